@@ -1,0 +1,113 @@
+"""Cron expressions in Quartz's, Unix's and the minutes-first spelling, read into the times they name."""
+
+import calendar
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from croniter import croniter
+
+from store.errors import Invalid
+
+_DAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
+_NAMES = "|".join([*_DAYS, "JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC"])
+_FIELD = re.compile(rf"(?:[0-9*?,/#LW-]|{_NAMES}){{1,200}}")
+_FROM_MONTH_END = re.compile(r"L(?:-([0-9]|[12][0-9]|30))?(W)?")
+_ALIASES = {"@HOURLY": "0 * * * *", "@DAILY": "0 0 * * *", "@WEEKLY": "0 0 * * 0", "@MONTHLY": "0 0 1 * *"}
+_FORMS = (
+    "Write Quartz cron ('0 0 19 ? * MON-FRI'), Unix cron ('0 19 * * 1-5'), "
+    "minutes first with a year ('0 19 ? * MON-FRI *'), or '@arrival'"
+)
+
+
+def time_zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise Invalid(f"timezone '{name}' is unknown; use a name such as Asia/Kolkata or UTC") from None
+
+
+@dataclass(frozen=True)
+class Cron:
+    fields: str  # as croniter reads them: minute hour day month weekday second year
+    month_end: re.Match[str] | None  # `L-2` or `LW`, which croniter lacks
+    zone: ZoneInfo
+
+    @classmethod
+    def parse(cls, text: str, timezone: str) -> "Cron":
+        try:
+            minute, hour, day, *rest = _seven_fields(text)
+            month_end = _FROM_MONTH_END.fullmatch(day)
+            cron = cls(" ".join([minute, hour, "*" if month_end else day, *rest]), month_end, time_zone(timezone))
+            croniter(cron.fields)
+        except ValueError as error:
+            cause = "a field is out of range or misspelt" if type(error) is not ValueError else error
+            raise Invalid(f"scheduled_at '{text}' is not a cron expression: {cause}. {_FORMS}") from None
+        return cron
+
+    def times_after(self, moment: datetime) -> Iterator[datetime]:
+        """Each tick once: a time of day that a clock change repeats fires the first time round, and one
+        that it skips fires as late as the clock jumped. Ticks of every hour simply carry on."""
+        local = moment.astimezone(self.zone)
+        every_hour = self.fields.split()[1] in ("*", "*/1", "0/1", "0-23")
+        ticks = croniter(self.fields, local if every_hour else local.replace(tzinfo=None))
+        while tick := self._next(ticks):
+            instant = (tick if every_hour else tick.replace(tzinfo=self.zone, fold=0)).astimezone(UTC)
+            if instant > moment:
+                moment = instant
+                yield instant
+
+    def _next(self, ticks: croniter) -> datetime | None:
+        for _ in range(8 * 366):  # long enough to reach a leap day
+            try:
+                tick: datetime = ticks.get_next(datetime)
+            except ValueError:
+                return None
+            if self.month_end is None or tick.day == _day_from_month_end(tick.date(), self.month_end):
+                return tick
+            ticks.set_current(tick.replace(hour=23, minute=59, second=59, fold=1), force=True)
+        return None
+
+
+def _seven_fields(text: str) -> list[str]:
+    text = text.strip().upper()
+    fields = _ALIASES.get(text, text).split()
+    if not 5 <= len(fields) <= 7:
+        raise ValueError(f"it has {len(fields)} fields")
+    if wrong := [field for field in fields if not _FIELD.fullmatch(field)]:
+        raise ValueError(f"'{wrong[0]}' is not understood")
+    if len(fields) == 5:
+        return [*(field.replace("?", "*") for field in fields), "0", "*"]
+    if len(fields) == 6 and ("?" in (fields[2], fields[4]) or re.match(r"[0-9]{4}", fields[5])):
+        fields.insert(0, "0")
+    second, minute, hour, day, month, weekday, year = [*fields, "*"][:7]
+    day, weekday = day.replace("?", "*"), weekday.replace("?", "*")
+    if "*" not in (day, weekday):
+        raise ValueError("it gives both a day of the month and a weekday; make one of them '?'")
+    return [minute, hour, day, month, _unix_weekday(weekday), second, year]
+
+
+def _unix_weekday(quartz: str) -> str:
+    """Quartz counts Sunday as 1, and writes the last Friday as `6L`; croniter wants 0 and `L5`."""
+
+    def renumber(number: re.Match[str]) -> str:
+        if not 1 <= int(number[0]) <= 7:
+            raise ValueError("weekdays run from 1 (Sunday) to 7")
+        return str(int(number[0]) - 1)
+
+    numbered = re.sub("|".join(_DAYS), lambda day: str(_DAYS.index(day[0]) + 1), quartz)
+    unix = re.sub(r"(?<![#/0-9])[0-9]+", renumber, "7" if numbered == "L" else numbered)
+    return re.sub(r"([0-6])L", r"L\1", unix)
+
+
+def _day_from_month_end(within: date, rule: re.Match[str]) -> int | None:
+    last = within.replace(day=calendar.monthrange(within.year, within.month)[1])
+    day = last - timedelta(days=int(rule[1] or 0))
+    if day.month != within.month:
+        return None
+    if rule[2]:
+        near = (day + timedelta(days=shift) for shift in (0, -1, 1, -2, 2))
+        day = next(each for each in near if each.month == within.month and each.weekday() < 5)
+    return day.day

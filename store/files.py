@@ -1,0 +1,123 @@
+"""A tracked file: its states, the moves between them, its parts, and the folder where each part belongs."""
+
+import re
+from datetime import datetime
+from enum import Enum, StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from store.folders import Folder
+
+
+class Status(StrEnum):
+    CHECKING = "Upload_in_progress"
+    UPLOADED = "Uploaded"
+    PROCESSING = "Processing"
+    LOADED = "Ready_to_archive"
+    ARCHIVED = "Archived"
+    ERROR = "Error"
+    DELETED = "Deleted"
+
+
+MOVES = {
+    Status.CHECKING: {Status.UPLOADED, Status.ERROR, Status.DELETED},
+    Status.UPLOADED: {Status.PROCESSING, Status.DELETED},
+    Status.PROCESSING: {Status.UPLOADED, Status.LOADED, Status.ERROR, Status.DELETED},
+    Status.LOADED: {Status.ARCHIVED, Status.DELETED},
+    Status.ARCHIVED: {Status.DELETED},
+    Status.ERROR: {Status.DELETED},
+    Status.DELETED: set(),
+}
+
+_HOME_OF_LANDED = {
+    Status.CHECKING: Folder.INPUT,
+    Status.UPLOADED: Folder.INPUT,
+    Status.PROCESSING: Folder.PROCESSING,
+    Status.LOADED: Folder.ARCHIVED,
+    Status.ARCHIVED: Folder.ARCHIVED,
+    Status.ERROR: Folder.ERROR,
+    Status.DELETED: Folder.DELETED,
+}
+
+
+class Part(Enum):
+    """What is kept on disk for a file."""
+
+    ORIGINAL = ".original"  # the bytes as received
+    LANDED = ".csv"  # the accepted rows
+    REJECTS = ".errors.csv"  # the rejected rows
+    FAULTS = ".faults.csv"  # why each was rejected
+
+
+class Tally(Struct):
+    """How much of a file has been checked and written. The sizes are the committed lengths of its parts."""
+
+    accepted: int = 0
+    rejected: int = 0
+    original_size: int = 0
+    landed_size: int = 0
+    rejects_size: int = 0
+    faults_size: int = 0
+    landed_crc: int = 0
+    requests: int = 0
+
+    def size(self, part: Part) -> int:
+        size: int = getattr(self, f"{part.name.lower()}_size")
+        return size
+
+    def grow(self, part: Part, by: int) -> None:
+        setattr(self, f"{part.name.lower()}_size", self.size(part) + by)
+
+
+class Step(Struct, frozen=True):
+    status: Status
+    at: datetime
+
+
+class File(Struct, frozen=True):
+    """A row of `ingestion.file_tracker`, whose columns the first migration explains."""
+
+    pid: int
+    uploaded_file_name: str
+    system_file_name: str
+    ingestion_type: str
+    ingestion_name: str
+    file_status: Status
+    created_at: datetime
+    updated_at: datetime
+    spec_id: int | None
+    version: int
+    position: int
+    sender: str
+    tally: Tally
+    open: bool
+    held: bool
+    options: dict[str, Any]
+    force: bool
+    replaces: int | None
+    parent: int | None
+    error: str | None
+    notes: tuple[str, ...]
+    history: tuple[Step, ...]
+
+    @property
+    def is_loaded(self) -> bool:
+        return self.file_status in (Status.LOADED, Status.ARCHIVED)
+
+    def name(self, part: Part) -> str:
+        """Of the client's file name, only a harmless extension is used."""
+        name = self.system_file_name.removesuffix(".csv") + part.value
+        extension = re.search(r"\.[a-z0-9]{1,8}(\.gz)?\Z", self.uploaded_file_name.lower())
+        return name + extension[0] if part is Part.ORIGINAL and extension else name
+
+    def home(self, part: Part) -> Folder:
+        landed = _HOME_OF_LANDED[self.file_status]
+        if part is Part.LANDED:
+            return landed
+        if part is Part.ORIGINAL:
+            return Folder.RECEIVED if landed in (Folder.INPUT, Folder.PROCESSING) else landed
+        return Folder.DELETED if landed is Folder.DELETED else Folder.ERROR
+
+    def __str__(self) -> str:
+        return f"{self.uploaded_file_name} (pid {self.pid})"

@@ -1,0 +1,122 @@
+"""The data folders: durable writes, appends and moves of files that the tracker names."""
+
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import BinaryIO
+
+_ABANDONED_SECONDS = 24 * 3600
+
+
+class Folder(StrEnum):
+    """In the order that files pass through them."""
+
+    RECEIVED = "received-files"
+    INPUT = "input-files"
+    PROCESSING = "processing-files"
+    ARCHIVED = "archived-files"
+    ERROR = "error-files"
+    DELETED = "deleted-files"
+
+
+class Draft:
+    """A file being written. Nothing else sees it until it is published."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.file = path.open("w+b")
+
+    def make_durable(self) -> None:
+        self.file.flush()
+        os.fsync(self.file.fileno())
+
+    def discard(self) -> None:
+        """Does no harm to a draft that has been published."""
+        self.path.unlink(missing_ok=True)
+        with suppress(OSError):  # closing flushes, which fails on a full disk
+            self.file.close()
+
+
+class Folders:
+    """Every method blocks, so call it from a thread."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._drafts = root / Folder.RECEIVED / ".drafts"
+        for folder in Folder:
+            (root / folder).mkdir(parents=True, exist_ok=True)
+        self._drafts.mkdir(exist_ok=True)
+        sync_directory(root)
+
+    def draft(self) -> Draft:
+        return Draft(self._drafts / secrets.token_hex(16))
+
+    def publish(self, draft: Draft, folder: Folder, name: str) -> None:
+        draft.make_durable()
+        draft.path.rename(self._root / folder / name)
+        sync_directory(self._root / folder)
+
+    def append(self, folder: Folder, name: str, committed: int, content: bytes) -> None:
+        """Durably puts `content` after the first `committed` bytes, over any torn tail."""
+        path = self._root / folder / name
+        with path.open("r+b" if committed else "wb") as file:
+            if file.seek(0, os.SEEK_END) < committed:
+                raise FileNotFoundError(f"{name} has been cut short")
+            file.seek(committed)
+            file.write(content)
+            file.truncate()
+            os.fsync(file.fileno())
+        if not committed:
+            sync_directory(path.parent)
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[BinaryIO]:
+        """The file, wherever it is. It stays readable if it is moved meanwhile."""
+        for folder in Folder:
+            try:
+                file = (self._root / folder / name).open("rb")
+            except FileNotFoundError:
+                continue
+            with file:
+                yield file
+            return
+        raise FileNotFoundError(f"{name} is no longer in the data folders")
+
+    def move(self, name: str, home: Folder, committed: int) -> None:
+        """Brings the file to `home` from wherever it is, cutting off any torn tail."""
+        for folder in Folder:
+            path = self._root / folder / name
+            if not path.exists():
+                continue
+            if path.stat().st_size > committed:
+                os.truncate(path, committed)
+            if folder is not home:
+                path.rename(self._root / home / name)
+                sync_directory(self._root / home)
+            return
+
+    def check_writable(self) -> None:
+        probe = self.draft()
+        try:
+            probe.file.write(b".")
+            probe.file.flush()
+        finally:
+            probe.discard()
+
+    def remove_abandoned_drafts(self) -> None:
+        for path in self._drafts.iterdir():
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                    path.unlink()
+
+
+def sync_directory(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,128 @@
+-- `ingestion` holds the users' tables and the tracker, `cubemill` the service's own records,
+-- and `cubemill_workings` what a table needs beside it: replaced rows, lookups and tallies.
+CREATE SCHEMA IF NOT EXISTS ingestion;
+CREATE SCHEMA cubemill_workings;
+
+CREATE TABLE cubemill.specs (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    table_name text NOT NULL UNIQUE,
+    version integer NOT NULL,
+    definition json NOT NULL  -- json, not jsonb, keeps the order of the fields
+);
+
+CREATE TABLE cubemill.spec_versions (
+    spec_id bigint REFERENCES cubemill.specs ON DELETE CASCADE,
+    version integer,
+    definition json NOT NULL,
+    document json NOT NULL,  -- as it was sent
+    comment text,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (spec_id, version)
+);
+
+CREATE TABLE cubemill.pipelines (
+    name text PRIMARY KEY,
+    pipeline_type text NOT NULL,
+    steps jsonb NOT NULL,  -- as they were sent
+    spec_ids bigint[] NOT NULL
+);
+
+CREATE TABLE cubemill.schedules (
+    name text PRIMARY KEY,
+    scheduled_at text NOT NULL,
+    timezone text NOT NULL,
+    paused boolean NOT NULL,
+    next_run timestamptz
+);
+
+-- Changes whenever the tables above do, so a service can tell cheaply whether its copy of them is current.
+CREATE TABLE cubemill.edition (id uuid NOT NULL);
+INSERT INTO cubemill.edition VALUES (gen_random_uuid());
+CREATE FUNCTION cubemill.new_edition() RETURNS trigger LANGUAGE plpgsql AS
+    $$ BEGIN UPDATE cubemill.edition SET id = gen_random_uuid(); RETURN NULL; END $$;
+CREATE TRIGGER new_edition AFTER INSERT OR UPDATE OR DELETE ON cubemill.specs
+    EXECUTE FUNCTION cubemill.new_edition();
+CREATE TRIGGER new_edition AFTER INSERT OR UPDATE OR DELETE ON cubemill.pipelines
+    EXECUTE FUNCTION cubemill.new_edition();
+CREATE TRIGGER new_edition AFTER INSERT OR UPDATE OF scheduled_at, timezone, paused OR DELETE ON cubemill.schedules
+    EXECUTE FUNCTION cubemill.new_edition();
+
+CREATE SEQUENCE cubemill.pids;
+
+-- Index names in this schema have a space, so that no spec's table can clash with one.
+CREATE TABLE ingestion.file_tracker (
+    pid bigint CONSTRAINT "tracker pid" PRIMARY KEY,
+    uploaded_file_name text NOT NULL,
+    system_file_name text NOT NULL,
+    ingestion_type text NOT NULL,
+    ingestion_name text NOT NULL,
+    file_status text NOT NULL,
+    filesize bigint GENERATED ALWAYS AS ((tally -> 'original_size')::bigint) STORED,
+    processed_data_count bigint GENERATED ALWAYS AS ((tally -> 'accepted')::bigint) STORED,
+    error_data_count bigint GENERATED ALWAYS AS ((tally -> 'rejected')::bigint) STORED,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    updated_at timestamptz NOT NULL DEFAULT now(),
+    spec_id bigint REFERENCES cubemill.specs ON DELETE SET NULL,
+    version integer NOT NULL,             -- of the spec that its rows were checked against
+    position bigint NOT NULL,             -- its place in the order of acceptance
+    sender text NOT NULL,
+    tally jsonb NOT NULL,                 -- counts, and the committed length of each part
+    open boolean NOT NULL,                -- JSON requests are still being appended
+    held boolean NOT NULL DEFAULT false,  -- put in Processing by hand; runs pass it by
+    filed boolean NOT NULL DEFAULT true,  -- its parts are in the folders that its state calls for
+    digest bytea,                         -- SHA-256 of an upload's bytes
+    options jsonb NOT NULL,               -- the reading options that came with the upload
+    force boolean NOT NULL,
+    replaces bigint,
+    parent bigint,                        -- the file whose rejected rows this one mends
+    error text,
+    notes text[] NOT NULL DEFAULT '{}',
+    history jsonb NOT NULL                -- each state, with its time
+);
+CREATE INDEX "tracker unfinished" ON ingestion.file_tracker (spec_id, position, pid)
+    WHERE file_status IN ('Upload_in_progress', 'Uploaded', 'Processing');
+CREATE INDEX "tracker open" ON ingestion.file_tracker (spec_id) WHERE open;
+CREATE INDEX "tracker misfiled" ON ingestion.file_tracker (pid) WHERE NOT filed;
+CREATE INDEX "tracker digest" ON ingestion.file_tracker (spec_id, digest);
+CREATE INDEX "tracker position" ON ingestion.file_tracker (position);
+CREATE INDEX "tracker parent" ON ingestion.file_tracker (parent) WHERE parent IS NOT NULL;
+CREATE INDEX "tracker name" ON ingestion.file_tracker (lower(uploaded_file_name));
+CREATE INDEX "tracker system name" ON ingestion.file_tracker (system_file_name);
+
+-- The smallest row hashes of each upload, to notice a later upload of the same rows.
+CREATE TABLE cubemill.samples (
+    pid bigint PRIMARY KEY,
+    spec_id bigint NOT NULL REFERENCES cubemill.specs ON DELETE CASCADE,
+    hasher bigint NOT NULL,  -- tells apart builds of Polars that hash differently
+    hashes bigint[] NOT NULL
+);
+CREATE INDEX ON cubemill.samples (spec_id, hasher);
+CREATE TABLE cubemill.sampled_rows (hash bigint NOT NULL, pid bigint NOT NULL);
+CREATE INDEX ON cubemill.sampled_rows (hash);
+
+CREATE TABLE cubemill.idempotency_keys (
+    spec_id bigint REFERENCES cubemill.specs ON DELETE CASCADE,
+    sender text,
+    key text,
+    digest bytea NOT NULL,
+    receipt json NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (spec_id, sender, key)
+);
+
+CREATE TABLE cubemill.runs (
+    run_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    pipeline_name text NOT NULL,
+    trigger text NOT NULL,
+    spec_ids bigint[] NOT NULL,  -- whose files it loads, in order
+    last_pid bigint NOT NULL,    -- the last file accepted before it began
+    only_pids bigint[],          -- set when files are moved on by hand
+    status text NOT NULL DEFAULT 'running',
+    files integer NOT NULL DEFAULT 0,
+    rows bigint NOT NULL DEFAULT 0,
+    datasets jsonb NOT NULL DEFAULT '[]',
+    errors text[] NOT NULL DEFAULT '{}',
+    started_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    finished_at timestamptz
+);
+CREATE INDEX ON cubemill.runs (run_id) WHERE status = 'running';

@@ -1,0 +1,43 @@
+"""The service's settings, each also `CUBEMILL_<NAME>` in the environment."""
+
+from pathlib import Path
+
+from pydantic import ByteSize, Field, PositiveInt, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MIB = 1024 * 1024
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CUBEMILL_", env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Field(default=Path(), validate_default=True)
+    host: str = "127.0.0.1"
+    port: int = Field(default=3000, ge=0, le=65535)
+    database_url: str | None = Field(default=None, repr=False)
+    admin_token: str | None = Field(default=None, repr=False)
+
+    max_json_bytes: ByteSize = ByteSize(128 * MIB)
+    max_upload_bytes: ByteSize = ByteSize(10 * 1024 * MIB)
+    max_cell_bytes: ByteSize = ByteSize(MIB)
+    max_columns: PositiveInt = 1000
+    max_nesting: PositiveInt = 64
+
+    open_file_bytes: ByteSize = ByteSize(64 * MIB)
+    open_file_seconds: PositiveInt = 3600
+    inbox_settle_seconds: float = Field(default=2, gt=0)
+    query_seconds: PositiveInt = 30
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().resolve()
+
+    @property
+    def private_dir(self) -> Path:
+        """Holds what only the service's owner may read: the token and the embedded database."""
+        return self.data_dir / ".cubemill"
+
+    def past(self, name: str, what: str) -> str:
+        """The sentence that refuses `what` for being past the limit `name`."""
+        return f"{what} is past the limit of {getattr(self, name):,} (CUBEMILL_{name.upper()})"

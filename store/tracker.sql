@@ -1,0 +1,64 @@
+-- name: add
+-- A replacement takes the position of the file that it replaces. A file of JSON requests starts open.
+INSERT INTO ingestion.file_tracker (
+    pid, uploaded_file_name, system_file_name, ingestion_type, ingestion_name, file_status,
+    spec_id, version, position, sender, tally, digest, options, force, replaces, open, history
+)
+SELECT pid, $1, format('%s_%s_%s.csv', $2::text, pid, $3::text), $4, $5, $6::text,
+       $7, $8, coalesce($9, pid), $10, $11, $12, $13, $14, $15, $6 = 'Uploaded',
+       jsonb_build_array(jsonb_build_object('status', $6::text, 'at', clock_timestamp()))
+FROM nextval('cubemill.pids') AS pid
+RETURNING *
+
+-- name: get
+SELECT * FROM ingestion.file_tracker WHERE pid = $1
+
+-- name: lock
+SELECT * FROM ingestion.file_tracker WHERE pid = $1 FOR NO KEY UPDATE
+
+-- name: search
+SELECT * FROM ingestion.file_tracker
+WHERE ($1::bigint IS NULL OR pid = $1)
+  AND ($2::text IS NULL OR lower(uploaded_file_name) = lower($2) OR system_file_name = $2)
+  AND ($3::text IS NULL OR ingestion_type = lower($3))
+  AND ($4::text IS NULL OR lower(ingestion_name) = lower($4))
+  AND ($5::text IS NULL OR file_status = $5)
+  AND ($6::text IS NULL OR sender = $6)
+  AND ($7::timestamptz IS NULL OR created_at >= $7)
+  AND ($8::timestamptz IS NULL OR created_at < $8)
+  AND ($9::bigint[] IS NULL OR spec_id = ANY($9))
+ORDER BY pid DESC
+LIMIT $10 OFFSET $11
+
+-- name: move
+UPDATE ingestion.file_tracker
+SET file_status = $3::text, error = coalesce($4, error), held = $5, open = false, filed = false,
+    updated_at = clock_timestamp(),
+    history = history || jsonb_build_object('status', $3::text, 'at', clock_timestamp())
+WHERE pid = $1 AND file_status = $2
+RETURNING *
+
+-- name: record
+UPDATE ingestion.file_tracker
+SET version = $2, tally = $3, notes = $4, updated_at = clock_timestamp()
+WHERE pid = $1
+RETURNING *
+
+-- name: close
+UPDATE ingestion.file_tracker SET open = false
+WHERE open AND spec_id = ANY($1) AND ($2::text IS NULL OR sender = $2)
+
+-- name: mended_copies
+SELECT * FROM ingestion.file_tracker WHERE parent = $1 AND file_status NOT IN ('Error', 'Deleted') ORDER BY pid
+
+-- name: misfiled
+SELECT pid FROM ingestion.file_tracker WHERE NOT filed ORDER BY pid LIMIT 1000
+
+-- name: filed
+UPDATE ingestion.file_tracker SET filed = true WHERE pid = $1
+
+-- name: others_in_place
+SELECT * FROM ingestion.file_tracker
+WHERE position = $1 AND file_status <> 'Deleted' AND (pid < $2 OR file_status IN ('Ready_to_archive', 'Archived'))
+ORDER BY pid
+FOR NO KEY UPDATE

@@ -1,0 +1,91 @@
+"""Background work that is listed in the database, so that any service can take it up or resume it."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from store import locks
+from store.database import Connection, Database
+from store.errors import is_passing
+
+POLL_SECONDS = 0.25
+LONGEST_BACK_OFF_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class Bell:
+    """Tells this process that the tracker has changed. Other processes find out at their next poll."""
+
+    def __init__(self) -> None:
+        self._next = asyncio.Event()
+
+    def ring(self) -> None:
+        self._next.set()
+        self._next = asyncio.Event()
+
+    async def until(self, is_done: Callable[[], Awaitable[object]]) -> None:
+        """Asks `is_done` now, and again at each ring or poll, until it says yes."""
+        while True:
+            rung = self._next
+            if await is_done():
+                return
+            with suppress(TimeoutError):
+                async with asyncio.timeout(POLL_SECONDS):
+                    await rung.wait()
+
+
+async def persist(what: str, attempt: Callable[[], Awaitable[object]]) -> None:
+    """Tries `attempt` until it returns, waiting longer after each fault."""
+    delay = POLL_SECONDS
+    while True:
+        try:
+            await attempt()
+            return
+        except Exception as error:
+            log.warning("%s failed and will be tried again: %s", what, error, exc_info=not is_passing(error))
+        await asyncio.sleep(delay)
+        delay = min(delay * 2, LONGEST_BACK_OFF_SECONDS)
+
+
+async def repeat(what: str, bell: Bell, step: Callable[[], Awaitable[None]]) -> NoReturn:
+    """Runs `step` at each ring or poll."""
+    while True:
+        await bell.until(lambda: persist(what, step))
+
+
+async def work_through(
+    database: Database,
+    bell: Bell,
+    lock: locks.Lock,
+    find: Callable[[Connection], Awaitable[Sequence[int]]],
+    do: Callable[[Connection, int], Awaitable[None]],
+    at_once: int,
+) -> NoReturn:
+    """Calls `do` for each id that `find` lists, under a claim on it. `do` may find the job done already."""
+    what = lock.name.capitalize()
+    slots = asyncio.Semaphore(at_once)
+    in_hand: set[int] = set()
+
+    async def attempt(job: int) -> None:
+        async with slots, database.connection() as connection, locks.claim(connection, lock, job) as claimed:
+            if claimed:
+                await do(connection, job)
+
+    async def see_through(job: int) -> None:
+        await persist(f"{what} {job}", lambda: attempt(job))
+        in_hand.remove(job)
+
+    async def take_up() -> None:
+        async with database.connection() as connection:
+            jobs = await find(connection)
+        for job in jobs:
+            if job not in in_hand:
+                in_hand.add(job)
+                tasks.create_task(see_through(job))
+
+    async with asyncio.TaskGroup() as tasks:
+        await repeat(f"{what} search", bell, take_up)
+    raise AssertionError("repeat never returns")
