@@ -1,0 +1,118 @@
+"""All specs, pipelines and schedules at one moment, and what feeds what."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from spec.columns import columns_of
+from spec.model import Definition, Kind, Spec
+from spec.names import sql_name
+from spec.planning import plan_dataset
+from store.clock import Schedule
+from store.errors import Invalid, NotFound
+
+
+class Stored(Struct, frozen=True):
+    id: int
+    version: int
+    definition: Definition
+
+
+class Pipeline(Struct, frozen=True):
+    name: str
+    pipeline_type: str
+    steps: list[dict[str, Any]]
+    spec_ids: tuple[int, ...]
+
+
+class Catalog:
+    """Making one plans every derived dataset, so a catalog that exists is consistent."""
+
+    def __init__(self, stored: Iterable[Stored], pipelines: Iterable[Pipeline], schedules: Iterable[Schedule]) -> None:
+        self._stored = {sql_name(each.definition.name): each for each in stored}
+        self._by_table: dict[str, Spec] = {}
+        for table in self._stored:
+            self._resolve(table, ())
+        self.specs: Mapping[int, Spec] = {spec.id: spec for spec in self._by_table.values()}  # inputs come first
+        self.pipelines: Mapping[str, Pipeline] = {each.name.lower(): each for each in pipelines}
+        self.schedules: Mapping[str, Schedule] = {each.name.lower(): each for each in schedules}
+        self._schedules_loading: dict[int, list[Schedule]] = {}
+        for name, schedule in self.schedules.items():
+            if name in self.pipelines and not schedule.paused:
+                for spec in self.loaded_by(self.pipelines[name]):
+                    self._schedules_loading.setdefault(spec.id, []).append(schedule)
+
+    def named(self, name: str) -> Spec | None:
+        return self._by_table.get(name) or self._by_table.get(sql_name(name))
+
+    def spec(self, kind: Kind, name: str) -> Spec:
+        spec = self.named(name)
+        if spec is None or spec.kind is not kind:
+            raise NotFound(f"No {kind} found")
+        return spec
+
+    def receiver(self, kind: Kind, name: str) -> Spec:
+        """The spec, if rows may be sent to it."""
+        spec = self.spec(kind, name)
+        if spec.plan:
+            raise Invalid(
+                f"The {spec} is derived from '{spec.definition.source}', so it cannot be sent rows; "
+                "a dataset is sent or derived, never both"
+            )
+        return spec
+
+    def pipeline(self, name: str) -> Pipeline:
+        if name.lower() not in self.pipelines:
+            raise NotFound("Pipeline name not Found")
+        return self.pipelines[name.lower()]
+
+    def derived_from(self, spec_id: int) -> list[Spec]:
+        """The datasets that a change to this spec's rows can reach, each after its inputs."""
+        reached = {spec_id}
+        for spec in self.specs.values():
+            if spec.plan and spec.plan.input_ids & reached:
+                reached.add(spec.id)
+        return [spec for spec in self.specs.values() if spec.id in reached and spec.id != spec_id]
+
+    def inputs_of(self, spec_ids: Iterable[int]) -> list[Spec]:
+        """These specs and all that they are derived from, each after its inputs."""
+        reached = set(spec_ids)
+        for spec in reversed(list(self.specs.values())):
+            if spec.plan and spec.id in reached:
+                reached |= spec.plan.input_ids
+        return [spec for spec in self.specs.values() if spec.id in reached]
+
+    def loaded_by(self, pipeline: Pipeline) -> list[Spec]:
+        """The specs whose waiting files a pipeline loads, dimensions first."""
+        sent = (spec for spec in self.inputs_of(pipeline.spec_ids) if not spec.plan)
+        return sorted(sent, key=lambda spec: spec.kind is not Kind.DIMENSION)
+
+    def schedules_loading(self, spec_id: int) -> Sequence[Schedule]:
+        return self._schedules_loading.get(spec_id, ())
+
+    def _resolve(self, name: str, wanted_by: tuple[str, ...]) -> Spec:
+        table = sql_name(name)
+        if table in self._by_table:
+            return self._by_table[table]
+        if table in wanted_by:
+            raise _Unplannable(f"Datasets cannot be derived in a cycle: {' from '.join([*wanted_by, table])}")
+        if table not in self._stored:
+            raise Invalid(f"it names '{name}', but there is no such event, dimension or dataset")
+        stored = self._stored[table]
+        definition, plan = stored.definition, None
+        if definition.source is None and definition.schema is not None:
+            columns = columns_of(definition.schema, definition.key)
+        else:
+            try:
+                plan, columns = plan_dataset(definition, lambda other: self._resolve(other, (*wanted_by, table)))
+            except _Unplannable:
+                raise
+            except Invalid as cause:
+                raise _Unplannable(f"The dataset '{definition.name}' cannot be derived: {cause}") from None
+        self._by_table[table] = Spec(stored.id, stored.version, table, definition, columns, plan)
+        return self._by_table[table]
+
+
+class _Unplannable(Invalid):
+    """Names the dataset at fault already, so those derived from it need not add theirs."""

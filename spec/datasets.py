@@ -1,0 +1,107 @@
+"""Cubemill's spelling of a derived dataset, read into a `Derivation`."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from msgspec import Struct, field
+
+from spec.columns import Schema
+from spec.derivation import (
+    Aggregate,
+    Condition,
+    Derivation,
+    Function,
+    Grain,
+    Group,
+    Join,
+    Measure,
+    Operator,
+    Percent,
+)
+from spec.faults import shaped
+from spec.names import listed
+from store import jsontext
+from store.errors import Invalid
+
+KEYS = ["from", "join", "where", "group_by", "measures"]
+
+
+class _Join(Struct, frozen=True, forbid_unknown_fields=True):
+    dimension: str
+    using: str | tuple[str, ...]
+
+
+class _Document(Struct, frozen=True):
+    measures: dict[str, dict[str, Any]]
+    source: str | None = field(default=None, name="from")
+    join: tuple[_Join, ...] = ()
+    where: dict[str, Any] = {}
+    group_by: tuple[str | dict[str, str], ...] = ()
+
+
+def parse_derivation(document: Schema, earlier_source: str | None) -> tuple[str, Derivation]:
+    stated = shaped(document, _Document)
+    source = stated.source or earlier_source
+    if not source:
+        raise Invalid("A dataset with measures needs 'from': the event or dataset that it is derived from")
+    if not stated.measures:
+        raise Invalid("measures must name at least one measure, such as {rows: {count: '*'}}")
+    joins = (Join(each.dimension, (each.using,) if isinstance(each.using, str) else each.using) for each in stated.join)
+    return source, Derivation(
+        tuple(joins),
+        _conditions(stated.where),
+        tuple(map(_group, stated.group_by)),
+        tuple(_measure(name, measure) for name, measure in stated.measures.items()),
+    )
+
+
+def _group(stated: str | dict[str, str]) -> Group:
+    if isinstance(stated, str):
+        return Group(stated)
+    grains: tuple[Grain, ...] = get_args(Grain)
+    for grain in grains:
+        if stated.keys() == {grain}:
+            return Group(stated[grain], grain)
+    raise Invalid(f"group_by takes a column, or one of {listed(grains)} of a column, not {listed(stated)}")
+
+
+def _measure(name: str, stated: dict[str, Any]) -> Measure:
+    if stated.keys() == {"percent"}:
+        return Percent(name, *shaped(stated["percent"], tuple[str, str], within=("measures", name, "percent")))
+    functions: tuple[Function, ...] = get_args(Function)
+    for function in functions:
+        if stated.keys() - {"where"} == {function}:
+            where = _conditions(shaped(stated.get("where", {}), dict[str, Any], within=("measures", name, "where")))
+            if function == "count" and stated[function] in ("*", True, None):
+                return Aggregate(name, function, None, where)
+            return Aggregate(name, function, shaped(stated[function], str, within=("measures", name, function)), where)
+    raise Invalid(
+        f"The measure '{name}' has {listed(stated) or 'nothing'}; "
+        f"it takes one of {listed(functions)} (with an optional where), or percent"
+    )
+
+
+def _conditions(where: Mapping[str, Any]) -> tuple[Condition, ...]:
+    """`{grade: 6}` is short for `{grade: {"=": 6}}`, and a list for `in`."""
+    conditions = []
+    for column, tests in where.items():
+        if not isinstance(tests, Mapping):
+            tests = {"in" if isinstance(tests, list) else "=": tests}
+        conditions += [condition(column, operator, value) for operator, value in tests.items()]
+    return tuple(conditions)
+
+
+def condition(column: str, stated_operator: str, value: object) -> Condition:
+    operators: tuple[Operator, ...] = get_args(Operator)
+    operator = next((each for each in operators if each == stated_operator), None)
+    if operator is None:
+        raise Invalid(f"The test '{stated_operator}' on {column} is unknown; use one of {listed(operators)}")
+    values = value if isinstance(value, list) else [value]
+    if (operator == "in") != isinstance(value, list) or any(isinstance(each, list | dict) for each in values):
+        raise Invalid(
+            f"The test '{operator}' on {column} takes {'a list of values' if operator == 'in' else 'one value'}"
+        )
+    if None in values and operator not in ("=", "!="):
+        raise Invalid(f"The test '{operator}' on {column} cannot take null; use = or !=")
+    texts = (each if each is None or isinstance(each, str) else jsontext.encode_text(each) for each in values)
+    return Condition(column, operator, tuple(texts))

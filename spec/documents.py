@@ -1,0 +1,169 @@
+"""A spec document, in any of the three spellings, read into a `Definition`."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from spec import cqube_datasets, datasets
+from spec.columns import Schema, columns_of
+from spec.derivation import CqubeRecipe, Derivation
+from spec.faults import Fault, Malformed, shaped
+from spec.model import Definition, Kind
+from spec.names import checked_sql_name, listed, loose_name, sql_name
+from spec.options import ReadOptions
+from spec.rules import check_schema
+from store.clock import Schedule
+from store.errors import Invalid
+from store.settings import Settings
+
+
+class Parsed(NamedTuple):
+    definition: Definition
+    comment: str | None
+    notes: list[str]
+
+
+class _Extras(Struct, frozen=True):
+    """What every spelling may add."""
+
+    key: tuple[str, ...] | str | None = None
+    read: dict[str, Any] | None = None
+    schedule: str | None = None
+    evolve: bool = False
+    comment: str | None = None
+
+
+class _Core(NamedTuple):
+    """What the spellings say in different ways."""
+
+    schema: object
+    source: str | None = None
+    derivation: Derivation | CqubeRecipe | None = None
+    group_by: tuple[str, ...] = ()
+
+
+def parse_document(kind: Kind, document: object, settings: Settings, earlier: Definition | None = None) -> Parsed:
+    """With `earlier`, the document is a new version, which keeps what it does not state."""
+    if not isinstance(document, Mapping):
+        raise Malformed([Fault((), "type", "must be object")])
+    extras = shaped(document, _Extras)
+    name = _name(kind, document, earlier)
+    notes: list[str] = []
+    if "input" not in document:
+        core = _in_our_spelling(kind, document, earlier)
+    elif "program" in document and f"{kind}_name" not in document:
+        core = _Core(_with_required_mended(document["input"], notes))
+    else:
+        core = _in_2023_spelling(kind, document)
+
+    schema = None if isinstance(core.derivation, Derivation) else _checked(core.schema, settings)
+    key = (extras.key,) if isinstance(extras.key, str) else extras.key
+    if "key" not in document:
+        key = (earlier and earlier.key) or core.group_by
+    stated = Definition(
+        kind,
+        name,
+        dict(schema) if schema else None,
+        _key_fields(key or (), schema) if schema else (),
+        ReadOptions.parse(extras.read or {}, within=("read",)),
+        extras.schedule,
+        extras.evolve,
+        core.source or (earlier.source if earlier else None),
+        core.derivation,
+    )
+    kept = {part: getattr(earlier, part) for part in ("read", "schedule", "evolve") if earlier and part not in document}
+    definition = msgspec.structs.replace(stated, **kept)
+    _check_whole(definition)
+    if extras.schedule is not None:
+        Schedule(name, extras.schedule).check()
+    return Parsed(definition, extras.comment, notes)
+
+
+def _name(kind: Kind, document: Schema, earlier: Definition | None) -> str:
+    field = "program" if "program" in document and f"{kind}_name" not in document else f"{kind}_name"
+    name = document.get(field, earlier and earlier.name)
+    if name is None:
+        raise Malformed([Fault((), "required", f"must have required property '{field}'", field)])
+    if not isinstance(name, str):
+        raise Malformed([Fault((field,), "type", "must be string")])
+    if earlier and sql_name(name) != sql_name(earlier.name):
+        raise Invalid(f"The document is for '{name}', not '{earlier.name}'; a spec cannot be renamed")
+    checked_sql_name(name, kind)
+    if "/" in name or name != name.strip():
+        raise Invalid(f"The {kind} name '{name}' must have no slash, and no space at either end")
+    return earlier.name if earlier else name
+
+
+def _in_our_spelling(kind: Kind, document: Schema, earlier: Definition | None) -> _Core:
+    known = [f"{kind}_name", "schema", *_Extras.__struct_fields__]
+    known += datasets.KEYS if kind is Kind.DATASET else ()
+    if unknown := [key for key in document if key not in known]:
+        raise Invalid(f"Unknown key {listed(unknown)}; {kind} specs take {listed(known)}")
+    if {"from", "measures", "join", "where"} & document.keys():
+        source, derivation = datasets.parse_derivation(document, earlier.source if earlier else None)
+        return _Core(None, source, derivation)
+    if earlier and earlier.source:
+        if {"schema", "group_by"} & document.keys():
+            raise Invalid(f"The dataset '{earlier.name}' is derived, so it takes group_by and measures, not a schema")
+        return _Core(earlier.schema, earlier.source, earlier.derivation)
+    if "schema" not in document:
+        raise Malformed([Fault((), "required", "must have required property 'schema'", "schema")])
+    group_by = shaped(document.get("group_by", []), tuple[str, ...], within=("group_by",))
+    return _Core(document["schema"], group_by=group_by)
+
+
+def _in_2023_spelling(kind: Kind, document: Schema) -> _Core:
+    """The wrapper around the record's schema only looks like JSON Schema, so it is walked, not checked."""
+    if str(document.get("ingestion_type", kind)).lower() != kind:
+        raise Invalid(f"ingestion_type must be '{kind}' on this route")
+    path = ["input", "properties", kind, "items"]
+    if kind is Kind.DATASET and cqube_datasets.at(document, *path) is None:
+        path = ["input", "properties", kind, "properties", "items", "items"]
+    schema = cqube_datasets.at(document, *path)
+    if schema is None:
+        raise Invalid(f"The record's schema must be at {'.'.join(path)}")
+    if kind is not Kind.DATASET:
+        return _Core(schema)
+    group_by, recipe = cqube_datasets.parse_recipe(document["input"]["properties"])
+    return _Core(schema, derivation=recipe, group_by=group_by)
+
+
+def _with_required_mended(schema: object, notes: list[str]) -> object:
+    """Published v5 specs misspell required names, so each is matched as a header would be, or dropped."""
+    fields, required = cqube_datasets.at(schema, "properties"), cqube_datasets.at(schema, "required")
+    if not (isinstance(schema, Mapping) and isinstance(fields, Mapping) and isinstance(required, list)):
+        return schema
+    by_loose_name = {loose_name(field): field for field in fields}
+    matched = {name: name if name in fields else by_loose_name.get(loose_name(name)) for name in map(str, required)}
+    notes += [f"The required name '{name}' is no field, and is ignored." for name in matched if not matched[name]]
+    return {**schema, "required": list(dict.fromkeys(filter(None, matched.values())))}
+
+
+def _checked(stated: object, settings: Settings) -> Schema:
+    fields = cqube_datasets.at(stated, "properties")
+    if isinstance(fields, Mapping) and len(fields) > settings.max_columns:
+        raise Invalid(settings.past("max_columns", f"A spec with {len(fields):,} fields"))
+    schema = check_schema(stated)
+    if any(name not in schema["properties"] for name in schema.get("required", ())):
+        raise Invalid("One/more invalid required fields")
+    return schema
+
+
+def _key_fields(key: tuple[str, ...], schema: Schema) -> tuple[str, ...]:
+    by_column = {sql_name(field): field for field in schema["properties"]}
+    if unknown := [name for name in key if sql_name(name) not in by_column]:
+        raise Invalid(f"The key names {listed(unknown)}, but the fields are {listed(by_column.values())}")
+    if len(key) > 32:
+        raise Invalid("A key can have at most 32 fields")
+    return tuple(dict.fromkeys(by_column[sql_name(name)] for name in key))
+
+
+def _check_whole(definition: Definition) -> None:
+    if definition.schema is None:
+        return
+    columns = {column.name for column in columns_of(definition.schema)}
+    mapped = filter(None, (definition.read.columns or {}).values())
+    if unknown := [field for field in mapped if sql_name(field) not in columns]:
+        raise Invalid(f"read.columns maps a header to {listed(unknown)}, which is no field of the spec")

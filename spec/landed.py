@@ -1,0 +1,39 @@
+"""The landed CSV: a header of column names, then rows in which null, empty text and spaces all differ."""
+
+import io
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import polars as pl
+
+
+def header(names: list[str]) -> bytes:
+    """Column names never need quoting."""
+    return ",".join(names).encode() + b"\n"
+
+
+def names_in(first_line: bytes) -> list[str]:
+    return first_line.decode().rstrip("\n").split(",")
+
+
+def encode(rows: pl.DataFrame) -> bytes:
+    """Null is a bare empty cell and empty text is `""`, which is how `COPY` tells them apart."""
+    content = io.BytesIO()
+    # Alone on a line and unquoted, `\.` ends the data for Postgres 17 and earlier.
+    rows.write_csv(content, include_header=False, quote_style="non_numeric" if rows.width == 1 else "necessary")
+    return content.getvalue()
+
+
+def batches(file: BinaryIO, size: int, batch_bytes: int = 8 << 20) -> Iterator[pl.DataFrame]:
+    """The rows in the first `size` bytes, as text."""
+    first_line = file.readline()
+    schema = dict.fromkeys(names_in(first_line), pl.String)
+    while file.tell() < size:
+        lines = [file.read(min(batch_bytes, size - file.tell()))]
+        quotes = lines[0].count(b'"')
+        while (quotes % 2 or not lines[-1].endswith(b"\n")) and (line := file.readline()):
+            lines.append(line)
+            quotes += line.count(b'"')
+        if not lines[0]:
+            return
+        yield pl.read_csv(b"".join([first_line, *lines]), schema=schema)

@@ -1,0 +1,71 @@
+"""A spec: what its author defined, whichever spelling they used, and what follows from that."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from spec.columns import Column
+from spec.derivation import CqubeRecipe, Derivation, Plan
+from spec.options import ReadOptions
+from store.tracker import SpecReference
+
+
+class Kind(StrEnum):
+    EVENT = "event"
+    DIMENSION = "dimension"
+    DATASET = "dataset"
+
+
+class Definition(Struct, frozen=True, omit_defaults=True):
+    """What was stated. This is the form in which a spec is stored."""
+
+    kind: Kind
+    name: str
+    schema: dict[str, Any] | None = None  # of one record
+    key: tuple[str, ...] = ()  # field names
+    read: ReadOptions = ReadOptions()
+    schedule: str | None = None
+    evolve: bool = False
+    source: str | None = None  # a dataset's `from`, or the event of its `ingest_to_db` pipeline
+    derivation: Derivation | CqubeRecipe | None = None
+
+
+class Spec(Struct, frozen=True):
+    id: int
+    version: int
+    table: str
+    definition: Definition
+    columns: tuple[Column, ...]
+    plan: Plan | None = None  # set for a derived dataset
+
+    @property
+    def kind(self) -> Kind:
+        return self.definition.kind
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def identity(self) -> tuple[Column, ...]:
+        """The columns that tell its rows apart; none, if rows are only appended."""
+        if self.plan:
+            by_name = {column.name: column for column in self.columns}
+            return tuple(by_name[group.name] for group in self.plan.groups)
+        if self.definition.key:
+            by_field = {column.field: column for column in self.columns}
+            return tuple(by_field[field] for field in self.definition.key)
+        return self.columns if self.kind is Kind.DIMENSION else ()
+
+    @property
+    def reference(self) -> SpecReference:
+        """As the tracker knows it."""
+        return SpecReference(self.id, self.version, self.kind, self.name, self.table)
+
+    @property
+    def pipeline_name(self) -> str:
+        return f"{self.name}_pipeline"
+
+    def __str__(self) -> str:
+        return f"{self.kind} '{self.name}'"

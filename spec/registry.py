@@ -1,0 +1,73 @@
+"""Specs and pipelines in the database. Writers hold the `SPECS` lock."""
+
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from msgspec import Struct
+
+from spec.catalog import Catalog, Pipeline, Stored
+from spec.model import Definition, Spec
+from spec.names import sql_name
+from store import clock
+from store.database import Connection, named_queries, row_as
+
+SQL = named_queries(__file__)
+
+
+class Version(Struct, frozen=True):
+    version: int
+    document: Any
+    comment: str | None
+    created_at: datetime
+
+
+class _Contents(Struct, frozen=True):
+    edition: UUID
+    specs: list[Stored]
+    pipelines: list[Pipeline]
+    schedules: list[clock.Schedule]
+
+
+class Catalogs:
+    """Gives the catalog as a connection sees it, reading it again only when it has changed."""
+
+    def __init__(self) -> None:
+        self._edition: UUID | None = None
+        self._catalog = Catalog((), (), ())
+
+    async def current(self, connection: Connection) -> Catalog:
+        if await connection.fetchval(SQL["edition"]) != self._edition:
+            contents = msgspec.convert(await connection.fetchval(SQL["contents"]), _Contents)
+            self._catalog = Catalog(contents.specs, contents.pipelines, contents.schedules)
+            self._edition = contents.edition
+        return self._catalog
+
+
+async def save(connection: Connection, definition: Definition, document: object, comment: str | None) -> int:
+    """Stores the first or next version of a spec, and gives the spec's id."""
+    spec_id: int = await connection.fetchval(SQL["save"], sql_name(definition.name), definition, document, comment)
+    return spec_id
+
+
+async def amend(connection: Connection, spec: Spec, definition: Definition) -> None:
+    """Changes what is stored without making a version."""
+    await connection.execute(SQL["amend"], spec.id, definition)
+
+
+async def versions(connection: Connection, spec: Spec) -> list[Version]:
+    return [row_as(Version, row) for row in await connection.fetch(SQL["versions"], spec.id)]
+
+
+async def remove(connection: Connection, spec: Spec) -> None:
+    await connection.execute(SQL["remove"], spec.id)
+
+
+async def add_pipeline(connection: Connection, pipeline: Pipeline) -> None:
+    await connection.execute(SQL["add_pipeline"], *msgspec.structs.astuple(pipeline))
+
+
+async def remove_pipeline(connection: Connection, pipeline: Pipeline) -> None:
+    await clock.remove(connection, pipeline.name)
+    await connection.execute(SQL["remove_pipeline"], pipeline.name)

@@ -1,0 +1,54 @@
+"""What a new version of a spec may change, and the change to its table that follows."""
+
+from msgspec import Struct
+
+from spec.columns import Column, Type
+from spec.model import Spec
+from spec.names import listed
+from store.errors import Conflict
+
+_WIDER = {
+    Type.INTEGER: {Type.NUMBER, Type.TEXT},
+    Type.NUMBER: {Type.TEXT},
+    Type.BOOLEAN: {Type.TEXT},
+    Type.DATE: {Type.TEXT},
+}
+
+
+class Alteration(Struct, frozen=True):
+    added: tuple[Column, ...]
+    retyped: tuple[Column, ...]
+    dropped: tuple[Column, ...]
+
+
+def alteration(before: tuple[Column, ...], after: tuple[Column, ...]) -> Alteration:
+    old, new = {column.name: column for column in before}, {column.name for column in after}
+    return Alteration(
+        added=tuple(column for column in after if column.name not in old),
+        retyped=tuple(column for column in after if column.name in old and old[column.name].type is not column.type),
+        dropped=tuple(column for column in before if column.name not in new),
+    )
+
+
+def check_keeps_data(before: Spec, after: Spec) -> None:
+    """Refuses a version under which the rows that were sent would be lost or mean something else."""
+    keys = [{column.name for column in spec.identity} if spec.definition.key else set() for spec in (before, after)]
+    if keys[0] != keys[1]:
+        old_key, new_key = (listed(spec.definition.key) or "none" for spec in (before, after))
+        raise Conflict(
+            f"The key cannot change from {old_key} to {new_key}: it decides which stored rows count. "
+            "Register a new spec for it"
+        )
+    change = alteration(before.columns, after.columns)
+    if change.dropped:
+        raise Conflict(
+            f"Removing {listed(column.field for column in change.dropped)} would lose stored values; "
+            "keep the field, and take it out of 'required'"
+        )
+    old_types = {column.name: column.type for column in before.columns}
+    for column in change.retyped:
+        if column.type not in _WIDER.get(old_types[column.name], ()):
+            raise Conflict(
+                f"'{column.field}' cannot change from {old_types[column.name]} to {column.type}: "
+                "stored values might not fit. Add a field of the new type"
+            )
