@@ -1,0 +1,1 @@
+"""Cells that arrive as text, read as the values that the spec says they are."""

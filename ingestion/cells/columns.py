@@ -1,0 +1,150 @@
+"""One column of cells, typed and judged. The work is done once for each distinct value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import polars as pl
+
+from ingestion.cells.dates import Dates
+from ingestion.cells.numbers import Numbers, marked_exact
+from spec.columns import Column, Type
+from spec.faults import Fault
+from spec.options import ReadOptions
+from spec.rules import NOT_NULL, Rules
+from store import jsontext
+from store.errors import Invalid
+
+_BOOLEANS = {"true": "true", "yes": "true", "1": "true", "false": "false", "no": "false", "0": "false"}
+
+
+class Typing(Protocol):
+    def read(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+        """For trimmed, filled cells: each as the landed file spells it, and as a JSON value. Null if unreadable."""
+
+    def settle(self) -> bool:
+        """After the last batch: whether all was read in the spelling that the whole column proves."""
+
+    def notes(self) -> list[str]: ...
+
+
+class _OneSpelling:
+    def __init__(self, read: Callable[[pl.Series], tuple[pl.Series, list[Any]]]) -> None:
+        self._read = read
+
+    def read(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+        return self._read(cells)
+
+    def settle(self) -> bool:
+        return True
+
+    def notes(self) -> list[str]:
+        return []
+
+
+def _texts(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+    texts = cells.str.normalize("NFC") if cells.str.contains(r"[^\x00-\x7f]").any() else cells
+    return texts, texts.to_list()
+
+
+def _booleans(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+    texts = cells.str.to_lowercase().replace_strict(_BOOLEANS, default=None, return_dtype=pl.String)
+    return texts, (texts == "true").to_list()
+
+
+def typing_for(column: Column, options: ReadOptions, presumed_decimal: str | None) -> Typing:
+    """For any type but jsonb, whose reading depends on the schema."""
+    if column.type.is_numeric:
+        return Numbers(
+            column.field, whole=column.type is Type.INTEGER, stated=options.decimal, presumed=presumed_decimal
+        )
+    if column.type.is_temporal:
+        return Dates(column.field, options, with_time=column.type is Type.TIMESTAMP)
+    return _OneSpelling(_booleans if column.type is Type.BOOLEAN else _texts)
+
+
+def trimmed(cells: pl.Series, options: ReadOptions) -> pl.Series:
+    """Null where a cell has no value."""
+    stripped = cells.str.strip_chars()
+    return stripped.set(stripped.is_in(["", *(each.strip() for each in options.null_values or ())]), None)
+
+
+@dataclass(frozen=True)
+class TypedColumn:
+    texts: pl.Series  # as the landed file spells them; as typed, where unreadable
+    faults: pl.DataFrame | None  # index, keyword, message
+    values: Callable[[], list[Any]]
+
+
+class ColumnReader:
+    def __init__(self, column: Column, rules: Rules, options: ReadOptions, nesting: int, decimal: str | None) -> None:
+        self._column, self._rules, self._options, self._nesting = column, rules, options, nesting
+        self.typing = _OneSpelling(self._json) if column.type is Type.JSON else typing_for(column, options, decimal)
+
+    def read(self, cells: pl.Series, distinct: pl.Series, exact: pl.Series | None) -> TypedColumn:
+        if exact is not None and self._column.type.is_numeric:
+            cells = marked_exact(cells, exact)
+            distinct = cells.unique()
+        clean = trimmed(distinct, self._options)
+        has_blanks = clean.has_nulls()
+        if has_blanks:
+            distinct, clean = distinct.filter(clean.is_not_null()), clean.drop_nulls()
+        texts, values = self.typing.read(clean)
+        if texts.has_nulls():  # the judge sees these as text, and says what they must be instead
+            values = [cell if value is None else value for cell, value in zip(clean.to_list(), values, strict=True)]
+            texts = texts.zip_with(texts.is_not_null(), clean)
+
+        faults = self._faults(cells, distinct, self._rules.faults_in_values(self._column, values))
+        if not texts.equals(distinct):
+            texts = cells.replace_strict(distinct, texts, default=None, return_dtype=pl.String)
+        else:
+            texts = cells.set(~cells.is_in(distinct.implode()), None) if has_blanks else cells
+        if has_blanks and (fault := self._fault_of_blank()):
+            blanks = texts.is_null().arg_true().to_frame("index")
+            faults.append(blanks.with_columns(keyword=pl.lit(fault.keyword), message=pl.lit(fault.message)))
+
+        def values_by_row() -> list[Any]:
+            return list(map(dict(zip(distinct.to_list(), values, strict=True)).get, cells.to_list()))
+
+        return TypedColumn(texts.alias(self._column.name), pl.concat(faults) if faults else None, values_by_row)
+
+    def _fault_of_blank(self) -> Fault | None:
+        """To the schema an empty cell is an absent property, unless `shouldnotnull` speaks of it."""
+        column = self._column
+        if column.required and (column.should_not_null is not False or self._rules.faults_in_values(column, [None])):
+            return Fault((), "required", f"must have required property '{column.field}'")
+        return NOT_NULL if column.should_not_null else None
+
+    def _faults(self, cells: pl.Series, distinct: pl.Series, found: list[Fault]) -> list[pl.DataFrame]:
+        if not found:
+            return []
+        by_cell = pl.DataFrame(
+            {
+                "cell": distinct.gather([int(fault.path[0]) for fault in found]),
+                "keyword": [fault.keyword for fault in found],
+                "message": [fault.within(1) for fault in found],
+            }
+        )
+        places = cells.is_in(by_cell["cell"].implode()).arg_true()
+        faulty = pl.DataFrame({"index": places, "cell": cells.gather(places)})
+        return [faulty.join(by_cell, on="cell", maintain_order="left_right").drop("cell")]
+
+    def _json(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+        """A cell is the JSON that it spells; failing that, or if only text is allowed, it is text."""
+        texts = _texts(cells)[1]
+        values = [_json_value(text, self._nesting) for text in texts]
+        refused = sorted({int(fault.path[0]) for fault in self._rules.faults_in_values(self._column, values)})
+        refused_as_text = {
+            fault.path[0] for fault in self._rules.faults_in_values(self._column, [texts[at] for at in refused])
+        }
+        for at in (at for index, at in enumerate(refused) if index not in refused_as_text):
+            values[at] = texts[at]
+        return pl.Series(list(map(jsontext.encode_text, values)), dtype=pl.String), values
+
+
+def _json_value(text: str, nesting: int) -> object:
+    try:
+        value = jsontext.decode(text)
+    except Invalid:
+        return text
+    return text if value is None or jsontext.is_nested_past(value, nesting) else value

@@ -1,0 +1,173 @@
+"""Dates and times as people write them, turned into ISO 8601."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime, time
+from functools import lru_cache
+from typing import Any
+
+import polars as pl
+
+from ingestion.cells.spelling import Spelling
+from spec.options import ReadOptions
+from store.errors import Invalid
+
+DAY_FIRST, MONTH_FIRST = "day first", "month first"
+
+_ISO_DATE = r"\A[0-9]{4}-[0-9]{2}-[0-9]{2}\z"
+_ISO_TIME = r"\A[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?([Zz]|[+-][0-9]{2}:[0-9]{2})?\z"
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WEEKDAY = re.compile(r"\A(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", re.I)
+_PART = r"([0-9]{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
+_DAY = re.compile(rf"{_PART}([-/.,_ ]{{1,3}}){_PART}([-/.,_ ]{{1,3}}){_PART}\.?", re.I | re.A)
+_RUN_TOGETHER = re.compile(
+    r"((?:19|20)[0-9]{2})()([01][0-9])()([0-9]{2})|([0-9]{1,2})()([a-z]{3})()([0-9]{2,4})", re.I | re.A
+)
+_CLOCK = re.compile(
+    r"(?:T|,? +(?:at +)?)([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]+))?)?\s*(?:([ap])\.?m\.?)?"
+    r" *(?:(Z|UTC|GMT)|(?:UTC|GMT)?([+-][0-9]{2})(?::?([0-9]{2}))?)?\Z",
+    re.I,
+)
+
+
+class Dates:
+    """Reads a column of dates or, `with_time`, of moments."""
+
+    def __init__(self, field: str, options: ReadOptions, *, with_time: bool) -> None:
+        self._field, self._with_time = field, with_time
+        self._format, self._zone = options.date_format, options.timezone
+        self._spelling = Spelling(DAY_FIRST, MONTH_FIRST)
+        self._assumed_utc = False
+
+    def read(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+        texts = cells
+        odd = (~cells.str.contains(_ISO_TIME if self._with_time else _ISO_DATE)).arg_true()
+        if len(odd):
+            texts = cells.clone().scatter(odd, self._respelt(cells.gather(odd)))
+        if self._with_time:
+            texts = self._with_offsets(texts.str.replace(" ", "T", literal=True))
+        return texts, texts.to_list()
+
+    def settle(self) -> bool:
+        if self._spelling.is_open and (doubt := self._spelling.doubt):
+            raise self._unsure(doubt.cell, self._spelling.mixture())
+        return self._spelling.settle()
+
+    def notes(self) -> list[str]:
+        order = self._spelling.leader
+        notes = [f"The dates in {self._field} were read {order}."] if order in self._spelling.examples else []
+        if self._assumed_utc:
+            notes.append(
+                f"Times in {self._field} that have no offset were taken as UTC; the option timezone changes that."
+            )
+        return notes
+
+    def _respelt(self, cells: pl.Series) -> pl.Series:
+        def reading(order: str) -> pl.Series:
+            return pl.Series([self._iso(cell, order) for cell in cells.to_list()], dtype=pl.String)
+
+        if order := self._format or self._spelling.certain:
+            return reading(order)
+        return self._spelling.choose(cells, {order: reading(order) for order in (DAY_FIRST, MONTH_FIRST)})
+
+    def _iso(self, cell: str, order: str) -> str | None:
+        """`order` is one of the two orders, or the stated `date_format`."""
+        if len(cell) > 80:
+            return None
+        if self._format and (moment := _by_format(cell, self._format)):
+            return self._joined(moment.date(), moment.timetz().isoformat())
+        clock = _CLOCK.search(cell)
+        written = cell[: clock.start()] if clock else cell
+        if self._format and (moment := _by_format(written, self._format)):
+            day: date | None = moment.date()
+        elif self._format:
+            day = _day(written, DAY_FIRST) if re.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}", written) else None
+        elif (day := _day(written, order)) is None and _formats(written, short_year=True):
+            raise self._unsure(cell)
+        return self._joined(day, _time(clock) if clock else "00:00:00") if day else None
+
+    def _joined(self, day: date, clock: str | None) -> str | None:
+        if self._with_time:
+            return clock and f"{day.isoformat()}T{clock}"
+        return day.isoformat() if clock and re.fullmatch(r"00:00:00(\.0+)?", clock) else None
+
+    def _with_offsets(self, texts: pl.Series) -> pl.Series:
+        """A local time that a clock change skips or repeats gets no offset, and so is refused."""
+        is_local = ~texts.str.contains(r"(?:[Zz]|[+-][0-9]{2}:[0-9]{2})\z")
+        if not is_local.any():
+            return texts
+        self._assumed_utc = self._zone is None
+        if self._zone is None:
+            return (texts + "Z").zip_with(is_local, texts)
+        local = texts.str.head(19).str.to_datetime("%Y-%m-%dT%H:%M:%S", strict=False)
+        offsets = local.dt.replace_time_zone(self._zone, ambiguous="null", non_existent="null").dt.to_string("%:z")
+        return (texts + offsets).zip_with(is_local, texts)
+
+    def _unsure(self, cell: str, mixture: str = "") -> Invalid:
+        written = _CLOCK.sub("", cell)
+        formats = _formats(written, short_year=False) or _formats(written, short_year=True)
+        readings = " or ".join(f"{day.isoformat()} (date_format {pattern})" for pattern, day in formats.items())
+        return Invalid(
+            f"{self._field} has '{cell}', which could be {readings}{mixture}. "
+            "Put the right date_format in the spec's read, or send it with the file"
+        )
+
+
+def _by_format(cell: str, pattern: str) -> datetime | None:
+    try:
+        return datetime.strptime(cell, pattern) if cell.isascii() else None
+    except ValueError:
+        return None
+
+
+def _parts(written: str) -> tuple[str, ...]:
+    """Three parts, and the two separators between them."""
+    written = _WEEKDAY.sub("", written)
+    found = _DAY.fullmatch(written) or _RUN_TOGETHER.fullmatch(written)
+    return tuple(part for part in found.groups() if part is not None) if found else ()
+
+
+@lru_cache(maxsize=1 << 14)
+def _day(written: str, order: str) -> date | None:
+    """A year in front or a month's name settles the order; only otherwise does `order` matter."""
+    if not (parts := _parts(written)):
+        return None
+    first, second, third = parts[::2]
+    if len(first) == 4 and first.isdigit():
+        year, month, day = first, second, third
+    elif first.isalpha() or (order == MONTH_FIRST and not second.isalpha()):
+        month, day, year = first, second, third
+    else:
+        day, month, year = first, second, third
+    named = [number for number, name in enumerate(_MONTHS, start=1) if name.startswith(month.lower())]
+    try:
+        return date(int(year), named[0] if named else int(month), int(day)) if len(year) == 4 else None
+    except ValueError:
+        return None
+
+
+def _formats(written: str, *, short_year: bool) -> dict[str, date]:
+    """Each `date_format` that can read a date, with what it reads."""
+    formats = {}
+    if parts := _parts(written):
+        name = next((part for part in parts[::2] if part.isalpha()), None)
+        month = "%m" if name is None else "%b" if len(name) == 3 else "%B"
+        year = "%y" if short_year else "%Y"
+        for first, second, third in (("%d", month, year), (month, "%d", year), (year, month, "%d")):
+            pattern = f"{first}{parts[1]}{second}{parts[3]}{third}"
+            if moment := _by_format("".join(parts), pattern):
+                formats[pattern] = moment.date()
+    return formats
+
+
+def _time(clock: re.Match[str]) -> str | None:
+    hour, minute, second, fraction, half, utc, offset_hours, offset_minutes = clock.groups()
+    hours = int(hour)
+    if half:
+        if not 1 <= hours <= 12:
+            return None
+        hours = hours % 12 + (12 if half.lower() == "p" else 0)
+    offset = "Z" if utc else f"{offset_hours}:{offset_minutes or '00'}" if offset_hours else ""
+    with suppress(ValueError):
+        return f"{time(hours, int(minute), int(second or 0))}{f'.{fraction}' if fraction else ''}{offset}"
+    return None

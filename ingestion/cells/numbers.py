@@ -1,0 +1,73 @@
+"""Numbers as people write them: `12.0`, `1.2E+1`, `1,30,721`, `1.234,5`."""
+
+from decimal import Decimal
+from typing import Any
+
+import polars as pl
+
+from ingestion.cells.spelling import Spelling
+from store.errors import Invalid
+
+_WHOLE = r"\A(?:0|-?[1-9][0-9]{0,17})\z"
+_EXPONENT = "(?:[eE][+-]?[0-9]{1,4})?"
+_GAPS = " \u00a0\u202f\u2009'\u2019"  # these only ever separate thousands
+
+# No one writes `1.234e0`, so that is how a cell says that its point is certainly the decimal mark.
+_EXACT = r"\A-?[0-9]+\.[0-9]+(?:[eE][+-]?[0-9]{1,4})?e0\z"
+
+
+def marked_exact(cells: pl.Series, exact: pl.Series) -> pl.Series:
+    return (cells + "e0").zip_with(exact.fill_null(False) & cells.str.contains(".", literal=True), cells)
+
+
+def _read_with(cells: pl.Series, point: str) -> pl.Series:
+    """Null where a cell is no number if `point` is the decimal mark."""
+    separators = ("," if point == "." else ".") + _GAPS
+    gap, fraction = f"[{separators}]", f"(?:[{point}][0-9]*)?"
+    grouped = f"[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+|[1-9][0-9]?(?:{gap}[0-9]{{2}})+{gap}[0-9]{{3}}"
+    number = rf"\A[+\u2212-]?(?:(?:[0-9]+{fraction}|[{point}][0-9]+){_EXPONENT}|(?:{grouped}){fraction})\z"
+    cell = pl.first()
+    plain = cell.str.replace_many([*separators, point, "\u2212"], [*[""] * len(separators), ".", "-"])
+    reading = (
+        pl.when(cell.str.contains(number)).then(plain).when(cell.str.contains(_EXACT)).then(cell.str.strip_suffix("e0"))
+    )
+    return cells.to_frame().select(reading).to_series()
+
+
+class Numbers:
+    def __init__(self, field: str, *, whole: bool, stated: str | None, presumed: str | None) -> None:
+        self._field, self._whole = field, whole
+        self._spelling = Spelling(".", ",", stated=stated, presumed=presumed)
+
+    def read(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+        is_whole = cells.str.contains(_WHOLE)
+        if is_whole.all():
+            return cells, cells.cast(pl.Int64).to_list()
+        if point := self._spelling.certain:
+            texts = _read_with(cells, point)
+        else:
+            texts = self._spelling.choose(cells, {point: _read_with(cells, point) for point in ".,"})
+        if not self._whole:
+            return texts, [text and Decimal(text) for text in texts.to_list()]
+        values = [text and _integer(text) for text in texts.to_list()]
+        return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String), values
+
+    def settle(self) -> bool:
+        spelling = self._spelling
+        if spelling.is_open and (doubt := spelling.doubt):
+            raise Invalid(
+                f"{self._field} has '{doubt.cell}', which is {doubt.readings['.']} if the decimal mark is a point and "
+                f"{doubt.readings[',']} if it is a comma{spelling.mixture()}. "
+                "Say which with the option decimal: '.' or ','"
+            )
+        return spelling.settle()
+
+    def notes(self) -> list[str]:
+        is_comma = self._spelling.leader == "," and "," in self._spelling.examples
+        return [f"{self._field} was read with a comma as the decimal mark."] if is_comma else []
+
+
+def _integer(text: str) -> int | Decimal:
+    """What is not whole, or is far too large, is left for the judge to refuse."""
+    number = Decimal(text)
+    return int(number) if number.adjusted() < 25 and number == number.to_integral_value() else number

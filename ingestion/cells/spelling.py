@@ -1,0 +1,66 @@
+"""Settling, over a whole column, which of two spellings it uses."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A cell that the two spellings read differently."""
+
+    cell: str
+    readings: Mapping[str, str]
+
+
+class Spelling:
+    """Batches are read by the spelling that leads so far. If another wins, the file must be read again."""
+
+    def __init__(self, first: str, second: str, *, stated: str | None = None, presumed: str | None = None) -> None:
+        self._names = (first, second)
+        self._stated, self._presumed = stated, presumed
+        self._proofs: Counter[str] = Counter()
+        self._used: set[str] = set()
+        self.examples: dict[str, str] = {}  # for each spelling, a cell that only it can read
+        self.doubt: Doubt | None = None
+
+    @property
+    def certain(self) -> str | None:
+        """The spelling, if no further cell could change it."""
+        return self._stated or (self._presumed if self._proofs[self._presumed or ""] else None)
+
+    @property
+    def leader(self) -> str:
+        return self.certain or max(self._names, key=lambda name: self._proofs[name])
+
+    @property
+    def is_open(self) -> bool:
+        """Whether some cell can be read both ways and the others do not agree on which is meant."""
+        proved = {name for name in self._names if self._proofs[name]} | {self._presumed} - {None}
+        return self.doubt is not None and not self.certain and len(proved) != 1
+
+    def choose(self, cells: pl.Series, readings: Mapping[str, pl.Series]) -> pl.Series:
+        """Weighs how each spelling reads these cells (null: it cannot), and gives the leader's reading."""
+        first, second = (readings[name] for name in self._names)
+        if first.equals(second):
+            return first
+        for name, ours, theirs in zip(self._names, (first, second), (second, first), strict=True):
+            if len(only := cells.filter(ours.is_not_null() & theirs.is_null())):
+                self._proofs[name] += len(only)
+                self.examples.setdefault(name, only[0])
+        if self.doubt is None and len(places := (first != second).arg_true()):
+            self.doubt = Doubt(cells[places[0]], {name: readings[name][places[0]] for name in self._names})
+        self._used.add(self.leader)
+        return readings[self.leader]
+
+    def settle(self) -> bool:
+        """Fixes the spelling, and says whether everything was read by it."""
+        self._stated = self.leader
+        was_right, self._used = self._used <= {self.leader}, set()
+        return was_right
+
+    def mixture(self) -> str:
+        """Words for a message, if the column holds both spellings."""
+        return " (it also has both '{}' and '{}')".format(*self.examples.values()) if len(self.examples) == 2 else ""

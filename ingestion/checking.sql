@@ -1,0 +1,6 @@
+-- name: unchecked
+-- The first of each spec: a file is compared with those before it, so they are checked in order.
+SELECT min(pid) FROM ingestion.file_tracker WHERE file_status = 'Upload_in_progress' GROUP BY spec_id ORDER BY 1
+
+-- name: set_parent
+UPDATE ingestion.file_tracker SET parent = $2 WHERE pid = $1

@@ -1,0 +1,191 @@
+"""Judging the batches of one table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
+from typing import Any
+
+import polars as pl
+
+from ingestion.cells.columns import ColumnReader, TypedColumn, trimmed
+from ingestion.cells.totals import Totals, labelled_rows
+from ingestion.headers import PARENT, ROW, SURPLUS, Header
+from ingestion.reading import Cells, Reading, Records, Table
+from ingestion.verdicts import (
+    FAULT_COLUMNS,
+    LONGEST_VALUE_SHOWN,
+    Verdicts,
+    by_record,
+    field_of,
+    verdicts_on_records,
+)
+from spec.columns import Column
+from spec.rules import Rules
+from store.errors import Invalid
+from store.spreadsheets import unguarded
+
+
+class TableJudge:
+    def __init__(self, table: Table, header: Header, rules: Rules, reading: Reading) -> None:
+        self._table, self._header, self._rules, self._options = table, header, rules, reading.options
+        self._names = [name.strip() for name in table.names]
+        self.readers = {
+            column: ColumnReader(column, rules, reading.options, reading.settings.max_nesting, table.decimal)
+            for column in header.positions
+        }
+        self.parents: set[str] = set()  # the files that these rows were once rejected from
+
+    def verdicts(self, columns: Sequence[Column], totals: Totals) -> Iterator[Verdicts]:
+        """`columns` are those to land, which may be more than this table has."""
+        for batch in self._table.batches():
+            if isinstance(batch, Records):
+                records = self._with_field_names(batch)
+                yield verdicts_on_records(
+                    columns, records, batch.rows, by_record(self._rules.faults_in_records(records))
+                )
+            elif len((cells := self._tidied(batch)).rows):
+                yield self._judge(cells, columns, totals)
+
+    def _with_field_names(self, batch: Records) -> list[Any]:
+        renamed = {
+            self._table.names[at]: column.field for column, each in self._header.positions.items() for at in each
+        }
+        if all(key == field for key, field in renamed.items()):
+            return batch.values
+        records = []
+        for row, record in zip(batch.rows, batch.values, strict=True):
+            if isinstance(record, dict):
+                pairs = [(renamed.get(key, key), value) for key, value in record.items()]
+                record = dict(pairs)
+                if clash := next((field for field, value in pairs if record[field] != value), None):
+                    raise _disagreement(clash, row)
+            records.append(record)
+        return records
+
+    def _tidied(self, cells: Cells) -> Cells:
+        """Without empty rows, and with what lies under no header name moved to the surplus."""
+        last_named = max(at for at, name in enumerate(self._names) if name)
+        beyond = [cells.columns[at] for at, name in enumerate(self._names) if at > last_named or name == SURPLUS]
+        beyond += [] if cells.surplus is None else [cells.surplus]
+        surplus = (
+            pl.select(pl.coalesce(each.str.strip_chars().replace("", None) for each in beyond)).to_series()
+            if beyond
+            else None
+        )
+        columns = cells.columns
+        if PARENT in self._names:
+            columns = [unguarded(column) for column in columns]
+            self.parents.update(trimmed(columns[self._names.index(PARENT)].unique(), self._options).drop_nulls())
+        cells = Cells(columns, cells.rows, surplus, cells.exact)
+
+        if not (columns[0].has_nulls() or (columns[0].unique().str.strip_chars() == "").any()):
+            return cells
+        filled = [each.str.strip_chars() != "" for each in (*columns, surplus) if each is not None]
+        return cells.filter(pl.select(pl.any_horizontal(filled).fill_null(False)).to_series())
+
+    def _judge(self, cells: Cells, columns: Sequence[Column], totals: Totals) -> Verdicts:
+        distinct = pl.DataFrame([each.alias(str(at)) for at, each in enumerate(cells.columns)]).select(
+            pl.all().unique().implode()
+        )
+        distinct_at = [each[0] for each in distinct]
+        typed = {}
+        for column, (at, *twins) in self._header.positions.items():
+            typed[column] = self.readers[column].read(cells.columns[at], distinct_at[at], cells.exact.get(at))
+            for twin in twins:
+                differs = trimmed(cells.columns[at], self._options).ne_missing(
+                    trimmed(cells.columns[twin], self._options)
+                )
+                if differs.any():
+                    raise _disagreement(column.field, cells.rows.filter(differs)[0])
+
+        labelled = labelled_rows(zip(cells.columns, distinct_at, strict=True))
+        whole_rows = self._faults_of_whole_rows(
+            cells, totals.among(labelled, {c: each.texts for c, each in typed.items()})
+        )
+        faults = [
+            _placed(each.faults, column.field, cells.columns[self._header.positions[column][0]])
+            for column, each in typed.items()
+            if each.faults is not None
+        ]
+        if whole_rows:  # of such a row, what its cells lack is beside the point
+            settled = pl.concat(each["index"] for each in whole_rows).implode()
+            faults = [*whole_rows, *(each.filter(~pl.col("index").is_in(settled)) for each in faults)]
+        if self._rules.span_fields(with_undeclared=bool(self._header.unknown)):
+            faults += self._faults_across_fields(cells, typed, faults)
+
+        blank = pl.repeat(None, len(cells.rows), dtype=pl.String, eager=True)
+        rows = pl.DataFrame(
+            [typed[column].texts if column in typed else blank.alias(column.name) for column in columns]
+        )
+        if not faults:
+            return Verdicts(rows)
+        found = pl.concat(faults).sort("index", maintain_order=True)
+        bad = found["index"].unique(maintain_order=True)
+        surplus = blank if cells.surplus is None else cells.surplus
+        return Verdicts(
+            rows.filter(pl.repeat(True, rows.height, eager=True).scatter(bad, False)),
+            rows[bad].with_columns(cells.rows.gather(bad).alias(ROW), surplus.gather(bad).alias(SURPLUS)),
+            found.with_columns(row=cells.rows.gather(found["index"])).select(FAULT_COLUMNS.names()),
+        )
+
+    def _faults_of_whole_rows(self, cells: Cells, totals: list[int]) -> list[pl.DataFrame]:
+        faults = []
+        if cells.surplus is not None and len(ragged := cells.surplus.is_not_null().arg_true()):
+            message = "has more cells than the header has names; quote a cell that holds the delimiter"
+            faults.append(_placed(_each(ragged, "surplus", message), None, cells.surplus))
+        if totals:
+            faults.append(_placed(_each(pl.Series(totals), "total", "is a total of the rows above it"), None, None))
+        if len(repeats := self._repeats_of_header(cells)):
+            faults.append(_placed(_each(repeats, "header", "repeats the header"), None, None))
+        return faults
+
+    def _repeats_of_header(self, cells: Cells) -> pl.Series:
+        """Files that were joined end to end have these. In a single column, it could as well be a value."""
+        named = [(at, name) for at, name in enumerate(self._table.names) if name.strip()]
+        places = (cells.columns[named[0][0]] == named[0][1]).arg_true()
+        for at, name in named[1:] if len(places) else ():
+            places = places.filter(cells.columns[at].gather(places) == name)
+        return places if len(named) > 1 else places.clear()
+
+    def _faults_across_fields(
+        self, cells: Cells, typed: Mapping[Column, TypedColumn], known: Sequence[pl.DataFrame]
+    ) -> list[pl.DataFrame]:
+        """Builds whole records, which only rules that span fields need."""
+        raw = {column.field: cells.columns[at[0]] for column, at in self._header.positions.items()}
+        raw |= {name: cells.columns[at] for name, at in self._header.unknown.items()}
+        values = {column.field: each.values() for column, each in typed.items()}
+        values |= {name: trimmed(raw[name], self._options).to_list() for name in self._header.unknown}
+        records: list[dict[str, Any]] = list(
+            map(dict, map(zip, repeat(list(values)), zip(*values.values(), strict=True)))
+        )
+        kept_as_null = {column.field for column in typed if column.required and column.should_not_null is False}
+        for name in values.keys() - kept_as_null:
+            for index in [index for index, value in enumerate(values[name]) if value is None]:
+                del records[index][name]
+
+        faulty = {index for each in known for index in each["index"].to_list()}
+        indexes = [index for index in range(len(records)) if index not in faulty] if faulty else range(len(records))
+        found = self._rules.faults_in_records([records[index] for index in indexes] if faulty else records)
+        faults = []
+        for field in dict.fromkeys(map(field_of, found)):
+            rows = [
+                (indexes[int(each.path[0])], each.keyword, each.within(2)) for each in found if field_of(each) == field
+            ]
+            frame = pl.DataFrame(rows, {"index": pl.UInt32, "keyword": pl.String, "message": pl.String}, orient="row")
+            faults.append(_placed(frame, field, raw.get(field or "")))
+        return faults
+
+
+def _each(indexes: pl.Series, keyword: str, message: str) -> pl.DataFrame:
+    return indexes.cast(pl.UInt32).to_frame("index").with_columns(keyword=pl.lit(keyword), message=pl.lit(message))
+
+
+def _placed(faults: pl.DataFrame, field: str | None, cells: pl.Series | None) -> pl.DataFrame:
+    value = pl.lit(None, pl.String) if cells is None else cells.gather(faults["index"]).str.head(LONGEST_VALUE_SHOWN)
+    return faults.with_columns(column=pl.lit(field, pl.String), value=value)
+
+
+def _disagreement(field: str, row: int) -> Invalid:
+    return Invalid(
+        f"Two columns stand for '{field}', and they disagree in row {row}. "
+        "Remove or rename one, or set it aside with the option columns"
+    )

@@ -1,0 +1,71 @@
+"""CSV and TSV: finding the delimiter and the header, then reading the rows a block at a time."""
+
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
+from typing import BinaryIO
+
+from ingestion.headers import NEAR_THE_TOP
+from ingestion.readers.dialect import Dialect, Row
+from ingestion.readers.text import decoded
+from ingestion.reading import Cells, Reading, Table, title_notes
+from store.errors import Invalid
+
+_DELIMITERS = ",;\t|"
+_TOP_BYTES = 1 << 20
+
+
+def read(content: BinaryIO, reading: Reading) -> list[Table]:
+    options = reading.options
+    top = next(decoded(content, options, _TOP_BYTES), "")
+    quote = '"' if options.quote is None else options.quote
+    delimiters = options.delimiter or (";,\t|" if options.decimal == "," else _DELIMITERS).replace(quote or "\0", "")
+    dialects = [Dialect(delimiter, quote) for delimiter in delimiters]
+
+    if options.header_row == 0:
+        header_row, header = 0, _without_header(top, dialects, reading)
+    elif found := reading.matcher.find(zip_longest(*(each.rows(top) for each in dialects), fillvalue=Row(dialects[0]))):
+        header_row, header = found
+    else:
+        return []
+    if "\0" in "".join(header):
+        raise Invalid("The file is not text, or needs the option encoding: its first lines hold NUL bytes")
+    first_row = options.data_row or header_row + 1
+
+    def batches() -> Iterator[Cells]:
+        return _batches(content, reading, header, header_row, first_row)
+
+    notes = title_notes(header_row)
+    return [Table(header, batches, notes=notes, decimal="." if header.dialect.delimiter == "," else None)]
+
+
+def _without_header(top: str, dialects: list[Dialect], reading: Reading) -> Row:
+    """The delimiter is the one that gives the first rows as many cells as the spec has fields."""
+    fields = [column.field for column in reading.matcher.columns]
+
+    def width(dialect: Dialect) -> int:
+        widths = [len(row) for row in islice(dialect.rows(top), NEAR_THE_TOP) if any(row)]
+        return max(widths, key=widths.count, default=1)
+
+    dialect = max(dialects, key=lambda each: (width(each) == len(fields), width(each)))
+    return Row(dialect, fields or [f"column_{number + 1}" for number in range(width(dialect))])
+
+
+def _batches(content: BinaryIO, reading: Reading, header: Row, header_row: int, first_row: int) -> Iterator[Cells]:
+    dialect, settings = header.dialect, reading.settings
+    longest_row = max(16 << 20, 4 * settings.max_cell_bytes)
+    skip, row, rest = header.end, header_row + 1, ""
+    for piece in chain(decoded(content, reading.options), [""]):
+        is_last = not piece
+        text, skip = rest + (piece[skip:] if piece else "\n" * bool(rest)), max(0, skip - len(piece))
+        end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1  # a final CR may be half of a CRLF
+        cells, unfinished = dialect.cells(text[:end], len(header), row)
+        rest, row = unfinished + text[end:], row + len(cells.rows)
+        if unfinished and (is_last or len(rest) > longest_row or not dialect.may_go_on(unfinished)):
+            raise Invalid(
+                f"Row {row} opens a quote ({dialect.quote}) that is not closed at the end of its cell. Close it, "
+                "or write a quote that is part of the text twice inside a quoted cell"
+            )
+        if len(rest) > longest_row:
+            raise Invalid(settings.past("max_cell_bytes", f"Row {row}"))
+        if row > first_row and len(cells.rows):
+            yield cells if cells.rows[0] >= first_row else cells.filter(cells.rows >= first_row)

@@ -1,0 +1,35 @@
+"""Bytes to text: a byte-order mark decides, else the option `encoding`, else UTF-8, strictly."""
+
+import codecs
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import webencodings
+
+from spec.options import ReadOptions
+from store.errors import Invalid
+
+
+def decoded(content: BinaryIO, options: ReadOptions, chunk_bytes: int = 8 << 20) -> Iterator[str]:
+    """The whole file, from its start, in pieces."""
+    name = options.encoding or "utf-8"
+    content.seek(0)
+    chunks = iter(lambda: content.read(chunk_bytes), b"")
+    try:
+        yield from webencodings.iter_decode(chunks, webencodings.Encoding(name, codecs.lookup(name)), "strict")[0]
+    except UnicodeError as error:
+        tried = getattr(error, "encoding", name).replace("charmap", name)
+        raise Invalid(
+            f"The file is not {tried} text{_place(content, error)}. "
+            "Save it as CSV UTF-8, or give its encoding with the option encoding (cp1252, say)"
+        ) from None
+
+
+def _place(content: BinaryIO, error: UnicodeError) -> str:
+    if not isinstance(error, UnicodeDecodeError):
+        return ""
+    left, line = content.tell() - len(error.object) + error.start, 1
+    content.seek(0)
+    while left > 0 and (chunk := content.read(min(left, 1 << 20))):
+        left, line = left - len(chunk), line + chunk.count(b"\n")
+    return f": line {line} has the byte 0x{error.object[error.start]:02X}"

@@ -1,0 +1,78 @@
+"""What every reader is given, and the tables and batches that it gives back."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, TypeAlias
+
+import polars as pl
+
+from ingestion.headers import HeaderMatcher
+from spec.options import ReadOptions
+from store.settings import Settings
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Rows of cells, as text."""
+
+    columns: Sequence[pl.Series]  # one for each of the table's names
+    rows: pl.Series  # each row's number, as a spreadsheet shows it
+    surplus: pl.Series | None = None  # what a row has beyond its last column
+    # By position, the cells that were numbers in the file itself: `1.234` there is never a thousand and more.
+    exact: Mapping[int, pl.Series] = field(default_factory=dict)
+
+    def filter(self, keep: pl.Series) -> "Cells":
+        return Cells(
+            [column.filter(keep) for column in self.columns],
+            self.rows.filter(keep),
+            None if self.surplus is None else self.surplus.filter(keep),
+            {position: mask.filter(keep) for position, mask in self.exact.items()},
+        )
+
+
+@dataclass(frozen=True)
+class Records:
+    """JSON values, which are taken as typed."""
+
+    values: list[Any]
+    rows: Sequence[int]
+
+
+Batch: TypeAlias = Cells | Records
+
+
+@dataclass(frozen=True)
+class Table:
+    """One table of a file. `batches` starts from the top each time that it is called."""
+
+    names: Sequence[str]  # its header; for records, the keys that they use
+    batches: Callable[[], Iterator[Batch]]
+    sheet: str | None = None
+    member: str | None = None
+    notes: Sequence[str] = ()
+    decimal: str | None = None  # the decimal mark that the format itself suggests
+    of_records: bool = False
+
+    @property
+    def label(self) -> str:
+        return "/".join(filter(None, [self.member, self.sheet]))
+
+
+@dataclass(frozen=True)
+class Reading:
+    options: ReadOptions
+    settings: Settings
+    matcher: HeaderMatcher
+    closing: ExitStack  # holds what must stay open until the last batch has been read
+
+
+Reader: TypeAlias = Callable[[BinaryIO, Reading], list[Table]]
+
+
+def row_numbers(first: int, count: int) -> pl.Series:
+    return pl.Series("_row", range(first, first + count), pl.Int64)
+
+
+def title_notes(header_row: int) -> list[str]:
+    return [f"The header is in row {header_row}; the rows above it were skipped."] if header_row > 1 else []

@@ -1,0 +1,168 @@
+"""Accepting a file: its bytes are made durable and tracked, and checking follows in the background."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+from spec.catalog import Catalog
+from spec.model import Kind, Spec
+from spec.options import ReadOptions
+from spec.registry import Catalogs
+from store import locks, tracker
+from store.context import Store
+from store.database import Connection, named_queries
+from store.errors import Conflict, Invalid, TooLarge
+from store.files import File, Part, Status, Tally
+from store.folders import Draft, Folder
+from store.locks import Lock
+from store.settings import Settings
+
+SQL = named_queries(__file__)
+
+
+class Incoming:
+    """The bytes of an upload as they arrive. Its methods block."""
+
+    def __init__(self, draft: Draft, settings: Settings) -> None:
+        self.draft, self._settings = draft, settings
+        self.digest = hashlib.sha256()
+        self.size = 0
+
+    def write(self, chunk: bytes | memoryview) -> None:
+        self.size += len(chunk)
+        if self.size > self._settings.max_upload_bytes:
+            raise TooLarge(self._settings.past("max_upload_bytes", "The file"))
+        self.digest.update(chunk)
+        self.draft.file.write(chunk)
+
+    def copy(self, content: BinaryIO, size: int) -> None:
+        while chunk := content.read(min(1 << 20, size - self.size)):
+            self.write(chunk)
+
+
+@dataclass(frozen=True)
+class Upload:
+    kind: Kind
+    spec_name: str
+    file_name: str
+    sender: str
+    options: ReadOptions = field(default_factory=ReadOptions)
+    force: bool = False
+    replaces: int | None = None
+    all_requests: bool = False
+
+
+@dataclass(frozen=True)
+class Accepted:
+    file: File
+    catalog: Catalog
+    is_duplicate: bool = False
+
+
+class Uploads:
+    def __init__(self, store: Store, catalogs: Catalogs) -> None:
+        self._store, self._catalogs = store, catalogs
+
+    @asynccontextmanager
+    async def receiving(self) -> AsyncIterator[Incoming]:
+        """Whatever has not been accepted by the end is thrown away."""
+        draft = await asyncio.to_thread(self._store.folders.draft)
+        try:
+            yield Incoming(draft, self._store.settings)
+        finally:
+            await asyncio.to_thread(draft.discard)
+
+    async def accept(self, incoming: Incoming, upload: Upload) -> Accepted:
+        await asyncio.to_thread(incoming.draft.make_durable)
+        async with self._store.database.transaction() as connection:
+            spec = (await self._catalogs.current(connection)).receiver(upload.kind, upload.spec_name)
+            await locks.take(connection, Lock.INTAKE, [spec.id])
+            catalog = await self._catalogs.current(connection)
+            spec = catalog.receiver(upload.kind, upload.spec_name)
+            await tracker.close_open_files(connection, [spec.id])
+            replaced = await _replaced(connection, spec, upload)
+            digest = incoming.digest.digest()
+            if not spec.identity and not upload.force:
+                twins = await connection.fetch(SQL["twins"], spec.id, digest, upload.options, upload.replaces)
+                if twins:
+                    return Accepted(_twin(tracker.files_of(twins)[0], replaced), catalog, is_duplicate=True)
+            arrival = tracker.Arrival(
+                file_name=_plain_name(upload.file_name),
+                spec=spec.reference,
+                sender=upload.sender,
+                status=Status.CHECKING,
+                tally=Tally(original_size=incoming.size),
+                digest=digest,
+                options=upload.options,
+                force=upload.force,
+                replaces=replaced,
+            )
+            file = await tracker.add(connection, arrival)
+            await asyncio.to_thread(
+                self._store.folders.publish, incoming.draft, Folder.RECEIVED, file.name(Part.ORIGINAL)
+            )
+        self._store.bell.ring()
+        return Accepted(file, catalog)
+
+    async def reingest(
+        self, pid: int, options: ReadOptions, sender: str, *, force: bool, all_requests: bool
+    ) -> Accepted:
+        """Sends a file's kept original again, to take its place once it loads."""
+        async with self._store.database.connection() as connection:
+            if (file := await tracker.get(connection, pid)).open and file.spec_id:  # no request may join it now
+                await tracker.close_open_files(connection, [file.spec_id], file.sender)
+                file = await tracker.get(connection, pid)
+
+        def copy_original(incoming: Incoming) -> None:
+            with self._store.folders.open(file.name(Part.ORIGINAL)) as original:
+                incoming.copy(original, file.tally.original_size)
+            if incoming.size < file.tally.original_size:
+                raise FileNotFoundError
+
+        earlier = ReadOptions.parse(file.options)
+        upload = Upload(
+            Kind(file.ingestion_type),
+            file.ingestion_name,
+            file.uploaded_file_name,
+            sender,
+            options.over(earlier),
+            force or file.force,
+            file.pid,
+            all_requests,
+        )
+        async with self.receiving() as incoming:
+            try:
+                await asyncio.to_thread(copy_original, incoming)
+            except FileNotFoundError:
+                raise Conflict(
+                    f"The original of {file} is no longer kept; upload it with replaces={file.pid}"
+                ) from None
+            return await self.accept(incoming, upload)
+
+
+async def _replaced(connection: Connection, spec: Spec, upload: Upload) -> File | None:
+    if upload.replaces is None:
+        return None
+    file = await tracker.get(connection, upload.replaces)
+    if file.spec_id != spec.id:
+        raise Invalid(f"replaces names {file}, which was not sent to the {spec}")
+    await tracker.check_removable(connection, file, all_requests=upload.all_requests, replacing=True)
+    return file
+
+
+def _twin(twin: File, replaced: File | None) -> File:
+    """A replacement that is only a copy of another file would leave the old rows in place unnoticed."""
+    if replaced and twin.position != replaced.position:
+        raise Conflict(
+            f"This is a copy of {twin}, so it would count those rows twice; delete {replaced}, or add force=true"
+        )
+    return twin
+
+
+def _plain_name(file_name: str) -> str:
+    """Some browsers send the whole path."""
+    name = file_name.replace("\\", "/").rpartition("/")[2]
+    return "".join(each if each.isprintable() else "_" for each in name)[-255:]

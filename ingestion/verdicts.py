@@ -1,0 +1,90 @@
+"""A batch of rows with its verdicts, and how JSON records come by theirs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from ingestion.headers import ROW, SURPLUS
+from spec.columns import Column, Type
+from spec.faults import Fault
+from store import jsontext
+
+FAULT_COLUMNS = pl.Schema(
+    {
+        "row": pl.Int64(),
+        "column": pl.String(),
+        "value": pl.String(),
+        "keyword": pl.String(),
+        "message": pl.String(),
+    }
+)
+LONGEST_VALUE_SHOWN = 200
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    accepted: pl.DataFrame  # by column name, as the landed file spells them
+    rejected: pl.DataFrame | None = None  # the same columns, with `_row` and `_surplus`
+    faults: pl.DataFrame | None = None  # `FAULT_COLUMNS`, in order of row
+
+
+def by_record(faults: Iterable[Fault]) -> dict[int, list[Fault]]:
+    """Faults grouped by the index that their paths begin with, in order."""
+    grouped = defaultdict(list)
+    for fault in faults:
+        grouped[int(fault.path[0])].append(fault)
+    return dict(sorted(grouped.items()))
+
+
+def field_of(fault: Fault) -> str | None:
+    """The field that a record's fault is about, if it is about one."""
+    return str(fault.path[1]) if len(fault.path) > 1 else fault.subject
+
+
+def verdicts_on_records(
+    columns: Sequence[Column], records: list[Any], rows: Sequence[int], faults: Mapping[int, list[Fault]]
+) -> Verdicts:
+    good = [record for index, record in enumerate(records) if index not in faults] if faults else records
+    accepted = pl.DataFrame([_landed(column, [record.get(column.field) for record in good]) for column in columns])
+    if not faults:
+        return Verdicts(accepted)
+
+    rejected, reasons = [], []
+    for index, found in faults.items():
+        record = records[index]
+        fields = record if isinstance(record, dict) else {}
+        whole = None if isinstance(record, dict) else jsontext.encode_text(record)
+        rejected.append([*(_as_cell(fields.get(column.field)) for column in columns), rows[index], whole])
+        for fault in found:
+            field = field_of(fault)
+            value = _as_cell(fields.get(field)) if field else whole
+            reasons.append([rows[index], field, value and value[:LONGEST_VALUE_SHOWN], fault.keyword, fault.within(2)])
+    schema = {**{column.name: pl.String for column in columns}, ROW: pl.Int64, SURPLUS: pl.String}
+    return Verdicts(
+        accepted,
+        pl.DataFrame(rejected, schema, orient="row"),
+        pl.DataFrame(reasons, FAULT_COLUMNS, orient="row"),
+    )
+
+
+def _landed(column: Column, values: list[Any]) -> pl.Series:
+    match column.type:
+        case Type.INTEGER:
+            try:
+                return pl.Series(column.name, values, pl.Int64)
+            except TypeError:  # `12.0` is an integer too
+                return pl.Series(column.name, [None if value is None else int(value) for value in values], pl.Int64)
+        case Type.BOOLEAN:
+            return pl.Series(column.name, values, pl.Boolean)
+        case Type.NUMBER:
+            values = [None if value is None else str(value) for value in values]
+        case Type.JSON:
+            values = [None if value is None else jsontext.encode_text(value) for value in values]
+    return pl.Series(column.name, values, pl.String)
+
+
+def _as_cell(value: object) -> str | None:
+    return value if value is None or isinstance(value, str) else jsontext.encode_text(value)
