@@ -1,0 +1,1 @@
+"""From `input-files` to Postgres to `archived-files`: tables, loads, datasets and pipelines."""

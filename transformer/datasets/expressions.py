@@ -1,0 +1,45 @@
+"""The parts of a plan as SQL expressions, shared by the incremental engine and the from-scratch check."""
+
+from collections.abc import Iterable
+
+from spec.derivation import Condition, Group, Percent, Plan
+from store.database import quote
+from transformer.layout import table
+from transformer.workspace import Workspace, alike, all_of
+
+
+def group_value(group: Group) -> str:
+    """Sessions run in UTC, so that is where a time's day begins."""
+    column = quote(group.column)
+    return f"date_trunc('{group.grain}', {column}::timestamp)::date" if group.grain else column
+
+
+def passes(work: Workspace, plan: Plan, conditions: Iterable[Condition]) -> str:
+    return all_of(_test(work, plan, condition) for condition in conditions)
+
+
+def _test(work: Workspace, plan: Plan, condition: Condition) -> str:
+    column, type = quote(condition.column), plan.type_of(condition.column)
+    if condition.values == (None,):
+        return f"{column} IS {'' if condition.operator == '=' else 'NOT '}NULL"
+    values = ", ".join(work.value(value, "numeric" if type.is_numeric else type) for value in condition.values)
+    if condition.operator == "in":
+        return f"{column} IN ({values})" if values else "false"
+    return f"{column} {condition.operator} {values}"
+
+
+def mean(total: str, count: str) -> str:
+    """Trailing zeros, which depend on what was once added and removed, must not set the precision."""
+    return f"trim_scale({total}::numeric) / nullif({count}, 0)"
+
+
+def percentage(measure: Percent, values: dict[str, str]) -> str:
+    return mean(f"100 * ({values[measure.numerator]})", f"trim_scale(({values[measure.denominator]})::numeric)")
+
+
+def lender_join(plan: Plan, groups: str) -> str:
+    """Joins the dataset that a measure is borrowed from, as `lent`, to rows called `groups`."""
+    if plan.lender is None:
+        return ""
+    shared = (column.name for column in plan.lender.columns)
+    return f"LEFT JOIN {table(plan.lender.table)} AS lent ON {alike(groups, 'lent', shared)}"

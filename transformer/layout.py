@@ -1,0 +1,33 @@
+"""Where a spec's rows are stored: the names of its tables, and the order of their indexes."""
+
+from collections.abc import Iterable
+
+from spec.columns import Column, Type
+from spec.model import Spec
+from store.database import quote
+
+WORKINGS = "cubemill_workings"
+
+PROVENANCE = (Column("_file_id", "_file_id", Type.INTEGER), Column("_version", "_version", Type.INTEGER))
+
+
+def table(name: str) -> str:
+    return quote("ingestion", name)
+
+
+def working_table(spec: Spec, purpose: str) -> str:
+    return quote(WORKINGS, f"{spec.id}_{purpose}")
+
+
+def replaced_table(spec: Spec) -> str:
+    """Rows that a later one replaced. `_row` orders those of one file, and is NULL for the file's last."""
+    return working_table(spec, "replaced")
+
+
+def index_order(columns: Iterable[Column]) -> list[str]:
+    """Time comes first, so that a day's rows lie together however long the history is."""
+    return [column.name for column in sorted(columns, key=lambda column: not column.type.is_temporal)]
+
+
+def column_list(columns: Iterable[Column]) -> str:
+    return ", ".join(f"{quote(column.name)} {column.type}" for column in columns)

@@ -1,0 +1,97 @@
+"""Loading, replacing and deleting a file: its rows, its datasets and its state change in one transaction."""
+
+from collections.abc import Sequence
+
+from spec.catalog import Catalog
+from spec.model import Kind, Spec
+from spec.registry import Catalogs
+from store import locks, tracker
+from store.context import Store
+from store.database import Connection
+from store.errors import Conflict, Invalid
+from store.files import File, Status
+from store.locks import Lock
+from transformer.datasets.flow import Flow
+from transformer.datasets.reports import Report
+from transformer.datasets.verifying import Verdict, verify
+from transformer.sent_rows import change_rows
+from transformer.workspace import Workspace
+
+
+async def _lock_rows(connection: Connection, catalogs: Catalogs, spec_id: int | None) -> Catalog:
+    """Locks a spec and all that is derived from it, so that no two changes can meet in one dataset."""
+    await locks.share(connection, Lock.LAYOUT)
+    catalog = await catalogs.current(connection)
+    if spec_id is not None:
+        await locks.take(connection, Lock.ROWS, [spec_id, *(each.id for each in catalog.derived_from(spec_id))])
+    return catalog
+
+
+class Loader:
+    def __init__(self, store: Store, catalogs: Catalogs) -> None:
+        self._store, self._catalogs = store, catalogs
+
+    async def load(self, connection: Connection, file: File) -> list[Report] | None:
+        """Loads a file within the caller's transaction. None means that it is no longer to be loaded."""
+        catalog = await _lock_rows(connection, self._catalogs, file.spec_id)
+        file = await tracker.get(connection, file.pid, lock=True)
+        if file.file_status is not Status.PROCESSING or file.spec_id is None:
+            return None
+        spec = catalog.specs[file.spec_id]
+        catalog.receiver(spec.kind, spec.name)
+        replaced = await tracker.others_in_place(connection, file)
+        for each in replaced:
+            await tracker.check_removable(connection, each, all_requests=True, replacing=True)
+        reports = await self._change(connection, catalog, spec, add=file, remove=replaced)
+        await tracker.move(connection, file, Status.LOADED)
+        return reports
+
+    async def delete(self, pid: int, *, all_requests: bool) -> tuple[File, list[Report]]:
+        """Leaves every table as if the file had never been sent."""
+        async with self._store.database.connection() as connection:
+            async with connection.transaction():
+                catalog = await _lock_rows(connection, self._catalogs, (await tracker.get(connection, pid)).spec_id)
+                file = await tracker.get(connection, pid, lock=True)
+                await tracker.check_removable(connection, file, all_requests=all_requests, replacing=False)
+                if file.spec_id is None:
+                    raise Conflict(f"The spec of {file} has been deleted")
+                reports = await self._change(connection, catalog, catalog.specs[file.spec_id], add=None, remove=[file])
+            await tracker.file_away(connection, self._store.folders, pid)
+        self._store.bell.ring()
+        return file, reports
+
+    async def rebuild(self, dataset: Spec) -> list[Report]:
+        """Computes a dataset, and those derived from it, again."""
+        async with self._store.database.transaction() as connection:
+            catalog = await _lock_rows(connection, self._catalogs, dataset.id)
+            dataset = _derived(catalog.spec(dataset.kind, dataset.name))
+            return await Flow(Workspace(connection), [dataset, *catalog.derived_from(dataset.id)]).rebuild()
+
+    async def verify(self, dataset_name: str) -> Verdict:
+        async with self._store.database.transaction() as connection:
+            catalog = await _lock_rows(connection, self._catalogs, None)
+            return await verify(Workspace(connection), _derived(catalog.spec(Kind.DATASET, dataset_name)))
+
+    async def _change(
+        self,
+        connection: Connection,
+        catalog: Catalog,
+        spec: Spec,
+        *,
+        add: File | None,
+        remove: Sequence[File],
+    ) -> list[Report]:
+        work, datasets = Workspace(connection), catalog.derived_from(spec.id)
+        loaded = [file for file in remove if file.is_loaded]
+        for file in remove:
+            await tracker.move(connection, file, Status.DELETED)
+        if not add and not loaded:
+            return []
+        change = await change_rows(work, self._store.folders, spec, add=add, remove=loaded, followed=bool(datasets))
+        return await Flow(work, datasets).pass_on(spec, change)
+
+
+def _derived(spec: Spec) -> Spec:
+    if spec.plan is None:
+        raise Invalid(f"The {spec} is sent ready-made, so there is nothing to compute it from")
+    return spec

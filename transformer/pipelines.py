@@ -1,0 +1,95 @@
+"""Pipelines and their schedules. A pipeline names specs; transformers are built in, so no code is made."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from spec import registry
+from spec.catalog import Catalog, Pipeline
+from spec.model import Kind, Spec
+from store import clock
+from store.clock import Schedule
+from store.errors import Conflict, Invalid, NotFound
+from transformer.specs import PIPELINE_TYPES, Specs
+
+
+class Step(Struct, frozen=True, omit_defaults=True):
+    event_name: str | None = None
+    dataset_name: str | None = None
+    dimension_name: str | None = None
+    transformer_name: str | None = None
+
+
+class NewPipeline(Struct, frozen=True):
+    pipeline_name: Annotated[str, Meta(min_length=1, max_length=200, pattern="^[^/]*$")]
+    pipeline_type: Literal["ingest_to_db", "dimension_to_db", "dataset_to_db"]
+    pipeline: Annotated[list[Step], Meta(min_length=1)]
+
+
+async def add_pipeline(specs: Specs, new: NewPipeline) -> None:
+    kind = next(kind for kind, name in PIPELINE_TYPES.items() if name == new.pipeline_type)
+    async with specs.editing() as (connection, catalog):
+        if new.pipeline_name.lower() in catalog.pipelines:
+            raise Invalid("Pipeline name already exists")
+        spec_ids = []
+        for step in new.pipeline:
+            loaded = _find(catalog, kind, step)
+            spec_ids.append(loaded.id)
+            if kind is Kind.EVENT and step.dimension_name:
+                _find(catalog, Kind.DIMENSION, step)
+            if kind is Kind.EVENT and step.dataset_name:
+                dataset = _find(catalog, Kind.DATASET, step)
+                await specs.give_source(connection, dataset, loaded)
+                spec_ids.append(dataset.id)
+        steps = msgspec.to_builtins(new.pipeline)
+        await registry.add_pipeline(connection, Pipeline(new.pipeline_name, new.pipeline_type, steps, tuple(spec_ids)))
+
+
+async def remove_pipeline(specs: Specs, name: str) -> Pipeline:
+    """A dataset keeps the source that the pipeline gave it."""
+    async with specs.editing() as (connection, catalog):
+        pipeline = catalog.pipeline(name)
+        if owner := next((spec for spec in catalog.specs.values() if spec.pipeline_name == pipeline.name), None):
+            raise Conflict(f"{pipeline.name} belongs to the {owner}, and goes when that is deleted")
+        await registry.remove_pipeline(connection, pipeline)
+    return pipeline
+
+
+def fed_by(catalog: Catalog, spec: Spec) -> list[Spec]:
+    """What a transformer for this spec would fill."""
+    return catalog.derived_from(spec.id) if spec.kind is Kind.EVENT else [spec]
+
+
+async def set_schedule(specs: Specs, name: str, scheduled_at: str, timezone: str) -> Schedule:
+    async with specs.editing() as (connection, catalog):
+        schedule = Schedule(catalog.pipeline(name).name, scheduled_at.strip(), timezone)
+        await clock.put(connection, schedule)
+    return schedule
+
+
+async def pause_schedule(specs: Specs, name: str, *, paused: bool) -> Schedule:
+    async with specs.editing() as (connection, catalog):
+        schedule = msgspec.structs.replace(_schedule(catalog, name), paused=paused)
+        await clock.put(connection, schedule)
+    return schedule
+
+
+async def remove_schedule(specs: Specs, name: str) -> Schedule:
+    async with specs.editing() as (connection, catalog):
+        schedule = _schedule(catalog, name)
+        await clock.remove(connection, schedule.name)
+    return schedule
+
+
+def _schedule(catalog: Catalog, name: str) -> Schedule:
+    if schedule := catalog.schedules.get(catalog.pipeline(name).name.lower()):
+        return schedule
+    raise NotFound(f"The pipeline {name} has no schedule")
+
+
+def _find(catalog: Catalog, kind: Kind, step: Step) -> Spec:
+    spec = catalog.named(getattr(step, f"{kind}_name") or "")
+    if spec is None or spec.kind is not kind:
+        raise Invalid(f"Cannot find {kind} name")
+    return spec

@@ -1,0 +1,166 @@
+"""Runs: each is a row that says which waiting files to load, so whoever finds it unfinished can finish it."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Literal, NoReturn
+
+from msgspec import Struct
+
+from spec.model import Spec
+from spec.registry import Catalogs
+from store import locks, tracker
+from store.context import Store
+from store.database import Connection, named_queries, row_as
+from store.errors import Conflict, CubemillError, NotFound, is_passing
+from store.files import File, Status
+from store.locks import Lock
+from store.work import work_through
+from transformer.datasets.reports import Report, combined
+from transformer.loading import Loader
+
+SQL = named_queries(__file__)
+
+_AT_ONCE = 4
+_GATHER_SECONDS = 0.4  # how long JSON requests gather before `@arrival` loads them
+
+Trigger = Literal["request", "schedule", "arrival", "file-status"]
+
+log = logging.getLogger(__name__)
+
+
+class Run(Struct, frozen=True):
+    run_id: int
+    pipeline_name: str
+    trigger: str
+    spec_ids: tuple[int, ...]
+    status: str
+    files: int
+    rows: int
+    datasets: tuple[Report, ...]
+    errors: tuple[str, ...]
+    started_at: datetime
+    finished_at: datetime | None
+
+
+async def get_run(connection: Connection, run_id: int) -> Run:
+    row = await connection.fetchrow(SQL["get"], run_id)
+    if row is None:
+        raise NotFound(f"No run has the id {run_id}")
+    return row_as(Run, row)
+
+
+async def search_runs(
+    connection: Connection, pipeline_name: str | None, status: str | None, limit: int, offset: int
+) -> list[Run]:
+    """Newest first."""
+    return [row_as(Run, row) for row in await connection.fetch(SQL["search"], pipeline_name, status, limit, offset)]
+
+
+async def forget_idle_runs(connection: Connection) -> None:
+    await connection.execute(SQL["forget_idle"])
+
+
+class Runner:
+    def __init__(self, store: Store, catalogs: Catalogs, loader: Loader) -> None:
+        self._store, self._catalogs, self._loader = store, catalogs, loader
+
+    async def start(
+        self,
+        connection: Connection,
+        name: str,
+        trigger: Trigger,
+        specs: Sequence[Spec],
+        only: Sequence[File] | None = None,
+    ) -> int:
+        """Makes a run, in the caller's transaction, for the files of these specs accepted until now."""
+        spec_ids = [spec.id for spec in specs]
+        await locks.take(connection, Lock.INTAKE, spec_ids)
+        await tracker.close_open_files(connection, spec_ids)
+        pids = [file.pid for file in only] if only else None
+        run_id: int = await connection.fetchval(SQL["start"], name, trigger, spec_ids, pids)
+        return run_id
+
+    async def start_pipeline(self, connection: Connection, name: str, trigger: Trigger) -> int:
+        catalog = await self._catalogs.current(connection)
+        pipeline = catalog.pipeline(name)
+        return await self.start(connection, pipeline.name, trigger, catalog.loaded_by(pipeline))
+
+    async def start_on_tick(self, connection: Connection, name: str) -> None:
+        """Ticks that come faster than the loads leave one run waiting behind the one at work, not a queue."""
+        if await connection.fetchval(SQL["unfinished_of"], name) < 2:
+            with suppress(NotFound):
+                await self.start_pipeline(connection, name, "schedule")
+
+    async def start_on_arrival(self) -> None:
+        async with self._store.database.connection() as connection:
+            for (spec_id,) in await connection.fetch(SQL["arrived"], _GATHER_SECONDS):
+                catalog = await self._catalogs.current(connection)
+                if schedule := next((each for each in catalog.schedules_loading(spec_id) if each.on_arrival), None):
+                    async with connection.transaction():
+                        await self.start(connection, schedule.name, "arrival", [catalog.specs[spec_id]])
+                    self._store.bell.ring()
+
+    async def outcome(self, run_id: int, patience: float) -> Run:
+        """The run once it has ended, or as it stands after `patience` seconds."""
+
+        async def read() -> Run:
+            async with self._store.database.connection() as connection:
+                return await get_run(connection, run_id)
+
+        async def ended() -> bool:
+            return (await read()).finished_at is not None
+
+        self._store.bell.ring()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._store.bell.until(ended), patience)
+        return await read()
+
+    async def work(self) -> NoReturn:
+        async def unfinished(connection: Connection) -> list[int]:
+            return [run_id for (run_id,) in await connection.fetch(SQL["unfinished"])]
+
+        await work_through(self._store.database, self._store.bell, Lock.RUN, unfinished, self._advance, _AT_ONCE)
+
+    async def _advance(self, connection: Connection, run_id: int) -> None:
+        """Loads what can be loaded now. If it must wait, it gives up its place and is called again."""
+        run = await get_run(connection, run_id)
+        for spec_id in run.spec_ids if run.finished_at is None else ():
+            async with locks.claim(connection, Lock.LOAD_ORDER, spec_id) as claimed:
+                while row := await connection.fetchrow(SQL["next_file"], run_id, spec_id):
+                    file = row_as(File, row)
+                    if not claimed or file.file_status is Status.CHECKING:
+                        return
+                    await self._load(connection, run_id, file)
+        await connection.execute(SQL["finish"], run_id)
+        self._store.bell.ring()
+
+    async def _load(self, connection: Connection, run_id: int, file: File) -> None:
+        if file.file_status is Status.UPLOADED:
+            try:
+                file = await tracker.move(connection, file, Status.PROCESSING)
+            except Conflict:  # deleted or held just now
+                return
+            await tracker.file_away(connection, self._store.folders, file.pid)
+        try:
+            async with connection.transaction():
+                if (reports := await self._loader.load(connection, file)) is not None:
+                    reports = combined([*(await get_run(connection, run_id)).datasets, *reports])
+                    await connection.execute(SQL["count_file"], run_id, file.tally.accepted, reports)
+        except Exception as error:
+            if is_passing(error):
+                raise
+            log.warning(
+                "%s could not be loaded: %s",
+                file,
+                type(error).__name__,
+                exc_info=not isinstance(error, CubemillError),
+            )
+            cause = str(error) if isinstance(error, CubemillError) else f"The load failed: {error}"
+            with suppress(Conflict):
+                async with connection.transaction():
+                    await tracker.move(connection, file, Status.ERROR, error=cause)
+                    await connection.execute(SQL["count_error"], run_id, f"{file}: {cause}")
+        await tracker.file_away(connection, self._store.folders, file.pid)

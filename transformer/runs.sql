@@ -1,0 +1,49 @@
+-- name: start
+INSERT INTO cubemill.runs (pipeline_name, trigger, spec_ids, only_pids, last_pid)
+SELECT $1, $2, $3, $4, coalesce(max(pid), 0) FROM ingestion.file_tracker
+RETURNING run_id
+
+-- name: get
+SELECT * FROM cubemill.runs WHERE run_id = $1
+
+-- name: search
+SELECT * FROM cubemill.runs
+WHERE ($1::text IS NULL OR lower(pipeline_name) = lower($1)) AND ($2::text IS NULL OR status = $2)
+ORDER BY run_id DESC
+LIMIT $3 OFFSET $4
+
+-- name: unfinished
+SELECT run_id FROM cubemill.runs WHERE status = 'running' ORDER BY run_id
+
+-- name: unfinished_of
+SELECT count(*) FROM cubemill.runs WHERE status = 'running' AND pipeline_name = $1
+
+-- name: arrived
+-- The specs that have a file waiting and no run at work.
+SELECT DISTINCT spec_id FROM ingestion.file_tracker AS file
+WHERE file_status = 'Uploaded' AND (NOT open OR created_at < now() - make_interval(secs => $1))
+  AND NOT EXISTS (SELECT FROM cubemill.runs WHERE status = 'running' AND file.spec_id = ANY(spec_ids))
+
+-- name: next_file
+-- A file in Processing that is not held was left by a run that died. A held one waits to be named.
+SELECT file.* FROM ingestion.file_tracker AS file, cubemill.runs AS run
+WHERE run.run_id = $1 AND file.spec_id = $2 AND file.pid <= run.last_pid
+  AND file.file_status IN ('Upload_in_progress', 'Uploaded', 'Processing')
+  AND CASE WHEN run.only_pids IS NULL THEN NOT file.held ELSE file.pid = ANY(run.only_pids) END
+ORDER BY file.position, file.pid
+LIMIT 1
+
+-- name: count_file
+UPDATE cubemill.runs SET files = files + 1, rows = rows + $2, datasets = $3 WHERE run_id = $1
+
+-- name: count_error
+UPDATE cubemill.runs SET errors = errors || $2::text WHERE run_id = $1
+
+-- name: finish
+UPDATE cubemill.runs
+SET status = CASE WHEN errors = '{}' THEN 'completed' ELSE 'failed' END, finished_at = clock_timestamp()
+WHERE run_id = $1 AND status = 'running'
+
+-- name: forget_idle
+-- A frequent schedule makes many runs that find nothing to load.
+DELETE FROM cubemill.runs WHERE status = 'completed' AND files = 0 AND finished_at < now() - interval '7 days'

@@ -1,0 +1,103 @@
+"""Adding one file's rows to a spec's table and taking other files' rows out, as one `Change`."""
+
+from collections.abc import Sequence
+
+from spec.model import Spec
+from spec.names import listed
+from store.database import quote, quote_all
+from store.errors import Invalid
+from store.files import File
+from store.folders import Folders
+from transformer.copying import copy_landed
+from transformer.layout import PROVENANCE, index_order, replaced_table, table
+from transformer.workspace import Change, Rows, Workspace, alike, union
+
+
+async def change_rows(
+    work: Workspace, folders: Folders, spec: Spec, *, add: File | None, remove: Sequence[File], followed: bool
+) -> Change:
+    """`followed` says that datasets need the change; if none does, appended rows go straight in."""
+    target = table(spec.table)
+    of_removed_files = f"_file_id = ANY({work.value(str({file.pid for file in remove}), 'bigint[]')}::bigint[])"
+    removed = await work.keep_changed(f"DELETE FROM {target} AS target WHERE {of_removed_files}") if remove else None
+
+    if add and not spec.identity and not followed:
+        await copy_landed(work.connection, folders, add, "ingestion", spec.table)
+        return Change()
+    staged, present = await _stage(work, folders, spec, add) if add else (None, [])
+    if not spec.identity:
+        if staged:
+            await work.execute(f"INSERT INTO {target} SELECT * FROM {staged.sql}")
+        return Change(staged, removed)
+
+    contenders = [staged] if staged else []
+    if remove:
+        await work.execute(f"DELETE FROM {replaced_table(spec)} WHERE {of_removed_files}")
+    if removed and (revived := await _take_replaced(work, spec, removed)):
+        contenders.append(revived)
+    displaced = staged and await work.take(target, index_order(spec.identity), staged, by_hash=not spec.definition.key)
+    if displaced and add:
+        await _check_blanks_nothing(work, spec, add, present, displaced)
+        contenders.append(Rows(f"(SELECT *, NULL::bigint AS _row FROM {displaced.sql})", displaced.count))
+    gone = [rows for rows in (removed, displaced) if rows]
+    return Change(await _settle(work, spec, contenders), union(_names(spec), gone) if gone else None)
+
+
+def _names(spec: Spec) -> list[str]:
+    return [column.name for column in spec.columns + PROVENANCE]
+
+
+async def _stage(work: Workspace, folders: Folders, spec: Spec, file: File) -> tuple[Rows, list[str]]:
+    name = work.new_name()
+    numbered = ", _row bigint GENERATED ALWAYS AS IDENTITY (CACHE 10000)" if spec.identity else ""
+    await work.connection.execute(
+        f"CREATE TEMP TABLE {name} (LIKE {table(spec.table)} INCLUDING DEFAULTS{numbered}) ON COMMIT DROP"
+    )
+    present = await copy_landed(work.connection, folders, file, "pg_temp", name)
+    return Rows(f"pg_temp.{name}", file.tally.accepted), present
+
+
+async def _take_replaced(work: Workspace, spec: Spec, removed: Rows) -> Rows | None:
+    """The rows that those now removed had replaced."""
+    same_key = alike("target", "removed", index_order(spec.identity))
+    return await work.keep_changed(
+        f"DELETE FROM {replaced_table(spec)} AS target "
+        f"WHERE EXISTS (SELECT FROM {removed.sql} AS removed WHERE {same_key})"
+    )
+
+
+async def _check_blanks_nothing(work: Workspace, spec: Spec, file: File, present: list[str], displaced: Rows) -> None:
+    absent = [column for column in spec.columns if column.name not in present]
+    if absent and not file.force:
+        counts = ", ".join(f"count({quote(column.name)})" for column in absent)
+        (filled,) = await work.fetch(f"SELECT {counts} FROM {displaced.sql}")
+        if blanked := [column.field for column, stored in zip(absent, filled, strict=True) if stored]:
+            raise Invalid(
+                f"The file has no column for {listed(blanked)}, so its rows would blank the values stored under "
+                "the same key. Add the column (or name it in columns), or send the file with force=true"
+            )
+
+
+async def _settle(work: Workspace, spec: Spec, contenders: list[Rows]) -> Rows | None:
+    """Of the rows with one key, the latest goes into the table and the others are kept aside."""
+    if not contenders:
+        return None
+    names = _names(spec)
+    key = ", ".join(f"r.{quote(name)}" for name in index_order(spec.identity))
+    rows = union([*names, "_row"], contenders)
+    ranked = await work.keep(
+        f"""SELECT r.*, row_number() OVER (PARTITION BY {key} ORDER BY f.position DESC, r._row DESC) = 1 AS "latest?"
+            FROM {rows.sql} AS r JOIN ingestion.file_tracker AS f ON f.pid = r._file_id""",
+        rows.join,
+    )
+    if ranked is None:
+        return None
+    columns = quote_all(names)
+    latest = f'SELECT {columns} FROM {ranked.sql} WHERE "latest?"'
+    count = await work.execute(f"INSERT INTO {table(spec.table)} ({columns}) {latest}")
+    if count < ranked.count:
+        await work.execute(
+            f"INSERT INTO {replaced_table(spec)} ({columns}, _row) "
+            f'SELECT {columns}, _row FROM {ranked.sql} WHERE NOT "latest?"'
+        )
+    return Rows(f"({latest})", count)

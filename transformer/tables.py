@@ -1,0 +1,120 @@
+"""Making, altering and dropping the tables of a spec."""
+
+import asyncpg
+
+from spec.columns import Column
+from spec.model import Spec
+from spec.versions import alteration
+from store.database import Connection, quote, quote_all
+from store.errors import Conflict, Invalid
+from transformer import views
+from transformer.datasets.lookups import Lookups
+from transformer.datasets.summaries import summaries_of
+from transformer.layout import (
+    PROVENANCE,
+    WORKINGS,
+    column_list,
+    index_order,
+    replaced_table,
+    table,
+)
+from transformer.workspace import row_hash
+
+
+async def create(connection: Connection, spec: Spec) -> None:
+    try:
+        await connection.execute(f"CREATE TABLE {table(spec.table)} ({column_list(_stored_columns(spec))})")
+    except (asyncpg.DuplicateTableError, asyncpg.DuplicateObjectError):
+        raise Invalid(f"The table name ingestion.{spec.table} is already taken; choose another name") from None
+    await _create_index(connection, spec)
+    await _create_workings(connection, spec)
+
+
+async def alter(connection: Connection, before: Spec, after: Spec) -> None:
+    """Alters the table in place, so that grants and views survive. A derived dataset is left empty."""
+    if after.plan:
+        await _drop_workings(connection, before)
+        await connection.execute(f"DELETE FROM {table(before.table)}")
+    reindex = _index(before) != _index(after)
+    if reindex:
+        await connection.execute(f"DROP INDEX IF EXISTS {quote('ingestion', _index_name(before))}")
+
+    change = alteration(_stored_columns(before), _stored_columns(after))
+    steps = [f"DROP COLUMN {quote(column.name)}" for column in change.dropped]
+    steps += [f"ADD COLUMN {column_list([column])}" for column in change.added]
+    for column in change.retyped:
+        name = quote(column.name)
+        steps.append(f"ALTER COLUMN {name} TYPE {column.type} USING {'NULL' if after.plan else name}::{column.type}")
+    in_the_way = [column.name for column in (*change.dropped, *change.retyped)]
+    tables = [table(after.table), *([replaced_table(after)] if after.identity and not after.plan else [])]
+    async with views.set_aside(connection, table(after.table), in_the_way):
+        for name in tables if steps else ():
+            await connection.execute(f"ALTER TABLE {name} {', '.join(steps)}")
+
+    if reindex:
+        await _create_index(connection, after)
+    if after.plan:
+        await _create_workings(connection, after)
+
+
+async def drop(connection: Connection, spec: Spec) -> None:
+    await _drop_workings(connection, spec)
+    try:
+        await connection.execute(f"DROP TABLE IF EXISTS {table(spec.table)}")
+    except asyncpg.DependentObjectsStillExistError as error:
+        raise Conflict(f"The {spec} cannot be deleted: {error.as_dict().get('detail')}") from None
+
+
+async def has_rows(connection: Connection, spec: Spec) -> bool:
+    return bool(await connection.fetchval(f"SELECT EXISTS (SELECT FROM {table(spec.table)})"))
+
+
+def _stored_columns(spec: Spec) -> tuple[Column, ...]:
+    if spec.plan is None:
+        return spec.columns + PROVENANCE
+    shown = {column.name for column in spec.columns}
+    return spec.columns + tuple(column for column in summaries_of(spec)[0].columns if column.name not in shown)
+
+
+def _index_name(spec: Spec) -> str:
+    return f"key {spec.id}"
+
+
+def _index(spec: Spec) -> str | None:
+    """An event without a key has no index: any would slow its loads by a tenth or more."""
+    if not spec.identity:
+        return None
+    on = f"INDEX {quote(_index_name(spec))} ON {table(spec.table)}"
+    if spec.plan or spec.definition.key:
+        return f"CREATE UNIQUE {on} ({quote_all(index_order(spec.identity))}) NULLS NOT DISTINCT"
+    return f"CREATE {on} ({row_hash(index_order(spec.identity))})"
+
+
+async def _create_index(connection: Connection, spec: Spec) -> None:
+    if statement := _index(spec):
+        await connection.execute(statement)
+
+
+async def _create_workings(connection: Connection, spec: Spec) -> None:
+    if spec.plan:
+        statements = Lookups(spec).create_statements()
+        for tally in summaries_of(spec)[1:]:
+            statements.append(f"CREATE TABLE {tally.table} ({column_list(tally.columns)})")
+            statements.append(f"CREATE INDEX ON {tally.table} ({row_hash(tally.index)})")
+    else:
+        # `COPY` has no constants, so a load says which file it is through these settings.
+        statements = [
+            f"ALTER TABLE {table(spec.table)} ALTER {each.name} "
+            f"SET DEFAULT current_setting('cubemill.{each.name}')::bigint"
+            for each in PROVENANCE
+        ]
+        if spec.identity:
+            statements.append(f"CREATE TABLE {replaced_table(spec)} (LIKE {table(spec.table)}, _row bigint)")
+    for statement in statements:
+        await connection.execute(statement)
+
+
+async def _drop_workings(connection: Connection, spec: Spec) -> None:
+    query = "SELECT tablename FROM pg_tables WHERE schemaname = $1 AND starts_with(tablename, $2)"
+    for row in await connection.fetch(query, WORKINGS, f"{spec.id}_"):
+        await connection.execute(f"DROP TABLE {quote(WORKINGS, row['tablename'])}")

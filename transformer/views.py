@@ -1,0 +1,42 @@
+"""Users' views, carried across a change to the columns that they read."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+import asyncpg
+
+from store.database import Connection, named_queries
+from store.errors import Conflict, is_passing
+
+SQL = named_queries(__file__)
+
+
+@asynccontextmanager
+async def set_aside(connection: Connection, table: str, columns: Sequence[str]) -> AsyncIterator[None]:
+    """Postgres will not alter a column under a view, so such views are dropped and then made again."""
+    views = await connection.fetch(SQL["views_reading"], table, columns) if columns else []
+    for view in reversed(views):
+        await _carry_out(connection, view["name"], [view["drop"]])
+    try:
+        yield
+    except (asyncpg.DependentObjectsStillExistError, asyncpg.FeatureNotSupportedError) as error:
+        raise Conflict(f"The table cannot be changed: {error.as_dict().get('detail', error)}") from None
+    for view in views:
+        await _carry_out(connection, view["name"], view["make"])
+
+
+async def refresh_materialized(connection: Connection) -> None:
+    """Fills the materialized views made again in this transaction, now that their tables are whole."""
+    for view in await connection.fetch(SQL["made_empty"]):
+        await _carry_out(connection, view["name"], [f"REFRESH MATERIALIZED VIEW {view['name']}"])
+
+
+async def _carry_out(connection: Connection, view: str, statements: Sequence[str]) -> None:
+    try:
+        for statement in statements:
+            await connection.execute(statement)
+    except asyncpg.PostgresError as error:
+        if is_passing(error):
+            raise
+        cause = error.as_dict()["message"]
+        raise Conflict(f"This change would break the view {view} ({cause}); change or drop the view first") from None
