@@ -1,0 +1,1 @@
+"""The service put together: HTTP routes, access, queries and the command line."""

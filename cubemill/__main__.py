@@ -1,0 +1,5 @@
+"""`python -m cubemill`."""
+
+from cubemill.cli import main
+
+main()

@@ -1,0 +1,83 @@
+"""The HTTP application: the route table, and how results and errors become replies."""
+
+import logging
+
+import asyncpg
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount, Route
+
+from cubemill.access import NOBODY, Unauthenticated
+from cubemill.calls import Call, Endpoint
+from cubemill.replies import json_reply
+from cubemill.routes import files, pipelines, queries, records, specs, system, uploads
+from cubemill.service import Service
+from spec.faults import Malformed
+from store.errors import Busy, Conflict, CubemillError, Invalid, NotFound, TooLarge, Unavailable, is_passing
+
+# The busiest routes come first, as they are tried in order.
+ENDPOINTS = [
+    endpoint for module in (records, uploads, files, queries, pipelines, specs, system) for endpoint in module.ENDPOINTS
+]
+
+_STATUS = {
+    Invalid: 400,
+    Unauthenticated: 401,
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+    Busy: 429,
+    Unavailable: 503,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+
+log = logging.getLogger(__name__)
+
+
+def make_app(service: Service) -> Starlette:
+    routes: list[BaseRoute] = [_route(service, endpoint) for endpoint in ENDPOINTS]
+    return Starlette(routes=[*routes, Mount("/api", routes=routes)], exception_handlers={HTTPException: _no_such_route})
+
+
+def _route(service: Service, endpoint: Endpoint) -> Route:
+    async def respond(request: Request) -> Response:
+        try:
+            caller = (
+                NOBODY if endpoint.public else await service.access.caller(request.headers.get("authorization", ""))
+            )
+            result = await endpoint.handle(Call(request, service, caller))
+            return result if isinstance(result, Response) else json_reply(result)
+        except Exception as error:
+            status, message = _explain(error)
+            status = 400 if endpoint.from_cqube and status in (404, 409) else status
+            return json_reply({"message": message}, status, _HEADERS.get(status))
+
+    return Route(endpoint.path, respond, methods=[endpoint.method])
+
+
+def _explain(error: Exception) -> tuple[int, object]:
+    if isinstance(error, Malformed):
+        return 400, [fault.reply() for fault in error.faults]
+    if isinstance(error, CubemillError):
+        return next(status for kind, status in _STATUS.items() if isinstance(error, kind)), str(error)
+    if isinstance(error, HTTPException):
+        return error.status_code, error.detail
+    if isinstance(error, ClientDisconnect):
+        return 400, "The request was cut short"
+    if isinstance(error, asyncpg.CharacterNotInRepertoireError | asyncpg.UntranslatableCharacterError):
+        return 400, "Text must not contain a NUL character"
+    if is_passing(error):
+        log.warning("A request met a passing fault: %s", error)
+        return (
+            503,
+            f"The service cannot do this just now ({getattr(error, 'strerror', None) or error}); try again",
+        )
+    log.error("A request failed", exc_info=error)
+    return 500, "The service met a fault of its own; its log has the details"
+
+
+def _no_such_route(request: Request, error: Exception) -> Response:
+    status, headers = (error.status_code, error.headers) if isinstance(error, HTTPException) else (500, None)
+    return json_reply({"message": f"There is no route {request.method} {request.url.path}; see /docs"}, status, headers)

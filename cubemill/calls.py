@@ -1,0 +1,124 @@
+"""One HTTP request as a route sees it, and how a route is declared."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+from starlette.requests import Request
+from starlette.types import Message
+
+from cubemill.access import Caller
+from cubemill.service import Service
+from spec import yamltext
+from spec.faults import shaped
+from store import jsontext
+from store.errors import Invalid, TooLarge
+
+T = TypeVar("T")
+
+Id = Annotated[int, Meta(ge=0, le=2**56 - 1)]
+
+_LARGEST_DOCUMENT = 4 << 20  # any body but one of records
+_QUICKER_THAN_A_THREAD = 8 << 10  # handing over to a thread costs more than reading this much JSON
+
+
+class Page(Struct, frozen=True):
+    page: Annotated[int, Meta(ge=1, le=2**31)] = 1
+    size: Annotated[int, Meta(ge=1, le=10_000)] = 100
+
+    @property
+    def offset(self) -> int:
+        return (self.page - 1) * self.size
+
+    def reply(self, name: str, one_too_many: list[Any]) -> dict[str, object]:
+        """Ask for `size + 1` items: the extra one shows that there is a next page."""
+        next_page = self.page + 1 if len(one_too_many) > self.size else None
+        return {name: one_too_many[: self.size], "page": self.page, "size": self.size, "next_page": next_page}
+
+
+@dataclass(frozen=True)
+class Call:
+    request: Request
+    service: Service
+    caller: Caller
+
+    def path(self, name: str) -> str:
+        return str(self.request.path_params[name])
+
+    def path_id(self, name: str) -> int:
+        return from_text({name: self.path(name)}, dict[str, Id])[name]
+
+    def query(self, shape: type[T]) -> T:
+        return from_text(self.request.query_params, shape)
+
+    async def body(self, limit: int, past_limit: str) -> bytes:
+        declared = self.request.headers.get("content-length", "")
+        if declared.isdigit() and int(declared) > limit:
+            raise TooLarge(past_limit)
+        chunks, size = [], 0
+        async for chunk in self.request.stream():
+            chunks.append(chunk)
+            if (size := size + len(chunk)) > limit:
+                raise TooLarge(past_limit)
+        return b"".join(chunks).removeprefix(b"\xef\xbb\xbf")
+
+    async def decoded(self, body: bytes, decode: Callable[[bytes], Any] = jsontext.decode) -> Any:
+        settings = self.service.store.settings
+
+        def checked() -> Any:
+            value = decode(body)
+            if jsontext.is_nested_past(value, settings.max_nesting):
+                raise Invalid(settings.past("max_nesting", "The depth of the body"))
+            return value
+
+        is_quick = len(body) < _QUICKER_THAN_A_THREAD and decode is jsontext.decode
+        return checked() if is_quick else await asyncio.to_thread(checked)
+
+    async def document(self) -> Any:
+        """The body as JSON or YAML. An empty one is an empty object."""
+        return await self._as_document(await self._short_body())
+
+    async def parameters(self) -> dict[str, object]:
+        """What the query and the body say together. The body may be a JSON object or a form."""
+        body, stated = await self._short_body(), dict[str, object](self.request.query_params)
+        if "form" not in self.request.headers.get("content-type", "") or body.lstrip().startswith(b"{"):
+            return stated | shaped(await self._as_document(body), dict[str, Any])
+
+        async def replay() -> Message:
+            return {"type": "http.request", "body": body}
+
+        async with Request(self.request.scope, replay).form(max_files=0) as form:
+            return stated | dict(form)
+
+    async def _short_body(self) -> bytes:
+        limit = min(_LARGEST_DOCUMENT, self.service.store.settings.max_json_bytes)
+        return await self.body(
+            limit, f"The body is past this route's limit of {limit:,} bytes (at most CUBEMILL_MAX_JSON_BYTES)"
+        )
+
+    async def _as_document(self, body: bytes) -> Any:
+        is_yaml = "yaml" in self.request.headers.get("content-type", "").lower()
+        return await self.decoded(body, yamltext.decode if is_yaml else jsontext.decode) if body.strip() else {}
+
+    async def json(self, shape: type[T]) -> T:
+        return shaped(await self.document(), shape)
+
+
+def from_text(values: Mapping[str, object], shape: type[T]) -> T:
+    """For a query string or a form, where every value is text and a blank is not stated."""
+    try:
+        return msgspec.convert({name: value for name, value in values.items() if value != ""}, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise Invalid(f"A parameter is wrong: {error}".replace("`$.", "`").replace(" - at `$[...]`", "")) from None
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    method: str
+    path: str
+    handle: Callable[[Call], Awaitable[object]]  # gives a `Response`, or what to send as JSON
+    from_cqube: bool = False  # such a route answers 400 to any client fault, as cQube does
+    public: bool = False

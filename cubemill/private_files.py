@@ -1,0 +1,37 @@
+"""Files that only the service's owner may read, such as the admin token."""
+
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+from store.settings import Settings
+
+
+def admin_token_path(settings: Settings) -> Path:
+    return settings.private_dir / "admin-token"
+
+
+def admin_token(settings: Settings) -> str:
+    """The one that is set, or else the one made at first start."""
+    path = admin_token_path(settings)
+    if settings.admin_token:
+        return settings.admin_token
+    if not path.exists():
+        write_private(path, secrets.token_hex(24), overwrite=False)
+    return path.read_text().strip()
+
+
+def write_private(path: Path, text: str, *, overwrite: bool = True) -> None:
+    """Writes with mode 0600, whole or not at all, as two services may start at once."""
+    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}")
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    if overwrite:
+        draft.replace(path)
+        return
+    with suppress(FileExistsError):
+        path.hardlink_to(draft)
+    draft.unlink()

@@ -1,0 +1,72 @@
+"""How files, runs and receipts are shown to clients."""
+
+from collections.abc import Mapping
+
+import msgspec
+from starlette.responses import Response
+
+from spec.catalog import Catalog
+from store import jsontext
+from store.files import File, Status
+from transformer.runs import Run
+
+
+def json_reply(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(jsontext.encode(content), status, headers, media_type="application/json")
+
+
+def file_entry(file: File, catalog: Catalog) -> dict[str, object]:
+    notes = list(file.notes)
+    if file.file_status is Status.UPLOADED and file.spec_id and not catalog.schedules_loading(file.spec_id):
+        notes.append(_next_load(catalog, file.spec_id))
+    if file.held:
+        notes.append("The file is held for an outside tool; PUT /ingestion/file-status moves it on.")
+    return {
+        "pid": file.pid,
+        "file_name": file.uploaded_file_name,
+        "system_file_name": file.system_file_name,
+        "ingestion_type": file.ingestion_type,
+        "ingestion_name": file.ingestion_name,
+        "version": file.version,
+        "file_status": file.file_status,
+        "filesize": file.tally.original_size,
+        "created_at": file.created_at,
+        "updated_at": file.updated_at,
+        "total_data_count": file.tally.accepted + file.tally.rejected,
+        "processed_data_count": file.tally.accepted,
+        "error_data_count": file.tally.rejected,
+        "error": file.error,
+        "notes": notes,
+        "sender": file.sender,
+        "requests": file.tally.requests,
+        "replaces": file.replaces,
+        "parent": file.parent,
+        "history": file.history,
+    }
+
+
+def run_entry(run: Run) -> dict[str, object]:
+    entry = msgspec.structs.asdict(run)
+    del entry["spec_ids"]
+    return entry
+
+
+def follow_up(pid: int | None, spec_id: int | None, catalog: Catalog) -> dict[str, object]:
+    """Where to watch data that has been accepted, and when it will load."""
+    return {
+        "pid": pid,
+        "status_url": f"/ingestion/file-status?pid={pid}",
+        "next": _next_load(catalog, spec_id or 0),
+    }
+
+
+def _next_load(catalog: Catalog, spec_id: int) -> str:
+    schedules = catalog.schedules_loading(spec_id)
+    if any(schedule.on_arrival for schedule in schedules):
+        return "It loads on arrival."
+    if times := [time for schedule in schedules for time in schedule.next_runs(1)]:
+        return f"It loads at {min(times).isoformat()}."
+    body = jsontext.encode_text(
+        {"pipeline_name": catalog.specs[spec_id].pipeline_name if spec_id in catalog.specs else ""}
+    )
+    return f"No schedule exists yet to load it; to load it now, POST /ingestion/pipeline with {body}"

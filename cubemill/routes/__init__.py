@@ -1,0 +1,1 @@
+"""The routes, a module for each subject. Each lists its `ENDPOINTS`."""

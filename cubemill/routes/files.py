@@ -1,0 +1,141 @@
+"""Following, moving and deleting files, and reading their rejected rows."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import ExitStack
+from datetime import datetime
+from typing import BinaryIO
+
+from msgspec import Struct
+from starlette.responses import Response, StreamingResponse
+
+from cubemill.calls import Call, Endpoint, Id, Page, from_text
+from cubemill.replies import file_entry
+from cubemill.routes.uploads import Target
+from ingestion import rejects
+from spec.faults import shaped
+from store import tracker
+from store.errors import Invalid, NotFound
+from store.files import File, Part, Status
+from transformer.by_hand import move_by_hand
+
+
+class _Filters(Struct, frozen=True):
+    pid: Id | None = None
+    file_name: str | None = None
+    ingestion_type: str | None = None
+    ingestion_name: str | None = None
+    file_status: Status | None = None
+    sender: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+class _Move(Struct, frozen=True):
+    file_name: str
+    status: str
+
+
+class _Deletion(Struct, frozen=True):
+    all_requests: bool = False
+
+
+async def file_status(call: Call) -> object:
+    filters = from_text(_in_one_spelling(await call.parameters()), _Filters)
+    if filters.pid is None and filters.file_name is None:
+        raise Invalid("Give filename, with ingestion_type and ingestion_name; or pid")
+    if entries := await _entries(call, filters):
+        return {"response": entries[::-1]}
+    raise NotFound("No records found")
+
+
+async def move_file(call: Call) -> object:
+    stated, service = _in_one_spelling(await call.parameters()), call.service
+    target, move = Target.of(stated), shaped(stated, _Move)
+    spec = (await service.catalog()).named(target.ingestion_name)
+    if spec is None or spec.kind is not target.ingestion_type:
+        raise NotFound("No file exists with the given details")
+    is_archived = await move_by_hand(service.store, service.runner, spec, move.file_name, move.status)
+    return {"message": "File status updated successfully", "ready_to_archive": is_archived}
+
+
+async def list_files(call: Call) -> object:
+    stated, page = _in_one_spelling(dict(call.request.query_params)), call.query(Page)
+    filters = from_text({"file_status": stated.get("status", ""), **stated}, _Filters)
+    return page.reply("files", await _entries(call, filters, page.size + 1, page.offset))
+
+
+async def get_file(call: Call) -> object:
+    return file_entry(await _file(call), await call.service.catalog())
+
+
+async def delete_file(call: Call) -> object:
+    file, reports = await call.service.loader.delete(
+        (await _file(call)).pid, all_requests=call.query(_Deletion).all_requests
+    )
+    rows = file.tally.accepted if file.is_loaded else 0
+    return {"message": "File deleted successfully", "pid": file.pid, "rows": rows, "datasets": reports}
+
+
+async def list_errors(call: Call) -> object:
+    file, page = await _file(call), call.query(Page)
+    faults: list[dict[str, object]] = []
+    if file.tally.rejected:
+        with ExitStack() as closing:
+            content = await _opened(call, file, Part.FAULTS, closing)
+            faults = await asyncio.to_thread(
+                rejects.page_of_faults, content, file.tally.faults_size, page.offset, page.size + 1
+            )
+    return page.reply("errors", faults)
+
+
+async def errors_csv(call: Call) -> Response:
+    file, closing = await _file(call), ExitStack()
+    headers = {"Content-Disposition": f'attachment; filename="errors_{file.pid}.csv"'}
+    if not file.tally.rejected:
+        spec = (await call.service.catalog()).specs.get(file.spec_id or 0)
+        return Response(rejects.header(spec.columns if spec else ()), headers=headers, media_type="text/csv")
+    content = await _opened(call, file, Part.REJECTS, closing)
+
+    def chunks() -> Iterator[bytes]:
+        with closing:
+            while chunk := content.read(min(1 << 20, file.tally.rejects_size - content.tell())):
+                yield chunk
+
+    return StreamingResponse(chunks(), headers=headers, media_type="text/csv")
+
+
+def _in_one_spelling(stated: dict[str, object]) -> dict[str, object]:
+    """cQube says `filename` on one route and `file_name` on the other."""
+    return {"file_name": stated["filename"], **stated} if "filename" in stated else stated
+
+
+async def _file(call: Call) -> File:
+    async with call.service.store.database.connection() as connection:
+        return await tracker.get(connection, call.path_id("pid"))
+
+
+async def _entries(call: Call, filters: _Filters, limit: int | None = None, offset: int = 0) -> list[dict[str, object]]:
+    wanted = tracker.Search(**{name: getattr(filters, name) for name in filters.__struct_fields__})
+    async with call.service.store.database.connection() as connection:
+        files = await tracker.search(connection, wanted, limit, offset)
+        catalog = await call.service.catalogs.current(connection)
+    return [file_entry(file, catalog) for file in files]
+
+
+async def _opened(call: Call, file: File, part: Part, closing: ExitStack) -> BinaryIO:
+    try:
+        return await asyncio.to_thread(closing.enter_context, call.service.store.folders.open(file.name(part)))
+    except FileNotFoundError as error:
+        raise NotFound(str(error)) from None
+
+
+ENDPOINTS = [
+    Endpoint("GET", "/ingestion/file-status", file_status, from_cqube=True),
+    Endpoint("PUT", "/ingestion/file-status", move_file, from_cqube=True),
+    Endpoint("GET", "/ingestion/files", list_files),
+    Endpoint("GET", "/ingestion/files/{pid}", get_file),
+    Endpoint("DELETE", "/ingestion/files/{pid}", delete_file),
+    Endpoint("GET", "/ingestion/files/{pid}/errors", list_errors),
+    Endpoint("GET", "/ingestion/files/{pid}/errors.csv", errors_csv),
+]

@@ -1,0 +1,145 @@
+"""Transformers, pipelines, schedules and runs."""
+
+from functools import partial
+
+from msgspec import Struct
+
+from cubemill.calls import Call, Endpoint, Page
+from cubemill.replies import run_entry
+from spec.model import Kind
+from store.clock import Schedule
+from store.cron import time_zone
+from store.errors import Invalid
+from transformer import pipelines, runs
+
+_PATIENCE_SECONDS = 30
+_RUN_MESSAGES = {
+    "completed": "Pipeline ran successfully",
+    "failed": "Some files could not be loaded",
+    "running": "Pipeline is still running",
+}
+
+
+class _Transformer(Struct, frozen=True):
+    ingestion_name: str
+    operation: str
+
+
+class _Trigger(Struct, frozen=True):
+    pipeline_name: str
+
+
+class _NewSchedule(_Trigger, frozen=True):
+    scheduled_at: str
+    timezone: str = "UTC"
+
+
+class _RunFilters(Struct, frozen=True):
+    pipeline_name: str | None = None
+    status: str | None = None
+
+
+async def add_transformer(call: Call) -> object:
+    wanted, catalog = await call.json(_Transformer), await call.service.catalog()
+    if wanted.operation not in ("dataset", "dimension"):
+        raise Invalid("Invalid operation type")
+    spec, is_for_dimension = catalog.named(wanted.ingestion_name), wanted.operation == "dimension"
+    if spec is None or (spec.kind is Kind.DIMENSION) != is_for_dimension:
+        raise Invalid(f"No {'dimension' if is_for_dimension else 'event'} found")
+    fed = [{"pid": each.id, "filename": f"{each.name}.py"} for each in pipelines.fed_by(catalog, spec)]
+    return {"message": "Transformer created successfully", "response": fed}
+
+
+async def add_pipeline(call: Call) -> object:
+    await pipelines.add_pipeline(call.service.specs, await call.json(pipelines.NewPipeline))
+    return {"message": "Processor group created successfully"}
+
+
+async def list_pipelines(call: Call) -> object:
+    catalog = await call.service.catalog()
+    entries = [
+        {
+            "pipeline_name": each.name,
+            "pipeline_type": each.pipeline_type,
+            "pipeline": each.steps,
+            "loads": [spec.name for spec in catalog.loaded_by(each)],
+        }
+        for each in catalog.pipelines.values()
+    ]
+    return {"pipelines": entries}
+
+
+async def remove_pipeline(call: Call) -> object:
+    pipeline = await pipelines.remove_pipeline(call.service.specs, call.path("name"))
+    return {"message": f"{pipeline.name} has been deleted"}
+
+
+async def set_schedule(call: Call) -> object:
+    wanted = await call.json(_NewSchedule)
+    schedule = await pipelines.set_schedule(
+        call.service.specs, wanted.pipeline_name, wanted.scheduled_at, wanted.timezone
+    )
+    return {"message": f"{schedule.name} has been successfully scheduled", **_schedule_entry(schedule)}
+
+
+async def list_schedules(call: Call) -> object:
+    return {"schedules": [_schedule_entry(each) for each in (await call.service.catalog()).schedules.values()]}
+
+
+async def pause_schedule(paused: bool, call: Call) -> object:
+    schedule = await pipelines.pause_schedule(call.service.specs, call.path("name"), paused=paused)
+    return {
+        "message": f"{schedule.name} has been {'paused' if paused else 'resumed'}",
+        **_schedule_entry(schedule),
+    }
+
+
+async def remove_schedule(call: Call) -> object:
+    schedule = await pipelines.remove_schedule(call.service.specs, call.path("name"))
+    return {"message": f"{schedule.name} is no longer scheduled"}
+
+
+async def run_pipeline(call: Call) -> object:
+    name, runner = (await call.json(_Trigger)).pipeline_name, call.service.runner
+    async with call.service.store.database.transaction() as connection:
+        run_id = await runner.start_pipeline(connection, name, "request")
+    run = await runner.outcome(run_id, _PATIENCE_SECONDS)
+    return {"message": _RUN_MESSAGES[run.status], **run_entry(run)}
+
+
+async def list_runs(call: Call) -> object:
+    filters, page = call.query(_RunFilters), call.query(Page)
+    async with call.service.store.database.connection() as connection:
+        found = await runs.search_runs(connection, filters.pipeline_name, filters.status, page.size + 1, page.offset)
+    return page.reply("runs", [run_entry(run) for run in found])
+
+
+async def get_run(call: Call) -> object:
+    async with call.service.store.database.connection() as connection:
+        return run_entry(await runs.get_run(connection, call.path_id("run_id")))
+
+
+def _schedule_entry(schedule: Schedule) -> dict[str, object]:
+    return {
+        "pipeline_name": schedule.name,
+        "scheduled_at": schedule.scheduled_at,
+        "timezone": schedule.timezone,
+        "paused": schedule.paused,
+        "next_runs": [time.astimezone(time_zone(schedule.timezone)) for time in schedule.next_runs(5)],
+    }
+
+
+ENDPOINTS = [
+    Endpoint("POST", "/spec/transformer", add_transformer, from_cqube=True),
+    Endpoint("POST", "/spec/pipeline", add_pipeline, from_cqube=True),
+    Endpoint("GET", "/spec/pipeline", list_pipelines),
+    Endpoint("DELETE", "/spec/pipeline/{name}", remove_pipeline),
+    Endpoint("POST", "/spec/schedule", set_schedule, from_cqube=True),
+    Endpoint("GET", "/spec/schedule", list_schedules),
+    Endpoint("PUT", "/spec/schedule/{name}/pause", partial(pause_schedule, True)),
+    Endpoint("PUT", "/spec/schedule/{name}/resume", partial(pause_schedule, False)),
+    Endpoint("DELETE", "/spec/schedule/{name}", remove_schedule),
+    Endpoint("POST", "/ingestion/pipeline", run_pipeline, from_cqube=True),
+    Endpoint("GET", "/ingestion/runs", list_runs),
+    Endpoint("GET", "/ingestion/runs/{run_id}", get_run),
+]

@@ -1,0 +1,58 @@
+"""Sending records as JSON."""
+
+from functools import partial
+from typing import Any
+
+from cubemill.calls import Call, Endpoint
+from cubemill.replies import follow_up, json_reply
+from ingestion.requests import Lane
+from spec.faults import Fault, Malformed
+from spec.model import Kind
+from store.errors import Invalid
+
+_LONGEST_KEY = 255
+
+
+async def send_records(kind: Kind, call: Call) -> object:
+    settings = call.service.store.settings
+    body = await call.body(settings.max_json_bytes, settings.past("max_json_bytes", "The body"))
+    name, records, place = _unwrapped(kind, await call.decoded(body))
+    key = call.request.headers.get("idempotency-key") or None
+    if key and len(key) > _LONGEST_KEY:
+        raise Invalid(f"Idempotency-Key must have at most {_LONGEST_KEY} characters")
+
+    lane = Lane(kind, name.lower(), call.caller.name)
+    receipt, spec, catalog = await call.service.requests.send(lane, body, records, key)
+    errors = [fault.reply(*place) for fault in receipt.faults]
+    reply = {
+        "valid_record_count": receipt.valid,
+        "invalid_record_count": receipt.invalid,
+        "errors": errors,
+        "notes": receipt.notes,
+    }
+    if not receipt.valid:
+        return json_reply({"message": errors, **reply}, 400)
+    return {
+        "message": f"{kind.capitalize()} added successfully",
+        **reply,
+        **follow_up(receipt.pid, spec.id, catalog),
+    }
+
+
+def _unwrapped(kind: Kind, body: object) -> tuple[str, list[Any], list[str]]:
+    """The spec's name, the records, and where in the body they are."""
+    if not isinstance(body, dict):
+        raise Malformed([Fault((), "type", "must be object")])
+    name, records, place = body.get(f"{kind}_name"), body.get(kind), [kind.value]
+    if not name or not isinstance(name, str):
+        raise Invalid(f"{kind.capitalize()} name is missing")
+    if kind is Kind.DATASET and not isinstance(records, dict | list):
+        raise Invalid("dataset object is required")
+    if kind is Kind.DATASET and isinstance(records, dict):
+        records, place = records.get("items"), [*place, "items"]
+    if not records or not isinstance(records, list):
+        raise Invalid(f"{'Items' if kind is Kind.DATASET else kind.capitalize()} array is required and cannot be empty")
+    return name, records, place
+
+
+ENDPOINTS = [Endpoint("POST", f"/ingestion/{kind}", partial(send_records, kind), from_cqube=True) for kind in Kind]

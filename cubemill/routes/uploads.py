@@ -1,0 +1,81 @@
+"""Sending files."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from cubemill.calls import Call, Endpoint, Id, from_text
+from cubemill.forms import read_form
+from cubemill.replies import follow_up
+from ingestion.uploads import Accepted, Upload
+from spec.faults import shaped
+from spec.model import Kind
+from spec.options import ReadOptions
+
+
+class Target(Struct, frozen=True):
+    """The spec that a request is about."""
+
+    ingestion_type: Kind
+    ingestion_name: str
+
+    @classmethod
+    def of(cls, fields: Mapping[str, object]) -> "Target":
+        stated = {name: value for name, value in fields.items() if value != ""}
+        if isinstance(kind := stated.get("ingestion_type"), str):
+            stated["ingestion_type"] = kind.lower()
+        return shaped(stated, cls)
+
+
+class _Overrides(Struct, frozen=True):
+    force: bool = False
+    replaces: Id | None = None
+    all_requests: bool = False
+
+
+async def upload(call: Call) -> object:
+    uploads = call.service.uploads
+    async with uploads.receiving() as incoming:
+        form = await read_form(call, incoming)
+        target, overrides = Target.of(form.fields), from_text(form.fields, _Overrides)
+        sent = Upload(
+            target.ingestion_type,
+            target.ingestion_name,
+            form.file_name,
+            call.caller.name,
+            ReadOptions.from_form(form.fields),
+            overrides.force,
+            overrides.replaces,
+            overrides.all_requests,
+        )
+        return _reply(await uploads.accept(incoming, sent))
+
+
+async def reingest(call: Call) -> object:
+    stated = await call.parameters()
+    overrides = from_text(stated, _Overrides)
+    accepted = await call.service.uploads.reingest(
+        call.path_id("pid"),
+        ReadOptions.from_form(stated),
+        call.caller.name,
+        force=overrides.force,
+        all_requests=overrides.all_requests,
+    )
+    return _reply(accepted)
+
+
+def _reply(accepted: Accepted) -> dict[str, object]:
+    file = accepted.file
+    reply = {"message": "File is being processed", "duplicate": accepted.is_duplicate}
+    reply |= follow_up(file.pid, file.spec_id, accepted.catalog)
+    if accepted.is_duplicate:
+        reply["next"] = (
+            f"The same file came before, as pid {file.pid}, so this copy is not loaded; force=true would load it."
+        )
+    return reply
+
+
+ENDPOINTS = [
+    *(Endpoint("POST", f"/ingestion/{name}", upload, from_cqube=True) for name in ("csv", "file", "new_programs")),
+    Endpoint("POST", "/ingestion/files/{pid}/reingest", reingest),
+]

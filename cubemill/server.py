@@ -1,0 +1,106 @@
+"""Running the service on a socket until it is told to stop."""
+
+import asyncio
+import json
+import logging
+import shlex
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import uvicorn
+import uvloop
+
+from cubemill.app import make_app
+from cubemill.bundled import bundled
+from cubemill.private_files import admin_token, admin_token_path, write_private
+from cubemill.service import open_service
+from store.errors import Unavailable
+from store.settings import Settings
+
+_DRAIN_SECONDS = 30
+
+# Given the URL once the service answers. It says whether to go on serving.
+WhenReady = Callable[[str], Awaitable[bool]]
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn's own would raise the signal again, before the database has been stopped."""
+        yield
+
+
+def serve(settings: Settings, when_ready: WhenReady | None = None) -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("ingestion").setLevel(logging.INFO)
+    with _listen(settings) as listener:
+        uvloop.run(_serve(settings, listener, when_ready))
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        raise Unavailable(
+            f"Cannot listen on {settings.host}:{settings.port} ({error.strerror}); try another --port"
+        ) from None
+
+
+async def _serve(settings: Settings, listener: socket.socket, when_ready: WhenReady | None) -> None:
+    stopping = asyncio.Event()
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(each) is not signal.SIG_IGN or each is not signal.SIGHUP:  # as under nohup
+            asyncio.get_running_loop().add_signal_handler(each, stopping.set)
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+
+    async with open_service(settings) as service:
+        config = uvicorn.Config(
+            make_app(service),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=_DRAIN_SECONDS,
+        )
+        server = _Server(config)
+        serving = asyncio.create_task(server.serve([listener]))
+        serving.add_done_callback(lambda _: stopping.set())
+        try:
+            environment = await asyncio.to_thread(_write_postman_environment, settings, url)
+            if when_ready is None:
+                print(_greeting(settings, url, environment), flush=True)
+            if when_ready is None or await when_ready(url):
+                await stopping.wait()
+        finally:
+            server.should_exit = True
+            await serving
+
+
+def _write_postman_environment(settings: Settings, url: str) -> Path:
+    values = [
+        {"key": "url", "value": url, "type": "default", "enabled": True},
+        {"key": "token", "value": admin_token(settings), "type": "secret", "enabled": True},
+    ]
+    path = settings.private_dir / "postman_environment.json"
+    write_private(path, json.dumps({"name": "Cubemill", "values": values}, indent=2))
+    return path
+
+
+def _greeting(settings: Settings, url: str, environment: Path) -> str:
+    token = (
+        "$CUBEMILL_ADMIN_TOKEN" if settings.admin_token else f"$(cat {shlex.quote(str(admin_token_path(settings)))})"
+    )
+    example = bundled("examples") / "attendance/specs/attendance.yaml"
+    return f"""Cubemill is listening on {url}
+  API reference        {url}/docs
+  Postman environment  {environment}
+Next, register the example's event:
+  curl {url}/spec/event -H "Authorization: Bearer {token}" \\
+    -H 'Content-Type: application/yaml' --data-binary @{shlex.quote(str(example))}"""

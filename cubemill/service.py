@@ -1,0 +1,101 @@
+"""The parts of a running service, joined together, and the jobs that it does in the background."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from cubemill.access import Access
+from cubemill.private_files import admin_token
+from ingestion.checking import Checker
+from ingestion.inbox import Inbox
+from ingestion.requests import Requests, forget_old_receipts
+from ingestion.uploads import Uploads
+from spec.catalog import Catalog
+from spec.registry import Catalogs
+from store import clock, tracker
+from store.context import Store
+from store.database import Connection, open_database
+from store.embedded import embedded_postgres
+from store.folders import Folders
+from store.locks import Lock
+from store.settings import Settings
+from store.work import Bell, persist, repeat, work_through
+from transformer.loading import Loader
+from transformer.runs import Runner, forget_idle_runs
+from transformer.specs import Specs
+
+_CLEAN_UP_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Service:
+    store: Store
+    access: Access
+    catalogs: Catalogs
+    specs: Specs
+    requests: Requests
+    uploads: Uploads
+    loader: Loader
+    runner: Runner
+
+    async def catalog(self) -> Catalog:
+        async with self.store.database.connection() as connection:
+            return await self.catalogs.current(connection)
+
+
+@asynccontextmanager
+async def open_service(settings: Settings) -> AsyncIterator[Service]:
+    """The jobs start by taking up whatever an earlier service left unfinished."""
+    folders = await asyncio.to_thread(Folders, settings.data_dir)
+    await asyncio.to_thread(settings.private_dir.mkdir, mode=0o700, exist_ok=True)
+    access = Access(await asyncio.to_thread(admin_token, settings))
+    async with AsyncExitStack() as stack:
+        url = settings.database_url or await stack.enter_async_context(embedded_postgres(settings.private_dir))
+        store = Store(settings, await stack.enter_async_context(open_database(url)), folders, Bell())
+        catalogs = Catalogs()
+        loader = Loader(store, catalogs)
+        service = Service(
+            store,
+            access,
+            catalogs,
+            Specs(store, catalogs),
+            Requests(store, catalogs),
+            Uploads(store, catalogs),
+            loader,
+            Runner(store, catalogs, loader),
+        )
+        jobs = asyncio.create_task(_run_jobs(service))
+        try:
+            yield service
+        finally:
+            jobs.cancel()
+            await asyncio.wait([jobs])
+
+
+async def _run_jobs(service: Service) -> None:
+    store, runner = service.store, service.runner
+
+    async def file_away(connection: Connection, pid: int) -> None:
+        await tracker.file_away(connection, store.folders, pid)
+
+    async def start_runs() -> None:
+        await clock.fire_due(store.database, runner.start_on_tick)
+        await runner.start_on_arrival()
+
+    async with asyncio.TaskGroup() as jobs:
+        jobs.create_task(Checker(store, service.catalogs).work())
+        jobs.create_task(runner.work())
+        jobs.create_task(repeat("Starting runs", store.bell, start_runs))
+        jobs.create_task(work_through(store.database, store.bell, Lock.FILING, tracker.misfiled, file_away, 1))
+        jobs.create_task(persist("Watching the inbox", Inbox(store, service.catalogs, service.uploads).watch))
+        while True:
+            await persist("Cleaning up", lambda: _clean_up(store))
+            await asyncio.sleep(_CLEAN_UP_SECONDS)
+
+
+async def _clean_up(store: Store) -> None:
+    await asyncio.to_thread(store.folders.remove_abandoned_drafts)
+    async with store.database.connection() as connection:
+        await forget_old_receipts(connection)
+        await forget_idle_runs(connection)

@@ -1,0 +1,44 @@
+"""One Postgres and one service for all tests, and fresh ones for those that need them."""
+
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.harness import SHARED, Service, unique
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """Shared, so a test must use names of its own and must not stop it."""
+    with Service(tmp_path_factory.mktemp("service"), inbox_settle_seconds=0.2) as running:
+        yield running
+
+
+@pytest.fixture
+def database_url(service):
+    """An empty database on the shared Postgres."""
+    name = unique("db")
+    service.sql(f"CREATE DATABASE {name}")
+    yield service.database_url.replace("/postgres?", f"/{name}?")
+    service.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def start_service(database_url, tmp_path):
+    """Starts services with the given settings. Those of one test share a database and a data folder."""
+    with ExitStack() as running:
+        yield lambda **stated: running.enter_context(Service(tmp_path / "data", database_url=database_url, **stated))
+
+
+@pytest.fixture
+def shared():
+    """Reference material that is not part of the project."""
+    if not SHARED.is_dir():
+        pytest.skip("the reference material in ../shared is absent")
+    return SHARED
