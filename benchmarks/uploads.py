@@ -1,0 +1,41 @@
+"""The headline upload, and what it costs in memory and in the service's responsiveness."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks.bench import Bench, Result, seconds
+from benchmarks.data import ATTENDANCE, attendance, valid_count
+
+
+def upload(bench: Bench) -> Iterator[Result]:
+    """A million rows, 1% of them bad, from the first byte sent to Archived."""
+    rows = attendance(bench.scaled(1_000_000), bad_share=0.01)
+    path = bench.csv(rows)
+    ours, theirs = bench.medians(
+        lambda: bench.fresh_load(ATTENDANCE, path, rows=valid_count(rows)),
+        lambda: bench.bare_copy(ATTENDANCE, path, rows=rows.height),
+    )
+    yield Result(f"Upload of {rows.height:,} rows, 1% bad", ours, "psql \\copy", theirs, at_most=2)
+
+
+def memory(bench: Bench) -> Iterator[Result]:
+    """Peak memory at one and at ten million rows, and /health meanwhile."""
+    peaks, waits = [], []
+    for count in map(bench.scaled, (1_000_000, 10_000_000)):
+        rows = attendance(count, bad_share=0.01)
+        path = bench.csv(rows)
+        bench.restart()
+        with ThreadPoolExecutor() as pool, bench.service.client(None) as client:
+            loading = pool.submit(bench.fresh_load, ATTENDANCE, path, rows=valid_count(rows))
+            while not loading.done():
+                waits.append(seconds(lambda: client.get("/health").raise_for_status()))
+                time.sleep(0.02)
+            loading.result()
+        peaks.append(bench.peak_mib())
+        path.unlink()
+    yield Result(f"Peak memory, {count:,} rows", peaks[1], at_most=400, unit="MiB")
+    yield Result("The same", peaks[1], "a tenth of the rows", peaks[0], at_most=1.25, unit="MiB")
+    yield Result(
+        "/health during those loads, p99", 1000 * sorted(waits)[len(waits) * 99 // 100], at_most=100, unit="ms"
+    )
