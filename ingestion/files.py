@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import BinaryIO, Protocol
 
 from ingestion.cells.totals import Totals, TotalsNeeded
-from ingestion.headers import HeaderMatcher
+from ingestion.headers import Header, HeaderMatcher
 from ingestion.judging import TableJudge
 from ingestion.readers import read_tables
 from ingestion.reading import Reading, Table
@@ -59,6 +59,8 @@ class FileJudge:
         ]
         present = {column for header in self._headers for column in header.positions}
         self._columns = [column for column in spec.columns if column in present or any(t.of_records for t in tables)]
+        if spec.definition.key:
+            _check_same_columns(tables, self._headers, present)
         self._absent = [column.field for column in spec.columns if column not in present]
 
     def judge(self, sink: Sink) -> None:
@@ -109,6 +111,16 @@ class FileJudge:
                 f"_parent holds {listed(sorted(parents))}; leave it as it was, and send each errors.csv by itself"
             )
         return int(parents.pop()) if parents else None
+
+
+def _check_same_columns(tables: Sequence[Table], headers: Sequence[Header], present: set[Column]) -> None:
+    """The tables land as one file, in which the load could not tell an absent column from blank cells."""
+    for table, header in zip(tables, headers, strict=True):
+        if not table.of_records and (lacking := sorted(column.field for column in present - header.positions.keys())):
+            raise Invalid(
+                f"{table.label} has no column for {listed(lacking)}, which the other tables have, so its rows could "
+                "blank stored values. Add the column, or send each table by itself"
+            )
 
 
 def _chosen(tables: list[Table], reading: Reading) -> list[Table]:

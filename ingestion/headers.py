@@ -1,8 +1,9 @@
 """Finding a table's header, and matching its names to a spec's fields."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from difflib import get_close_matches
+from functools import lru_cache
 from itertools import islice
 from typing import TypeVar
 
@@ -37,7 +38,7 @@ class HeaderMatcher:
         self._by_loose_name = {
             name: column for name, column in zip(loose, columns, strict=True) if loose.count(name) == 1
         }
-        self._mapped = {loose_name(name) or name: field for name, field in (options.columns or {}).items()}
+        self._mapped = {name.strip(): field for name, field in (options.columns or {}).items()}
         if columns and (unknown := [f for f in self._mapped.values() if f and sql_name(f) not in self._by_name]):
             raise Invalid(f"columns maps a header to {listed(unknown)}, but the fields are {listed(self._by_field)}")
 
@@ -53,10 +54,11 @@ class HeaderMatcher:
             names = max(splits, key=self._score)
             if (stated and number < stated) or not any(name.strip() for name in names):
                 continue
-            if self._required and self.fits(names):
-                return number, names
             if best is None or self._is_better(names, best[1]):
                 best = number, names
+            # A lone name may be a label above the table (`Date, 7 March`), so a fuller header is still looked for.
+            if self._required and self.fits(best[1]) and len(self._found(best[1])) >= min(2, len(self.columns)):
+                break
         return best
 
     def fits(self, names: Sequence[str]) -> bool:
@@ -75,11 +77,11 @@ class HeaderMatcher:
         """`complete` is false for records, each of which answers for its own missing fields."""
         if complete and not self.fits(names):
             raise self.refusal(names)
-        matches = [self._lookup(name) for name in names]
-        positions = {}
-        for column in self.columns:
-            if ranks := {position: rank for position, (found, rank) in enumerate(matches) if found == column}:
-                positions[column] = [position for position, rank in ranks.items() if rank == min(ranks.values())]
+        matches = self._matches(names)
+        ranked: dict[Column | None, dict[int, list[int]]] = {}
+        for position, (column, rank) in enumerate(matches):
+            ranked.setdefault(column, {}).setdefault(rank, []).append(position)
+        positions = {column: ranked[column][min(ranked[column])] for column in self.columns if column in ranked}
         used = {position for each in positions.values() for position in each}
         spare = {name.strip(): at for at, name in enumerate(names) if at not in used and name.strip()}
         spare = {name: at for name, at in spare.items() if name not in (PARENT, ROW, ERRORS, SURPLUS)}
@@ -98,44 +100,54 @@ class HeaderMatcher:
             "Add or rename the columns, or map them with the option columns (header_row=0 if there is no header)"
         )
 
-    def _lookup(self, name: str) -> tuple[Column | None, int]:
-        """The column, and how far the name is from exact."""
-        name = name.strip()
+    def _matches(self, names: Sequence[str]) -> list[tuple[Column | None, int]]:
+        """For each name, its column, and how far it is from exact."""
+        names = [name.strip() for name in names]
+        # An entry of `columns` that names one header exactly is not about the others that resemble it.
+        loosely = {_loose(name): field for name, field in self._mapped.items() if name not in names}
+        by_name = {name: self._lookup(name, loosely) for name in set(names)}
+        return [by_name[name] for name in names]
+
+    def _lookup(self, name: str, loosely_mapped: Mapping[str, str | None]) -> tuple[Column | None, int]:
         if name in (PARENT, ROW, ERRORS, SURPLUS) or len(name) > 500:
             return None, 0
-        loose = loose_name(name)
-        if (loose or name) in self._mapped:
-            return self._by_name.get(sql_name(self._mapped[loose or name] or "")), 0
+        loose = _loose(name)
+        if name in self._mapped or loose in loosely_mapped:
+            return self._by_name.get(sql_name(self._mapped.get(name, loosely_mapped.get(loose)) or "")), 0
         if name in self._by_field:
             return self._by_field[name], 1
         column = self._by_loose_name.get(loose) or self._by_name.get(sql_name(name))
         return column, 2 if column else 3
 
     def _found(self, names: Sequence[str]) -> set[Column]:
-        return {column for name in names if (column := self._lookup(name)[0])}
+        return {column for column, _ in self._matches(names) if column}
 
     def _score(self, names: Sequence[str]) -> tuple[int, int]:
         return len(self._found(names)), sum(bool(name.strip()) for name in names)
 
     def _is_better(self, names: Sequence[str], best: Sequence[str]) -> bool:
+        if self._required and self.fits(names) != self.fits(best):
+            return self.fits(names)
         (found, filled), (best_found, best_filled) = self._score(names), self._score(best)
         is_after_title = not found and not best_found and filled > best_filled and best_filled <= max(1, filled // 2)
         return found > best_found or (is_after_title and (best_filled == 1 or not self.columns))
 
     def _check_no_near_miss(self, absent: Sequence[Column], unknown: Iterable[str]) -> None:
-        loosened = {name: loose_name(name) for name in unknown}
+        by_loose_name = {loose_name(name): name for name in unknown}
         for column in absent:
-            ours = loose_name(column.field)
-            if name := next((name for name, theirs in loosened.items() if _look_alike(ours, theirs)), None):
+            if alike := _look_alikes(loose_name(column.field), list(by_loose_name)):
+                name = by_loose_name[alike[0]]
                 raise Invalid(
                     f"The file has no column for '{column.field}', but has '{name}', which looks like it. Say which is "
                     f'meant with the option columns: {{"{name}": "{column.field}"}}, or {{"{name}": null}} to ignore it'
                 )
 
 
-def _look_alike(ours: str, theirs: str) -> bool:
-    shorter, longer = sorted((ours, theirs), key=len)
-    if len(shorter) >= 4 and shorter in longer:
-        return True
-    similarity = SequenceMatcher(None, ours, theirs)
-    return similarity.quick_ratio() >= 0.8 and similarity.ratio() >= 0.8
+@lru_cache(maxsize=1 << 12)
+def _loose(name: str) -> str:
+    return loose_name(name) or name
+
+
+def _look_alikes(ours: str, theirs: list[str]) -> list[str]:
+    overlapping = [each for each in theirs if min(len(each), len(ours)) >= 4 and (ours in each or each in ours)]
+    return get_close_matches(ours, theirs, cutoff=0.8) or overlapping

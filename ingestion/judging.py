@@ -10,18 +10,11 @@ from ingestion.cells.columns import ColumnReader, TypedColumn, trimmed
 from ingestion.cells.totals import Totals, labelled_rows
 from ingestion.headers import PARENT, ROW, SURPLUS, Header
 from ingestion.reading import Cells, Reading, Records, Table
-from ingestion.verdicts import (
-    FAULT_COLUMNS,
-    LONGEST_VALUE_SHOWN,
-    Verdicts,
-    by_record,
-    field_of,
-    verdicts_on_records,
-)
+from ingestion.rows import faults_of_whole_rows, tidied
+from ingestion.verdicts import FAULT_COLUMNS, Verdicts, by_record, field_of, placed, verdicts_on_records
 from spec.columns import Column
 from spec.rules import Rules
 from store.errors import Invalid
-from store.spreadsheets import unguarded
 
 
 class TableJudge:
@@ -42,7 +35,10 @@ class TableJudge:
                 yield verdicts_on_records(
                     columns, records, batch.rows, by_record(self._rules.faults_in_records(records))
                 )
-            elif len((cells := self._tidied(batch)).rows):
+            elif len((cells := tidied(batch, self._names)).rows):
+                if PARENT in self._names:
+                    parents = cells.columns[self._names.index(PARENT)].unique()
+                    self.parents.update(trimmed(parents, self._options).drop_nulls())
                 yield self._judge(cells, columns, totals)
 
     def _with_field_names(self, batch: Records) -> list[Any]:
@@ -61,27 +57,6 @@ class TableJudge:
             records.append(record)
         return records
 
-    def _tidied(self, cells: Cells) -> Cells:
-        """Without empty rows, and with what lies under no header name moved to the surplus."""
-        last_named = max(at for at, name in enumerate(self._names) if name)
-        beyond = [cells.columns[at] for at, name in enumerate(self._names) if at > last_named or name == SURPLUS]
-        beyond += [] if cells.surplus is None else [cells.surplus]
-        surplus = (
-            pl.select(pl.coalesce(each.str.strip_chars().replace("", None) for each in beyond)).to_series()
-            if beyond
-            else None
-        )
-        columns = cells.columns
-        if PARENT in self._names:
-            columns = [unguarded(column) for column in columns]
-            self.parents.update(trimmed(columns[self._names.index(PARENT)].unique(), self._options).drop_nulls())
-        cells = Cells(columns, cells.rows, surplus, cells.exact)
-
-        if not (columns[0].has_nulls() or (columns[0].unique().str.strip_chars() == "").any()):
-            return cells
-        filled = [each.str.strip_chars() != "" for each in (*columns, surplus) if each is not None]
-        return cells.filter(pl.select(pl.any_horizontal(filled).fill_null(False)).to_series())
-
     def _judge(self, cells: Cells, columns: Sequence[Column], totals: Totals) -> Verdicts:
         distinct = pl.DataFrame([each.alias(str(at)) for at, each in enumerate(cells.columns)]).select(
             pl.all().unique().implode()
@@ -98,11 +73,10 @@ class TableJudge:
                     raise _disagreement(column.field, cells.rows.filter(differs)[0])
 
         labelled = labelled_rows(zip(cells.columns, distinct_at, strict=True))
-        whole_rows = self._faults_of_whole_rows(
-            cells, totals.among(labelled, {c: each.texts for c, each in typed.items()})
-        )
+        total_rows = totals.among(labelled, {column: each.texts for column, each in typed.items()})
+        whole_rows = faults_of_whole_rows(cells, self._names, total_rows)
         faults = [
-            _placed(each.faults, column.field, cells.columns[self._header.positions[column][0]])
+            placed(each.faults, column.field, cells.columns[self._header.positions[column][0]])
             for column, each in typed.items()
             if each.faults is not None
         ]
@@ -126,25 +100,6 @@ class TableJudge:
             rows[bad].with_columns(cells.rows.gather(bad).alias(ROW), surplus.gather(bad).alias(SURPLUS)),
             found.with_columns(row=cells.rows.gather(found["index"])).select(FAULT_COLUMNS.names()),
         )
-
-    def _faults_of_whole_rows(self, cells: Cells, totals: list[int]) -> list[pl.DataFrame]:
-        faults = []
-        if cells.surplus is not None and len(ragged := cells.surplus.is_not_null().arg_true()):
-            message = "has more cells than the header has names; quote a cell that holds the delimiter"
-            faults.append(_placed(_each(ragged, "surplus", message), None, cells.surplus))
-        if totals:
-            faults.append(_placed(_each(pl.Series(totals), "total", "is a total of the rows above it"), None, None))
-        if len(repeats := self._repeats_of_header(cells)):
-            faults.append(_placed(_each(repeats, "header", "repeats the header"), None, None))
-        return faults
-
-    def _repeats_of_header(self, cells: Cells) -> pl.Series:
-        """Files that were joined end to end have these. In a single column, it could as well be a value."""
-        named = [(at, name) for at, name in enumerate(self._table.names) if name.strip()]
-        places = (cells.columns[named[0][0]] == named[0][1]).arg_true()
-        for at, name in named[1:] if len(places) else ():
-            places = places.filter(cells.columns[at].gather(places) == name)
-        return places if len(named) > 1 else places.clear()
 
     def _faults_across_fields(
         self, cells: Cells, typed: Mapping[Column, TypedColumn], known: Sequence[pl.DataFrame]
@@ -171,17 +126,8 @@ class TableJudge:
                 (indexes[int(each.path[0])], each.keyword, each.within(2)) for each in found if field_of(each) == field
             ]
             frame = pl.DataFrame(rows, {"index": pl.UInt32, "keyword": pl.String, "message": pl.String}, orient="row")
-            faults.append(_placed(frame, field, raw.get(field or "")))
+            faults.append(placed(frame, field, raw.get(field or "")))
         return faults
-
-
-def _each(indexes: pl.Series, keyword: str, message: str) -> pl.DataFrame:
-    return indexes.cast(pl.UInt32).to_frame("index").with_columns(keyword=pl.lit(keyword), message=pl.lit(message))
-
-
-def _placed(faults: pl.DataFrame, field: str | None, cells: pl.Series | None) -> pl.DataFrame:
-    value = pl.lit(None, pl.String) if cells is None else cells.gather(faults["index"]).str.head(LONGEST_VALUE_SHOWN)
-    return faults.with_columns(column=pl.lit(field, pl.String), value=value)
 
 
 def _disagreement(field: str, row: int) -> Invalid:

@@ -44,6 +44,12 @@ def field_of(fault: Fault) -> str | None:
     return str(fault.path[1]) if len(fault.path) > 1 else fault.subject
 
 
+def placed(faults: pl.DataFrame, field: str | None, cells: pl.Series | None) -> pl.DataFrame:
+    """Faults that have an `index` into a batch, with their field and the cell at fault."""
+    value = pl.lit(None, pl.String) if cells is None else cells.gather(faults["index"]).str.head(LONGEST_VALUE_SHOWN)
+    return faults.with_columns(column=pl.lit(field, pl.String), value=value)
+
+
 def verdicts_on_records(
     columns: Sequence[Column], records: list[Any], rows: Sequence[int], faults: Mapping[int, list[Fault]]
 ) -> Verdicts:
@@ -57,7 +63,7 @@ def verdicts_on_records(
         record = records[index]
         fields = record if isinstance(record, dict) else {}
         whole = None if isinstance(record, dict) else jsontext.encode_text(record)
-        rejected.append([*(_as_cell(fields.get(column.field)) for column in columns), rows[index], whole])
+        rejected.append([*(_to_mend(column, fields.get(column.field)) for column in columns), rows[index], whole])
         for fault in found:
             field = field_of(fault)
             value = _as_cell(fields.get(field)) if field else whole
@@ -84,6 +90,11 @@ def _landed(column: Column, values: list[Any]) -> pl.Series:
         case Type.JSON:
             values = [None if value is None else jsontext.encode_text(value) for value in values]
     return pl.Series(column.name, values, pl.String)
+
+
+def _to_mend(column: Column, value: object) -> str | None:
+    """In a jsonb column text keeps its quotes, or "5" would come back as a number."""
+    return jsontext.encode_text(value) if column.type is Type.JSON and value is not None else _as_cell(value)
 
 
 def _as_cell(value: object) -> str | None:

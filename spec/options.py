@@ -14,6 +14,7 @@ from store.cron import time_zone
 from store.errors import Invalid
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
+_NOT_CHARACTER_SETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7"}
 _WRITTEN_AS_JSON = {"header_row", "data_row", "max_invalid", "columns", "null_values"}
 
 
@@ -71,6 +72,8 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         for name, mark in (("delimiter", self.delimiter), ("quote", self.quote or None)):
             if mark is not None and (len(mark.encode()) != 1 or mark in "\r\n\0" or mark.isalnum()):
                 raise Invalid(f"{name} must be one punctuation character, not {mark!r}")
+        if self.quote and self.quote.isspace():
+            raise Invalid("quote must be one punctuation character, or none")
         if self.delimiter is not None and self.delimiter == ('"' if self.quote is None else self.quote):
             raise Invalid("delimiter and quote must differ")
         if self.timezone is not None:
@@ -93,8 +96,11 @@ def _json_or_text(text: str) -> object:
 def _check_encoding(name: str) -> None:
     try:
         codecs.decode("".encode(name), name)
+        is_known = codecs.lookup(name).name not in _NOT_CHARACTER_SETS
     except (LookupError, ValueError):
-        raise Invalid(f"encoding '{name}' is unknown; use a name such as utf-8, cp1252 or utf-16") from None
+        is_known = False
+    if not is_known:
+        raise Invalid(f"encoding '{name}' is unknown; use a name such as utf-8, cp1252 or utf-16")
 
 
 def _check_date_format(pattern: str) -> None:
@@ -106,3 +112,5 @@ def _check_date_format(pattern: str) -> None:
         whole = False
     if not whole:
         raise Invalid(f"date_format '{pattern}' must give the day, month and year, as %d/%m/%Y does")
+    if pattern.startswith("%Y-%d-%m"):
+        raise Invalid(f"date_format '{pattern}' cannot be told from ISO dates; save the dates in another spelling")

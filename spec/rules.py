@@ -21,6 +21,7 @@ from store.errors import Invalid
 _DRAFT = "https://json-schema.org/draft/2019-09/schema"
 _RECORD, _RULES = "https://cubemill.invalid/record", "https://cubemill.invalid/rules"
 _LONGEST_KEY = 600  # characters: an index entry holds 2,700 bytes
+_PAST_STORABLE = 10**1000
 
 _ONE_SUBSCHEMA = {
     *("items", "additionalItems", "unevaluatedItems", "contains", "not", "if", "then", "else"),
@@ -64,7 +65,7 @@ def _own_rules(longest_cell: int, longest_key: int) -> dict[str, tuple[Schema, s
     nested = {"items": _rule("jsonb"), "additionalProperties": _rule("jsonb"), "propertyNames": no_nul}
     text = {"type": ["string", "null"]}
     year = "0{0,3}[1-9]"
-    moment = f"^{year}" + r".*[Tt]..:..:[0-5].(\.[0-9]{1,6}0*)?([Zz]|[+-](0.|1[0-5]):..)$"
+    moment = f"^{year}" + r".*[Tt]..:..:[0-5].(\.[0-9]{1,6}0{0,20})?([Zz]|[+-](0.|1[0-5]):..)$"
     return {
         "shouldnotnull": (
             {"not": {"type": "null"}, "pattern": "\\S", "minItems": 1, "minProperties": 1},
@@ -78,6 +79,14 @@ def _own_rules(longest_cell: int, longest_key: int) -> dict[str, tuple[Schema, s
         "cell": (
             {"maxLength": longest_cell},
             f"must NOT be longer than {longest_cell:,} (CUBEMILL_MAX_CELL_BYTES)",
+        ),
+        "jsonCell": (
+            {"mostBytes": longest_cell},
+            f"must NOT be longer than {longest_cell:,} (CUBEMILL_MAX_CELL_BYTES)",
+        ),
+        "jsonKeyLength": (  # jsonb takes up to eight times the room of its text
+            {"mostBytes": longest_key // 2},
+            f"must NOT be longer than {longest_key // 2} bytes of JSON in a key",
         ),
         Type.INTEGER: (
             {"type": ["integer", "null"], "minimum": -(2**63), "maximum": 2**63 - 1},
@@ -110,6 +119,17 @@ class _StorableNumber:
     def validate(self, instance: object) -> None:
         if isinstance(instance, Decimal) and not (-1000 < instance.adjusted() < 1000 and len(str(instance)) < 2000):
             raise ValueError("too many digits")
+        if isinstance(instance, int) and not -_PAST_STORABLE < instance < _PAST_STORABLE:
+            raise ValueError("too many digits")
+
+
+class _MostBytes:
+    def __init__(self, _schema: object, most: int, _path: object) -> None:
+        self._most = most
+
+    def validate(self, instance: object) -> None:
+        if len(jsontext.encode(instance)) > self._most:
+            raise ValueError("too long")
 
 
 def _never_fetch(uri: str) -> NoReturn:
@@ -147,8 +167,9 @@ class Rules:
         return bool(keywords if with_undeclared else keywords - {"additionalProperties", "unevaluatedProperties"})
 
     def _storable(self, column: Column) -> Schema:
-        names = [str(column.type), *(["cell"] if column.type in (Type.TEXT, Type.JSON) else [])]
-        names += ["key", "keyLength"] if column.field in self._key else []
+        is_json = column.type is Type.JSON
+        names = [str(column.type), *(["jsonCell"] if is_json else ["cell"] if column.type is Type.TEXT else [])]
+        names += ["key", "jsonKeyLength" if is_json else "keyLength"] if column.field in self._key else []
         return {"allOf": [_rule(name) for name in names]}
 
     def _each(self, *schemas: Schema) -> jsonschema_rs.Validator:
@@ -156,7 +177,7 @@ class Rules:
             {"$schema": _DRAFT, "items": {"allOf": list(schemas)}},
             registry=self._registry,
             validate_formats=True,
-            keywords={"storableNumber": _StorableNumber},
+            keywords={"storableNumber": _StorableNumber, "mostBytes": _MostBytes},
             offline=True,
         )
 

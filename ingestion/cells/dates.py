@@ -1,6 +1,7 @@
 """Dates and times as people write them, turned into ISO 8601."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, time
 from functools import lru_cache
@@ -8,9 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from ingestion.cells.spelling import Spelling
+from ingestion.cells.spelling import Ambiguous, Choice, Spelling
 from spec.options import ReadOptions
-from store.errors import Invalid
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
@@ -23,11 +23,13 @@ _DAY = re.compile(rf"{_PART}([-/.,_ ]{{1,3}}){_PART}([-/.,_ ]{{1,3}}){_PART}\.?"
 _RUN_TOGETHER = re.compile(
     r"((?:19|20)[0-9]{2})()([01][0-9])()([0-9]{2})|([0-9]{1,2})()([a-z]{3})()([0-9]{2,4})", re.I | re.A
 )
-_CLOCK = re.compile(
-    r"(?:T|,? +(?:at +)?)([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]+))?)?\s*(?:([ap])\.?m\.?)?"
-    r" *(?:(Z|UTC|GMT)|(?:UTC|GMT)?([+-][0-9]{2})(?::?([0-9]{2}))?)?\Z",
-    re.I,
+_CLOCK = (
+    r"(?i)(?:T|,? +(?:at +)?)([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]+))?)?\s*(?:([ap])\.?m\.?)?"
+    r" *(?:(Z|UTC|GMT)|(?:UTC|GMT)?([+-][0-9]{2})(?::?([0-9]{2}))?)?$"
 )
+_GIVES_TIME = re.compile(r"%[HIMSfpzZcXTR]|:")
+_MIDNIGHT = r"\A00:00:00(\.0+)?\z"
+_LONGEST = 80
 
 
 class Dates:
@@ -63,33 +65,41 @@ class Dates:
         return notes
 
     def _respelt(self, cells: pl.Series) -> pl.Series:
-        def reading(order: str) -> pl.Series:
-            return pl.Series([self._iso(cell, order) for cell in cells.to_list()], dtype=pl.String)
+        """Moments seldom repeat, but their days and their times of day do, so each is read by itself."""
+        cells = cells.set(cells.str.len_bytes() > _LONGEST, "")
+        written = cells.str.replace(_CLOCK, "")
+        clocks = _each_distinct(cells.str.extract(_CLOCK, 0).fill_null(" 00:00"), _time)
 
+        def reading(order: str) -> pl.Series:
+            return self._joined(_each_distinct(written, lambda each: self._iso_day(each, order)), clocks)
+
+        if self._format and _GIVES_TIME.search(self._format):
+            moments = _each_distinct(cells, self._stated_moment)
+            stated = self._joined(moments.str.head(10), moments.str.slice(11))
+            is_iso = written.str.contains(_ISO_DATE)
+            return stated.fill_null(self._joined(written.set(~is_iso, None), clocks))
         if order := self._format or self._spelling.certain:
             return reading(order)
         return self._spelling.choose(cells, {order: reading(order) for order in (DAY_FIRST, MONTH_FIRST)})
 
-    def _iso(self, cell: str, order: str) -> str | None:
-        """`order` is one of the two orders, or the stated `date_format`."""
-        if len(cell) > 80:
-            return None
-        if self._format and (moment := _by_format(cell, self._format)):
-            return self._joined(moment.date(), moment.timetz().isoformat())
-        clock = _CLOCK.search(cell)
-        written = cell[: clock.start()] if clock else cell
-        if self._format and (moment := _by_format(written, self._format)):
-            day: date | None = moment.date()
-        elif self._format:
-            day = _day(written, DAY_FIRST) if re.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}", written) else None
-        elif (day := _day(written, order)) is None and _formats(written, short_year=True):
-            raise self._unsure(cell)
-        return self._joined(day, _time(clock) if clock else "00:00:00") if day else None
+    def _stated_moment(self, cell: str) -> str | None:
+        moment = _by_format(cell, self._format or "")
+        return moment.isoformat() if moment else None
 
-    def _joined(self, day: date, clock: str | None) -> str | None:
+    def _iso_day(self, written: str, order: str) -> str | None:
+        """`order` is one of the two orders, or the stated `date_format`."""
+        if self._format:
+            if moment := _by_format(written, order) or _by_format("".join(_parts(written)), order):
+                return moment.date().isoformat()
+            return written if re.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}", written) else None
+        if (day := _day(written, order)) is None and _formats(written, short_year=True):
+            raise self._unsure(written)
+        return day.isoformat() if day else None
+
+    def _joined(self, days: pl.Series, clocks: pl.Series) -> pl.Series:
         if self._with_time:
-            return clock and f"{day.isoformat()}T{clock}"
-        return day.isoformat() if clock and re.fullmatch(r"00:00:00(\.0+)?", clock) else None
+            return days + "T" + clocks
+        return days.set(~clocks.str.contains(_MIDNIGHT).fill_null(False), None)
 
     def _with_offsets(self, texts: pl.Series) -> pl.Series:
         """A local time that a clock change skips or repeats gets no offset, and so is refused."""
@@ -103,14 +113,21 @@ class Dates:
         offsets = local.dt.replace_time_zone(self._zone, ambiguous="null", non_existent="null").dt.to_string("%:z")
         return (texts + offsets).zip_with(is_local, texts)
 
-    def _unsure(self, cell: str, mixture: str = "") -> Invalid:
-        written = _CLOCK.sub("", cell)
+    def _unsure(self, cell: str, mixture: str = "") -> Ambiguous:
+        written = re.sub(_CLOCK, "", cell)
         formats = _formats(written, short_year=False) or _formats(written, short_year=True)
         readings = " or ".join(f"{day.isoformat()} (date_format {pattern})" for pattern, day in formats.items())
-        return Invalid(
+        return Ambiguous(
             f"{self._field} has '{cell}', which could be {readings}{mixture}. "
-            "Put the right date_format in the spec's read, or send it with the file"
+            "Put the right date_format in the spec's read, or send it with the file",
+            [Choice("date_format", pattern, day.isoformat()) for pattern, day in formats.items()],
         )
+
+
+def _each_distinct(cells: pl.Series, read: Callable[[str], str | None]) -> pl.Series:
+    distinct = cells.unique(maintain_order=True)
+    readings = pl.Series([read(cell) for cell in distinct.to_list()], dtype=pl.String)
+    return cells.replace_strict(distinct, readings, return_dtype=pl.String)
 
 
 def _by_format(cell: str, pattern: str) -> datetime | None:
@@ -160,7 +177,9 @@ def _formats(written: str, *, short_year: bool) -> dict[str, date]:
     return formats
 
 
-def _time(clock: re.Match[str]) -> str | None:
+def _time(written: str) -> str | None:
+    if not (clock := re.match(_CLOCK, written)):
+        return None
     hour, minute, second, fraction, half, utc, offset_hours, offset_minutes = clock.groups()
     hours = int(hour)
     if half:

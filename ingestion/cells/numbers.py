@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from ingestion.cells.spelling import Spelling
-from store.errors import Invalid
+from ingestion.cells.spelling import Ambiguous, Choice, Spelling
 
 _WHOLE = r"\A(?:0|-?[1-9][0-9]{0,17})\z"
 _EXPONENT = "(?:[eE][+-]?[0-9]{1,4})?"
+_LONGEST = 2000  # no column holds more digits, and reading them takes quadratic time
 _GAPS = " \u00a0\u202f\u2009'\u2019"  # these only ever separate thousands
 
 # No one writes `1.234e0`, so that is how a cell says that its point is certainly the decimal mark.
@@ -29,7 +29,12 @@ def _read_with(cells: pl.Series, point: str) -> pl.Series:
     cell = pl.first()
     plain = cell.str.replace_many([*separators, point, "\u2212"], [*[""] * len(separators), ".", "-"])
     reading = (
-        pl.when(cell.str.contains(number)).then(plain).when(cell.str.contains(_EXACT)).then(cell.str.strip_suffix("e0"))
+        pl.when(cell.str.len_bytes() > _LONGEST)
+        .then(None)
+        .when(cell.str.contains(_EXACT))
+        .then(cell.str.strip_suffix("e0"))
+        .when(cell.str.contains(number))
+        .then(plain)
     )
     return cells.to_frame().select(reading).to_series()
 
@@ -55,10 +60,11 @@ class Numbers:
     def settle(self) -> bool:
         spelling = self._spelling
         if spelling.is_open and (doubt := spelling.doubt):
-            raise Invalid(
+            raise Ambiguous(
                 f"{self._field} has '{doubt.cell}', which is {doubt.readings['.']} if the decimal mark is a point and "
                 f"{doubt.readings[',']} if it is a comma{spelling.mixture()}. "
-                "Say which with the option decimal: '.' or ','"
+                "Say which with the option decimal: '.' or ','",
+                [Choice("decimal", point, reading) for point, reading in doubt.readings.items()],
             )
         return spelling.settle()
 
@@ -70,4 +76,4 @@ class Numbers:
 def _integer(text: str) -> int | Decimal:
     """What is not whole, or is far too large, is left for the judge to refuse."""
     number = Decimal(text)
-    return int(number) if number.adjusted() < 25 and number == number.to_integral_value() else number
+    return int(number) if (not number or number.adjusted() < 25) and number == number.to_integral_value() else number

@@ -1,10 +1,29 @@
 """Settling, over a whole column, which of two spellings it uses."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
+
+from store.errors import Invalid
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A value for a reading option, and how it would read the cell in doubt."""
+
+    option: str
+    value: str
+    reading: str
+
+
+class Ambiguous(Invalid):
+    """The file can be read in several ways, and only its sender can say which."""
+
+    def __init__(self, message: str, choices: Sequence[Choice]) -> None:
+        super().__init__(message)
+        self.choices = choices
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from store.errors import Invalid
 
 _DELIMITERS = ",;\t|"
 _TOP_BYTES = 1 << 20
+BLOCK_BYTES = 8 << 20
 
 
 def read(content: BinaryIO, reading: Reading) -> list[Table]:
@@ -29,6 +30,8 @@ def read(content: BinaryIO, reading: Reading) -> list[Table]:
         return []
     if "\0" in "".join(header):
         raise Invalid("The file is not text, or needs the option encoding: its first lines hold NUL bytes")
+    while len(header) > 1 and not header[-1].strip():  # a spreadsheet pads each row to its widest
+        header.pop()
     first_row = options.data_row or header_row + 1
 
     def batches() -> Iterator[Cells]:
@@ -54,12 +57,12 @@ def _batches(content: BinaryIO, reading: Reading, header: Row, header_row: int, 
     dialect, settings = header.dialect, reading.settings
     longest_row = max(16 << 20, 4 * settings.max_cell_bytes)
     skip, row, rest = header.end, header_row + 1, ""
-    for piece in chain(decoded(content, reading.options), [""]):
+    for piece in chain(decoded(content, reading.options, BLOCK_BYTES), [""]):
         is_last = not piece
         text, skip = rest + (piece[skip:] if piece else "\n" * bool(rest)), max(0, skip - len(piece))
         end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1  # a final CR may be half of a CRLF
-        cells, unfinished = dialect.cells(text[:end], len(header), row)
-        rest, row = unfinished + text[end:], row + len(cells.rows)
+        batches, row_count, unfinished = dialect.split(text[:end], len(header), row)
+        rest, row = unfinished + text[end:], row + row_count
         if unfinished and (is_last or len(rest) > longest_row or not dialect.may_go_on(unfinished)):
             raise Invalid(
                 f"Row {row} opens a quote ({dialect.quote}) that is not closed at the end of its cell. Close it, "
@@ -67,5 +70,6 @@ def _batches(content: BinaryIO, reading: Reading, header: Row, header_row: int, 
             )
         if len(rest) > longest_row:
             raise Invalid(settings.past("max_cell_bytes", f"Row {row}"))
-        if row > first_row and len(cells.rows):
-            yield cells if cells.rows[0] >= first_row else cells.filter(cells.rows >= first_row)
+        for cells in batches:
+            if len(cells.rows) and cells.rows[-1] >= first_row:
+                yield cells if cells.rows[0] >= first_row else cells.filter(cells.rows >= first_row)

@@ -7,12 +7,20 @@ they are split in Python.
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import polars as pl
 
 from ingestion.reading import Cells, row_numbers
 
 _END = r"(?:\r\n|\n|\r)"
+_MOST_CELLS = 4 << 20  # in a batch of short rows, which take far more room as cells than as text
+
+
+class Split(NamedTuple):
+    batches: Iterable[Cells]
+    row_count: int  # with the empty ones, which the batches may leave out
+    unfinished: str = ""  # the rest of the text, from the row that leaves a quote open
 
 
 class Row(list[str]):
@@ -54,22 +62,25 @@ class Dialect:
             yield row
             at = row.end
 
-    def cells(self, block: str, width: int, first_row: int) -> tuple[Cells, str]:
-        """The rows of a block that ends with a line end, and the rest from the first quote left open."""
+    def split(self, block: str, width: int, first_row: int) -> Split:
+        """The rows of a block that ends with a line end."""
         has_quotes = bool(self.quote) and self.quote in block
         if not has_quotes and "\r" in block:
             block = block.replace("\r\n", "\n").replace("\r", "\n")
-        if not has_quotes or _matches(block, rf"\A(?:{self._tidy}\r?\n)*\z"):
+        is_sparse = block.count("\n") * width > 2 * len(block)
+        if not is_sparse and (not has_quotes or _matches(block, rf"\A(?:{self._tidy}\r?\n)*\z")):
             with suppress(pl.exceptions.ComputeError):  # some row is too long
                 frame = self._read_tidy(block, width)
-                return Cells(frame.get_columns(), row_numbers(first_row, frame.height)), ""
+                return Split([Cells(frame.get_columns(), row_numbers(first_row, frame.height))], frame.height)
 
-        if not has_quotes:
-            return self._read_untidy(pl.Series([block[:-1]]).str.split("\n")[0], width, first_row, has_quotes), ""
-        records = pl.Series([block]).str.extract_all(f"{self._record}|(?s:.+)")[0]
-        if _matches(records[-1], rf"\A{self._record}\z"):
-            return self._read_untidy(records, width, first_row, has_quotes), ""
-        return self._read_untidy(records[:-1], width, first_row, has_quotes), records[-1]
+        unfinished = ""
+        if has_quotes:
+            records = pl.Series([block]).str.extract_all(f"{self._record}|(?s:.+)")[0]
+            if not _matches(records[-1], rf"\A{self._record}\z"):
+                records, unfinished = records[:-1], records[-1]
+        else:
+            records = pl.Series([block[:-1]]).str.split("\n")[0]
+        return Split(self._batches(records, width, first_row, has_quotes), len(records), unfinished)
 
     def may_go_on(self, unfinished: str) -> bool:
         """Whether the open quote could still be closed by text that has not been read yet."""
@@ -85,15 +96,22 @@ class Dialect:
             schema=dict.fromkeys(names, pl.String),
         )
 
-    def _read_untidy(self, records: pl.Series, width: int, first_row: int, has_quotes: bool) -> Cells:
+    def _batches(self, records: pl.Series, width: int, first_row: int, has_quotes: bool) -> Iterator[Cells]:
         records = records.str.strip_chars_end(self.delimiter + "\r\n")
+        filled = (records != "").arg_true()
+        most = max(1, _MOST_CELLS // width)
+        for start in range(0, len(filled), most):
+            places = filled.slice(start, most)
+            yield self._read_untidy(records.gather(places), places.cast(pl.Int64) + first_row, width, has_quotes)
+
+    def _read_untidy(self, records: pl.Series, numbers: pl.Series, width: int, has_quotes: bool) -> Cells:
         unquoted = records.str.replace_all(self._quoted, "") if has_quotes else records
         untidy = unquoted.str.count_matches(self.delimiter, literal=True) >= width
         if has_quotes:
             untidy |= ~records.str.contains(rf"\A{self._tidy}\z")
         places = untidy.arg_true()
         rows = [next(self.rows(record)) for record in records.gather(places)]
-        tidy = records.clone().scatter(places, "").str.join("\n").item() + "\n" if len(records) else ""
+        tidy = records.clone().scatter(places, "").str.join("\n").item() + "\n"
 
         frame = self._read_tidy(tidy, width)
         columns = [
@@ -104,7 +122,7 @@ class Dialect:
         surplus = pl.repeat(None, frame.height, dtype=pl.String, eager=True).scatter(
             places, pl.Series(beyond, dtype=pl.String)
         )
-        return Cells(columns, row_numbers(first_row, frame.height), surplus)
+        return Cells(columns, numbers, surplus)
 
     def _row_at(self, text: str, at: int) -> Row | None:
         cells = []

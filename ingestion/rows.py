@@ -1,0 +1,64 @@
+"""What is settled about a row as a whole, before its cells: it is empty, too long, a total, or the header again."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from ingestion.headers import ERRORS, PARENT, SURPLUS
+from ingestion.reading import Cells
+from ingestion.verdicts import placed
+from store.spreadsheets import unguarded
+
+_TOO_LONG = "has more cells than the header has names; quote a cell that holds the delimiter"
+_NOT_DATA = {"total": "is a total of the rows above it", "header": "repeats the header"}
+
+
+def tidied(cells: Cells, names: Sequence[str]) -> Cells:
+    """Without empty rows, and with what lies under no header name moved to the surplus."""
+    last_named = max(at for at, name in enumerate(names) if name)
+    beyond = [cells.columns[at] for at, name in enumerate(names) if at > last_named or name == SURPLUS]
+    beyond += [] if cells.surplus is None else [cells.surplus]
+    surplus = None
+    if beyond:
+        filled = (each.str.strip_chars().replace("", None) for each in beyond)
+        surplus = pl.select(pl.concat_str(filled, separator=",", ignore_nulls=True).replace("", None)).to_series()
+    columns = [unguarded(column) for column in cells.columns] if PARENT in names else cells.columns
+    cells = Cells(columns, cells.rows, surplus, cells.exact)
+
+    empty = _is_blank(columns[0]).arg_true()
+    for column in (*columns[1:], *([] if surplus is None else [surplus])):
+        if empty.is_empty():
+            return cells
+        empty = empty.filter(_is_blank(column.gather(empty)))
+    return cells.filter(pl.repeat(True, len(cells.rows), eager=True).scatter(empty, False))
+
+
+def faults_of_whole_rows(cells: Cells, names: Sequence[str], totals: list[int]) -> list[pl.DataFrame]:
+    faults = []
+    if cells.surplus is not None and len(ragged := cells.surplus.is_not_null().arg_true()):
+        faults.append(placed(_each(ragged, "surplus", _TOO_LONG), None, cells.surplus))
+    not_data = {"total": pl.Series(totals), "header": _repeats_of_header(cells, names)}
+    if PARENT in names and ERRORS in names:  # away from the rows around it, only its reason shows what such a row is
+        reasons = cells.columns[names.index(ERRORS)]
+        not_data = {kind: reasons.str.contains(words, literal=True).arg_true() for kind, words in _NOT_DATA.items()}
+    return faults + [placed(_each(at, kind, _NOT_DATA[kind]), None, None) for kind, at in not_data.items() if len(at)]
+
+
+def _is_blank(cells: pl.Series) -> pl.Series:
+    return (cells.str.strip_chars() == "").fill_null(True)
+
+
+def _repeats_of_header(cells: Cells, names: Sequence[str]) -> pl.Series:
+    """Files that were joined end to end have these. In a single column, it could as well be a value."""
+    # The first name is looked at last, as a byte-order mark may come before it.
+    (last, last_name), *others = [(at, name) for at, name in enumerate(names) if name][::-1]
+    places = cells.columns[last].str.contains(last_name, literal=True).arg_true()
+    for at, name in [(last, last_name), *others]:
+        if places.is_empty():
+            break
+        places = places.filter(cells.columns[at].gather(places).str.strip_chars('\ufeff" \t') == name)
+    return places if others else places.clear()
+
+
+def _each(indexes: pl.Series, keyword: str, message: str) -> pl.DataFrame:
+    return indexes.cast(pl.UInt32).to_frame("index").with_columns(keyword=pl.lit(keyword), message=pl.lit(message))
