@@ -4,9 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from cubemill.access import Access
+from cubemill.evolution import evolve
 from cubemill.private_files import admin_token
+from cubemill.turns import Turns
 from ingestion.checking import Checker
 from ingestion.inbox import Inbox
 from ingestion.requests import Requests, forget_old_receipts
@@ -38,6 +41,9 @@ class Service:
     uploads: Uploads
     loader: Loader
     runner: Runner
+    previews: Turns
+    queries: Turns
+    exports: Turns
 
     async def catalog(self) -> Catalog:
         async with self.store.database.connection() as connection:
@@ -64,6 +70,9 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
             Uploads(store, catalogs),
             loader,
             Runner(store, catalogs, loader),
+            Turns("dry runs", at_once=2, waiting=16),
+            Turns("queries", at_once=6, waiting=200),
+            Turns("exports", at_once=4, waiting=0),
         )
         jobs = asyncio.create_task(_run_jobs(service))
         try:
@@ -84,7 +93,7 @@ async def _run_jobs(service: Service) -> None:
         await runner.start_on_arrival()
 
     async with asyncio.TaskGroup() as jobs:
-        jobs.create_task(Checker(store, service.catalogs).work())
+        jobs.create_task(Checker(store, service.catalogs, partial(evolve, service.specs, service.catalogs)).work())
         jobs.create_task(runner.work())
         jobs.create_task(repeat("Starting runs", store.bell, start_runs))
         jobs.create_task(work_through(store.database, store.bell, Lock.FILING, tracker.misfiled, file_away, 1))

@@ -1,17 +1,15 @@
 """Checking accepted uploads in the background: from `Upload_in_progress` to `Uploaded`, or to `Error`."""
 
 import asyncio
-import logging
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NoReturn
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NoReturn, TypeAlias
 
-import polars as pl
 from msgspec.structs import replace
 
 from ingestion import overlap
-from ingestion.files import FileJudge, open_tables, options_for
+from ingestion.evolving import Growth
+from ingestion.examining import Outcome, examine
 from ingestion.landing import land
 from ingestion.verdicts import Verdicts
 from spec.columns import Column
@@ -21,7 +19,7 @@ from spec.registry import Catalogs
 from store import locks, tracker
 from store.context import Store
 from store.database import Connection, named_queries
-from store.errors import CubemillError, Unavailable, is_passing
+from store.errors import Conflict, Invalid, Unavailable
 from store.files import File, Part, Status, Tally
 from store.folders import Draft, Folders
 from store.locks import Lock
@@ -31,14 +29,15 @@ SQL = named_queries(__file__)
 
 _AT_ONCE = 2
 
-log = logging.getLogger(__name__)
+# Saves a new version in the given transaction, or says False if the spec has changed meanwhile.
+Evolve: TypeAlias = Callable[[Connection, Growth, File], Awaitable[bool]]
 
 
 class _Drafts:
     """A sink that writes a file's parts, unseen until they are published."""
 
-    def __init__(self, folders: Folders, file: File, *, sampled: bool) -> None:
-        self._folders, self._file, self._sampled = folders, file, sampled
+    def __init__(self, folders: Folders, file: File, spec: Spec) -> None:
+        self._folders, self._file, self._spec = folders, file, spec
         self._drafts: dict[Part, Draft] = {}
         self.stopping = threading.Event()
         self.start(())
@@ -48,7 +47,9 @@ class _Drafts:
         self._columns = columns
         self.tally = Tally(original_size=self._file.tally.original_size)
         self.sample = overlap.Sample(columns)
-        self.first_fault: str | None = None
+        # A file that brings new columns may still repeat the rows of one that lacked them.
+        known = [column for column in columns if column in self._spec.columns]
+        self.samples = [self.sample, *([overlap.Sample(known)] if 0 < len(known) < len(columns) else [])]
 
     def take(self, verdicts: Verdicts) -> None:
         if self.stopping.is_set():
@@ -57,10 +58,8 @@ class _Drafts:
             if part not in self._drafts:
                 self._drafts[part] = self._folders.draft()
             self._drafts[part].file.write(piece)
-        if self._sampled:
-            self.sample.add(verdicts.accepted)
-        if self.first_fault is None and verdicts.faults is not None:
-            self.first_fault = _sentence(verdicts.faults)
+        for sample in () if self._spec.identity else self.samples:
+            sample.add(verdicts.accepted)
 
     def make_durable(self) -> None:
         for draft in self._drafts.values():
@@ -76,16 +75,9 @@ class _Drafts:
             self._drafts.popitem()[1].discard()
 
 
-@dataclass(frozen=True)
-class _Outcome:
-    error: str | None
-    notes: Sequence[str] = field(default_factory=list)
-    parent: int | None = None
-
-
 class Checker:
-    def __init__(self, store: Store, catalogs: Catalogs) -> None:
-        self._store, self._catalogs = store, catalogs
+    def __init__(self, store: Store, catalogs: Catalogs, evolve: Evolve) -> None:
+        self._store, self._catalogs, self._evolve = store, catalogs, evolve
 
     async def work(self) -> NoReturn:
         async def unchecked(connection: Connection) -> list[int]:
@@ -99,51 +91,47 @@ class Checker:
         spec = catalog.specs.get(file.spec_id or 0)
         if file.file_status is not Status.CHECKING or spec is None:
             return
-        drafts = _Drafts(self._store.folders, file, sampled=not spec.identity)
+        drafts = _Drafts(self._store.folders, file, spec)
         try:
-            outcome = await asyncio.to_thread(self._judge, spec, file, drafts)
-            async with connection.transaction():
-                await self._finish(connection, spec, pid, drafts, outcome)
+            outcome = await asyncio.to_thread(self._examine, spec, file, drafts)
+            if error := outcome.error or await self._accept(connection, spec, file, drafts, outcome):
+                async with connection.transaction():
+                    if await _is_unchecked(connection, spec, file):
+                        await _finish(connection, spec, file, drafts, outcome.notes, error)
         finally:
             drafts.stopping.set()
             await asyncio.to_thread(drafts.discard)
         self._store.bell.ring()
 
-    def _judge(self, spec: Spec, file: File, drafts: _Drafts) -> _Outcome:
+    def _examine(self, spec: Spec, file: File, drafts: _Drafts) -> Outcome:
         try:
             with self._store.folders.open(file.name(Part.ORIGINAL)) as content:
-                options = options_for(content, spec, ReadOptions.parse(file.options))
-                with open_tables(
-                    file.uploaded_file_name, content, spec.columns, options, self._store.settings
-                ) as opened:
-                    judge = FileJudge(spec, *opened)
-                    judge.judge(drafts)
-            drafts.make_durable()
-            error = judge.failure(drafts.tally.accepted, drafts.tally.rejected)
-            if error and drafts.first_fault:
-                error += f". The first fault: {drafts.first_fault}"
-            return _Outcome(error, judge.notes(), judge.parent())
-        except (Exception, pl.exceptions.PanicException) as error:
-            if is_passing(error):
-                raise
-            drafts.start(())
-            if isinstance(error, CubemillError | FileNotFoundError):
-                return _Outcome(str(error))
-            log.exception("%s could not be read", file)
-            return _Outcome(f"The file could not be read ({type(error).__name__}); the service's log has the details")
+                options = ReadOptions.parse(file.options)
+                outcome = examine(file.uploaded_file_name, content, spec, options, self._store.settings, drafts)
+        except (FileNotFoundError, Invalid) as error:
+            return Outcome(str(error))
+        drafts.make_durable()
+        return outcome
 
-    async def _finish(self, connection: Connection, spec: Spec, pid: int, drafts: _Drafts, outcome: _Outcome) -> None:
-        await locks.take(connection, Lock.INTAKE, [spec.id])
-        file = await tracker.get(connection, pid, lock=True)
-        if file.file_status is not Status.CHECKING:  # deleted meanwhile
-            return
-        error = outcome.error or await self._counted_twice(connection, spec, file, drafts, outcome.parent)
-        tally = replace(drafts.tally, landed_size=0) if error else drafts.tally
-        file = await tracker.record(connection, pid, spec.version, tally, [_storable(note) for note in outcome.notes])
-        file = await tracker.move(
-            connection, file, Status.ERROR if error else Status.UPLOADED, error=error and _storable(error)
-        )
-        await asyncio.to_thread(drafts.publish, file)
+    async def _accept(
+        self, connection: Connection, spec: Spec, file: File, drafts: _Drafts, outcome: Outcome
+    ) -> str | None:
+        """Commits the file together with any version that it brings, or neither, and then says why not."""
+        notes = list(outcome.notes)
+        try:
+            async with connection.transaction():
+                if growth := outcome.growth:
+                    if not await self._evolve(connection, growth, file):
+                        return None  # still unchecked, so it will be read again by the newer spec
+                    spec, notes = growth.spec, notes + growth.notes("gained")
+                if not await _is_unchecked(connection, spec, file):
+                    raise Conflict("The file was deleted meanwhile")
+                if reason := await self._counted_twice(connection, spec, file, drafts, outcome.parent):
+                    raise Conflict(reason)
+                await _finish(connection, spec, file, drafts, notes, None)
+        except (Conflict, Invalid) as refusal:
+            return str(refusal)
+        return None
 
     async def _counted_twice(
         self, connection: Connection, spec: Spec, file: File, drafts: _Drafts, parent: int | None
@@ -164,21 +152,31 @@ class Checker:
                 return _second_copy(f"{copies[0]} holds mended rows of {source} already", copies[0])
             await connection.execute(SQL["set_parent"], file.pid, source.pid)
         if not spec.identity and drafts.tally.accepted >= overlap.FEWEST_ROWS:
-            if guarded and (
-                earlier := await overlap.overlapped(connection, self._store.folders, spec, file, drafts.sample)
-            ):
-                return _second_copy(f"This file repeats the rows of {earlier}", earlier)
+            for sample in drafts.samples if guarded else ():
+                if earlier := await overlap.overlapped(connection, self._store.folders, spec, file, sample):
+                    return _second_copy(f"This file repeats the rows of {earlier}", earlier)
             await overlap.remember(connection, file, drafts.sample)
         return None
 
 
+async def _is_unchecked(connection: Connection, spec: Spec, file: File) -> bool:
+    """If so, it stays that way until the transaction ends."""
+    await locks.take(connection, Lock.INTAKE, [spec.id])
+    return (await tracker.get(connection, file.pid, lock=True)).file_status is Status.CHECKING
+
+
+async def _finish(
+    connection: Connection, spec: Spec, file: File, drafts: _Drafts, notes: Sequence[str], error: str | None
+) -> None:
+    tally = replace(drafts.tally, landed_size=0) if error else drafts.tally
+    file = await tracker.record(connection, file.pid, spec.version, tally, [_storable(note) for note in notes])
+    status = Status.ERROR if error else Status.UPLOADED
+    file = await tracker.move(connection, file, status, error=error and _storable(error))
+    await asyncio.to_thread(drafts.publish, file)
+
+
 def _second_copy(finding: str, earlier: File) -> str:
     return f"{finding}. Send it with replaces={earlier.pid} to take that file's place, or with force=true to load both"
-
-
-def _sentence(faults: pl.DataFrame) -> str:
-    row, column, value, _, message = faults.row(0)
-    return f"row {row}{f', {column}' if column else ''}: {f'{value} ' if value and column else ''}{message}"
 
 
 def _storable(text: str) -> str:

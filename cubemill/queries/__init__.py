@@ -1,0 +1,1 @@
+"""Reading loaded rows: a page at a time, or all at once as a file."""

@@ -1,0 +1,127 @@
+"""The formats of an export. Each is given batches of rows as Postgres spells them, and keeps every digit."""
+
+import io
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from typing import Protocol
+
+import polars as pl
+
+from spec.columns import Column, Type
+from store import jsontext
+from store.errors import Invalid
+from store.spreadsheets import guarded
+
+_DECIMAL_DIGITS = 38
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+    PARQUET = "parquet"
+
+
+MEDIA_TYPES = {
+    Format.CSV: "text/csv",
+    Format.JSONL: "application/x-ndjson",
+    Format.PARQUET: "application/vnd.apache.parquet",
+}
+
+
+class Writer(Protocol):
+    def write(self, rows: pl.DataFrame) -> bytes: ...
+
+    def finish(self) -> bytes: ...
+
+
+class Csv:
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self._is_first = True
+        self._cells = [
+            (guarded(_spelt(column)) if column.type is Type.TEXT else _spelt(column)).alias(column.name)
+            for column in columns
+        ]
+
+    def write(self, rows: pl.DataFrame) -> bytes:
+        content, empty = io.BytesIO(), '""' if rows.width == 1 else ""  # a reader would skip a blank line
+        rows.select(self._cells).write_csv(content, include_header=self._is_first, null_value=empty)
+        self._is_first = False
+        return content.getvalue()
+
+    def finish(self) -> bytes:
+        return b""
+
+
+class JsonLines:
+    def __init__(self, columns: Sequence[Column]) -> None:
+        pieces = []
+        for column in columns:
+            pieces += [pl.lit(f"{',' if pieces else '{'}{jsontext.encode_text(column.name)}:"), _as_json(column)]
+        self._line = pl.concat_str(*pieces, pl.lit("}"))
+
+    def write(self, rows: pl.DataFrame) -> bytes:
+        content = io.BytesIO()
+        rows.select(self._line).write_csv(content, include_header=False, quote_style="never")
+        return content.getvalue()
+
+    def finish(self) -> bytes:
+        return b""
+
+
+class Parquet:
+    """`digits` has, for each column of numbers, the most digits before the point and after it."""
+
+    def __init__(self, columns: Sequence[Column], digits: Mapping[str, tuple[int, int]]) -> None:
+        try:
+            from pyarrow.parquet import ParquetWriter
+        except ImportError:
+            raise Invalid("A Parquet export needs pyarrow; install cubemill[all] on the service") from None
+        self._values = [_typed(column, *digits.get(column.name, (0, 0))) for column in columns]
+        empty = pl.DataFrame(schema={column.name: pl.String for column in columns}).select(self._values)
+        self._content = io.BytesIO()
+        self._writer = ParquetWriter(self._content, empty.to_arrow().schema)
+
+    def write(self, rows: pl.DataFrame) -> bytes:
+        self._writer.write_table(rows.select(self._values).to_arrow())
+        return self._drained()
+
+    def finish(self) -> bytes:
+        self._writer.close()
+        return self._drained()
+
+    def _drained(self) -> bytes:
+        piece = self._content.getvalue()
+        self._content.seek(0)
+        self._content.truncate()
+        return piece
+
+
+def _spelt(column: Column) -> pl.Expr:
+    """As a page spells it."""
+    cell = pl.col(column.name)
+    if column.type is Type.BOOLEAN:
+        return (cell == "t").cast(pl.String)
+    return cell.str.replace(" ", "T", literal=True) + ":00" if column.type is Type.TIMESTAMP else cell
+
+
+def _as_json(column: Column) -> pl.Expr:
+    if column.type is Type.TEXT:
+        return pl.struct(v=pl.col(column.name)).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
+    return ('"' + _spelt(column) + '"' if column.type.is_temporal else _spelt(column)).fill_null("null")
+
+
+def _typed(column: Column, whole_digits: int, scale: int) -> pl.Expr:
+    """Numbers too long for a decimal stay text, as a float would round them."""
+    cell = pl.col(column.name)
+    match column.type:
+        case Type.INTEGER:
+            return cell.cast(pl.Int64)
+        case Type.NUMBER if whole_digits + scale <= _DECIMAL_DIGITS:
+            return cell.cast(pl.Decimal(_DECIMAL_DIGITS, scale))
+        case Type.BOOLEAN:
+            return cell == "t"
+        case Type.DATE:
+            return cell.str.to_date("%Y-%m-%d")
+        case Type.TIMESTAMP:
+            return cell.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", time_zone="UTC")
+    return cell

@@ -1,0 +1,67 @@
+"""Looking at a file without loading it: a dry run, a proposed spec, and a summary of its faults."""
+
+import asyncio
+from typing import BinaryIO
+
+from cubemill.calls import Call, Endpoint
+from cubemill.forms import read_form
+from cubemill.routes.uploads import Target
+from ingestion.dry_run import dry_run
+from ingestion.fault_groups import FaultGroup, stored_groups
+from ingestion.inferring import infer
+from ingestion.uploads import Incoming
+from spec.model import Kind
+from spec.options import ReadOptions
+from store import tracker
+from store.errors import NotFound
+from store.files import Part
+
+
+async def validate(call: Call) -> object:
+    service = call.service
+    async with service.uploads.receiving() as incoming:
+        form = await read_form(call, incoming)
+        target, options = Target.of(form.fields), ReadOptions.from_form(form.fields)
+        spec = (await service.catalog()).receiver(target.ingestion_type, target.ingestion_name)
+        async with service.previews.turn():
+            content = await _rewound(incoming)
+            return await asyncio.to_thread(dry_run, form.file_name, content, spec, options, service.store.settings)
+
+
+async def infer_spec(call: Call) -> object:
+    service = call.service
+    async with service.uploads.receiving() as incoming:
+        form = await read_form(call, incoming)
+        stated_kind = form.fields.get("ingestion_type") or Kind.EVENT.value
+        kind = Target.of({"ingestion_type": stated_kind, "ingestion_name": form.file_name}).ingestion_type
+        name, options = form.fields.get("ingestion_name"), ReadOptions.from_form(form.fields)
+        async with service.previews.turn():
+            content = await _rewound(incoming)
+            return await asyncio.to_thread(infer, form.file_name, content, kind, name, options, service.store.settings)
+
+
+async def faults(call: Call) -> object:
+    store = call.service.store
+    async with store.database.connection() as connection:
+        file = await tracker.get(connection, call.path_id("pid"))
+
+    def grouped() -> list[FaultGroup]:
+        with store.folders.open(file.name(Part.FAULTS)) as content:
+            return stored_groups(content, file.tally.faults_size)
+
+    try:
+        return {"faults": await asyncio.to_thread(grouped) if file.tally.rejected else []}
+    except FileNotFoundError as error:
+        raise NotFound(str(error)) from None
+
+
+async def _rewound(incoming: Incoming) -> BinaryIO:
+    await asyncio.to_thread(incoming.draft.file.seek, 0)
+    return incoming.draft.file
+
+
+ENDPOINTS = [
+    Endpoint("POST", "/ingestion/validate", validate),
+    Endpoint("POST", "/spec/infer", infer_spec),
+    Endpoint("GET", "/ingestion/files/{pid}/faults", faults),
+]
