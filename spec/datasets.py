@@ -87,6 +87,8 @@ def _conditions(where: Mapping[str, Any]) -> tuple[Condition, ...]:
     for column, tests in where.items():
         if not isinstance(tests, Mapping):
             tests = {"in" if isinstance(tests, list) else "=": tests}
+        if not tests:
+            raise Invalid(f"where names {column} but gives it no test, such as {{'>=': 6}}")
         conditions += [condition(column, operator, value) for operator, value in tests.items()]
     return tuple(conditions)
 

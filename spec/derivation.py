@@ -108,6 +108,10 @@ class Plan(Struct, frozen=True):
         inputs = [self.source, self.lender, *(lookup.dimension for lookup in self.lookups)]
         return {each.id for each in inputs if each}
 
-    def type_of(self, name: str) -> Type:
+    def input_of(self, name: str) -> Input:
+        """Where the dataset reads this column."""
         inputs = [self.source, *(lookup.dimension for lookup in self.lookups)]
-        return next(column.type for each in inputs for column in each.columns if column.name == name)
+        return next(each for each in inputs if any(column.name == name for column in each.columns))
+
+    def type_of(self, name: str) -> Type:
+        return next(column.type for column in self.input_of(name).columns if column.name == name)

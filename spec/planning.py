@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from datetime import date, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime
 
 from msgspec.structs import replace
 
@@ -26,7 +27,9 @@ from spec.model import Definition, Kind, Spec
 from spec.names import column_names, listed, sql_name
 from store.errors import Invalid
 
-_MOST_GROUPS = 31  # an index has at most 32 columns
+_MOST_COLUMNS = 31  # to group by or join on
+_MOST_MEASURES = 150  # with their bookkeeping, they must fit in one row of a table
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,199})(\.[0-9]{1,200})?([eE][-+]?[0-9]{1,3})?")
 
 
 def plan_dataset(definition: Definition, find: Callable[[str], Spec]) -> tuple[Plan, tuple[Column, ...]]:
@@ -44,22 +47,10 @@ def plan_dataset(definition: Definition, find: Callable[[str], Spec]) -> tuple[P
 
     if not declared:
         return plan, tuple(replace(columns[name], field=field) for name, field in zip(names, stated_names, strict=True))
-    return plan, tuple(_as_declared(columns[each.name], each, plan) for each in declared)
-
-
-def _as_declared(computed: Column, declared: Column, plan: Plan) -> Column:
-    """A declared integer is honoured only where it cannot round the figure."""
-    whole = any(
-        isinstance(measure, Aggregate)
-        and (measure.name, measure.function) == (computed.name, "sum")
-        and plan.type_of(measure.column or "") is Type.INTEGER
-        for measure in plan.measures
-    )
-    return Column(
-        declared.field,
-        declared.name,
-        Type.INTEGER if whole and declared.type is Type.INTEGER else computed.type,
-    )
+    if undeclared := columns.keys() - {each.name for each in declared}:
+        raise Invalid(f"it is grouped by {listed(sorted(undeclared))}, which its record lacks")
+    # A declared type is not used: it could round a figure, or be too small for a sum.
+    return plan, tuple(replace(columns[each.name], field=each.field) for each in declared)
 
 
 class _Planner:
@@ -72,8 +63,10 @@ class _Planner:
 
     def plan(self) -> tuple[Plan, dict[str, Column]]:
         derivation = self._derivation
-        if len(derivation.groups) > _MOST_GROUPS:
-            raise Invalid(f"group_by can have at most {_MOST_GROUPS} columns")
+        if len(derivation.groups) > _MOST_COLUMNS:
+            raise Invalid(f"group_by can have at most {_MOST_COLUMNS} columns")
+        if len(derivation.measures) > _MOST_MEASURES:
+            raise Invalid(f"it can have at most {_MOST_MEASURES} measures")
         using = [self._using(join, index) for index, join in enumerate(derivation.joins, start=1)]
         where = self._conditions(derivation.where)
         groups = tuple(map(self._group, derivation.groups))
@@ -103,24 +96,23 @@ class _Planner:
 
     def _using(self, join: Join, index: int) -> tuple[Column, ...]:
         dimension = self._inputs[index]
-        if not join.using:
-            raise Invalid(f"the join to '{join.dimension}' must name the column to join on")
+        if not 0 < len(join.using) <= _MOST_COLUMNS:
+            raise Invalid(f"the join to '{join.dimension}' must name the columns to join on, {_MOST_COLUMNS} at most")
         columns = tuple(self._use(name, before=index) for name in join.using)
+        matched = []
         for ours in columns:
             theirs = _named(dimension.columns, ours.name)
             if theirs is None:
                 raise Invalid(f"the {dimension} has no column '{ours.name}' to join on")
-            _check_comparable(ours, theirs, dimension)
-        return tuple(replace(each, type=Type.NUMBER) if _differs(each, dimension) else each for each in columns)
+            matched.append(_in_common(ours, theirs, dimension))
+        return tuple(matched)
 
     def _conditions(self, conditions: Iterable[Condition]) -> tuple[Condition, ...]:
         checked = []
         for condition in conditions:
             column = self._use(condition.column)
-            for value in condition.values:
-                if value is not None and not _is_value_of(column.type, value):
-                    raise Invalid(f"where compares the {column.type} column '{column.name}' with {value!r}")
-            checked.append(replace(condition, column=column.name))
+            values = tuple(each if each is None else _value_for(column, condition, each) for each in condition.values)
+            checked.append(Condition(column.name, condition.operator, values))
         return tuple(checked)
 
     def _group(self, stated: Group) -> Group:
@@ -135,7 +127,7 @@ class _Planner:
         name = sql_name(stated.name)
         match stated:
             case Aggregate():
-                column = self._use(stated.column) if stated.column else None
+                column = None if stated.column is None else self._use(stated.column)
                 self._add(name, _aggregate_type(stated, column))
                 return replace(stated, name=name, column=column and column.name, where=self._conditions(stated.where))
             case Percent():
@@ -158,11 +150,12 @@ class _Planner:
         column = _named(lender.columns, measure.column)
         if column is None or not lender.identity:
             raise Invalid(f"the {lender} must have a group_by and the column '{measure.column}'")
+        shared = []
         for theirs in lender.identity:
             if theirs.name not in self._columns:
                 raise Invalid(f"it must be grouped by '{theirs.name}' to take its denominator from the {lender}")
-            _check_comparable(self._columns[theirs.name], theirs, lender)
-        self._lender = Input(lender.id, lender.table, tuple(Column(c.name, c.name, c.type) for c in lender.identity))
+            shared.append(_in_common(self._columns[theirs.name], theirs, lender))
+        self._lender = Input(lender.id, lender.table, tuple(shared))
         return column
 
     def _add(self, name: str, type: Type) -> None:
@@ -173,13 +166,13 @@ def _named(columns: Sequence[Column], name: str) -> Column | None:
     return next((column for column in columns if column.name == name), None)
 
 
-def _differs(column: Column, other: Spec) -> bool:
-    return any(each.name == column.name and each.type is not column.type for each in other.columns)
-
-
-def _check_comparable(ours: Column, theirs: Column, other: Spec) -> None:
-    if ours.type is not theirs.type and not (ours.type.is_numeric and theirs.type.is_numeric):
-        raise Invalid(f"'{ours.name}' is {ours.type} here but {theirs.type} in the {other}, so they cannot be matched")
+def _in_common(ours: Column, theirs: Column, other: Spec) -> Column:
+    """The column, of the type in which the two sides are compared."""
+    if ours.type is theirs.type:
+        return ours
+    if ours.type.is_numeric and theirs.type.is_numeric:
+        return replace(ours, type=Type.NUMBER)
+    raise Invalid(f"'{ours.name}' is {ours.type} here but {theirs.type} in the {other}, so they cannot be matched")
 
 
 def _aggregate_type(measure: Aggregate, column: Column | None) -> Type:
@@ -191,15 +184,25 @@ def _aggregate_type(measure: Aggregate, column: Column | None) -> Type:
     return Type.NUMBER if adds else column.type
 
 
-def _is_value_of(type: Type, text: str) -> bool:
-    if type.is_numeric:
-        return bool(re.fullmatch(r"-?[0-9]{1,200}(\.[0-9]{1,200})?([eE][-+]?[0-9]{1,3})?", text))
-    if type is Type.BOOLEAN:
-        return text in ("true", "false")
-    if type.is_temporal:
-        try:
-            (date if type is Type.DATE else datetime).fromisoformat(text)
-        except ValueError:
-            return False
-        return bool(re.match(r"[0-9]{4}-[0-9]{2}-", text))
-    return type is Type.TEXT
+def _value_for(column: Column, condition: Condition, text: str) -> str:
+    """The value, spelt so that Postgres is sure to read it: one that it could not would stop every load."""
+    match column.type:
+        case Type.TEXT if condition.operator not in ("=", "!=", "in") and _NUMBER.fullmatch(text):
+            raise Invalid(
+                f"where tests '{column.name}' {condition.operator} {text}, but the column is text, "
+                "in which 10 comes before 9; list the values with 'in'"
+            )
+        case Type.TEXT if "\0" not in text:
+            return text
+        case Type.INTEGER | Type.NUMBER if _NUMBER.fullmatch(text):
+            return text
+        case Type.BOOLEAN if text in ("true", "false"):
+            return text
+        case Type.DATE:
+            with suppress(ValueError):
+                return date.fromisoformat(text).isoformat()
+        case Type.TIMESTAMP:
+            with suppress(ValueError, OverflowError):
+                time = datetime.fromisoformat(text)
+                return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC).isoformat()
+    raise Invalid(f"where compares the {column.type} column '{column.name}' with {text!r}")

@@ -52,3 +52,20 @@ def check_keeps_data(before: Spec, after: Spec) -> None:
                 f"'{column.field}' cannot change from {old_types[column.name]} to {column.type}: "
                 "stored values might not fit. Add a field of the new type"
             )
+        if old_types[column.name] is Type.NUMBER and column in after.identity:
+            raise Conflict(
+                f"'{column.field}' cannot change from numeric to text: it tells stored rows apart, "
+                "and as text 1.0 is no longer 1. Add a field of the new type"
+            )
+
+
+def check_keeps_meaning(revised: Spec, before: Spec, after: Spec) -> None:
+    """Refuses a new field that would hide, from a dataset, the column of that name which a join brings it."""
+    if before.plan and after.plan:
+        brought = {column.name: each.dimension for each in before.plan.lookups for column in each.dimension.columns}
+        for column in revised.columns:
+            if (dimension := brought.get(column.name)) and after.plan.input_of(column.name).id != dimension.id:
+                raise Conflict(
+                    f"The {before} takes '{column.name}' from the dimension '{dimension.table}'. A new field of that "
+                    "name would take its place, blank in every stored row; give the field another name"
+                )

@@ -1,10 +1,11 @@
-"""Where a spec's rows are stored: the names of its tables, and the order of their indexes."""
+"""Where a spec's rows are stored: its tables and their index."""
 
 from collections.abc import Iterable
 
 from spec.columns import Column, Type
 from spec.model import Spec
 from store.database import quote
+from transformer.indexes import Index
 
 WORKINGS = "cubemill_workings"
 
@@ -24,9 +25,8 @@ def replaced_table(spec: Spec) -> str:
     return working_table(spec, "replaced")
 
 
-def index_order(columns: Iterable[Column]) -> list[str]:
-    """Time comes first, so that a day's rows lie together however long the history is."""
-    return [column.name for column in sorted(columns, key=lambda column: not column.type.is_temporal)]
+def index_of(spec: Spec) -> Index:
+    return Index(table(spec.table), spec.identity, is_key=bool(spec.definition.key) and not spec.plan)
 
 
 def column_list(columns: Iterable[Column]) -> str:

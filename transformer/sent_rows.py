@@ -9,7 +9,8 @@ from store.errors import Invalid
 from store.files import File
 from store.folders import Folders
 from transformer.copying import copy_landed
-from transformer.layout import PROVENANCE, index_order, replaced_table, table
+from transformer.indexes import time_first
+from transformer.layout import PROVENANCE, index_of, replaced_table, table
 from transformer.workspace import Change, Rows, Workspace, alike, union
 
 
@@ -18,7 +19,8 @@ async def change_rows(
 ) -> Change:
     """`followed` says that datasets need the change; if none does, appended rows go straight in."""
     target = table(spec.table)
-    of_removed_files = f"_file_id = ANY({work.value(str({file.pid for file in remove}), 'bigint[]')}::bigint[])"
+    pids = ", ".join(work.value(str(file.pid), "bigint") for file in remove)
+    of_removed_files = f"_file_id IN ({pids})"
     removed = await work.keep_changed(f"DELETE FROM {target} AS target WHERE {of_removed_files}") if remove else None
 
     if add and not spec.identity and not followed:
@@ -35,7 +37,7 @@ async def change_rows(
         await work.execute(f"DELETE FROM {replaced_table(spec)} WHERE {of_removed_files}")
     if removed and (revived := await _take_replaced(work, spec, removed)):
         contenders.append(revived)
-    displaced = staged and await work.take(target, index_order(spec.identity), staged, by_hash=not spec.definition.key)
+    displaced = staged and await index_of(spec).take(work, staged)
     if displaced and add:
         await _check_blanks_nothing(work, spec, add, present, displaced)
         contenders.append(Rows(f"(SELECT *, NULL::bigint AS _row FROM {displaced.sql})", displaced.count))
@@ -59,7 +61,7 @@ async def _stage(work: Workspace, folders: Folders, spec: Spec, file: File) -> t
 
 async def _take_replaced(work: Workspace, spec: Spec, removed: Rows) -> Rows | None:
     """The rows that those now removed had replaced."""
-    same_key = alike("target", "removed", index_order(spec.identity))
+    same_key = alike("target", "removed", spec.identity)
     return await work.keep_changed(
         f"DELETE FROM {replaced_table(spec)} AS target "
         f"WHERE EXISTS (SELECT FROM {removed.sql} AS removed WHERE {same_key})"
@@ -69,8 +71,12 @@ async def _take_replaced(work: Workspace, spec: Spec, removed: Rows) -> Rows | N
 async def _check_blanks_nothing(work: Workspace, spec: Spec, file: File, present: list[str], displaced: Rows) -> None:
     absent = [column for column in spec.columns if column.name not in present]
     if absent and not file.force:
-        counts = ", ".join(f"count({quote(column.name)})" for column in absent)
-        (filled,) = await work.fetch(f"SELECT {counts} FROM {displaced.sql}")
+        counts = ", ".join(f"count(r.{quote(column.name)})" for column in absent)
+        (filled,) = await work.fetch(
+            f"""SELECT {counts} FROM {displaced.sql} AS r JOIN ingestion.file_tracker AS f ON f.pid = r._file_id
+                WHERE f.position < {work.value(str(file.position), "bigint")}""",
+            displaced.join,
+        )
         if blanked := [column.field for column, stored in zip(absent, filled, strict=True) if stored]:
             raise Invalid(
                 f"The file has no column for {listed(blanked)}, so its rows would blank the values stored under "
@@ -83,7 +89,7 @@ async def _settle(work: Workspace, spec: Spec, contenders: list[Rows]) -> Rows |
     if not contenders:
         return None
     names = _names(spec)
-    key = ", ".join(f"r.{quote(name)}" for name in index_order(spec.identity))
+    key = ", ".join(f"r.{quote(column.name)}" for column in time_first(spec.identity))
     rows = union([*names, "_row"], contenders)
     ranked = await work.keep(
         f"""SELECT r.*, row_number() OVER (PARTITION BY {key} ORDER BY f.position DESC, r._row DESC) = 1 AS "latest?"

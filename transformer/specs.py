@@ -12,7 +12,7 @@ from spec.documents import Parsed
 from spec.model import Definition, Kind, Spec
 from spec.names import listed
 from spec.registry import Catalogs
-from spec.versions import check_keeps_data
+from spec.versions import check_keeps_data, check_keeps_meaning
 from store import clock, locks, tracker
 from store.clock import Schedule
 from store.context import Store
@@ -111,6 +111,8 @@ class Specs:
         after = new.specs[before.id]
         if not after.plan:
             check_keeps_data(before, after)
+            for dataset in old.derived_from(before.id):
+                check_keeps_meaning(after, dataset, new.specs[dataset.id])
         elif not before.plan and _any_count(await _files_kept(connection, before)):
             raise Invalid(
                 f"The {before} holds rows that were sent to it, so it cannot be given a source; "
@@ -147,10 +149,12 @@ async def _follow_schedule(connection: Connection, catalog: Catalog, spec: Spec)
 
 
 async def _fill(connection: Connection, datasets: list[Spec]) -> None:
+    work = Workspace(connection)
     try:
-        await Flow(Workspace(connection), datasets).rebuild()
+        await Flow(work, datasets).rebuild()
     except (asyncpg.DataError, asyncpg.ProgramLimitExceededError) as error:
         raise Invalid(f"The dataset cannot be computed from the stored rows: {error.as_dict()['message']}") from None
+    await work.clear()
 
 
 async def _files_kept(connection: Connection, spec: Spec) -> list[File]:

@@ -5,7 +5,7 @@ import asyncpg
 from spec.columns import Column
 from spec.model import Spec
 from spec.versions import alteration
-from store.database import Connection, quote, quote_all
+from store.database import Connection, quote
 from store.errors import Conflict, Invalid
 from transformer import views
 from transformer.datasets.lookups import Lookups
@@ -14,11 +14,10 @@ from transformer.layout import (
     PROVENANCE,
     WORKINGS,
     column_list,
-    index_order,
+    index_of,
     replaced_table,
     table,
 )
-from transformer.workspace import row_hash
 
 
 async def create(connection: Connection, spec: Spec) -> None:
@@ -40,12 +39,13 @@ async def alter(connection: Connection, before: Spec, after: Spec) -> None:
         await connection.execute(f"DROP INDEX IF EXISTS {quote('ingestion', _index_name(before))}")
 
     change = alteration(_stored_columns(before), _stored_columns(after))
-    steps = [f"DROP COLUMN {quote(column.name)}" for column in change.dropped]
-    steps += [f"ADD COLUMN {column_list([column])}" for column in change.added]
+    dropped = [column.name for column in change.dropped if not await _must_stay(connection, before, column)]
+    steps = [f"DROP COLUMN {quote(name)}" for name in dropped]
+    steps += [f"ADD COLUMN IF NOT EXISTS {column_list([column])}" for column in change.added]
     for column in change.retyped:
         name = quote(column.name)
         steps.append(f"ALTER COLUMN {name} TYPE {column.type} USING {'NULL' if after.plan else name}::{column.type}")
-    in_the_way = [column.name for column in (*change.dropped, *change.retyped)]
+    in_the_way = [*dropped, *(column.name for column in change.retyped)]
     tables = [table(after.table), *([replaced_table(after)] if after.identity and not after.plan else [])]
     async with views.set_aside(connection, table(after.table), in_the_way):
         for name in tables if steps else ():
@@ -69,6 +69,12 @@ async def has_rows(connection: Connection, spec: Spec) -> bool:
     return bool(await connection.fetchval(f"SELECT EXISTS (SELECT FROM {table(spec.table)})"))
 
 
+async def _must_stay(connection: Connection, spec: Spec, column: Column) -> bool:
+    """A view made with `SELECT *` reads the bookkeeping columns too, and must not break when one falls out of use."""
+    is_bookkeeping = spec.plan is not None and column not in spec.columns
+    return is_bookkeeping and bool(await views.reading(connection, table(spec.table), [column.name]))
+
+
 def _stored_columns(spec: Spec) -> tuple[Column, ...]:
     if spec.plan is None:
         return spec.columns + PROVENANCE
@@ -82,12 +88,7 @@ def _index_name(spec: Spec) -> str:
 
 def _index(spec: Spec) -> str | None:
     """An event without a key has no index: any would slow its loads by a tenth or more."""
-    if not spec.identity:
-        return None
-    on = f"INDEX {quote(_index_name(spec))} ON {table(spec.table)}"
-    if spec.plan or spec.definition.key:
-        return f"CREATE UNIQUE {on} ({quote_all(index_order(spec.identity))}) NULLS NOT DISTINCT"
-    return f"CREATE {on} ({row_hash(index_order(spec.identity))})"
+    return index_of(spec).create_statement(quote(_index_name(spec))) if spec.identity else None
 
 
 async def _create_index(connection: Connection, spec: Spec) -> None:
@@ -100,7 +101,7 @@ async def _create_workings(connection: Connection, spec: Spec) -> None:
         statements = Lookups(spec).create_statements()
         for tally in summaries_of(spec)[1:]:
             statements.append(f"CREATE TABLE {tally.table} ({column_list(tally.columns)})")
-            statements.append(f"CREATE INDEX ON {tally.table} ({row_hash(tally.index)})")
+            statements.append(tally.index.create_statement())
     else:
         # `COPY` has no constants, so a load says which file it is through these settings.
         statements = [

@@ -11,10 +11,14 @@ from store.errors import Conflict, is_passing
 SQL = named_queries(__file__)
 
 
+async def reading(connection: Connection, table: str, columns: Sequence[str]) -> list[asyncpg.Record]:
+    return await connection.fetch(SQL["views_reading"], table, columns) if columns else []
+
+
 @asynccontextmanager
 async def set_aside(connection: Connection, table: str, columns: Sequence[str]) -> AsyncIterator[None]:
     """Postgres will not alter a column under a view, so such views are dropped and then made again."""
-    views = await connection.fetch(SQL["views_reading"], table, columns) if columns else []
+    views = await reading(connection, table, columns)
     for view in reversed(views):
         await _carry_out(connection, view["name"], [view["drop"]])
     try:

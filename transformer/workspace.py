@@ -1,13 +1,13 @@
-"""One transaction's scratch tables, and the few ways in which rows are matched against a table."""
+"""One transaction's scratch tables, and the pieces of SQL that combine their rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 from typing import Literal
 
 import asyncpg
 
-from spec.columns import Type
+from spec.columns import Column, Type
 from store.database import Connection, quote, quote_all, rows_affected
 
 MANY = 5000
@@ -51,18 +51,14 @@ def union(columns: Iterable[str], parts: Iterable[Rows]) -> Rows:
     return Rows(f"({selects})", sum(part.count for part in parts))
 
 
-def alike(left: str, right: str, columns: Iterable[str]) -> str:
+def alike(left: str, right: str, columns: Iterable[Column]) -> str:
     """Equality in which two NULLs match. Unlike `IS NOT DISTINCT FROM`, it can be joined by hash."""
-    return all_of(f"ARRAY[{left}.{quote(name)}] = ARRAY[{right}.{quote(name)}]" for name in columns)
+    typed = (f"{quote(column.name)}::{column.type}" for column in columns)
+    return all_of(f"ARRAY[{left}.{each}] = ARRAY[{right}.{each}]" for each in typed)
 
 
 def all_of(conditions: Iterable[str]) -> str:
     return " AND ".join(conditions) or "true"
-
-
-def row_hash(columns: Iterable[str], of: str = "") -> str:
-    """What a table is indexed by when its rows are told apart by values that may be long or NULL."""
-    return f"hash_record_extended(ROW({', '.join(of + quote(name) for name in columns)}), 0)"
 
 
 class Workspace:
@@ -96,35 +92,9 @@ class Workspace:
         """Runs an `INSERT` or `DELETE` on a table called `target`, keeping the rows that it touched."""
         return await self.keep(f"WITH changed AS ({statement} RETURNING target.*) SELECT * FROM changed", join)
 
-    async def take(self, table: str, columns: Sequence[str], like: Rows, *, by_hash: bool = False) -> Rows | None:
-        """Deletes and keeps the table's rows that match one of `like` in these, its indexed, columns.
-
-        Each is looked up in the index, so the cost is that of `like` however large the table is.
-        """
-        if by_hash:
-            lookups = [
-                (
-                    "true",
-                    f"{row_hash(columns, 't.')} = {row_hash(columns, 'l.')} AND {alike('t', 'l', columns)}",
-                )
-            ]
-        else:
-            lookups = [_lookup(table, columns, nulls) for nulls in await self._null_patterns(columns, like)]
-        found = " UNION ALL ".join(
-            f"SELECT hit.ctid FROM {like.sql} AS l, "
-            f"LATERAL (SELECT ctid FROM {table} AS t WHERE {match} OFFSET 0) AS hit WHERE {worth_trying}"
-            for worth_trying, match in lookups
-        )
-        return await self.keep_changed(f"DELETE FROM {table} AS target WHERE ctid = ANY(ARRAY({found}))", "index")
-
-    async def _null_patterns(self, columns: Sequence[str], rows: Rows) -> list[list[bool]]:
-        """An index finds `= value` and `IS NULL`, but not one or the other, so each pattern is sought apart."""
-        patterns = [[False] * len(columns)]
-        if columns:
-            flags = ", ".join(f"{quote(name)} IS NULL" for name in columns)
-            query = f"SELECT DISTINCT ARRAY[{flags}] FROM {rows.sql} AS l WHERE true IN ({flags})"
-            patterns += [row[0] for row in await self.fetch(query)]
-        return patterns
+    async def clear(self) -> None:
+        """Drops the scratch tables, so that another workspace can follow in the same transaction."""
+        await self.connection.execute("DISCARD TEMP")
 
     async def _prepare(self, sql: str, join: Join) -> list[object]:
         if self._join is None:
@@ -133,15 +103,3 @@ class Workspace:
             self._join = join
             await self.connection.execute(_JOINS[join])
         return [self._values] if "$1" in sql else []  # no table or column name has a `$`
-
-
-def _lookup(table: str, columns: Sequence[str], nulls: Sequence[bool]) -> tuple[str, str]:
-    """Which rows are worth looking up under this pattern of NULLs, and how they match."""
-    names = list(zip(map(quote, columns), nulls, strict=True))
-    worth_trying = [f"l.{name} IS {'' if null else 'NOT '}NULL" for name, null in names]
-    if names and not nulls[0]:  # a new day's rows lie beyond all that are stored
-        first = names[0][0]
-        worth_trying.append(
-            f"l.{first} <= (SELECT {first} FROM {table} WHERE {first} IS NOT NULL ORDER BY 1 DESC LIMIT 1)"
-        )
-    return all_of(worth_trying), all_of(f"t.{name} IS NULL" if null else f"t.{name} = l.{name}" for name, null in names)

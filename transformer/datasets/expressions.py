@@ -34,12 +34,12 @@ def mean(total: str, count: str) -> str:
 
 
 def percentage(measure: Percent, values: dict[str, str]) -> str:
-    return mean(f"100 * ({values[measure.numerator]})", f"trim_scale(({values[measure.denominator]})::numeric)")
+    numerator, denominator = (f"({values[name]})::numeric" for name in (measure.numerator, measure.denominator))
+    return mean(f"100 * {numerator}", f"trim_scale({denominator})")
 
 
 def lender_join(plan: Plan, groups: str) -> str:
     """Joins the dataset that a measure is borrowed from, as `lent`, to rows called `groups`."""
     if plan.lender is None:
         return ""
-    shared = (column.name for column in plan.lender.columns)
-    return f"LEFT JOIN {table(plan.lender.table)} AS lent ON {alike(groups, 'lent', shared)}"
+    return f"LEFT JOIN {table(plan.lender.table)} AS lent ON {alike(groups, 'lent', plan.lender.columns)}"

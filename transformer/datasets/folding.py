@@ -19,7 +19,7 @@ class Fold:
     def __init__(self, work: Workspace, spec: Spec, condenser: Condenser) -> None:
         self._work, self._spec, self._condenser = work, spec, condenser
         self._plan = plan_of(spec)
-        self._joins = Lookups(spec).joins()
+        self._lookups = Lookups(spec)
         self._main, *self._tallies = summaries_of(spec)
         self._partials: dict[Summary, list[Rows]] = {summary: [] for summary in (self._main, *self._tallies)}
         self._subtracted = False
@@ -32,14 +32,16 @@ class Fold:
         self._subtracted |= sign == "-"
         for summary, partials in self._partials.items():
             condensed = await self._condenser.condense(rows, keys_needed(self._spec, summary))
-            if kept := await self._work.keep(self._grouped(summary, condensed, sign), condensed.join):
+            query = self._grouped(summary, condensed, sign)
+            if kept := await self._work.keep(query, self._lookups.join_for(condensed)):
                 partials.append(kept)
 
     async def touch_borrowers(self, lent: Change) -> None:
         """Has the groups written again whose borrowed figure has changed."""
         if self._plan.lender and lent.sides:
-            names = [column.name for column in self._plan.lender.columns]
-            changed = f"SELECT FROM {union(names, lent.sides).sql} AS lent WHERE {alike('own', 'lent', names)}"
+            shared = self._plan.lender.columns
+            lent_groups = union((column.name for column in shared), lent.sides)
+            changed = f"SELECT FROM {lent_groups.sql} AS lent WHERE {alike('own', 'lent', shared)}"
             query = f"SELECT {self._blank_but({})} FROM {self._main.table} AS own WHERE EXISTS ({changed})"
             if kept := await self._work.keep(query):
                 self._partials[self._main].append(kept)
@@ -60,17 +62,17 @@ class Fold:
             return Change(), 0
         names = [column.name for column in summary.columns]
         touched = union(names, partials)
-        old = await self._work.take(summary.table, summary.index, touched, by_hash=summary is not self._main)
+        old = await summary.index.take(self._work, touched)
         merged = touched
         if old or len(partials) > 1:
             merged = await self._merge(summary, union(names, [*partials, *filter(None, [old])]))
 
         values = {name: f"merged.{quote(name)}" for name in names} | measures
         lent = lender_join(self._plan, "merged") if summary is self._main else ""
-        in_order = ", ".join(values[name] for name in summary.index)
+        in_order = f"ORDER BY merged.{summary.index.time}" if summary.index.time else ""
         insert = f"""INSERT INTO {summary.table} AS target ({quote_all(values)})
                      SELECT {", ".join(values.values())} FROM {merged.sql} AS merged {lent}
-                     WHERE merged._rows > 0 {in_order and f"ORDER BY {in_order}"}"""
+                     WHERE merged._rows > 0 {in_order}"""
         if not followed:
             return Change(), await self._work.execute(insert)
         new = await self._work.keep_changed(insert)
@@ -105,14 +107,14 @@ class Fold:
         await self._work.execute(
             f"""UPDATE {merged.sql} AS merged SET {", ".join(f"{name} = again.{name}" for name in names)}
                 FROM ({self._grouped(self._main, source, "+")}) AS again
-                WHERE merged."lost?" AND {alike("merged", "again", self._main.group_names)}"""
+                WHERE merged."lost?" AND {alike("merged", "again", self._main.index.columns)}"""
         )
 
     def _grouped(self, summary: Summary, condensed: Rows, sign: str) -> str:
         selected = [f"{group_value(group)} AS {quote(column.name)}" for column, group in summary.groups]
         selected += [f"{self._partial(state, sign)} AS {quote(state.column.name)}" for state in summary.states]
         positions = ", ".join(str(position + 1) for position in range(len(summary.groups)))
-        return f"""SELECT {", ".join(selected)} FROM {condensed.sql} AS source {self._joins}
+        return f"""SELECT {", ".join(selected)} FROM {condensed.sql} AS source {self._lookups.joins()}
                    WHERE {passes(self._work, self._plan, summary.where)}
                    GROUP BY {positions or "()"} HAVING count(*) > 0"""
 

@@ -11,7 +11,7 @@ from spec.model import Spec
 from store.database import quote, quote_all
 from transformer.datasets.summaries import plan_of
 from transformer.layout import column_list, table, working_table
-from transformer.workspace import Change, Rows, Workspace, all_of, union
+from transformer.workspace import Change, Join, Rows, Workspace, all_of, union
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,13 @@ class Lookups:
         for lookup, name in zip(self._lookups, self._tables, strict=True):
             columns = column_list([*_keys(lookup), *lookup.dimension.columns])
             statements.append(f"CREATE TABLE {name} ({columns}, _ambiguous boolean)")
-            statements.append(f"CREATE UNIQUE INDEX ON {name} ({_key_list(lookup)})")
+            if len(lookup.using) == 1:  # a hash index takes values of any length, but only one column
+                statements.append(f"CREATE INDEX ON {name} USING hash ({_key_list(lookup)})")
         return statements
+
+    def join_for(self, rows: Rows) -> Join:
+        """Few rows may be looked up one by one, if every lookup has an index."""
+        return rows.join if all(len(lookup.using) == 1 for lookup in self._lookups) else "hash"
 
     def joins(self, *, keep_unmatched: bool = False, from_scratch: bool = False) -> str:
         """The `JOIN` clauses. The lookups are called `lookup_0` and so on."""

@@ -44,7 +44,7 @@ def combined(reports: Iterable[Report]) -> list[Report]:
 
 async def misses(work: Workspace, spec: Spec, condenser: Condenser, rows: Rows | None) -> Report:
     """Counts each row once, at the first join that fails it."""
-    plan = plan_of(spec)
+    plan, lookups = plan_of(spec), Lookups(spec)
     if rows is None or not plan.lookups:
         return Report(spec.name)
     in_source = {column.name for column in plan.source.columns}
@@ -62,12 +62,12 @@ async def misses(work: Workspace, spec: Spec, condenser: Condenser, rows: Rows |
         f"""SELECT ambiguous, sum(rows)::bigint AS rows, (array_agg(key ORDER BY rows DESC, key))[:{_SAMPLE}] AS keys
             FROM (
                 SELECT CASE {" ".join(reasons)} END, CASE {" ".join(keys)} END, sum(_rows)
-                FROM {condensed.sql} AS source {Lookups(spec).joins(keep_unmatched=True)}
+                FROM {condensed.sql} AS source {lookups.joins(keep_unmatched=True)}
                 WHERE ({" OR ".join(failures)}) AND {passes(work, plan, where)}
                 GROUP BY 1, 2
             ) AS missed (ambiguous, key, rows)
             GROUP BY ambiguous""",
-        condensed.join,
+        lookups.join_for(condensed),
     )
     report = Report(spec.name)
     for ambiguous, count, sample in found:

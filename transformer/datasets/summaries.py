@@ -11,7 +11,8 @@ from typing import Literal
 from spec.columns import Column, Type
 from spec.derivation import Aggregate, Condition, Group, Plan
 from spec.model import Spec
-from transformer.layout import index_order, table, working_table
+from transformer.indexes import Index
+from transformer.layout import table, working_table
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,8 @@ class Summary:
         return [column.name for column, _ in self.groups]
 
     @property
-    def index(self) -> list[str]:
-        return index_order(column for column, _ in self.groups)
+    def index(self) -> Index:
+        return Index(self.table, tuple(column for column, _ in self.groups))
 
     @property
     def columns(self) -> list[Column]:

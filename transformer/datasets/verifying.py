@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from spec.derivation import Aggregate, Borrowed, Percent
 from spec.model import Spec
-from store.database import quote
+from store.database import quote, quote_all
 from transformer.datasets.expressions import group_value, lender_join, mean, passes, percentage
 from transformer.datasets.lookups import Lookups
 from transformer.datasets.summaries import plan_of
@@ -31,13 +31,14 @@ class Verdict(Struct, frozen=True):
 async def verify(work: Workspace, spec: Spec) -> Verdict:
     """One statement, so that a load under way is seen whole or not at all."""
     columns = ", ".join(quote(column.name) for column in spec.columns)
-    groups = [group.name for group in plan_of(spec).groups]
+    groups = quote_all(column.name for column in spec.identity)
+    copy = f"row_number() OVER ({groups and f'PARTITION BY {groups}'})"  # a group stored twice is a difference
     ((count, differing, listed),) = await work.fetch(
         f"""WITH compared AS (
-                SELECT to_jsonb(s.*) AS stored, to_jsonb(e.*) AS expected
-                FROM (SELECT {columns} FROM {table(spec.table)}) AS s
-                FULL JOIN (SELECT {columns} FROM ({_from_scratch(work, spec)}) AS scratch) AS e
-                ON {alike("s", "e", groups)}
+                SELECT to_jsonb(s.*) - '_row' AS stored, to_jsonb(e.*) - '_row' AS expected
+                FROM (SELECT {columns}, {copy} AS _row FROM {table(spec.table)}) AS s
+                FULL JOIN (SELECT {columns}, 1 AS _row FROM ({_from_scratch(work, spec)}) AS scratch) AS e
+                ON s._row = e._row AND {alike("s", "e", spec.identity)}
             ), differing AS (SELECT * FROM compared WHERE stored IS DISTINCT FROM expected)
             SELECT (SELECT count(expected) FROM compared), (SELECT count(*) FROM differing),
                    ARRAY(SELECT to_jsonb(differing) FROM differing LIMIT {_MOST_LISTED})"""
