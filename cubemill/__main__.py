@@ -1,5 +1,7 @@
 """`python -m cubemill`."""
 
+import sys
+
 from cubemill.cli import main
 
-main()
+sys.exit(main())

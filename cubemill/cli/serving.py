@@ -1,18 +1,14 @@
-"""The command line. Each command imports what it needs, so that `--help` is quick."""
+"""The commands that run the service or look into its data folder."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cyclopts import App
+from store.errors import Invalid
 
 if TYPE_CHECKING:
     from store.settings import Settings
 
-app = App(name="cubemill", help="Schema-validated ingestion into Postgres.")
 
-
-@app.command
 def serve(*, data_dir: Path | None = None, host: str | None = None, port: int | None = None) -> None:
     """Run the service.
 
@@ -30,7 +26,6 @@ def serve(*, data_dir: Path | None = None, host: str | None = None, port: int | 
     server.serve(_settings(data_dir=data_dir, host=host, port=port))
 
 
-@app.command
 def db_url(*, data_dir: Path | None = None) -> None:
     """Print the database's URL, for psql and other clients."""
     from store.embedded import embedded_url
@@ -42,7 +37,6 @@ def db_url(*, data_dir: Path | None = None) -> None:
 def _settings(**stated: object) -> "Settings":
     from pydantic import ValidationError
 
-    from store.errors import Invalid
     from store.settings import Settings
 
     try:
@@ -51,14 +45,3 @@ def _settings(**stated: object) -> "Settings":
         raise Invalid(
             "; ".join(f"CUBEMILL_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors())
         ) from None
-
-
-def main() -> None:
-    try:
-        app()
-    except Exception as error:
-        from store.errors import CubemillError
-
-        if not isinstance(error, CubemillError | OSError):
-            raise
-        sys.exit(f"cubemill: {error}")

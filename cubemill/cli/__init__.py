@@ -1,0 +1,43 @@
+"""The command line. Only `serve` and `demo` import the service, so that the other commands start quickly."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, Group, Parameter
+
+from cubemill.cli import applying, demo, files, querying, serving, trying, uploading
+from cubemill.cli.outcomes import Exit
+from cubemill.cli.screen import complain
+from store.errors import CubemillError
+
+app = App(
+    name="cubemill",
+    help="Schema-validated ingestion into Postgres.",
+    help_epilogue="Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done but some rows were rejected.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+
+_COMMANDS = {
+    "The service": [serving.serve, demo.demo, serving.db_url],
+    "Specs": [trying.infer, applying.apply],
+    "Data": [trying.check, uploading.upload, files.run, files.files, files.errors, querying.query, files.delete],
+}
+for _title, _commands in _COMMANDS.items():
+    _group = Group.create_ordered(_title)
+    for _position, _command in enumerate(_commands):
+        app.command(_command, group=_group, sort_key=_position)  # type: ignore[call-overload]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        code = app(arguments) or Exit.DONE
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`; without this, Python would try the pipe again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.FAILED
+    except (CubemillError, OSError) as error:
+        complain(error)
+        return Exit.FAILED
+    return code

@@ -1,0 +1,70 @@
+"""`demo`: the example, sent to a temporary service by the same commands that users run."""
+
+import asyncio
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from cubemill.bundled import bundled
+from cubemill.cli.applying import apply
+from cubemill.cli.options import Where
+from cubemill.cli.outcomes import Exit
+from cubemill.cli.querying import query
+from cubemill.cli.screen import say
+from cubemill.cli.uploading import upload
+from store.errors import CubemillError
+
+_EXAMPLE = bundled("examples") / "attendance"
+
+
+def demo() -> None:
+    """Run the example against a temporary service. On a terminal, it then keeps serving."""
+    from cubemill import server
+    from store.settings import Settings
+
+    with TemporaryDirectory(prefix="cubemill-demo-") as folder:
+        data_dir = Path(folder).resolve()
+
+        async def when_ready(url: str) -> bool:
+            await asyncio.to_thread(_tour, Where(data_dir=data_dir))
+            if sys.stdout.isatty():
+                _say_how_to_go_on(url, data_dir)
+            return sys.stdout.isatty()
+
+        say("Starting Cubemill and its own Postgres in a temporary folder.")
+        # Built without the environment, whose settings may name a real database.
+        server.serve(Settings.model_construct(data_dir=data_dir, port=0), when_ready)
+
+
+def _tour(where: Where) -> None:
+    say("", "1. Register the specs: what a school and a day's attendance look like, and two rollups.", "")
+    apply(_EXAMPLE / "specs", where=where)
+    say("", "2. Load the register of schools.", "")
+    _load("schools.csv", "school", where)
+    say("", "3. Load three days of attendance. Each bad row is set aside with its reason; the rest load.", "")
+    _load("attendance.csv", "attendance", where)
+    say("", "4. Read the rollups, which the load has kept up to date. By school:", "")
+    query("attendance_by_school", sort="school_id", places=1, where=where)
+    say("", "By district:", "")
+    query("attendance_by_district", sort="district", places=1, where=where)
+
+
+def _load(file_name: str, spec: str, where: Where) -> None:
+    if upload([_EXAMPLE / file_name], to=spec, run=True, where=where) is Exit.FAILED:
+        raise CubemillError(f"The example's {file_name} could not be loaded")
+
+
+def _say_how_to_go_on(url: str, data_dir: Path) -> None:
+    program = shlex.quote(shutil.which("cubemill", path=Path(sys.executable).parent) or "cubemill")
+    option = f"--data-dir {shlex.quote(str(data_dir))}"
+    say(
+        "",
+        f"Still serving on {url}, with the API reference at {url}/docs. In another terminal, try:",
+        f"  {program} files {option}",
+        f"  {program} errors 2 {option}",
+        f"  {program} query attendance --where 'grade>=9' {option}",
+        f"The example's files are in {_EXAMPLE}.",
+        "Ctrl-C stops the demo and removes its data.",
+    )

@@ -1,0 +1,120 @@
+"""Options that several commands share: which service to call, and how a file is written."""
+
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from cubemill.cli.client import Client
+from store import jsontext
+from store.errors import Invalid, Unavailable
+
+AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON for scripts, with every digit of every number.")]
+
+
+@Parameter(name="*", group=Group("Which service", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class Where:
+    """Which service to call.
+
+    Parameters
+    ----------
+    url
+        A service's URL, or CUBEMILL_URL. By default, the one that runs from the data folder.
+    token
+        Its token, or CUBEMILL_TOKEN. By default, the local service's admin token.
+    data_dir
+        The local service's data folder, or CUBEMILL_DATA_DIR. By default, this folder.
+    """
+
+    url: str | None = None
+    token: str | None = None
+    data_dir: Path | None = None
+
+    def connect(self) -> Client:
+        # Whoever names a data folder means its service, whatever the environment points at.
+        environment = {} if self.data_dir else dict(os.environ)
+        url = (self.url or environment.get("CUBEMILL_URL", "")).rstrip("/")
+        token = (self.token or environment.get("CUBEMILL_TOKEN", "")).strip()
+        if url and token:
+            return Client(url, token)
+        folder = Path(self.data_dir or environment.get("CUBEMILL_DATA_DIR", "")).expanduser().resolve()
+        local = _local_service(folder)
+        if url and url != local.get("url"):
+            raise Invalid(f"{url} needs a token; give it with --token or CUBEMILL_TOKEN")
+        if not local:
+            raise Unavailable(
+                f"No service has been started in {folder}; run 'cubemill serve' there, or give --data-dir or --url"
+            )
+        return Client(local["url"], token or local["token"])
+
+
+def _local_service(data_dir: Path) -> dict[str, str]:
+    """Its `url` and `token`, which `serve` writes down together at each start."""
+    try:
+        written = jsontext.decode((data_dir / ".cubemill/postman_environment.json").read_bytes())
+    except FileNotFoundError:
+        return {}
+    return {each["key"]: each["value"] for each in written["values"]}
+
+
+@Parameter(name="*", group=Group("How the file is written", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """Reading options, which the service judges.
+
+    Parameters
+    ----------
+    encoding
+        Such as cp1252, if it is not UTF-8.
+    delimiter
+        One character, or tab.
+    quote
+        One character, or none.
+    date_format
+        Such as %d/%m/%Y.
+    decimal
+        The decimal mark: a point or a comma.
+    timezone
+        The zone of times that have no offset.
+    null_values
+        Cells that mean no value, separated by commas.
+    header_row
+        The header's row; 0 if there is none.
+    data_row
+        The first row of data.
+    columns
+        Headers mapped to fields, as a JSON object.
+    sheet
+        A workbook's sheet, or * for all.
+    member
+        A zip file's member, or * for all.
+    record_path
+        Where the records are in a nested file.
+    max_invalid
+        Fail the whole file past this many bad rows, or past this share if below 1.
+    """
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    quote: str | None = None
+    date_format: str | None = None
+    decimal: str | None = None
+    timezone: str | None = None
+    null_values: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    header_row: int | None = None
+    data_row: int | None = None
+    columns: str | None = None
+    sheet: str | None = None
+    member: str | None = None
+    record_path: str | None = None
+    max_invalid: float | None = None
+
+    def fields(self) -> dict[str, object]:
+        return asdict(self)
+
+
+LOCAL = Where()
+AS_THE_SPEC_SAYS = Reading()

@@ -1,0 +1,35 @@
+"""Streaming a download to a file or to standard output."""
+
+import secrets
+import sys
+from pathlib import Path
+
+import httpx2
+
+from cubemill.cli.screen import say
+from store.errors import Invalid
+
+
+def save(response: httpx2.Response, output: Path | None) -> None:
+    if output:
+        _save_whole(response, output.resolve())
+    elif sys.stdout.isatty():
+        for line in response.iter_lines():
+            say(line)
+    else:
+        sys.stdout.buffer.writelines(response.iter_bytes())
+
+
+def _save_whole(response: httpx2.Response, output: Path) -> None:
+    """A download that breaks off leaves nothing that could pass for all the rows."""
+    if not output.parent.is_dir() or (output.exists() and not output.is_file()):
+        raise Invalid(f"Cannot write {output}; name a file in a folder that exists")
+    draft = output.with_name(f".{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("xb") as file:
+            if output.exists():
+                draft.chmod(output.stat().st_mode)
+            file.writelines(response.iter_bytes())
+        draft.replace(output)
+    finally:
+        draft.unlink(missing_ok=True)
