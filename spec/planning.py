@@ -29,7 +29,7 @@ from store.errors import Invalid
 
 _MOST_COLUMNS = 31  # to group by or join on
 _MOST_MEASURES = 150  # with their bookkeeping, they must fit in one row of a table
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,199})(\.[0-9]{1,200})?([eE][-+]?[0-9]{1,3})?")
+_NUMBER = re.compile(r"-?[0-9]{1,200}(\.[0-9]{1,200})?([eE][-+]?[0-9]{1,3})?")
 
 
 def plan_dataset(definition: Definition, find: Callable[[str], Spec]) -> tuple[Plan, tuple[Column, ...]]:
@@ -184,10 +184,15 @@ def _aggregate_type(measure: Aggregate, column: Column | None) -> Type:
     return Type.NUMBER if adds else column.type
 
 
+def _is_quantity(text: str) -> bool:
+    """A code such as 00731 is not."""
+    return bool(_NUMBER.fullmatch(text)) and not re.match("0[0-9]", text)
+
+
 def _value_for(column: Column, condition: Condition, text: str) -> str:
     """The value, spelt so that Postgres is sure to read it: one that it could not would stop every load."""
     match column.type:
-        case Type.TEXT if condition.operator not in ("=", "!=", "in") and _NUMBER.fullmatch(text):
+        case Type.TEXT if condition.operator not in ("=", "!=", "in") and _is_quantity(text):
             raise Invalid(
                 f"where tests '{column.name}' {condition.operator} {text}, but the column is text, "
                 "in which 10 comes before 9; list the values with 'in'"

@@ -26,7 +26,8 @@ def replaced_table(spec: Spec) -> str:
 
 
 def index_of(spec: Spec) -> Index:
-    return Index(table(spec.table), spec.identity, is_key=bool(spec.definition.key) and not spec.plan)
+    decimals = sum(column.type is Type.NUMBER for column in spec.identity)  # two can be too long for an index entry
+    return Index(table(spec.table), spec.identity, is_key=bool(spec.definition.key) and not spec.plan and decimals < 2)
 
 
 def column_list(columns: Iterable[Column]) -> str:

@@ -77,7 +77,8 @@ class Flow:
             using = plan.lookups[revision.index].using
             digest = f"SELECT sha256(textsend(array_agg(v ORDER BY v)::text)) FROM {revision.values.sql} AS v"
             ((values,),) = await self._work.fetch(digest)
-            question += [using, values, None if set(using) <= set(plan.source.columns) else dataset.id]
+            is_direct = set(using) <= set(plan.source.columns)  # or else the answer depends on its earlier joins
+            question += [using, values, None if is_direct else dataset.id]
         if (key := tuple(question)) not in self._reached:
             self._reached[key] = await self._work.keep(lookups.rows_reached(table(plan.source.table), revisions))
         return self._reached[key]

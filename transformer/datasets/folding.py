@@ -1,6 +1,7 @@
 """Folding source rows into one dataset: the touched groups are taken out, merged, and put back."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from spec.derivation import Aggregate, Borrowed, Percent
 from spec.model import Spec
@@ -11,6 +12,8 @@ from transformer.datasets.lookups import Lookups
 from transformer.datasets.summaries import State, Summary, count_name, plan_of, sum_name, summaries_of
 from transformer.layout import table
 from transformer.workspace import Change, Rows, Workspace, alike, union
+
+Sign = Literal["+", "-"]
 
 
 class Fold:
@@ -25,7 +28,7 @@ class Fold:
         self._subtracted = False
         self.groups_written = 0
 
-    async def add(self, rows: Rows | None, sign: str = "+") -> None:
+    async def add(self, rows: Rows | None, sign: Sign = "+") -> None:
         """Adds or subtracts source rows, matching them as the lookups now stand."""
         if rows is None:
             return
@@ -48,7 +51,7 @@ class Fold:
 
     async def write(self, *, followed: bool) -> Change:
         """`followed` says that other datasets need the change."""
-        for tally in self._tallies:
+        for tally in self._tallies:  # a value that enters or leaves a tally moves its distinct count by one
             change, _ = await self._write(tally, {}, followed=True)
             for rows, count in ((change.added, "1"), (change.removed, "-1")):
                 if rows:
@@ -58,6 +61,7 @@ class Fold:
         return change
 
     async def _write(self, summary: Summary, measures: dict[str, str], *, followed: bool) -> tuple[Change, int]:
+        """Gives the change, if it is followed, and the number of groups written."""
         if not (partials := self._partials[summary]):
             return Change(), 0
         names = [column.name for column in summary.columns]
@@ -79,6 +83,7 @@ class Fold:
         return Change(new, old), new.count if new else 0
 
     async def _merge(self, summary: Summary, partials: Rows) -> Rows:
+        """One row for each group. Partials with a negative `_rows` hold the figures of rows that were taken away."""
         groups = quote_all(summary.group_names)
         selected = [*map(quote, summary.group_names)]
         selected += [
@@ -110,7 +115,8 @@ class Fold:
                 WHERE merged."lost?" AND {alike("merged", "again", self._main.index.columns)}"""
         )
 
-    def _grouped(self, summary: Summary, condensed: Rows, sign: str) -> str:
+    def _grouped(self, summary: Summary, condensed: Rows, sign: Sign) -> str:
+        """A query for what these source rows give to each group."""
         selected = [f"{group_value(group)} AS {quote(column.name)}" for column, group in summary.groups]
         selected += [f"{self._partial(state, sign)} AS {quote(state.column.name)}" for state in summary.states]
         positions = ", ".join(str(position + 1) for position in range(len(summary.groups)))
@@ -118,7 +124,7 @@ class Fold:
                    WHERE {passes(self._work, self._plan, summary.where)}
                    GROUP BY {positions or "()"} HAVING count(*) > 0"""
 
-    def _partial(self, state: State, sign: str) -> str:
+    def _partial(self, state: State, sign: Sign) -> str:
         if state.takes == "tally":
             return "0::bigint"
         only = f" FILTER (WHERE {passes(self._work, self._plan, state.where)})" if state.where else ""
