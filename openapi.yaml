@@ -1,0 +1,1920 @@
+openapi: 3.1.0
+info:
+  title: Cubemill
+  version: 0.1.0
+  summary: Schema-validated ingestion into Postgres.
+  license: {name: MIT, identifier: MIT}
+  description: |
+    Register a spec, send records or files to it, run or schedule its pipeline, and read the rows back.
+
+    Press **Authorize** and paste the admin token: it is `CUBEMILL_ADMIN_TOKEN`, or else in `.cubemill/admin-token`
+    in the service's data directory.
+
+    Every route also answers under `/api`. Names match in any letter case. Routes that cQube has answer 400 where
+    the others answer 404 or 409. Sent to an empty service in the order of `openapi.yaml`, all the examples work.
+servers:
+  - url: /
+security:
+  - bearer: []
+tags:
+  - {name: Specs, description: "What events, dimensions and datasets look like."}
+  - {name: Ingestion, description: Sending records and files.}
+  - {name: Files, description: "Following, moving and deleting what was sent."}
+  - {name: Pipelines, description: "Loading waiting files, now or on a schedule."}
+  - {name: Queries, description: Reading loaded rows.}
+  - {name: Service, description: These need no token.}
+
+paths:
+  /spec/event:
+    post:
+      tags: [Specs]
+      operationId: registerEvent
+      summary: Register an event
+      description: Makes the table `ingestion.<name>` and the pipeline `<name>_pipeline`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/EventSpec"}
+            examples:
+              cubemill:
+                summary: Cubemill's spelling
+                value:
+                  event_name: attendance
+                  schema:
+                    type: object
+                    required: [date, school_id, grade, present, marked]
+                    properties:
+                      date: {type: string, format: date}
+                      school_id: {type: string}
+                      grade: {type: integer, minimum: 1, maximum: 12}
+                      present: {type: integer, minimum: 0}
+                      marked: {type: integer, minimum: 0}
+              cqube2023:
+                summary: cQube's 2023 spelling
+                value:
+                  ingestion_type: event
+                  event_name: meals
+                  input:
+                    type: object
+                    properties:
+                      event:
+                        type: array
+                        items:
+                          type: object
+                          required: [school_id, served]
+                          properties:
+                            school_id: {type: string, shouldnotnull: true}
+                            served: {type: integer}
+          application/yaml:
+            schema: {$ref: "#/components/schemas/EventSpec"}
+      responses:
+        "200": {$ref: "#/components/responses/SpecSaved"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      tags: [Specs]
+      operationId: listEvents
+      summary: List events
+      responses:
+        "200": {$ref: "#/components/responses/Specs"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/dimension:
+    post:
+      tags: [Specs]
+      operationId: registerDimension
+      summary: Register a dimension
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/DimensionSpec"}
+            examples:
+              cubemill:
+                summary: Cubemill's spelling
+                value:
+                  dimension_name: school
+                  key: [school_id]
+                  schema:
+                    type: object
+                    required: [school_id, district]
+                    properties:
+                      school_id: {type: string}
+                      district: {type: string}
+              cqubeV5:
+                summary: cQube's v5 spelling
+                value:
+                  program: subject
+                  input:
+                    type: object
+                    required: [subject_id]
+                    properties:
+                      subject_id: {type: string, shouldnotnull: true}
+          application/yaml:
+            schema: {$ref: "#/components/schemas/DimensionSpec"}
+      responses:
+        "200": {$ref: "#/components/responses/SpecSaved"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      tags: [Specs]
+      operationId: listDimensions
+      summary: List dimensions
+      responses:
+        "200": {$ref: "#/components/responses/Specs"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/dataset:
+    post:
+      tags: [Specs]
+      operationId: registerDataset
+      summary: Register a dataset
+      description: A derived dataset is filled at once from the rows already loaded.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/DatasetSpec"}
+            examples:
+              derived:
+                summary: Derived from an event
+                value:
+                  dataset_name: attendance_by_district
+                  from: attendance
+                  join: [{dimension: school, using: school_id}]
+                  group_by: [{month: date}, district]
+                  measures:
+                    total_present: {sum: present}
+                    total_marked: {sum: marked}
+                    percentage: {percent: [total_present, total_marked]}
+              sent:
+                summary: Sent ready-made
+                value:
+                  dataset_name: targets
+                  key: [district]
+                  schema:
+                    type: object
+                    properties:
+                      district: {type: string}
+                      target: {type: number}
+          application/yaml:
+            schema: {$ref: "#/components/schemas/DatasetSpec"}
+      responses:
+        "200": {$ref: "#/components/responses/SpecSaved"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      tags: [Specs]
+      operationId: listDatasets
+      summary: List datasets
+      responses:
+        "200": {$ref: "#/components/responses/Specs"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/infer:
+    post:
+      tags: [Specs]
+      operationId: inferSpec
+      summary: Propose a spec from a file
+      description: Stores nothing. `spec` can be posted as it is to `/spec/<ingestion_type>`.
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              allOf:
+                - type: object
+                  required: [file]
+                  properties:
+                    file: {$ref: "#/components/schemas/FileContent"}
+                    ingestion_type: {$ref: "#/components/schemas/Kind", default: event}
+                    ingestion_name: {type: string, description: "By default, taken from the file's name."}
+                - $ref: "#/components/schemas/ReadOptions"
+            examples:
+              attendance: {$ref: "#/components/examples/AttendanceFile"}
+      responses:
+        "200":
+          description: The proposal.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ingestion_type, spec, total_data_count, notes, choices]
+                properties:
+                  ingestion_type: {$ref: "#/components/schemas/Kind"}
+                  spec:
+                    allOf:
+                      - $ref: "#/components/schemas/Named"
+                      - $ref: "#/components/schemas/SpecDocument"
+                  total_data_count: {type: integer}
+                  notes: {$ref: "#/components/schemas/Texts"}
+                  choices: {$ref: "#/components/schemas/Choices"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/validate:
+    post:
+      tags: [Ingestion]
+      operationId: validateFile
+      summary: Check a file without storing it
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              allOf:
+                - $ref: "#/components/schemas/FileForSpec"
+                - $ref: "#/components/schemas/ReadOptions"
+            examples:
+              attendance: {$ref: "#/components/examples/AttendanceFile"}
+      responses:
+        "200":
+          description: What an upload would do, also where it would fail.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/DryRun"
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/csv:
+    post:
+      tags: [Ingestion]
+      operationId: uploadCsv
+      summary: Upload a file
+      description: |
+        The reply comes once the bytes are on disk; the rows are checked afterwards. Follow `status_url` for the outcome.
+        The file may be in any format that Cubemill reads.
+      requestBody: {$ref: "#/components/requestBodies/Upload"}
+      responses:
+        "200": {$ref: "#/components/responses/FileAccepted"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/file:
+    post:
+      tags: [Ingestion]
+      operationId: uploadFile
+      summary: Upload a file (same as /ingestion/csv)
+      requestBody: {$ref: "#/components/requestBodies/Upload"}
+      responses:
+        "200": {$ref: "#/components/responses/FileAccepted"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/new_programs:
+    post:
+      tags: [Ingestion]
+      operationId: uploadProgram
+      summary: Upload a file (cQube v5's name for /ingestion/csv)
+      requestBody: {$ref: "#/components/requestBodies/Upload"}
+      responses:
+        "200": {$ref: "#/components/responses/FileAccepted"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/event:
+    post:
+      tags: [Ingestion]
+      operationId: sendEvents
+      summary: Send events as JSON
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [event_name, event]
+              properties:
+                event_name: {$ref: "#/components/schemas/Name"}
+                event: {$ref: "#/components/schemas/Records"}
+            example:
+              event_name: attendance
+              event:
+                - {date: "2025-07-02", school_id: "00731", grade: 6, present: 29, marked: 30}
+                - {date: "2025-07-02", school_id: "00731", grade: 13, present: 25, marked: 30}
+      responses:
+        "200": {$ref: "#/components/responses/RecordsAccepted"}
+        "400": {$ref: "#/components/responses/RecordsRefused"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/dimension:
+    post:
+      tags: [Ingestion]
+      operationId: sendDimension
+      summary: Send a dimension's rows as JSON
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [dimension_name, dimension]
+              properties:
+                dimension_name: {$ref: "#/components/schemas/Name"}
+                dimension: {$ref: "#/components/schemas/Records"}
+            example:
+              dimension_name: school
+              dimension: [{school_id: "00731", district: North}]
+      responses:
+        "200": {$ref: "#/components/responses/RecordsAccepted"}
+        "400": {$ref: "#/components/responses/RecordsRefused"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/dataset:
+    post:
+      tags: [Ingestion]
+      operationId: sendDataset
+      summary: Send a ready-made dataset's rows as JSON
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [dataset_name, dataset]
+              properties:
+                dataset_name: {$ref: "#/components/schemas/Name"}
+                dataset:
+                  oneOf:
+                    - $ref: "#/components/schemas/Records"
+                    - type: object
+                      required: [items]
+                      properties:
+                        items: {$ref: "#/components/schemas/Records"}
+            example:
+              dataset_name: targets
+              dataset: {items: [{district: North, target: 92.5}]}
+      responses:
+        "200": {$ref: "#/components/responses/RecordsAccepted"}
+        "400": {$ref: "#/components/responses/RecordsRefused"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/transformer:
+    post:
+      tags: [Pipelines]
+      operationId: addTransformer
+      summary: Ask what a spec can feed
+      description: Transformers are built in, so this makes nothing. It is here for cQube's clients.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [ingestion_name, operation]
+              properties:
+                ingestion_name: {$ref: "#/components/schemas/Name"}
+                operation: {enum: [dataset, dimension]}
+                program: {description: Ignored.}
+                key_file: {description: Ignored.}
+            example: {ingestion_name: attendance, operation: dataset}
+      responses:
+        "200":
+          description: The tables that the spec feeds.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [message, response]
+                properties:
+                  message: {type: string}
+                  response:
+                    type: array
+                    items:
+                      type: object
+                      required: [pid, filename]
+                      properties:
+                        pid: {type: integer}
+                        filename: {type: string}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/pipeline:
+    post:
+      tags: [Pipelines]
+      operationId: addPipeline
+      summary: Add a pipeline
+      description: |
+        Every spec has the pipeline `<name>_pipeline` already. Add one to load several specs under one name, or to give
+        a dataset in cQube's spelling its event.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Pipeline"}
+            example:
+              pipeline_name: nightly
+              pipeline_type: ingest_to_db
+              pipeline: [{event_name: attendance, dataset_name: attendance_by_district}]
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      tags: [Pipelines]
+      operationId: listPipelines
+      summary: List pipelines
+      responses:
+        "200":
+          description: Every pipeline.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [pipelines]
+                properties:
+                  pipelines:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Pipeline"
+                      required: [loads]
+                      properties:
+                        loads: {$ref: "#/components/schemas/Texts", description: The specs whose files it loads.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/pipeline:
+    post:
+      tags: [Pipelines]
+      operationId: runPipeline
+      summary: Load waiting files now
+      description: Answers when the run ends, or after 30 seconds with the status `running`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [pipeline_name]
+              properties:
+                pipeline_name: {$ref: "#/components/schemas/Name"}
+            examples:
+              dimension: {value: {pipeline_name: school_pipeline}}
+              event: {value: {pipeline_name: attendance_pipeline}}
+      responses:
+        "200":
+          description: The run.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/Message"
+                  - $ref: "#/components/schemas/Run"
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/runs:
+    get:
+      tags: [Pipelines]
+      operationId: listRuns
+      summary: List runs, newest first
+      parameters:
+        - {name: pipeline_name, in: query, schema: {type: string}}
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/RunStatus"}}
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page of runs.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [runs]
+                properties:
+                  runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/runs/{run_id}:
+    get:
+      tags: [Pipelines]
+      operationId: getRun
+      summary: Get a run
+      parameters:
+        - {name: run_id, in: path, required: true, schema: {$ref: "#/components/schemas/Id"}, example: 1}
+      responses:
+        "200":
+          description: The run.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Run"
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/schedule:
+    post:
+      tags: [Pipelines]
+      operationId: setSchedule
+      summary: Set or change a pipeline's schedule
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [pipeline_name, scheduled_at]
+              properties:
+                pipeline_name: {$ref: "#/components/schemas/Name"}
+                scheduled_at: {$ref: "#/components/schemas/ScheduledAt"}
+                timezone: {type: string, default: UTC, description: An IANA name.}
+            example: {pipeline_name: nightly, scheduled_at: "0 0 19 ? * MON-FRI", timezone: Asia/Kolkata}
+      responses:
+        "200": {$ref: "#/components/responses/Scheduled"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      tags: [Pipelines]
+      operationId: listSchedules
+      summary: List schedules
+      responses:
+        "200":
+          description: Every schedule.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [schedules]
+                properties:
+                  schedules: {type: array, items: {$ref: "#/components/schemas/Schedule"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/schedule/{name}/pause:
+    put:
+      tags: [Pipelines]
+      operationId: pauseSchedule
+      summary: Pause a schedule
+      parameters:
+        - $ref: "#/components/parameters/PipelineName"
+      responses:
+        "200": {$ref: "#/components/responses/Scheduled"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/schedule/{name}/resume:
+    put:
+      tags: [Pipelines]
+      operationId: resumeSchedule
+      summary: Resume a schedule
+      parameters:
+        - $ref: "#/components/parameters/PipelineName"
+      responses:
+        "200": {$ref: "#/components/responses/Scheduled"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/schedule/{name}:
+    delete:
+      tags: [Pipelines]
+      operationId: removeSchedule
+      summary: Remove a schedule
+      parameters:
+        - $ref: "#/components/parameters/PipelineName"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/pipeline/{name}:
+    delete:
+      tags: [Pipelines]
+      operationId: removePipeline
+      summary: Remove a pipeline
+      description: A spec's own pipeline goes only with the spec.
+      parameters:
+        - $ref: "#/components/parameters/PipelineName"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /query:
+    post:
+      tags: [Queries]
+      operationId: query
+      summary: Read a table's rows
+      parameters:
+        - name: format
+          in: query
+          description: Streams the whole result, or `limit` rows, as a file in place of a page.
+          schema: {type: string, enum: [csv, jsonl, parquet]}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Query"}
+            examples:
+              all: {summary: A dataset, value: {name: attendance_by_district}}
+              filtered:
+                summary: Chosen columns and rows
+                value:
+                  name: attendance
+                  columns: [date, school_id, present]
+                  where: [{column: grade, operator: ">=", value: 6}]
+                  sort: [{column: date, direction: desc}]
+                  limit: 2
+      responses:
+        "200":
+          description: A page of rows, or with `format` a file.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [rows, next_cursor, columns]
+                properties:
+                  rows: {type: array, items: {type: object}}
+                  next_cursor: {type: [string, "null"], description: Null on the last page.}
+                  columns:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, type]
+                      properties:
+                        name: {type: string}
+                        type: {$ref: "#/components/schemas/ColumnType"}
+            text/csv: {}
+            application/x-ndjson: {}
+            application/vnd.apache.parquet: {}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/file-status:
+    get:
+      tags: [Files]
+      operationId: fileStatus
+      summary: Find files by name or pid, oldest first
+      description: Give `pid`, or `filename` (also spelt `file_name`). The parameters may be in a body instead.
+      parameters:
+        - {name: pid, in: query, schema: {$ref: "#/components/schemas/Id"}}
+        - {name: filename, in: query, schema: {type: string}, example: attendance.csv}
+        - $ref: "#/components/parameters/IngestionType"
+        - $ref: "#/components/parameters/IngestionName"
+      responses:
+        "200":
+          description: The matching files.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [response]
+                properties:
+                  response: {type: array, minItems: 1, items: {$ref: "#/components/schemas/File"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    put:
+      tags: [Files]
+      operationId: moveFile
+      summary: Move a file on by hand
+      description: The fields may be in the query instead.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [ingestion_type, ingestion_name, status]
+              anyOf: [{required: [file_name]}, {required: [filename]}]
+              properties:
+                file_name:
+                  type: string
+                  description: The uploaded name, the system name, or `<ingestion_name>.csv` for all of the spec's files.
+                filename: {type: string, description: Another spelling of `file_name`.}
+                ingestion_type: {$ref: "#/components/schemas/Kind"}
+                ingestion_name: {$ref: "#/components/schemas/Name"}
+                status:
+                  type: string
+                  description: |
+                    `Processing` (with any suffix) holds a waiting file for an outside tool, and `Uploaded` hands it back.
+                    `Completed` (with any suffix), `Ready_to_archive` or `Archived` has it loaded and archived.
+            example: {file_name: attendance.csv, ingestion_type: event, ingestion_name: attendance, status: Completed}
+      responses:
+        "200":
+          description: The file has been moved.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Message"
+                required: [ready_to_archive]
+                properties:
+                  ready_to_archive: {type: boolean, description: Whether its rows are now loaded.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/files:
+    get:
+      tags: [Files]
+      operationId: listFiles
+      summary: List files, newest first
+      parameters:
+        - $ref: "#/components/parameters/IngestionType"
+        - $ref: "#/components/parameters/IngestionName"
+        - {name: file_name, in: query, schema: {type: string}, description: The uploaded name or the system name.}
+        - {name: file_status, in: query, schema: {$ref: "#/components/schemas/FileStatus"}, description: Also spelt `status`.}
+        - {name: sender, in: query, schema: {type: string}}
+        - {name: since, in: query, schema: {$ref: "#/components/schemas/Moment"}}
+        - {name: until, in: query, schema: {$ref: "#/components/schemas/Moment"}}
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page of files.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [files]
+                properties:
+                  files: {type: array, items: {$ref: "#/components/schemas/File"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/overview:
+    get:
+      tags: [Files]
+      operationId: overview
+      summary: Sum up recent days, the backlog and the latest failures
+      parameters:
+        - {name: days, in: query, schema: {type: integer, minimum: 1, maximum: 366, default: 30}}
+        - {name: timezone, in: query, schema: {type: string, default: UTC}, description: The days are this zone's.}
+      responses:
+        "200":
+          description: The overview.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [days, backlog, failures]
+                properties:
+                  days:
+                    type: array
+                    description: By the day received, oldest first. Deleted files are left out.
+                    items:
+                      type: object
+                      required: [day, files, accepted, rejected]
+                      properties:
+                        day: {type: string, format: date}
+                        files: {type: integer}
+                        accepted: {type: integer}
+                        rejected: {type: integer}
+                  backlog:
+                    type: object
+                    description: What has been accepted but not yet loaded.
+                    required: [files, rows, oldest]
+                    properties:
+                      files: {type: integer}
+                      rows: {type: integer}
+                      oldest:
+                        anyOf:
+                          - $ref: "#/components/schemas/File"
+                          - type: "null"
+                  failures: {type: array, items: {$ref: "#/components/schemas/File"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/files/{pid}/errors:
+    get:
+      tags: [Files]
+      operationId: listErrors
+      summary: List why rows were rejected
+      parameters:
+        - $ref: "#/components/parameters/Pid"
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page of faults. A row may have several.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [errors]
+                properties:
+                  errors: {type: array, items: {$ref: "#/components/schemas/RowFault"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/files/{pid}/faults:
+    get:
+      tags: [Files]
+      operationId: groupFaults
+      summary: Count a file's faults by column and rule
+      parameters:
+        - $ref: "#/components/parameters/Pid"
+      responses:
+        "200":
+          description: The groups.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [faults]
+                properties:
+                  faults: {$ref: "#/components/schemas/FaultGroups"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/files/{pid}/errors.csv:
+    get:
+      tags: [Files]
+      operationId: downloadErrors
+      summary: Download the rejected rows
+      parameters:
+        - $ref: "#/components/parameters/Pid"
+      responses:
+        "200":
+          description: The rows with their reasons, ready to mend and upload.
+          content:
+            text/csv:
+              schema: {type: string}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/files/{pid}/reingest:
+    post:
+      tags: [Files]
+      operationId: reingestFile
+      summary: Check a kept original again
+      description: Makes a new file, checked against today's spec, which replaces this one when it loads.
+      parameters:
+        - $ref: "#/components/parameters/Pid"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              allOf:
+                - $ref: "#/components/schemas/ReadOptions"
+                - $ref: "#/components/schemas/Overrides"
+            example: {date_format: "%Y-%m-%d"}
+      responses:
+        "200": {$ref: "#/components/responses/FileAccepted"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/files/{pid}:
+    parameters:
+      - $ref: "#/components/parameters/Pid"
+    get:
+      tags: [Files]
+      operationId: getFile
+      summary: Get a file's entry
+      responses:
+        "200":
+          description: The file.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/File"
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      tags: [Files]
+      operationId: deleteFile
+      summary: Delete a file and its rows
+      description: Every table is then as if the file had never been sent.
+      parameters:
+        - {name: all_requests, in: query, schema: {$ref: "#/components/schemas/AllRequests"}}
+      responses:
+        "200":
+          description: The file has been deleted.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Message"
+                required: [pid, rows, datasets]
+                properties:
+                  pid: {type: integer}
+                  rows: {type: integer, description: How many loaded rows went.}
+                  datasets: {$ref: "#/components/schemas/DatasetReports"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/dataset/{name}/verify:
+    post:
+      tags: [Specs]
+      operationId: verifyDataset
+      summary: Compare a derived dataset with a from-scratch GROUP BY
+      parameters:
+        - $ref: "#/components/parameters/DatasetName"
+      responses:
+        "200":
+          description: The verdict.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, groups, difference_count, differences]
+                properties:
+                  ok: {type: boolean}
+                  groups: {type: integer}
+                  difference_count: {type: integer}
+                  differences:
+                    type: array
+                    description: The first hundred. A side is null where it lacks the group.
+                    items:
+                      type: object
+                      required: [stored, expected]
+                      properties:
+                        stored: {type: [object, "null"]}
+                        expected: {type: [object, "null"]}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/dataset/{name}/rebuild:
+    post:
+      tags: [Specs]
+      operationId: rebuildDataset
+      summary: Compute a derived dataset again from its source
+      parameters:
+        - $ref: "#/components/parameters/DatasetName"
+      responses:
+        "200":
+          description: The dataset has been rebuilt.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Message"
+                required: [datasets]
+                properties:
+                  datasets: {$ref: "#/components/schemas/DatasetReports"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/dataset/{name}:
+    parameters:
+      - $ref: "#/components/parameters/DatasetName"
+    get:
+      tags: [Specs]
+      operationId: getDataset
+      summary: Get a dataset with its versions
+      responses:
+        "200": {$ref: "#/components/responses/SpecWithVersions"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    put:
+      tags: [Specs]
+      operationId: reviseDataset
+      summary: Make a new version of a dataset
+      description: An unchanged spec makes no version. A change that would lose or reinterpret stored data is a 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/DatasetSpec"}
+            example: {schedule: "@arrival"}
+          application/yaml:
+            schema: {$ref: "#/components/schemas/DatasetSpec"}
+      responses:
+        "200": {$ref: "#/components/responses/SpecSaved"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      tags: [Specs]
+      operationId: deleteDataset
+      summary: Delete a dataset
+      description: A 409 while a dataset depends on it, or while it holds data and `drop_data` is not set.
+      parameters:
+        - $ref: "#/components/parameters/DropData"
+      responses:
+        "200": {$ref: "#/components/responses/SpecDeleted"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/dimension/{name}:
+    parameters:
+      - $ref: "#/components/parameters/DimensionName"
+    get:
+      tags: [Specs]
+      operationId: getDimension
+      summary: Get a dimension with its versions
+      responses:
+        "200": {$ref: "#/components/responses/SpecWithVersions"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    put:
+      tags: [Specs]
+      operationId: reviseDimension
+      summary: Make a new version of a dimension
+      description: An unchanged spec makes no version. A change that would lose or reinterpret stored data is a 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/DimensionSpec"}
+            example:
+              schema:
+                type: object
+                required: [school_id, district]
+                properties:
+                  school_id: {type: string}
+                  district: {type: string}
+                  school_name: {type: string}
+          application/yaml:
+            schema: {$ref: "#/components/schemas/DimensionSpec"}
+      responses:
+        "200": {$ref: "#/components/responses/SpecSaved"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      tags: [Specs]
+      operationId: deleteDimension
+      summary: Delete a dimension
+      description: A 409 while a dataset depends on it, or while it holds data and `drop_data` is not set.
+      parameters:
+        - $ref: "#/components/parameters/DropData"
+      responses:
+        "200": {$ref: "#/components/responses/SpecDeleted"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/event/{name}:
+    parameters:
+      - $ref: "#/components/parameters/EventName"
+    get:
+      tags: [Specs]
+      operationId: getEvent
+      summary: Get an event with its versions
+      responses:
+        "200": {$ref: "#/components/responses/SpecWithVersions"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    put:
+      tags: [Specs]
+      operationId: reviseEvent
+      summary: Make a new version of an event
+      description: An unchanged spec makes no version. A change that would lose or reinterpret stored data is a 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/EventSpec"}
+            example:
+              comment: Count late arrivals too
+              schema:
+                type: object
+                required: [date, school_id, grade, present, marked]
+                properties:
+                  date: {type: string, format: date}
+                  school_id: {type: string}
+                  grade: {type: integer, minimum: 1, maximum: 12}
+                  present: {type: integer, minimum: 0}
+                  marked: {type: integer, minimum: 0}
+                  late: {type: integer, minimum: 0}
+          application/yaml:
+            schema: {$ref: "#/components/schemas/EventSpec"}
+      responses:
+        "200": {$ref: "#/components/responses/SpecSaved"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      tags: [Specs]
+      operationId: deleteEvent
+      summary: Delete an event
+      description: A 409 while a dataset depends on it, or while it holds data and `drop_data` is not set.
+      parameters:
+        - $ref: "#/components/parameters/DropData"
+      responses:
+        "200": {$ref: "#/components/responses/SpecDeleted"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /health:
+    get:
+      tags: [Service]
+      operationId: health
+      summary: Say whether the service can take data
+      security: []
+      responses:
+        "200":
+          description: It can.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status]
+                properties:
+                  status: {const: ok}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /openapi.yaml:
+    get:
+      tags: [Service]
+      operationId: openapi
+      summary: Get this document
+      security: []
+      responses:
+        "200":
+          description: This document.
+          content:
+            application/yaml: {}
+
+  /docs:
+    get:
+      tags: [Service]
+      operationId: docs
+      summary: Show this document as a page
+      security: []
+      responses:
+        "200":
+          description: The page.
+          content:
+            text/html: {}
+
+  /docs/{file}:
+    get:
+      tags: [Service]
+      operationId: docsFile
+      summary: Get a file that the page needs
+      security: []
+      parameters:
+        - name: file
+          in: path
+          required: true
+          schema: {enum: [swagger-ui.css, swagger-ui-bundle.js, favicon-32x32.png]}
+          example: swagger-ui.css
+      responses:
+        "200":
+          description: The file.
+          content:
+            text/css: {}
+            text/javascript: {}
+            application/javascript: {}
+            image/png: {}
+        "404": {$ref: "#/components/responses/NotFound"}
+
+  /:
+    get:
+      tags: [Service]
+      operationId: console
+      summary: Show the console
+      security: []
+      responses:
+        "200":
+          description: The page.
+          content:
+            text/html: {}
+
+  /console/{file}:
+    get:
+      tags: [Service]
+      operationId: consoleFile
+      summary: Get a file that the console needs
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: console.css}
+      responses:
+        "200":
+          description: The file.
+          content:
+            text/css: {}
+            text/javascript: {}
+            image/svg+xml: {}
+        "404": {$ref: "#/components/responses/NotFound"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+
+  parameters:
+    EventName: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: attendance}
+    DimensionName: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: school}
+    DatasetName:
+      {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: attendance_by_district}
+    PipelineName: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: nightly}
+    Pid: {name: pid, in: path, required: true, schema: {$ref: "#/components/schemas/Id"}, example: 1}
+    IngestionType: {name: ingestion_type, in: query, schema: {$ref: "#/components/schemas/Kind"}, example: event}
+    IngestionName: {name: ingestion_name, in: query, schema: {type: string}, example: attendance}
+    Page: {name: page, in: query, schema: {type: integer, minimum: 1, maximum: 2147483648, default: 1}}
+    Size: {name: size, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+    DropData:
+      name: drop_data
+      in: query
+      description: Delete the spec's rows and files as well.
+      schema: {type: boolean, default: false}
+      example: true
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: A repeat under the same key gets the first reply and adds nothing. Another body under it is refused.
+      schema: {type: string, maxLength: 255}
+
+  requestBodies:
+    Upload:
+      required: true
+      content:
+        multipart/form-data:
+          schema:
+            allOf:
+              - $ref: "#/components/schemas/FileForSpec"
+              - $ref: "#/components/schemas/Overrides"
+              - type: object
+                properties:
+                  replaces:
+                    $ref: "#/components/schemas/Id"
+                    description: The pid of a file of the same spec, whose rows go when this one loads.
+              - $ref: "#/components/schemas/ReadOptions"
+          examples:
+            attendance: {$ref: "#/components/examples/AttendanceFile"}
+
+  examples:
+    AttendanceFile:
+      summary: attendance.csv, with one bad row
+      value:
+        ingestion_type: event
+        ingestion_name: attendance
+        file: |
+          date,school_id,grade,present,marked
+          2025-07-01,00731,6,28,30
+          2025-07-01,00731,7,31,32
+          2025-07-01,00731,13,20,25
+
+  responses:
+    Done:
+      description: It has been done.
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Message"
+    SpecSaved:
+      description: The spec is stored.
+      content:
+        application/json:
+          schema:
+            allOf:
+              - $ref: "#/components/schemas/Message"
+              - $ref: "#/components/schemas/Named"
+            required: [pid, version, notes]
+            properties:
+              pid: {type: integer}
+              version: {type: integer}
+              notes: {$ref: "#/components/schemas/Texts"}
+              changed: {type: boolean, description: "For a PUT, whether it made a new version."}
+    SpecDeleted:
+      description: The spec, its table and its pipelines are gone.
+      content:
+        application/json:
+          schema:
+            allOf:
+              - $ref: "#/components/schemas/Message"
+              - $ref: "#/components/schemas/Named"
+    Specs:
+      description: The specs of this kind, by name.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [specs]
+            properties:
+              specs: {type: array, items: {$ref: "#/components/schemas/Spec"}}
+    SpecWithVersions:
+      description: The spec, and its versions from the first.
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Spec"
+            required: [versions]
+            properties:
+              versions: {type: array, items: {$ref: "#/components/schemas/Version"}}
+    RecordsAccepted:
+      description: The valid records are on disk, and the others are counted.
+      content:
+        application/json:
+          schema:
+            allOf:
+              - $ref: "#/components/schemas/Message"
+              - $ref: "#/components/schemas/Verdicts"
+              - $ref: "#/components/schemas/FollowUp"
+    RecordsRefused:
+      description: The request is wrong, or none of its records is valid. In that case it has the counts too.
+      content:
+        application/json:
+          schema:
+            anyOf:
+              - allOf:
+                  - $ref: "#/components/schemas/Error"
+                  - $ref: "#/components/schemas/Verdicts"
+              - $ref: "#/components/schemas/Error"
+    FileAccepted:
+      description: The bytes are on disk.
+      content:
+        application/json:
+          schema:
+            allOf:
+              - $ref: "#/components/schemas/Message"
+              - $ref: "#/components/schemas/FollowUp"
+            required: [duplicate]
+            properties:
+              duplicate: {type: boolean, description: "The same file came before as `pid`, and this copy is not loaded."}
+    Scheduled:
+      description: The schedule as it now stands.
+      content:
+        application/json:
+          schema:
+            allOf:
+              - $ref: "#/components/schemas/Message"
+              - $ref: "#/components/schemas/Schedule"
+    Invalid:
+      description: The request is wrong; the message says what to change.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    Unauthenticated:
+      description: The token is missing or unknown.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+      headers:
+        WWW-Authenticate: {schema: {const: Bearer}}
+    NotFound:
+      description: Nothing has that name or id.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    Conflict:
+      description: The request clashes with what is stored.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    TooLarge:
+      description: The request is past a limit, which the message names.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    Busy:
+      description: There is no room for more work just now.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+      headers:
+        Retry-After: {$ref: "#/components/headers/RetryAfter"}
+    Unavailable:
+      description: The database or the disk cannot be used just now.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+      headers:
+        Retry-After: {$ref: "#/components/headers/RetryAfter"}
+
+  headers:
+    RetryAfter:
+      description: Seconds to wait.
+      schema: {type: integer}
+
+  schemas:
+    Name: {type: string, minLength: 1}
+    Id: {type: integer, minimum: 0, maximum: 72057594037927935}
+    Time: {type: string, format: date-time}
+    Moment: {type: string, description: An ISO date or date-time; UTC unless it has an offset.}
+    Texts: {type: array, items: {type: string}}
+    Kind: {type: string, enum: [event, dimension, dataset]}
+    RunStatus: {type: string, enum: [running, completed, failed]}
+    FileStatus:
+      type: string
+      enum: [Upload_in_progress, Uploaded, Processing, Ready_to_archive, Archived, Error, Deleted]
+    ScheduledAt:
+      type: string
+      description: Quartz cron, Unix cron, minutes first with a year, or `@arrival`.
+      examples: ["0 0 19 ? * MON-FRI", "0 19 * * 1-5", "0 19 ? * MON-FRI *", "@arrival"]
+
+    Message:
+      type: object
+      required: [message]
+      properties:
+        message: {type: string}
+    Error:
+      type: object
+      required: [message]
+      properties:
+        message:
+          description: A sentence, or for a body of the wrong shape its faults.
+          oneOf:
+            - type: string
+            - {type: array, items: {$ref: "#/components/schemas/Fault"}}
+    Fault:
+      type: object
+      description: In ajv's words.
+      required: [instancePath, keyword, message]
+      properties:
+        instancePath: {type: string, examples: [/event/1/grade]}
+        keyword: {type: string, examples: [maximum]}
+        message: {type: string, examples: [must be <= 12]}
+        params: {type: object, description: Names the `missingProperty` or the `additionalProperty`.}
+    Page:
+      type: object
+      required: [page, size, next_page]
+      properties:
+        page: {type: integer}
+        size: {type: integer}
+        next_page: {type: [integer, "null"]}
+
+    RecordSchema:
+      type: object
+      description: The JSON Schema of one record; draft 2019-09 unless `$schema` says otherwise.
+      required: [properties]
+      properties:
+        properties: {type: object, minProperties: 1}
+        required: {$ref: "#/components/schemas/Texts"}
+    SpecDocument:
+      type: object
+      description: |
+        Cubemill's spelling has `schema`, and refuses unknown keys. cQube's two spellings have `input`, and ignore them.
+        A PUT may leave out the name, and keeps `key`, `read`, `schedule` and `evolve` unless it states them.
+      properties:
+        schema: {$ref: "#/components/schemas/RecordSchema"}
+        key:
+          description: A later row replaces an earlier one that has the same values in these fields.
+          type: [array, string, "null"]
+          items: {type: string}
+        read:
+          anyOf:
+            - $ref: "#/components/schemas/ReadOptions"
+            - type: "null"
+        schedule:
+          anyOf:
+            - $ref: "#/components/schemas/ScheduledAt"
+            - type: "null"
+        evolve: {type: boolean, default: false}
+        comment: {type: [string, "null"], description: Kept with this version.}
+        ingestion_type: {$ref: "#/components/schemas/Kind", description: cQube 2023.}
+        program: {type: string, description: "cQube v5: the spec's name."}
+        input: {type: object, description: "cQube 2023: a wrapper around the record's schema. cQube v5: that schema."}
+    EventSpec:
+      $ref: "#/components/schemas/SpecDocument"
+      properties:
+        event_name: {$ref: "#/components/schemas/Name"}
+    DimensionSpec:
+      $ref: "#/components/schemas/SpecDocument"
+      properties:
+        dimension_name: {$ref: "#/components/schemas/Name"}
+    DatasetSpec:
+      $ref: "#/components/schemas/SpecDocument"
+      description: A dataset that is sent has a `schema`; a derived one has `from` and `measures`.
+      properties:
+        dataset_name: {$ref: "#/components/schemas/Name"}
+        from: {type: string, description: An event or another dataset.}
+        join:
+          type: array
+          items:
+            type: object
+            required: [dimension, using]
+            additionalProperties: false
+            properties:
+              dimension: {$ref: "#/components/schemas/Name"}
+              using: {type: [string, array], items: {type: string}}
+        where: {type: object, description: 'Tests by column, such as `{"grade": {">=": 6}}`.'}
+        group_by:
+          type: array
+          description: Columns, or the `day`, `week`, `month` or `year` of one.
+          items: {type: [string, object], additionalProperties: {type: string}}
+        measures:
+          type: object
+          description: Each has one of `sum`, `count`, `count_distinct`, `avg`, `min`, `max` or `percent`.
+          additionalProperties: {type: object}
+    Named:
+      type: object
+      description: Has the name for its kind.
+      anyOf: [{required: [event_name]}, {required: [dimension_name]}, {required: [dataset_name]}]
+      properties:
+        event_name: {type: string}
+        dimension_name: {type: string}
+        dataset_name: {type: string}
+    Spec:
+      $ref: "#/components/schemas/Named"
+      required: [pid, ingestion_type, version, table, columns, schema, key, read, schedule, from, inputs]
+      properties:
+        pid: {type: integer}
+        ingestion_type: {$ref: "#/components/schemas/Kind"}
+        version: {type: integer}
+        table: {type: string, examples: [ingestion.attendance]}
+        columns: {$ref: "#/components/schemas/Columns"}
+        schema: {type: [object, "null"]}
+        key: {$ref: "#/components/schemas/Texts"}
+        read: {$ref: "#/components/schemas/ReadOptions"}
+        schedule: {type: [string, "null"]}
+        evolve: {type: boolean}
+        from: {type: [string, "null"]}
+        inputs: {$ref: "#/components/schemas/Texts", description: The specs that a derived dataset reads.}
+    ColumnType: {enum: [bigint, numeric, boolean, text, date, timestamptz, jsonb]}
+    Columns:
+      type: array
+      items:
+        type: object
+        required: [field, name, type, required]
+        properties:
+          field: {type: string, description: As the spec writes it.}
+          name: {type: string, description: As the table has it.}
+          type: {$ref: "#/components/schemas/ColumnType"}
+          required: {type: boolean}
+    Version:
+      type: object
+      required: [version, document, comment, created_at]
+      properties:
+        version: {type: integer}
+        document: {type: object, description: As it was sent.}
+        comment: {type: [string, "null"]}
+        created_at: {$ref: "#/components/schemas/Time"}
+
+    Records:
+      type: array
+      description: Each is judged on its own by the spec's schema; one that is no object is rejected like any other.
+      minItems: 1
+      items: {}
+    Verdicts:
+      type: object
+      required: [valid_record_count, invalid_record_count, errors, notes]
+      properties:
+        valid_record_count: {type: integer}
+        invalid_record_count: {type: integer}
+        errors: {type: array, maxItems: 100, items: {$ref: "#/components/schemas/Fault"}}
+        notes: {$ref: "#/components/schemas/Texts"}
+    FollowUp:
+      type: object
+      required: [pid, status_url, next]
+      properties:
+        pid: {type: integer, description: The file that holds the data.}
+        status_url: {type: string}
+        next: {type: string, description: "When the data will load, or the request that loads it now."}
+    FileForSpec:
+      type: object
+      required: [file, ingestion_type, ingestion_name]
+      properties:
+        file: {$ref: "#/components/schemas/FileContent"}
+        ingestion_type: {$ref: "#/components/schemas/Kind"}
+        ingestion_name: {$ref: "#/components/schemas/Name"}
+    FileContent: {type: string, format: binary, contentMediaType: application/octet-stream}
+    AllRequests:
+      type: boolean
+      default: false
+      description: Needed to delete or replace a file that holds several JSON requests.
+    Overrides:
+      type: object
+      properties:
+        force: {type: boolean, default: false, description: Load the file even if it repeats an earlier one.}
+        all_requests: {$ref: "#/components/schemas/AllRequests"}
+    ReadOptions:
+      type: object
+      description: How a file is written. What is not stated comes from the spec's `read`, or from the file itself.
+      properties:
+        encoding: {type: string, description: "Such as `utf-8`, `cp1252` or `utf-16`."}
+        delimiter: {type: string, description: "One character, or `tab`, `comma`, `semicolon` or `pipe`."}
+        quote: {type: string, description: "One character, or `none`."}
+        date_format: {type: string, description: "A strptime pattern, such as `%d/%m/%Y`."}
+        decimal: {type: string, enum: [".", ","]}
+        timezone: {type: string, description: For times that name no offset.}
+        null_values: {$ref: "#/components/schemas/Texts", description: "Cells that mean no value. In a form, JSON or `NA,-`."}
+        header_row: {type: integer, minimum: 0, maximum: 10000, description: 0 if there is no header.}
+        data_row: {type: integer, minimum: 1, maximum: 2147483648}
+        columns:
+          type: object
+          description: The field for each header, or null to ignore it. In a form, JSON.
+          additionalProperties: {type: [string, "null"]}
+        sheet: {type: string, description: Which sheet of a workbook.}
+        member: {type: string, description: Which file in an archive.}
+        record_path: {type: string, description: Where the records are in a nested document.}
+        max_invalid: {type: number, minimum: 0, description: "How many rows, or below 1 what share, may be rejected."}
+
+    File:
+      type: object
+      required:
+        [pid, file_name, system_file_name, ingestion_type, ingestion_name, file_status, created_at, updated_at,
+         total_data_count, processed_data_count, error_data_count, error, notes]
+      properties:
+        pid: {type: integer}
+        file_name: {type: string}
+        system_file_name: {type: string, description: Its name in the data folders.}
+        ingestion_type: {$ref: "#/components/schemas/Kind"}
+        ingestion_name: {type: string}
+        version: {type: integer, description: The version of the spec that checked it.}
+        file_status: {$ref: "#/components/schemas/FileStatus"}
+        filesize: {type: integer}
+        created_at: {$ref: "#/components/schemas/Time"}
+        updated_at: {$ref: "#/components/schemas/Time"}
+        total_data_count: {type: integer}
+        processed_data_count: {type: integer, description: Rows accepted.}
+        error_data_count: {type: integer, description: Rows rejected.}
+        error: {type: [string, "null"], description: Why the whole file failed.}
+        notes: {$ref: "#/components/schemas/Texts"}
+        sender: {type: string}
+        requests: {type: integer, description: How many JSON requests it holds.}
+        replaces: {type: [integer, "null"]}
+        parent: {type: [integer, "null"], description: The file whose rejected rows this one mends.}
+        history:
+          type: array
+          items:
+            type: object
+            required: [status, at]
+            properties:
+              status: {$ref: "#/components/schemas/FileStatus"}
+              at: {$ref: "#/components/schemas/Time"}
+    RowFault:
+      $ref: "#/components/schemas/CellFault"
+      required: [row]
+      properties:
+        row: {type: integer}
+    CellFault:
+      type: object
+      required: [column, value, keyword, message]
+      properties:
+        column: {type: [string, "null"]}
+        value: {type: [string, "null"]}
+        keyword: {type: string}
+        message: {type: string}
+
+    Pipeline:
+      type: object
+      required: [pipeline_name, pipeline_type, pipeline]
+      properties:
+        pipeline_name: {type: string, minLength: 1, maxLength: 200, pattern: "^[^/]*$"}
+        pipeline_type: {enum: [ingest_to_db, dimension_to_db, dataset_to_db]}
+        pipeline:
+          type: array
+          minItems: 1
+          items:
+            type: object
+            properties:
+              event_name: {type: [string, "null"]}
+              dimension_name: {type: [string, "null"]}
+              dataset_name: {type: [string, "null"]}
+              transformer_name: {type: [string, "null"], description: Only recorded.}
+    Schedule:
+      type: object
+      required: [pipeline_name, scheduled_at, timezone, paused, next_runs]
+      properties:
+        pipeline_name: {type: string}
+        scheduled_at: {$ref: "#/components/schemas/ScheduledAt"}
+        timezone: {type: string}
+        paused: {type: boolean}
+        next_runs: {type: array, items: {$ref: "#/components/schemas/Time"}}
+    Run:
+      type: object
+      required: [run_id, pipeline_name, trigger, status, files, rows, datasets, errors, started_at, finished_at]
+      properties:
+        run_id: {type: integer}
+        pipeline_name: {type: string}
+        trigger: {enum: [request, schedule, arrival, file-status]}
+        status: {$ref: "#/components/schemas/RunStatus"}
+        files: {type: integer}
+        rows: {type: integer}
+        datasets: {$ref: "#/components/schemas/DatasetReports"}
+        errors: {$ref: "#/components/schemas/Texts"}
+        started_at: {$ref: "#/components/schemas/Time"}
+        finished_at: {type: [string, "null"], format: date-time}
+    DatasetReports:
+      type: array
+      items:
+        type: object
+        required: [dataset, groups_written, unmatched, ambiguous]
+        properties:
+          dataset: {type: string}
+          groups_written: {type: integer}
+          unmatched: {type: integer, description: Rows that a join found no match for.}
+          ambiguous: {type: integer, description: Rows whose matches disagree.}
+          unmatched_keys: {type: array, items: {type: object}, description: A sample.}
+          ambiguous_keys: {type: array, items: {type: object}, description: A sample.}
+
+    FaultGroups:
+      type: array
+      description: Faults by column and rule, the most frequent first.
+      items:
+        type: object
+        required: [column, keyword, message, count, examples]
+        properties:
+          column: {type: [string, "null"]}
+          keyword: {type: string}
+          message: {type: string}
+          count: {type: integer}
+          examples:
+            type: array
+            items:
+              type: object
+              required: [row, value]
+              properties:
+                row: {type: integer}
+                value: {type: [string, "null"]}
+    Choices:
+      type: array
+      description: The ways to settle an ambiguous date or number. Send the file again with one `option` set to its `value`.
+      items:
+        type: object
+        required: [option, value, reading]
+        properties:
+          option: {enum: [date_format, decimal]}
+          value: {type: string}
+          reading: {type: string}
+    DryRun:
+      type: object
+      required:
+        [total_data_count, processed_data_count, error_data_count, error, choices, faults, notes, columns, rows, rejected]
+      properties:
+        total_data_count: {type: integer}
+        processed_data_count: {type: integer}
+        error_data_count: {type: integer}
+        error: {type: [string, "null"], description: Why the whole file would fail.}
+        choices: {$ref: "#/components/schemas/Choices"}
+        faults: {$ref: "#/components/schemas/FaultGroups"}
+        notes: {$ref: "#/components/schemas/Texts"}
+        columns: {$ref: "#/components/schemas/Columns"}
+        rows: {type: array, items: {type: object}, description: "The first accepted rows, typed."}
+        rejected:
+          type: array
+          description: The first rejected rows.
+          items:
+            type: object
+            required: [row, cells, surplus, faults]
+            properties:
+              row: {type: integer}
+              cells: {type: object, additionalProperties: {type: [string, "null"]}}
+              surplus: {type: [string, "null"], description: What the row has beyond its columns.}
+              faults: {type: array, items: {$ref: "#/components/schemas/CellFault"}}
+
+    Query:
+      type: object
+      required: [name]
+      additionalProperties: false
+      properties:
+        name: {type: string, description: "An event, dimension or dataset."}
+        columns: {$ref: "#/components/schemas/Texts", description: May include `_version` and `_file_id`.}
+        where:
+          type: array
+          maxItems: 100
+          items:
+            type: object
+            required: [column, operator]
+            properties:
+              column: {type: string}
+              operator: {enum: ["=", "!=", "<", "<=", ">", ">=", like, ilike, in, is_null, equals, gt, lt]}
+              value: {description: "A list for `in`; true (the default) or false for `is_null`."}
+        sort:
+          type: array
+          maxItems: 32
+          items:
+            type: object
+            required: [column]
+            properties:
+              column: {type: string}
+              direction: {enum: [asc, desc, Ascending, Descending], default: asc}
+        limit: {type: [integer, "null"], minimum: 1, description: "A page has 100 rows by default, and at most 10,000."}
+        cursor: {type: [string, "null"], description: The `next_cursor` of the page before.}
+        replaced: {type: boolean, default: false, description: Include rows that a later one replaced.}
