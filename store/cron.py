@@ -14,7 +14,10 @@ from store.errors import Invalid
 _DAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 _NAMES = "|".join([*_DAYS, "JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC"])
 _FIELD = re.compile(rf"(?:[0-9*?,/#LW-]|{_NAMES}){{1,200}}")
-_FROM_MONTH_END = re.compile(r"L(?:-([0-9]|[12][0-9]|30))?(W)?")
+_MOVING_DAY = re.compile(r"(?!L\Z)(?:L(?:-(?P<back>[12]?[0-9]|30))?|(?P<day>[12][0-9]|3[01]|[1-9])(?=W))(?P<near>W)?")
+_RANGE_OF_ONE = re.compile(r"\b(\w+)-\1\b(?:/[0-9]+)?")
+_LONGEST_WAIT_YEARS = 130
+_LONGEST_JUMP = timedelta(hours=1)
 _ALIASES = {"@HOURLY": "0 * * * *", "@DAILY": "0 0 * * *", "@WEEKLY": "0 0 * * 0", "@MONTHLY": "0 0 1 * *"}
 _FORMS = (
     "Write Quartz cron ('0 0 19 ? * MON-FRI'), Unix cron ('0 19 * * 1-5'), "
@@ -32,15 +35,17 @@ def time_zone(name: str) -> ZoneInfo:
 @dataclass(frozen=True)
 class Cron:
     fields: str  # as croniter reads them: minute hour day month weekday second year
-    month_end: re.Match[str] | None  # `L-2` or `LW`, which croniter lacks
+    moving_day: re.Match[str] | None  # `L-2`, `LW` or `31W`, which croniter lacks or reads otherwise
     zone: ZoneInfo
 
     @classmethod
     def parse(cls, text: str, timezone: str) -> "Cron":
         try:
-            minute, hour, day, *rest = _seven_fields(text)
-            month_end = _FROM_MONTH_END.fullmatch(day)
-            cron = cls(" ".join([minute, hour, "*" if month_end else day, *rest]), month_end, time_zone(timezone))
+            minute, hour, day, month, weekday, *rest = map(_plain, _seven_fields(text))
+            if (moving_day := _MOVING_DAY.fullmatch(day)) and weekday != "*":
+                raise ValueError(f"'{day}' cannot go with a weekday")
+            fields = [minute, hour, "*" if moving_day else day, month, re.sub(r"([0-7])L", r"L\1", weekday), *rest]
+            cron = cls(" ".join(fields), moving_day, time_zone(timezone))
             croniter(cron.fields)
         except ValueError as error:
             cause = "a field is out of range or misspelt" if type(error) is not ValueError else error
@@ -52,7 +57,10 @@ class Cron:
         that it skips fires as late as the clock jumped. Ticks of every hour simply carry on."""
         local = moment.astimezone(self.zone)
         every_hour = self.fields.split()[1] in ("*", "*/1", "0/1", "0-23")
-        ticks = croniter(self.fields, local if every_hour else local.replace(tzinfo=None))
+        # Just after the clocks go forward, the old time is the earlier, and its ticks are still to come.
+        old_time = (moment - _LONGEST_JUMP).astimezone(self.zone).replace(tzinfo=None) + _LONGEST_JUMP
+        start = local if every_hour else min(old_time, local.replace(tzinfo=None))
+        ticks = croniter(self.fields, start, max_years_between_matches=_LONGEST_WAIT_YEARS)
         while tick := self._next(ticks):
             instant = (tick if every_hour else tick.replace(tzinfo=self.zone, fold=0)).astimezone(UTC)
             if instant > moment:
@@ -65,7 +73,7 @@ class Cron:
                 tick: datetime = ticks.get_next(datetime)
             except ValueError:
                 return None
-            if self.month_end is None or tick.day == _day_from_month_end(tick.date(), self.month_end):
+            if self.moving_day is None or tick.day == _day_of_month(tick.date(), self.moving_day):
                 return tick
             ticks.set_current(tick.replace(hour=23, minute=59, second=59, fold=1), force=True)
         return None
@@ -80,7 +88,7 @@ def _seven_fields(text: str) -> list[str]:
         raise ValueError(f"'{wrong[0]}' is not understood")
     if len(fields) == 5:
         return [*(field.replace("?", "*") for field in fields), "0", "*"]
-    if len(fields) == 6 and ("?" in (fields[2], fields[4]) or re.match(r"[0-9]{4}", fields[5])):
+    if len(fields) == 6 and _has_minutes_first(fields):
         fields.insert(0, "0")
     second, minute, hour, day, month, weekday, year = [*fields, "*"][:7]
     day, weekday = day.replace("?", "*"), weekday.replace("?", "*")
@@ -89,8 +97,18 @@ def _seven_fields(text: str) -> list[str]:
     return [minute, hour, day, month, _unix_weekday(weekday), second, year]
 
 
+def _has_minutes_first(fields: list[str]) -> bool:
+    """Of six fields: something stands where, with seconds first, it could not."""
+    return "?" in (fields[2], fields[4]) or fields[4][:3] in _DAYS or bool(re.match(r"[0-9]{4}", fields[5]))
+
+
+def _plain(field: str) -> str:
+    """croniter would read `9-9` as every value, and refuse `/5`."""
+    return _RANGE_OF_ONE.sub(r"\1", "*" + field if field.startswith("/") else field)
+
+
 def _unix_weekday(quartz: str) -> str:
-    """Quartz counts Sunday as 1, and writes the last Friday as `6L`; croniter wants 0 and `L5`."""
+    """Quartz counts Sunday as 1, and Unix as 0."""
 
     def renumber(number: re.Match[str]) -> str:
         if not 1 <= int(number[0]) <= 7:
@@ -98,16 +116,15 @@ def _unix_weekday(quartz: str) -> str:
         return str(int(number[0]) - 1)
 
     numbered = re.sub("|".join(_DAYS), lambda day: str(_DAYS.index(day[0]) + 1), quartz)
-    unix = re.sub(r"(?<![#/0-9])[0-9]+", renumber, "7" if numbered == "L" else numbered)
-    return re.sub(r"([0-6])L", r"L\1", unix)
+    return re.sub(r"(?<![#/0-9])[0-9]+", renumber, "7" if numbered == "L" else numbered)
 
 
-def _day_from_month_end(within: date, rule: re.Match[str]) -> int | None:
-    last = within.replace(day=calendar.monthrange(within.year, within.month)[1])
-    day = last - timedelta(days=int(rule[1] or 0))
+def _day_of_month(within: date, rule: re.Match[str]) -> int | None:
+    number = int(rule["day"] or calendar.monthrange(within.year, within.month)[1] - int(rule["back"] or 0))
+    day = within + timedelta(days=number - within.day)
     if day.month != within.month:
         return None
-    if rule[2]:
+    if rule["near"]:
         near = (day + timedelta(days=shift) for shift in (0, -1, 1, -2, 2))
         day = next(each for each in near if each.month == within.month and each.weekday() < 5)
     return day.day
