@@ -1,10 +1,12 @@
 """Noticing an upload that repeats the rows of an earlier one, from a sample of each file's row hashes.
 
 A file's sample is its smallest hashes. Below the lower of two files' cut-offs both samples are complete,
-so there the share of rows in common can simply be counted.
+so there the share of rows in common can simply be counted. A large file keeps a sixteenth of its hashes,
+so that even a small excerpt of it has rows below its cut-off.
 """
 
 import asyncio
+from bisect import bisect
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -23,22 +25,32 @@ from store.folders import Folders
 SQL = named_queries(__file__)
 
 FEWEST_ROWS = 100
-_SAMPLE_SIZE = 1024
-_FEWEST_COMPARED = 4
+_SMALLEST_SAMPLE = 1024  # this many of each sample are indexed
+_LARGEST_SAMPLE = 1 << 18
+_LOWEST_SIXTEENTH = -(2**63) + 2**64 // 16
+_FEWEST_COMPARED = 2
+_INDEX_REACH = 64  # the index is sure to find an earlier file of up to this many times the rows
 
 
 class Sample:
     def __init__(self, columns: Sequence[Column]) -> None:
         self._columns = columns
         self.hashes = pl.Series(dtype=pl.Int64)
+        self.rows = 0
 
     def add(self, rows: pl.DataFrame) -> None:
         """An empty cell adds nothing to a row's hash, so a later version's new column leaves it the same."""
         parts = [_hash(column) for column in self._columns if column.name in rows.columns]
         hashes = rows.select(pl.reduce(lambda left, right: left ^ right, parts).reinterpret(signed=True)).to_series()
-        if len(self.hashes) == _SAMPLE_SIZE:
-            hashes = hashes.filter(hashes < self.hashes[-1])
-        self.hashes = pl.concat([self.hashes, hashes]).unique().bottom_k(_SAMPLE_SIZE).sort()
+        self.rows += rows.height
+        low = hashes.filter(hashes < _LOWEST_SIXTEENTH)
+        if len(self.hashes) >= _SMALLEST_SAMPLE:
+            hashes = hashes.filter(hashes < max(self.hashes[-1], _LOWEST_SIXTEENTH))
+        elif low.n_unique() >= _SMALLEST_SAMPLE:  # saves sorting the whole of a first batch
+            hashes = low
+        merged = pl.concat([self.hashes, hashes]).sort().unique(maintain_order=True)
+        size = max(_SMALLEST_SAMPLE, int((merged < _LOWEST_SIXTEENTH).sum()))
+        self.hashes = merged.head(min(size, _LARGEST_SAMPLE))
 
 
 def _hash(column: Column) -> pl.Expr:
@@ -59,17 +71,24 @@ async def overlapped(connection: Connection, folders: Folders, spec: Spec, file:
         earlier = await tracker.get(connection, pid)
         await remember(connection, earlier, await asyncio.to_thread(_sample_again, folders, spec, earlier))
     ours = sample.hashes.to_list()
-    for pid, theirs in await connection.fetch(SQL["sharing"], spec.id, ours, file.position):
-        cut_off = min((each[-1] for each in (ours, theirs) if len(each) == _SAMPLE_SIZE), default=None)
-        compared = [{each for each in hashes if cut_off is None or each <= cut_off} for hashes in (ours, theirs)]
-        shared, fewer = len(compared[0] & compared[1]), min(map(len, compared))
-        if shared > fewer / 2 and (cut_off is None or fewer >= _FEWEST_COMPARED):
+    beyond_index = _INDEX_REACH * sample.rows
+    for (pid,) in await connection.fetch(SQL["candidates"], spec.id, ours, file.position, beyond_index):
+        theirs = await connection.fetchval(SQL["hashes"], pid)
+        if await asyncio.to_thread(_share_most, ours, theirs):
             return await tracker.get(connection, pid)
     return None
 
 
+def _share_most(*samples: list[int]) -> bool:
+    cut_off = min((each[-1] for each in samples if len(each) >= _SMALLEST_SAMPLE), default=None)
+    fewer, more = sorted((each if cut_off is None else each[: bisect(each, cut_off)] for each in samples), key=len)
+    shared = len(set(fewer).intersection(more))
+    return shared > len(fewer) / 2 and (cut_off is None or len(fewer) >= _FEWEST_COMPARED)
+
+
 async def remember(connection: Connection, file: File, sample: Sample) -> None:
-    await connection.execute(SQL["remember"], file.pid, file.spec_id, _hasher(), sample.hashes.to_list())
+    hashes = sample.hashes.to_list()
+    await connection.execute(SQL["remember"], file.pid, file.spec_id, _hasher(), hashes, hashes[:_SMALLEST_SAMPLE])
 
 
 def _sample_again(folders: Folders, spec: Spec, file: File) -> Sample:
