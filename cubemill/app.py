@@ -12,15 +12,14 @@ from starlette.routing import BaseRoute, Mount, Route
 from cubemill.access import NOBODY, Unauthenticated
 from cubemill.calls import Call, Endpoint
 from cubemill.replies import json_reply
-from cubemill.routes import files, pipelines, queries, records, specs, system, uploads
+from cubemill.routes import console, files, overview, pipelines, previews, queries, records, specs, system, uploads
 from cubemill.service import Service
 from spec.faults import Malformed
 from store.errors import Busy, Conflict, CubemillError, Invalid, NotFound, TooLarge, Unavailable, is_passing
 
 # The busiest routes come first, as they are tried in order.
-ENDPOINTS = [
-    endpoint for module in (records, uploads, files, queries, pipelines, specs, system) for endpoint in module.ENDPOINTS
-]
+_ROUTE_MODULES = (records, uploads, files, queries, pipelines, specs, previews, overview, console, system)
+ENDPOINTS = [endpoint for module in _ROUTE_MODULES for endpoint in module.ENDPOINTS]
 
 _STATUS = {
     Invalid: 400,

@@ -66,15 +66,15 @@ class Call:
         return b"".join(chunks).removeprefix(b"\xef\xbb\xbf")
 
     async def decoded(self, body: bytes, decode: Callable[[bytes], Any] = jsontext.decode) -> Any:
-        settings = self.service.store.settings
+        settings, is_json = self.service.store.settings, decode is jsontext.decode
 
         def checked() -> Any:
             value = decode(body)
-            if jsontext.is_nested_past(value, settings.max_nesting):
+            if jsontext.is_nested_past(value, settings.max_nesting, body if is_json else None):
                 raise Invalid(settings.past("max_nesting", "The depth of the body"))
             return value
 
-        is_quick = len(body) < _QUICKER_THAN_A_THREAD and decode is jsontext.decode
+        is_quick = len(body) < _QUICKER_THAN_A_THREAD and is_json
         return checked() if is_quick else await asyncio.to_thread(checked)
 
     async def document(self) -> Any:

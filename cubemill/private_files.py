@@ -5,6 +5,7 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
+from store.errors import Invalid
 from store.settings import Settings
 
 
@@ -19,7 +20,9 @@ def admin_token(settings: Settings) -> str:
         return settings.admin_token
     if not path.exists():
         write_private(path, secrets.token_hex(24), overwrite=False)
-    return path.read_text().strip()
+    if not (token := path.read_text().strip()):
+        raise Invalid(f"{path} is empty; delete it to have a new token made, or set CUBEMILL_ADMIN_TOKEN")
+    return token
 
 
 def write_private(path: Path, text: str, *, overwrite: bool = True) -> None:

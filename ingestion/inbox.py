@@ -39,7 +39,7 @@ class _Dropped(NamedTuple):
     def at(cls, path: Path) -> "_Dropped | None":
         try:
             status = path.lstat()
-        except FileNotFoundError:
+        except (FileNotFoundError, PermissionError):
             return None
         is_ready = stat.S_ISREG(status.st_mode) and status.st_size
         return cls(status.st_mtime_ns, path, status.st_size, status.st_ino) if is_ready else None
@@ -107,7 +107,7 @@ class Inbox:
         """Says whether the file was whole."""
         if _Dropped.at(dropped.path) != dropped:
             return False
-        if not os.access(dropped.path.parent, os.W_OK):
+        if not _may_remove(dropped.path):
             raise Invalid("the service may not remove it, so it would be taken again and again")
         if dropped.size > self._store.settings.max_upload_bytes:
             raise Invalid(self._store.settings.past("max_upload_bytes", "it"))
@@ -116,6 +116,13 @@ class Inbox:
                 return False
             incoming.copy(content, dropped.size)
         return _Dropped.at(dropped.path) == dropped
+
+
+def _may_remove(path: Path) -> bool:
+    """In a folder with the sticky bit, as shared ones often have, only an owner may."""
+    folder = path.parent.stat()
+    is_owner = os.geteuid() in (0, folder.st_uid, path.lstat().st_uid)
+    return os.access(path.parent, os.W_OK) and (is_owner or not folder.st_mode & stat.S_ISVTX)
 
 
 def _remove_if_unchanged(dropped: _Dropped) -> None:

@@ -2,7 +2,8 @@
 
 import asyncio
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -23,7 +24,7 @@ from spec.rules import rules_of
 from store import locks, tracker
 from store.context import Store
 from store.database import Connection, named_queries
-from store.errors import Conflict, NotFound
+from store.errors import Busy, Conflict, NotFound
 from store.files import File, Part, Status, Tally
 from store.locks import Lock
 
@@ -65,6 +66,18 @@ class Requests:
         self._store, self._catalogs = store, catalogs
         self._waiting: dict[Lane, list[_Request]] = {}
         self._drivers: set[asyncio.Task[None]] = set()
+        self._bytes_in_hand = 0
+
+    @contextmanager
+    def room_for(self, body: bytes) -> Iterator[None]:
+        """Bounds the memory that parsed requests take while they wait: there is room for two of the largest."""
+        if self._bytes_in_hand + len(body) > 2 * self._store.settings.max_json_bytes:
+            raise Busy("Too many records are waiting to be stored; send this request again in a moment")
+        self._bytes_in_hand += len(body)
+        try:
+            yield
+        finally:
+            self._bytes_in_hand -= len(body)
 
     async def send(self, lane: Lane, body: bytes, records: list[Any], key: str | None) -> tuple[Receipt, Spec, Catalog]:
         """Returns once the valid records are durable. `key` is the request's `Idempotency-Key`."""
@@ -170,7 +183,7 @@ class Requests:
             sender=sender,
             status=Status.UPLOADED,
             tally=Tally(),
-            options=ReadOptions(record_path=spec.kind),
+            options=ReadOptions(encoding="utf-8", record_path=spec.kind),
         )
         return await tracker.add(connection, arrival)
 

@@ -33,6 +33,8 @@ def decode(text: bytes | str) -> Any:
     try:
         _check_expansion(yaml.compose(text, _Loader))
         return jsontext.decode(jsontext.encode(yaml.load(text, _Loader)))
+    except (LookupError, AttributeError):  # how PyYAML fails on `!!bool maybe`
+        raise Invalid("Not valid YAML: a value does not suit its !! tag") from None
     except (yaml.YAMLError, ValueError, TypeError, ArithmeticError, RecursionError) as error:
         raise Invalid(f"Not valid YAML: {' '.join(str(error).split())}") from None
 

@@ -1,5 +1,6 @@
 """JSON in and out, with every digit of every number kept."""
 
+import math
 from decimal import Decimal
 from typing import Any
 
@@ -28,17 +29,21 @@ def decode(text: bytes | str) -> Any:
         raise Invalid(f"Not valid JSON: {str(error).removeprefix('JSON is malformed: ')}") from None
 
 
-def is_nested_past(value: object, limit: int) -> bool:
-    """Whether lists and objects in `value` go more than `limit` deep."""
-    level = [value]
-    for _ in range(limit):
+def is_nested_past(value: object, limit: int, text: bytes | None = None) -> bool:
+    """Whether lists and objects in `value` go more than `limit` deep.
+
+    Given the JSON that it was read from, the search ends once too few brackets are left to pass the limit.
+    """
+    unseen = math.inf if text is None else text.count(b"[") + text.count(b"{")
+    level = [value] if isinstance(value, dict | list) else []
+    for depth in range(1, limit + 1):
+        unseen -= len(level)
+        if not level or depth + unseen <= limit:
+            return False
         level = [
             inner
             for outer in level
-            if isinstance(outer, dict | list)
             for inner in (outer.values() if isinstance(outer, dict) else outer)
             if isinstance(inner, dict | list)
         ]
-        if not level:
-            return False
-    return True
+    return bool(level)

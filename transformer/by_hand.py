@@ -34,10 +34,12 @@ async def move_by_hand(store: Store, runner: Runner, spec: Spec, file_name: str,
     store.bell.ring()
     if run_id is None:
         return wanted is Status.ARCHIVED
-    run = await runner.outcome(run_id, _PATIENCE_SECONDS)
-    if run.errors:
-        raise Invalid("; ".join(run.errors))
-    return run.finished_at is not None
+    await runner.outcome(run_id, _PATIENCE_SECONDS)
+    async with store.database.connection() as connection:
+        files = [await tracker.get(connection, file.pid) for file in files]
+    if failed := [f"{file}: {file.error}" for file in files if file.file_status is Status.ERROR]:
+        raise Invalid("; ".join(failed))
+    return all(file.is_loaded for file in files)
 
 
 def _meant(status: str) -> Status | None:

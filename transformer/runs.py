@@ -96,8 +96,8 @@ class Runner:
 
     async def start_on_arrival(self) -> None:
         async with self._store.database.connection() as connection:
+            catalog = await self._catalogs.current(connection)
             for (spec_id,) in await connection.fetch(SQL["arrived"], _GATHER_SECONDS):
-                catalog = await self._catalogs.current(connection)
                 if schedule := next((each for each in catalog.schedules_loading(spec_id) if each.on_arrival), None):
                     async with connection.transaction():
                         await self.start(connection, schedule.name, "arrival", [catalog.specs[spec_id]])

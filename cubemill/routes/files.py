@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import ExitStack
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import BinaryIO
 
 from msgspec import Struct
+from msgspec.structs import asdict
 from starlette.responses import Response, StreamingResponse
 
 from cubemill.calls import Call, Endpoint, Id, Page, from_text
@@ -27,8 +28,8 @@ class _Filters(Struct, frozen=True):
     ingestion_name: str | None = None
     file_status: Status | None = None
     sender: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
+    since: str | None = None
+    until: str | None = None
 
 
 class _Move(Struct, frozen=True):
@@ -116,11 +117,23 @@ async def _file(call: Call) -> File:
 
 
 async def _entries(call: Call, filters: _Filters, limit: int | None = None, offset: int = 0) -> list[dict[str, object]]:
-    wanted = tracker.Search(**{name: getattr(filters, name) for name in filters.__struct_fields__})
+    moments = {"since": _moment("since", filters.since), "until": _moment("until", filters.until)}
+    wanted = tracker.Search(**asdict(filters) | moments)
     async with call.service.store.database.connection() as connection:
         files = await tracker.search(connection, wanted, limit, offset)
         catalog = await call.service.catalogs.current(connection)
     return [file_entry(file, catalog) for file in files]
+
+
+def _moment(name: str, text: str | None) -> datetime | None:
+    """A date means its midnight, and no offset means UTC."""
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise Invalid(f"{name} must be a date or a time, such as 2024-03-07 or 2024-03-07T09:30:00Z") from None
 
 
 async def _opened(call: Call, file: File, part: Part, closing: ExitStack) -> BinaryIO:

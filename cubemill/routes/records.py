@@ -16,13 +16,14 @@ _LONGEST_KEY = 255
 async def send_records(kind: Kind, call: Call) -> object:
     settings = call.service.store.settings
     body = await call.body(settings.max_json_bytes, settings.past("max_json_bytes", "The body"))
-    name, records, place = _unwrapped(kind, await call.decoded(body))
     key = call.request.headers.get("idempotency-key") or None
     if key and len(key) > _LONGEST_KEY:
         raise Invalid(f"Idempotency-Key must have at most {_LONGEST_KEY} characters")
 
-    lane = Lane(kind, name.lower(), call.caller.name)
-    receipt, spec, catalog = await call.service.requests.send(lane, body, records, key)
+    with call.service.requests.room_for(body):
+        name, records, place = _unwrapped(kind, await call.decoded(body))
+        lane = Lane(kind, name.lower(), call.caller.name)
+        receipt, spec, catalog = await call.service.requests.send(lane, body, records, key)
     errors = [fault.reply(*place) for fault in receipt.faults]
     reply = {
         "valid_record_count": receipt.valid,

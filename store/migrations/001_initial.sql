@@ -47,6 +47,10 @@ CREATE TRIGGER new_edition AFTER INSERT OR UPDATE OR DELETE ON cubemill.pipeline
 CREATE TRIGGER new_edition AFTER INSERT OR UPDATE OF scheduled_at, timezone, paused OR DELETE ON cubemill.schedules
     EXECUTE FUNCTION cubemill.new_edition();
 
+-- A setting of the load in hand, for a column's default. IMMUTABLE makes COPY work it out once, not for each row.
+CREATE FUNCTION cubemill.loading(setting text) RETURNS bigint LANGUAGE sql IMMUTABLE AS
+    $$ SELECT current_setting('cubemill.' || setting)::bigint $$;
+
 CREATE SEQUENCE cubemill.pids;
 
 -- Index names in this schema have a space, so that no spec's table can clash with one.
@@ -86,6 +90,8 @@ CREATE INDEX "tracker misfiled" ON ingestion.file_tracker (pid) WHERE NOT filed;
 CREATE INDEX "tracker digest" ON ingestion.file_tracker (spec_id, digest);
 CREATE INDEX "tracker position" ON ingestion.file_tracker (position);
 CREATE INDEX "tracker parent" ON ingestion.file_tracker (parent) WHERE parent IS NOT NULL;
+CREATE INDEX "tracker received" ON ingestion.file_tracker (created_at);
+CREATE INDEX "tracker failed" ON ingestion.file_tracker (pid) WHERE file_status = 'Error';
 CREATE INDEX "tracker name" ON ingestion.file_tracker (lower(uploaded_file_name));
 CREATE INDEX "tracker system name" ON ingestion.file_tracker (system_file_name);
 
