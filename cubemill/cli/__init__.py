@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, Group, Parameter
 
@@ -19,7 +19,7 @@ app = App(
     result_action="return_value",
 )
 
-_COMMANDS = {
+_COMMANDS: dict[str, list[Callable[..., object]]] = {
     "The service": [serving.serve, demo.demo, serving.db_url],
     "Specs": [trying.infer, applying.apply],
     "Data": [trying.check, uploading.upload, files.run, files.files, files.errors, querying.query, files.delete],
@@ -27,7 +27,7 @@ _COMMANDS = {
 for _title, _commands in _COMMANDS.items():
     _group = Group.create_ordered(_title)
     for _position, _command in enumerate(_commands):
-        app.command(_command, group=_group, sort_key=_position)  # type: ignore[call-overload]
+        app.command(_command, group=_group, sort_key=_position)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

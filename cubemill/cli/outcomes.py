@@ -63,9 +63,8 @@ def say_fault_groups(groups: Iterable[Reply]) -> None:
 
 
 def say_run(run: Reply) -> None:
-    say(
-        f"{run['pipeline_name']} {run['status']}: {counted(run['rows'], 'row')} loaded from {counted(run['files'], 'file')}."
-    )
+    rows, files = counted(run["rows"], "row"), counted(run["files"], "file")
+    say(f"{run['pipeline_name']} {run['status']}: {rows} loaded from {files}.")
     say(*(f"  Error: {error}" for error in run["errors"]))
     say_datasets(run["datasets"])
 
