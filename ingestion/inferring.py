@@ -22,6 +22,7 @@ from spec.options import ReadOptions
 from store.errors import Invalid
 from store.settings import Settings
 
+_OF_ERRORS_CSV = (PARENT, ROW, ERRORS, SURPLUS)
 _LONGEST_STEM = 50  # bytes, which leaves room in a name for what tells it from another
 
 
@@ -60,7 +61,7 @@ class _Layout:
     def __init__(self, tables: Sequence[Table], options: ReadOptions, *, without_suspects: bool) -> None:
         self.options, self.notes = options, list[str]()
         self.fields: dict[str, Survey] = {}
-        self._stated = {loose_name(header) or header: field for header, field in (options.columns or {}).items()}
+        self._taken: set[str] = set()
         # By header, and by which of the columns with that header it is.
         found: dict[tuple[str, int], Survey] = {}
         places = []
@@ -74,12 +75,15 @@ class _Layout:
         self._rows = survey(places, without_suspects=without_suspects)
 
         columns = [(header, each) for (header, _), each in found.items()]
+        self._stated = _stated_fields([header for header, _ in columns], options)
         named = [(header, each) for header, each in columns if (header or each.filled) and self._is_wanted(header)]
-        uses = Counter(loose_name(header) or header for header, _ in named)
-        if ("" in uses or max(uses.values(), default=0) > 1) and len(tables) == 1 and not tables[0].of_records:
+        uses = Counter(header for header, _ in columns)
+        if any(uses[header] > 1 for header, _ in named) and len(tables) == 1 and not tables[0].of_records:
             self._by_position(columns, tables[0])
         else:
             self._by_header(named)
+            if ours := [header for header in uses if header in _OF_ERRORS_CSV]:
+                self.notes.append(f"Left out, as errors.csv uses these names for itself: {listed(ours)}.")
         if not self.fields:
             raise Invalid("The file has no columns to make fields of")
 
@@ -91,15 +95,15 @@ class _Layout:
         }
 
     def _is_wanted(self, header: str) -> bool:
-        is_set_aside = self._stated.get(loose_name(header) or header, header) is None
-        return not is_set_aside and header not in (PARENT, ROW, ERRORS, SURPLUS)
+        is_set_aside = self._stated.get(header, header) is None
+        return not is_set_aside and header not in _OF_ERRORS_CSV
 
     def _by_header(self, columns: Sequence[tuple[str, Survey]]) -> None:
         """Of headers that cannot be told apart, only the first gets a field."""
-        seen, renamed = {""}, {}
+        seen, renamed = set(), {}
         for position, (header, each) in enumerate(columns, start=1):
-            if (loose := loose_name(header) or header) not in seen:
-                seen.add(loose)
+            if header not in seen:
+                seen.add(header)
                 if (field := self._add(header, position, each)) != header:
                     renamed[header] = field
         if renamed:
@@ -114,18 +118,25 @@ class _Layout:
         first_row = next((batch.rows[0] for batch in table.batches() if len(batch.rows)), None)
         self.options = replace(self.options, columns=None, header_row=0, data_row=first_row)
         self.notes.append(
-            "Some headers are blank or repeated, so the columns are read by position, and every file must keep "
+            "Some columns share a header, or have none, so the columns are read by position, and every file must keep "
             "this layout. It is safer to give each column a header of its own, and infer again."
         )
 
     def _add(self, header: str, position: int, each: Survey) -> str:
-        wanted = self._stated.get(loose_name(header) or header) or header
+        wanted = self._stated.get(header) or header
         stem = _stem(wanted) or f"column_{position}"
-        taken = set(map(loose_name, self.fields))
         names = (wanted if number == 0 else stem if number == 1 else f"{stem}_{number}" for number in count())
-        field = next(name for name in names if loose_name(name) not in taken and _is_field_name(name))
+        field = next(name for name in names if loose_name(name) not in self._taken and _is_field_name(name))
+        self._taken.add(loose_name(field))
         self.fields[field] = each
         return field
+
+
+def _stated_fields(headers: Sequence[str], options: ReadOptions) -> dict[str, str | None]:
+    """The option `columns`, under the file's own spelling of each header."""
+    stated = options.columns or {}
+    loosely = {loose_name(name): field for name, field in stated.items() if name not in headers}
+    return {header: loosely[loose_name(header)] for header in headers if loose_name(header) in loosely} | stated
 
 
 def _is_field_name(name: str) -> bool:

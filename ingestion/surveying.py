@@ -1,6 +1,6 @@
 """The narrowest type that every value of a column can take, found by trying the readers that will load it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import cache
 from typing import Any
@@ -12,6 +12,7 @@ from ingestion.cells.numbers import marked_exact
 from ingestion.cells.spelling import Ambiguous
 from ingestion.cells.totals import labelled_rows
 from ingestion.reading import Cells, Records, Table
+from ingestion.rows import faults_of_whole_rows, tidied
 from spec.columns import Column, Schema, Type, columns_of
 from spec.options import ReadOptions
 from spec.rules import Rules
@@ -110,7 +111,7 @@ class Survey:
 def survey(tables: Sequence[tuple[Table, Mapping[int, Survey]]], *, without_suspects: bool = False) -> int:
     """Shows each survey the column at its position, and counts the rows.
 
-    Suspects are rows that look as if they will be rejected whole: totals, and repeats of the header.
+    Rows that will be rejected whole do not count. Suspects call themselves totals, which only a load can prove.
     """
     surveys = {each for _, by_position in tables for each in by_position.values()}
     while True:
@@ -122,7 +123,7 @@ def survey(tables: Sequence[tuple[Table, Mapping[int, Survey]]], *, without_susp
                 if isinstance(batch, Records):
                     rows += _add_records(batch, {table.names[at]: each for at, each in by_position.items()})
                     continue
-                cells = _data_rows(batch, _suspects(batch, table.names) if without_suspects else ())
+                cells = _data_rows(batch, table.names, without_suspects)
                 rows += len(cells.rows)
                 for at, each in by_position.items():
                     each.add_cells(cells.columns[at], cells.exact.get(at))
@@ -137,16 +138,14 @@ def _add_records(batch: Records, surveys: Mapping[str, Survey]) -> int:
     return len(records)
 
 
-def _data_rows(cells: Cells, suspects: Iterable[int]) -> Cells:
-    keep = pl.select(pl.any_horizontal(each.str.strip_chars() != "" for each in cells.columns)).to_series()
-    if cells.surplus is not None:
-        keep &= cells.surplus.str.strip_chars().fill_null("") == ""
-    return cells.filter(keep.fill_null(False).scatter(list(suspects), False))
-
-
-def _suspects(cells: Cells, names: Sequence[str]) -> list[int]:
-    repeats = pl.select(pl.all_horizontal(c == name for c, name in zip(cells.columns, names, strict=True) if name))
-    return sorted({*labelled_rows((each, each.unique()) for each in cells.columns), *repeats.to_series().arg_true()})
+def _data_rows(batch: Cells, names: Sequence[str], without_suspects: bool) -> Cells:
+    names = [name.strip() for name in names]
+    cells = tidied(batch, names)
+    labelled = labelled_rows((each, each.unique()) for each in cells.columns) if without_suspects else []
+    keep = pl.repeat(True, len(cells.rows), eager=True)
+    for faults in faults_of_whole_rows(cells, names, labelled):
+        keep.scatter(faults["index"], False)
+    return cells.filter(keep)
 
 
 def _allows(type: Type, values: list[Any]) -> bool:

@@ -32,7 +32,7 @@ async def export(
         # With a header in front, no row's first bytes are taken for a magic number or a byte-order mark.
         return writer.write(pl.read_csv(landed.header(names) + block, schema=dict.fromkeys(names, pl.String)))
 
-    async with turns.turn(), snapshot(store) as connection:
+    async with turns.turn(), snapshot(store, selection) as connection:
         async with time_limit(store.settings):
             writer = await _writer(connection, selection, format)
         async with aclosing(_copied(connection, rows, selection)) as blocks:

@@ -54,7 +54,7 @@ class Csv:
 
 class JsonLines:
     def __init__(self, columns: Sequence[Column]) -> None:
-        pieces = []
+        pieces: list[pl.Expr] = []
         for column in columns:
             pieces += [pl.lit(f"{',' if pieces else '{'}{jsontext.encode_text(column.name)}:"), _as_json(column)]
         self._line = pl.concat_str(*pieces, pl.lit("}"))

@@ -30,7 +30,7 @@ async def page(store: Store, selection: Selection, query: Query) -> dict[str, ob
     size = query.limit or _USUAL_ROWS
     if size > _MOST_ROWS:
         raise Invalid(f"limit must be <= {_MOST_ROWS:,}; follow next_cursor, or export with ?format=csv")
-    async with snapshot(store) as connection, time_limit(store.settings):
+    async with snapshot(store, selection) as connection, time_limit(store.settings):
         storage = await connection.fetch(SQL["storage"], selection.tables)
         asked = jsontext.encode([query.where, query.sort, [each["file"] for each in storage]])
         edition = hashlib.sha256(asked).hexdigest()[:12]

@@ -116,14 +116,19 @@ class Selection:
 
 
 @asynccontextmanager
-async def snapshot(store: Store) -> AsyncIterator[Connection]:
+async def snapshot(store: Store, selection: Selection) -> AsyncIterator[Connection]:
     """A read-only transaction that sees one moment, and in which a query's own faults are the client's."""
     async with (
         store.database.connection() as connection,
         connection.transaction(isolation="repeatable_read", readonly=True),
     ):
-        await connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")
         try:
+            # Locking comes first: to a snapshot from before a new version rewrote it, a table looks empty.
+            async with time_limit(store.settings):
+                await connection.execute(
+                    f"LOCK {', '.join(selection.tables)} IN ACCESS SHARE MODE; "
+                    "SET LOCAL plan_cache_mode = force_custom_plan"
+                )
             yield connection
         except asyncpg.DataError as error:
             raise Invalid(f"The query holds a wrong value: {str(error).splitlines()[0][:200]}") from None

@@ -180,6 +180,21 @@ def test_long_export_is_whole_and_dropped_ones_free_their_turn(service):
     assert exported(service, name, "csv", columns=["n"], sort=[{"column": "n"}], limit=2) == b"n\n1\n2\n"
 
 
+def test_query_that_waits_for_a_rewrite_sees_every_row(service):
+    name = numbered(service, 3)
+    until_awaited = (
+        f"WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND relation = 'ingestion.{name}'::regclass)"
+    )
+    rewrite = (
+        f"ALTER TABLE ingestion.{name} ALTER n TYPE numeric; {until_awaited} LOOP PERFORM pg_sleep(0.01); END LOOP"
+    )
+    with ThreadPoolExecutor() as pool:
+        pool.submit(service.sql, f"DO $$ BEGIN {rewrite}; END $$")
+        locked = "SELECT FROM pg_locks WHERE relation = $1::text::regclass AND mode = 'AccessExclusiveLock'"
+        eventually(lambda: service.sql(locked, f"ingestion.{name}"))
+        assert len(ask(service, name)["rows"]) == 3
+
+
 def test_query_past_the_time_limit_is_refused(start_service):
     service = start_service(query_seconds=1)
     name = numbered(service, 1)

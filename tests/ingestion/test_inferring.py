@@ -64,7 +64,7 @@ def test_ambiguous_column_stays_text_until_an_option_settles_it(service):
     [
         "a,,c",
         ",b,c",
-        "a,b,",
+        "a,A,a ",
         "a,a,a",
         "School ID,school_id,%",
         "xmin,_version,#",
@@ -75,6 +75,12 @@ def test_awkward_headers_keep_every_column(service, header):
     content = f"{header}\n1,2,3\n4,5,6\n"
     rows = register_and_load(service, infer(service, content), content)
     assert [list(row.values()) for row in rows] == [[1, 2, 3], [4, 5, 6]]
+
+
+def test_stated_columns_rename_and_set_aside(service):
+    content = "School ID,Remarks,Pupils\n1,x,2\n"
+    proposal = infer(service, content, columns={"schoolid": "udise", "Remarks": None})
+    assert register_and_load(service, proposal, content) == [{"udise": 1, "pupils": 2}]
 
 
 def test_total_row_does_not_spoil_a_type_but_a_namesake_counts(service):
