@@ -1,0 +1,68 @@
+"""The tables of a web page. A cell that spans rows or columns stands in each of them."""
+
+import re
+from typing import BinaryIO
+
+from lxml import etree
+from lxml.etree import _Element as Element
+
+from ingestion.readers.documents import whole_text
+from ingestion.readers.formats import damaged
+from ingestion.readers.grids import check_width, numbered_tables
+from ingestion.reading import Reading, Table
+from store.errors import Invalid
+
+_CELLS_FOR_FREE = 1_000_000  # beyond these, a page may span one cell for each of its characters
+_WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
+
+
+def read(content: BinaryIO, reading: Reading) -> list[Table]:
+    text = whole_text(content, reading, "CSV")
+    parser = etree.HTMLParser(encoding="utf-8", no_network=True, remove_comments=True, huge_tree=True)
+    page = etree.fromstring(text.encode() or b" ", parser)
+    for fault in parser.error_log.filter_from_fatals():  # the parser stopped there, and kept what it had
+        raise damaged("web page", fault.message)
+    if page is None or page.find(".//table") is None:
+        raise Invalid("The page has no <table>")
+    etree.strip_elements(page, "script", "style", with_tail=False)
+    for element in page.iter("br", "p", "div", "li"):
+        element.text, element.tail = f" {element.text or ''}", f" {element.tail or ''}"
+
+    rows_by_table: dict[Element | None, list[Element]] = {}
+    for row in page.iter("tr"):
+        rows_by_table.setdefault(next(row.iterancestors("table"), None), []).append(row)
+    grids, room = [], _CELLS_FOR_FREE + len(text)
+    for rows in rows_by_table.values():
+        grids.append(grid := _grid(rows, room, reading))
+        room -= len(grid) * max(map(len, grid))
+    return numbered_tables(grids, reading)
+
+
+def _grid(rows: list[Element], room: int, reading: Reading) -> list[list[str | None]]:
+    grid = []
+    hanging: dict[int, tuple[str, int]] = {}  # by column: a text from above, and the last row that it reaches
+    for number, row in enumerate(sorted(rows, key=lambda each: each.getparent().tag == "tfoot")):  # type: ignore[union-attr]
+        if next(row.itersiblings("tr", preceding=True), None) is None:  # no span leaves its <thead> or <tbody>
+            hanging = {}
+        texts = {at: text for at, (text, last) in hanging.items() if last >= number}
+        cells, at = list(row.iterchildren("td", "th")), 0
+        for cell in cells:
+            while at in texts:
+                at += 1
+            text = _WHITE_SPACE.sub(" ", "".join(cell.itertext())).strip()
+            down = _span(cell, "rowspan") or len(rows)
+            across = 1 if len(cells) == 1 and not texts and down == 1 else _span(cell, "colspan") or 1  # 1: a title
+            check_width(at + across, reading)
+            for place in range(at, at + across):
+                texts[place] = text
+                if down > 1:
+                    hanging[place] = text, number + down - 1
+        grid.append([texts.get(at) for at in range(max(texts, default=-1) + 1)])
+        if len(rows) * len(grid[-1]) > room:
+            raise Invalid("The page's tables span far more cells than they fill; check colspan and rowspan")
+    return grid
+
+
+def _span(cell: Element, attribute: str) -> int:
+    stated = cell.get(attribute)
+    return int(found[1]) if stated and (found := re.match(r"\s*([0-9]{1,9})", stated)) else 1

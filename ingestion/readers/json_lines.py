@@ -1,0 +1,65 @@
+"""JSON Lines: a record to a line or, with `record_path`, a document of records to a line."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, BinaryIO
+
+from ingestion.readers.json_records import decode, keys_of, records_at
+from ingestion.readers.text import decoded
+from ingestion.reading import Reading, Records, Table
+from store.errors import Invalid
+
+_CHUNK_BYTES = 4 << 20
+
+
+def read(content: BinaryIO, reading: Reading) -> list[Table]:
+    def batches() -> Iterator[Records]:
+        return _batches(content, reading)
+
+    if names := keys_of((record for batch in batches() for record in batch.values), reading):
+        return [Table(names, batches, of_records=True)]
+    for batch in batches():
+        for index, row in enumerate(batch.rows):
+            raise Invalid(f"No line holds a record. Row {row}: {batch.broken.get(index, 'must be a JSON object')}")
+    return []
+
+
+def _batches(content: BinaryIO, reading: Reading) -> Iterator[Records]:
+    """A row is a line; with `record_path`, rows count the records, as they do for JSON requests."""
+    path, row = reading.options.record_path, 0
+    for lines in _lines(content, reading):
+        values: list[Any] = []
+        rows: list[int] = []
+        broken = {}
+        for line in lines:
+            if not line or line.isspace():
+                row += not path
+                continue
+            try:
+                records = _records(line, path, reading)
+            except Invalid as error:
+                records, broken[len(values)] = [line], str(error)
+            values += records
+            rows += range(row + 1, row + 1 + len(records))
+            row += len(records)
+        if values:
+            yield Records(values, rows, broken=broken)
+
+
+def _records(line: str, path: str | None, reading: Reading) -> list[Any]:
+    value = decode(line, reading)
+    if (records := records_at(value, path) if path else [value]) is None:
+        raise Invalid(f"The line has no records at record_path '{path}'")
+    return records
+
+
+def _lines(content: BinaryIO, reading: Reading) -> Iterator[list[str]]:
+    rest = ""
+    for piece in chain(decoded(content, reading.options, _CHUNK_BYTES), ["\n"]):
+        text = rest + piece
+        held = "\r" * text.endswith("\r")  # it may be half of a CRLF
+        *lines, rest = text.removesuffix(held).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        if max(map(len, [rest, *lines[:1]])) > reading.settings.max_json_bytes:
+            raise Invalid(reading.settings.past("max_json_bytes", "A line"))
+        rest += held
+        yield lines

@@ -1,0 +1,24 @@
+"""ORC, a stripe at a time."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import polars as pl
+from pyarrow.orc import ORCFile
+
+from ingestion.readers.formats import refusing_damage
+from ingestion.readers.frames import BATCH_CELLS, cells_of
+from ingestion.reading import Cells, Reading, Table
+
+
+def read(content: BinaryIO, reading: Reading) -> list[Table]:
+    with refusing_damage("ORC file"):
+        file = ORCFile(content)
+        names = file.schema.names
+
+    def batches() -> Iterator[Cells]:
+        with refusing_damage("ORC file"):
+            stripes = (pl.DataFrame(file.read_stripe(number)) for number in range(file.nstripes))
+            yield from cells_of(part for stripe in stripes for part in stripe.iter_slices(BATCH_CELLS // len(names)))
+
+    return [Table(names, batches)] if names else []

@@ -1,0 +1,72 @@
+from decimal import Decimal
+
+import pytest
+
+from store.errors import Invalid
+from tests.harness import schema
+
+RECORD = schema(["id"], id="integer", value="number")
+
+
+def test_values_are_taken_as_typed_with_every_digit(load):
+    content = '[{"id": 9007199254740993, "value": 0.10000000000000000001}, {"id": "5"}, 7]'
+    assert load(RECORD, "a.json", content) == ([(9007199254740993, Decimal("0.10000000000000000001"))], [2, 3])
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ('{"id": 1, "tags": [{"name": "x"}]}', {}),
+        ('\ufeff{"id": 9, "links": [{"to": "x"}], "data": {"rows": [{"id": 1}]}}', {}),
+        ('{"old": [{"id": 2}], "new": [{"rows": [{"id": 1}]}, {"rows": []}]}', {"record_path": "new.rows"}),
+    ],
+)
+def test_the_records_are_found(load, content, options):
+    assert load(RECORD, "a.json", content, **options) == ([(1, None)], [])
+
+
+def test_several_lists_or_a_wrong_path_fail_naming_the_lists(load):
+    content = '{"old": [{"id": 1}], "new": {"rows": [{"id": 2}]}}'
+    for error in (load(RECORD, "a.json", content), load(RECORD, "a.json", content, record_path="rows")):
+        assert all(word in error for word in ("record_path", "old", "new.rows"))
+
+
+def test_a_document_is_bounded(batches):
+    with pytest.raises(Invalid, match=r"MAX_JSON_BYTES.*JSON Lines"):
+        batches("a.json", b'[{"id": 1}]', max_json_bytes=10)
+    with pytest.raises(Invalid, match="MAX_NESTING"):
+        batches("a.json", b"[" * 70 + b"]" * 70)
+
+
+def test_a_bad_line_rejects_that_row_alone(service):
+    name = service.register(RECORD)
+    deep = '{"id": 4, "more": ' + "[" * 70 + "]" * 70 + "}"
+    entry = service.load(name, f'{{"id": 1}}\r\n\r\n{{"id": \n{deep}\r{{"id": 5}}', file_name="a.ndjson")
+    assert service.rows(name, "id") == [(1,), (5,)]
+    cut, nested = service.errors(entry["pid"])
+    assert (cut["row"], nested["row"]) == (3, 4)
+    assert "Not valid JSON" in cut["message"]
+    assert "MAX_NESTING" in nested["message"]
+
+
+def test_lines_are_read_in_batches(batches):
+    found = batches("a.jsonl", b"".join(b'{"id": %d, "pad": "%s"}\r\n' % (n, b"x" * 999) for n in range(1, 5001)))
+    assert len(found) > 1
+    assert [(row, each["id"]) for batch in found for row, each in zip(batch.rows, batch.values, strict=True)] == [
+        (n, n) for n in range(1, 5001)
+    ]
+
+
+def test_kept_requests_are_read_with_their_records_counted(load):
+    content = '{"dataset": {"items": [{"id": 1}, {"id": 2}]}}\n{"dataset": [{"id": "x"}, {"id": 4}]}\n'
+    assert load(RECORD, "a.jsonl", content, record_path="dataset") == ([(1, None), (2, None), (4, None)], [3])
+
+
+def test_json_requests_can_be_ingested_again(service):
+    name = service.register(RECORD)
+    pid = service.send(name, [{"id": 1}, {"id": "x"}, {"id": 3}])["pid"]
+    service.run(name)
+    again = service.call("POST", f"/ingestion/files/{pid}/reingest", {})["pid"]
+    service.run(name)
+    assert service.rows(name, "id, _file_id") == [(1, again), (3, again)]
+    assert [fault["row"] for fault in service.errors(again)] == [2]
