@@ -1,6 +1,7 @@
 """Judging the batches of one table."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
@@ -11,8 +12,9 @@ from ingestion.cells.totals import Totals, labelled_rows
 from ingestion.headers import PARENT, ROW, SURPLUS, Header
 from ingestion.reading import Cells, Reading, Records, Table
 from ingestion.rows import faults_of_whole_rows, tidied
-from ingestion.verdicts import FAULT_COLUMNS, Verdicts, by_record, field_of, placed, verdicts_on_records
+from ingestion.verdicts import FAULT_COLUMNS, Verdicts, alike, by_record, field_of, placed, verdicts_on_records
 from spec.columns import Column
+from spec.faults import Fault
 from spec.rules import Rules
 from store.errors import Invalid
 
@@ -32,9 +34,9 @@ class TableJudge:
         for batch in self._table.batches():
             if isinstance(batch, Records):
                 records = self._with_field_names(batch)
-                yield verdicts_on_records(
-                    columns, records, batch.rows, by_record(self._rules.faults_in_records(records))
-                )
+                faults = by_record(self._rules.faults_in_records(records))
+                faults |= {index: [Fault((index,), "json", message)] for index, message in batch.broken.items()}
+                yield verdicts_on_records(columns, records, batch.rows, faults)
             elif len((cells := tidied(batch, self._names)).rows):
                 if PARENT in self._names:
                     parents = cells.columns[self._names.index(PARENT)].unique()
@@ -65,6 +67,8 @@ class TableJudge:
         typed = {}
         for column, (at, *twins) in self._header.positions.items():
             typed[column] = self.readers[column].read(cells.columns[at], distinct_at[at], cells.exact.get(at))
+            if at in cells.broken:
+                typed[column] = self._with_broken(typed[column], cells.columns[at], cells.broken[at])
             for twin in twins:
                 differs = trimmed(cells.columns[at], self._options).ne_missing(
                     trimmed(cells.columns[twin], self._options)
@@ -100,6 +104,14 @@ class TableJudge:
             rows[bad].with_columns(cells.rows.gather(bad).alias(ROW), surplus.gather(bad).alias(SURPLUS)),
             found.with_columns(row=cells.rows.gather(found["index"])).select(FAULT_COLUMNS.names()),
         )
+
+    def _with_broken(self, typed: TypedColumn, cells: pl.Series, broken: pl.Series) -> TypedColumn:
+        """Even a text column refuses such cells, unless `null_values` names them."""
+        places = (broken & trimmed(cells, self._options).is_not_null()).arg_true()
+        if places.is_empty():
+            return typed
+        others = [] if typed.faults is None else [typed.faults.filter(~pl.col("index").is_in(places.implode()))]
+        return replace(typed, faults=pl.concat([alike(places, "error", "is an error, not a value"), *others]))
 
     def _faults_across_fields(
         self, cells: Cells, typed: Mapping[Column, TypedColumn], known: Sequence[pl.DataFrame]

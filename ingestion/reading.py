@@ -21,6 +21,8 @@ class Cells:
     surplus: pl.Series | None = None  # what a row has beyond its last column
     # By position, the cells that were numbers in the file itself: `1.234` there is never a thousand and more.
     exact: Mapping[int, pl.Series] = field(default_factory=dict)
+    # By position, the cells that hold an error in place of a value, such as a workbook's `#DIV/0!`.
+    broken: Mapping[int, pl.Series] = field(default_factory=dict)
 
     def filter(self, keep: pl.Series) -> "Cells":
         return Cells(
@@ -28,6 +30,7 @@ class Cells:
             self.rows.filter(keep),
             None if self.surplus is None else self.surplus.filter(keep),
             {position: mask.filter(keep) for position, mask in self.exact.items()},
+            {position: mask.filter(keep) for position, mask in self.broken.items()},
         )
 
 
@@ -37,6 +40,7 @@ class Records:
 
     values: list[Any]
     rows: Sequence[int]
+    broken: Mapping[int, str] = field(default_factory=dict)  # by index, why a value is only the text of a record
 
 
 Batch: TypeAlias = Cells | Records

@@ -1,12 +1,13 @@
 """What is settled about a row as a whole, before its cells: it is empty, too long, a total, or the header again."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from ingestion.headers import ERRORS, PARENT, SURPLUS
 from ingestion.reading import Cells
-from ingestion.verdicts import placed
+from ingestion.verdicts import alike, placed
 from store.spreadsheets import unguarded
 
 _TOO_LONG = "has more cells than the header has names; quote a cell that holds the delimiter"
@@ -20,10 +21,12 @@ def tidied(cells: Cells, names: Sequence[str]) -> Cells:
     beyond += [] if cells.surplus is None else [cells.surplus]
     surplus = None
     if beyond:
-        filled = (each.str.strip_chars().replace("", None) for each in beyond)
-        surplus = pl.select(pl.concat_str(filled, separator=",", ignore_nulls=True).replace("", None)).to_series()
+        filled = [each.set(_is_blank(each), None) for each in beyond]
+        surplus = filled[0]
+        for each in filled[1:]:
+            surplus = (surplus + "," + each).fill_null(surplus).fill_null(each)
     columns = [unguarded(column) for column in cells.columns] if PARENT in names else cells.columns
-    cells = Cells(columns, cells.rows, surplus, cells.exact)
+    cells = replace(cells, columns=columns, surplus=surplus)
 
     empty = _is_blank(columns[0]).arg_true()
     for column in (*columns[1:], *([] if surplus is None else [surplus])):
@@ -36,12 +39,12 @@ def tidied(cells: Cells, names: Sequence[str]) -> Cells:
 def faults_of_whole_rows(cells: Cells, names: Sequence[str], totals: list[int]) -> list[pl.DataFrame]:
     faults = []
     if cells.surplus is not None and len(ragged := cells.surplus.is_not_null().arg_true()):
-        faults.append(placed(_each(ragged, "surplus", _TOO_LONG), None, cells.surplus))
+        faults.append(placed(alike(ragged, "surplus", _TOO_LONG), None, cells.surplus))
     not_data = {"total": pl.Series(totals), "header": _repeats_of_header(cells, names)}
     if PARENT in names and ERRORS in names:  # away from the rows around it, only its reason shows what such a row is
         reasons = cells.columns[names.index(ERRORS)]
         not_data = {kind: reasons.str.contains(words, literal=True).arg_true() for kind, words in _NOT_DATA.items()}
-    return faults + [placed(_each(at, kind, _NOT_DATA[kind]), None, None) for kind, at in not_data.items() if len(at)]
+    return faults + [placed(alike(at, kind, _NOT_DATA[kind]), None, None) for kind, at in not_data.items() if len(at)]
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:
@@ -58,7 +61,3 @@ def _repeats_of_header(cells: Cells, names: Sequence[str]) -> pl.Series:
             break
         places = places.filter(cells.columns[at].gather(places).str.strip_chars('\ufeff" \t') == name)
     return places if others else places.clear()
-
-
-def _each(indexes: pl.Series, keyword: str, message: str) -> pl.DataFrame:
-    return indexes.cast(pl.UInt32).to_frame("index").with_columns(keyword=pl.lit(keyword), message=pl.lit(message))

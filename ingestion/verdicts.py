@@ -44,6 +44,11 @@ def field_of(fault: Fault) -> str | None:
     return str(fault.path[1]) if len(fault.path) > 1 else fault.subject
 
 
+def alike(indexes: pl.Series, keyword: str, message: str) -> pl.DataFrame:
+    """The same fault at each of these places in a batch."""
+    return indexes.cast(pl.UInt32).to_frame("index").with_columns(keyword=pl.lit(keyword), message=pl.lit(message))
+
+
 def placed(faults: pl.DataFrame, field: str | None, cells: pl.Series | None) -> pl.DataFrame:
     """Faults that have an `index` into a batch, with their field and the cell at fault."""
     value = pl.lit(None, pl.String) if cells is None else cells.gather(faults["index"]).str.head(LONGEST_VALUE_SHOWN)

@@ -8,6 +8,7 @@ import polars as pl
 
 from ingestion.cells.dates import Dates
 from ingestion.cells.numbers import Numbers, marked_exact
+from ingestion.verdicts import alike
 from spec.columns import Column, Type
 from spec.faults import Fault
 from spec.options import ReadOptions
@@ -16,6 +17,7 @@ from store import jsontext
 from store.errors import Invalid
 
 _BOOLEANS = {"true": "true", "yes": "true", "1": "true", "false": "false", "no": "false", "0": "false"}
+_OF_KIND = {"type", "enum", "const", "anyOf", "oneOf"}  # other keywords fault a value of a kind that is allowed
 
 
 class Typing(Protocol):
@@ -100,8 +102,7 @@ class ColumnReader:
         else:
             texts = cells.set(~cells.is_in(distinct.implode()), None) if has_blanks else cells
         if has_blanks and (fault := self._fault_of_blank()):
-            blanks = texts.is_null().arg_true().to_frame("index")
-            faults.append(blanks.with_columns(keyword=pl.lit(fault.keyword), message=pl.lit(fault.message)))
+            faults.append(alike(texts.is_null().arg_true(), fault.keyword, fault.message))
 
         def values_by_row() -> list[Any]:
             return list(map(dict(zip(distinct.to_list(), values, strict=True)).get, cells.to_list()))
@@ -130,10 +131,11 @@ class ColumnReader:
         return [faulty.join(by_cell, on="cell", maintain_order="left_right").drop("cell")]
 
     def _json(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
-        """A cell is the JSON that it spells; failing that, or if only text is allowed, it is text."""
+        """A cell is the JSON that it spells; failing that, or if the field refuses that kind, it is text."""
         texts = _texts(cells)[1]
         values = [_json_value(text, self._nesting) for text in texts]
-        refused = sorted({int(fault.path[0]) for fault in self._rules.faults_in_values(self._column, values)})
+        faults = self._rules.faults_in_values(self._column, values)
+        refused = sorted({int(each.path[0]) for each in faults if len(each.path) == 1 and each.keyword in _OF_KIND})
         refused_as_text = {
             fault.path[0] for fault in self._rules.faults_in_values(self._column, [texts[at] for at in refused])
         }

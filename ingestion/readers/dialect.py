@@ -14,6 +14,7 @@ import polars as pl
 from ingestion.reading import Cells, row_numbers
 
 _END = r"(?:\r\n|\n|\r)"
+_SPARE_CELLS = 3  # a row that is too long is seldom longer than this
 _MOST_CELLS = 4 << 20  # in a batch of short rows, which take far more room as cells than as text
 
 
@@ -69,9 +70,12 @@ class Dialect:
             block = block.replace("\r\n", "\n").replace("\r", "\n")
         is_sparse = block.count("\n") * width > 2 * len(block)
         if not is_sparse and (not has_quotes or _matches(block, rf"\A(?:{self._tidy}\r?\n)*\z")):
-            with suppress(pl.exceptions.ComputeError):  # some row is too long
-                frame = self._read_tidy(block, width)
-                return Split([Cells(frame.get_columns(), row_numbers(first_row, frame.height))], frame.height)
+            for spare in (0, _SPARE_CELLS):
+                with suppress(pl.exceptions.ComputeError):  # some row is longer still
+                    columns = self._read_tidy(block, width + spare).get_columns()
+                    count = len(columns[0])
+                    cells = Cells(columns[:width], row_numbers(first_row, count), self._surplus(columns[width:]))
+                    return Split([cells], count)
 
         unfinished = ""
         if has_quotes:
@@ -95,6 +99,13 @@ class Dialect:
             quote_char=self.quote or None,
             schema=dict.fromkeys(names, pl.String),
         )
+
+    def _surplus(self, columns: list[pl.Series]) -> pl.Series | None:
+        filled = [column for column in columns if column.null_count() < len(column)]
+        if len(filled) < 2:
+            return filled[0] if filled else None
+        texts = (pl.when(column.str.strip_chars() != "").then(column) for column in filled)
+        return pl.select(pl.concat_str(texts, separator=self.delimiter, ignore_nulls=True)).to_series()
 
     def _batches(self, records: pl.Series, width: int, first_row: int, has_quotes: bool) -> Iterator[Cells]:
         records = records.str.strip_chars_end(self.delimiter + "\r\n")
