@@ -1323,7 +1323,7 @@ paths:
       summary: Get a file that the console needs
       security: []
       parameters:
-        - {name: file, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: console.css}
+        - {name: file, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: layout.css}
       responses:
         "200":
           description: The file.
