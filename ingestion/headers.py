@@ -51,7 +51,7 @@ class HeaderMatcher:
         candidates = enumerate(islice(rows, stated or NEAR_THE_TOP), start=1)
         best = None
         for number, splits in candidates:
-            names = max(splits, key=self._score)
+            names = max(splits, key=lambda split: (self._score(split), len(split)))
             if (stated and number < stated) or not any(name.strip() for name in names):
                 continue
             if best is None or self._is_better(names, best[1]):
@@ -130,7 +130,8 @@ class HeaderMatcher:
             return self.fits(names)
         (found, filled), (best_found, best_filled) = self._score(names), self._score(best)
         is_after_title = not found and not best_found and filled > best_filled and best_filled <= max(1, filled // 2)
-        return found > best_found or (is_after_title and (best_filled == 1 or not self.columns))
+        is_indexed = len(best) == len(names) and not best[0].strip() and bool(best[-1].strip())  # as pandas writes it
+        return found > best_found or (is_after_title and not is_indexed and (best_filled == 1 or not self.columns))
 
     def _check_no_near_miss(self, absent: Sequence[Column], unknown: Iterable[str]) -> None:
         by_loose_name = {loose_name(name): name for name in unknown}

@@ -1,6 +1,7 @@
 """The two files that account for rejected rows: `errors.csv`, ready to mend and send again, and the faults."""
 
 import codecs
+import re
 from collections.abc import Sequence
 from typing import BinaryIO
 
@@ -36,7 +37,7 @@ def encode(pid: int, rejected: pl.DataFrame, faults: pl.DataFrame) -> bytes:
 
 def is_errors_csv(content: BinaryIO) -> bool:
     content.seek(0)
-    return content.read(16).removeprefix(codecs.BOM_UTF8).lstrip(b'"').startswith(PARENT.encode())
+    return bool(re.match(rf'"?{PARENT}\b'.encode(), content.read(16).removeprefix(codecs.BOM_UTF8)))
 
 
 def page_of_faults(content: BinaryIO, size: int, offset: int, limit: int) -> list[dict[str, object]]:

@@ -1,5 +1,6 @@
 """CSV and TSV: finding the delimiter and the header, then reading the rows a block at a time."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from typing import BinaryIO
@@ -11,6 +12,7 @@ from ingestion.reading import Cells, Reading, Table, title_notes
 from store.errors import Invalid
 
 _DELIMITERS = ",;\t|"
+_DECLARED = re.compile(r"\Asep=([\t,;:|~^])")
 _TOP_BYTES = 1 << 20
 BLOCK_BYTES = 8 << 20
 
@@ -19,7 +21,9 @@ def read(content: BinaryIO, reading: Reading) -> list[Table]:
     options = reading.options
     top = next(decoded(content, options, _TOP_BYTES), "")
     quote = '"' if options.quote is None else options.quote
-    delimiters = options.delimiter or (";,\t|" if options.decimal == "," else _DELIMITERS).replace(quote or "\0", "")
+    declared = "".join(_DECLARED.findall(top[:16]))
+    usual = ";,\t|" if options.decimal == "," else _DELIMITERS
+    delimiters = options.delimiter or (declared + usual).replace(quote or "\0", "")
     dialects = [Dialect(delimiter, quote) for delimiter in delimiters]
 
     if options.header_row == 0:
@@ -70,6 +74,16 @@ def _batches(content: BinaryIO, reading: Reading, header: Row, header_row: int, 
             )
         if len(rest) > longest_row:
             raise Invalid(settings.past("max_cell_bytes", f"Row {row}"))
+        may_merge = reading.options.quote is None and '"' in text and _line_count(text[:end]) > row_count
         for cells in batches:
+            if may_merge and (merged := dialect.merged_row(cells)):
+                raise Invalid(
+                    f'Row {merged} opens a quote (") whose cell takes in the rows below it. If quotes are part of the '
+                    'text, give the option quote=none; if the cell is meant to hold those lines, quote="'
+                )
             if len(cells.rows) and cells.rows[-1] >= first_row:
                 yield cells if cells.rows[0] >= first_row else cells.filter(cells.rows >= first_row)
+
+
+def _line_count(text: str) -> int:
+    return text.count("\n") or text.count("\r")

@@ -35,7 +35,7 @@ class Row(list[str]):
 class Dialect:
     def __init__(self, delimiter: str, quote: str) -> None:
         self.delimiter, self.quote = delimiter, quote
-        d = rf"\x{ord(delimiter):02x}"
+        self._d = d = rf"\x{ord(delimiter):02x}"
         q = rf"\x{ord(quote):02x}" if quote else r"\x{10FFFF}"
         pad = "" if delimiter == " " else " *"
         inside = f"[^{q}]*(?:{q}{q}[^{q}]*)*"
@@ -89,6 +89,23 @@ class Dialect:
     def may_go_on(self, unfinished: str) -> bool:
         """Whether the open quote could still be closed by text that has not been read yet."""
         return _matches(unfinished, self._unfinished)
+
+    def merged_row(self, cells: Cells) -> int | None:
+        """A row with a cell that holds what look like whole rows: two stray quotes in one column give that."""
+        width = len(cells.columns)
+        text = rf"[^{self._d}\r\n]*"
+        filled = rf"[^ {self._d}\r\n]{text}"
+        more = f"(?:{self._d}(?:{filled})?)"  # prose would have a space after the delimiter
+        for at, column in enumerate(cells.columns if width > 2 else ()):
+            if len(places := column.str.contains_any(["\n", "\r"]).arg_true()):
+                lines = column.gather(places)
+                breaks = lines.str.count_matches(_END).cast(pl.Int64)
+                is_rows = lines.str.contains(rf"\A{text}{more}*(?:{_END}{filled}{more}*)*(?:{_END})?\z")
+                is_rows &= lines.str.count_matches(self.delimiter, literal=True) == breaks * (width - 1)
+                is_rows &= lines.str.extract(r"([^\r\n]*)\z").str.count_matches(self.delimiter, literal=True) == at
+                if is_rows.any():
+                    return int(cells.rows[places.filter(is_rows)[0]])
+        return None
 
     def _read_tidy(self, block: str, width: int) -> pl.DataFrame:
         # A header of our own fixes the width, and stops Polars from taking the first bytes for a magic number.

@@ -20,7 +20,7 @@ ITEMS = schema(["id"], id="integer", a="string", b="string")
 
 def split(text, delimiter):
     """By row number: the three cells of each filled row, and its surplus."""
-    options = ReadOptions(delimiter=delimiter, header_row=1)
+    options = ReadOptions(delimiter=delimiter, quote='"', header_row=1)
     reading = Reading(options, SETTINGS, HeaderMatcher((), options), ExitStack())
     rows = {}
     for cells in delimited.read(io.BytesIO(text.encode()), reading)[0].batches():
@@ -84,6 +84,24 @@ def test_quotes_that_open_no_cell_are_characters():
 def test_a_quote_left_open_fails_the_file(below, block_bytes, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", block_bytes)
     assert "Row 3 opens a quote" in refusal(ITEMS, f'id,a,b\n1,"two\nlines"\n2,"chalk\n{below}')
+
+
+@pytest.mark.parametrize("rows", ['2,",y\n3,",y', '2,"chalk,y\r\n3,pen,\r\n4,ruler 12",y', '2,x,"\n3,x,"'])
+def test_two_stray_quotes_do_not_merge_rows(rows):
+    text = f"id,a,b\n1,x,y\n{rows}\n"
+    assert "Row 3 opens a quote" in refusal(ITEMS, text)
+    assert len(judged(ITEMS, text, quote="none").rows) == text.count("\n") - 1
+    assert len(judged(ITEMS, text, quote='"').rows) == 2
+
+
+@pytest.mark.parametrize("cell", ["Main Road\nWard 4, Pune, MH", "a,b\nc,d", "a\nb", "[1,\n2,\n3]"])
+def test_a_cell_of_several_lines_is_one_cell(cell):
+    assert judged(ITEMS, f'id,a,b\n1,x,"{cell}"\n').values == [cell]
+
+
+@pytest.mark.parametrize("text", ["a;\nx, y;\n", "sep=;\na\nx, y\n"])
+def test_one_column_takes_the_delimiter_that_the_file_shows(text):
+    assert judged(schema(a="string"), text).values == ["x, y"]
 
 
 def test_delimiter_and_quote_can_be_stated():

@@ -1,7 +1,11 @@
 """Finding the header, matching its names, and the options that steer both."""
 
+import io
+import zipfile
+
 import pytest
 
+from ingestion.headers import HeaderMatcher
 from spec.options import ReadOptions
 from store.errors import Invalid
 from tests.harness import schema
@@ -23,6 +27,11 @@ def test_the_header_is_found_below_titles(delimiter, top):
 def test_a_label_above_the_table_is_not_its_header(required):
     result = judged(schema(required, date="date", n="integer"), "Date,2024-03-01\ndate,n\n2024-03-07,5\n")
     assert (result.rows, result.faults) == ([("2024-03-07", "5")], [])
+
+
+@pytest.mark.parametrize(("top", "row"), [(["", "count"], 1), (["Counts", ""], 2)])
+def test_with_no_spec_an_unnamed_index_is_told_from_a_title(top, row):
+    assert HeaderMatcher((), ReadOptions()).find([[top], [["a", "b"]], [["c", "d"]]])[0] == row
 
 
 def test_a_missing_field_is_listed_with_the_names_found():
@@ -57,6 +66,22 @@ def test_a_near_miss_for_an_optional_field_must_be_settled(name):
     assert "option columns" in refusal(MARKS, text)
     assert judged(MARKS, text, read={"columns": {name.upper(): "pass_pct"}}).rows == [ROW]
     assert judged(MARKS, text, columns={name: None}).rows == [ROW[:2]]
+
+
+def test_tables_of_a_keyed_file_must_have_the_same_columns():
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("north.csv", "school_id,grade,pass_pct\n007,5,80\n")
+        archive.writestr("south.csv", "school_id,grade\n008,5\n")
+    both = {"content": content.getvalue(), "file_name": "marks.zip", "member": "*"}
+    assert judged(MARKS, **both).rows == [ROW, ("008", "5", None)]
+    assert "south.csv has no column for pass_pct" in refusal(MARKS, key=["school_id"], **both)
+
+
+def test_a_keyed_file_may_not_blank_stored_values_by_leaving_a_column_out(service):
+    name = service.register(MARKS, key=["school_id"])
+    service.load(name, "school_id,grade,pass_pct\n007,5,80\n")
+    assert "pass_pct" in service.load(name, "school_id,grade\n007,6\n")["error"]
+    assert service.rows(name, "grade, pass_pct") == [(5, 80)]
 
 
 def test_header_row_and_data_row():

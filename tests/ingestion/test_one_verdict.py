@@ -115,6 +115,13 @@ def test_json_and_csv_store_the_same_values(service, seed):
     assert service.sql(query, uploaded) == service.sql(query, sent)
 
 
+def test_draft_4_keeps_its_own_meanings():
+    above_one = {"type": "integer", "minimum": 1, "exclusiveMinimum": True, "shouldnotnull": True}
+    record = schema(["d"], a=above_one, d="date") | {"$schema": jsonschema.Draft4Validator.META_SCHEMA["$schema"]}
+    result = judged(record, "a,d\n1,2024-02-03\n2,2024-02-30\n,2024-02-03\n2,2024-02-03\n")
+    assert (result.rows, result.rejected) == ([("2", "2024-02-03")], [2, 3, 4])
+
+
 @pytest.mark.parametrize("others", [{}, {"n": "integer"}])
 def test_null_empty_text_and_spaces_are_stored_apart(service, others):
     texts = ["", " ", "  a ", '""', "\\.", "a\n\\.\nb", "\\N", "\r", "NULL", None]
