@@ -116,6 +116,8 @@ async def _keep(connection: object) -> None:
 async def _migrate(connection: Connection) -> None:
     if connection.get_server_version().major < OLDEST_POSTGRES:
         raise Unavailable(f"Cubemill needs Postgres {OLDEST_POSTGRES} or later")
+    if (encoding := connection.get_settings().server_encoding) != "UTF8":
+        raise Unavailable(f"The database's encoding is {encoding}; Cubemill needs one made with ENCODING 'UTF8'")
     await connection.execute(
         """
         SELECT pg_advisory_xact_lock(hashtext('cubemill migrations'));

@@ -117,8 +117,9 @@ async def _file(call: Call) -> File:
 
 
 async def _entries(call: Call, filters: _Filters, limit: int | None = None, offset: int = 0) -> list[dict[str, object]]:
-    moments = {"since": _moment("since", filters.since), "until": _moment("until", filters.until)}
-    wanted = tracker.Search(**asdict(filters) | moments)
+    stated = asdict(filters)
+    stated.update(since=_moment("since", filters.since), until=_moment("until", filters.until))
+    wanted = tracker.Search(**stated)
     async with call.service.store.database.connection() as connection:
         files = await tracker.search(connection, wanted, limit, offset)
         catalog = await call.service.catalogs.current(connection)

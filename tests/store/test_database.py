@@ -9,6 +9,7 @@ from store import locks
 from store.database import open_database, quote
 from store.errors import Unavailable
 from store.locks import Lock
+from tests.harness import unique
 
 
 async def test_services_that_start_together_migrate_once(database_url):
@@ -24,6 +25,15 @@ async def test_database_of_a_later_version_is_refused(database, database_url):
         await connection.execute("INSERT INTO cubemill.migrations (name) VALUES ('999_later')")
     with pytest.raises(Unavailable, match="later version"):
         async with open_database(database_url):
+            pass
+
+
+async def test_database_that_cannot_hold_every_script_is_refused(database, service):
+    name = unique("db")
+    async with database.connection() as connection:
+        await connection.execute(f"CREATE DATABASE {name} ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0")
+    with pytest.raises(Unavailable, match="UTF8"):
+        async with open_database(service.database_url.replace("/postgres?", f"/{name}?")):
             pass
 
 
