@@ -6,22 +6,41 @@ would end the service, so this runs in a process of its own, with memory in prop
 
 import io
 import json
+import posixpath
 import re
 import resource
 import sys
+from collections import defaultdict
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
-from zipfile import ZipFile, is_zipfile
+from typing import NamedTuple
+from xml.etree import ElementTree
+from zipfile import ZipFile
 
 import fastexcel
 import polars as pl
 import pyarrow  # noqa: F401  fastexcel reports error cells only through it
 
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Null": "#NULL!", "Num": "#NUM!", "Ref": "#REF!"}
+_UNCALCULATED = "(a formula with no saved result)"
 _WITH_FILLER = r"\A1899-12-31 ([0-9:.]+)\z|\A([0-9-]{10}) 00:00:00\z"  # a time is given a day, and a day a time
 
+# In a sheet's XML: a formula that has no saved result, or an integer with more digits than a float keeps.
+_MISREAD = re.compile(
+    rb'<c r="([A-Z]+)([0-9]+)"(?: s="[0-9]+")?(?: t="n")?>'
+    rb"(?:<f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?|<v>(-?[0-9]{16,})</v>)</c>"
+)
 
-def _sheet(book: fastexcel.ExcelReader, number: int) -> pl.DataFrame:
+
+class _Mend(NamedTuple):
+    row: int
+    column: int
+    text: str
+    is_error: bool
+
+
+def _sheet(book: fastexcel.ExcelReader, number: int, mends: list[_Mend]) -> pl.DataFrame:
     """For each column, a struct of `text`, `exact` and `broken`.
 
     fastexcel gives a column one type. As text, it rounds numbers to nine places; as numbers, it takes the text `007`
@@ -42,34 +61,55 @@ def _sheet(book: fastexcel.ExcelReader, number: int) -> pl.DataFrame:
     has_filler = any(column.str.contains(_WITH_FILLER).any() for column in texts)
     moments = read_as("datetime").to_polars() if has_filler else None
 
-    errors_by_column: dict[int, dict[int, str]] = {}
     for error in errors.errors if errors else ():
         (row, at), name = error.offset_position, re.findall(r"\w+", error.detail)[-1]
-        errors_by_column.setdefault(at, {})[row] = _ERRORS.get(name, f"#{name.upper()}!")
+        mends.append(_Mend(row, margin + at, _ERRORS.get(name, f"#{name.upper()}!"), is_error=True))
+    by_column = defaultdict(list)
+    for mend in mends:
+        by_column[mend.column].append(mend)
+    height = max([texts.height, *(mend.row + 1 for mend in mends)])
 
-    nowhere = pl.repeat(False, texts.height, eager=True)
-    columns = [_column(pl.repeat(None, texts.height, dtype=pl.String, eager=True), nowhere, nowhere)] * margin
+    columns = [(pl.Series(dtype=pl.String), pl.Series(dtype=pl.Boolean))] * margin
     for at, text in enumerate(texts):
         exact = truths[:, at].is_not_null() & ~text.is_in(["true", "false"]).fill_null(True)
         text = floats[:, at].cast(pl.String).str.strip_suffix(".0").zip_with(exact, text)
         if moments is not None:
             text = text.str.replace(_WITH_FILLER, "${1}${2}").zip_with(moments[:, at].is_not_null(), text)
-        broken = nowhere.clone()
-        if found := errors_by_column.get(at):
-            text, broken = text.scatter(list(found), list(found.values())), broken.scatter(list(found), True)
-        columns.append(_column(text, exact, broken))
-    return pl.DataFrame({str(at): column for at, column in enumerate(columns)})
+        columns.append((text, exact))
+    return pl.DataFrame({str(at): _column(*each, height, by_column[at]) for at, each in enumerate(columns)})
 
 
-def _column(text: pl.Series, exact: pl.Series, broken: pl.Series) -> pl.Series:
+def _column(text: pl.Series, exact: pl.Series, height: int, mends: list[_Mend]) -> pl.Series:
+    text, exact = text.extend_constant(None, height - len(text)), exact.extend_constant(False, height - len(exact))
+    broken = pl.repeat(False, height, eager=True)
+    if mends:
+        rows, _, texts, are_errors = map(list, zip(*sorted(mends), strict=True))
+        text, broken = text.scatter(rows, texts), broken.scatter(rows, are_errors)
     return pl.DataFrame({"text": text, "exact": exact, "broken": broken}).to_struct()
 
 
-def _limit_memory(workbook: bytes) -> None:
-    size = len(workbook)
-    if is_zipfile(io.BytesIO(workbook)):
-        with ZipFile(io.BytesIO(workbook)) as parts:
-            size = sum(part.file_size for part in parts.infolist())
+def _misread_cells(parts: ZipFile) -> dict[str, list[_Mend]]:
+    """By sheet, what fastexcel would give as a blank or with other digits."""
+    if "xl/workbook.xml" not in parts.namelist():
+        return {}
+    links = ElementTree.fromstring(parts.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.get("Id"): posixpath.join("/xl", link.get("Target", ""))[1:] for link in links}
+    return {
+        sheet.get("name", ""): [
+            _Mend(int(row) - 1, _position(letters), digits.decode() or _UNCALCULATED, is_error=not digits)
+            for letters, row, digits in _MISREAD.findall(parts.read(targets[link]))
+        ]
+        for sheet in ElementTree.fromstring(parts.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet")
+        for attribute, link in sheet.items()
+        if attribute.endswith("}id") and targets.get(link) in parts.namelist()
+    }
+
+
+def _position(letters: bytes) -> int:
+    return reduce(lambda number, letter: number * 26 + letter - ord("A") + 1, letters, 0) - 1
+
+
+def _limit_memory(size: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # the limit is lower already
         resource.setrlimit(resource.RLIMIT_DATA, ((2 << 30) + 30 * size,) * 2)
@@ -77,10 +117,12 @@ def _limit_memory(workbook: bytes) -> None:
 
 def main(folder: Path) -> None:
     workbook = sys.stdin.buffer.read()
-    _limit_memory(workbook)
+    parts = ZipFile(io.BytesIO(workbook)) if workbook.startswith(b"PK") else None
+    _limit_memory(sum(part.file_size for part in parts.infolist()) if parts else len(workbook))
+    mends = _misread_cells(parts) if parts else {}
     book = fastexcel.read_excel(workbook)
-    for number in range(len(book.sheet_names)):
-        _sheet(book, number).write_ipc(folder / str(number))
+    for number, name in enumerate(book.sheet_names):
+        _sheet(book, number, mends.get(name, [])).write_ipc(folder / str(number))
     print(json.dumps(book.sheet_names))
 
 

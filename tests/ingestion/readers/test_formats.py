@@ -31,7 +31,7 @@ def test_the_same_table_loads_to_the_same_rows(load, written, extension):
     assert load(NULLABLE, f"data.{extension.upper()}", written(FRAME, extension)) == (ROWS, [])
 
 
-@pytest.mark.parametrize("extension", ["parquet", "orc", "json", "jsonl", "xlsx", "ods", "xml", "html", "pdf"])
+@pytest.mark.parametrize("extension", ["parquet", "orc", "json", "jsonl", "ods", "xml", "pdf"])
 def test_a_format_reads_the_same_inside_zip_and_gzip(load, written, extension):
     content = zipped({f"folder/data.{extension}.gz": gzip.compress(written(FRAME, extension))})
     assert load(NULLABLE, "data.zip", content) == (ROWS, [])

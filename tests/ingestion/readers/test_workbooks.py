@@ -1,4 +1,5 @@
 import io
+import zipfile
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
@@ -8,6 +9,7 @@ import xlsxwriter
 from benchmarks.formats import write_ods_rows
 from store.errors import Invalid
 from tests.harness import schema
+from tests.ingestion.readers.test_archives import zipped
 
 NUMBERS = schema(["id"], id="integer", value="number")
 TEXTS = schema(["id"], id="integer", value="string")
@@ -67,6 +69,21 @@ def test_a_moment_keeps_its_milliseconds(load):
 def test_an_error_cell_rejects_its_row(load, record):
     content = xlsx(top=1, left=1, March=[HEADER, [1, "#DIV/0!"], [2, None], [3, "#N/A"], [4, "#VALUE!"]])
     assert load(record, "a.xlsx", content) == ([(2, None)], [3, 5, 6])
+
+
+def test_long_integers_keep_their_digits_and_uncalculated_formulas_are_no_blanks(load):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        book.add_worksheet("Notes")
+        sheet = book.add_worksheet()
+        sheet.write_row("B1", HEADER)
+        sheet.write_column("B2", [1, 2])
+        sheet.write("C2", 1234567)
+        for place in ("C3", "B4"):
+            sheet.write_formula(place, "=1+1", None, "")
+    with zipfile.ZipFile(content) as book:
+        parts = {name: book.read(name).replace(b"1234567", b"9007199254740993") for name in book.namelist()}
+    assert load(NUMBERS, "a.xlsx", zipped(parts)) == ([(1, 9007199254740993)], [3, 4])
 
 
 def test_one_sheet_or_all_can_be_named(load):
