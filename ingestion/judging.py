@@ -27,6 +27,7 @@ class TableJudge:
             column: ColumnReader(column, rules, reading.options, reading.settings.max_nesting, table.decimal)
             for column in header.positions
         }
+        self._spanned = rules.fields_spanned([*(column.field for column in header.positions), *header.unknown])
         self.parents: set[str] = set()  # the files that these rows were once rejected from
 
     def verdicts(self, columns: Sequence[Column], totals: Totals) -> Iterator[Verdicts]:
@@ -87,7 +88,7 @@ class TableJudge:
         if whole_rows:  # of such a row, what its cells lack is beside the point
             settled = pl.concat(each["index"] for each in whole_rows).implode()
             faults = [*whole_rows, *(each.filter(~pl.col("index").is_in(settled)) for each in faults)]
-        if self._rules.span_fields(with_undeclared=bool(self._header.unknown)):
+        if self._spanned is not None:
             faults += self._faults_across_fields(cells, typed, faults)
 
         blank = pl.repeat(None, len(cells.rows), dtype=pl.String, eager=True)
@@ -116,30 +117,46 @@ class TableJudge:
     def _faults_across_fields(
         self, cells: Cells, typed: Mapping[Column, TypedColumn], known: Sequence[pl.DataFrame]
     ) -> list[pl.DataFrame]:
-        """Builds whole records, which only rules that span fields need."""
+        """Of the rows that are alike in all that such rules can see, one is judged for all."""
         raw = {column.field: cells.columns[at[0]] for column, at in self._header.positions.items()}
         raw |= {name: cells.columns[at] for name, at in self._header.unknown.items()}
-        values = {column.field: each.values() for column, each in typed.items()}
-        values |= {name: trimmed(raw[name], self._options).to_list() for name in self._header.unknown}
-        records: list[dict[str, Any]] = list(
-            map(dict, map(zip, repeat(list(values)), zip(*values.values(), strict=True)))
-        )
-        kept_as_null = {column.field for column in typed if column.required and column.should_not_null is False}
-        for name in values.keys() - kept_as_null:
-            for index in [index for index, value in enumerate(values[name]) if value is None]:
-                del records[index][name]
+        undeclared = {name: trimmed(raw[name], self._options) for name in self._header.unknown}
+        texts = {column.field: each.texts for column, each in typed.items()} | undeclared
+        seen = [each if name in (self._spanned or ()) else each.is_null() for name, each in texts.items()]
+        rows = pl.DataFrame({str(at): each for at, each in enumerate(seen)}).with_row_index()
+        if known:
+            rows = rows.filter(~pl.col("index").is_in(pl.concat(each["index"] for each in known).implode()))
+        rows = rows.select("index", judged=pl.col("index").first().over(rows.columns[1:]))
+        judged = rows["judged"].unique(maintain_order=True)
 
-        faulty = {index for each in known for index in each["index"].to_list()}
-        indexes = [index for index in range(len(records)) if index not in faulty] if faulty else range(len(records))
-        found = self._rules.faults_in_records([records[index] for index in indexes] if faulty else records)
+        found = self._rules.faults_in_records(_records(judged, typed, undeclared))
         faults = []
         for field in dict.fromkeys(map(field_of, found)):
-            rows = [
-                (indexes[int(each.path[0])], each.keyword, each.within(2)) for each in found if field_of(each) == field
-            ]
-            frame = pl.DataFrame(rows, {"index": pl.UInt32, "keyword": pl.String, "message": pl.String}, orient="row")
-            faults.append(placed(frame, field, raw.get(field or "")))
+            own = [each for each in found if field_of(each) == field]
+            frame = pl.DataFrame(
+                {
+                    "judged": judged.gather([int(each.path[0]) for each in own]),
+                    "keyword": [each.keyword for each in own],
+                    "message": [each.within(2) for each in own],
+                }
+            )
+            spread = rows.join(frame, on="judged", maintain_order="left_right").drop("judged")
+            faults.append(placed(spread, field, raw.get(field or "")))
         return faults
+
+
+def _records(
+    indexes: pl.Series, typed: Mapping[Column, TypedColumn], undeclared: Mapping[str, pl.Series]
+) -> list[dict[str, Any]]:
+    """An empty cell is an absent property, or null where the field is required and allows that."""
+    values = {column.field: each.values_at(indexes) for column, each in typed.items()}
+    values |= {name: cells.gather(indexes).to_list() for name, cells in undeclared.items()}
+    records = list(map(dict, map(zip, repeat(list(values)), zip(*values.values(), strict=True))))
+    kept_as_null = {column.field for column in typed if column.required and column.should_not_null is False}
+    for name in values.keys() - kept_as_null:
+        for index in [index for index, value in enumerate(values[name]) if value is None]:
+            del records[index][name]
+    return records
 
 
 def _disagreement(field: str, row: int) -> Invalid:

@@ -3,7 +3,7 @@
 Everything is said in JSON Schema, so that the schema library is the only judge.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NoReturn
@@ -44,11 +44,15 @@ _NAMED_SUBSCHEMAS = {
     "definitions",
 }
 _CAN_REFUSE_NULL = {"const", "$ref", "allOf", "anyOf", "oneOf", "not", "if"}
+_ABOUT_ANY_FIELD = {
+    *("$ref", "$recursiveRef", "$dynamicRef"),
+    *("patternProperties", "additionalProperties", "unevaluatedProperties"),
+}
 _SPANNING = {
     *_CAN_REFUSE_NULL,
-    *("enum", "$recursiveRef", "$dynamicRef", "dependencies", "dependentRequired", "dependentSchemas"),
-    *("minProperties", "maxProperties", "patternProperties", "propertyNames"),
-    *("additionalProperties", "unevaluatedProperties"),
+    *_ABOUT_ANY_FIELD,
+    *("enum", "dependencies", "dependentRequired", "dependentSchemas"),
+    *("minProperties", "maxProperties", "propertyNames"),
 }
 
 NOT_NULL = Fault((), "shouldnotnull", 'must pass "shouldnotnull" keyword validation')
@@ -161,10 +165,15 @@ class Rules:
             self._values[column.field] = self._each({"$ref": f"{_RECORD}#/properties/{step}"}, self._storable(column))
         return self._faults(self._values[column.field], values)
 
-    def span_fields(self, *, with_undeclared: bool) -> bool:
-        """Whether some rule can only be judged on whole records, not on each field's values."""
+    def fields_spanned(self, fields: Collection[str]) -> set[str] | None:
+        """Of a file's fields, those whose values matter to rules on whole records. None if there is no such rule."""
         keywords = self._record.keys() & _SPANNING
-        return bool(keywords if with_undeclared else keywords - {"additionalProperties", "unevaluatedProperties"})
+        if self._record["properties"].keys() >= set(fields):
+            keywords -= {"additionalProperties", "unevaluatedProperties"}
+        if not keywords:
+            return None
+        words = set(_words({keyword: self._record[keyword] for keyword in keywords}))
+        return set(fields) if words & _ABOUT_ANY_FIELD else words & set(fields)
 
     def _storable(self, column: Column) -> Schema:
         is_json = column.type is Type.JSON
@@ -228,6 +237,14 @@ def check_schema(record: object) -> Schema:
         cause = str(error).partition("\n")[0].replace(_RECORD, "")
         raise Invalid(f"The record's schema cannot be used: {cause[:300]}. A $ref must point within it") from None
     return record
+
+
+def _words(schema: object) -> Iterator[str]:
+    """Every keyword and property name in a schema, at any depth."""
+    if isinstance(schema, Mapping):
+        yield from schema
+    for inner in schema.values() if isinstance(schema, Mapping) else schema if isinstance(schema, list) else ():
+        yield from _words(inner)
 
 
 def _spell_out(schema: Any) -> Any:

@@ -75,7 +75,7 @@ def trimmed(cells: pl.Series, options: ReadOptions) -> pl.Series:
 class TypedColumn:
     texts: pl.Series  # as the landed file spells them; as typed, where unreadable
     faults: pl.DataFrame | None  # index, keyword, message
-    values: Callable[[], list[Any]]
+    values_at: Callable[[pl.Series], list[Any]]  # the JSON values of the rows at these indexes
 
 
 class ColumnReader:
@@ -104,10 +104,10 @@ class ColumnReader:
         if has_blanks and (fault := self._fault_of_blank()):
             faults.append(alike(texts.is_null().arg_true(), fault.keyword, fault.message))
 
-        def values_by_row() -> list[Any]:
-            return list(map(dict(zip(distinct.to_list(), values, strict=True)).get, cells.to_list()))
+        def values_at(indexes: pl.Series) -> list[Any]:
+            return list(map(dict(zip(distinct.to_list(), values, strict=True)).get, cells.gather(indexes).to_list()))
 
-        return TypedColumn(texts.alias(self._column.name), pl.concat(faults) if faults else None, values_by_row)
+        return TypedColumn(texts.alias(self._column.name), pl.concat(faults) if faults else None, values_at)
 
     def _fault_of_blank(self) -> Fault | None:
         """To the schema an empty cell is an absent property, unless `shouldnotnull` speaks of it."""

@@ -47,7 +47,13 @@ ACROSS_FIELDS = [
     {"anyOf": [{"required": ["a"]}, {"required": ["c"]}]},
     {"patternProperties": {"^[bc]$": {"minimum": 2, "minLength": 2}}},
     {"maxProperties": 3},
+    {"not": {"properties": {"a": {"enum": [1, "a", True]}, "other": {"const": "x"}}}},
+    {"allOf": [{"$ref": "#/definitions/short"}]},
 ]
+DEFINITIONS = {
+    "grade": {"type": "integer", "minimum": 1},
+    "short": {"properties": {"b": {"maxLength": 2, "maximum": 6}}},
+}
 DRAFTS = [
     jsonschema.Draft6Validator,
     jsonschema.Draft7Validator,
@@ -69,7 +75,7 @@ def generated(seed):
         if name in required and "$ref" not in always and chance.random() < 0.5:
             fields[name]["shouldnotnull"] = True
     record = schema(required, **fields) | chance.choice([{}, {}, *ACROSS_FIELDS])
-    record |= {"$schema": draft.META_SCHEMA["$schema"], "definitions": {"grade": {"type": "integer", "minimum": 1}}}
+    record |= {"$schema": draft.META_SCHEMA["$schema"], "definitions": DEFINITIONS}
     drawn = [{"id": at, **{name: chance.choice(pool) for name, pool in pools.items()}} for at in range(80)]
     records = [{name: value for name, value in each.items() if value is not None} for each in drawn]
 
