@@ -84,6 +84,8 @@ CHOICES = {  # the definitions that each dataset may have
         for groups in (["block"], ["block", {"month": "date"}])
     ],
     "by_zone": [{"from": "by_block", "join": [BLOCK], "group_by": ["zone"], "measures": TOTALS}],
+    "by_grade": [{"from": "marks", "join": [SCHOOL], "group_by": ["grade", "block"], "measures": OTHERS}],
+    "by_school": [{"from": "marks", "group_by": ["school"], "measures": OTHERS}],
     "of_daily": [{"from": "daily", "group_by": ["date"], "measures": {"total": {"sum": "score"}}}],
     "of_schools": [{"from": "schools", "join": [SCHOOL, BLOCK], "group_by": ["zone"], "measures": BROUGHT}],
     "of_log": [{"from": "log", **each} for each in OF_EVENTS],
@@ -178,7 +180,7 @@ def some_rows(chance, name, count, **values):
 
 
 def test_every_table_equals_a_group_by_after_each_step(service):
-    specs, chances = st.sampled_from(list(SENT)), st.integers(0, 10**6).map(random.Random)
+    specs, chances = st.sampled_from(["marks", "schools", *SENT]), st.integers(0, 10**6).map(random.Random)
 
     class History(RuleBasedStateMachine):
         @initialize(chance=chances)
