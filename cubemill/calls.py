@@ -16,13 +16,13 @@ from spec import yamltext
 from spec.faults import shaped
 from store import jsontext
 from store.errors import Invalid, TooLarge
+from store.work import compute
 
 T = TypeVar("T")
 
 Id = Annotated[int, Meta(ge=0, le=2**56 - 1)]
 
 _LARGEST_DOCUMENT = 4 << 20  # any body but one of records
-_QUICKER_THAN_A_THREAD = 8 << 10  # handing over to a thread costs more than reading this much JSON
 
 
 class Page(Struct, frozen=True):
@@ -74,8 +74,7 @@ class Call:
                 raise Invalid(settings.past("max_nesting", "The depth of the body"))
             return value
 
-        is_quick = len(body) < _QUICKER_THAN_A_THREAD and is_json
-        return checked() if is_quick else await asyncio.to_thread(checked)
+        return await (compute(len(body), checked) if is_json else asyncio.to_thread(checked))
 
     async def document(self) -> Any:
         """The body as JSON or YAML. An empty one is an empty object."""

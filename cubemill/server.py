@@ -1,6 +1,7 @@
 """Running the service on a socket until it is told to stop."""
 
 import asyncio
+import gc
 import json
 import logging
 import shlex
@@ -69,6 +70,9 @@ async def _serve(settings: Settings, listener: socket.socket, when_ready: WhenRe
             proxy_headers=False,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
+        # Parsed records are many and short-lived; at the default threshold, collection costs as much as parsing.
+        gc.freeze()
+        gc.set_threshold(50_000)
         server = _Server(config)
         serving = asyncio.create_task(server.serve([listener]))
         serving.add_done_callback(lambda _: stopping.set())

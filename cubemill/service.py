@@ -12,7 +12,8 @@ from cubemill.private_files import admin_token
 from cubemill.turns import Turns
 from ingestion.checking import Checker
 from ingestion.inbox import Inbox
-from ingestion.requests import Requests, forget_old_receipts
+from ingestion.receipts import forget_old_receipts
+from ingestion.requests import Requests
 from ingestion.uploads import Uploads
 from spec.catalog import Catalog
 from spec.registry import Catalogs

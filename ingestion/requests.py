@@ -3,16 +3,16 @@
 import asyncio
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import asyncpg
-import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
+from ingestion import receipts
 from ingestion.landing import land
+from ingestion.receipts import Key, Receipt
 from ingestion.verdicts import by_record, verdicts_on_records
 from spec.catalog import Catalog
 from spec.faults import Fault
@@ -20,26 +20,19 @@ from spec.model import Kind, Spec
 from spec.names import listed
 from spec.options import ReadOptions
 from spec.registry import Catalogs
-from spec.rules import rules_of
+from spec.rules import Rules, rules_of
 from store import locks, tracker
 from store.context import Store
-from store.database import Connection, named_queries
-from store.errors import Busy, Conflict, NotFound
+from store.database import Connection, named_queries, row_as
+from store.errors import Busy, NotFound
 from store.files import File, Part, Status, Tally
 from store.locks import Lock
+from store.work import compute
 
 SQL = named_queries(__file__)
 
 _FAULTS_REPORTED = 100
 _MOST_NOTES = 20
-
-
-class Receipt(Struct, frozen=True):
-    valid: int
-    invalid: int
-    faults: list[Fault]
-    notes: list[str]
-    pid: int | None = None  # none, if no record was valid and so nothing was kept
 
 
 class Lane(NamedTuple):
@@ -54,11 +47,31 @@ class Lane(NamedTuple):
 class _Request:
     body: bytes
     records: list[Any]
-    key: str | None
+    key: Key | None
     answer: "asyncio.Future[tuple[Receipt, Spec, Catalog]]"
     faults: dict[int, list[Fault]] = field(default_factory=dict)
-    digest: bytes = b""
-    outcome: Receipt | Conflict = field(init=False)
+    receipt: Receipt = field(init=False)
+
+    def judge(self, rules: Rules, fields: set[str]) -> None:
+        self.faults = by_record(rules.faults_in_records(self.records))
+        objects = [each for each in self.records if isinstance(each, dict)] if self.faults else self.records
+        ignored = set().union(*objects) - fields
+        self.receipt = Receipt(
+            len(self.records) - len(self.faults),
+            len(self.faults),
+            [fault for found in self.faults.values() for fault in found][:_FAULTS_REPORTED],
+            [f"These fields were ignored: {listed(sorted(ignored))}."] if ignored else [],
+        )
+
+    def tell(self, outcome: Receipt | Exception, spec: Spec, catalog: Catalog) -> None:
+        if isinstance(outcome, Exception):
+            self.fail(outcome)
+        elif not self.answer.done():
+            self.answer.set_result((outcome, spec, catalog))
+
+    def fail(self, error: Exception) -> None:
+        if not self.answer.done():
+            self.answer.set_exception(error)
 
 
 class Requests:
@@ -81,7 +94,8 @@ class Requests:
 
     async def send(self, lane: Lane, body: bytes, records: list[Any], key: str | None) -> tuple[Receipt, Spec, Catalog]:
         """Returns once the valid records are durable. `key` is the request's `Idempotency-Key`."""
-        request = _Request(body, records, key, asyncio.get_running_loop().create_future())
+        keyed = Key(key, await compute(len(body), lambda: hashlib.sha256(body).digest())) if key else None
+        request = _Request(body, records, keyed, asyncio.get_running_loop().create_future())
         if lane not in self._waiting:
             self._waiting[lane] = []
             driver = asyncio.create_task(self._drive(lane))
@@ -91,101 +105,65 @@ class Requests:
         return await request.answer
 
     async def _drive(self, lane: Lane) -> None:
-        while group := self._next_group(lane):
+        waiting = self._waiting[lane]
+        while waiting:
+            group: list[_Request] = []
             try:
-                spec, catalog = await self._commit(lane, group)
-                outcomes: list[Receipt | Exception] = [request.outcome for request in group]
+                await self._commit(lane, group)
             except Exception as error:
-                outcomes = [error] * len(group)
-            for request, outcome in zip(group, outcomes, strict=True):
-                if request.answer.cancelled():
-                    continue
-                if isinstance(outcome, Exception):
-                    request.answer.set_exception(outcome)
-                else:
-                    request.answer.set_result((outcome, spec, catalog))
+                for request in group or _take_group(waiting):
+                    request.fail(error)
         del self._waiting[lane]
 
-    def _next_group(self, lane: Lane) -> list[_Request]:
-        """All that wait, up to the first that repeats the key of another: that one must see its receipt."""
-        waiting, keys = self._waiting[lane], set()
-        count = len(waiting)
-        for index, request in enumerate(waiting):
-            if request.key is not None and request.key in keys:
-                count = index
-                break
-            keys.add(request.key)
-        self._waiting[lane] = waiting[count:]
-        return waiting[:count]
-
-    async def _commit(self, lane: Lane, group: Sequence[_Request]) -> tuple[Spec, Catalog]:
-        async with self._store.database.connection() as connection:
+    async def _commit(self, lane: Lane, group: list[_Request]) -> None:
+        """The group is formed last, so that requests which come while the file is being locked can join it."""
+        async with self._store.database.transaction() as connection:
             catalog = await self._catalogs.current(connection)
             spec = catalog.receiver(lane.kind, lane.spec_name)
-            await asyncio.to_thread(self._judge, spec, group)
-            try:
-                await self._land(connection, spec, lane.sender, group)
-            except FileNotFoundError:  # the open file was removed by hand, and its load will say so
-                await tracker.close_open_files(connection, [spec.id], lane.sender)
-                await self._land(connection, spec, lane.sender, group)
-            except asyncpg.ForeignKeyViolationError:
-                raise NotFound(f"No {spec.kind} found") from None
-        return spec, catalog
-
-    def _judge(self, spec: Spec, group: Sequence[_Request]) -> None:
-        rules = rules_of(spec, self._store.settings.max_cell_bytes)
-        declared = {column.field for column in spec.columns}
-        for request in group:
-            request.faults = by_record(rules.faults_in_records(request.records))
-            objects = (
-                [each for each in request.records if isinstance(each, dict)] if request.faults else request.records
-            )
-            ignored = set().union(*objects) - declared
-            request.outcome = Receipt(
-                len(request.records) - len(request.faults),
-                len(request.faults),
-                [fault for found in request.faults.values() for fault in found][:_FAULTS_REPORTED],
-                [f"These fields were ignored: {listed(sorted(ignored))}."] if ignored else [],
-            )
-            if request.key is not None:
-                request.digest = hashlib.sha256(request.body).digest()
-
-    async def _land(self, connection: Connection, spec: Spec, sender: str, group: Sequence[_Request]) -> None:
-        landed: list[tuple[_Request, Receipt]] = []
-        async with connection.transaction():
             await locks.take(connection, Lock.INTAKE, [spec.id])
-            fresh = await _without_repeats(connection, spec, sender, group)
-            # In a dimension with no key, the latest *file* decides a join, so a later request must be a later file.
-            one_each = bool(spec.identity) and not spec.definition.key
-            for sharing in [[each] for each in fresh] if one_each else filter(None, [fresh]):
-                file = await self._file(connection, spec, sender, reuse=not one_each)
-                tally = await asyncio.to_thread(self._append, spec, file, [request for request, _ in sharing])
-                notes = dict.fromkeys([*file.notes, *(note for _, receipt in sharing for note in receipt.notes)])
-                await tracker.record(connection, file.pid, spec.version, tally, list(notes)[:_MOST_NOTES])
-                landed += [(request, replace(receipt, pid=file.pid)) for request, receipt in sharing]
-            if keyed := [
-                (spec.id, sender, each.key, each.digest, receipt) for each, receipt in landed if each.key is not None
-            ]:
-                await connection.executemany(SQL["keep_receipt"], keyed)
-        for request, receipt in landed:
-            request.outcome = receipt
+            file = await self._open_file(connection, spec, lane.sender)
+            group += _take_group(self._waiting[lane])
 
-    async def _file(self, connection: Connection, spec: Spec, sender: str, *, reuse: bool) -> File:
-        settings = self._store.settings
-        limits = settings.open_file_bytes, settings.open_file_seconds
-        if reuse and (rows := await connection.fetch(SQL["open_file"], spec.id, sender, spec.version, *limits)):
-            return tracker.files_of(rows)[0]
-        # Where later rows replace earlier ones, only the newest file may grow, whoever sent the others.
-        await tracker.close_open_files(connection, [spec.id], None if spec.identity else sender)
-        arrival = tracker.Arrival(
-            file_name=f"{spec.name}.jsonl",
-            spec=spec.reference,
-            sender=sender,
-            status=Status.UPLOADED,
-            tally=Tally(),
-            options=ReadOptions(encoding="utf-8", record_path=spec.kind),
-        )
-        return await tracker.add(connection, arrival)
+            keys = [request.key for request in group if request.key]
+            repeats = await receipts.earlier_answers(connection, spec.id, lane.sender, keys)
+            fresh = [request for request in group if request.key not in repeats]
+            await compute(sum(len(request.body) for request in fresh), lambda: self._judge(spec, fresh))
+            fresh = [request for request in fresh if request.receipt.valid]
+            for sharing in [fresh] if _shares_files(spec) else [[request] for request in fresh]:
+                await self._land(connection, spec, lane.sender, file, sharing)
+            await receipts.keep(connection, spec.id, lane.sender, [(r.key, r.receipt) for r in fresh if r.key])
+        for request in group:
+            earlier = repeats.get(request.key) if request.key else None
+            request.tell(earlier or request.receipt, spec, catalog)
+
+    def _judge(self, spec: Spec, requests: Sequence[_Request]) -> None:
+        rules = rules_of(spec, self._store.settings.max_cell_bytes)
+        fields = {column.field for column in spec.columns}
+        for request in requests:
+            request.judge(rules, fields)
+
+    async def _land(
+        self, connection: Connection, spec: Spec, sender: str, file: File | None, requests: Sequence[_Request]
+    ) -> None:
+        if not requests:
+            return
+        tally = None
+        with suppress(FileNotFoundError):  # the open file was removed by hand, and its load will say so
+            tally = await asyncio.to_thread(self._append, spec, file, requests) if file else None
+        if file is None or tally is None:
+            file = await _new_file(connection, spec, sender)
+            tally = await asyncio.to_thread(self._append, spec, file, requests)
+        notes = dict.fromkeys([*file.notes, *(note for request in requests for note in request.receipt.notes)])
+        await tracker.record(connection, file.pid, spec.version, tally, list(notes)[:_MOST_NOTES])
+        for request in requests:
+            request.receipt = replace(request.receipt, pid=file.pid)
+
+    async def _open_file(self, connection: Connection, spec: Spec, sender: str) -> File | None:
+        if not _shares_files(spec):
+            return None
+        limits = self._store.settings.open_file_bytes, self._store.settings.open_file_seconds
+        row = await connection.fetchrow(SQL["open_file"], spec.id, sender, spec.version, *limits)
+        return row_as(File, row) if row else None
 
     def _append(self, spec: Spec, file: File, requests: Sequence[_Request]) -> Tally:
         records: list[Any] = []
@@ -208,23 +186,35 @@ class Requests:
         return tally
 
 
-async def forget_old_receipts(connection: Connection) -> None:
-    await connection.execute(SQL["forget_receipts"])
+def _shares_files(spec: Spec) -> bool:
+    """In a dimension with no key the latest *file* decides a join, so a later request must be a later file."""
+    return spec.kind is not Kind.DIMENSION or bool(spec.definition.key)
 
 
-async def _without_repeats(
-    connection: Connection, spec: Spec, sender: str, group: Sequence[_Request]
-) -> list[tuple[_Request, Receipt]]:
-    """Answers the requests whose key has been seen, and gives those of the others that have a valid record."""
-    keys = [request.key for request in group if request.key is not None]
-    seen = {row["key"]: row for row in await connection.fetch(SQL["receipts"], spec.id, sender, keys)} if keys else {}
-    fresh = []
-    for request in group:
-        if (row := seen.get(request.key)) is None:
-            if isinstance(request.outcome, Receipt) and request.outcome.valid:
-                fresh.append((request, request.outcome))
-        elif row["digest"] == request.digest:
-            request.outcome = msgspec.convert(row["receipt"], Receipt)
-        else:
-            request.outcome = Conflict("This Idempotency-Key was used with another body; use a new key for new data")
-    return fresh
+def _take_group(waiting: list[_Request]) -> list[_Request]:
+    """All that wait, up to the first that repeats the key of another: that one must see its receipt."""
+    count, keys = len(waiting), set()
+    for index, request in enumerate(waiting):
+        if request.key and request.key.text in keys:
+            count = index
+            break
+        keys.add(request.key and request.key.text)
+    group, waiting[:] = waiting[:count], waiting[count:]
+    return group
+
+
+async def _new_file(connection: Connection, spec: Spec, sender: str) -> File:
+    # Where later rows replace earlier ones, only the newest file may grow, whoever sent the others.
+    await tracker.close_open_files(connection, [spec.id], None if spec.identity else sender)
+    arrival = tracker.Arrival(
+        file_name=f"{spec.name}.jsonl",
+        spec=spec.reference,
+        sender=sender,
+        status=Status.UPLOADED,
+        tally=Tally(),
+        options=ReadOptions(encoding="utf-8", record_path=spec.kind),
+    )
+    try:
+        return await tracker.add(connection, arrival)
+    except asyncpg.ForeignKeyViolationError:  # the spec was deleted while we waited for its lock
+        raise NotFound(f"No {spec.kind} found") from None

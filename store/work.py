@@ -4,16 +4,24 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 from store import locks
 from store.database import Connection, Database
 from store.errors import is_passing
 
+T = TypeVar("T")
+
 POLL_SECONDS = 0.25
 LONGEST_BACK_OFF_SECONDS = 10
+_QUICKER_THAN_A_THREAD = 8 << 10  # bytes of JSON
 
 log = logging.getLogger(__name__)
+
+
+async def compute(size: int, work: Callable[[], T]) -> T:
+    """Works on `size` bytes in a thread, unless handing them over would hold up the loop for longer."""
+    return work() if size < _QUICKER_THAN_A_THREAD else await asyncio.to_thread(work)
 
 
 class Bell:
