@@ -1,0 +1,105 @@
+// Sending a file: choose it, choose or infer its spec, see the dry run, and send.
+
+import { get, postFile } from "./api.js";
+import { allSpecs, findSpec, specOptions } from "./catalog.js";
+import { fill, h } from "./dom.js";
+import { fileLink } from "./files.js";
+import { icon } from "./icons.js";
+import { preview } from "./preview.js";
+import { proposal } from "./proposal.js";
+import { readingOptions } from "./reading-options.js";
+import { may } from "./session.js";
+import { empty, field, heading, hint, link, notice, region, select, toast } from "./widgets.js";
+import { counted } from "./words.js";
+
+const NEW_SPEC = "new spec"; // no table's name has a space
+
+export async function uploadPage({ query, signal }) {
+  const receivers = async () => (await allSpecs()).filter((spec) => !spec.isDerived);
+  let specs = await receivers();
+  if (specs.length === 0 && !may("edit")) {
+    return [heading("Upload"), empty("There is nowhere to send a file yet", "Ask an editor to register a spec.")];
+  }
+  const replaced = query.has("replaces") && (await get(`ingestion/files/${Number(query.get("replaces"))}`));
+  const wanted = replaced ? replaced.ingestion_name : query.get("spec");
+  const [outcome, options] = [region(), readingOptions(look)];
+  const target = h("select", { onchange: look, disabled: Boolean(replaced) });
+  let file;
+
+  function offer(chosen) {
+    const choices = [["", "Choose a spec…"], ...specOptions(specs)];
+    if (may("edit")) choices.push([NEW_SPEC, "New: infer one from the file"]);
+    fill(target, [...select(choices, chosen).options]);
+    target.value = chosen;
+  }
+
+  function look() {
+    if (!file || !target.value) return outcome.show(() => null);
+    const build = target.value === NEW_SPEC ? () => proposal(file, options, registered) : dryRun;
+    return outcome.show(build, `Reading ${file.name}…`);
+  }
+
+  async function registered(name) {
+    specs = await receivers();
+    offer(findSpec(specs, name).id);
+    await look();
+  }
+
+  // What is sent is what was previewed, whatever has been typed since.
+  async function dryRun() {
+    const [spec, sent] = [findSpec(specs, target.value), file];
+    const fields = { ingestion_type: spec.kind, ingestion_name: spec.name, ...options.values() };
+    const overrides = replaced ? { replaces: replaced.pid, all_requests: replaced.requests > 1 } : {};
+    const send = async () => {
+      const reply = await postFile("ingestion/csv", sent, { ...fields, ...overrides });
+      if (reply.duplicate) toast("warn", reply.next, " ", link(`#/files/${reply.pid}`, "See that file"));
+      else if (!signal.aborted) location.hash = `#/files/${reply.pid}`;
+    };
+    return preview(await postFile("ingestion/validate", sent, fields), options.settle, send);
+  }
+
+  function choose(chosen) {
+    if (file) options.clear(); // an answer about one file's dates says nothing of the next file's
+    file = chosen;
+    look();
+  }
+
+  offer(wanted ? findSpec(specs, wanted).id : specs.length ? "" : NEW_SPEC);
+  return [
+    heading("Upload", "You see what would happen to each row before anything is stored."),
+    replaced && notice("warn", h("div",
+      "The new file will take the place of ", fileLink(replaced),
+      replaced.requests > 1 && ` and all its ${counted(replaced.requests, "JSON request")}`,
+      ". If it fails, the old rows stay.")),
+    h("div.card", h("div.halves", dropZone(choose), h("div.stack", field("Spec", target), options.element))),
+    outcome.element,
+  ];
+}
+
+function dropZone(onChosen) {
+  const title = h("strong", "Drop a file here, or choose one");
+  const detail = hint("CSV, Excel, JSON, Parquet, zip and more");
+
+  function take(files) {
+    if (files.length > 1) return toast("bad", "Send one file at a time.");
+    if (files.length === 0) return;
+    const [file] = files;
+    fill(title, file.name);
+    fill(detail, `${counted(file.size, "byte")} · choose another`);
+    input.value = ""; // so that the same file can be chosen again once it is mended
+    onChosen(file);
+  }
+
+  const input = h("input.unseen", { type: "file", "aria-label": "File", onchange: () => take([...input.files]) });
+  const zone = h("label.drop-zone",
+    {
+      ondragover: () => zone.classList.add("over"),
+      ondragleave: () => zone.classList.remove("over"),
+      ondrop: (event) => {
+        zone.classList.remove("over");
+        take([...event.dataTransfer.files]);
+      },
+    },
+    input, icon("upload"), title, detail);
+  return zone;
+}
