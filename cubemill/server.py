@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import json
-import logging
+import math
 import shlex
 import signal
 import socket
@@ -16,12 +16,14 @@ import uvloop
 
 from cubemill.app import make_app
 from cubemill.bundled import bundled
+from cubemill.monitoring.logs import Log, logging_to_stderr
+from cubemill.monitoring.traffic import observed
+from cubemill.presence import announced
 from cubemill.private_files import admin_token, admin_token_path, write_private
 from cubemill.service import open_service
+from cubemill.stalls import impatient
 from store.errors import Unavailable
 from store.settings import Settings
-
-_DRAIN_SECONDS = 30
 
 # Given the URL once the service answers. It says whether to go on serving.
 WhenReady = Callable[[str], Awaitable[bool]]
@@ -35,10 +37,8 @@ class _Server(uvicorn.Server):
 
 
 def serve(settings: Settings, when_ready: WhenReady | None = None) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("ingestion").setLevel(logging.INFO)
-    with _listen(settings) as listener:
-        uvloop.run(_serve(settings, listener, when_ready))
+    with logging_to_stderr(settings.log_level) as log, _listen(settings) as listener:
+        uvloop.run(_serve(settings, listener, log, when_ready))
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -51,7 +51,7 @@ def _listen(settings: Settings) -> socket.socket:
         ) from None
 
 
-async def _serve(settings: Settings, listener: socket.socket, when_ready: WhenReady | None) -> None:
+async def _serve(settings: Settings, listener: socket.socket, log: Log, when_ready: WhenReady | None) -> None:
     stopping = asyncio.Event()
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(each) is not signal.SIG_IGN or each is not signal.SIGHUP:  # as under nohup
@@ -61,14 +61,15 @@ async def _serve(settings: Settings, listener: socket.socket, when_ready: WhenRe
 
     async with open_service(settings) as service:
         config = uvicorn.Config(
-            make_app(service),
+            observed(make_app(service), service.traffic, log),
             lifespan="off",
+            http=impatient(settings.stall_seconds),
             ws="none",
             log_config=None,
             access_log=False,
             server_header=False,
             proxy_headers=False,
-            timeout_graceful_shutdown=_DRAIN_SECONDS,
+            timeout_graceful_shutdown=math.ceil(settings.drain_seconds),
         )
         # Parsed records are many and short-lived; at the default threshold, collection costs as much as parsing.
         gc.freeze()
@@ -78,10 +79,11 @@ async def _serve(settings: Settings, listener: socket.socket, when_ready: WhenRe
         serving.add_done_callback(lambda _: stopping.set())
         try:
             environment = await asyncio.to_thread(_write_postman_environment, settings, url)
-            if when_ready is None:
-                print(_greeting(settings, url, environment), flush=True)
-            if when_ready is None or await when_ready(url):
-                await stopping.wait()
+            with announced(settings.private_dir, url, admin_token(settings)):
+                if when_ready is None:
+                    print(_greeting(settings, url, environment), flush=True)
+                if when_ready is None or await when_ready(url):
+                    await stopping.wait()
         finally:
             server.should_exit = True
             await serving

@@ -8,6 +8,8 @@ from functools import partial
 
 from cubemill.access import Access
 from cubemill.evolution import evolve
+from cubemill.monitoring.jobs import every, monitor
+from cubemill.monitoring.traffic import Traffic
 from cubemill.private_files import admin_token
 from cubemill.turns import Turns
 from ingestion.checking import Checker
@@ -17,7 +19,7 @@ from ingestion.requests import Requests
 from ingestion.uploads import Uploads
 from spec.catalog import Catalog
 from spec.registry import Catalogs
-from store import clock, tracker
+from store import clock, retention, strays, tracker
 from store.context import Store
 from store.database import Connection, open_database
 from store.embedded import embedded_postgres
@@ -45,6 +47,7 @@ class Service:
     previews: Turns
     queries: Turns
     exports: Turns
+    traffic: Traffic
 
     async def catalog(self) -> Catalog:
         async with self.store.database.connection() as connection:
@@ -74,6 +77,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
             Turns("dry runs", at_once=2, waiting=16),
             Turns("queries", at_once=6, waiting=200),
             Turns("exports", at_once=4, waiting=0),
+            Traffic(),
         )
         jobs = asyncio.create_task(_run_jobs(service))
         try:
@@ -99,13 +103,13 @@ async def _run_jobs(service: Service) -> None:
         jobs.create_task(repeat("Starting runs", store.bell, start_runs))
         jobs.create_task(work_through(store.database, store.bell, Lock.FILING, tracker.misfiled, file_away, 1))
         jobs.create_task(persist("Watching the inbox", Inbox(store, service.catalogs, service.uploads).watch))
-        while True:
-            await persist("Cleaning up", lambda: _clean_up(store))
-            await asyncio.sleep(_CLEAN_UP_SECONDS)
+        jobs.create_task(strays.keep_sweeping(store))
+        jobs.create_task(monitor(store, service.catalogs))
+        jobs.create_task(every(_CLEAN_UP_SECONDS, "Removing expired files", lambda: retention.expire_files(store)))
+        await every(_CLEAN_UP_SECONDS, "Cleaning up", lambda: _clean_up(store))
 
 
 async def _clean_up(store: Store) -> None:
-    await asyncio.to_thread(store.folders.remove_abandoned_drafts)
     async with store.database.connection() as connection:
         await forget_old_receipts(connection)
         await forget_idle_runs(connection)

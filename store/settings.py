@@ -1,8 +1,9 @@
 """The service's settings, each also `CUBEMILL_<NAME>` in the environment."""
 
 from pathlib import Path
+from typing import Literal
 
-from pydantic import ByteSize, Field, PositiveInt, field_validator
+from pydantic import ByteSize, Field, HttpUrl, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MIB = 1024 * 1024
@@ -17,16 +18,32 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     admin_token: str | None = Field(default=None, repr=False)
 
+    jwt_issuer: str | None = None
+    jwt_audience: str | None = None
+    jwt_jwks_url: str | None = None
+    jwt_public_key: Path | None = None
+    jwt_role_claim: str = "role"
+    jwt_projects_claim: str = "projects"
+
     max_json_bytes: ByteSize = ByteSize(128 * MIB)
     max_upload_bytes: ByteSize = ByteSize(10 * 1024 * MIB)
     max_cell_bytes: ByteSize = ByteSize(MIB)
     max_columns: PositiveInt = 1000
     max_nesting: PositiveInt = 64
+    max_unchecked_files: PositiveInt = 1000
 
     open_file_bytes: ByteSize = ByteSize(64 * MIB)
     open_file_seconds: PositiveInt = 3600
     inbox_settle_seconds: float = Field(default=2, gt=0)
     query_seconds: PositiveInt = 30
+    stall_seconds: float = Field(default=60, gt=0)
+    drain_seconds: float = Field(default=20, ge=0)
+    retention_days: float | None = Field(default=None, gt=0)
+
+    log_level: Literal["info", "warning", "error"] = "info"
+    webhook_url: HttpUrl | None = Field(default=None, repr=False)
+    webhook_seconds: float = Field(default=10, gt=0)
+    silence_seconds: float | None = Field(default=None, ge=1)
 
     @field_validator("data_dir")
     @classmethod

@@ -1,0 +1,100 @@
+"""Announcing that a file or a run has ended, or a spec has gone silent: in the log, and if bad, by the webhook.
+
+One service announces each event. A file's or run's error is left out, since it may quote a cell.
+"""
+
+import logging
+from collections.abc import Sequence
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+
+from cubemill.monitoring import webhook
+from spec.registry import Catalogs
+from store.context import Store
+from store.database import Connection, named_queries
+from store.files import Status
+
+SQL = named_queries(__file__)
+
+log = logging.getLogger(__name__)
+
+
+class FileEnded(Struct, frozen=True, tag_field="of", tag="file"):
+    pid: int
+    file_name: str
+    spec: str
+    sender: str
+    status: Status
+    accepted: int
+    rejected: int
+    ended_at: datetime
+
+    @property
+    def name(self) -> str:
+        return "file_failed" if self.status is Status.ERROR else f"file_{self.status.lower()}"
+
+    @property
+    def alarm(self) -> str | None:
+        if self.status is Status.ERROR:
+            return f"A file for {self.spec} failed; GET /ingestion/files/{self.pid} says why"
+        return None
+
+
+class RunEnded(Struct, frozen=True, tag_field="of", tag="run"):
+    run_id: int
+    pipeline: str
+    trigger: str
+    status: str
+    files: int
+    rows: int
+    failed_files: int
+    seconds: float
+    ended_at: datetime
+
+    @property
+    def name(self) -> str:
+        return f"run_{self.status}"
+
+    @property
+    def alarm(self) -> str | None:
+        if self.status == "failed":
+            return f"A run of {self.pipeline} failed; GET /ingestion/runs/{self.run_id} says why"
+        return None
+
+
+class Silence(Struct, frozen=True):
+    spec: str
+    since: datetime
+
+    name = "spec_silent"
+
+    @property
+    def alarm(self) -> str:
+        return f"{self.spec} has had no data since {self.since:%Y-%m-%d %H:%M} UTC"
+
+
+_ENDING = msgspec.json.Decoder(FileEnded | RunEnded)
+
+
+async def announce_endings(store: Store) -> None:
+    async with store.database.transaction() as connection:
+        endings = [_ENDING.decode(text) for (text,) in await connection.fetch(SQL["take_endings"])]
+        await _announce(store, connection, endings)
+
+
+async def announce_silences(store: Store, catalogs: Catalogs) -> None:
+    async with store.database.transaction() as connection:
+        specs = (await catalogs.current(connection)).specs
+        sent_to = [spec.id for spec in specs.values() if spec.plan is None]
+        silent = await connection.fetch(SQL["take_silences"], sent_to, store.settings.silence_seconds)
+        await _announce(store, connection, [Silence(specs[spec_id].name, since) for spec_id, since in silent])
+
+
+async def _announce(store: Store, connection: Connection, events: Sequence[FileEnded | RunEnded | Silence]) -> None:
+    for event in events:
+        fields = msgspec.structs.asdict(event)
+        log.log(logging.WARNING if event.alarm else logging.INFO, event.name, extra={"fields": fields})
+        if event.alarm and store.settings.webhook_url:
+            await webhook.queue(connection, {"event": event.name, "message": event.alarm, **fields})
