@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, Protocol
+from unicodedata import is_normalized
 
 import polars as pl
 
@@ -45,7 +47,10 @@ class _OneSpelling:
 
 
 def _texts(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
-    texts = cells.str.normalize("NFC") if cells.str.contains(r"[^\x00-\x7f]").any() else cells
+    values = cells.to_list()
+    if all(map(is_normalized, repeat("NFC"), values)):
+        return cells, values
+    texts = cells.str.normalize("NFC")
     return texts, texts.to_list()
 
 
@@ -68,6 +73,8 @@ def typing_for(column: Column, options: ReadOptions, presumed_decimal: str | Non
 def trimmed(cells: pl.Series, options: ReadOptions) -> pl.Series:
     """Null where a cell has no value."""
     stripped = cells.str.strip_chars()
+    if not options.null_values and stripped.str.len_bytes().min():
+        return stripped
     return stripped.set(stripped.is_in(["", *(each.strip() for each in options.null_values or ())]), None)
 
 

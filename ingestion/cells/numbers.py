@@ -8,6 +8,7 @@ import polars as pl
 from ingestion.cells.spelling import Ambiguous, Choice, Spelling
 
 _WHOLE = r"\A(?:0|-?[1-9][0-9]{0,17})\z"
+_SHORT = r"\A-?[0-9.]{1,15}\z"  # a float keeps these digits exactly, and is far quicker to judge than a Decimal
 _EXPONENT = "(?:[eE][+-]?[0-9]{1,4})?"
 _LONGEST = 2000  # no column holds more digits, and reading them takes quadratic time
 _GAPS = " \u00a0\u202f\u2009'\u2019"  # these only ever separate thousands
@@ -53,6 +54,8 @@ class Numbers:
         else:
             texts = self._spelling.choose(cells, {point: _read_with(cells, point) for point in ".,"})
         if not self._whole:
+            if texts.str.contains(_SHORT).all():
+                return texts, texts.cast(pl.Float64).to_list()
             return texts, [text and Decimal(text) for text in texts.to_list()]
         values = [text and _integer(text) for text in texts.to_list()]
         return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String), values

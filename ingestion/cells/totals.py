@@ -9,6 +9,7 @@ from spec.columns import Column
 
 _TOTAL = r"(?:(?:sub|grand)[ -]?)?totals?"
 _LABEL = rf"(?i)\A\s*(?:{_TOTAL}(?:\s*[:(-].*|\s+(?:for|of|all)\b.*|\.)?|.*\s{_TOTAL}:?)\s*\z"
+_LONGEST_LABEL = 200
 _NOT_A_QUANTITY = re.compile(r"(?:^|_)(?:id|code|no|sno|serial)$")
 
 
@@ -20,7 +21,8 @@ def labelled_rows(columns: Iterable[tuple[pl.Series, pl.Series]]) -> list[int]:
     """The rows that call themselves a total. Each column comes with its distinct values."""
     rows: set[int] = set()
     for cells, distinct in columns:
-        if len(labels := distinct.filter(distinct.str.contains(_LABEL))):
+        short = distinct.filter(distinct.str.len_bytes() <= _LONGEST_LABEL)
+        if len(labels := short.filter(short.str.contains(_LABEL))):
             rows.update(cells.is_in(labels.implode()).arg_true().to_list())
     return sorted(rows)
 
