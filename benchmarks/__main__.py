@@ -5,15 +5,31 @@ from pathlib import Path
 
 import cyclopts
 
-from benchmarks import changes, datasets, reading, requests, shapes, uploads
+from benchmarks import browsing, changes, datasets, peers, reading, requests, shapes, uploads
 from benchmarks.bench import Bench, Result
 from tests.harness import Service
 
 WORKLOADS = {
     workload.__name__: workload
     for workload in (
-        *(uploads.upload, requests.json, datasets.datasets, datasets.history, reading.untidy, reading.formats),
-        *(shapes.shapes, shapes.files, changes.upsert, changes.corrections, uploads.memory),
+        *(
+            uploads.upload,
+            peers.peers,
+            requests.json,
+            datasets.datasets,
+            datasets.history,
+            reading.untidy,
+            reading.formats,
+        ),
+        *(
+            shapes.shapes,
+            shapes.files,
+            changes.upsert,
+            changes.corrections,
+            uploads.memory,
+            uploads.startup,
+            browsing.reads,
+        ),
     )
 }
 

@@ -74,7 +74,7 @@ class Bench:
 
     def plain_table(self, schema: dict[str, object]) -> str:
         """The spec's columns and nothing else, as a peer would have them."""
-        name = unique("peer")
+        name = unique("public.peer")
         self.service.sql(f"CREATE TABLE {name} ({column_list(columns_of(schema))})")
         return name
 

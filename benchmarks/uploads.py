@@ -39,3 +39,15 @@ def memory(bench: Bench) -> Iterator[Result]:
     yield Result(
         "/health during those loads, p99", 1000 * sorted(waits)[len(waits) * 99 // 100], at_most=100, unit="ms"
     )
+
+
+def startup(bench: Bench) -> Iterator[Result]:
+    """Starting the service and its embedded Postgres with 100 specs, until it lists them."""
+    for _ in range(100):
+        bench.service.register(ATTENDANCE)
+
+    def start() -> float:
+        bench.service.stop()
+        return seconds(lambda: bench.service.start().call("GET", "/spec/event"))
+
+    yield Result("Start-up with 100 specs", *bench.medians(start))
