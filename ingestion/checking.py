@@ -1,8 +1,12 @@
 """Checking accepted uploads in the background: from `Upload_in_progress` to `Uploaded`, or to `Error`."""
 
 import asyncio
+import logging
+import os
+import secrets
 import threading
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext, suppress
 from typing import NoReturn, TypeAlias
 
 from msgspec.structs import replace
@@ -19,7 +23,7 @@ from spec.registry import Catalogs
 from store import locks, tracker
 from store.context import Store
 from store.database import Connection, named_queries
-from store.errors import Conflict, Invalid, Unavailable
+from store.errors import Conflict, Invalid, Unavailable, is_passing
 from store.files import File, Part, Status, Tally
 from store.folders import Draft, Folders
 from store.locks import Lock
@@ -28,6 +32,9 @@ from store.work import work_through
 SQL = named_queries(__file__)
 
 _AT_ONCE = 2
+_MOST_DEATHS = 3
+
+log = logging.getLogger(__name__)
 
 # Saves a new version in the given transaction, or says False if the spec has changed meanwhile.
 Evolve: TypeAlias = Callable[[Connection, Growth, File], Awaitable[bool]]
@@ -78,12 +85,45 @@ class _Drafts:
 class Checker:
     def __init__(self, store: Store, catalogs: Catalogs, evolve: Evolve) -> None:
         self._store, self._catalogs, self._evolve = store, catalogs, evolve
+        self._process = secrets.token_hex(8)
+        self._one_suspect = asyncio.Lock()
 
     async def work(self) -> NoReturn:
         async def unchecked(connection: Connection) -> list[int]:
             return [pid for (pid,) in await connection.fetch(SQL["unchecked"])]
 
-        await work_through(self._store.database, self._store.bell, Lock.CHECK, unchecked, self._check, _AT_ONCE)
+        store, drain = self._store, self._store.settings.drain_seconds
+        await work_through(store.database, store.bell, Lock.CHECK, unchecked, self._check_warily, _AT_ONCE, drain)
+
+    async def _check_warily(self, connection: Connection, pid: int) -> None:
+        """A check may end the process, by using up its memory, and must not do so at every start.
+
+        Files that were being checked at a death take turns, so that only the guilty one is blamed again.
+        """
+        deaths = await connection.fetchval(SQL["deaths"], pid, self._process)
+        if deaths >= _MOST_DEATHS:
+            cause = (
+                f"The service died {deaths} times while checking this file, perhaps for want of memory. "
+                "Split the file or send it as CSV, or give the service more memory and re-ingest it"
+            )
+            return await self._fail(connection, pid, cause)
+        async with self._one_suspect if deaths else nullcontext():
+            await connection.execute(SQL["begin"], pid, self._process)
+            try:
+                await self._check(connection, pid)
+            except BaseException as error:
+                with suppress(Exception):  # the connection may be what failed
+                    await connection.execute(SQL["break_off"], pid, self._process)
+                if is_passing(error) or not isinstance(error, Exception):
+                    raise
+                log.exception("File %s could not be checked", pid)
+                await self._fail(connection, pid, f"The check failed ({type(error).__name__}); see the service's log")
+
+    async def _fail(self, connection: Connection, pid: int, cause: str) -> None:
+        if (file := await tracker.get(connection, pid)).file_status is Status.CHECKING:
+            with suppress(Conflict):
+                await tracker.move(connection, file, Status.ERROR, error=cause)
+        self._store.bell.ring()
 
     async def _check(self, connection: Connection, pid: int) -> None:
         catalog = await self._catalogs.current(connection)
@@ -106,6 +146,8 @@ class Checker:
     def _examine(self, spec: Spec, file: File, drafts: _Drafts) -> Outcome:
         try:
             with self._store.folders.open(file.name(Part.ORIGINAL)) as content:
+                if os.fstat(content.fileno()).st_size != file.tally.original_size:
+                    raise Invalid(f"{file.name(Part.ORIGINAL)} has been changed since it came; send the file again")
                 options = ReadOptions.parse(file.options)
                 outcome = examine(file.uploaded_file_name, content, spec, options, self._store.settings, drafts)
         except (FileNotFoundError, Invalid) as error:

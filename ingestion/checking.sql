@@ -4,3 +4,13 @@ SELECT min(pid) FROM ingestion.file_tracker WHERE file_status = 'Upload_in_progr
 
 -- name: set_parent
 UPDATE ingestion.file_tracker SET parent = $2 WHERE pid = $1
+
+-- name: deaths
+-- Under the claim on a check, any other process that began it has died.
+SELECT cardinality(array_remove(checkers, $2)) FROM ingestion.file_tracker WHERE pid = $1
+
+-- name: begin
+UPDATE ingestion.file_tracker SET checkers = array_remove(checkers, $2) || $2 WHERE pid = $1
+
+-- name: break_off
+UPDATE ingestion.file_tracker SET checkers = array_remove(checkers, $2) WHERE pid = $1

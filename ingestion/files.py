@@ -55,7 +55,7 @@ class FileJudge:
         self._tables, self._options = tables, reading.options
         self._headers = [reading.matcher.match(table.names, complete=not table.of_records) for table in tables]
         self._judges = [
-            TableJudge(table, header, rules, reading) for table, header in zip(tables, self._headers, strict=True)
+            TableJudge(spec, table, header, rules, reading) for table, header in zip(tables, self._headers, strict=True)
         ]
         present = {column for header in self._headers for column in header.positions}
         self._columns = [column for column in spec.columns if column in present or any(t.of_records for t in tables)]

@@ -65,7 +65,7 @@ class Inbox:
                         raise
                     if dropped not in self._complained_of:
                         self._complained_of.add(dropped)
-                        log.warning("%s stays in the inbox: %s", dropped.path, error)
+                        log.warning("%s stays in the inbox: %s", dropped.path, str(error))
 
     def _settled(self) -> list[_Dropped]:
         now = time.monotonic()

@@ -12,15 +12,18 @@ from ingestion.cells.totals import Totals, labelled_rows
 from ingestion.headers import PARENT, ROW, SURPLUS, Header
 from ingestion.reading import Cells, Reading, Records, Table
 from ingestion.rows import faults_of_whole_rows, tidied
-from ingestion.verdicts import FAULT_COLUMNS, Verdicts, alike, by_record, field_of, placed, verdicts_on_records
+from ingestion.verdicts import FAULT_COLUMNS, Verdicts, alike, faults_by_record, field_of, placed, verdicts_on_records
+from spec import widths
 from spec.columns import Column
 from spec.faults import Fault
+from spec.model import Spec
 from spec.rules import Rules
 from store.errors import Invalid
 
 
 class TableJudge:
-    def __init__(self, table: Table, header: Header, rules: Rules, reading: Reading) -> None:
+    def __init__(self, spec: Spec, table: Table, header: Header, rules: Rules, reading: Reading) -> None:
+        self._spec = spec
         self._table, self._header, self._rules, self._options = table, header, rules, reading.options
         self._names = [name.strip() for name in table.names]
         self.readers = {
@@ -35,7 +38,7 @@ class TableJudge:
         for batch in self._table.batches():
             if isinstance(batch, Records):
                 records = self._with_field_names(batch)
-                faults = by_record(self._rules.faults_in_records(records))
+                faults = faults_by_record(self._spec, self._rules, records)
                 faults |= {index: [Fault((index,), "json", message)] for index, message in batch.broken.items()}
                 yield verdicts_on_records(columns, records, batch.rows, faults)
             elif len((cells := tidied(batch, self._names)).rows):
@@ -95,6 +98,8 @@ class TableJudge:
         rows = pl.DataFrame(
             [typed[column].texts if column in typed else blank.alias(column.name) for column in columns]
         )
+        if widths.is_wide(self._spec) and len(too_wide := widths.too_wide(self._spec, rows)):
+            faults.append(placed(alike(too_wide, "storable", widths.TOO_WIDE), None, None))
         if not faults:
             return Verdicts(rows)
         found = pl.concat(faults).sort("index", maintain_order=True)

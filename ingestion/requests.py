@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ingestion import receipts
 from ingestion.landing import land
 from ingestion.receipts import Key, Receipt
-from ingestion.verdicts import by_record, verdicts_on_records
+from ingestion.verdicts import faults_by_record, verdicts_on_records
 from spec.catalog import Catalog
 from spec.faults import Fault
 from spec.model import Kind, Spec
@@ -33,6 +33,8 @@ SQL = named_queries(__file__)
 
 _FAULTS_REPORTED = 100
 _MOST_NOTES = 20
+_MOST_REQUESTS = 10_000
+_NO_ROOM = "Too many records are waiting to be stored; send this request again in a moment"
 
 
 class Lane(NamedTuple):
@@ -52,8 +54,8 @@ class _Request:
     faults: dict[int, list[Fault]] = field(default_factory=dict)
     receipt: Receipt = field(init=False)
 
-    def judge(self, rules: Rules, fields: set[str]) -> None:
-        self.faults = by_record(rules.faults_in_records(self.records))
+    def judge(self, spec: Spec, rules: Rules, fields: set[str]) -> None:
+        self.faults = faults_by_record(spec, rules, self.records)
         objects = [each for each in self.records if isinstance(each, dict)] if self.faults else self.records
         ignored = set().union(*objects) - fields
         self.receipt = Receipt(
@@ -79,7 +81,31 @@ class Requests:
         self._store, self._catalogs = store, catalogs
         self._waiting: dict[Lane, list[_Request]] = {}
         self._drivers: set[asyncio.Task[None]] = set()
-        self._bytes_in_hand = 0
+        self._in_hand = self._bytes_in_hand = 0
+
+    @contextmanager
+    def room(self) -> Iterator[Callable[[int], None]]:
+        """Bounds the memory that requests take from their first byte to their reply: two of the largest fit.
+
+        Gives the function that takes room for more bytes.
+        """
+        taken = 0
+
+        def take(size: int) -> None:
+            nonlocal taken
+            if self._bytes_in_hand + size > 2 * self._store.settings.max_json_bytes:
+                raise Busy(_NO_ROOM)
+            self._bytes_in_hand += size
+            taken += size
+
+        if self._in_hand >= _MOST_REQUESTS:
+            raise Busy(_NO_ROOM)
+        self._in_hand += 1
+        try:
+            yield take
+        finally:
+            self._in_hand -= 1
+            self._bytes_in_hand -= taken
 
     @contextmanager
     def room_for(self, body: bytes) -> Iterator[None]:
@@ -140,7 +166,7 @@ class Requests:
         rules = rules_of(spec, self._store.settings.max_cell_bytes)
         fields = {column.field for column in spec.columns}
         for request in requests:
-            request.judge(rules, fields)
+            request.judge(spec, rules, fields)
 
     async def _land(
         self, connection: Connection, spec: Spec, sender: str, file: File | None, requests: Sequence[_Request]

@@ -11,16 +11,18 @@ from spec.catalog import Catalog
 from spec.model import Kind, Spec
 from spec.options import ReadOptions
 from spec.registry import Catalogs
-from store import locks, tracker
+from store import locks, retention, tracker
 from store.context import Store
 from store.database import Connection, named_queries
-from store.errors import Conflict, Invalid, TooLarge
+from store.errors import Busy, Conflict, Invalid, TooLarge
 from store.files import File, Part, Status, Tally
 from store.folders import Draft, Folder
 from store.locks import Lock
 from store.settings import Settings
 
 SQL = named_queries(__file__)
+
+MOST_RECEIVING = 64
 
 
 class Incoming:
@@ -65,15 +67,25 @@ class Accepted:
 class Uploads:
     def __init__(self, store: Store, catalogs: Catalogs) -> None:
         self._store, self._catalogs = store, catalogs
+        self._receiving = 0
 
     @asynccontextmanager
     async def receiving(self) -> AsyncIterator[Incoming]:
         """Whatever has not been accepted by the end is thrown away."""
-        draft = await asyncio.to_thread(self._store.folders.draft)
+        async with self._store.database.connection() as connection:
+            if await connection.fetchval(SQL["unchecked"]) >= self._store.settings.max_unchecked_files:
+                raise Busy(self._store.settings.past("max_unchecked_files", "The line of files to be checked"))
+        if self._receiving >= MOST_RECEIVING:
+            raise Busy(f"{MOST_RECEIVING} files are being received already; send this one again in a moment")
+        self._receiving += 1
         try:
-            yield Incoming(draft, self._store.settings)
+            draft = await asyncio.to_thread(self._store.folders.draft)
+            try:
+                yield Incoming(draft, self._store.settings)
+            finally:
+                await asyncio.to_thread(draft.discard)
         finally:
-            await asyncio.to_thread(draft.discard)
+            self._receiving -= 1
 
     async def accept(self, incoming: Incoming, upload: Upload) -> Accepted:
         await asyncio.to_thread(incoming.draft.make_durable)
@@ -115,11 +127,12 @@ class Uploads:
             if (file := await tracker.get(connection, pid)).open and file.spec_id:  # no request may join it now
                 await tracker.close_open_files(connection, [file.spec_id], file.sender)
                 file = await tracker.get(connection, pid)
+            digest = await connection.fetchval(SQL["digest"], pid)
 
         def copy_original(incoming: Incoming) -> None:
             with self._store.folders.open(file.name(Part.ORIGINAL)) as original:
                 incoming.copy(original, file.tally.original_size)
-            if incoming.size < file.tally.original_size:
+            if incoming.size < file.tally.original_size or digest not in (None, incoming.digest.digest()):
                 raise FileNotFoundError
 
         earlier = ReadOptions.parse(file.options)
@@ -137,9 +150,8 @@ class Uploads:
             try:
                 await asyncio.to_thread(copy_original, incoming)
             except FileNotFoundError:
-                raise Conflict(
-                    f"The original of {file} is no longer kept; upload it with replaces={file.pid}"
-                ) from None
+                cause = await retention.why_gone(self._store, file)
+                raise Conflict(f"{cause}; upload it with replaces={file.pid}") from None
             return await self.accept(incoming, upload)
 
 

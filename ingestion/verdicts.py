@@ -8,8 +8,11 @@ from typing import Any
 import polars as pl
 
 from ingestion.headers import ROW, SURPLUS
+from spec import widths
 from spec.columns import Column, Type
 from spec.faults import Fault
+from spec.model import Spec
+from spec.rules import Rules
 from store import jsontext
 
 FAULT_COLUMNS = pl.Schema(
@@ -39,6 +42,15 @@ def by_record(faults: Iterable[Fault]) -> dict[int, list[Fault]]:
     return dict(sorted(grouped.items()))
 
 
+def faults_by_record(spec: Spec, rules: Rules, records: list[Any]) -> dict[int, list[Fault]]:
+    faults = by_record(rules.faults_in_records(records))
+    if not widths.is_wide(spec):
+        return faults
+    valid = [index for index in range(len(records)) if index not in faults]
+    too_wide = [valid[at] for at in widths.too_wide(spec, _rows(spec.columns, [records[index] for index in valid]))]
+    return dict(sorted((faults | {at: [Fault((at,), "storable", widths.TOO_WIDE)] for at in too_wide}).items()))
+
+
 def field_of(fault: Fault) -> str | None:
     """The field that a record's fault is about, if it is about one."""
     return str(fault.path[1]) if len(fault.path) > 1 else fault.subject
@@ -59,7 +71,7 @@ def verdicts_on_records(
     columns: Sequence[Column], records: list[Any], rows: Sequence[int], faults: Mapping[int, list[Fault]]
 ) -> Verdicts:
     good = [record for index, record in enumerate(records) if index not in faults] if faults else records
-    accepted = pl.DataFrame([_landed(column, [record.get(column.field) for record in good]) for column in columns])
+    accepted = _rows(columns, good)
     if not faults:
         return Verdicts(accepted)
 
@@ -79,6 +91,10 @@ def verdicts_on_records(
         pl.DataFrame(rejected, schema, orient="row"),
         pl.DataFrame(reasons, FAULT_COLUMNS, orient="row"),
     )
+
+
+def _rows(columns: Sequence[Column], records: list[Any]) -> pl.DataFrame:
+    return pl.DataFrame([_landed(column, [record.get(column.field) for record in records]) for column in columns])
 
 
 def _landed(column: Column, values: list[Any]) -> pl.Series:

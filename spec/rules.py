@@ -80,13 +80,13 @@ def _own_rules(longest_cell: int, longest_key: int) -> dict[str, tuple[Schema, s
             {"maxLength": longest_key},
             f"must NOT have more than {longest_key} characters in a key",
         ),
-        "cell": (
-            {"maxLength": longest_cell},
-            f"must NOT be longer than {longest_cell:,} (CUBEMILL_MAX_CELL_BYTES)",
+        "cell": (  # counting bytes is slow, and short text cannot have too many
+            {"anyOf": [{"maxLength": longest_cell // 4}, {"mostTextBytes": longest_cell}]},
+            f"must NOT be longer than {longest_cell:,} bytes (CUBEMILL_MAX_CELL_BYTES)",
         ),
         "jsonCell": (
             {"mostBytes": longest_cell},
-            f"must NOT be longer than {longest_cell:,} (CUBEMILL_MAX_CELL_BYTES)",
+            f"must NOT be longer than {longest_cell:,} bytes (CUBEMILL_MAX_CELL_BYTES)",
         ),
         "jsonKeyLength": (  # jsonb takes up to eight times the room of its text
             {"mostBytes": longest_key // 2},
@@ -133,6 +133,12 @@ class _MostBytes:
 
     def validate(self, instance: object) -> None:
         if len(jsontext.encode(instance)) > self._most:
+            raise ValueError("too long")
+
+
+class _MostTextBytes(_MostBytes):
+    def validate(self, instance: object) -> None:
+        if len(str(instance).encode()) > self._most:
             raise ValueError("too long")
 
 
@@ -186,7 +192,7 @@ class Rules:
             {"$schema": _DRAFT, "items": {"allOf": list(schemas)}},
             registry=self._registry,
             validate_formats=True,
-            keywords={"storableNumber": _StorableNumber, "mostBytes": _MostBytes},
+            keywords={"storableNumber": _StorableNumber, "mostBytes": _MostBytes, "mostTextBytes": _MostTextBytes},
             offline=True,
         )
 

@@ -1,8 +1,9 @@
 """Connections to Postgres, the migrations, and the one place where identifiers are quoted."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
@@ -10,7 +11,7 @@ import asyncpg
 import msgspec
 
 from store import jsontext
-from store.errors import Unavailable
+from store.errors import Busy, Unavailable
 
 if TYPE_CHECKING:
     Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
@@ -21,6 +22,8 @@ else:
 T = TypeVar("T")
 
 POOL_SIZE = 24
+MOST_WAITING = 1000  # for a connection
+LONGEST_WAIT_SECONDS = 30
 OLDEST_POSTGRES = 15
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _SESSION = {
@@ -61,17 +64,32 @@ class Database:
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
+        self._users = 0  # holding a connection, or waiting for one
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
+        self._users += 1
         try:
-            connection = await self._pool.acquire()
+            connection = await (self._acquire() if self._users <= POOL_SIZE else self._wait_in_line())
+            try:
+                yield connection
+            finally:
+                await self._pool.release(connection)
+        finally:
+            self._users -= 1
+
+    async def _acquire(self) -> Connection:
+        try:
+            return await self._pool.acquire()
         except (OSError, asyncpg.PostgresError) as error:
             raise Unavailable(f"The database cannot be reached: {error}") from error
-        try:
-            yield connection
-        finally:
-            await self._pool.release(connection)
+
+    async def _wait_in_line(self) -> Connection:
+        if self._users <= POOL_SIZE + MOST_WAITING:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(LONGEST_WAIT_SECONDS):
+                    return await self._acquire()
+        raise Busy("Too much work is waiting for the database; try again in a moment")
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Connection]:

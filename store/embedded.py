@@ -22,7 +22,10 @@ _LONGEST_SOCKET_DIR = 85
 _START_SECONDS = 300  # recovery after a crash replays up to max_wal_size
 
 _INITDB = "-U cubemill -A trust -E UTF8 --locale=C --locale-provider=builtin --builtin-locale=C.UTF-8"
-_SERVER = "-p 5432 -c listen_addresses= -c shared_buffers=256MB -c max_wal_size=4GB -c log_checkpoints=off"
+_SERVER = (
+    "-p 5432 -c listen_addresses= -c shared_buffers=256MB -c max_wal_size=4GB -c log_checkpoints=off"
+    " -c log_min_messages=log -c log_min_error_statement=panic -c log_error_verbosity=terse"  # errors quote cells
+)
 
 # Postgres refuses to run as root. Either prefix gives it another user id, yet lets it pass through
 # folders that only root may enter, so no permissions need change outside the data directory.

@@ -1,6 +1,7 @@
 """What can go wrong, by who can put it right."""
 
 import errno
+import re
 
 import asyncpg
 
@@ -34,10 +35,10 @@ class Unavailable(CubemillError):
 
 
 _PASSING_CLASSES = (
+    Busy,
     Unavailable,
     ConnectionError,
     TimeoutError,
-    asyncpg.InterfaceError,
     asyncpg.InternalClientError,
     asyncpg.PostgresConnectionError,
     asyncpg.InsufficientResourcesError,
@@ -47,6 +48,8 @@ _PASSING_CLASSES = (
     asyncpg.LockNotAvailableError,
     asyncpg.ReadOnlySQLTransactionError,
 )
+# asyncpg has one class for a lost connection and for a call that is wrong in itself; only the words differ.
+_CONNECTION_LOST = re.compile("connection is closed|connection has been released back|pool is clos")
 _PASSING_ERRNOS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE, errno.EROFS}
 
 
@@ -54,4 +57,6 @@ def is_passing(error: BaseException) -> bool:
     """Whether the same work may succeed later: the database is away, or the disk is full."""
     if isinstance(error, _PASSING_CLASSES):
         return True
+    if type(error) is asyncpg.InterfaceError:
+        return bool(_CONNECTION_LOST.search(str(error)))
     return isinstance(error, OSError) and error.errno in _PASSING_ERRNOS

@@ -1,5 +1,6 @@
 """The data folders: durable writes, appends and moves of files that the tracker names."""
 
+import fcntl
 import os
 import secrets
 import time
@@ -15,6 +16,7 @@ _ABANDONED_SECONDS = 24 * 3600
 class Folder(StrEnum):
     """In the order that files pass through them."""
 
+    UNTRACKED = "untracked-files"
     RECEIVED = "received-files"
     INPUT = "input-files"
     PROCESSING = "processing-files"
@@ -29,6 +31,7 @@ class Draft:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.file = path.open("w+b")
+        fcntl.flock(self.file, fcntl.LOCK_EX)  # shows that its writer is alive
 
     def make_durable(self) -> None:
         self.file.flush()
@@ -86,18 +89,28 @@ class Folders:
             return
         raise FileNotFoundError(f"{name} is no longer in the data folders")
 
-    def move(self, name: str, home: Folder, committed: int) -> None:
+    def move(self, name: str, home: Folder, committed: int | None = None) -> None:
         """Brings the file to `home` from wherever it is, cutting off any torn tail."""
         for folder in Folder:
             path = self._root / folder / name
             if not path.exists():
                 continue
-            if path.stat().st_size > committed:
+            if committed is not None and path.stat().st_size > committed:
                 os.truncate(path, committed)
             if folder is not home:
                 path.rename(self._root / home / name)
                 sync_directory(self._root / home)
             return
+
+    def remove(self, name: str) -> None:
+        """Durably removes the file from every folder that has it."""
+        for folder in Folder:
+            with suppress(FileNotFoundError):
+                (self._root / folder / name).unlink()
+                sync_directory(self._root / folder)
+
+    def names_in(self, *folders: Folder) -> list[str]:
+        return [path.name for folder in folders for path in (self._root / folder).iterdir()]
 
     def check_writable(self) -> None:
         probe = self.draft()
@@ -108,9 +121,11 @@ class Folders:
             probe.discard()
 
     def remove_abandoned_drafts(self) -> None:
+        """An empty one may be so new that its writer has not locked it yet."""
         for path in self._drafts.iterdir():
-            with suppress(FileNotFoundError):
-                if path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+            with suppress(FileNotFoundError, BlockingIOError), path.open("rb") as file:
+                if (status := path.stat()).st_size or status.st_mtime < time.time() - _ABANDONED_SECONDS:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
                     path.unlink()
 
 

@@ -149,6 +149,8 @@ async def file_away(connection: Connection, folders: Folders, pid: int) -> None:
             for part in Part:
                 if file.tally.size(part) or part is Part.ORIGINAL:
                     folders.move(file.name(part), file.home(part), file.tally.size(part))
+                else:  # an attempt that was never committed may have left it
+                    folders.remove(file.name(part))
 
         await asyncio.to_thread(move_parts)
         if file.file_status is Status.LOADED:

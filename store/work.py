@@ -71,15 +71,20 @@ async def work_through(
     find: Callable[[Connection], Awaitable[Sequence[int]]],
     do: Callable[[Connection, int], Awaitable[None]],
     at_once: int,
+    drain_seconds: float = 0,
 ) -> NoReturn:
-    """Calls `do` for each id that `find` lists, under a claim on it. `do` may find the job done already."""
+    """Calls `do` for each id that `find` lists, under a claim on it. `do` may find the job done already.
+
+    Once cancelled it begins nothing more, and gives the jobs under way `drain_seconds` to finish.
+    """
     what = lock.name.capitalize()
     slots = asyncio.Semaphore(at_once)
     in_hand: set[int] = set()
+    draining = False
 
     async def attempt(job: int) -> None:
         async with slots, database.connection() as connection, locks.claim(connection, lock, job) as claimed:
-            if claimed:
+            if claimed and not draining:
                 await do(connection, job)
 
     async def see_through(job: int) -> None:
@@ -95,5 +100,12 @@ async def work_through(
                 tasks.create_task(see_through(job))
 
     async with asyncio.TaskGroup() as tasks:
-        await repeat(f"{what} search", bell, take_up)
+        try:
+            await repeat(f"{what} search", bell, take_up)
+        finally:
+            draining = True
+            with suppress(TimeoutError):
+                async with asyncio.timeout(drain_seconds):
+                    for _ in range(at_once):
+                        await slots.acquire()
     raise AssertionError("repeat never returns")

@@ -69,19 +69,31 @@ class Service:
         self.settings = {"admin_token": TOKEN, **settings}
         self.database_url = settings.get("database_url") or embedded_url(self.data_dir / ".cubemill")
         self.log = self.data_dir / f"{unique('service')}.log"
+        self.command = (sys.executable, "-m", "cubemill")
         self.process = self.http = None
 
-    def start(self, command=(sys.executable, "-m", "cubemill")):
+    def launch(self, command=None):
+        """Without waiting for it to listen."""
         environment = {name: value for name, value in os.environ.items() if not name.startswith("CUBEMILL_")}
         environment |= {f"CUBEMILL_{name.upper()}": str(value) for name, value in self.settings.items()}
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [*command, "serve", "--data-dir", self.data_dir, "--port", str(self.settings.get("port", 0))],
+                [
+                    *(command or self.command),
+                    "serve",
+                    "--data-dir",
+                    self.data_dir,
+                    "--port",
+                    str(self.settings.get("port", 0)),
+                ],
                 env=environment,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
             )
+
+    def start(self, command=None):
+        self.launch(command)
         found = re.search(r"http://\S+", self.process.stdout.readline())
         assert found, self.log.read_text()
         self.url = found[0]

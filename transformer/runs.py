@@ -53,10 +53,17 @@ async def get_run(connection: Connection, run_id: int) -> Run:
 
 
 async def search_runs(
-    connection: Connection, pipeline_name: str | None, status: str | None, limit: int, offset: int
+    connection: Connection,
+    pipeline_name: str | None,
+    status: str | None,
+    limit: int,
+    offset: int,
+    spec_ids: Sequence[int] | None = None,
+    pipelines: Sequence[str] | None = None,
 ) -> list[Run]:
-    """Newest first."""
-    return [row_as(Run, row) for row in await connection.fetch(SQL["search"], pipeline_name, status, limit, offset)]
+    """Newest first. `spec_ids` and `pipelines`, in lower case, confine the search."""
+    rows = await connection.fetch(SQL["search"], pipeline_name, status, limit, offset, spec_ids, pipelines)
+    return [row_as(Run, row) for row in rows]
 
 
 async def forget_idle_runs(connection: Connection) -> None:
@@ -122,7 +129,8 @@ class Runner:
         async def unfinished(connection: Connection) -> list[int]:
             return [run_id for (run_id,) in await connection.fetch(SQL["unfinished"])]
 
-        await work_through(self._store.database, self._store.bell, Lock.RUN, unfinished, self._advance, _AT_ONCE)
+        store, drain = self._store, self._store.settings.drain_seconds
+        await work_through(store.database, store.bell, Lock.RUN, unfinished, self._advance, _AT_ONCE, drain)
 
     async def _advance(self, connection: Connection, run_id: int) -> None:
         """Loads what can be loaded now. If it must wait, it gives up its place and is called again."""

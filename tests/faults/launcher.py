@@ -1,0 +1,78 @@
+"""Runs `cubemill` with each step between the disk and the database written down, and open to sabotage.
+
+A step reads `before fsync input-files/x.csv`, `after commit ingestion.uploads.accept` or `before reply 200`.
+While the file `order` holds a fault and a pattern, that fault strikes at each step that matches.
+"""
+
+import errno
+import os
+import re
+import runpy
+import signal
+import sys
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from asyncpg.transaction import Transaction
+from uvicorn.protocols.http.httptools_impl import RequestResponseCycle
+
+from ingestion import checking
+
+
+def reach(step):
+    with suppress(FileNotFoundError):
+        fault, pattern = (CONTROLS / "order").read_text().split(" ", 1)
+        if re.search(pattern, step):
+            os.write(STEPS, f"struck {step}\n".encode())
+            if fault == "full":
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            if fault == "denied":
+                raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+            os.kill(os.getpid(), signal.SIGKILL)
+    os.write(STEPS, f"{step}\n".encode())
+
+
+@contextmanager
+def around(step):
+    reach(f"before {step}")
+    yield
+    reach(f"after {step}")
+
+
+def fsync(descriptor, real=os.fsync):
+    with around(f"fsync {os.path.relpath(Path(f'/proc/self/fd/{descriptor}').readlink(), DATA)}"):
+        real(descriptor)
+
+
+def rename(source, target, real=os.rename):
+    with around(f"rename {os.path.relpath(source, DATA)} {os.path.relpath(target, DATA)}"):
+        real(source, target)
+
+
+async def end_transaction(self, error_type, *error, real=Transaction.__aexit__):
+    if error_type:
+        return await real(self, error_type, *error)
+    caller = sys._getframe(1)
+    while caller.f_globals["__name__"] in ("contextlib", "store.database"):
+        caller = caller.f_back
+    with around(f"commit {caller.f_globals['__name__']}.{caller.f_code.co_name}"):
+        await real(self, error_type, *error)
+
+
+async def send(self, message, real=RequestResponseCycle.send):
+    if "status" in message:
+        reach(f"before reply {message['status']} {self.scope['path']}")
+    await real(self, message)
+
+
+def examine(file_name, *rest, real=checking.examine):
+    with around(f"check {file_name}"):
+        return real(file_name, *rest)
+
+
+if __name__ == "__main__":
+    CONTROLS, DATA = Path(sys.argv.pop(1)), sys.argv[sys.argv.index("--data-dir") + 1]
+    STEPS = os.open(CONTROLS / "steps", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    os.fsync, os.rename, checking.examine = fsync, rename, examine
+    Transaction.__aexit__, RequestResponseCycle.send = end_transaction, send
+    runpy.run_module("cubemill", run_name="__main__")

@@ -1,0 +1,91 @@
+"""Each step towards a reply is durable before the next, and a fault at one of them leaves nothing behind."""
+
+import re
+
+import pytest
+
+from tests.faults.rig import Rig, misplaced
+from tests.harness import eventually, schema
+
+COUNTS = schema(["n"], n="integer")
+
+
+@pytest.fixture
+def rig(tmp_path, database_url):
+    with Rig(tmp_path, database_url=database_url) as running:
+        yield running
+
+
+def assert_in_order(steps, *patterns):
+    rest = iter(steps)
+    for pattern in patterns:
+        assert any(re.match(pattern, step) for step in rest), f"no '{pattern}' in its place:\n" + "\n".join(steps)
+
+
+def test_the_file_is_synced_then_its_folder_then_the_tracker_then_comes_the_reply(rig):
+    name, marks = rig.register(COUNTS), [len(rig.steps())]
+    for send in (
+        lambda: rig.send(name, [{"n": 1}, {}]),
+        lambda: rig.send(name, [{"n": 2}, {}]),
+        lambda: rig.wait_for(rig.upload(name, "n\n3\nx\n")["pid"], "Uploaded"),
+    ):
+        send()
+        marks.append(len(rig.steps()))
+    first, appended, uploaded = (rig.steps()[start:end] for start, end in zip(marks, marks[1:], strict=False))
+
+    def committed(by):
+        return f"before commit ingestion.{by}", f"after commit ingestion.{by}"
+
+    parts = [("input", r"\.csv"), ("error", r"\.errors\.csv"), ("error", r"\.faults\.csv"), ("received", r"\.jsonl")]
+    for folder, ending in parts:
+        file, then = rf"after fsync {folder}-files/\S+{ending}$", (*committed("requests"), "before reply 200")
+        assert_in_order(first, file, f"after fsync {folder}-files$", *then)
+        assert_in_order(appended, file, *then)
+
+    renames = [step.split()[2:] for step in uploaded if re.match(r"before rename \S+/\.drafts/", step)]
+    assert len(renames) == len(parts)
+    for draft, home in renames:
+        then = (*committed("uploads"), "before reply 200 /ingestion/csv") if "original" in home else committed("check")
+        assert_in_order(
+            uploaded, f"after fsync {draft}", f"before rename {draft}", f"after fsync {home.split('/')[0]}$", *then
+        )
+
+
+def test_what_a_crash_wrote_before_its_commit_is_set_aside(rig):
+    name = rig.register(COUNTS)
+    waiting, foreign = rig.upload(name, "n\n1\n")["pid"], rig.data_dir / "input-files/notes.txt"
+    foreign.write_text("An operator's own")
+    (rig.data_dir / "received-files/.drafts/half").write_text("n\n")
+    with rig.sabotaged("kill", "before commit ingestion.requests"), pytest.raises(Exception, match="disconnected"):
+        rig.send(name, [{"n": 2}, {}])
+    rig.await_death()
+    rig.start()
+    eventually(lambda: len([*rig.data_dir.glob("untracked-files/*")]) == 4)
+    foreign.unlink()
+    rig.run(name)
+    rig.wait_for(waiting, "Archived")
+    assert (rig.rows(name, "n"), misplaced(rig)) == ([(1,)], set())
+
+
+def test_a_file_whose_check_kills_the_service_ends_in_error_and_the_next_loads(rig):
+    name = rig.register(COUNTS, schedule="@arrival")
+    with rig.sabotaged("full", "before check"):  # holds the first file back until both have their replies
+        deadly, harmless = (rig.upload(name, f"n\n{n}\n", file_name=f"{n}.csv")["pid"] for n in (1, 2))
+        rig.stop()
+    with rig.sabotaged("kill", "before check 1.csv"):
+        for _ in range(3):
+            rig.launch()
+            assert rig.process.wait(60) == -9
+            rig.process.communicate()
+        rig.start()
+        rig.wait_for(harmless, "Archived")
+    assert "died 3 times" in rig.entry(deadly)["error"]
+    rig.wait_for(rig.call("POST", f"/ingestion/files/{deadly}/reingest")["pid"], "Archived")
+    assert rig.rows(name, "n") == [(1,), (2,)]
+
+
+def test_a_lasting_fault_in_a_check_ends_in_error(rig):
+    name = rig.register(COUNTS, schedule="@arrival")
+    with rig.sabotaged("denied", r"before rename \S+ input-files/"):
+        assert "PermissionError" in rig.wait_for(rig.upload(name, "n\n1\n")["pid"], "Error")["error"]
+    rig.wait_for(rig.upload(name, "n\n1\n")["pid"], "Archived")
