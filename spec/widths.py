@@ -37,7 +37,7 @@ def _row_bytes(spec: Spec, rows: pl.DataFrame, *, closely: bool) -> pl.Series:
         end = (start + size).zip_with(size.is_not_null(), end) if size.has_nulls() else start + size
         alignment = min(alignment, needed) if size.has_nulls() else needed
 
-    # After the fields come `_file_id` and `_version`; a keyed load adds the row's number, which may be null, and a flag.
+    # Then come `_file_id` and `_version`; a keyed load adds the row's number, which may be null, and a flag.
     added, added_bytes = (4, 25) if spec.identity else (2, 16)
     has_nulls = sizes.select(pl.any_horizontal(pl.all().is_null())).to_series()
     has_nulls |= bool(spec.identity) or len(columns) < len(spec.columns)

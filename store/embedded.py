@@ -24,6 +24,7 @@ _START_SECONDS = 300  # recovery after a crash replays up to max_wal_size
 _INITDB = "-U cubemill -A trust -E UTF8 --locale=C --locale-provider=builtin --builtin-locale=C.UTF-8"
 _SERVER = (
     "-p 5432 -c listen_addresses= -c shared_buffers=256MB -c max_wal_size=4GB -c log_checkpoints=off"
+    " -c search_path=public,ingestion"  # by default, users' own views would land in the schema named like the role
     " -c log_min_messages=log -c log_min_error_statement=panic -c log_error_verbosity=terse"  # errors quote cells
 )
 

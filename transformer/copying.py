@@ -34,6 +34,8 @@ async def copy_landed(connection: Connection, folders: Folders, file: File, sche
         reader = _Checksummed(content, file.tally.landed_size)
         try:
             columns = landed.names_in(await asyncio.to_thread(reader.read_line))
+            if "\0" in "".join(columns):  # Postgres would report a broken connection, and the load be tried for ever
+                raise damaged
             tag = await connection.copy_to_table(
                 table, schema_name=schema, columns=columns, source=reader.chunks(), format="csv"
             )

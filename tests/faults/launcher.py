@@ -56,7 +56,7 @@ async def end_transaction(self, error_type, *error, real=Transaction.__aexit__):
     while caller.f_globals["__name__"] in ("contextlib", "store.database"):
         caller = caller.f_back
     with around(f"commit {caller.f_globals['__name__']}.{caller.f_code.co_name}"):
-        await real(self, error_type, *error)
+        return await real(self, error_type, *error)
 
 
 async def send(self, message, real=RequestResponseCycle.send):

@@ -1,6 +1,7 @@
 """Each step towards a reply is durable before the next, and a fault at one of them leaves nothing behind."""
 
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -31,7 +32,7 @@ def test_the_file_is_synced_then_its_folder_then_the_tracker_then_comes_the_repl
     ):
         send()
         marks.append(len(rig.steps()))
-    first, appended, uploaded = (rig.steps()[start:end] for start, end in zip(marks, marks[1:], strict=False))
+    first, appended, uploaded = (rig.steps()[start:end] for start, end in pairwise(marks))
 
     def committed(by):
         return f"before commit ingestion.{by}", f"after commit ingestion.{by}"
