@@ -16,7 +16,7 @@ export async function allSpecs() {
     kind: spec.ingestion_type,
     name: spec[`${spec.ingestion_type}_name`],
     id: spec.table.replace("ingestion.", ""),
-    isDerived: spec.inputs.length > 0,
+    isDerived: spec.inputs.length > 0 || spec.schema == null, // a shared dataset hides its inputs
   }));
 }
 

@@ -30,7 +30,7 @@ async function browser(spec, fileId) {
   const filters = filterBar(spec.columns, fileId ? [{ column: "_file_id", test: "is", value: fileId }] : [], refresh);
   let sort = [];
   const query = () => ({ name: spec.id, where: filters.where(), sort });
-  const chart = measureChart(spec, (await versionsOf(spec)).at(-1).document, query);
+  const chart = measureChart(spec, (await versionsOf(spec)).at(-1)?.document ?? {}, query);
   const chartPanel = h("details.card", { ontoggle: () => chartPanel.open && chart.draw() },
     h("summary", "Chart a measure"), chart.element);
 
@@ -88,6 +88,5 @@ async function browser(spec, fileId) {
 
 function noRows(spec, { where }) {
   if (where.length) return empty("No row passes these filters", "Remove one to see more.");
-  const source = spec.isDerived ? `rows of ${spec.inputs.join(" and ")} are` : "a file is";
-  return empty("No rows yet", `They appear once ${source} loaded.`);
+  return empty("No rows yet", `They appear once a file is loaded${spec.isDerived ? " into its source" : ""}.`);
 }

@@ -27,7 +27,7 @@ export function measureChart(spec, definition, query) {
 
   async function build() {
     const [y, x] = [measure.value, by.value];
-    if (x && !canSum(y)) return empty(`${y} cannot be added up`, "Only a sum or a count can. Chart each row instead.");
+    if (x && !canSum(y)) return empty(`${y} cannot be added up`, "It is not known to be a sum or a count.");
     const columns = [y, ...(x ? [x] : labels.map(({ name }) => name))];
     const { where, sort } = query();
     // Unsorted first: to learn that a large table has too many rows should not cost a sort of it.
@@ -49,14 +49,14 @@ export function measureChart(spec, definition, query) {
   return { element: h("div.stack", row(field("Measure", measure), field("Bars", by)), picture.element), draw };
 }
 
-/** Of a derived dataset's measures, only sums and counts can be added up; percentages and averages cannot. */
+/** Of a dataset's measures, only sums and counts can be added up; percentages and averages cannot. */
 function rolesOf(spec, definition) {
   const groups = [definition.group_by ?? []].flat().map((each) => String(each).toLowerCase());
   const isMeasure = (column) => isNumeric(column) && !spec.key.includes(column.field) && !groups.includes(column.name);
   return {
     measures: spec.columns.filter(isMeasure),
     labels: spec.columns.filter((column) => !isMeasure(column) && column.type !== "jsonb"),
-    canSum: (name) => !spec.isDerived || ["sum", "count"].some((each) => definition.measures?.[name]?.[each]),
+    canSum: (name) => spec.kind !== "dataset" || ["sum", "count"].some((each) => definition.measures?.[name]?.[each]),
   };
 }
 

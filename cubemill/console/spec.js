@@ -23,7 +23,7 @@ export async function specPage({ id }) {
       may("read") && buttonLink(dataHref(spec.id), "Browse its data", "primary")),
     card("Fields", fieldsTable(spec)),
     isLinked && card("What feeds what", lineage(specs, spec)),
-    card("Versions", versions.toReversed().map(version)),
+    versions.length > 0 && card("Versions", versions.toReversed().map(version)),
   ];
 }
 

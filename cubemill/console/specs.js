@@ -19,11 +19,13 @@ export async function specsPage() {
       { title: "Kind", cell: (spec) => badge(spec.kind, spec.kind) },
       { title: "Fields", numeric: true, cell: (spec) => spec.columns.length },
       { title: "Version", numeric: true, cell: (spec) => spec.version },
-      { title: "Rows come from", cell: (spec) => spec.inputs.join(", ") || "files and requests" },
+      { title: "Rows come from", cell: origin },
       ...(may("read") ? [{ title: "Data", cell: (spec) => link(dataHref(spec.id), "Browse") }] : []),
     ], specs)),
   ];
 }
+
+const origin = (spec) => spec.inputs.join(", ") || (spec.isDerived ? "another project" : "files and requests");
 
 export const noSpecs = () =>
   h("div.card", may("edit")

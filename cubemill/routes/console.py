@@ -4,6 +4,7 @@ from pathlib import Path
 
 from starlette.responses import FileResponse, Response
 
+from cubemill.access.callers import PUBLIC
 from cubemill.calls import Call, Endpoint
 from store.errors import NotFound
 
@@ -41,6 +42,6 @@ async def static_file(call: Call) -> Response:
 
 
 ENDPOINTS = [
-    Endpoint("GET", "/", page, public=True),
-    Endpoint("GET", "/console/{file}", static_file, public=True),
+    Endpoint("GET", "/", page, PUBLIC),
+    Endpoint("GET", "/console/{file}", static_file, PUBLIC),
 ]
