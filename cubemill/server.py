@@ -7,6 +7,7 @@ import math
 import shlex
 import signal
 import socket
+import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 import uvicorn
 import uvloop
 
+from cubemill.access.tokens import sign_in_link
 from cubemill.app import make_app
 from cubemill.bundled import bundled
 from cubemill.monitoring.logs import Log, logging_to_stderr
@@ -83,6 +85,9 @@ async def _serve(settings: Settings, listener: socket.socket, log: Log, when_rea
                 if when_ready is None:
                     print(_greeting(settings, url, environment), flush=True)
                 if when_ready is None or await when_ready(url):
+                    if sys.stdout.isatty():  # the link must not end up in a log
+                        link = await sign_in_link(service.store.database, url)
+                        print(f"Open the console (this link works once, for 10 minutes):\n  {link}", flush=True)
                     await stopping.wait()
         finally:
             server.should_exit = True

@@ -59,7 +59,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
     """The jobs start by taking up whatever an earlier service left unfinished."""
     folders = await asyncio.to_thread(Folders, settings.data_dir)
     await asyncio.to_thread(settings.private_dir.mkdir, mode=0o700, exist_ok=True)
-    access = Access(await asyncio.to_thread(admin_token, settings))
+    access = await asyncio.to_thread(lambda: Access(admin_token(settings), settings))
     async with AsyncExitStack() as stack:
         url = settings.database_url or await stack.enter_async_context(embedded_postgres(settings.private_dir))
         store = Store(settings, await stack.enter_async_context(open_database(url)), folders, Bell())

@@ -33,5 +33,6 @@ async def every(seconds: float, what: str, step: Callable[[], Awaitable[None]]) 
 
 
 async def _send_alerts(store: Store) -> None:
-    async with await asyncio.to_thread(httpx2.AsyncClient) as client:  # which reads the trusted certificates
+    """Making a client reads the trusted certificates from disk. The time limit is on a whole post, not set here."""
+    async with await asyncio.to_thread(httpx2.AsyncClient, timeout=None) as client:
         await every(_POLL_SECONDS, "Sending alerts", Webhook(store, client).send_due)

@@ -1,5 +1,6 @@
 """The log on standard error: JSON lines, or text on a terminal, written by a thread so that no one waits for it."""
 
+import json
 import logging
 import os
 import re
@@ -135,13 +136,16 @@ def _line(at: float, level: int, message: str, fields: Mapping[str, object]) -> 
     return {
         "time": datetime.fromtimestamp(at, UTC),
         "level": logging.getLevelName(level).lower(),
-        "message": message.encode(errors="replace").decode(),  # a path's name may not be Unicode
+        "message": message,
         **fields,
     }
 
 
 def _as_json(line: Line) -> bytes:
-    return msgspec.json.encode(line) + b"\n"
+    try:
+        return msgspec.json.encode(line) + b"\n"
+    except UnicodeEncodeError:  # a name on disk need not be Unicode
+        return json.dumps(line, default=datetime.isoformat).encode() + b"\n"
 
 
 def _as_text(line: Line) -> bytes:

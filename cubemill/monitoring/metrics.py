@@ -2,10 +2,9 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from math import inf
 
 from msgspec import Struct
 from prometheus_client import generate_latest
@@ -16,17 +15,16 @@ from prometheus_client.core import (
     Metric,
     SummaryMetricFamily,
 )
-from prometheus_client.utils import floatToGoString
 
+from cubemill.access.reach import Reach
 from cubemill.monitoring.traffic import Traffic
-from spec.catalog import Catalog
 from store.database import Database, named_queries, row_as
 from store.files import Status
 
 SQL = named_queries(__file__)
 
 _WAITING = (Status.CHECKING, Status.UPLOADED, Status.PROCESSING)
-_RUN_BUCKETS = (0.25, 1, 4, 16, 64, 256, 1024, inf)  # powers of two, as in `cubemill.run_totals`
+_RUN_BUCKETS = ("0.25", "1.0", "4.0", "16.0", "64.0", "256.0", "1024.0", "+Inf")  # powers of two, as stored
 
 
 class _Files(Struct, frozen=True):
@@ -61,22 +59,21 @@ class _Scrape:
         return self.metrics
 
 
-async def exposition(database: Database, catalog: Catalog, traffic: Traffic, spec_ids: Collection[int] | None) -> bytes:
-    """Of the given specs alone, or else of all specs and of the service itself."""
-    confined = None if spec_ids is None else list(spec_ids)
+async def exposition(database: Database, traffic: Traffic, reach: Reach) -> bytes:
+    """A confined caller is told of its own specs and pipelines, and nothing of the service as a whole."""
+    visible = reach.spec_ids, list(reach.catalog.pipelines)
     async with database.connection() as connection:
         files = [row_as(_Files, row) for row in await connection.fetch(SQL["files"])]
-        runs = [row_as(_Runs, row) for row in await connection.fetch(SQL["runs"], confined)]
-        running = await connection.fetchval(SQL["running"], confined)
+        runs = [row_as(_Runs, row) for row in await connection.fetch(SQL["runs"], *visible)]
+        running = await connection.fetchval(SQL["running"], *visible)
         alerts = await connection.fetchval(SQL["alerts"])
-    of_service = list(_of_service(traffic, alerts)) if spec_ids is None else []
+    of_service = list(_of_service(traffic, alerts)) if reach.is_total else []
 
     def render() -> bytes:
         by_id = defaultdict(list)
         for each in files:
             by_id[each.spec_id].append(each)
-        shown = [spec for spec in catalog.specs.values() if spec_ids is None or spec.id in spec_ids]
-        by_name = {spec.name: by_id[spec.id] for spec in shown if spec.plan is None}
+        by_name = {spec.name: by_id[spec.id] for spec in reach.catalog.specs.values() if spec.plan is None}
         return generate_latest(_Scrape([*_of_files(by_name), *_of_runs(runs, running), *of_service]))
 
     return await asyncio.to_thread(render)
@@ -117,9 +114,7 @@ def _of_runs(totals: Sequence[_Runs], running: int) -> Iterator[Metric]:
         runs = list(group)
         for status in ("completed", "failed"):
             ended.add_metric([pipeline, status], sum(each.runs for each in runs if each.status == status))
-        buckets = [
-            (floatToGoString(bound), sum(each.runs for each in runs if each.at_most <= bound)) for bound in _RUN_BUCKETS
-        ]
+        buckets = [(bound, sum(each.runs for each in runs if each.at_most <= float(bound))) for bound in _RUN_BUCKETS]
         times.add_metric([pipeline], buckets, sum(each.seconds for each in runs))
     yield from (ended, times, GaugeMetricFamily("cubemill_runs_in_progress", "Runs that have not ended", running))
 

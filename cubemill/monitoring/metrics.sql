@@ -16,11 +16,12 @@ GROUP BY spec_id, file_status
 
 -- name: runs
 SELECT pipeline_name, status, at_most, runs, seconds FROM cubemill.run_totals
-WHERE $1::bigint[] IS NULL OR spec_ids <@ $1
+WHERE $1::bigint[] IS NULL OR spec_ids <@ $1 AND lower(pipeline_name) = ANY($2)
 ORDER BY pipeline_name
 
 -- name: running
-SELECT count(*) FROM cubemill.runs WHERE status = 'running' AND ($1::bigint[] IS NULL OR spec_ids <@ $1)
+SELECT count(*) FROM cubemill.runs
+WHERE status = 'running' AND ($1::bigint[] IS NULL OR spec_ids <@ $1 AND lower(pipeline_name) = ANY($2))
 
 -- name: alerts
 SELECT count(*) FROM cubemill.alerts

@@ -6,11 +6,13 @@ from collections.abc import Mapping
 
 import httpx2
 
+from store import jsontext
 from store.context import Store
 from store.database import Connection, named_queries
 
 SQL = named_queries(__file__)
 
+_HEADERS = {"Content-Type": "application/json"}
 _MOST_DOUBLINGS = 9  # from a second to about eight minutes
 
 log = logging.getLogger(__name__)
@@ -46,11 +48,11 @@ class Webhook:
 
     async def _post(self, alert: Mapping[str, object]) -> str | None:
         """What went wrong, in words that leave out the URL, which is often a secret. The reply's body is not read."""
-        settings = self._store.settings
+        settings, body = self._store.settings, jsontext.encode(alert)
         try:
             async with (
                 asyncio.timeout(settings.webhook_seconds),
-                self._client.stream("POST", str(settings.webhook_url), json=alert, timeout=None) as reply,
+                self._client.stream("POST", str(settings.webhook_url), content=body, headers=_HEADERS) as reply,
             ):
                 return None if reply.is_success else f"answered {reply.status_code}"
         except TimeoutError:

@@ -3,14 +3,14 @@
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.responses import Response
 
+from cubemill.access.callers import READERS
 from cubemill.calls import Call, Endpoint
 from cubemill.monitoring.metrics import exposition
 
 
 async def get_metrics(call: Call) -> Response:
-    service, catalog = call.service, await call.service.catalog()
-    text = await exposition(service.store.database, catalog, service.traffic, spec_ids=None)
+    text = await exposition(call.service.store.database, call.service.traffic, await call.reach())
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-ENDPOINTS = [Endpoint("GET", "/metrics", get_metrics)]
+ENDPOINTS = [Endpoint("GET", "/metrics", get_metrics, READERS)]
