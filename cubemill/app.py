@@ -1,6 +1,7 @@
 """The HTTP application: the route table, and how results and errors become replies."""
 
 import logging
+from contextlib import suppress
 
 import asyncpg
 from starlette.applications import Starlette
@@ -9,21 +10,48 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
 
-from cubemill.access import NOBODY, Unauthenticated
+from cubemill.access.callers import NOBODY, PUBLIC, Forbidden, Unauthenticated
 from cubemill.calls import Call, Endpoint
 from cubemill.replies import json_reply
-from cubemill.routes import console, files, overview, pipelines, previews, queries, records, specs, system, uploads
+from cubemill.routes import (
+    access,
+    console,
+    files,
+    metrics,
+    overview,
+    pipelines,
+    previews,
+    queries,
+    records,
+    specs,
+    system,
+    uploads,
+)
 from cubemill.service import Service
 from spec.faults import Malformed
 from store.errors import Busy, Conflict, CubemillError, Invalid, NotFound, TooLarge, Unavailable, is_passing
 
 # The busiest routes come first, as they are tried in order.
-_ROUTE_MODULES = (records, uploads, files, queries, pipelines, specs, previews, overview, console, system)
+_ROUTE_MODULES = (
+    records,
+    uploads,
+    files,
+    queries,
+    pipelines,
+    specs,
+    previews,
+    overview,
+    metrics,
+    access,
+    console,
+    system,
+)
 ENDPOINTS = [endpoint for module in _ROUTE_MODULES for endpoint in module.ENDPOINTS]
 
 _STATUS = {
     Invalid: 400,
     Unauthenticated: 401,
+    Forbidden: 403,
     NotFound: 404,
     Conflict: 409,
     TooLarge: 413,
@@ -43,10 +71,12 @@ def make_app(service: Service) -> Starlette:
 def _route(service: Service, endpoint: Endpoint) -> Route:
     async def respond(request: Request) -> Response:
         try:
-            caller = (
-                NOBODY if endpoint.public else await service.access.caller(request.headers.get("authorization", ""))
-            )
-            result = await endpoint.handle(Call(request, service, caller))
+            caller = NOBODY
+            if endpoint.roles is not PUBLIC:
+                caller = await service.access.caller(service.store.database, request.headers.get("authorization", ""))
+                request.scope["caller"] = caller.identity  # for the request's line in the log
+                caller.require(endpoint.roles, "This route")
+            result = await _handle(endpoint, Call(request, service, caller))
             return result if isinstance(result, Response) else json_reply(result)
         except Exception as error:
             status, message = _explain(error)
@@ -54,6 +84,21 @@ def _route(service: Service, endpoint: Endpoint) -> Route:
             return json_reply({"message": message}, status, _HEADERS.get(status))
 
     return Route(endpoint.path, respond, methods=[endpoint.method])
+
+
+async def _handle(endpoint: Endpoint, call: Call) -> object:
+    if endpoint.audit is None:
+        return await endpoint.handle(call)
+    stated = dict[str, object](call.request.query_params)
+    if endpoint.method != "DELETE":
+        await call.short_body()
+        with suppress(Invalid, Malformed, HTTPException):  # the route will say what is wrong
+            stated = await call.parameters()
+    async with call.recording(endpoint.audit, stated | call.request.path_params):
+        try:
+            return await endpoint.handle(call)
+        finally:
+            call.service.access.forget()
 
 
 def _explain(error: Exception) -> tuple[int, object]:

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -10,12 +12,15 @@ from msgspec import Meta, Struct
 from starlette.requests import Request
 from starlette.types import Message
 
-from cubemill.access import Caller
+from cubemill.access.audit import Audit
+from cubemill.access.callers import Caller, Roles
+from cubemill.access.reach import Reach
 from cubemill.service import Service
 from spec import yamltext
 from spec.faults import shaped
-from store import jsontext
-from store.errors import Invalid, TooLarge
+from store import jsontext, tracker
+from store.errors import Invalid, NotFound, TooLarge
+from store.files import File
 from store.work import compute
 
 T = TypeVar("T")
@@ -39,11 +44,27 @@ class Page(Struct, frozen=True):
         return {name: one_too_many[: self.size], "page": self.page, "size": self.size, "next_page": next_page}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Call:
     request: Request
     service: Service
     caller: Caller
+    _body: bytes | None = field(default=None, init=False)  # kept, as the audit log reads it before the route does
+
+    async def reach(self) -> Reach:
+        """Routes find specs, pipelines and schedules only through this."""
+        return Reach(self.caller, await self.service.catalog())
+
+    async def file(self, pid: int) -> tuple[File, Reach]:
+        async with self.service.store.database.connection() as connection:
+            file = await tracker.get(connection, pid)
+            reach = Reach(self.caller, await self.service.catalogs.current(connection))
+        if not reach.sees_file(file):
+            raise NotFound(f"No file has the pid {pid}")
+        return file, reach
+
+    def recording(self, audit: Audit, stated: Mapping[str, object]) -> AbstractAsyncContextManager[None]:
+        return audit.recording(self.service.store.database, self.caller.identity, stated)
 
     def path(self, name: str) -> str:
         return str(self.request.path_params[name])
@@ -54,7 +75,7 @@ class Call:
     def query(self, shape: type[T]) -> T:
         return from_text(self.request.query_params, shape)
 
-    async def body(self, limit: int, past_limit: str) -> bytes:
+    async def body(self, limit: int, past_limit: str, take: Callable[[int], None] | None = None) -> bytes:
         declared = self.request.headers.get("content-length", "")
         if declared.isdigit() and int(declared) > limit:
             raise TooLarge(past_limit)
@@ -63,6 +84,8 @@ class Call:
             chunks.append(chunk)
             if (size := size + len(chunk)) > limit:
                 raise TooLarge(past_limit)
+            if take:
+                take(len(chunk))
         return b"".join(chunks).removeprefix(b"\xef\xbb\xbf")
 
     async def decoded(self, body: bytes, decode: Callable[[bytes], Any] = jsontext.decode) -> Any:
@@ -78,12 +101,12 @@ class Call:
 
     async def document(self) -> Any:
         """The body as JSON or YAML. An empty one is an empty object."""
-        return await self._as_document(await self._short_body())
+        return await self._as_document(await self.short_body())
 
     async def parameters(self) -> dict[str, object]:
         """What the query and the body say together. The body may be a JSON object or a form."""
-        body, stated = await self._short_body(), dict[str, object](self.request.query_params)
-        if "form" not in self.request.headers.get("content-type", "") or body.lstrip().startswith(b"{"):
+        body, stated = await self.short_body(), dict[str, object](self.request.query_params)
+        if "form" not in self._content_type or "yaml" in self._content_type or body.lstrip().startswith(b"{"):
             return stated | shaped(await self._as_document(body), dict[str, Any])
 
         async def replay() -> Message:
@@ -92,14 +115,20 @@ class Call:
         async with Request(self.request.scope, replay).form(max_files=0) as form:
             return stated | dict(form)
 
-    async def _short_body(self) -> bytes:
+    async def short_body(self) -> bytes:
         limit = min(_LARGEST_DOCUMENT, self.service.store.settings.max_json_bytes)
-        return await self.body(
-            limit, f"The body is past this route's limit of {limit:,} bytes (at most CUBEMILL_MAX_JSON_BYTES)"
-        )
+        if self._body is None:
+            self._body = await self.body(
+                limit, f"The body is past this route's limit of {limit:,} bytes (at most CUBEMILL_MAX_JSON_BYTES)"
+            )
+        return self._body
+
+    @property
+    def _content_type(self) -> str:
+        return self.request.headers.get("content-type", "").lower()
 
     async def _as_document(self, body: bytes) -> Any:
-        is_yaml = "yaml" in self.request.headers.get("content-type", "").lower()
+        is_yaml = "yaml" in self._content_type
         return await self.decoded(body, yamltext.decode if is_yaml else jsontext.decode) if body.strip() else {}
 
     async def json(self, shape: type[T]) -> T:
@@ -114,10 +143,22 @@ def from_text(values: Mapping[str, object], shape: type[T]) -> T:
         raise Invalid(f"A parameter is wrong: {error}".replace("`$.", "`").replace(" - at `$[...]`", "")) from None
 
 
+def moment(name: str, text: str | None) -> datetime | None:
+    """A date means its midnight, and no offset means UTC."""
+    if text is None:
+        return None
+    try:
+        stated = datetime.fromisoformat(text)
+        return stated.replace(tzinfo=stated.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise Invalid(f"{name} must be a date or a time, such as 2024-03-07 or 2024-03-07T09:30:00Z") from None
+
+
 @dataclass(frozen=True)
 class Endpoint:
     method: str
     path: str
     handle: Callable[[Call], Awaitable[object]]  # gives a `Response`, or what to send as JSON
+    roles: Roles | None  # who may call it; with no default, so that no route is left open by oversight
+    audit: Audit | None = None
     from_cqube: bool = False  # such a route answers 400 to any client fault, as cQube does
-    public: bool = False

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import msgspec
 from starlette.responses import Response
 
+from cubemill.access.reach import Reach
 from spec.catalog import Catalog
 from store import jsontext
 from store.files import File, Status
@@ -15,8 +16,8 @@ def json_reply(content: object, status: int = 200, headers: Mapping[str, str] | 
     return Response(jsontext.encode(content), status, headers, media_type="application/json")
 
 
-def file_entry(file: File, catalog: Catalog) -> dict[str, object]:
-    notes = list(file.notes)
+def file_entry(file: File, reach: Reach) -> dict[str, object]:
+    notes, catalog = list(file.notes), reach.whole
     if file.file_status is Status.UPLOADED and file.spec_id and not catalog.schedules_loading(file.spec_id):
         notes.append(_next_load(catalog, file.spec_id))
     if file.held:
@@ -35,7 +36,7 @@ def file_entry(file: File, catalog: Catalog) -> dict[str, object]:
         "total_data_count": file.tally.accepted + file.tally.rejected,
         "processed_data_count": file.tally.accepted,
         "error_data_count": file.tally.rejected,
-        "error": file.error,
+        "error": reach.error_of(file),
         "notes": notes,
         "sender": file.sender,
         "requests": file.tally.requests,
@@ -45,9 +46,11 @@ def file_entry(file: File, catalog: Catalog) -> dict[str, object]:
     }
 
 
-def run_entry(run: Run) -> dict[str, object]:
+def run_entry(run: Run, reach: Reach) -> dict[str, object]:
     entry = msgspec.structs.asdict(run)
     del entry["spec_ids"]
+    entry["datasets"] = reach.reports(run.datasets)
+    entry["errors"] = [reach.censored(error, run.spec_ids) for error in run.errors]
     return entry
 
 

@@ -1,11 +1,13 @@
 """All specs, pipelines and schedules at one moment, and what feeds what."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import copy
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
 from msgspec import Struct
 
-from spec.columns import columns_of
+from spec.columns import Column, columns_of
+from spec.derivation import Plan
 from spec.model import Definition, Kind, Spec
 from spec.names import sql_name
 from spec.planning import plan_dataset
@@ -43,6 +45,20 @@ class Catalog:
                 for spec in self.loaded_by(self.pipelines[name]):
                     self._schedules_loading.setdefault(spec.id, []).append(schedule)
 
+    def part(self, spec_ids: Set[int], pipelines: Iterable[Pipeline]) -> "Catalog":
+        """A catalog that knows only these. A dataset in it may have inputs that are not."""
+        part = copy.copy(self)
+        part._stored = {table: each for table, each in self._stored.items() if each.id in spec_ids}
+        part._by_table = {table: spec for table, spec in self._by_table.items() if spec.id in spec_ids}
+        part.specs = {spec.id: spec for spec in part._by_table.values()}
+        part.pipelines = {each.name.lower(): each for each in pipelines}
+        part.schedules = {name: each for name, each in self.schedules.items() if name in part.pipelines}
+        return part
+
+    def plan(self, definition: Definition) -> Plan:
+        """How a dataset would be derived from the specs that are here."""
+        return self._plan(definition, ())[0]
+
     def named(self, name: str) -> Spec | None:
         return self._by_table.get(name) or self._by_table.get(sql_name(name))
 
@@ -75,6 +91,15 @@ class Catalog:
                 reached.add(spec.id)
         return [spec for spec in self.specs.values() if spec.id in reached and spec.id != spec_id]
 
+    def dependants(self, spec_id: int) -> list[Spec]:
+        """The datasets that are derived from this spec, or that only name it as their source."""
+        reached = {each.id for each in self.derived_from(spec_id)}
+        return [
+            spec
+            for spec in self.specs.values()
+            if spec.id in reached or ((source := self.named(spec.definition.source or "")) and source.id == spec_id)
+        ]
+
     def inputs_of(self, spec_ids: Iterable[int]) -> list[Spec]:
         """These specs and all that they are derived from, each after its inputs."""
         reached = set(spec_ids)
@@ -104,14 +129,17 @@ class Catalog:
         if definition.source is None and definition.schema is not None:
             columns = columns_of(definition.schema, definition.key)
         else:
-            try:
-                plan, columns = plan_dataset(definition, lambda other: self._resolve(other, (*wanted_by, table)))
-            except _Unplannable:
-                raise
-            except Invalid as cause:
-                raise _Unplannable(f"The dataset '{definition.name}' cannot be derived: {cause}") from None
+            plan, columns = self._plan(definition, (*wanted_by, table))
         self._by_table[table] = Spec(stored.id, stored.version, table, definition, columns, plan)
         return self._by_table[table]
+
+    def _plan(self, definition: Definition, wanted_by: tuple[str, ...]) -> tuple[Plan, tuple[Column, ...]]:
+        try:
+            return plan_dataset(definition, lambda other: self._resolve(other, wanted_by))
+        except _Unplannable:
+            raise
+        except Invalid as cause:
+            raise _Unplannable(f"The dataset '{definition.name}' cannot be derived: {cause}") from None
 
 
 class _Unplannable(Invalid):

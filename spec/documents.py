@@ -10,13 +10,15 @@ from spec import cqube_datasets, datasets
 from spec.columns import Schema, columns_of
 from spec.derivation import CqubeRecipe, Derivation
 from spec.faults import Fault, Malformed, shaped
-from spec.model import Definition, Kind
+from spec.model import Definition, Kind, Project
 from spec.names import checked_sql_name, listed, loose_name, sql_name
 from spec.options import ReadOptions
 from spec.rules import check_schema
 from store.clock import Schedule
 from store.errors import Invalid
 from store.settings import Settings
+
+_KEPT_UNLESS_STATED = ("read", "schedule", "evolve", "projects", "shared")
 
 
 class Parsed(NamedTuple):
@@ -32,6 +34,8 @@ class _Extras(Struct, frozen=True):
     read: dict[str, Any] | None = None
     schedule: str | None = None
     evolve: bool = False
+    projects: tuple[Project, ...] = ()
+    shared: bool = False
     comment: str | None = None
 
 
@@ -72,8 +76,10 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
         extras.evolve,
         core.source or (earlier.source if earlier else None),
         core.derivation,
+        tuple(sorted(set(extras.projects))),
+        extras.shared,
     )
-    kept = {part: getattr(earlier, part) for part in ("read", "schedule", "evolve") if earlier and part not in document}
+    kept = {part: getattr(earlier, part) for part in _KEPT_UNLESS_STATED if earlier and part not in document}
     definition = msgspec.structs.replace(stated, **kept)
     _check_whole(definition)
     if extras.schedule is not None:
@@ -161,6 +167,8 @@ def _key_fields(key: tuple[str, ...], schema: Schema) -> tuple[str, ...]:
 
 
 def _check_whole(definition: Definition) -> None:
+    if definition.shared and definition.source is None:
+        raise Invalid("Only a derived dataset can be shared; to let others see this spec, add their projects")
     if definition.schema is None:
         return
     columns = {column.name for column in columns_of(definition.schema)}

@@ -1,14 +1,16 @@
 """A spec: what its author defined, whichever spelling they used, and what follows from that."""
 
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from spec.columns import Column
 from spec.derivation import CqubeRecipe, Derivation, Plan
 from spec.options import ReadOptions
 from store.tracker import SpecReference
+
+Project = Annotated[str, Meta(pattern="^[a-z0-9][a-z0-9_.-]*$", max_length=64)]
 
 
 class Kind(StrEnum):
@@ -29,6 +31,8 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     evolve: bool = False
     source: str | None = None  # a dataset's `from`, or the event of its `ingest_to_db` pipeline
     derivation: Derivation | CqubeRecipe | None = None
+    projects: tuple[str, ...] = ()
+    shared: bool = False  # its projects may read it without access to what it derives from
 
 
 class Spec(Struct, frozen=True):

@@ -11,7 +11,7 @@ from cubemill.cli.screen import say, say_json, yaml_lines
 from store import jsontext
 
 # A PUT keeps these unless it states them, so one that has gone from a file is sent with its default.
-_KEPT_BY_PUT = {"key": None, "read": None, "schedule": None, "evolve": False}
+_KEPT_BY_PUT = {"key": None, "read": None, "schedule": None, "evolve": False, "projects": (), "shared": False}
 
 
 @dataclass(frozen=True)

@@ -116,7 +116,7 @@ def _decoded(response: httpx2.Response) -> Reply:
 
 def _complaint(response: httpx2.Response) -> str:
     if response.status_code == httpx2.codes.UNAUTHORIZED:
-        return "The service does not know this token; give another with --token or CUBEMILL_TOKEN"
+        return "The service does not know this token, or it has ended; give another with --token or CUBEMILL_TOKEN"
     message = _decoded(response).get("message", response.reason_phrase)
     if isinstance(message, list):
         return "; ".join(f"{fault['instancePath']} {fault['message']}".strip() for fault in message)

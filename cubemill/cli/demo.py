@@ -35,7 +35,7 @@ def demo() -> None:
 
         say("Starting Cubemill and its own Postgres in a temporary folder.")
         # Built without the environment, whose settings may name a real database.
-        server.serve(Settings.model_construct(data_dir=data_dir, port=0), when_ready)
+        server.serve(Settings.model_construct(data_dir=data_dir, port=0, log_level="warning"), when_ready)
 
 
 def _tour(where: Where) -> None:

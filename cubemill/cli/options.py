@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from cubemill.cli.client import Client
-from store import jsontext
+from cubemill.presence import running_services
 from store.errors import Invalid, Unavailable
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON for scripts, with every digit of every number.")]
@@ -41,23 +41,15 @@ class Where:
         if url and token:
             return Client(url, token)
         folder = Path(self.data_dir or environment.get("CUBEMILL_DATA_DIR", "")).expanduser().resolve()
-        local = _local_service(folder)
-        if url and url != local.get("url"):
+        running = running_services(folder / ".cubemill")
+        if url and url not in running:
             raise Invalid(f"{url} needs a token; give it with --token or CUBEMILL_TOKEN")
-        if not local:
+        if not running:
             raise Unavailable(
-                f"No service has been started in {folder}; run 'cubemill serve' there, or give --data-dir or --url"
+                f"No service is running from {folder}; run 'cubemill serve' there, or give --data-dir or --url"
             )
-        return Client(local["url"], token or local["token"])
-
-
-def _local_service(data_dir: Path) -> dict[str, str]:
-    """Its `url` and `token`, which `serve` writes down together at each start."""
-    try:
-        written = jsontext.decode((data_dir / ".cubemill/postman_environment.json").read_bytes())
-    except FileNotFoundError:
-        return {}
-    return {each["key"]: each["value"] for each in written["values"]}
+        url = url or next(iter(running))
+        return Client(url, token or running[url])
 
 
 @Parameter(name="*", group=Group("How the file is written", sort_key=1))

@@ -3,19 +3,20 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import ExitStack
-from datetime import UTC, datetime
 from typing import BinaryIO
 
 from msgspec import Struct
 from msgspec.structs import asdict
 from starlette.responses import Response, StreamingResponse
 
-from cubemill.calls import Call, Endpoint, Id, Page, from_text
+from cubemill.access.audit import Audit
+from cubemill.access.callers import EDITORS, SENDERS, SIGNED_IN
+from cubemill.calls import Call, Endpoint, Id, Page, from_text, moment
 from cubemill.replies import file_entry
 from cubemill.routes.uploads import Target
 from ingestion import rejects
 from spec.faults import shaped
-from store import tracker
+from store import retention, tracker
 from store.errors import Invalid, NotFound
 from store.files import File, Part, Status
 from transformer.by_hand import move_by_hand
@@ -53,10 +54,12 @@ async def file_status(call: Call) -> object:
 async def move_file(call: Call) -> object:
     stated, service = _in_one_spelling(await call.parameters()), call.service
     target, move = Target.of(stated), shaped(stated, _Move)
-    spec = (await service.catalog()).named(target.ingestion_name)
+    reach = await call.reach()
+    spec = reach.catalog.named(target.ingestion_name)
     if spec is None or spec.kind is not target.ingestion_type:
         raise NotFound("No file exists with the given details")
-    is_archived = await move_by_hand(service.store, service.runner, spec, move.file_name, move.status)
+    with reach.censoring(spec.id):
+        is_archived = await move_by_hand(service.store, service.runner, spec, move.file_name, move.status)
     return {"message": "File status updated successfully", "ready_to_archive": is_archived}
 
 
@@ -67,19 +70,18 @@ async def list_files(call: Call) -> object:
 
 
 async def get_file(call: Call) -> object:
-    return file_entry(await _file(call), await call.service.catalog())
+    return file_entry(*await call.file(call.path_id("pid")))
 
 
 async def delete_file(call: Call) -> object:
-    file, reports = await call.service.loader.delete(
-        (await _file(call)).pid, all_requests=call.query(_Deletion).all_requests
-    )
+    file, reach = await call.file(call.path_id("pid"))
+    file, reports = await call.service.loader.delete(file.pid, all_requests=call.query(_Deletion).all_requests)
     rows = file.tally.accepted if file.is_loaded else 0
-    return {"message": "File deleted successfully", "pid": file.pid, "rows": rows, "datasets": reports}
+    return {"message": "File deleted successfully", "pid": file.pid, "rows": rows, "datasets": reach.reports(reports)}
 
 
 async def list_errors(call: Call) -> object:
-    file, page = await _file(call), call.query(Page)
+    (file, _), page = await call.file(call.path_id("pid")), call.query(Page)
     faults: list[dict[str, object]] = []
     if file.tally.rejected:
         with ExitStack() as closing:
@@ -91,10 +93,10 @@ async def list_errors(call: Call) -> object:
 
 
 async def errors_csv(call: Call) -> Response:
-    file, closing = await _file(call), ExitStack()
+    (file, reach), closing = await call.file(call.path_id("pid")), ExitStack()
     headers = {"Content-Disposition": f'attachment; filename="errors_{file.pid}.csv"'}
     if not file.tally.rejected:
-        spec = (await call.service.catalog()).specs.get(file.spec_id or 0)
+        spec = reach.catalog.specs.get(file.spec_id or 0)
         return Response(rejects.header(spec.columns if spec else ()), headers=headers, media_type="text/csv")
     content = await _opened(call, file, Part.REJECTS, closing)
 
@@ -111,45 +113,34 @@ def _in_one_spelling(stated: dict[str, object]) -> dict[str, object]:
     return {"file_name": stated["filename"], **stated} if "filename" in stated else stated
 
 
-async def _file(call: Call) -> File:
-    async with call.service.store.database.connection() as connection:
-        return await tracker.get(connection, call.path_id("pid"))
-
-
 async def _entries(call: Call, filters: _Filters, limit: int | None = None, offset: int = 0) -> list[dict[str, object]]:
-    stated = asdict(filters)
-    stated.update(since=_moment("since", filters.since), until=_moment("until", filters.until))
-    wanted = tracker.Search(**stated)
+    stated, reach = asdict(filters), await call.reach()
+    stated.update(since=moment("since", filters.since), until=moment("until", filters.until))
+    stated.update(spec_ids=reach.spec_ids, sender=filters.sender or reach.sender)
+    if reach.sender not in (None, stated["sender"]):
+        return []
     async with call.service.store.database.connection() as connection:
-        files = await tracker.search(connection, wanted, limit, offset)
-        catalog = await call.service.catalogs.current(connection)
-    return [file_entry(file, catalog) for file in files]
-
-
-def _moment(name: str, text: str | None) -> datetime | None:
-    """A date means its midnight, and no offset means UTC."""
-    if text is None:
-        return None
-    try:
-        moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise Invalid(f"{name} must be a date or a time, such as 2024-03-07 or 2024-03-07T09:30:00Z") from None
+        files = await tracker.search(connection, tracker.Search(**stated), limit, offset)
+    return [file_entry(file, reach) for file in files]
 
 
 async def _opened(call: Call, file: File, part: Part, closing: ExitStack) -> BinaryIO:
     try:
         return await asyncio.to_thread(closing.enter_context, call.service.store.folders.open(file.name(part)))
-    except FileNotFoundError as error:
-        raise NotFound(str(error)) from None
+    except FileNotFoundError:
+        raise NotFound(await retention.why_gone(call.service.store, file)) from None
 
 
+_MOVE = Audit("file.move", "file_name", "filename", details=("ingestion_name", "status"))
+_DELETION = Audit("file.delete", "pid", details=("all_requests",))
+
+# Readers get no rejected rows: these are as they were sent, with columns that the spec would have left out.
 ENDPOINTS = [
-    Endpoint("GET", "/ingestion/file-status", file_status, from_cqube=True),
-    Endpoint("PUT", "/ingestion/file-status", move_file, from_cqube=True),
-    Endpoint("GET", "/ingestion/files", list_files),
-    Endpoint("GET", "/ingestion/files/{pid}", get_file),
-    Endpoint("DELETE", "/ingestion/files/{pid}", delete_file),
-    Endpoint("GET", "/ingestion/files/{pid}/errors", list_errors),
-    Endpoint("GET", "/ingestion/files/{pid}/errors.csv", errors_csv),
+    Endpoint("GET", "/ingestion/file-status", file_status, SIGNED_IN, from_cqube=True),
+    Endpoint("PUT", "/ingestion/file-status", move_file, EDITORS, _MOVE, from_cqube=True),
+    Endpoint("GET", "/ingestion/files", list_files, SIGNED_IN),
+    Endpoint("GET", "/ingestion/files/{pid}", get_file, SIGNED_IN),
+    Endpoint("DELETE", "/ingestion/files/{pid}", delete_file, EDITORS, _DELETION),
+    Endpoint("GET", "/ingestion/files/{pid}/errors", list_errors, SENDERS),
+    Endpoint("GET", "/ingestion/files/{pid}/errors.csv", errors_csv, SENDERS),
 ]

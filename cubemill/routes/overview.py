@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from cubemill.access.callers import READERS
 from cubemill.calls import Call, Endpoint
 from cubemill.overview import overview
 from cubemill.replies import file_entry
@@ -16,16 +17,15 @@ class _Period(Struct, frozen=True):
 
 
 async def get_overview(call: Call) -> object:
-    period = call.query(_Period)
+    period, reach = call.query(_Period), await call.reach()
     async with call.service.store.database.connection() as connection:
-        found = await overview(connection, period.days, time_zone(period.timezone), spec_ids=None)
-        catalog = await call.service.catalogs.current(connection)
-    oldest = found.oldest_waiting and file_entry(found.oldest_waiting, catalog)
+        found = await overview(connection, period.days, time_zone(period.timezone), reach.spec_ids)
+    oldest = found.oldest_waiting and file_entry(found.oldest_waiting, reach)
     return {
         "days": found.days,
         "backlog": {"files": found.waiting_files, "rows": found.waiting_rows, "oldest": oldest},
-        "failures": [file_entry(file, catalog) for file in found.failures],
+        "failures": [file_entry(file, reach) for file in found.failures],
     }
 
 
-ENDPOINTS = [Endpoint("GET", "/ingestion/overview", get_overview)]
+ENDPOINTS = [Endpoint("GET", "/ingestion/overview", get_overview, READERS)]

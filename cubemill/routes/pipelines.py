@@ -4,12 +4,15 @@ from functools import partial
 
 from msgspec import Struct
 
+from cubemill.access.audit import Audit
+from cubemill.access.callers import EDITORS, READERS
+from cubemill.access.editing import check_pipeline
 from cubemill.calls import Call, Endpoint, Page
 from cubemill.replies import run_entry
 from spec.model import Kind
 from store.clock import Schedule
 from store.cron import time_zone
-from store.errors import Invalid
+from store.errors import Invalid, NotFound
 from transformer import pipelines, runs
 
 _PATIENCE_SECONDS = 30
@@ -40,7 +43,7 @@ class _RunFilters(Struct, frozen=True):
 
 
 async def add_transformer(call: Call) -> object:
-    wanted, catalog = await call.json(_Transformer), await call.service.catalog()
+    wanted, catalog = await call.json(_Transformer), (await call.reach()).catalog
     if wanted.operation not in ("dataset", "dimension"):
         raise Invalid("Invalid operation type")
     spec, is_for_dimension = catalog.named(wanted.ingestion_name), wanted.operation == "dimension"
@@ -51,12 +54,15 @@ async def add_transformer(call: Call) -> object:
 
 
 async def add_pipeline(call: Call) -> object:
-    await pipelines.add_pipeline(call.service.specs, await call.json(pipelines.NewPipeline))
+    new, reach = await call.json(pipelines.NewPipeline), await call.reach()
+    check_pipeline(reach, new)
+    with reach.censoring(*reach.catalog.specs):
+        await pipelines.add_pipeline(call.service.specs, new)
     return {"message": "Processor group created successfully"}
 
 
 async def list_pipelines(call: Call) -> object:
-    catalog = await call.service.catalog()
+    catalog = (await call.reach()).catalog
     entries = [
         {
             "pipeline_name": each.name,
@@ -70,24 +76,26 @@ async def list_pipelines(call: Call) -> object:
 
 
 async def remove_pipeline(call: Call) -> object:
-    pipeline = await pipelines.remove_pipeline(call.service.specs, call.path("name"))
+    pipeline = await pipelines.remove_pipeline(call.service.specs, await _in_reach(call, call.path("name")))
     return {"message": f"{pipeline.name} has been deleted"}
 
 
 async def set_schedule(call: Call) -> object:
     wanted = await call.json(_NewSchedule)
     schedule = await pipelines.set_schedule(
-        call.service.specs, wanted.pipeline_name, wanted.scheduled_at, wanted.timezone
+        call.service.specs, await _in_reach(call, wanted.pipeline_name), wanted.scheduled_at, wanted.timezone
     )
     return {"message": f"{schedule.name} has been successfully scheduled", **_schedule_entry(schedule)}
 
 
 async def list_schedules(call: Call) -> object:
-    return {"schedules": [_schedule_entry(each) for each in (await call.service.catalog()).schedules.values()]}
+    return {"schedules": [_schedule_entry(each) for each in (await call.reach()).catalog.schedules.values()]}
 
 
 async def pause_schedule(paused: bool, call: Call) -> object:
-    schedule = await pipelines.pause_schedule(call.service.specs, call.path("name"), paused=paused)
+    schedule = await pipelines.pause_schedule(
+        call.service.specs, await _in_reach(call, call.path("name")), paused=paused
+    )
     return {
         "message": f"{schedule.name} has been {'paused' if paused else 'resumed'}",
         **_schedule_entry(schedule),
@@ -95,28 +103,39 @@ async def pause_schedule(paused: bool, call: Call) -> object:
 
 
 async def remove_schedule(call: Call) -> object:
-    schedule = await pipelines.remove_schedule(call.service.specs, call.path("name"))
+    schedule = await pipelines.remove_schedule(call.service.specs, await _in_reach(call, call.path("name")))
     return {"message": f"{schedule.name} is no longer scheduled"}
 
 
 async def run_pipeline(call: Call) -> object:
-    name, runner = (await call.json(_Trigger)).pipeline_name, call.service.runner
+    name, runner = await _in_reach(call, (await call.json(_Trigger)).pipeline_name), call.service.runner
     async with call.service.store.database.transaction() as connection:
         run_id = await runner.start_pipeline(connection, name, "request")
     run = await runner.outcome(run_id, _PATIENCE_SECONDS)
-    return {"message": _RUN_MESSAGES[run.status], **run_entry(run)}
+    return {"message": _RUN_MESSAGES[run.status], **run_entry(run, await call.reach())}
 
 
 async def list_runs(call: Call) -> object:
-    filters, page = call.query(_RunFilters), call.query(Page)
+    filters, page, reach = call.query(_RunFilters), call.query(Page), await call.reach()
+    names = None if reach.is_total else list(reach.catalog.pipelines)
     async with call.service.store.database.connection() as connection:
-        found = await runs.search_runs(connection, filters.pipeline_name, filters.status, page.size + 1, page.offset)
-    return page.reply("runs", [run_entry(run) for run in found])
+        found = await runs.search_runs(
+            connection, filters.pipeline_name, filters.status, page.size + 1, page.offset, reach.spec_ids, names
+        )
+    return page.reply("runs", [run_entry(run, reach) for run in found])
 
 
 async def get_run(call: Call) -> object:
+    reach = await call.reach()
     async with call.service.store.database.connection() as connection:
-        return run_entry(await runs.get_run(connection, call.path_id("run_id")))
+        run = await runs.get_run(connection, call.path_id("run_id"))
+    if not reach.sees_run(run):
+        raise NotFound(f"No run has the id {run.run_id}")
+    return run_entry(run, reach)
+
+
+async def _in_reach(call: Call, pipeline_name: str) -> str:
+    return (await call.reach()).catalog.pipeline(pipeline_name).name
 
 
 def _schedule_entry(schedule: Schedule) -> dict[str, object]:
@@ -129,17 +148,26 @@ def _schedule_entry(schedule: Schedule) -> dict[str, object]:
     }
 
 
+_NEW_PIPELINE = Audit("pipeline.create", "pipeline_name", details=("pipeline_type",))
+_NEW_SCHEDULE = Audit("schedule.set", "pipeline_name", details=("scheduled_at", "timezone"))
+
 ENDPOINTS = [
-    Endpoint("POST", "/spec/transformer", add_transformer, from_cqube=True),
-    Endpoint("POST", "/spec/pipeline", add_pipeline, from_cqube=True),
-    Endpoint("GET", "/spec/pipeline", list_pipelines),
-    Endpoint("DELETE", "/spec/pipeline/{name}", remove_pipeline),
-    Endpoint("POST", "/spec/schedule", set_schedule, from_cqube=True),
-    Endpoint("GET", "/spec/schedule", list_schedules),
-    Endpoint("PUT", "/spec/schedule/{name}/pause", partial(pause_schedule, True)),
-    Endpoint("PUT", "/spec/schedule/{name}/resume", partial(pause_schedule, False)),
-    Endpoint("DELETE", "/spec/schedule/{name}", remove_schedule),
-    Endpoint("POST", "/ingestion/pipeline", run_pipeline, from_cqube=True),
-    Endpoint("GET", "/ingestion/runs", list_runs),
-    Endpoint("GET", "/ingestion/runs/{run_id}", get_run),
+    Endpoint("POST", "/spec/transformer", add_transformer, EDITORS, from_cqube=True),
+    Endpoint("POST", "/spec/pipeline", add_pipeline, EDITORS, _NEW_PIPELINE, from_cqube=True),
+    Endpoint("GET", "/spec/pipeline", list_pipelines, READERS),
+    Endpoint("DELETE", "/spec/pipeline/{name}", remove_pipeline, EDITORS, Audit("pipeline.delete", "name")),
+    Endpoint("POST", "/spec/schedule", set_schedule, EDITORS, _NEW_SCHEDULE, from_cqube=True),
+    Endpoint("GET", "/spec/schedule", list_schedules, READERS),
+    Endpoint(
+        "PUT", "/spec/schedule/{name}/pause", partial(pause_schedule, True), EDITORS, Audit("schedule.pause", "name")
+    ),
+    Endpoint(
+        "PUT", "/spec/schedule/{name}/resume", partial(pause_schedule, False), EDITORS, Audit("schedule.resume", "name")
+    ),
+    Endpoint("DELETE", "/spec/schedule/{name}", remove_schedule, EDITORS, Audit("schedule.delete", "name")),
+    Endpoint(
+        "POST", "/ingestion/pipeline", run_pipeline, EDITORS, Audit("pipeline.run", "pipeline_name"), from_cqube=True
+    ),
+    Endpoint("GET", "/ingestion/runs", list_runs, READERS),
+    Endpoint("GET", "/ingestion/runs/{run_id}", get_run, READERS),
 ]

@@ -3,6 +3,7 @@
 import asyncio
 from typing import BinaryIO
 
+from cubemill.access.callers import EDITORS, SENDERS
 from cubemill.calls import Call, Endpoint
 from cubemill.forms import read_form
 from cubemill.routes.uploads import Target
@@ -12,7 +13,7 @@ from ingestion.inferring import infer
 from ingestion.uploads import Incoming
 from spec.model import Kind
 from spec.options import ReadOptions
-from store import tracker
+from store import retention
 from store.errors import NotFound
 from store.files import Part
 
@@ -22,7 +23,7 @@ async def validate(call: Call) -> object:
     async with service.uploads.receiving() as incoming:
         form = await read_form(call, incoming)
         target, options = Target.of(form.fields), ReadOptions.from_form(form.fields)
-        spec = (await service.catalog()).receiver(target.ingestion_type, target.ingestion_name)
+        spec = (await call.reach()).catalog.receiver(target.ingestion_type, target.ingestion_name)
         async with service.previews.turn():
             content = await _rewound(incoming)
             return await asyncio.to_thread(dry_run, form.file_name, content, spec, options, service.store.settings)
@@ -42,8 +43,7 @@ async def infer_spec(call: Call) -> object:
 
 async def faults(call: Call) -> object:
     store = call.service.store
-    async with store.database.connection() as connection:
-        file = await tracker.get(connection, call.path_id("pid"))
+    file, _ = await call.file(call.path_id("pid"))
 
     def grouped() -> list[FaultGroup]:
         with store.folders.open(file.name(Part.FAULTS)) as content:
@@ -51,8 +51,8 @@ async def faults(call: Call) -> object:
 
     try:
         return {"faults": await asyncio.to_thread(grouped) if file.tally.rejected else []}
-    except FileNotFoundError as error:
-        raise NotFound(str(error)) from None
+    except FileNotFoundError:
+        raise NotFound(await retention.why_gone(store, file)) from None
 
 
 async def _rewound(incoming: Incoming) -> BinaryIO:
@@ -61,7 +61,7 @@ async def _rewound(incoming: Incoming) -> BinaryIO:
 
 
 ENDPOINTS = [
-    Endpoint("POST", "/ingestion/validate", validate),
-    Endpoint("POST", "/spec/infer", infer_spec),
-    Endpoint("GET", "/ingestion/files/{pid}/faults", faults),
+    Endpoint("POST", "/ingestion/validate", validate, SENDERS),
+    Endpoint("POST", "/spec/infer", infer_spec, EDITORS),
+    Endpoint("GET", "/ingestion/files/{pid}/faults", faults, SENDERS),
 ]

@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from cubemill.access.callers import READERS
 from cubemill.calls import Call, Endpoint
 from cubemill.queries.exports import export
 from cubemill.queries.formats import MEDIA_TYPES, Format
@@ -23,7 +24,7 @@ class _Wanted(Struct, frozen=True):
 
 async def query(call: Call) -> object:
     service, format, asked = call.service, call.query(_Wanted).format, await call.json(Query)
-    selection = await asyncio.to_thread(Selection, await service.catalog(), asked)
+    selection = await asyncio.to_thread(Selection, (await call.reach()).catalog, asked)
     if format is None:
         async with service.queries.turn():
             return await page(service.store, selection, asked)
@@ -56,4 +57,4 @@ class _Download(StreamingResponse):
                 chunk = following
 
 
-ENDPOINTS = [Endpoint("POST", "/query", query)]
+ENDPOINTS = [Endpoint("POST", "/query", query, READERS)]

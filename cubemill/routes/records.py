@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from cubemill.access.callers import SENDERS
 from cubemill.calls import Call, Endpoint
 from cubemill.replies import follow_up, json_reply
 from ingestion.requests import Lane
@@ -15,14 +16,16 @@ _LONGEST_KEY = 255
 
 async def send_records(kind: Kind, call: Call) -> object:
     settings = call.service.store.settings
-    body = await call.body(settings.max_json_bytes, settings.past("max_json_bytes", "The body"))
     key = call.request.headers.get("idempotency-key") or None
     if key and len(key) > _LONGEST_KEY:
         raise Invalid(f"Idempotency-Key must have at most {_LONGEST_KEY} characters")
 
-    with call.service.requests.room_for(body):
+    with call.service.requests.room() as take:
+        body = await call.body(settings.max_json_bytes, settings.past("max_json_bytes", "The body"), take)
         name, records, place = _unwrapped(kind, await call.decoded(body))
-        lane = Lane(kind, name.lower(), call.caller.name)
+        if call.caller.projects is not None:
+            await _check_in_reach(call, kind, name)
+        lane = Lane(kind, name.lower(), call.caller.identity)
         receipt, spec, catalog = await call.service.requests.send(lane, body, records, key)
     errors = [fault.reply(*place) for fault in receipt.faults]
     reply = {
@@ -38,6 +41,13 @@ async def send_records(kind: Kind, call: Call) -> object:
         **reply,
         **follow_up(receipt.pid, spec.id, catalog),
     }
+
+
+async def _check_in_reach(call: Call, kind: Kind, name: str) -> None:
+    async def receiver() -> object:
+        return (await call.reach()).catalog.receiver(kind, name)
+
+    await call.service.access.recall((call.caller, kind, name), receiver)
 
 
 def _unwrapped(kind: Kind, body: object) -> tuple[str, list[Any], list[str]]:
@@ -56,4 +66,6 @@ def _unwrapped(kind: Kind, body: object) -> tuple[str, list[Any], list[str]]:
     return name, records, place
 
 
-ENDPOINTS = [Endpoint("POST", f"/ingestion/{kind}", partial(send_records, kind), from_cqube=True) for kind in Kind]
+ENDPOINTS = [
+    Endpoint("POST", f"/ingestion/{kind}", partial(send_records, kind), SENDERS, from_cqube=True) for kind in Kind
+]

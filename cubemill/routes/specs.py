@@ -6,9 +6,12 @@ from functools import partial
 
 from msgspec import Struct
 
+from cubemill.access.audit import Audit
+from cubemill.access.callers import EDITORS, SIGNED_IN
+from cubemill.access.editing import check_deletable, owned, permitted
+from cubemill.access.reach import Reach
 from cubemill.calls import Call, Endpoint
 from spec import registry
-from spec.catalog import Catalog
 from spec.documents import parse_document
 from spec.model import Kind, Spec
 
@@ -20,43 +23,55 @@ class _Deletion(Struct, frozen=True):
 async def register(kind: Kind, call: Call) -> object:
     document = await call.document()
     parsed = await asyncio.to_thread(parse_document, kind, document, call.service.store.settings)
+    parsed = await asyncio.to_thread(permitted, await call.reach(), parsed)
     return _saved("created", await call.service.specs.register(parsed, document), parsed.notes)
 
 
 async def revise(kind: Kind, call: Call) -> object:
     document, specs = await call.document(), call.service.specs
     async with specs.editing() as (connection, catalog):
-        before = catalog.spec(kind, call.path("name"))
+        reach = Reach(call.caller, catalog)
+        before = owned(reach, kind, call.path("name"))
         parsed = await asyncio.to_thread(parse_document, kind, document, call.service.store.settings, before.definition)
-        after = await specs.revise(connection, catalog, before, parsed, document)
+        parsed = await asyncio.to_thread(permitted, reach, parsed, before)
+        with reach.censoring(before.id):
+            after = await specs.revise(connection, catalog, before, parsed, document)
     return _saved("updated", after, parsed.notes) | {"changed": after.version != before.version}
 
 
 async def list_specs(kind: Kind, call: Call) -> object:
-    catalog = await call.service.catalog()
-    specs = sorted((spec for spec in catalog.specs.values() if spec.kind is kind), key=lambda spec: spec.table)
-    return {"specs": [_entry(spec, catalog) for spec in specs]}
+    reach = await call.reach()
+    specs = sorted((spec for spec in reach.catalog.specs.values() if spec.kind is kind), key=lambda spec: spec.table)
+    return {"specs": [_entry(spec, reach) for spec in specs]}
 
 
 async def get_spec(kind: Kind, call: Call) -> object:
+    reach = await call.reach()
+    spec = reach.catalog.spec(kind, call.path("name"))
     async with call.service.store.database.connection() as connection:
-        catalog = await call.service.catalogs.current(connection)
-        spec = catalog.spec(kind, call.path("name"))
-        return _entry(spec, catalog) | {"versions": await registry.versions(connection, spec)}
+        versions = await registry.versions(connection, spec) if reach.sees_inputs(spec) else []
+    if spec.plan and not reach.is_total:  # an earlier version may have had other inputs
+        versions = versions[-1:]
+    return _entry(spec, reach) | {"versions": versions}
 
 
 async def delete_spec(kind: Kind, call: Call) -> object:
-    spec = await call.service.specs.delete(kind, call.path("name"), drop_data=call.query(_Deletion).drop_data)
+    reach = await call.reach()
+    spec = owned(reach, kind, call.path("name"))
+    check_deletable(reach, spec)
+    with reach.censoring(spec.id):
+        await call.service.specs.delete(kind, spec.name, drop_data=call.query(_Deletion).drop_data)
     return {"message": f"{kind.capitalize()} spec deleted successfully", f"{kind}_name": spec.name}
 
 
 async def verify_dataset(call: Call) -> object:
-    return await call.service.loader.verify(call.path("name"))
+    return await call.service.loader.verify(owned(await call.reach(), Kind.DATASET, call.path("name")).name)
 
 
 async def rebuild_dataset(call: Call) -> object:
-    dataset = (await call.service.catalog()).spec(Kind.DATASET, call.path("name"))
-    return {"message": "Dataset rebuilt successfully", "datasets": await call.service.loader.rebuild(dataset)}
+    reach = await call.reach()
+    reports = await call.service.loader.rebuild(owned(reach, Kind.DATASET, call.path("name")))
+    return {"message": "Dataset rebuilt successfully", "datasets": reach.reports(reports)}
 
 
 def _saved(verb: str, spec: Spec, notes: list[str]) -> dict[str, object]:
@@ -70,8 +85,9 @@ def _saved(verb: str, spec: Spec, notes: list[str]) -> dict[str, object]:
     }
 
 
-def _entry(spec: Spec, catalog: Catalog) -> dict[str, object]:
-    definition, schedule = spec.definition, catalog.schedules.get(spec.pipeline_name.lower())
+def _entry(spec: Spec, reach: Reach) -> dict[str, object]:
+    definition, schedule = spec.definition, reach.catalog.schedules.get(spec.pipeline_name.lower())
+    plan = spec.plan if reach.sees_inputs(spec) else None
     return {
         "pid": spec.id,
         "ingestion_type": spec.kind,
@@ -87,21 +103,27 @@ def _entry(spec: Spec, catalog: Catalog) -> dict[str, object]:
         "read": definition.read,
         "schedule": schedule and schedule.scheduled_at,
         "evolve": definition.evolve,
-        "from": definition.source,
-        "inputs": sorted(catalog.specs[each].name for each in spec.plan.input_ids) if spec.plan else [],
+        "from": definition.source if plan else None,
+        "inputs": sorted(reach.catalog.specs[each].name for each in plan.input_ids) if plan else [],
+        "projects": definition.projects,
+        "shared": definition.shared,
     }
 
 
 def _endpoints(kind: Kind) -> Iterator[Endpoint]:
-    yield Endpoint("POST", f"/spec/{kind}", partial(register, kind), from_cqube=True)
-    yield Endpoint("GET", f"/spec/{kind}", partial(list_specs, kind))
-    yield Endpoint("GET", f"/spec/{kind}/{{name}}", partial(get_spec, kind))
-    yield Endpoint("PUT", f"/spec/{kind}/{{name}}", partial(revise, kind))
-    yield Endpoint("DELETE", f"/spec/{kind}/{{name}}", partial(delete_spec, kind))
+    every, one = f"/spec/{kind}", f"/spec/{kind}/{{name}}"
+    creation = Audit("spec.create", f"{kind}_name", "program", details=("projects", "shared", "schedule"))
+    revision = Audit("spec.update", "name", details=("projects", "shared", "schedule"))
+    deletion = Audit("spec.delete", "name", details=("drop_data",))
+    yield Endpoint("POST", every, partial(register, kind), EDITORS, creation, from_cqube=True)
+    yield Endpoint("GET", every, partial(list_specs, kind), SIGNED_IN)
+    yield Endpoint("GET", one, partial(get_spec, kind), SIGNED_IN)
+    yield Endpoint("PUT", one, partial(revise, kind), EDITORS, revision)
+    yield Endpoint("DELETE", one, partial(delete_spec, kind), EDITORS, deletion)
 
 
 ENDPOINTS = [
     *(endpoint for kind in Kind for endpoint in _endpoints(kind)),
-    Endpoint("POST", "/spec/dataset/{name}/verify", verify_dataset),
-    Endpoint("POST", "/spec/dataset/{name}/rebuild", rebuild_dataset),
+    Endpoint("POST", "/spec/dataset/{name}/verify", verify_dataset, EDITORS),
+    Endpoint("POST", "/spec/dataset/{name}/rebuild", rebuild_dataset, EDITORS, Audit("spec.rebuild", "name")),
 ]

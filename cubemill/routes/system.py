@@ -6,9 +6,10 @@ from pathlib import Path
 
 from starlette.responses import FileResponse, HTMLResponse, Response
 
+from cubemill.access.callers import PUBLIC
 from cubemill.bundled import bundled
 from cubemill.calls import Call, Endpoint
-from store.errors import NotFound, Unavailable
+from store.errors import Busy, NotFound, Unavailable
 
 _HEALTH_SECONDS = 3
 _SWAGGER_FILES = {"swagger-ui.css", "swagger-ui-bundle.js", "favicon-32x32.png"}
@@ -30,7 +31,7 @@ async def health(call: Call) -> object:
     try:
         async with asyncio.timeout(_HEALTH_SECONDS), store.database.connection() as connection:
             await connection.execute("SELECT")
-    except (Unavailable, TimeoutError):
+    except (Busy, Unavailable, TimeoutError):
         raise Unavailable("The database cannot be reached") from None
     try:
         await asyncio.to_thread(store.folders.check_writable)
@@ -55,8 +56,8 @@ async def docs_file(call: Call) -> Response:
 
 
 ENDPOINTS = [
-    Endpoint("GET", "/health", health, public=True),
-    Endpoint("GET", "/openapi.yaml", openapi, public=True),
-    Endpoint("GET", "/docs", docs, public=True),
-    Endpoint("GET", "/docs/{file}", docs_file, public=True),
+    Endpoint("GET", "/health", health, PUBLIC),
+    Endpoint("GET", "/openapi.yaml", openapi, PUBLIC),
+    Endpoint("GET", "/docs", docs, PUBLIC),
+    Endpoint("GET", "/docs/{file}", docs_file, PUBLIC),
 ]

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from cubemill.access.audit import Audit
+from cubemill.access.callers import EDITORS, SENDERS
 from cubemill.calls import Call, Endpoint, Id, from_text
 from cubemill.forms import read_form
 from cubemill.replies import follow_up
@@ -11,6 +13,9 @@ from ingestion.uploads import Accepted, Upload
 from spec.faults import shaped
 from spec.model import Kind
 from spec.options import ReadOptions
+
+_REPLACEMENT = Audit("file.replace", "replaces", details=("ingestion_name", "file_name", "all_requests", "force"))
+_REINGEST = Audit("file.reingest", "pid", details=("all_requests", "force"))
 
 
 class Target(Struct, frozen=True):
@@ -42,22 +47,29 @@ async def upload(call: Call) -> object:
             target.ingestion_type,
             target.ingestion_name,
             form.file_name,
-            call.caller.name,
+            call.caller.identity,
             ReadOptions.from_form(form.fields),
             overrides.force,
             overrides.replaces,
             overrides.all_requests,
         )
-        return _reply(await uploads.accept(incoming, sent))
+        (await call.reach()).catalog.receiver(sent.kind, sent.spec_name)
+        if sent.replaces is None:
+            return _reply(await uploads.accept(incoming, sent))
+        call.caller.require(EDITORS, "Replacing a file")
+        async with call.recording(_REPLACEMENT, form.fields | {"file_name": form.file_name}):
+            await call.file(sent.replaces)
+            return _reply(await uploads.accept(incoming, sent))
 
 
 async def reingest(call: Call) -> object:
     stated = await call.parameters()
     overrides = from_text(stated, _Overrides)
+    file, _ = await call.file(call.path_id("pid"))
     accepted = await call.service.uploads.reingest(
-        call.path_id("pid"),
+        file.pid,
         ReadOptions.from_form(stated),
-        call.caller.name,
+        call.caller.identity,
         force=overrides.force,
         all_requests=overrides.all_requests,
     )
@@ -76,6 +88,9 @@ def _reply(accepted: Accepted) -> dict[str, object]:
 
 
 ENDPOINTS = [
-    *(Endpoint("POST", f"/ingestion/{name}", upload, from_cqube=True) for name in ("csv", "file", "new_programs")),
-    Endpoint("POST", "/ingestion/files/{pid}/reingest", reingest),
+    *(
+        Endpoint("POST", f"/ingestion/{name}", upload, SENDERS, from_cqube=True)
+        for name in ("csv", "file", "new_programs")
+    ),
+    Endpoint("POST", "/ingestion/files/{pid}/reingest", reingest, EDITORS, _REINGEST),
 ]

@@ -92,6 +92,7 @@ CREATE INDEX "tracker position" ON ingestion.file_tracker (position);
 CREATE INDEX "tracker parent" ON ingestion.file_tracker (parent) WHERE parent IS NOT NULL;
 CREATE INDEX "tracker received" ON ingestion.file_tracker (created_at);
 CREATE INDEX "tracker failed" ON ingestion.file_tracker (pid) WHERE file_status = 'Error';
+CREATE INDEX "tracker sender" ON ingestion.file_tracker (sender, pid);
 CREATE INDEX "tracker name" ON ingestion.file_tracker (lower(uploaded_file_name));
 CREATE INDEX "tracker system name" ON ingestion.file_tracker (system_file_name);
 
@@ -132,3 +133,29 @@ CREATE TABLE cubemill.runs (
     finished_at timestamptz
 );
 CREATE INDEX ON cubemill.runs (run_id) WHERE status = 'running';
+
+-- A revoked token is kept, as files and the audit log refer to it.
+CREATE TABLE cubemill.tokens (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    digest bytea NOT NULL UNIQUE,  -- SHA-256 of the secret
+    name text NOT NULL,
+    role text NOT NULL,
+    projects text[],               -- null, if it is not confined
+    created_by text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    expires_at timestamptz,
+    revoked_at timestamptz
+);
+CREATE UNIQUE INDEX ON cubemill.tokens (lower(name)) WHERE revoked_at IS NULL;
+
+CREATE TABLE cubemill.sign_in_codes (digest bytea PRIMARY KEY, expires_at timestamptz NOT NULL);
+
+CREATE TABLE cubemill.audit (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at timestamptz NOT NULL DEFAULT now(),
+    actor text NOT NULL,
+    action text NOT NULL,
+    subject text NOT NULL,
+    details jsonb NOT NULL,
+    outcome text NOT NULL
+);

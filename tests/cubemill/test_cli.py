@@ -79,7 +79,7 @@ def test_help_and_client_commands_do_not_import_polars(service):
 
 def test_a_remote_service_is_named_by_url_and_token(cubemill, service, monkeypatch):
     monkeypatch.delenv("CUBEMILL_DATA_DIR")
-    assert "No service has been started" in cubemill("files").err
+    assert "No service is running" in cubemill("files").err
     assert cubemill("files", "--url", service.url, "--token", TOKEN).code == 0
     assert "no service's URL" in cubemill("files", "--url", "nowhere", "--token", TOKEN).err
     monkeypatch.setenv("CUBEMILL_URL", f"{service.url}/api/")

@@ -1,0 +1,127 @@
+"""JWTs from the operator's own issuer. This module needs the `jwt` extra."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import httpx2
+import jwt
+import msgspec
+from msgspec import Meta, Struct
+
+from cubemill.access.callers import Caller, Role, Unauthenticated
+from store.errors import Invalid, Unavailable
+from store.settings import Settings
+
+# Asymmetric only: with a shared secret, whoever can check a token can make one.
+_ALGORITHMS = [*(f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)), "EdDSA"]
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_CLOCK_SKEW_SECONDS = 10
+_KEYS_LAST_SECONDS = 300
+_RETRY_SECONDS = 2  # so that made-up key ids cannot have us flood the issuer
+
+log = logging.getLogger(__name__)
+
+
+class _Claims(Struct, frozen=True):
+    subject: Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]{1,255}\Z")]
+    role: Role
+    projects: frozenset[str] | Literal["*"]
+
+
+class Issuer:
+    def __init__(self, settings: Settings) -> None:
+        url, path = settings.jwt_jwks_url, settings.jwt_public_key
+        if not (settings.jwt_issuer and settings.jwt_audience) or bool(url) == bool(path):
+            raise Invalid(
+                "To accept JWTs, set CUBEMILL_JWT_ISSUER, CUBEMILL_JWT_AUDIENCE, "
+                "and either CUBEMILL_JWT_JWKS_URL or CUBEMILL_JWT_PUBLIC_KEY"
+            )
+        self._settings = settings
+        self._keys = _PublicKey(path) if path else _KeySet(url or "")
+
+    async def caller(self, token: str) -> Caller:
+        settings = self._settings
+        try:
+            claims = jwt.decode(
+                token,
+                await self._keys.key_for(jwt.get_unverified_header(token)),
+                _ALGORITHMS,
+                {"require": ["exp", "sub"]},
+                audience=settings.jwt_audience,
+                issuer=settings.jwt_issuer,
+                leeway=_CLOCK_SKEW_SECONDS,
+            )
+        except jwt.PyJWTError as error:
+            raise Unauthenticated(f"The JWT is not accepted: {error}") from None
+        role = claims.get(settings.jwt_role_claim)
+        projects = claims.get(settings.jwt_projects_claim, "*" if role == Role.ADMIN else None)
+        try:
+            found = msgspec.convert({"subject": claims["sub"], "role": role, "projects": projects}, _Claims)
+        except msgspec.ValidationError:
+            raise Unauthenticated(
+                f"The JWT needs a subject, the claim '{settings.jwt_role_claim}' (one of {', '.join(Role)}) "
+                f"and the claim '{settings.jwt_projects_claim}' (a list, or \"*\" for all)"
+            ) from None
+        if found.role is Role.ADMIN and found.projects != "*":
+            raise Unauthenticated("An admin cannot be confined to projects; give the JWT the role editor")
+        identity = f"jwt:{settings.jwt_issuer}#{found.subject}"
+        return Caller(found.subject, identity, found.role, None if found.projects == "*" else found.projects)
+
+
+class _PublicKey:
+    """One key, ready for each algorithm that suits it."""
+
+    def __init__(self, path: Path) -> None:
+        self._keys: dict[str, jwt.Key] = {}
+        for algorithm in _ALGORITHMS:
+            with suppress(OSError, jwt.InvalidKeyError):
+                self._keys[algorithm] = jwt.Key.load(path.read_bytes(), algorithm)
+        if not self._keys or b"PRIVATE KEY" in path.read_bytes():
+            raise Invalid("CUBEMILL_JWT_PUBLIC_KEY must name a readable file that holds a public key in PEM form")
+
+    async def key_for(self, header: dict[str, Any]) -> jwt.Key:
+        if key := self._keys.get(str(header.get("alg"))):
+            return key
+        raise Unauthenticated(f"The JWT must be signed with {' or '.join(self._keys)}")
+
+
+class _KeySet:
+    """The issuer's keys, fetched again, off the event loop, when they are old or an unknown one is named."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            self._url = httpx2.URL(url)
+        except httpx2.InvalidURL:
+            self._url = httpx2.URL()
+        if self._url.scheme != "https" and (self._url.scheme != "http" or self._url.host not in _LOOPBACK):
+            raise Invalid("CUBEMILL_JWT_JWKS_URL must be an https URL, unless it is on this machine")
+        self._keys: dict[str | None, jwt.PyJWK] = {}
+        self._good_until = self._retry_at = 0.0
+        self._fetching = asyncio.Lock()
+
+    async def key_for(self, header: dict[str, Any]) -> jwt.PyJWK:
+        key_id = header.get("kid")
+        if key_id not in self._keys or time.monotonic() > self._good_until:
+            async with self._fetching:
+                if time.monotonic() > self._retry_at:
+                    await asyncio.to_thread(self._fetch)
+        if time.monotonic() > self._good_until:
+            raise Unavailable("The keys of the JWT's issuer cannot be fetched; try again")
+        if key_id not in self._keys:
+            raise Unauthenticated("The JWT is signed with a key that its issuer does not list")
+        return self._keys[key_id]
+
+    def _fetch(self) -> None:
+        try:
+            reply = httpx2.get(self._url, timeout=5, trust_env=self._url.host not in _LOOPBACK).raise_for_status()
+            keys = jwt.PyJWKSet.from_dict(msgspec.json.decode(reply.content, type=dict[str, Any])).keys
+        except (httpx2.HTTPError, msgspec.DecodeError, jwt.PyJWTError) as error:
+            log.warning("The keys at CUBEMILL_JWT_JWKS_URL cannot be fetched: %s", error)
+        else:
+            self._keys = {key.key_id: key for key in keys if key.public_key_use != "enc"}
+            self._good_until = time.monotonic() + _KEYS_LAST_SECONDS
+        self._retry_at = time.monotonic() + _RETRY_SECONDS

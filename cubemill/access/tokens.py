@@ -1,0 +1,98 @@
+"""Named tokens and sign-in codes. Each is 256 random bits, so a plain SHA-256 is safe to store."""
+
+import hashlib
+import re
+import secrets
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from cubemill.access.callers import Caller, Role, Unauthenticated
+from spec.model import Project
+from store.database import Connection, Database, named_queries, row_as
+from store.errors import Conflict, Invalid, NotFound
+
+SQL = named_queries(__file__)
+
+_PREFIX = "cubemill_"
+SECRET = re.compile(_PREFIX + "[0-9a-f]{64}")
+_CODE_LIFE = timedelta(minutes=10)
+_SESSION_LIFE = timedelta(hours=12)
+
+
+class NewToken(Struct, frozen=True, forbid_unknown_fields=True):  # a misspelt `projects` must not mean all of them
+    # It starts with a letter, so it is no id, and has no `#` or `:`, which identities use.
+    name: Annotated[str, Meta(pattern="^[A-Za-z][A-Za-z0-9_.@-]*$", max_length=64)]
+    role: Role
+    projects: Annotated[tuple[Project, ...], Meta(min_length=1)] | None = None
+    expires_at: str | None = None
+
+
+class Token(Struct, frozen=True):
+    id: int
+    name: str
+    role: Role
+    projects: tuple[str, ...] | None
+    created_by: str
+    created_at: datetime
+    expires_at: datetime | None
+    revoked_at: datetime | None
+
+    @property
+    def caller(self) -> Caller:
+        projects = None if self.projects is None else frozenset(self.projects)
+        return Caller(self.name, f"{self.name}#{self.id}", self.role, projects)
+
+    @property
+    def is_live(self) -> bool:
+        return self.revoked_at is None and (self.expires_at is None or self.expires_at > datetime.now(UTC))
+
+
+def digest(secret: str) -> bytes:
+    return hashlib.sha256(secret.encode()).digest()
+
+
+async def create(connection: Connection, new: NewToken, expires_at: datetime | None, by: str) -> tuple[Token, str]:
+    """Gives the secret as well, which is kept nowhere."""
+    if new.role is Role.ADMIN and new.projects:
+        raise Invalid("An admin can make tokens, so it cannot be confined to projects; use the role editor")
+    if expires_at and expires_at <= datetime.now(UTC):
+        raise Invalid("expires_at must be in the future")
+    secret, projects = _PREFIX + secrets.token_hex(32), new.projects and sorted(set(new.projects))
+    row = await connection.fetchrow(SQL["create"], digest(secret), new.name, new.role, projects, by, expires_at)
+    if row is None:
+        raise Conflict(f"A token named '{new.name}' exists; revoke it first, or choose another name")
+    return row_as(Token, row), secret
+
+
+async def find(connection: Connection, secret: str) -> Token | None:
+    row = await connection.fetchrow(SQL["find"], digest(secret))
+    return None if row is None else row_as(Token, row)
+
+
+async def newest(connection: Connection, limit: int, offset: int) -> list[Token]:
+    return [row_as(Token, row) for row in await connection.fetch(SQL["newest"], limit, offset)]
+
+
+async def revoke(connection: Connection, id_or_name: str) -> Token:
+    row = await connection.fetchrow(SQL["revoke"], id_or_name)
+    if row is None:
+        raise NotFound("No token that is still to be revoked has that id or name")
+    return row_as(Token, row)
+
+
+async def sign_in_link(database: Database, url: str) -> str:
+    """The code is in the fragment, which browsers send to no server or proxy."""
+    code = secrets.token_urlsafe(32)
+    async with database.connection() as connection:
+        await connection.execute(SQL["add_code"], digest(code), _CODE_LIFE)
+    return f"{url}/#code={code}"
+
+
+async def redeem(connection: Connection, code: str) -> tuple[Token, str]:
+    """Within a transaction, uses up a code and makes an admin token that expires."""
+    if not await connection.fetchval(SQL["use_code"], digest(code)):
+        raise Unauthenticated("This sign-in link has been used or has expired; sign in with a token")
+    new = NewToken(f"console-{secrets.token_hex(4)}", Role.ADMIN)
+    return await create(connection, new, datetime.now(UTC) + _SESSION_LIFE, "sign-in")

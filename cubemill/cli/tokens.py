@@ -1,0 +1,84 @@
+"""`token`: making, listing and revoking named tokens."""
+
+from typing import Literal
+from urllib.parse import quote
+
+from cyclopts import App
+
+from cubemill.cli.client import Reply
+from cubemill.cli.options import LOCAL, AsJson, Where
+from cubemill.cli.screen import remark, say, say_json, say_table
+
+token = App(name="token", help="Create, list and revoke tokens. This needs an admin's token.")
+
+
+@token.command
+def create(
+    name: str,
+    /,
+    *,
+    role: Literal["admin", "editor", "ingest", "reader"],
+    project: list[str] | None = None,
+    expires: str | None = None,
+    as_json: AsJson = False,
+    where: Where = LOCAL,
+) -> None:
+    """Make a token and print it, this once.
+
+    Parameters
+    ----------
+    name
+        Who or what will use it.
+    role
+        What it may do.
+    project
+        Confine it to this project; repeat for several.
+    expires
+        A date or time, such as 2030-04-01. By default, never.
+    """
+    with where.connect() as client:
+        reply = client.call("POST", "/tokens", {"name": name, "role": role, "projects": project, "expires_at": expires})
+    if as_json:
+        say_json(reply)
+    else:
+        remark(f"Created the {role} token {name}. Keep it now: it cannot be shown again.")
+        say(reply["token"])
+
+
+@token.command(name="list")
+def list_tokens(*, as_json: AsJson = False, where: Where = LOCAL) -> None:
+    """List the tokens, newest first, without their secrets."""
+    tokens: list[Reply] = []
+    page = 1
+    with where.connect() as client:
+        while page:
+            reply = client.get("/tokens", page=page)
+            tokens, page = tokens + reply["tokens"], reply["next_page"]
+    if as_json:
+        say_json({"tokens": tokens})
+    elif tokens:
+        say_table(("id", "name", "role", "projects", "expires (UTC)", "revoked (UTC)"), map(_row, tokens))
+    else:
+        say("There are no named tokens yet; 'cubemill token create' makes one.")
+
+
+@token.command
+def revoke(name: str, /, *, as_json: AsJson = False, where: Where = LOCAL) -> None:
+    """End a token for good.
+
+    Parameters
+    ----------
+    name
+        Its name or id.
+    """
+    with where.connect() as client:
+        reply = client.call("DELETE", f"/tokens/{quote(name, safe='')}")
+    if as_json:
+        say_json(reply)
+    else:
+        say(f"Revoked {reply['name']}.")
+
+
+def _row(entry: Reply) -> list[object]:
+    times = [(entry[name] or "")[:16].replace("T", " ") for name in ("expires_at", "revoked_at")]
+    return [entry["id"], entry["name"], entry["role"], ", ".join(entry["projects"] or ["(all)"]), *times]
