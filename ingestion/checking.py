@@ -1,6 +1,7 @@
 """Checking accepted uploads in the background: from `Upload_in_progress` to `Uploaded`, or to `Error`."""
 
 import asyncio
+import dataclasses
 import logging
 import os
 import secrets
@@ -12,6 +13,7 @@ from typing import NoReturn, TypeAlias
 from msgspec.structs import replace
 
 from ingestion import overlap
+from ingestion.doubling import counted_twice
 from ingestion.evolving import Growth
 from ingestion.examining import Outcome, examine
 from ingestion.landing import land
@@ -53,10 +55,9 @@ class _Drafts:
         self.discard()
         self._columns = columns
         self.tally = Tally(original_size=self._file.tally.original_size)
-        self.sample = overlap.Sample(columns)
         # A file that brings new columns may still repeat the rows of one that lacked them.
         known = [column for column in columns if column in self._spec.columns]
-        self.samples = [self.sample, *([overlap.Sample(known)] if 0 < len(known) < len(columns) else [])]
+        self.samples = [overlap.Sample(columns), *([overlap.Sample(known)] if 0 < len(known) < len(columns) else [])]
 
     def take(self, verdicts: Verdicts) -> None:
         if self.stopping.is_set():
@@ -137,7 +138,7 @@ class Checker:
             if error := outcome.error or await self._accept(connection, spec, file, drafts, outcome):
                 async with connection.transaction():
                     if await _is_unchecked(connection, spec, file):
-                        await _finish(connection, spec, file, drafts, outcome.notes, error)
+                        await _finish(connection, spec, file, drafts, outcome, error)
         finally:
             drafts.stopping.set()
             await asyncio.to_thread(drafts.discard)
@@ -159,45 +160,24 @@ class Checker:
         self, connection: Connection, spec: Spec, file: File, drafts: _Drafts, outcome: Outcome
     ) -> str | None:
         """Commits the file together with any version that it brings, or neither, and then says why not."""
-        notes = list(outcome.notes)
         try:
             async with connection.transaction():
                 if growth := outcome.growth:
                     if not await self._evolve(connection, growth, file):
                         return None  # still unchecked, so it will be read again by the newer spec
-                    spec, notes = growth.spec, notes + growth.notes("gained")
+                    spec, outcome = (
+                        growth.spec,
+                        dataclasses.replace(outcome, notes=[*outcome.notes, *growth.notes("gained")]),
+                    )
                 if not await _is_unchecked(connection, spec, file):
                     raise Conflict("The file was deleted meanwhile")
-                if reason := await self._counted_twice(connection, spec, file, drafts, outcome.parent):
+                if reason := await counted_twice(
+                    connection, self._store.folders, spec, file, outcome.parent, drafts.samples
+                ):
                     raise Conflict(reason)
-                await _finish(connection, spec, file, drafts, notes, None)
+                await _finish(connection, spec, file, drafts, outcome, None)
         except (Conflict, Invalid) as refusal:
             return str(refusal)
-        return None
-
-    async def _counted_twice(
-        self, connection: Connection, spec: Spec, file: File, drafts: _Drafts, parent: int | None
-    ) -> str | None:
-        """Why these rows would be counted twice, if they would. Also records what later files are tested on."""
-        guarded = not spec.identity and not file.force
-        for source in (
-            await tracker.search(connection, tracker.Search(pid=parent, spec_ids=[spec.id])) if parent else ()
-        ):
-            copies = [
-                each for each in await tracker.mended_copies(connection, source.pid) if each.position != file.position
-            ]
-            if guarded and source.file_status is Status.DELETED:
-                return f"These rows come from {source}, which has been deleted or replaced; force=true would load them"
-            if source.position == file.position:
-                return f"These are the mended rows of {source}, so they add to it; send them without replaces"
-            if guarded and copies:
-                return _second_copy(f"{copies[0]} holds mended rows of {source} already", copies[0])
-            await connection.execute(SQL["set_parent"], file.pid, source.pid)
-        if not spec.identity and drafts.tally.accepted >= overlap.FEWEST_ROWS:
-            for sample in drafts.samples if guarded else ():
-                if earlier := await overlap.overlapped(connection, self._store.folders, spec, file, sample):
-                    return _second_copy(f"This file repeats the rows of {earlier}", earlier)
-            await overlap.remember(connection, file, drafts.sample)
         return None
 
 
@@ -208,17 +188,15 @@ async def _is_unchecked(connection: Connection, spec: Spec, file: File) -> bool:
 
 
 async def _finish(
-    connection: Connection, spec: Spec, file: File, drafts: _Drafts, notes: Sequence[str], error: str | None
+    connection: Connection, spec: Spec, file: File, drafts: _Drafts, outcome: Outcome, error: str | None
 ) -> None:
+    if parent := await tracker.parent_of(connection, file, outcome.parent):
+        await connection.execute(SQL["set_parent"], file.pid, parent.pid)
     tally = replace(drafts.tally, landed_size=0) if error else drafts.tally
-    file = await tracker.record(connection, file.pid, spec.version, tally, [_storable(note) for note in notes])
+    file = await tracker.record(connection, file.pid, spec.version, tally, [_storable(note) for note in outcome.notes])
     status = Status.ERROR if error else Status.UPLOADED
     file = await tracker.move(connection, file, status, error=error and _storable(error))
     await asyncio.to_thread(drafts.publish, file)
-
-
-def _second_copy(finding: str, earlier: File) -> str:
-    return f"{finding}. Send it with replaces={earlier.pid} to take that file's place, or with force=true to load both"
 
 
 def _storable(text: str) -> str:

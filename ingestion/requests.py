@@ -107,17 +107,6 @@ class Requests:
             self._in_hand -= 1
             self._bytes_in_hand -= taken
 
-    @contextmanager
-    def room_for(self, body: bytes) -> Iterator[None]:
-        """Bounds the memory that parsed requests take while they wait: there is room for two of the largest."""
-        if self._bytes_in_hand + len(body) > 2 * self._store.settings.max_json_bytes:
-            raise Busy("Too many records are waiting to be stored; send this request again in a moment")
-        self._bytes_in_hand += len(body)
-        try:
-            yield
-        finally:
-            self._bytes_in_hand -= len(body)
-
     async def send(self, lane: Lane, body: bytes, records: list[Any], key: str | None) -> tuple[Receipt, Spec, Catalog]:
         """Returns once the valid records are durable. `key` is the request's `Idempotency-Key`."""
         keyed = Key(key, await compute(len(body), lambda: hashlib.sha256(body).digest())) if key else None

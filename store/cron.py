@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
-from zoneinfo import ZoneInfo
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
 
 from croniter import croniter
 
@@ -26,10 +27,15 @@ _FORMS = (
 
 
 def time_zone(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise Invalid(f"timezone '{name}' is unknown; use a name such as Asia/Kolkata or UTC") from None
+    if name not in _zone_names():
+        raise Invalid(f"timezone '{name}' is unknown; use a name such as Asia/Kolkata or UTC")
+    return ZoneInfo(name)
+
+
+@cache
+def _zone_names() -> set[str]:
+    """Those of the tz database, which Polars knows too, and not those that only this host has."""
+    return available_timezones() - {"Factory", "localtime"}
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,7 @@ async def add(connection: Connection, arrival: Arrival) -> File:
         arrival.options,
         arrival.force,
         arrival.replaces and arrival.replaces.pid,
+        arrival.replaces and arrival.replaces.parent,
     )
     return files_of(rows)[0]
 
@@ -126,8 +127,14 @@ async def check_removable(connection: Connection, file: File, *, all_requests: b
         )
 
 
+async def parent_of(connection: Connection, file: File, pid: int | None) -> File | None:
+    """The file with this pid, if it could be the one whose rejected rows `file` mends."""
+    row = await connection.fetchrow(SQL["get"], pid) if pid and pid < file.pid else None
+    return row_as(File, row) if row and row["spec_id"] == file.spec_id else None
+
+
 async def mended_copies(connection: Connection, pid: int) -> list[File]:
-    """The files, loaded or waiting, that were made from this one's rejected rows."""
+    """The files, loaded or waiting, that were made from this one's rejected rows, or from theirs in turn."""
     return files_of(await connection.fetch(SQL["mended_copies"], pid))
 
 

@@ -1,11 +1,11 @@
 -- name: add
--- A replacement takes the position of the file that it replaces. A file of JSON requests starts open.
+-- A replacement takes the position and parent of the file that it replaces. A file of JSON requests starts open.
 INSERT INTO ingestion.file_tracker (
     pid, uploaded_file_name, system_file_name, ingestion_type, ingestion_name, file_status,
-    spec_id, version, position, sender, tally, digest, options, force, replaces, open, history
+    spec_id, version, position, sender, tally, digest, options, force, replaces, parent, open, history
 )
 SELECT pid, $1, format('%s_%s_%s.csv', $2::text, pid, $3::text), $4, $5, $6::text,
-       $7, $8, coalesce($9, pid), $10, $11, $12, $13, $14, $15, $6 = 'Uploaded',
+       $7, $8, coalesce($9, pid), $10, $11, $12, $13, $14, $15, $16, $6 = 'Uploaded',
        jsonb_build_array(jsonb_build_object('status', $6::text, 'at', clock_timestamp()))
 FROM nextval('cubemill.pids') AS pid
 RETURNING *
@@ -49,7 +49,13 @@ UPDATE ingestion.file_tracker SET open = false
 WHERE open AND spec_id = ANY($1) AND ($2::text IS NULL OR sender = $2)
 
 -- name: mended_copies
-SELECT * FROM ingestion.file_tracker WHERE parent = $1 AND file_status NOT IN ('Error', 'Deleted') ORDER BY pid
+WITH RECURSIVE descendants AS (
+    SELECT pid FROM ingestion.file_tracker WHERE parent = $1
+    UNION
+    SELECT child.pid FROM ingestion.file_tracker AS child JOIN descendants ON child.parent = descendants.pid
+)
+SELECT * FROM ingestion.file_tracker JOIN descendants USING (pid)
+WHERE file_status NOT IN ('Error', 'Deleted') ORDER BY pid
 
 -- name: misfiled
 SELECT pid FROM ingestion.file_tracker WHERE NOT filed ORDER BY pid LIMIT 1000

@@ -209,6 +209,21 @@ def test_stalled_clients_are_cut_off_and_a_slow_one_is_served(start_service):
     eventually(lambda: not drafts(service))
 
 
+def test_a_client_that_stops_reading_is_cut_off(start_service):
+    service = start_service(stall_seconds=0.3, query_seconds=3600)
+    name = service.register(schema(a="string"))
+    service.sql(f"INSERT INTO ingestion.{name} SELECT repeat('x', 1000), 0, 0 FROM generate_series(1, 60000)")
+    query = f'{{"name": "{name}"}}'.encode()
+    with begin_request(service, "/query?format=csv", len(query), query) as client:
+        assert client.recv(12) == b"HTTP/1.1 200"
+        eventually(lambda: not service.sql(f"SELECT FROM pg_locks WHERE relation = 'ingestion.{name}'::regclass"))
+        received = 0
+        with suppress(ConnectionError):
+            while chunk := client.recv(MIB):
+                received += len(chunk)
+        assert received < 60_000_000
+
+
 @long
 def test_memory_stays_flat_over_200_000_requests(start_service):
     service = start_service(log_level="warning")
