@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cubemill.access.audit import Audit
 from cubemill.access.callers import EDITORS, SIGNED_IN
@@ -52,6 +53,8 @@ async def get_spec(kind: Kind, call: Call) -> object:
         versions = await registry.versions(connection, spec) if reach.sees_inputs(spec) else []
     if spec.plan and not reach.is_total:  # an earlier version may have had other inputs
         versions = versions[-1:]
+    if reach.sender:  # a comment may name another sender's file
+        versions = [replace(each, comment=None) for each in versions]
     return _entry(spec, reach) | {"versions": versions}
 
 

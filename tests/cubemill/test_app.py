@@ -42,7 +42,7 @@ def test_every_route_but_a_few_needs_the_token(service, token):
         for prefix in ("", "/api"):
             replies = {each: client.request(each.method, prefix + path_of(each)) for each in ENDPOINTS}
             open_paths = {each.path for each, reply in replies.items() if reply.status_code != 401}
-            assert {path.split("/")[1] for path in open_paths} == {"health", "docs", "openapi.yaml", "console", ""}
+            assert open_paths == {each.path for each in ENDPOINTS if each.roles is None}
         assert ".cubemill/admin-token" in client.get("/spec/event").json()["message"]
 
 

@@ -5,6 +5,7 @@ import pytest
 from cubemill.app import ENDPOINTS
 from tests.cubemill.access.callers import MARKS, TOTALS
 from tests.harness import schema, unique
+from tests.transformer.cqube_spelling import add_pipeline, register_dataset
 
 ABSENT_ID = "987654321"
 
@@ -99,6 +100,15 @@ def test_a_confined_editor_works_within_its_project(editor, project, hidden):
         **TOTALS,
     }
     assert "there is no such" in editor.call("POST", "/spec/dataset", joining, status=400)["message"]
+
+
+def test_a_pipeline_cannot_give_a_dataset_a_hidden_source(editor, hidden):
+    event, fields = editor.register(MARKS), {"school": "string", "sum": "number"}
+    first = register_dataset(editor, fields, ["school"], ["sum"], ["marks"])
+    second = register_dataset(editor, fields, ["school"], ["sum"], ["sum"], table=first)
+    prying = register_dataset(editor, fields, ["school"], ["sum"], ["marks"], table=hidden.event)
+    add_pipeline(editor, event, first, second)
+    assert "there is no such" in add_pipeline(editor, event, prying, status=400)
 
 
 def test_a_confined_editor_cannot_move_a_spec_between_projects(service, editor, project):

@@ -74,14 +74,14 @@ def test_a_sender_lists_only_specs_that_take_rows(service, caller):
 
 
 def test_repeating_the_file_of_another_reveals_only_its_pid(service, caller):
-    name, sender = service.register(MARKS), caller("ingest")
-    rows = "school,marks\n" + "".join(f"s{n},{n}\n" for n in range(150))
+    name, sender = service.register(MARKS, evolve=True), caller("ingest")
+    rows = "school,marks,remark\n" + "".join(f"s{n},{n},a\n" for n in range(150))
     first = service.wait_for(service.upload(name, rows, file_name="private.csv")["pid"], "Uploaded")["pid"]
     duplicate = sender.upload(name, rows)
-    overlap = sender.wait_for(sender.upload(name, rows + "z,1\n")["pid"], "Error")
+    overlap = sender.wait_for(sender.upload(name, rows + "z,1,a\n")["pid"], "Error")
     assert duplicate["pid"] == first
     assert f"pid {first}" in overlap["error"]
-    assert "private" not in f"{duplicate} {overlap}"
+    assert "private" not in str([duplicate, overlap, sender.call("GET", f"/spec/event/{name}")])
 
 
 @pytest.mark.parametrize("name", ["admin", "inbox"])
