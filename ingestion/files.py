@@ -100,7 +100,7 @@ class FileJudge:
             notes.append(f"These columns were ignored: {listed(ignored)}.")
         if self._absent:
             notes.append(f"The file has no column for {listed(self._absent)}.")
-        notes += [note for judge in self._judges for reader in judge.readers.values() for note in reader.typing.notes()]
+        notes += [note for judge in self._judges for note in judge.notes()]
         return list(dict.fromkeys(notes))
 
     def parent(self) -> int | None:

@@ -1,5 +1,6 @@
 """Finding a table's header, and matching its names to a spec's fields."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -23,6 +24,7 @@ class Header:
     positions: dict[Column, list[int]]  # in the spec's order; several columns for one field must agree
     unknown: dict[str, int]  # names that match no field and were not set aside in `columns`
     ignored: list[str]
+    stand_ins: dict[str, Column]  # other spellings of a key, which count in a record that lacks the closest one
 
 
 class HeaderMatcher:
@@ -83,11 +85,13 @@ class HeaderMatcher:
             ranked.setdefault(column, {}).setdefault(rank, []).append(position)
         positions = {column: ranked[column][min(ranked[column])] for column in self.columns if column in ranked}
         used = {position for each in positions.values() for position in each}
+        others = {} if complete else {at: each for at, (each, _) in enumerate(matches) if each and at not in used}
+        used |= others.keys()
         spare = {name.strip(): at for at, name in enumerate(names) if at not in used and name.strip()}
         spare = {name: at for name, at in spare.items() if name not in (PARENT, ROW, ERRORS, SURPLUS)}
         unknown = {name: at for name, at in spare.items() if matches[at] == (None, 3)}
         self._check_no_near_miss([column for column in self.columns if column not in positions], unknown)
-        return Header(positions, unknown, list(spare))
+        return Header(positions, unknown, list(spare), {names[at]: column for at, column in others.items()})
 
     def refusal(self, names: Sequence[str]) -> Invalid:
         found = self._found(names)
@@ -129,6 +133,8 @@ class HeaderMatcher:
         if self._required and self.fits(names) != self.fits(best):
             return self.fits(names)
         (found, filled), (best_found, best_filled) = self._score(names), self._score(best)
+        if not self.columns and _is_labels(best) and not _is_labels(names) and filled > 1:
+            return not any(name.strip()[:1].isdigit() for name in names[:2])
         is_after_title = not found and not best_found and filled > best_filled and best_filled <= max(1, filled // 2)
         is_indexed = len(best) == len(names) and not best[0].strip() and bool(best[-1].strip())  # as pandas writes it
         return found > best_found or (is_after_title and not is_indexed and (best_filled == 1 or not self.columns))
@@ -141,6 +147,7 @@ class HeaderMatcher:
                 raise Invalid(
                     f"The file has no column for '{column.field}', but has '{name}', which looks like it. Say which is "
                     f'meant with the option columns: {{"{name}": "{column.field}"}}, or {{"{name}": null}} to ignore it'
+                    ". If it is a new field, add it to the spec"
                 )
 
 
@@ -149,6 +156,15 @@ def _loose(name: str) -> str:
     return loose_name(name) or name
 
 
+def _is_labels(cells: Sequence[str]) -> bool:
+    """Whether a row is like `District:,Pune,Block:,Haveli`."""
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    is_paired = all(cell.endswith((":", ":-")) == (at % 2 == 0) for at, cell in enumerate(filled))
+    return is_paired or all(": " in cell for cell in filled)
+
+
 def _look_alikes(ours: str, theirs: list[str]) -> list[str]:
+    """Names that differ only in their digits, such as `meals_2023` and `meals_2024`, are different fields."""
+    theirs = [each for each in theirs if re.split(r"\d+", each) != re.split(r"\d+", ours)]
     overlapping = [each for each in theirs if min(len(each), len(ours)) >= 4 and (ours in each or each in ours)]
     return get_close_matches(ours, theirs, cutoff=0.8) or overlapping

@@ -1,5 +1,6 @@
 """Proposing a spec that a file will load under, from all of its rows."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import count
@@ -23,6 +24,7 @@ from store.errors import Invalid
 from store.settings import Settings
 
 _OF_ERRORS_CSV = (PARENT, ROW, ERRORS, SURPLUS)
+_VALUE = re.compile(r"[-+]?[0-9][0-9.,/: -]*")
 _LONGEST_STEM = 50  # bytes, which leaves room in a name for what tells it from another
 
 
@@ -75,6 +77,12 @@ class _Layout:
         self._rows = survey(places, without_suspects=without_suspects)
 
         columns = [(header, each) for (header, _), each in found.items()]
+        values = [header for header, _ in columns if _VALUE.fullmatch(header)]
+        if values and options.header_row is None and not tables[0].of_records:
+            self.notes.append(
+                f"The header has names that look like data: {listed(values)}. "
+                "If the file has no header, infer again with header_row=0; if it is in another row, give that row."
+            )
         self._stated = _stated_fields([header for header, _ in columns], options)
         named = [(header, each) for header, each in columns if (header or each.filled) and self._is_wanted(header)]
         uses = Counter(header for header, _ in columns)

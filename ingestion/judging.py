@@ -10,6 +10,8 @@ import polars as pl
 from ingestion.cells.columns import ColumnReader, TypedColumn, trimmed
 from ingestion.cells.totals import Totals, labelled_rows
 from ingestion.headers import PARENT, ROW, SURPLUS, Header
+from ingestion.heritage import UNPROVED, Heritage, bequest
+from ingestion.later_headers import LaterHeaders
 from ingestion.reading import Cells, Reading, Records, Table
 from ingestion.rows import faults_of_whole_rows, tidied
 from ingestion.verdicts import FAULT_COLUMNS, Verdicts, alike, faults_by_record, field_of, placed, verdicts_on_records
@@ -17,6 +19,7 @@ from spec import widths
 from spec.columns import Column
 from spec.faults import Fault
 from spec.model import Spec
+from spec.names import listed
 from spec.rules import Rules
 from store.errors import Invalid
 
@@ -24,17 +27,40 @@ from store.errors import Invalid
 class TableJudge:
     def __init__(self, spec: Spec, table: Table, header: Header, rules: Rules, reading: Reading) -> None:
         self._spec = spec
-        self._table, self._header, self._rules, self._options = table, header, rules, reading.options
+        self._table, self._header, self._rules = table, header, rules
+        heritage = Heritage.of(table)
+        self._options = heritage.options(reading.options, spec.definition.read)
         self._names = [name.strip() for name in table.names]
         self.readers = {
-            column: ColumnReader(column, rules, reading.options, reading.settings.max_nesting, table.decimal)
+            column: ColumnReader(
+                column,
+                rules,
+                heritage.options_of(column.field, self._options),
+                reading.settings.max_nesting,
+                None if heritage.spelt.get(column.field) == UNPROVED else table.decimal,
+                order=heritage.order_of(column.field),
+                is_key=column.field in (spec.definition.key or ()),
+            )
             for column in header.positions
         }
         self._spanned = rules.fields_spanned([*(column.field for column in header.positions), *header.unknown])
         self.parents: set[str] = set()  # the files that these rows were once rejected from
+        self._later_headers = LaterHeaders(self._names, header)
+        self._loaded_totals: list[int] = []
+
+    def notes(self) -> list[str]:
+        notes = [note for reader in self.readers.values() for note in reader.notes()]
+        if rows := listed(map(str, self._loaded_totals), most=10):
+            where = f"{self._table.label}, row" if self._table.label else "row"
+            notes.append(
+                f"Labelled as a total but loaded as data, as it is not the sum of the rows above: {where} {rows}. "
+                "If it is a total, delete it and send the file again with replaces."
+            )
+        return notes
 
     def verdicts(self, columns: Sequence[Column], totals: Totals) -> Iterator[Verdicts]:
         """`columns` are those to land, which may be more than this table has."""
+        self._loaded_totals = []
         for batch in self._table.batches():
             if isinstance(batch, Records):
                 records = self._with_field_names(batch)
@@ -44,19 +70,24 @@ class TableJudge:
             elif len((cells := tidied(batch, self._names)).rows):
                 if PARENT in self._names:
                     parents = cells.columns[self._names.index(PARENT)].unique()
-                    self.parents.update(trimmed(parents, self._options).drop_nulls())
+                    self.parents.update(cell.split()[0] for cell in parents.drop_nulls() if cell.strip())
                 yield self._judge(cells, columns, totals)
 
     def _with_field_names(self, batch: Records) -> list[Any]:
         renamed = {
             self._table.names[at]: column.field for column, each in self._header.positions.items() for at in each
         }
-        if all(key == field for key, field in renamed.items()):
+        stand_ins = {key: column.field for key, column in self._header.stand_ins.items()}
+        if not stand_ins and all(key == field for key, field in renamed.items()):
             return batch.values
         records = []
         for row, record in zip(batch.rows, batch.values, strict=True):
             if isinstance(record, dict):
-                pairs = [(renamed.get(key, key), value) for key, value in record.items()]
+                pairs: list[tuple[str, Any]] = [(renamed.get(key) or key, value) for key, value in record.items()]
+                if stand_ins:
+                    present = {renamed[key] for key in record if key in renamed}
+                    lacking = {key: field for key, field in stand_ins.items() if field not in present}
+                    pairs = [(lacking.get(key, key), value) for key, value in pairs]
                 record = dict(pairs)
                 if clash := next((field for field, value in pairs if record[field] != value), None):
                     raise _disagreement(clash, row)
@@ -68,6 +99,7 @@ class TableJudge:
             pl.all().unique().implode()
         )
         distinct_at = [each[0] for each in distinct]
+        headers = [] if PARENT in self._names else self._later_headers.repeats(cells, distinct_at)
         typed = {}
         for column, (at, *twins) in self._header.positions.items():
             typed[column] = self.readers[column].read(cells.columns[at], distinct_at[at], cells.exact.get(at))
@@ -82,7 +114,7 @@ class TableJudge:
 
         labelled = labelled_rows(zip(cells.columns, distinct_at, strict=True))
         total_rows = totals.among(labelled, {column: each.texts for column, each in typed.items()})
-        whole_rows = faults_of_whole_rows(cells, self._names, total_rows)
+        whole_rows = faults_of_whole_rows(cells, self._names, total_rows, headers)
         faults = [
             placed(each.faults, column.field, cells.columns[self._header.positions[column][0]])
             for column, each in typed.items()
@@ -100,6 +132,9 @@ class TableJudge:
         )
         if widths.is_wide(self._spec) and len(too_wide := widths.too_wide(self._spec, rows)):
             faults.append(placed(alike(too_wide, "storable", widths.TOO_WIDE), None, None))
+        if plain := {row for row, is_plain in labelled.items() if is_plain}:
+            loaded = plain.difference(*(each["index"] for each in faults))
+            self._loaded_totals += cells.rows.gather(sorted(loaded)).to_list()
         if not faults:
             return Verdicts(rows)
         found = pl.concat(faults).sort("index", maintain_order=True)
@@ -107,9 +142,38 @@ class TableJudge:
         surplus = blank if cells.surplus is None else cells.surplus
         return Verdicts(
             rows.filter(pl.repeat(True, rows.height, eager=True).scatter(bad, False)),
-            rows[bad].with_columns(cells.rows.gather(bad).alias(ROW), surplus.gather(bad).alias(SURPLUS)),
+            self._to_mend(rows[bad], cells, bad, typed).with_columns(
+                cells.rows.gather(bad).alias(ROW), surplus.gather(bad).alias(SURPLUS)
+            ),
             found.with_columns(row=cells.rows.gather(found["index"])).select(FAULT_COLUMNS.names()),
         )
+
+    def _to_mend(
+        self, rows: pl.DataFrame, cells: Cells, bad: pl.Series, typed: Mapping[Column, TypedColumn]
+    ) -> pl.DataFrame:
+        """Rejected rows will be read as this table was, so their good cells must be spelt in its way."""
+        spelt = {}
+        for column, (at, *_) in self._header.positions.items():
+            spelling, has_faults = self.readers[column].typing.spelling, typed[column].faults is not None
+            exact = (
+                cells.exact[at].gather(bad).fill_null(False)
+                if at in cells.exact
+                else pl.repeat(False, len(bad), eager=True)
+            )
+            if column.type.is_temporal:
+                if spelling and has_faults:
+                    spelt[column.field] = spelling
+            elif spelling == ",":
+                spelt[column.field] = spelling
+                as_typed = trimmed(cells.columns[at].gather(bad), self._options).alias(column.name)
+                rows = rows.with_columns(as_typed.str.replace(".", ",", literal=True).zip_with(exact, as_typed))
+            elif column.type.is_numeric:
+                points = rows[column.name].str.contains(".", literal=True)
+                if self._table.label and (points if spelling else points & exact).any():
+                    spelt[column.field] = "."  # another table of the file may have commas
+                elif has_faults and not spelling and not (points & exact).any():
+                    spelt[column.field] = UNPROVED
+        return rows.with_columns(bequest(self._options, spelt))
 
     def _with_broken(self, typed: TypedColumn, cells: pl.Series, broken: pl.Series) -> TypedColumn:
         """Even a text column refuses such cells, unless `null_values` names them."""

@@ -23,10 +23,11 @@ def header(columns: Sequence[Column]) -> bytes:
 def encode(pid: int, rejected: pl.DataFrame, faults: pl.DataFrame) -> bytes:
     sentence = pl.concat_str("column", "message", separator=": ", ignore_nulls=True)
     reasons = faults.group_by("row", maintain_order=True).agg(sentence.str.join("; ")).to_series(1)
-    cells = pl.exclude(ROW, SURPLUS)
+    cells = pl.exclude(PARENT, ROW, SURPLUS)
+    heritage = pl.col(PARENT) if PARENT in rejected.columns else pl.lit("")
     return landed.encode(
         rejected.select(
-            pl.lit(pid).alias(PARENT),
+            (pl.lit(str(pid)) + heritage).alias(PARENT),
             guarded(cells),
             guarded(pl.col(SURPLUS)),
             ROW,

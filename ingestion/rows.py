@@ -36,11 +36,14 @@ def tidied(cells: Cells, names: Sequence[str]) -> Cells:
     return cells.filter(pl.repeat(True, len(cells.rows), eager=True).scatter(empty, False))
 
 
-def faults_of_whole_rows(cells: Cells, names: Sequence[str], totals: list[int]) -> list[pl.DataFrame]:
+def faults_of_whole_rows(
+    cells: Cells, names: Sequence[str], totals: list[int], headers: Sequence[int] = ()
+) -> list[pl.DataFrame]:
+    """`headers` are repeats of the header that are known already."""
     faults = []
     if cells.surplus is not None and len(ragged := cells.surplus.is_not_null().arg_true()):
         faults.append(placed(alike(ragged, "surplus", _TOO_LONG), None, cells.surplus))
-    not_data = {"total": pl.Series(totals), "header": _repeats_of_header(cells, names)}
+    not_data = {"total": pl.Series(totals), "header": pl.Series(sorted({*headers, *_repeats_of_header(cells, names)}))}
     if PARENT in names and ERRORS in names:  # away from the rows around it, only its reason shows what such a row is
         reasons = cells.columns[names.index(ERRORS)]
         not_data = {kind: reasons.str.contains(words, literal=True).arg_true() for kind, words in _NOT_DATA.items()}

@@ -1,5 +1,6 @@
 """The narrowest type that every value of a column can take, found by trying the readers that will load it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import cache
@@ -27,6 +28,7 @@ _TRIALS = {"type": "object", "properties": {str(name): schema for name, schema i
 _COLUMNS = {column.type: column for column in columns_of(_TRIALS)}
 _JSON_TYPES = {bool: "boolean", int: "integer", Decimal: "number", str: "string", dict: "object", list: "array"}
 _CODE = r"\A(?:-?0[0-9]|\+[0-9 ]{8}|[0-9]+[eE][0-9]+\z)"  # 00731, +919812345678, 12E3
+_NAMED_AS_CODE = re.compile(r"(?i:(?<![a-z])(?:id|code|pincode|udise))\W*\Z|[a-z](?:I[dD]|Code)\Z")
 _FIRST_LOOK = 16  # most types fail at once, which spares reading a whole batch as them
 
 
@@ -38,6 +40,7 @@ class Survey:
         self._typings: dict[Type, Typing] = {
             type: typing_for(Column(name, column.name, type), options, presumed_decimal)
             for type, column in _COLUMNS.items()
+            if not _NAMED_AS_CODE.search(name)  # the next file may have `00731`
         }
         self._json_types: set[str] = set()
         self.doubt: Ambiguous | None = None  # why it was left as text
@@ -141,7 +144,7 @@ def _add_records(batch: Records, surveys: Mapping[str, Survey]) -> int:
 def _data_rows(batch: Cells, names: Sequence[str], without_suspects: bool) -> Cells:
     names = [name.strip() for name in names]
     cells = tidied(batch, names)
-    labelled = labelled_rows((each, each.unique()) for each in cells.columns) if without_suspects else []
+    labelled = list(labelled_rows((each, each.unique()) for each in cells.columns)) if without_suspects else []
     keep = pl.repeat(True, len(cells.rows), eager=True)
     for faults in faults_of_whole_rows(cells, names, labelled):
         keep.scatter(faults["index"], False)

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import repeat
+from functools import partial
 from typing import Any, Protocol
 from unicodedata import is_normalized
 
 import polars as pl
+from msgspec.structs import replace
 
 from ingestion.cells.dates import Dates
-from ingestion.cells.numbers import Numbers, marked_exact
+from ingestion.cells.numbers import Numbers, marked_exact, rounded
 from ingestion.verdicts import alike
 from spec.columns import Column, Type
 from spec.faults import Fault
@@ -19,12 +20,17 @@ from store import jsontext
 from store.errors import Invalid
 
 _BOOLEANS = {"true": "true", "yes": "true", "1": "true", "false": "false", "no": "false", "0": "false"}
+_ROUNDED = "has been rounded by a spreadsheet; format the column as text, and enter the digits again"
 _OF_KIND = {"type", "enum", "const", "anyOf", "oneOf"}  # other keywords fault a value of a kind that is allowed
 
 
 class Typing(Protocol):
     def read(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
         """For trimmed, filled cells: each as the landed file spells it, and as a JSON value. Null if unreadable."""
+
+    @property
+    def spelling(self) -> str | None:
+        """The decimal mark, or the order of day and month, if anything has shown it."""
 
     def settle(self) -> bool:
         """After the last batch: whether all was read in the spelling that the whole column proves."""
@@ -33,6 +39,8 @@ class Typing(Protocol):
 
 
 class _OneSpelling:
+    spelling: str | None = None
+
     def __init__(self, read: Callable[[pl.Series], tuple[pl.Series, list[Any]]]) -> None:
         self._read = read
 
@@ -48,7 +56,7 @@ class _OneSpelling:
 
 def _texts(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
     values = cells.to_list()
-    if all(map(is_normalized, repeat("NFC"), values)):
+    if all(map(partial(is_normalized, "NFC"), values)):
         return cells, values
     texts = cells.str.normalize("NFC")
     return texts, texts.to_list()
@@ -59,14 +67,14 @@ def _booleans(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
     return texts, (texts == "true").to_list()
 
 
-def typing_for(column: Column, options: ReadOptions, presumed_decimal: str | None) -> Typing:
+def typing_for(column: Column, options: ReadOptions, presumed_decimal: str | None, order: str | None = None) -> Typing:
     """For any type but jsonb, whose reading depends on the schema."""
     if column.type.is_numeric:
         return Numbers(
             column.field, whole=column.type is Type.INTEGER, stated=options.decimal, presumed=presumed_decimal
         )
     if column.type.is_temporal:
-        return Dates(column.field, options, with_time=column.type is Type.TIMESTAMP)
+        return Dates(column.field, options, with_time=column.type is Type.TIMESTAMP, order=order)
     return _OneSpelling(_booleans if column.type is Type.BOOLEAN else _texts)
 
 
@@ -86,9 +94,28 @@ class TypedColumn:
 
 
 class ColumnReader:
-    def __init__(self, column: Column, rules: Rules, options: ReadOptions, nesting: int, decimal: str | None) -> None:
+    def __init__(
+        self,
+        column: Column,
+        rules: Rules,
+        options: ReadOptions,
+        nesting: int,
+        decimal: str | None,
+        *,
+        order: str | None = None,
+        is_key: bool = False,
+    ) -> None:
         self._column, self._rules, self._options, self._nesting = column, rules, options, nesting
-        self.typing = _OneSpelling(self._json) if column.type is Type.JSON else typing_for(column, options, decimal)
+        self.typing = (
+            _OneSpelling(self._json) if column.type is Type.JSON else typing_for(column, options, decimal, order)
+        )
+        self._needs_every_digit = is_key or column.type is Type.INTEGER
+        self._rounded_text: str | None = None
+
+    def notes(self) -> list[str]:
+        if self._rounded_text is None:
+            return self.typing.notes()
+        return [f"{self._column.field} has '{self._rounded_text}', which looks like a long number that {_ROUNDED}."]
 
     def read(self, cells: pl.Series, distinct: pl.Series, exact: pl.Series | None) -> TypedColumn:
         if exact is not None and self._column.type.is_numeric:
@@ -99,11 +126,26 @@ class ColumnReader:
         if has_blanks:
             distinct, clean = distinct.filter(clean.is_not_null()), clean.drop_nulls()
         texts, values = self.typing.read(clean)
+        shortened = rounded(distinct)
         if texts.has_nulls():  # the judge sees these as text, and says what they must be instead
             values = [cell if value is None else value for cell, value in zip(clean.to_list(), values, strict=True)]
             texts = texts.zip_with(texts.is_not_null(), clean)
 
-        faults = self._faults(cells, distinct, self._rules.faults_in_values(self._column, values))
+        found = self._rules.faults_in_values(self._column, values)
+        if self._column.type.is_temporal and (pattern := self._options.date_format):
+            found = [
+                replace(each, message=f"{each.message}, or the date_format {pattern}")
+                if each.keyword == "format"
+                else each
+                for each in found
+            ]
+        if len(shortened) and self._needs_every_digit:
+            is_rounded = distinct.is_in(shortened.implode())
+            found += [Fault((at,), "rounded", _ROUNDED) for at in is_rounded.arg_true()]
+            texts = clean.str.strip_suffix("e0").zip_with(is_rounded, texts)  # so that `errors.csv` hides nothing
+        elif len(shortened) and self._column.type is Type.TEXT:
+            self._rounded_text = shortened[0].strip()
+        faults = self._faults(cells, distinct, found)
         if not texts.equals(distinct):
             texts = cells.replace_strict(distinct, texts, default=None, return_dtype=pl.String)
         else:

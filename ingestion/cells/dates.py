@@ -28,6 +28,7 @@ _CLOCK = (
     r" *(?:(Z|UTC|GMT)|(?:UTC|GMT)?([+-][0-9]{2})(?::?([0-9]{2}))?)?$"
 )
 _GIVES_TIME = re.compile(r"%[HIMSfpzZcXTR]|:")
+_ENDS_WITH_SHORT_YEAR = re.compile(r"(.*%[dmbB][-/.,_ ]+)%y(?!.*%[dmbB])")
 _MIDNIGHT = r"\A00:00:00(\.0+)?\z"
 _LONGEST = 80
 
@@ -35,10 +36,10 @@ _LONGEST = 80
 class Dates:
     """Reads a column of dates or, `with_time`, of moments."""
 
-    def __init__(self, field: str, options: ReadOptions, *, with_time: bool) -> None:
+    def __init__(self, field: str, options: ReadOptions, *, with_time: bool, order: str | None = None) -> None:
         self._field, self._with_time = field, with_time
         self._format, self._zone = options.date_format, options.timezone
-        self._spelling = Spelling(DAY_FIRST, MONTH_FIRST)
+        self._spelling = Spelling(DAY_FIRST, MONTH_FIRST, stated=order)
         self._assumed_utc = False
 
     def read(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
@@ -50,14 +51,18 @@ class Dates:
             texts = self._with_offsets(texts.str.replace(" ", "T", literal=True))
         return texts, texts.to_list()
 
+    @property
+    def spelling(self) -> str | None:
+        return self._spelling.known
+
     def settle(self) -> bool:
         if self._spelling.is_open and (doubt := self._spelling.doubt):
             raise self._unsure(doubt.cell, self._spelling.mixture())
         return self._spelling.settle()
 
     def notes(self) -> list[str]:
-        order = self._spelling.leader
-        notes = [f"The dates in {self._field} were read {order}."] if order in self._spelling.examples else []
+        order, proof = self._spelling.leader, self._spelling.lone_proof()
+        notes = [f"The dates in {self._field} were read {order}.{proof}"] if order in self._spelling.examples else []
         if self._assumed_utc:
             notes.append(
                 f"Times in {self._field} that have no offset were taken as UTC; the option timezone changes that."
@@ -83,13 +88,13 @@ class Dates:
         return self._spelling.choose(cells, {order: reading(order) for order in (DAY_FIRST, MONTH_FIRST)})
 
     def _stated_moment(self, cell: str) -> str | None:
-        moment = _by_format(cell, self._format or "")
+        moment = _by_stated_format(cell, self._format or "")
         return moment.isoformat() if moment else None
 
     def _iso_day(self, written: str, order: str) -> str | None:
         """`order` is one of the two orders, or the stated `date_format`."""
         if self._format:
-            if moment := _by_format(written, order) or _by_format("".join(_parts(written)), order):
+            if moment := _by_stated_format(written, order) or _by_stated_format("".join(_parts(written)), order):
                 return moment.date().isoformat()
             return written if re.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}", written) else None
         if (day := _day(written, order)) is None and _formats(written, short_year=True):
@@ -135,6 +140,13 @@ def _by_format(cell: str, pattern: str) -> datetime | None:
         return datetime.strptime(cell, pattern) if cell.isascii() else None
     except ValueError:
         return None
+
+
+def _by_stated_format(cell: str, pattern: str) -> datetime | None:
+    """A pattern that ends its date with a short year also reads a year written in full."""
+    if (moment := _by_format(cell, pattern)) or not (ending := _ENDS_WITH_SHORT_YEAR.match(pattern)):
+        return moment
+    return _by_format(cell, f"{ending[1]}%Y{pattern[ending.end() :]}")
 
 
 def _parts(written: str) -> tuple[str, ...]:

@@ -16,6 +16,17 @@ _GAPS = " \u00a0\u202f\u2009'\u2019"  # these only ever separate thousands
 # No one writes `1.234e0`, so that is how a cell says that its point is certainly the decimal mark.
 _EXACT = r"\A-?[0-9]+\.[0-9]+(?:[eE][+-]?[0-9]{1,4})?e0\z"
 
+# How a spreadsheet shows a number that is too long for it: `2.72501E+11`.
+_SHORTENED = r"\A\s*-?[1-9][.,]([0-9]+)[eE]\+(09|[1-9][0-9])(?:e0)?\s*\z"
+
+
+def rounded(cells: pl.Series) -> pl.Series:
+    """The cells that have lost their last digits to a spreadsheet."""
+    if (cells := cells.filter(cells.str.contains("+", literal=True))).is_empty():
+        return cells
+    decimals, exponent = cells.str.extract_groups(_SHORTENED).struct.unnest()
+    return cells.filter(decimals.str.len_bytes() < exponent.cast(pl.UInt32))
+
 
 def marked_exact(cells: pl.Series, exact: pl.Series) -> pl.Series:
     return (cells + "e0").zip_with(exact.fill_null(False) & cells.str.contains(".", literal=True), cells)
@@ -60,6 +71,10 @@ class Numbers:
         values = [text and _integer(text) for text in texts.to_list()]
         return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String), values
 
+    @property
+    def spelling(self) -> str | None:
+        return self._spelling.known
+
     def settle(self) -> bool:
         spelling = self._spelling
         if spelling.is_open and (doubt := spelling.doubt):
@@ -73,7 +88,9 @@ class Numbers:
 
     def notes(self) -> list[str]:
         is_comma = self._spelling.leader == "," and "," in self._spelling.examples
-        return [f"{self._field} was read with a comma as the decimal mark."] if is_comma else []
+        proof = self._spelling.lone_proof()
+        note = f"{self._field} was read with a {'comma' if is_comma else 'point'} as the decimal mark.{proof}"
+        return [note] if is_comma or proof else []
 
 
 def _integer(text: str) -> int | Decimal:

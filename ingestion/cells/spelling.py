@@ -40,7 +40,9 @@ class Spelling:
     def __init__(self, first: str, second: str, *, stated: str | None = None, presumed: str | None = None) -> None:
         self._names = (first, second)
         self._stated, self._presumed = stated, presumed
+        self._given = stated
         self._proofs: Counter[str] = Counter()
+        self._witnesses: set[str] = set()  # of the cells that prove a spelling, enough to tell one from several
         self._used: set[str] = set()
         self.examples: dict[str, str] = {}  # for each spelling, a cell that only it can read
         self.doubt: Doubt | None = None
@@ -53,6 +55,11 @@ class Spelling:
     @property
     def leader(self) -> str:
         return self.certain or max(self._names, key=lambda name: self._proofs[name])
+
+    @property
+    def known(self) -> str | None:
+        """The leader, unless nothing at all speaks for it."""
+        return self.leader if self._given or self._presumed or self.examples or self.doubt else None
 
     @property
     def is_open(self) -> bool:
@@ -69,6 +76,7 @@ class Spelling:
             if len(only := cells.filter(ours.is_not_null() & theirs.is_null())):
                 self._proofs[name] += len(only)
                 self.examples.setdefault(name, only[0])
+                self._witnesses.update(only.head(2))
         if self.doubt is None and len(places := (first != second).arg_true()):
             self.doubt = Doubt(cells[places[0]], {name: readings[name][places[0]] for name in self._names})
         self._used.add(self.leader)
@@ -79,6 +87,13 @@ class Spelling:
         self._stated = self.leader
         was_right, self._used = self._used <= {self.leader}, set()
         return was_right
+
+    def lone_proof(self) -> str:
+        """Words for a note, if one cell decided how others are read: it may be a slip."""
+        if self.doubt is None or self._presumed or len(self._witnesses) != 1:
+            return ""
+        cell, reading = self.doubt.cell, self.doubt.readings[self.leader]
+        return f" Only the cell '{self.examples[self.leader]}' shows that, and it makes '{cell}' {reading}; check it."
 
     def mixture(self) -> str:
         """Words for a message, if the column holds both spellings."""

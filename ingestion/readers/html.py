@@ -14,6 +14,29 @@ from store.errors import Invalid
 
 _CELLS_FOR_FREE = 1_000_000  # beyond these, a page may span one cell for each of its characters
 _WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
+_BREAK = "\u2028"
+_BREAKS = re.compile(f" ?{_BREAK}[ {_BREAK}]*")
+_SET_APART = (
+    "br",
+    "hr",
+    "p",
+    "div",
+    "li",
+    "dt",
+    "dd",
+    "h1",
+    "h2",
+    "h3",
+    "h4",
+    "h5",
+    "h6",
+    "table",
+    "s",
+    "del",
+    "strike",
+)
+_ONLY_FIGURES = re.compile(r"[-+0-9.,\s]*")
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 
 
 def read(content: BinaryIO, reading: Reading) -> list[Table]:
@@ -25,8 +48,14 @@ def read(content: BinaryIO, reading: Reading) -> list[Table]:
     if page is None or page.find(".//table") is None:
         raise Invalid("The page has no <table>")
     etree.strip_elements(page, "script", "style", with_tail=False)
-    for element in page.iter("br", "p", "div", "li"):
-        element.text, element.tail = f" {element.text or ''}", f" {element.tail or ''}"
+    for element in page.iter("span", "div", "p", "a", "b", "i", "small", "font", "sup", "label"):
+        if _is_hidden(element) and element.find(".//td") is None:  # a whole table may only be in a closed tab
+            element.clear(keep_tail=True)
+    for element in page.iter(*_SET_APART):
+        element.text, element.tail = _BREAK + (element.text or ""), _BREAK + (element.tail or "")
+    for element in page.iter("sup", "sub"):  # a footnote or a power must not become one more digit
+        if "".join(element.itertext()).strip()[:1].isdigit():
+            element.text = ("^" if element.tag == "sup" else "_") + (element.text or "")
 
     rows_by_table: dict[Element | None, list[Element]] = {}
     for row in page.iter("tr"):
@@ -49,7 +78,7 @@ def _grid(rows: list[Element], room: int, reading: Reading) -> list[list[str | N
         for cell in cells:
             while at in texts:
                 at += 1
-            text = _WHITE_SPACE.sub(" ", "".join(cell.itertext())).strip()
+            text = _text(cell)
             down = _span(cell, "rowspan") or len(rows)
             across = 1 if len(cells) == 1 and not texts and down == 1 else _span(cell, "colspan") or 1  # 1: a title
             check_width(at + across, reading)
@@ -61,6 +90,17 @@ def _grid(rows: list[Element], room: int, reading: Reading) -> list[list[str | N
         if len(rows) * len(grid[-1]) > room:
             raise Invalid("The page's tables span far more cells than they fill; check colspan and rowspan")
     return grid
+
+
+def _is_hidden(element: Element) -> bool:
+    is_sort_key = "sortkey" in element.get("class", "").split()
+    return is_sort_key or element.get("hidden") is not None or bool(_HIDING_STYLE.search(element.get("style", "")))
+
+
+def _text(cell: Element) -> str:
+    """Between figures a break stays one, as a space there could be taken to separate thousands."""
+    text = _WHITE_SPACE.sub(" ", "".join(cell.itertext())).strip()
+    return _BREAKS.sub("\n" if _ONLY_FIGURES.fullmatch(text) else " ", text) if _BREAK in text else text
 
 
 def _span(cell: Element, attribute: str) -> int:

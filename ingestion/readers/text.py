@@ -1,6 +1,7 @@
 """Bytes to text: a byte-order mark decides, else the option `encoding`, else UTF-8, strictly."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -9,6 +10,8 @@ import webencodings
 from spec.options import ReadOptions
 from store.errors import Invalid
 
+_END_MARK = re.compile(r"\x1a[\x1a\r\n]*\Z")
+
 
 def decoded(content: BinaryIO, options: ReadOptions, chunk_bytes: int = 8 << 20) -> Iterator[str]:
     """The whole file, from its start, in pieces."""
@@ -16,13 +19,24 @@ def decoded(content: BinaryIO, options: ReadOptions, chunk_bytes: int = 8 << 20)
     content.seek(0)
     chunks = iter(lambda: content.read(chunk_bytes), b"")
     try:
-        yield from webencodings.iter_decode(chunks, webencodings.Encoding(name, codecs.lookup(name)), "strict")[0]
+        pieces = webencodings.iter_decode(chunks, webencodings.Encoding(name, codecs.lookup(name)), "strict")[0]
+        yield from _without_end_mark(pieces)
     except UnicodeError as error:
         tried = getattr(error, "encoding", name).replace("charmap", name)
         raise Invalid(
             f"The file is not {tried} text{_place(content, error)}. "
             "Save it as CSV UTF-8, or give its encoding with the option encoding (cp1252, say)"
         ) from None
+
+
+def _without_end_mark(pieces: Iterator[str]) -> Iterator[str]:
+    """Old programs, and `copy` on Windows, end a file with Ctrl-Z."""
+    held = ""
+    for piece in pieces:
+        text = held + piece
+        held = found[0] if (found := _END_MARK.search(text[-256:])) else ""
+        if text := text.removesuffix(held):
+            yield text
 
 
 def _place(content: BinaryIO, error: UnicodeError) -> str:

@@ -66,7 +66,7 @@ def test_ambiguous_column_stays_text_until_an_option_settles_it(service):
         ",b,c",
         "a,A,a ",
         "a,a,a",
-        "School ID,school_id,%",
+        "Class Size,class_size,%",
         "xmin,_version,#",
         f"{'विद्यालय' * 9},{'x' * 70}1,{'x' * 70}2",
     ],
@@ -80,7 +80,7 @@ def test_awkward_headers_keep_every_column(service, header):
 def test_stated_columns_rename_and_set_aside(service):
     content = "School ID,Remarks,Pupils\n1,x,2\n"
     proposal = infer(service, content, columns={"schoolid": "udise", "Remarks": None})
-    assert register_and_load(service, proposal, content) == [{"udise": 1, "pupils": 2}]
+    assert register_and_load(service, proposal, content) == [{"udise": "1", "pupils": 2}]
 
 
 def test_total_row_does_not_spoil_a_type_but_a_namesake_counts(service):
