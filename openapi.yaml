@@ -7,11 +7,12 @@ info:
   description: |
     Register a spec, send records or files to it, run or schedule its pipeline, and read the rows back.
 
-    Press **Authorize** and paste the admin token: it is `CUBEMILL_ADMIN_TOKEN`, or else in `.cubemill/admin-token`
-    in the service's data directory.
+    Press **Authorize** and paste a token. The admin's is `CUBEMILL_ADMIN_TOKEN`, or else in `.cubemill/admin-token`
+    in the service's data directory. What lies outside a token's projects answers as if it did not exist.
 
     Every route also answers under `/api`. Names match in any letter case. Routes that cQube has answer 400 where
-    the others answer 404 or 409. Sent to an empty service in the order of `openapi.yaml`, all the examples work.
+    the others answer 404 or 409. Sent to an empty service in the order of `openapi.yaml`, all the examples work
+    but that of `/sign-in`, which needs a real code. Every reply has an `X-Request-Id`, to find it by in the log.
 servers:
   - url: /
 security:
@@ -22,7 +23,8 @@ tags:
   - {name: Files, description: "Following, moving and deleting what was sent."}
   - {name: Pipelines, description: "Loading waiting files, now or on a schedule."}
   - {name: Queries, description: Reading loaded rows.}
-  - {name: Service, description: These need no token.}
+  - {name: Access, description: "Tokens, and the log of changes."}
+  - {name: Service, description: "Health, metrics and pages."}
 
 paths:
   /spec/event:
@@ -72,6 +74,7 @@ paths:
         "200": {$ref: "#/components/responses/SpecSaved"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -83,6 +86,7 @@ paths:
         "200": {$ref: "#/components/responses/Specs"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -123,6 +127,7 @@ paths:
         "200": {$ref: "#/components/responses/SpecSaved"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -134,6 +139,7 @@ paths:
         "200": {$ref: "#/components/responses/Specs"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -176,6 +182,7 @@ paths:
         "200": {$ref: "#/components/responses/SpecSaved"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -187,6 +194,7 @@ paths:
         "200": {$ref: "#/components/responses/Specs"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -230,6 +238,7 @@ paths:
                   choices: {$ref: "#/components/schemas/Choices"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -258,6 +267,7 @@ paths:
                 $ref: "#/components/schemas/DryRun"
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
@@ -276,6 +286,7 @@ paths:
         "200": {$ref: "#/components/responses/FileAccepted"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -290,6 +301,7 @@ paths:
         "200": {$ref: "#/components/responses/FileAccepted"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -304,6 +316,7 @@ paths:
         "200": {$ref: "#/components/responses/FileAccepted"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -334,6 +347,7 @@ paths:
         "200": {$ref: "#/components/responses/RecordsAccepted"}
         "400": {$ref: "#/components/responses/RecordsRefused"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -362,6 +376,7 @@ paths:
         "200": {$ref: "#/components/responses/RecordsAccepted"}
         "400": {$ref: "#/components/responses/RecordsRefused"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -396,6 +411,7 @@ paths:
         "200": {$ref: "#/components/responses/RecordsAccepted"}
         "400": {$ref: "#/components/responses/RecordsRefused"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -439,6 +455,7 @@ paths:
                         filename: {type: string}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -464,6 +481,7 @@ paths:
         "200": {$ref: "#/components/responses/Done"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -489,6 +507,7 @@ paths:
                         loads: {$ref: "#/components/schemas/Texts", description: The specs whose files it loads.}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -521,6 +540,7 @@ paths:
                   - $ref: "#/components/schemas/Run"
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -547,6 +567,7 @@ paths:
                   runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -566,6 +587,7 @@ paths:
                 $ref: "#/components/schemas/Run"
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -591,6 +613,7 @@ paths:
         "200": {$ref: "#/components/responses/Scheduled"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -610,6 +633,7 @@ paths:
                   schedules: {type: array, items: {$ref: "#/components/schemas/Schedule"}}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -624,6 +648,7 @@ paths:
         "200": {$ref: "#/components/responses/Scheduled"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -639,6 +664,7 @@ paths:
         "200": {$ref: "#/components/responses/Scheduled"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -654,6 +680,7 @@ paths:
         "200": {$ref: "#/components/responses/Done"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -670,6 +697,7 @@ paths:
         "200": {$ref: "#/components/responses/Done"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         "429": {$ref: "#/components/responses/Busy"}
@@ -724,6 +752,7 @@ paths:
             application/vnd.apache.parquet: {}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
@@ -752,6 +781,7 @@ paths:
                   response: {type: array, minItems: 1, items: {$ref: "#/components/schemas/File"}}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -792,6 +822,7 @@ paths:
                   ready_to_archive: {type: boolean, description: Whether its rows are now loaded.}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -823,6 +854,7 @@ paths:
                   files: {type: array, items: {$ref: "#/components/schemas/File"}}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -868,6 +900,7 @@ paths:
                   failures: {type: array, items: {$ref: "#/components/schemas/File"}}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -892,6 +925,7 @@ paths:
                   errors: {type: array, items: {$ref: "#/components/schemas/RowFault"}}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -915,6 +949,7 @@ paths:
                   faults: {$ref: "#/components/schemas/FaultGroups"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -934,6 +969,7 @@ paths:
               schema: {type: string}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -958,6 +994,7 @@ paths:
         "200": {$ref: "#/components/responses/FileAccepted"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
@@ -980,6 +1017,7 @@ paths:
                 $ref: "#/components/schemas/File"
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -1004,6 +1042,7 @@ paths:
                   datasets: {$ref: "#/components/schemas/DatasetReports"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         "429": {$ref: "#/components/responses/Busy"}
@@ -1039,6 +1078,7 @@ paths:
                         expected: {type: [object, "null"]}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -1062,6 +1102,7 @@ paths:
                   datasets: {$ref: "#/components/schemas/DatasetReports"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -1077,6 +1118,7 @@ paths:
         "200": {$ref: "#/components/responses/SpecWithVersions"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -1097,6 +1139,7 @@ paths:
         "200": {$ref: "#/components/responses/SpecSaved"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
@@ -1113,6 +1156,7 @@ paths:
         "200": {$ref: "#/components/responses/SpecDeleted"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         "429": {$ref: "#/components/responses/Busy"}
@@ -1129,6 +1173,7 @@ paths:
         "200": {$ref: "#/components/responses/SpecWithVersions"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -1156,6 +1201,7 @@ paths:
         "200": {$ref: "#/components/responses/SpecSaved"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
@@ -1172,6 +1218,7 @@ paths:
         "200": {$ref: "#/components/responses/SpecDeleted"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         "429": {$ref: "#/components/responses/Busy"}
@@ -1188,6 +1235,7 @@ paths:
         "200": {$ref: "#/components/responses/SpecWithVersions"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -1219,6 +1267,7 @@ paths:
         "200": {$ref: "#/components/responses/SpecSaved"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
@@ -1235,8 +1284,207 @@ paths:
         "200": {$ref: "#/components/responses/SpecDeleted"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /me:
+    get:
+      tags: [Access]
+      operationId: whoAmI
+      summary: Say whose token this is
+      responses:
+        "200":
+          description: The caller.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Caller"
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /tokens:
+    post:
+      tags: [Access]
+      operationId: createToken
+      summary: Make a token
+      description: For admins. The token itself is shown only in this reply.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name, role]
+              additionalProperties: false
+              properties:
+                name: {type: string, pattern: "^[A-Za-z][A-Za-z0-9_.@-]*$", maxLength: 64}
+                role: {$ref: "#/components/schemas/Role"}
+                projects:
+                  description: Confines the token to the specs of these projects.
+                  type: [array, "null"]
+                  minItems: 1
+                  items: {$ref: "#/components/schemas/Project"}
+                expires_at:
+                  anyOf:
+                    - $ref: "#/components/schemas/Moment"
+                    - type: "null"
+            example: {name: north-office, role: ingest, projects: [north], expires_at: "2099-04-01"}
+      responses:
+        "200":
+          description: The token.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/Message"
+                  - $ref: "#/components/schemas/Token"
+                required: [token]
+                properties:
+                  token: {type: string}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      tags: [Access]
+      operationId: listTokens
+      summary: List tokens, newest first
+      description: For admins.
+      parameters:
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page of tokens.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [tokens]
+                properties:
+                  tokens: {type: array, items: {$ref: "#/components/schemas/Token"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /tokens/{token}:
+    delete:
+      tags: [Access]
+      operationId: revokeToken
+      summary: Revoke a token
+      description: For admins.
+      parameters:
+        - name: token
+          in: path
+          required: true
+          description: Its name or id.
+          schema: {$ref: "#/components/schemas/Name"}
+          example: north-office
+      responses:
+        "200":
+          description: The token no longer works.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/Message"
+                  - $ref: "#/components/schemas/Token"
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /sign-in:
+    post:
+      tags: [Access]
+      operationId: signIn
+      summary: Trade a sign-in link's code for a token
+      description: "`cubemill serve` prints the link to a terminal, and its code works once."
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [code]
+              properties:
+                code: {type: string}
+            example: {code: from-the-link}
+      responses:
+        "200":
+          description: A token for the console.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [token, expires_at]
+                properties:
+                  token: {type: string}
+                  expires_at: {$ref: "#/components/schemas/Time"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated", description: "The code is unknown, used or expired."}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /audit:
+    get:
+      tags: [Access]
+      operationId: listAudit
+      summary: List who changed or deleted what, newest first
+      description: For admins.
+      parameters:
+        - {name: actor, in: query, schema: {type: string}}
+        - {name: action, in: query, schema: {type: string}, description: "Such as `file.delete`, or just `file`."}
+        - {name: subject, in: query, schema: {type: string}}
+        - {name: outcome, in: query, schema: {$ref: "#/components/schemas/Outcome"}}
+        - {name: since, in: query, schema: {$ref: "#/components/schemas/Moment"}}
+        - {name: until, in: query, schema: {$ref: "#/components/schemas/Moment"}}
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page of entries.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [entries]
+                properties:
+                  entries: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /metrics:
+    get:
+      tags: [Service]
+      operationId: metrics
+      summary: Get figures for Prometheus
+      responses:
+        "200":
+          description: The figures, in Prometheus's text format.
+          content:
+            text/plain: {}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -1481,12 +1729,17 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
     Unauthenticated:
-      description: The token is missing or unknown.
+      description: The token is missing, unknown, expired or revoked.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
       headers:
         WWW-Authenticate: {schema: {const: Bearer}}
+    Forbidden:
+      description: The token's role or projects do not allow this.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
     NotFound:
       description: Nothing has that name or id.
       content:
@@ -1580,7 +1833,8 @@ components:
       type: object
       description: |
         Cubemill's spelling has `schema`, and refuses unknown keys. cQube's two spellings have `input`, and ignore them.
-        A PUT may leave out the name, and keeps `key`, `read`, `schedule` and `evolve` unless it states them.
+        A PUT may leave out the name, and keeps `key`, `read`, `schedule`, `evolve`, `projects` and `shared` unless it
+        states them.
       properties:
         schema: {$ref: "#/components/schemas/RecordSchema"}
         key:
@@ -1596,6 +1850,7 @@ components:
             - $ref: "#/components/schemas/ScheduledAt"
             - type: "null"
         evolve: {type: boolean, default: false}
+        projects: {type: array, items: {$ref: "#/components/schemas/Project"}}
         comment: {type: [string, "null"], description: Kept with this version.}
         ingestion_type: {$ref: "#/components/schemas/Kind", description: cQube 2023.}
         program: {type: string, description: "cQube v5: the spec's name."}
@@ -1614,6 +1869,7 @@ components:
       properties:
         dataset_name: {$ref: "#/components/schemas/Name"}
         from: {type: string, description: An event or another dataset.}
+        shared: {type: boolean, description: "Set by an admin: reading it then needs no access to its sources."}
         join:
           type: array
           items:
@@ -1642,7 +1898,7 @@ components:
         dataset_name: {type: string}
     Spec:
       $ref: "#/components/schemas/Named"
-      required: [pid, ingestion_type, version, table, columns, schema, key, read, schedule, from, inputs]
+      required: [pid, ingestion_type, version, table, columns, schema, key, read, schedule, projects, shared, from, inputs]
       properties:
         pid: {type: integer}
         ingestion_type: {$ref: "#/components/schemas/Kind"}
@@ -1654,6 +1910,8 @@ components:
         read: {$ref: "#/components/schemas/ReadOptions"}
         schedule: {type: [string, "null"]}
         evolve: {type: boolean}
+        projects: {$ref: "#/components/schemas/Texts"}
+        shared: {type: boolean}
         from: {type: [string, "null"]}
         inputs: {$ref: "#/components/schemas/Texts", description: The specs that a derived dataset reads.}
     ColumnType: {enum: [bigint, numeric, boolean, text, date, timestamptz, jsonb]}
@@ -1756,7 +2014,7 @@ components:
         error_data_count: {type: integer, description: Rows rejected.}
         error: {type: [string, "null"], description: Why the whole file failed.}
         notes: {$ref: "#/components/schemas/Texts"}
-        sender: {type: string}
+        sender: {type: string, description: "`admin`, `inbox`, `<token name>#<id>` or `jwt:<issuer>#<subject>`."}
         requests: {type: integer, description: How many JSON requests it holds.}
         replaces: {type: [integer, "null"]}
         parent: {type: [integer, "null"], description: The file whose rejected rows this one mends.}
@@ -1888,6 +2146,37 @@ components:
               cells: {type: object, additionalProperties: {type: [string, "null"]}}
               surplus: {type: [string, "null"], description: What the row has beyond its columns.}
               faults: {type: array, items: {$ref: "#/components/schemas/CellFault"}}
+
+    Role: {type: string, enum: [admin, editor, ingest, reader]}
+    Project: {type: string, pattern: "^[a-z0-9][a-z0-9_.-]*$", maxLength: 64}
+    Caller:
+      type: object
+      required: [name, role, projects]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        projects: {type: [array, "null"], items: {type: string}, description: Null if it is not confined.}
+    Token:
+      $ref: "#/components/schemas/Caller"
+      required: [id, created_by, created_at, expires_at, revoked_at]
+      properties:
+        id: {type: integer}
+        created_by: {type: string}
+        created_at: {$ref: "#/components/schemas/Time"}
+        expires_at: {type: [string, "null"], format: date-time}
+        revoked_at: {type: [string, "null"], format: date-time}
+    Outcome: {type: string, enum: [done, refused, unknown]}
+    AuditEntry:
+      type: object
+      required: [id, at, actor, action, subject, details, outcome]
+      properties:
+        id: {type: integer}
+        at: {$ref: "#/components/schemas/Time"}
+        actor: {type: string}
+        action: {type: string}
+        subject: {type: string}
+        details: {type: object}
+        outcome: {$ref: "#/components/schemas/Outcome"}
 
     Query:
       type: object

@@ -16,6 +16,8 @@ CUBEMILL = [sys.executable, "-m", "cubemill"]
 
 _BLOCK = re.compile(r"^```(sh|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 _TYPED = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+_COMMAND = re.compile(r"^.+(?:\n +.+)*", re.MULTILINE)  # an indented line goes on with the one before
+_SETUP = {"scripts/setup", ". .venv/bin/activate"}  # the tests run with these done
 _DEFAULT_ADDRESS = re.compile(r"(http://)?(127\.0\.0\.1|localhost):3000")
 
 
@@ -47,23 +49,23 @@ def at_a_terminal(*arguments, **added):
             os.close(ours)
 
 
-def commands_in(page):
-    """Each command of a page's `sh` and `console` blocks, with the output shown for it (None in `sh`)."""
-    for language, block in _BLOCK.findall((ROOT / page).read_text()):
+def commands_in(text):
+    """Each command of the `sh` and `console` blocks, with the output shown for it (None in `sh`)."""
+    for language, block in _BLOCK.findall(text):
         if language == "console":
             yield from _TYPED.findall(block)
         else:
-            yield from ((command, None) for command in re.findall(r"^((?:.*\\\n)*.+)$", block, re.MULTILINE))
+            yield from ((command, None) for command in _COMMAND.findall(block))
 
 
-def follow(commands, folder):
-    """Runs commands in one shell, beside a copy of the examples, and holds them to the output shown.
+def follow(text, folder):
+    """Runs a page's commands in one shell, beside a copy of the examples, and gives what each printed.
 
-    `cubemill serve` runs beside the shell, on a free port that stands in for 3000. In the output shown,
-    `...` stands for anything. A command may end with 3, for rejected rows, but must not fail.
+    `cubemill serve` runs beside the shell, on a free port that stands in for 3000. Each command is held to
+    the output shown, where `...` stands for anything. It may end with 3, for rejected rows, but must not fail.
     """
     shutil.copytree(ROOT / "examples", folder / "examples")
-    commands = list(commands)
+    commands = [(command, shown) for command, shown in commands_in(text) if command not in _SETUP]
     [serve] = [command for command, _ in commands if re.search(r"\bcubemill serve\b", command)]
     rest = [(command, shown) for command, shown in commands if command != serve]
     with _serving(serve, folder) as url:
@@ -71,7 +73,7 @@ def follow(commands, folder):
         shell = subprocess.run(
             ["sh", "-c", f"exec 2>&1\n{script}"],
             cwd=folder,
-            env=environment(),
+            env=environment(no_proxy="127.0.0.1"),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -79,10 +81,11 @@ def follow(commands, folder):
         )
     parts = shell.stdout.replace("\ufeff", "").split("\036")
     for (command, shown), printed, code in zip(rest, parts[:-1:2], parts[1::2], strict=True):
-        assert code in ("0", "3"), f"{command}\n{printed}"
+        assert code == "0" or (code == "3" and command.startswith("cubemill ")), f"{command}\n{printed}"
         if shown is not None:
             pattern = ".*".join(map(re.escape, shown.strip().split("...")))
             assert re.fullmatch(pattern, printed.strip(), re.DOTALL), f"{command}\n{printed}"
+    return parts[:-1:2]
 
 
 @contextmanager

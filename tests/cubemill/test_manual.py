@@ -3,30 +3,45 @@
 import json
 import re
 import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from store.settings import Settings
-from tests.harness import TOKEN
+from tests.cubemill.commands import ROOT, follow
 
-ROOT = Path(__file__).parents[2]
+README = (ROOT / "README.md").read_text()
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
-def test_the_readmes_curl_commands_do_the_job(start_service):
-    service = start_service()
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    script = "".join(block for block in blocks if "api /" in block)
-    script = script.replace("http://127.0.0.1:3000", service.url).replace("$(cat .cubemill/admin-token)", TOKEN)
-    script = script.replace("curl ", "curl --fail --noproxy 127.0.0.1 ")
+def test_the_readme_works_as_written(tmp_path):
+    printed = follow(README[README.index("## Quickstart") : README.index("## Speed")], tmp_path)
 
-    ran = subprocess.run(["sh", "-ec", script], cwd=ROOT, capture_output=True, text=True)
+    summary, schedule = map(json.loads, printed[-2:])
+    assert summary["rows"] == [{"school_id": "00731", "total": 212 + 198}]
+    assert schedule["next_runs"]
 
-    assert ran.returncode == 0, ran.stdout + ran.stderr
-    *_, summary, rejected, schedule = map(json.loads, ran.stdout.splitlines())
-    assert summary["rows"] and rejected["errors"] and schedule["next_runs"]
+
+def test_the_tutorial_works_as_written(tmp_path):
+    follow((ROOT / "docs/tutorial.md").read_text(), tmp_path)
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[[^]]+]\(docs/([^)]+)\)", README, re.MULTILINE)
+    assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    broken = [
+        f"{page.name}: {path}#{anchor}"
+        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+        for path, anchor in re.findall(r"]\(([\w./-]*)#?([\w-]*)\)", page.read_text())
+        if not (target := page.parent / (path or page.name)).exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
 
 
 def test_the_settings_page_lists_every_setting():

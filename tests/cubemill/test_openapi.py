@@ -1,7 +1,11 @@
 """`openapi.yaml` describes the service as it is."""
 
+import os
 import re
+import subprocess
 from functools import reduce
+from itertools import product
+from pathlib import Path
 from urllib.parse import urljoin
 
 import pytest
@@ -10,6 +14,8 @@ from jsonschema import Draft202012Validator
 
 from cubemill.app import ENDPOINTS
 from cubemill.bundled import bundled
+from tests.cubemill.tools import tool
+from tests.harness import TOKEN
 
 DOCUMENT = yaml.safe_load(bundled("openapi.yaml").read_text())
 OPERATIONS = {
@@ -18,6 +24,7 @@ OPERATIONS = {
     for method, operation in item.items()
     if method != "parameters"
 }
+SIGN_IN = "/sign-in"  # its example cannot hold a real code
 
 
 def resolved(part):
@@ -76,7 +83,7 @@ def send_example(client, method, path, **body):
 
 def test_the_document_and_the_route_table_agree():
     documented = {(method, path, is_public(operation)) for (method, path), operation in OPERATIONS.items()}
-    assert documented == {(each.method, each.path, each.public) for each in ENDPOINTS}
+    assert documented == {(each.method, each.path, each.roles is None) for each in ENDPOINTS}
 
 
 def test_the_document_hangs_together():
@@ -96,7 +103,7 @@ def test_the_examples_work_in_order_on_an_empty_service(start_service):
     for (method, path), operation in OPERATIONS.items():
         for body in example_bodies(operation):
             reply = send_example(client, method, path, **body)
-            assert reply.status_code == 200, f"{method} {path}: {reply.text}"
+            assert reply.status_code == (401 if path == SIGN_IN else 200), f"{method} {path}: {reply.text}"
 
 
 def test_refusals_are_as_documented(start_service):
@@ -109,10 +116,46 @@ def test_refusals_are_as_documented(start_service):
     assert statuses >= {400, 404}
 
 
+def test_schemathesis_meets_no_500_and_no_reply_off_the_schema(start_service, tmp_path):
+    """`SCHEMATHESIS_OPTIONS` replaces the bounds, for a longer run."""
+    program, service = tool("schemathesis"), start_service()
+    for method, path in OPERATIONS:
+        for body in example_bodies(OPERATIONS[method, path]) if method != "DELETE" else ():
+            send_example(service.http, method, path, **body)
+    bounds = os.environ.get("SCHEMATHESIS_OPTIONS", "--phases fuzzing --max-examples 10 --no-shrink").split()
+    configured = [program, "--config-file", Path(__file__).with_name("schemathesis.toml")]
+    target = [bundled("openapi.yaml"), "--url", service.url, "--header", f"Authorization: Bearer {TOKEN}"]
+
+    ran = subprocess.run(
+        [*configured, "run", *target, *bounds],
+        cwd=tmp_path,
+        env={**os.environ, "NO_PROXY": "127.0.0.1"},
+        capture_output=True,
+        text=True,
+    )
+
+    print(ran.stdout, ran.stderr)
+    assert ran.returncode == 0
+    assert f"Tested: {len(OPERATIONS)}\n" in ran.stdout
+    assert "Traceback" not in service.log.read_text()  # nor did work that went on after a reply fail
+
+
 def test_only_the_public_routes_answer_without_a_token(service):
     with service.client(token=None) as stranger:
         for (method, path), operation in OPERATIONS.items():
-            assert send_example(stranger, method, path).status_code == (200 if is_public(operation) else 401), path
+            reply = send_example(stranger, method, path, **next(example_bodies(operation)))
+            assert reply.status_code == (200 if is_public(operation) and path != SIGN_IN else 401), path
+
+
+def test_replies_to_each_role_are_as_documented(start_service):
+    service, statuses = start_service(), set()
+    roles = ("reader", "ingest", "editor")
+    tokens = [service.call("POST", "/tokens", {"name": role, "role": role})["token"] for role in roles]
+    for (method, path), operation in OPERATIONS.items():
+        for body, token in product(example_bodies(operation), tokens):
+            headers = {"Authorization": f"Bearer {token}"}
+            statuses.add(send_example(service.http, method, path, headers=headers, **body).status_code)
+    assert statuses >= {200, 403}
 
 
 @pytest.mark.parametrize("prefix", ["", "/api"])

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 from starlette.routing import compile_path
 
 from cubemill.app import ENDPOINTS
+from tests.cubemill.tools import tool
 from tests.harness import PATIENCE_SECONDS
 
 ROOT = Path(__file__).parents[2]
@@ -27,10 +27,7 @@ ITEMS = list(items_in(json.loads(COLLECTION.read_text())))
 @pytest.fixture
 def newman(tmp_path):
     """Runs a collection from an unrelated folder, requires it to pass, and gives the status of each reply."""
-    program = shutil.which("newman", path=ROOT / ".tools/newman/node_modules/.bin") or shutil.which("newman")
-    if program is None:
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up("newman is not installed; .ci/run installs it")
+    program = tool("newman")
 
     def run(collection, service, *options):
         environment, report = service.data_dir / ".cubemill/postman_environment.json", tmp_path / "report.json"
