@@ -105,8 +105,7 @@ async def _create_workings(connection: Connection, spec: Spec) -> None:
     else:
         # `COPY` has no constants, so a load says which file it is through these settings.
         statements = [
-            f"ALTER TABLE {table(spec.table)} ALTER {each.name} "
-            f"SET DEFAULT current_setting('cubemill.{each.name}')::bigint"
+            f"ALTER TABLE {table(spec.table)} ALTER {each.name} SET DEFAULT cubemill.loading('{each.name}')"
             for each in PROVENANCE
         ]
         if spec.identity:
