@@ -137,9 +137,11 @@ class Runner:
         run = await get_run(connection, run_id)
         for spec_id in run.spec_ids if run.finished_at is None else ():
             async with locks.claim(connection, Lock.LOAD_ORDER, spec_id) as claimed:
+                if not claimed:  # its holder may have loaded the last file, and not yet have archived it
+                    return
                 while row := await connection.fetchrow(SQL["next_file"], run_id, spec_id):
                     file = row_as(File, row)
-                    if not claimed or file.file_status is Status.CHECKING:
+                    if file.file_status is Status.CHECKING:
                         return
                     await self._load(connection, run_id, file)
         await connection.execute(SQL["finish"], run_id)
