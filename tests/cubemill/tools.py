@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 _TOOLS = Path(__file__).parents[2] / ".tools"
-_PLACES = os.pathsep.join(str(_TOOLS / folder) for folder in ("newman/node_modules/.bin", "schemathesis/bin"))
+_FOLDERS = ("newman/node_modules/.bin", "azurite/node_modules/.bin", "schemathesis/bin", "/usr/sbin")
+_PLACES = os.pathsep.join(str(_TOOLS / folder) for folder in _FOLDERS)
 
 
 def tool(name):
