@@ -70,8 +70,7 @@ class FileJudge:
             sink.start(self._columns)
             try:
                 for judge in self._judges:
-                    for verdicts in judge.verdicts(self._columns, Totals(from_the_start=keep_sums)):
-                        sink.take(verdicts)
+                    judge.judge(self._columns, Totals(from_the_start=keep_sums), sink.take)
             except TotalsNeeded:
                 keep_sums = True
                 continue

@@ -1,6 +1,6 @@
 """Judging the batches of one table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import repeat
 from typing import Any
@@ -12,16 +12,17 @@ from ingestion.cells.totals import Totals, labelled_rows
 from ingestion.headers import PARENT, ROW, SURPLUS, Header
 from ingestion.heritage import UNPROVED, Heritage, bequest
 from ingestion.later_headers import LaterHeaders
-from ingestion.reading import Cells, Reading, Records, Table
+from ingestion.reading import Batch, Cells, Reading, Records, Table
+from ingestion.records import judge_records, verdicts_on
 from ingestion.rows import faults_of_whole_rows, tidied
-from ingestion.verdicts import FAULT_COLUMNS, Verdicts, alike, faults_by_record, field_of, placed, verdicts_on_records
+from ingestion.verdicts import FAULT_COLUMNS, Verdicts, alike, field_of, placed
 from spec import widths
 from spec.columns import Column
-from spec.faults import Fault
 from spec.model import Spec
 from spec.names import listed
 from spec.rules import Rules
 from store.errors import Invalid
+from store.threads import ahead
 
 
 class TableJudge:
@@ -58,15 +59,18 @@ class TableJudge:
             )
         return notes
 
-    def verdicts(self, columns: Sequence[Column], totals: Totals) -> Iterator[Verdicts]:
-        """`columns` are those to land, which may be more than this table has."""
+    def judge(self, columns: Sequence[Column], totals: Totals, take: Callable[[Verdicts], None]) -> None:
+        """Reading, judging and taking overlap. `columns` are those to land, which may be more than this table has."""
         self._loaded_totals = []
-        for batch in self._table.batches():
+        with ahead(self._table.batches()) as batches, ahead(self._verdicts(batches, columns, totals)) as judged:
+            for verdicts in judged:
+                take(verdicts)
+
+    def _verdicts(self, batches: Iterator[Batch], columns: Sequence[Column], totals: Totals) -> Iterator[Verdicts]:
+        for batch in batches:
             if isinstance(batch, Records):
-                records = self._with_field_names(batch)
-                faults = faults_by_record(self._spec, self._rules, records)
-                faults |= {index: [Fault((index,), "json", message)] for index, message in batch.broken.items()}
-                yield verdicts_on_records(columns, records, batch.rows, faults)
+                judged = judge_records(self._spec, self._rules, self._with_field_names(batch), batch.broken)
+                yield verdicts_on(self._spec.columns, [judged], batch.rows)
             elif len((cells := tidied(batch, self._names)).rows):
                 if PARENT in self._names:
                     parents = cells.columns[self._names.index(PARENT)].unique()
@@ -152,14 +156,10 @@ class TableJudge:
         self, rows: pl.DataFrame, cells: Cells, bad: pl.Series, typed: Mapping[Column, TypedColumn]
     ) -> pl.DataFrame:
         """Rejected rows will be read as this table was, so their good cells must be spelt in its way."""
-        spelt = {}
+        spelt, inexact = {}, pl.repeat(False, len(bad), eager=True)
         for column, (at, *_) in self._header.positions.items():
             spelling, has_faults = self.readers[column].typing.spelling, typed[column].faults is not None
-            exact = (
-                cells.exact[at].gather(bad).fill_null(False)
-                if at in cells.exact
-                else pl.repeat(False, len(bad), eager=True)
-            )
+            exact = cells.exact[at].gather(bad).fill_null(False) if at in cells.exact else inexact
             if column.type.is_temporal:
                 if spelling and has_faults:
                     spelt[column.field] = spelling

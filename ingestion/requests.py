@@ -13,9 +13,8 @@ from msgspec.structs import replace
 from ingestion import receipts
 from ingestion.landing import land
 from ingestion.receipts import Key, Receipt
-from ingestion.verdicts import faults_by_record, verdicts_on_records
+from ingestion.records import Judged, judge_records, verdicts_on
 from spec.catalog import Catalog
-from spec.faults import Fault
 from spec.model import Kind, Spec
 from spec.names import listed
 from spec.options import ReadOptions
@@ -51,17 +50,16 @@ class _Request:
     records: list[Any]
     key: Key | None
     answer: "asyncio.Future[tuple[Receipt, Spec, Catalog]]"
-    faults: dict[int, list[Fault]] = field(default_factory=dict)
+    judged: Judged = field(init=False)
     receipt: Receipt = field(init=False)
 
-    def judge(self, spec: Spec, rules: Rules, fields: set[str]) -> None:
-        self.faults = faults_by_record(spec, rules, self.records)
-        objects = [each for each in self.records if isinstance(each, dict)] if self.faults else self.records
-        ignored = set().union(*objects) - fields
+    def judge(self, spec: Spec, rules: Rules) -> None:
+        self.judged = judge_records(spec, rules, self.records)
+        faults, ignored = self.judged.faults, self.judged.undeclared
         self.receipt = Receipt(
-            len(self.records) - len(self.faults),
-            len(self.faults),
-            [fault for found in self.faults.values() for fault in found][:_FAULTS_REPORTED],
+            len(self.records) - len(faults),
+            len(faults),
+            [fault for found in faults.values() for fault in found][:_FAULTS_REPORTED],
             [f"These fields were ignored: {listed(sorted(ignored))}."] if ignored else [],
         )
 
@@ -153,9 +151,8 @@ class Requests:
 
     def _judge(self, spec: Spec, requests: Sequence[_Request]) -> None:
         rules = rules_of(spec, self._store.settings.max_cell_bytes)
-        fields = {column.field for column in spec.columns}
         for request in requests:
-            request.judge(spec, rules, fields)
+            request.judge(spec, rules)
 
     async def _land(
         self, connection: Connection, spec: Spec, sender: str, file: File | None, requests: Sequence[_Request]
@@ -181,13 +178,9 @@ class Requests:
         return row_as(File, row) if row else None
 
     def _append(self, spec: Spec, file: File, requests: Sequence[_Request]) -> Tally:
-        records: list[Any] = []
-        faults: dict[int, list[Fault]] = {}
-        for request in requests:
-            faults |= {len(records) + index: found for index, found in request.faults.items()}
-            records += request.records
         first_row = file.tally.accepted + file.tally.rejected + 1
-        verdicts = verdicts_on_records(spec.columns, records, range(first_row, first_row + len(records)), faults)
+        rows = range(first_row, first_row + sum(len(each.records) for each in requests))
+        verdicts = verdicts_on(spec.columns, [each.judged for each in requests], rows)
 
         tally = replace(file.tally, requests=file.tally.requests + len(requests))
         pieces = land(file.pid, spec.columns, verdicts, tally)

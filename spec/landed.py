@@ -1,7 +1,7 @@
 """The landed CSV: a header of column names, then rows in which null, empty text and spaces all differ."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import BinaryIO
 
 import polars as pl
@@ -24,10 +24,12 @@ def encode(rows: pl.DataFrame) -> bytes:
     return content.getvalue()
 
 
-def batches(file: BinaryIO, size: int, batch_bytes: int = 8 << 20) -> Iterator[pl.DataFrame]:
-    """The rows in the first `size` bytes, as text."""
+def batches(
+    file: BinaryIO, size: int, batch_bytes: int = 8 << 20, dtypes: Mapping[str, pl.DataType] | None = None
+) -> Iterator[pl.DataFrame]:
+    """The rows in the first `size` bytes: as text, unless `dtypes` are given."""
     first_line = file.readline()
-    schema = dict.fromkeys(names_in(first_line), pl.String)
+    schema = {name: dtypes[name] if dtypes else pl.String() for name in names_in(first_line)}
     while file.tell() < size:
         lines = [file.read(min(batch_bytes, size - file.tell()))]
         quotes = lines[0].count(b'"')

@@ -158,7 +158,7 @@ class Rules:
         self._registry = jsonschema_rs.Registry([(_RECORD, spelt_out), (_RULES, own)], retriever=_never_fetch)
         storable = {column.field: self._storable(column) for column in columns}
         self._records = self._each({"$ref": _RECORD}, {"type": "object", "properties": storable, "required": list(key)})
-        self._values: dict[str, jsonschema_rs.Validator] = {}
+        self._values: dict[tuple[str, bool], jsonschema_rs.Validator] = {}
 
     def faults_in_records(self, records: list[Any]) -> list[Fault]:
         """Each path starts with the record's index."""
@@ -166,10 +166,12 @@ class Rules:
 
     def faults_in_values(self, column: Column, values: list[Any]) -> list[Fault]:
         """Each path starts with the value's index."""
-        if column.field not in self._values:
+        are_floats = column.type is Type.NUMBER and column.field not in self._key and set(map(type, values)) == {float}
+        if (column.field, are_floats) not in self._values:
             step = quote(column.field.replace("~", "~0").replace("/", "~1"), safe="")
-            self._values[column.field] = self._each({"$ref": f"{_RECORD}#/properties/{step}"}, self._storable(column))
-        return self._faults(self._values[column.field], values)
+            storable = {} if are_floats else self._storable(column)  # any float is, and that test runs in Python
+            self._values[column.field, are_floats] = self._each({"$ref": f"{_RECORD}#/properties/{step}"}, storable)
+        return self._faults(self._values[column.field, are_floats], values)
 
     def fields_spanned(self, fields: Collection[str]) -> set[str] | None:
         """Of a file's fields, those whose values matter to rules on whole records. None if there is no such rule."""

@@ -1,70 +1,81 @@
-"""`COPY` of a landed file into a table, proving on the way that it is still what was landed."""
+"""`COPY` of a landed file into a table, once it is proved to be still what was landed."""
 
 import asyncio
 import zlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import ExitStack
 from typing import BinaryIO
 
-import asyncpg
-
 from spec import landed
+from spec.columns import Column
 from store.database import Connection, rows_affected
 from store.errors import Invalid
 from store.files import File, Part
 from store.folders import Folders
+from store.threads import ahead
+from transformer import binary
 
 _CHUNK_BYTES = 1 << 20
+_LONG_CELL_BYTES = 16  # Postgres reads longer cells as text faster than they can be encoded
 _REMEDY = "re-ingest the file to check its original again"
 
 
-async def copy_landed(connection: Connection, folders: Folders, file: File, schema: str, table: str) -> list[str]:
-    """Gives the names of the columns that the file has."""
-    damaged = Invalid(f"{file.system_file_name} has been changed or damaged since it landed; {_REMEDY}")
+async def copy_landed(
+    connection: Connection, folders: Folders, file: File, schema: str, table: str, columns: Sequence[Column]
+) -> list[str]:
+    """Gives the names of those of the table's `columns` that the file has."""
     await connection.execute(
         "SELECT set_config('cubemill._file_id', $1, true), set_config('cubemill._version', $2, true)",
         str(file.pid),
         str(file.version),
     )
+    size, rows = file.tally.landed_size, file.tally.accepted
     with ExitStack() as stack:
-        try:
-            content = await asyncio.to_thread(stack.enter_context, folders.open(file.name(Part.LANDED)))
-        except FileNotFoundError as error:
-            raise Invalid(f"{error}; {_REMEDY}") from None
-        reader = _Checksummed(content, file.tally.landed_size)
-        try:
-            columns = landed.names_in(await asyncio.to_thread(reader.read_line))
-            if "\0" in "".join(columns):  # Postgres would report a broken connection, and the load be tried for ever
-                raise damaged
-            tag = await connection.copy_to_table(
-                table, schema_name=schema, columns=columns, source=reader.chunks(), format="csv"
-            )
-        except (asyncpg.DataError, asyncpg.SyntaxOrAccessError, UnicodeError):
-            async for _ in reader.chunks():
-                pass
-            if reader.crc != file.tally.landed_crc:
-                raise damaged from None
-            raise
-    if (reader.crc, rows_affected(tag)) != (file.tally.landed_crc, file.tally.accepted):
-        raise damaged
-    return columns
+        content, names = await asyncio.to_thread(_open_intact, folders, file, stack)
+        dtypes = {column.name: binary.DTYPES[column.type] for column in columns if column.type in binary.DTYPES}
+        as_binary = dtypes.keys() >= set(names) and size < _LONG_CELL_BYTES * rows * len(names)
+        if as_binary:
+            pieces = binary.stream(landed.batches(content, size, _CHUNK_BYTES, dtypes))
+        else:
+            pieces = _chunks(content, size)
+        tag = await connection.copy_to_table(
+            table,
+            schema_name=schema,
+            columns=names,
+            source=_off_the_loop(stack.enter_context(ahead(pieces))),
+            format="binary" if as_binary else "csv",
+            header=not as_binary,
+        )
+    if rows_affected(tag) != rows:
+        raise _damaged(file)
+    return names
 
 
-class _Checksummed:
-    """Reads up to the committed length; anything beyond it is a torn tail."""
+def _open_intact(folders: Folders, file: File, stack: ExitStack) -> tuple[BinaryIO, list[str]]:
+    try:
+        content = stack.enter_context(folders.open(file.name(Part.LANDED)))
+    except FileNotFoundError as error:
+        raise Invalid(f"{error}; {_REMEDY}") from None
+    checksum = 0
+    for chunk in _chunks(content, file.tally.landed_size):
+        checksum = zlib.crc32(chunk, checksum)
+    if checksum != file.tally.landed_crc:
+        raise _damaged(file)
+    content.seek(0)
+    names = landed.names_in(content.readline())
+    content.seek(0)
+    return content, names
 
-    def __init__(self, file: BinaryIO, size: int) -> None:
-        self._file, self._left = file, size
-        self.crc = 0
 
-    def read_line(self) -> bytes:
-        return self._count(self._file.readline(self._left))
+def _chunks(content: BinaryIO, size: int) -> Iterator[bytes]:
+    """Up to the committed length; anything beyond it is a torn tail."""
+    return iter(lambda: content.read(min(size - content.tell(), _CHUNK_BYTES)), b"")
 
-    async def chunks(self) -> AsyncIterator[bytes]:
-        while chunk := await asyncio.to_thread(lambda: self._count(self._file.read(min(self._left, _CHUNK_BYTES)))):
-            yield chunk
 
-    def _count(self, chunk: bytes) -> bytes:
-        self._left -= len(chunk)
-        self.crc = zlib.crc32(chunk, self.crc)
-        return chunk
+async def _off_the_loop(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while piece := await asyncio.to_thread(next, pieces, b""):
+        yield piece
+
+
+def _damaged(file: File) -> Invalid:
+    return Invalid(f"{file.system_file_name} has been changed or damaged since it landed; {_REMEDY}")

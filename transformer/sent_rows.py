@@ -24,7 +24,7 @@ async def change_rows(
     removed = await work.keep_changed(f"DELETE FROM {target} AS target WHERE {of_removed_files}") if remove else None
 
     if add and not spec.identity and not followed:
-        await copy_landed(work.connection, folders, add, "ingestion", spec.table)
+        await copy_landed(work.connection, folders, add, "ingestion", spec.table, spec.columns)
         return Change()
     staged, present = await _stage(work, folders, spec, add) if add else (None, [])
     if not spec.identity:
@@ -55,7 +55,7 @@ async def _stage(work: Workspace, folders: Folders, spec: Spec, file: File) -> t
     await work.connection.execute(
         f"CREATE TEMP TABLE {name} (LIKE {table(spec.table)} INCLUDING DEFAULTS{numbered}) ON COMMIT DROP"
     )
-    present = await copy_landed(work.connection, folders, file, "pg_temp", name)
+    present = await copy_landed(work.connection, folders, file, "pg_temp", name, spec.columns)
     return Rows(f"pg_temp.{name}", file.tally.accepted), present
 
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 import jsonschema
 import pytest
 
-from ingestion.verdicts import by_record
+from ingestion.records import FEWEST_SCREENED, judge_records
 from spec.rules import rules_of
 from store import jsontext
 from tests.harness import schema
@@ -103,8 +103,12 @@ def as_csv(records):
 @pytest.mark.parametrize("seed", range(80))
 def test_json_csv_and_jsonschema_give_one_verdict(seed):
     record, records, valid = generated(seed)
-    faulty = by_record(rules_of(spec_of(record), SETTINGS.max_cell_bytes).faults_in_records(records))
+    spec = spec_of(record)
+    rules = rules_of(spec, SETTINGS.max_cell_bytes)
+    assert len(records) >= FEWEST_SCREENED
+    faulty = judge_records(spec, rules, records).faults
     assert [at for at in range(len(records)) if at not in faulty] == valid
+    assert [at for at, each in enumerate(records) if judge_records(spec, rules, [each]).faults] == list(faulty)
     result = judged(record, as_csv(records))
     assert [int(row[0]) for row in result.rows] == valid
     assert result.rejected == [at + 2 for at in faulty]
