@@ -62,7 +62,8 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
     access = await asyncio.to_thread(lambda: Access(admin_token(settings), settings))
     async with AsyncExitStack() as stack:
         url = settings.database_url or await stack.enter_async_context(embedded_postgres(settings.private_dir))
-        store = Store(settings, await stack.enter_async_context(open_database(url)), folders, Bell())
+        database = await stack.enter_async_context(open_database(url, settings.takeover_seconds))
+        store = Store(settings, database, folders, Bell())
         catalogs = Catalogs()
         loader = Loader(store, catalogs)
         service = Service(
@@ -98,8 +99,9 @@ async def _run_jobs(service: Service) -> None:
         await runner.start_on_arrival()
 
     async with asyncio.TaskGroup() as jobs:
-        jobs.create_task(Checker(store, service.catalogs, partial(evolve, service.specs, service.catalogs)).work())
-        jobs.create_task(runner.work())
+        checker = Checker(store, service.catalogs, partial(evolve, service.specs, service.catalogs))
+        jobs.create_task(checker.work(checker.check, at_once=2))
+        jobs.create_task(runner.work(runner.load, at_once=4))
         jobs.create_task(repeat("Starting runs", store.bell, start_runs))
         jobs.create_task(work_through(store.database, store.bell, Lock.FILING, tracker.misfiled, file_away, 1))
         jobs.create_task(persist("Watching the inbox", Inbox(store, service.catalogs, service.uploads).watch))

@@ -8,6 +8,7 @@ import secrets
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext, suppress
+from functools import partial
 from typing import NoReturn, TypeAlias
 
 from msgspec.structs import replace
@@ -24,7 +25,7 @@ from spec.options import ReadOptions
 from spec.registry import Catalogs
 from store import locks, tracker
 from store.context import Store
-from store.database import Connection, named_queries
+from store.database import Connection, named_queries, row_as
 from store.errors import Conflict, Invalid, Unavailable, is_passing
 from store.files import File, Part, Status, Tally
 from store.folders import Draft, Folders
@@ -33,13 +34,15 @@ from store.work import work_through
 
 SQL = named_queries(__file__)
 
-_AT_ONCE = 2
 _MOST_DEATHS = 3
+_PROCESS = secrets.token_hex(8)
 
 log = logging.getLogger(__name__)
 
 # Saves a new version in the given transaction, or says False if the spec has changed meanwhile.
 Evolve: TypeAlias = Callable[[Connection, Growth, File], Awaitable[bool]]
+# Has the file with this pid checked.
+Check: TypeAlias = Callable[[Connection, int], Awaitable[None]]
 
 
 class _Drafts:
@@ -86,51 +89,66 @@ class _Drafts:
 class Checker:
     def __init__(self, store: Store, catalogs: Catalogs, evolve: Evolve) -> None:
         self._store, self._catalogs, self._evolve = store, catalogs, evolve
-        self._process = secrets.token_hex(8)
         self._one_suspect = asyncio.Lock()
 
-    async def work(self) -> NoReturn:
+    async def work(self, check: Check, at_once: int) -> NoReturn:
+        """`check` is this class's own, here or in another process."""
+
         async def unchecked(connection: Connection) -> list[int]:
             return [pid for (pid,) in await connection.fetch(SQL["unchecked"])]
 
-        store, drain = self._store, self._store.settings.drain_seconds
-        await work_through(store.database, store.bell, Lock.CHECK, unchecked, self._check_warily, _AT_ONCE, drain)
+        store, drain, warily = self._store, self._store.settings.drain_seconds, partial(self._check_warily, check)
+        await work_through(store.database, store.bell, Lock.CHECK, unchecked, warily, at_once, drain)
 
-    async def _check_warily(self, connection: Connection, pid: int) -> None:
+    async def _check_warily(self, check: Check, connection: Connection, pid: int) -> None:
         """A check may end the process, by using up its memory, and must not do so at every start.
 
         Files that were being checked at a death take turns, so that only the guilty one is blamed again.
         """
-        deaths = await connection.fetchval(SQL["deaths"], pid, self._process)
+        deaths = await connection.fetchval(SQL["deaths"], pid, _PROCESS)
         if deaths >= _MOST_DEATHS:
             cause = (
                 f"The service died {deaths} times while checking this file, perhaps for want of memory. "
                 "Split the file or send it as CSV, or give the service more memory and re-ingest it"
             )
-            return await self._fail(connection, pid, cause)
-        async with self._one_suspect if deaths else nullcontext():
-            await connection.execute(SQL["begin"], pid, self._process)
-            try:
-                await self._check(connection, pid)
-            except BaseException as error:
-                with suppress(Exception):  # the connection may be what failed
-                    await connection.execute(SQL["break_off"], pid, self._process)
-                if is_passing(error) or not isinstance(error, Exception):
-                    raise
-                log.exception("File %s could not be checked", pid)
-                await self._fail(connection, pid, f"The check failed ({type(error).__name__}); see the service's log")
+            await self._fail(connection, pid, cause)
+        else:
+            async with self._one_suspect if deaths else nullcontext():
+                await check(connection, pid)
+        self._store.bell.ring()
+
+    async def check(self, connection: Connection, pid: int) -> None:
+        """Of two checks of one file, only the one that began later can commit."""
+        try:
+            if file := await self._begin(connection, pid):
+                await self._check(connection, file)
+        except Exception as error:
+            if is_passing(error):
+                raise
+            log.exception("File %s could not be checked", pid)
+            await self._fail(connection, pid, f"The check failed ({type(error).__name__}); see the service's log")
+        finally:
+            with suppress(Exception):
+                async with self._store.database.connection() as other:  # the first may be what failed
+                    await other.execute(SQL["break_off"], pid, _PROCESS)
+
+    async def _begin(self, connection: Connection, pid: int) -> File | None:
+        before = await tracker.get(connection, pid)
+        if (row := await connection.fetchrow(SQL["begin"], pid, _PROCESS)) is None:
+            return None
+        file = row_as(File, row)
+        for name in {before.name(part) for part in Part} - {file.name(part) for part in Part}:
+            await asyncio.to_thread(self._store.folders.discard, name)
+        return file
 
     async def _fail(self, connection: Connection, pid: int, cause: str) -> None:
         if (file := await tracker.get(connection, pid)).file_status is Status.CHECKING:
             with suppress(Conflict):
                 await tracker.move(connection, file, Status.ERROR, error=cause)
-        self._store.bell.ring()
 
-    async def _check(self, connection: Connection, pid: int) -> None:
-        catalog = await self._catalogs.current(connection)
-        file = await tracker.get(connection, pid)
-        spec = catalog.specs.get(file.spec_id or 0)
-        if file.file_status is not Status.CHECKING or spec is None:
+    async def _check(self, connection: Connection, file: File) -> None:
+        spec = (await self._catalogs.current(connection)).specs.get(file.spec_id or 0)
+        if spec is None:
             return
         drafts = _Drafts(self._store.folders, file, spec)
         try:
@@ -142,7 +160,6 @@ class Checker:
         finally:
             drafts.stopping.set()
             await asyncio.to_thread(drafts.discard)
-        self._store.bell.ring()
 
     def _examine(self, spec: Spec, file: File, drafts: _Drafts) -> Outcome:
         try:
@@ -182,9 +199,10 @@ class Checker:
 
 
 async def _is_unchecked(connection: Connection, spec: Spec, file: File) -> bool:
-    """If so, it stays that way until the transaction ends."""
+    """And no later check has begun. If so, it stays that way until the transaction ends."""
     await locks.take(connection, Lock.INTAKE, [spec.id])
-    return (await tracker.get(connection, file.pid, lock=True)).file_status is Status.CHECKING
+    now = await tracker.get(connection, file.pid, lock=True)
+    return now.file_status is Status.CHECKING and now.system_file_name == file.system_file_name
 
 
 async def _finish(

@@ -10,7 +10,13 @@ UPDATE ingestion.file_tracker SET parent = $2 WHERE pid = $1
 SELECT cardinality(array_remove(checkers, $2)) FROM ingestion.file_tracker WHERE pid = $1
 
 -- name: begin
-UPDATE ingestion.file_tracker SET checkers = array_remove(checkers, $2) || $2 WHERE pid = $1
+-- Each check after the first writes under new names, as the one before it may be paused, not dead.
+UPDATE ingestion.file_tracker
+SET checkers = array_remove(checkers, $2) || $2, checks = checks + 1,
+    system_file_name = concat_ws('.', split_part(system_file_name, '.', 1), nullif(checks + 1, 1), 'csv')
+WHERE pid = $1 AND file_status = 'Upload_in_progress'
+RETURNING *
 
 -- name: break_off
-UPDATE ingestion.file_tracker SET checkers = array_remove(checkers, $2) WHERE pid = $1
+UPDATE ingestion.file_tracker SET checkers = array_remove(checkers, $2)
+WHERE pid = $1 AND file_status = 'Upload_in_progress'

@@ -160,7 +160,7 @@ class Requests:
         if not requests:
             return
         tally = None
-        with suppress(FileNotFoundError):  # the open file was removed by hand, and its load will say so
+        with suppress(FileNotFoundError):  # it has a torn tail; or was removed by hand, and its load will say so
             tally = await asyncio.to_thread(self._append, spec, file, requests) if file else None
         if file is None or tally is None:
             file = await _new_file(connection, spec, sender)

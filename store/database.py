@@ -6,18 +6,21 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from weakref import WeakSet
 
 import asyncpg
 import msgspec
 
-from store import jsontext
+from store import heartbeat, jsontext
 from store.errors import Busy, Unavailable
+from store.settings import TAKEOVER_SECONDS
 
 if TYPE_CHECKING:
     Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
     Pool: TypeAlias = asyncpg.Pool[asyncpg.Record]
+    _Session: TypeAlias = asyncpg.Connection[asyncpg.Record]
 else:
-    Connection, Pool = asyncpg.pool.PoolConnectionProxy, asyncpg.Pool
+    Connection, Pool, _Session = asyncpg.pool.PoolConnectionProxy, asyncpg.Pool, asyncpg.Connection
 
 T = TypeVar("T")
 
@@ -27,7 +30,6 @@ LONGEST_WAIT_SECONDS = 30
 OLDEST_POSTGRES = 15
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _SESSION = {
-    "application_name": "cubemill",
     "synchronous_commit": "on",
     "default_transaction_isolation": "read committed",
     "timezone": "UTC",
@@ -97,20 +99,37 @@ class Database:
             yield connection
 
 
+class _Sessions:
+    """Makes this process's connections, under one name, and can give them all up."""
+
+    def __init__(self, url: str, takeover_seconds: float) -> None:
+        self._url, self._takeover_seconds = url, takeover_seconds
+        self._open: WeakSet[_Session] = WeakSet()
+        self.start_afresh()
+
+    async def connect(self, *_: object, **__: object) -> _Session:
+        settings = {"application_name": self._name, **_SESSION}
+        session: _Session = await asyncpg.connect(self._url, server_settings=settings, timeout=10)
+        self._open.add(session)
+        return session
+
+    def start_afresh(self) -> None:
+        """An answer lost on the network would be awaited for ever. Under the old name, what Postgres keeps is ended."""
+        self._name = heartbeat.new_session_name(self._takeover_seconds)
+        for session in list(self._open):
+            session.terminate()
+
+
 @asynccontextmanager
-async def open_database(url: str) -> AsyncIterator[Database]:
+async def open_database(url: str, takeover_seconds: float = TAKEOVER_SECONDS) -> AsyncIterator[Database]:
+    sessions = _Sessions(url, takeover_seconds)
     try:
         pool = await asyncpg.create_pool(
-            url,
-            min_size=1,
-            max_size=POOL_SIZE,
-            init=_prepare,
-            reset=_keep,
-            server_settings=_SESSION,
-            timeout=10,
+            min_size=1, max_size=POOL_SIZE, connect=sessions.connect, init=_prepare, reset=_keep
         )
     except (OSError, ValueError, asyncpg.PostgresError) as error:
         raise Unavailable(f"The database cannot be reached: {error}. Check CUBEMILL_DATABASE_URL") from error
+    beating = asyncio.create_task(heartbeat.keep_beating(sessions.connect, takeover_seconds, sessions.start_afresh))
     try:
         database = Database(pool)
         async with database.transaction() as connection:
@@ -118,9 +137,11 @@ async def open_database(url: str) -> AsyncIterator[Database]:
         yield database
     finally:
         pool.terminate()
+        beating.cancel()
+        await asyncio.wait([beating])
 
 
-async def _prepare(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+async def _prepare(connection: _Session) -> None:
     for name in ("json", "jsonb"):
         await connection.set_type_codec(
             name, schema="pg_catalog", encoder=jsontext.encode_text, decoder=jsontext.decode

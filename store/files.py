@@ -105,11 +105,20 @@ class File(Struct, frozen=True):
     def is_loaded(self) -> bool:
         return self.file_status in (Status.LOADED, Status.ARCHIVED)
 
+    @property
+    def is_finished(self) -> bool:
+        """No move leads from here back to a waiting state."""
+        return self.file_status in (Status.ARCHIVED, Status.ERROR, Status.DELETED)
+
     def name(self, part: Part) -> str:
         """Of the client's file name, only a harmless extension is used."""
-        name = self.system_file_name.removesuffix(".csv") + part.value
+        if part is not Part.ORIGINAL:
+            return self.system_file_name.removesuffix(".csv") + part.value
         extension = re.search(r"\.[a-z0-9]{1,8}(\.gz)?\Z", self.uploaded_file_name.lower())
-        return name + extension[0] if part is Part.ORIGINAL and extension else name
+        return self.system_file_name.partition(".")[0] + part.value + (extension[0] if extension else "")
+
+    def part_named(self, name: str) -> Part | None:
+        return next((part for part in Part if self.name(part) == name), None)
 
     def home(self, part: Part) -> Folder:
         landed = _HOME_OF_LANDED[self.file_status]
@@ -121,3 +130,9 @@ class File(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.uploaded_file_name} (pid {self.pid})"
+
+
+def pid_in(name: str) -> int | None:
+    """Of the file that this would be a part of, if the name is one that we might have made."""
+    found = re.match(r"[^.]+_([0-9]{1,18})_[0-9a-f]{6}(\.[0-9]+)?\.(csv|original|errors|faults)\b", name)
+    return int(found[1]) if found else None

@@ -47,10 +47,12 @@ class Draft:
 class Folders:
     """Every method blocks, so call it from a thread."""
 
+    _ON_DISK: tuple[Folder, ...] = tuple(Folder)
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._drafts = root / Folder.RECEIVED / ".drafts"
-        for folder in Folder:
+        for folder in self._ON_DISK:
             (root / folder).mkdir(parents=True, exist_ok=True)
         self._drafts.mkdir(exist_ok=True)
         sync_directory(root)
@@ -59,19 +61,26 @@ class Folders:
         return Draft(self._drafts / secrets.token_hex(16))
 
     def publish(self, draft: Draft, folder: Folder, name: str) -> None:
+        """A name must have one writer in all its life, or a paused one could replace what another committed."""
         draft.make_durable()
         draft.path.rename(self._root / folder / name)
         sync_directory(self._root / folder)
 
     def append(self, folder: Folder, name: str, committed: int, content: bytes) -> None:
-        """Durably puts `content` after the first `committed` bytes, over any torn tail."""
+        """Durably adds `content` to a file that ends at `committed`; to any other, raises `FileNotFoundError`.
+
+        No byte is ever written twice, as the writer of a torn tail may be paused, not dead.
+        """
         path = self._root / folder / name
-        with path.open("r+b" if committed else "wb") as file:
-            if file.seek(0, os.SEEK_END) < committed:
-                raise FileNotFoundError(f"{name} has been cut short")
-            file.seek(committed)
+        with path.open("r+b" if committed else "ab") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise no_such_end(name) from None
+            if file.seek(0, os.SEEK_END) != committed:
+                raise no_such_end(name)
             file.write(content)
-            file.truncate()
+            file.flush()
             os.fsync(file.fileno())
         if not committed:
             sync_directory(path.parent)
@@ -87,23 +96,27 @@ class Folders:
             with file:
                 yield file
             return
-        raise FileNotFoundError(f"{name} is no longer in the data folders")
+        raise no_such_file(name)
 
     def move(self, name: str, home: Folder, committed: int | None = None) -> None:
         """Brings the file to `home` from wherever it is, cutting off any torn tail."""
-        for folder in Folder:
-            path = self._root / folder / name
-            if not path.exists():
-                continue
-            if committed is not None and path.stat().st_size > committed:
-                os.truncate(path, committed)
-            if folder is not home:
-                path.rename(self._root / home / name)
-                sync_directory(self._root / home)
+        if (path := self._find(name)) is None:
             return
+        if committed is not None and path.stat().st_size > committed:
+            os.truncate(path, committed)
+        if path.parent.name != home:
+            path.rename(self._root / home / name)
+            sync_directory(self._root / home)
+
+    def _find(self, name: str) -> Path | None:
+        return next((path for folder in Folder if (path := self._root / folder / name).exists()), None)
 
     def remove(self, name: str) -> None:
         """Durably removes the file from every folder that has it."""
+        self.discard(name)
+
+    def discard(self, name: str) -> None:
+        """Removes what may have been written under a name to which nothing was committed."""
         for folder in Folder:
             with suppress(FileNotFoundError):
                 (self._root / folder / name).unlink()
@@ -127,6 +140,14 @@ class Folders:
                 if (status := path.stat()).st_size or status.st_mtime < time.time() - _ABANDONED_SECONDS:
                     fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
                     path.unlink()
+
+
+def no_such_file(name: str) -> FileNotFoundError:
+    return FileNotFoundError(f"{name} is no longer in the data folders")
+
+
+def no_such_end(name: str) -> FileNotFoundError:
+    return FileNotFoundError(f"{name} does not end at its committed length")
 
 
 def sync_directory(path: Path) -> None:

@@ -1,12 +1,13 @@
 """The service's settings, each also `CUBEMILL_<NAME>` in the environment."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import ByteSize, Field, HttpUrl, PositiveInt, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MIB = 1024 * 1024
+TAKEOVER_SECONDS = 15
 
 
 class Settings(BaseSettings):
@@ -17,6 +18,13 @@ class Settings(BaseSettings):
     port: int = Field(default=3000, ge=0, le=65535)
     database_url: str | None = Field(default=None, repr=False)
     admin_token: str | None = Field(default=None, repr=False)
+    credentials_key: str | None = Field(default=None, repr=False)
+
+    files_url: str | None = Field(default=None, repr=False)
+    archive_url: str | None = Field(default=None, repr=False)
+    bucket_options: dict[str, str | bool] = Field(default={}, repr=False)
+    dask_scheduler: str | None = None
+    takeover_seconds: float = Field(default=TAKEOVER_SECONDS, ge=1, le=3600)
 
     jwt_issuer: str | None = None
     jwt_audience: str | None = None
@@ -40,6 +48,12 @@ class Settings(BaseSettings):
     drain_seconds: float = Field(default=20, ge=0)
     retention_days: float | None = Field(default=None, gt=0)
 
+    source_allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()
+    source_allowed_paths: Annotated[tuple[Path, ...], NoDecode] = ()
+    source_pull_seconds: float = Field(default=3600, gt=0)
+    source_timeout_seconds: float = Field(default=30, gt=0)
+    chromium: str | None = None
+
     log_level: Literal["info", "warning", "error"] = "info"
     webhook_url: HttpUrl | None = Field(default=None, repr=False)
     webhook_seconds: float = Field(default=10, gt=0)
@@ -49,6 +63,11 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, path: Path) -> Path:
         return path.expanduser().resolve()
+
+    @field_validator("source_allowed_hosts", "source_allowed_paths", mode="before")
+    @classmethod
+    def _split_at_commas(cls, value: object) -> object:
+        return [each.strip() for each in value.split(",") if each.strip()] if isinstance(value, str) else value
 
     @property
     def private_dir(self) -> Path:

@@ -1,13 +1,13 @@
-"""Clearing up after a crash: what was written for a file whose tracker row was never committed."""
+"""Clearing up after a crash or a pause: what was written but never committed, and what was put back too late."""
 
 import asyncio
 import logging
-import re
 from typing import NoReturn
 
-from store import locks
+from store import locks, tracker
 from store.context import Store
 from store.database import Connection, named_queries
+from store.files import pid_in
 from store.folders import Folder
 from store.locks import Lock
 from store.work import persist
@@ -15,7 +15,6 @@ from store.work import persist
 SQL = named_queries(__file__)
 
 _SWEEP_SECONDS = 60
-_OUR_NAME = re.compile(r"([^.]+_\d+_[0-9a-f]{6})\.(?:csv|original|errors|faults)\b")
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +28,11 @@ async def keep_sweeping(store: Store) -> NoReturn:
 async def _sweep(store: Store) -> None:
     """Strays are moved, never removed: after a restore from an older backup they may be someone's only copy."""
     await asyncio.to_thread(store.folders.remove_abandoned_drafts)
-    names = await asyncio.to_thread(store.folders.names_in, Folder.RECEIVED, Folder.INPUT)
+    names = await asyncio.to_thread(store.folders.names_in, Folder.RECEIVED, Folder.INPUT, Folder.PROCESSING)
     async with store.database.connection() as connection:
-        if not await _untracked(connection, names):
+        strays = await _untracked(connection, names)
+        await connection.execute(SQL["file_again"], [pid_in(name) for name in set(names).difference(strays)])
+        if not strays:
             return
         names += await asyncio.to_thread(store.folders.names_in, Folder.ERROR)
         for (spec_id,) in await connection.fetch(SQL["specs"]):
@@ -43,6 +44,6 @@ async def _sweep(store: Store) -> None:
 
 
 async def _untracked(connection: Connection, names: list[str]) -> list[str]:
-    owners = {name: f"{found[1]}.csv" for name in names if (found := _OUR_NAME.match(name))}
-    tracked = {name for (name,) in await connection.fetch(SQL["tracked"], list(owners.values()))}
-    return [name for name, owner in owners.items() if owner not in tracked]
+    pids = {name: pid for name in names if (pid := pid_in(name)) is not None}
+    files = {file.pid: file for file in tracker.files_of(await connection.fetch(SQL["files"], list(pids.values())))}
+    return [name for name, pid in pids.items() if pid not in files or files[pid].part_named(name) is None]

@@ -1,5 +1,9 @@
 -- name: specs
 SELECT id FROM cubemill.specs
 
--- name: tracked
-SELECT system_file_name FROM ingestion.file_tracker WHERE system_file_name = ANY($1)
+-- name: files
+SELECT * FROM ingestion.file_tracker WHERE pid = ANY($1)
+
+-- name: file_again
+UPDATE ingestion.file_tracker SET filed = false
+WHERE pid = ANY($1) AND filed AND file_status IN ('Archived', 'Error', 'Deleted')

@@ -156,8 +156,8 @@ async def file_away(connection: Connection, folders: Folders, pid: int) -> None:
             for part in Part:
                 if file.tally.size(part) or part is Part.ORIGINAL:
                     folders.move(file.name(part), file.home(part), file.tally.size(part))
-                else:  # an attempt that was never committed may have left it
-                    folders.remove(file.name(part))
+                elif file.file_status is not Status.CHECKING:  # an attempt that was never committed may have left it
+                    folders.discard(file.name(part))
 
         await asyncio.to_thread(move_parts)
         if file.file_status is Status.LOADED:

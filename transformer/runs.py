@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Literal, NoReturn
+from functools import partial
+from typing import Literal, NoReturn, TypeAlias
 
 from msgspec import Struct
 
@@ -23,10 +24,11 @@ from transformer.loading import Loader
 
 SQL = named_queries(__file__)
 
-_AT_ONCE = 4
 _GATHER_SECONDS = 0.4  # how long JSON requests gather before `@arrival` loads them
 
 Trigger = Literal["request", "schedule", "arrival", "file-status"]
+# Has a file loaded for the run with this id.
+Load: TypeAlias = Callable[[Connection, int, File], Awaitable[None]]
 
 log = logging.getLogger(__name__)
 
@@ -125,14 +127,16 @@ class Runner:
             await asyncio.wait_for(self._store.bell.until(ended), patience)
         return await read()
 
-    async def work(self) -> NoReturn:
+    async def work(self, load: Load, at_once: int) -> NoReturn:
+        """`load` is this class's own, here or in another process."""
+
         async def unfinished(connection: Connection) -> list[int]:
             return [run_id for (run_id,) in await connection.fetch(SQL["unfinished"])]
 
-        store, drain = self._store, self._store.settings.drain_seconds
-        await work_through(store.database, store.bell, Lock.RUN, unfinished, self._advance, _AT_ONCE, drain)
+        store, drain, advance = self._store, self._store.settings.drain_seconds, partial(self._advance, load)
+        await work_through(store.database, store.bell, Lock.RUN, unfinished, advance, at_once, drain)
 
-    async def _advance(self, connection: Connection, run_id: int) -> None:
+    async def _advance(self, load: Load, connection: Connection, run_id: int) -> None:
         """Loads what can be loaded now. If it must wait, it gives up its place and is called again."""
         run = await get_run(connection, run_id)
         for spec_id in run.spec_ids if run.finished_at is None else ():
@@ -143,11 +147,12 @@ class Runner:
                     file = row_as(File, row)
                     if file.file_status is Status.CHECKING:
                         return
-                    await self._load(connection, run_id, file)
+                    await load(connection, run_id, file)
         await connection.execute(SQL["finish"], run_id)
         self._store.bell.ring()
 
-    async def _load(self, connection: Connection, run_id: int, file: File) -> None:
+    async def load(self, connection: Connection, run_id: int, file: File) -> None:
+        """Does nothing to a file that has moved on since it was read, so it is safe to repeat."""
         if file.file_status is Status.UPLOADED:
             try:
                 file = await tracker.move(connection, file, Status.PROCESSING)

@@ -75,7 +75,7 @@ def misplaced(service):
     }
     sizes = ", ".join(f"(tally -> '{part}_size')::bigint" for part in homes)
     tracked = {
-        (home, name.removesuffix(".csv"), size)
+        (home, name.split(".")[0], size)
         for name, *parts in service.sql(f"SELECT system_file_name, {sizes} FROM ingestion.file_tracker")
         for home, size in zip(homes.values(), parts, strict=True)
         if size

@@ -35,7 +35,7 @@ COMMITS = [
     "commit ingestion.uploads",
     "commit ingestion.checking",
     "commit transformer.runs.start_on_arrival",
-    "commit transformer.runs._load",
+    "commit transformer.runs.load",
     "commit store.tracker.file_away",
 ]
 STEPS = [f"{when} {step}" for step in ON_DISK + COMMITS for when in ("before", "after")]
@@ -67,7 +67,7 @@ class Storm:
             time.sleep(self.chance.uniform(0, 0.3))
 
     def cut_connections(self):
-        others = "application_name = 'cubemill' AND pid <> pg_backend_pid()"
+        others = "application_name LIKE 'cubemill %' AND pid <> pg_backend_pid()"
         eventually(lambda: self._sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}"))
 
     def restart_postgres(self):
@@ -137,7 +137,7 @@ def weather(rig, seed, faults, seconds):
 
 
 def test_one_fault_of_each_kind_loses_nothing(rig):
-    steps = ["before commit ingestion.requests", "after commit transformer.runs._load"]
+    steps = ["before commit ingestion.requests", "after commit transformer.runs.load"]
     weather(rig, 1, [*((fault,) for fault in AT_ANY_MOMENT), *(("kill_at", step) for step in steps)], seconds=120)
 
 

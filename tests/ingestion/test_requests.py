@@ -139,7 +139,7 @@ def test_torn_tail_is_cut_off(service):
             landed.write("666\n66")
     service.run(name)
     assert service.rows(name, "n") == [(1,), (2,)]
-    assert (service.data_dir / "archived-files" / service.entry(pid)["system_file_name"]).read_text() == "n\n1\n2\n"
+    assert (service.data_dir / "archived-files" / service.entry(pid)["system_file_name"]).read_text() == "n\n2\n"
 
 
 def test_open_file_removed_by_hand_fails_alone(service):

@@ -61,10 +61,11 @@ async def test_only_one_of_two_movers_wins(connection, file):
         await tracker.move(connection, file, Status.PROCESSING)
 
 
-def test_append_writes_over_a_torn_tail_and_refuses_a_file_cut_short(folders):
-    folders.append(Folder.INPUT, "f", 0, b"a\n1\n22222")
-    folders.append(Folder.INPUT, "f", 4, b"3\n")
+def test_append_refuses_a_file_with_a_torn_tail_or_cut_short(folders):
+    folders.append(Folder.INPUT, "f", 0, b"a\n1\n")
+    folders.append(Folder.INPUT, "f", 4, b"2\n")
+    for committed in (0, 4, 7):
+        with pytest.raises(FileNotFoundError, match="committed length"):
+            folders.append(Folder.INPUT, "f", committed, b"3\n")
     with folders.open("f") as content:
-        assert content.read() == b"a\n1\n3\n"
-    with pytest.raises(FileNotFoundError, match="cut short"):
-        folders.append(Folder.INPUT, "f", 7, b"4\n")
+        assert content.read() == b"a\n1\n2\n"
