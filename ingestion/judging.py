@@ -22,7 +22,9 @@ from spec.model import Spec
 from spec.names import listed
 from spec.rules import Rules
 from store.errors import Invalid
-from store.threads import ahead
+from store.threads import ahead, in_threads
+
+_WORTH_THREADS = 50_000  # distinct values in a batch
 
 
 class TableJudge:
@@ -104,9 +106,14 @@ class TableJudge:
         )
         distinct_at = [each[0] for each in distinct]
         headers = [] if PARENT in self._names else self._later_headers.repeats(cells, distinct_at)
-        typed = {}
+
+        def read(column: Column) -> TypedColumn:
+            at = self._header.positions[column][0]
+            return self.readers[column].read(cells.columns[at], distinct_at[at], cells.exact.get(at))
+
+        is_heavy = sum(map(len, distinct_at)) > _WORTH_THREADS
+        typed = dict(zip(self.readers, (in_threads if is_heavy else map)(read, self.readers), strict=True))
         for column, (at, *twins) in self._header.positions.items():
-            typed[column] = self.readers[column].read(cells.columns[at], distinct_at[at], cells.exact.get(at))
             if at in cells.broken:
                 typed[column] = self._with_broken(typed[column], cells.columns[at], cells.broken[at])
             for twin in twins:

@@ -48,14 +48,18 @@ class Sample:
             hashes = hashes.filter(hashes < max(self.hashes[-1], _LOWEST_SIXTEENTH))
         elif low.n_unique() >= _SMALLEST_SAMPLE:  # saves sorting the whole of a first batch
             hashes = low
-        merged = pl.concat([self.hashes, hashes]).sort().unique(maintain_order=True)
+        merged = self.hashes.to_frame("hash").merge_sorted(hashes.sort().to_frame("hash"), "hash")["hash"]
+        merged = merged.filter(merged.ne_missing(merged.shift()))
         size = max(_SMALLEST_SAMPLE, int((merged < _LOWEST_SIXTEENTH).sum()))
         self.hashes = merged.head(min(size, _LARGEST_SAMPLE))
 
 
 def _hash(column: Column) -> pl.Expr:
     text = pl.col(column.name).cast(pl.String)
-    value = text.str.replace(r"(\.[0-9]*[1-9])0+\z|\.0*\z", "${1}") if column.type is Type.NUMBER else text
+    value = text
+    if column.type is Type.NUMBER:  # 1.50 is 1.5, and 1.0 is 1
+        has_point = text.str.contains(".", literal=True)
+        value = pl.when(has_point).then(text.str.strip_chars_end("0").str.strip_suffix(".")).otherwise(text)
     return pl.when(text.is_not_null()).then(value.hash(crc32(column.name.encode()))).otherwise(0)
 
 

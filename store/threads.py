@@ -1,11 +1,15 @@
-"""Letting one stage of a job run on another core."""
+"""Letting parts of a job run on other cores."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST_THREADS = 4
 
 
 @contextmanager
@@ -24,3 +28,9 @@ def ahead(items: Iterable[T]) -> Iterator[Iterator[T]]:
 
     with ThreadPoolExecutor(1) as thread:
         yield made()
+
+
+def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Like `map`, for work that is mostly done outside Python."""
+    with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as threads:
+        return iter(list(threads.map(work, items)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Protocol
 from unicodedata import is_normalized
 
@@ -56,7 +55,7 @@ class _OneSpelling:
 
 def _texts(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
     values = cells.to_list()
-    if all(map(partial(is_normalized, "NFC"), values)):
+    if is_normalized("NFC", "\n".join(values)):
         return cells, values
     texts = cells.str.normalize("NFC")
     return texts, texts.to_list()

@@ -16,6 +16,7 @@ DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
 _ISO_DATE = r"\A[0-9]{4}-[0-9]{2}-[0-9]{2}\z"
 _ISO_TIME = r"\A[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?([Zz]|[+-][0-9]{2}:[0-9]{2})?\z"
+_AS_LANDED = r"\A[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?(?:Z|[+-][0-9]{2}:[0-9]{2})\z"
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAY = re.compile(r"\A(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", re.I)
 _PART = r"([0-9]{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
@@ -43,6 +44,8 @@ class Dates:
         self._assumed_utc = False
 
     def read(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+        if self._with_time and cells.str.contains(_AS_LANDED).all():
+            return cells, cells.to_list()
         texts = cells
         odd = (~cells.str.contains(_ISO_TIME if self._with_time else _ISO_DATE)).arg_true()
         if len(odd):

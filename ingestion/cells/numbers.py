@@ -5,10 +5,11 @@ from typing import Any
 
 import polars as pl
 
+from ingestion.cells.scanning import matching
 from ingestion.cells.spelling import Ambiguous, Choice, Spelling
 
 _WHOLE = r"\A(?:0|-?[1-9][0-9]{0,17})\z"
-_SHORT = r"\A-?[0-9.]{1,15}\z"  # a float keeps these digits exactly, and is far quicker to judge than a Decimal
+_PLAIN = r"\A-?[0-9]+(?:\.[0-9]+)?\z"
 _EXPONENT = "(?:[eE][+-]?[0-9]{1,4})?"
 _LONGEST = 2000  # no column holds more digits, and reading them takes quadratic time
 _GAPS = " \u00a0\u202f\u2009'\u2019"  # these only ever separate thousands
@@ -22,7 +23,7 @@ _SHORTENED = r"\A\s*-?[1-9][.,]([0-9]+)[eE]\+(09|[1-9][0-9])(?:e0)?\s*\z"
 
 def rounded(cells: pl.Series) -> pl.Series:
     """The cells that have lost their last digits to a spreadsheet."""
-    if (cells := cells.filter(cells.str.contains("+", literal=True))).is_empty():
+    if (cells := matching(cells, _SHORTENED, clue=r"[eE]\+")).is_empty():
         return cells
     decimals, exponent = cells.str.extract_groups(_SHORTENED).struct.unnest()
     return cells.filter(decimals.str.len_bytes() < exponent.cast(pl.UInt32))
@@ -57,15 +58,16 @@ class Numbers:
         self._spelling = Spelling(".", ",", stated=stated, presumed=presumed)
 
     def read(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
-        is_whole = cells.str.contains(_WHOLE)
-        if is_whole.all():
+        if not self._whole and self._spelling.certain == "." and _are_short(cells, _PLAIN):
+            return cells, cells.cast(pl.Float64).to_list()
+        if cells.str.contains(_WHOLE).all():
             return cells, cells.cast(pl.Int64).to_list()
         if point := self._spelling.certain:
             texts = _read_with(cells, point)
         else:
             texts = self._spelling.choose(cells, {point: _read_with(cells, point) for point in ".,"})
         if not self._whole:
-            if texts.str.contains(_SHORT).all():
+            if _are_short(texts, r"\A-?[0-9.]+\z"):
                 return texts, texts.cast(pl.Float64).to_list()
             return texts, [text and Decimal(text) for text in texts.to_list()]
         values = [text and _integer(text) for text in texts.to_list()]
@@ -91,6 +93,11 @@ class Numbers:
         proof = self._spelling.lone_proof()
         note = f"{self._field} was read with a {'comma' if is_comma else 'point'} as the decimal mark.{proof}"
         return [note] if is_comma or proof else []
+
+
+def _are_short(texts: pl.Series, pattern: str) -> bool:
+    """A float keeps fifteen digits exactly, and is far quicker to judge than a Decimal."""
+    return bool((texts.str.len_bytes() <= 15).all() and texts.str.contains(pattern).all())
 
 
 def _integer(text: str) -> int | Decimal:

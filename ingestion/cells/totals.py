@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from ingestion.cells.scanning import matching
 from spec.columns import Column
 
 _TOTAL = r"(?:(?:sub|grand|g)[ .-]*)?totals?"
@@ -27,8 +28,8 @@ def labelled_rows(columns: Iterable[tuple[pl.Series, pl.Series]]) -> dict[int, b
     rows: set[int] = set()
     plain: set[int] = set()
     for cells, distinct in columns:
-        short = distinct.filter(distinct.str.len_bytes() <= _LONGEST_LABEL)
-        if len(labels := short.filter(short.str.contains(_LABEL))):
+        if len(labels := matching(distinct, _LABEL, clue="(?i)total")):
+            labels = labels.filter(labels.str.len_bytes() <= _LONGEST_LABEL)
             rows.update(cells.is_in(labels.implode()).arg_true())
             plain.update(cells.is_in(labels.filter(labels.str.contains(_PLAIN_LABEL)).implode()).arg_true())
     return {row: row in plain for row in sorted(rows)}

@@ -8,7 +8,7 @@ import polars as pl
 from ingestion.reading import Cells, row_numbers
 from store import jsontext
 
-BATCH_CELLS = 2_000_000
+BATCH_CELLS = 1_000_000
 
 _NAN = "NaN"
 

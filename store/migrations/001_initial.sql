@@ -106,6 +106,7 @@ CREATE TABLE cubemill.samples (
     hasher bigint NOT NULL,  -- tells apart builds of Polars that hash differently
     hashes bigint[] NOT NULL
 );
+ALTER TABLE cubemill.samples ALTER hashes SET STORAGE EXTERNAL;  -- they do not compress
 CREATE INDEX ON cubemill.samples (spec_id, hasher);
 CREATE TABLE cubemill.sampled_rows (hash bigint NOT NULL, pid bigint NOT NULL);
 CREATE INDEX ON cubemill.sampled_rows (hash);
