@@ -14,15 +14,20 @@ def admin_token_path(settings: Settings) -> Path:
 
 
 def admin_token(settings: Settings) -> str:
-    """The one that is set, or else the one made at first start."""
-    path = admin_token_path(settings)
-    if settings.admin_token:
-        return settings.admin_token
+    return settings.admin_token or _made_at_first_start(admin_token_path(settings), "token", "CUBEMILL_ADMIN_TOKEN")
+
+
+def credentials_key(settings: Settings) -> str:
+    path = settings.private_dir / "credentials-key"
+    return settings.credentials_key or _made_at_first_start(path, "key", "CUBEMILL_CREDENTIALS_KEY")
+
+
+def _made_at_first_start(path: Path, what: str, setting: str) -> str:
     if not path.exists():
         write_private(path, secrets.token_hex(24), overwrite=False)
-    if not (token := path.read_text().strip()):
-        raise Invalid(f"{path} is empty; delete it to have a new token made, or set CUBEMILL_ADMIN_TOKEN")
-    return token
+    if not (secret := path.read_text().strip()):
+        raise Invalid(f"{path} is empty; delete it to have a new {what} made, or set {setting}")
+    return secret
 
 
 def write_private(path: Path, text: str, *, overwrite: bool = True) -> None:

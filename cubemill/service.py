@@ -2,28 +2,33 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
+from typing import TYPE_CHECKING
 
 from cubemill.access import Access
-from cubemill.evolution import evolve
+from cubemill.evolution import evolving_checker
+from cubemill.monitoring import webhook
 from cubemill.monitoring.jobs import every, monitor
 from cubemill.monitoring.traffic import Traffic
-from cubemill.private_files import admin_token
+from cubemill.private_files import admin_token, credentials_key
 from cubemill.turns import Turns
-from ingestion.checking import Checker
 from ingestion.inbox import Inbox
 from ingestion.receipts import forget_old_receipts
 from ingestion.requests import Requests
 from ingestion.uploads import Uploads
+from sources.credentials import Vault
+from sources.puller import Puller
+from sources.pulls import forget_idle_pulls
 from spec.catalog import Catalog
 from spec.registry import Catalogs
 from store import clock, retention, strays, tracker
-from store.context import Store
+from store.bucket_folders import BucketFolders
+from store.context import Store, folders_of
 from store.database import Connection, open_database
 from store.embedded import embedded_postgres
-from store.folders import Folders
+from store.errors import Invalid
 from store.locks import Lock
 from store.settings import Settings
 from store.work import Bell, persist, repeat, work_through
@@ -31,7 +36,11 @@ from transformer.loading import Loader
 from transformer.runs import Runner, forget_idle_runs
 from transformer.specs import Specs
 
+if TYPE_CHECKING:
+    from cubemill.cluster import Cluster
+
 _CLEAN_UP_SECONDS = 3600
+_THREADS_WITH_A_BUCKET = 32  # most of them only wait for it
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,8 @@ class Service:
     uploads: Uploads
     loader: Loader
     runner: Runner
+    puller: Puller
+    probes: Turns
     previews: Turns
     queries: Turns
     exports: Turns
@@ -57,30 +68,36 @@ class Service:
 @asynccontextmanager
 async def open_service(settings: Settings) -> AsyncIterator[Service]:
     """The jobs start by taking up whatever an earlier service left unfinished."""
-    folders = await asyncio.to_thread(Folders, settings.data_dir)
+    folders = await asyncio.to_thread(folders_of, settings)
+    if isinstance(folders, BucketFolders):
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS_WITH_A_BUCKET))
+        await asyncio.to_thread(folders.bucket.probe_for_operator)
     await asyncio.to_thread(settings.private_dir.mkdir, mode=0o700, exist_ok=True)
     access = await asyncio.to_thread(lambda: Access(admin_token(settings), settings))
+    vault = Vault(await asyncio.to_thread(credentials_key, settings))
     async with AsyncExitStack() as stack:
         url = settings.database_url or await stack.enter_async_context(embedded_postgres(settings.private_dir))
         database = await stack.enter_async_context(open_database(url, settings.takeover_seconds))
         store = Store(settings, database, folders, Bell())
         catalogs = Catalogs()
-        loader = Loader(store, catalogs)
+        loader, specs, uploads = Loader(store, catalogs), Specs(store, catalogs), Uploads(store, catalogs)
         service = Service(
             store,
             access,
             catalogs,
-            Specs(store, catalogs),
+            specs,
             Requests(store, catalogs),
-            Uploads(store, catalogs),
+            uploads,
             loader,
             Runner(store, catalogs, loader),
+            Puller(store, catalogs, vault, uploads, specs, loader, webhook.queue if settings.webhook_url else None),
+            Turns("probes", at_once=4, waiting=8),
             Turns("dry runs", at_once=2, waiting=16),
             Turns("queries", at_once=6, waiting=200),
             Turns("exports", at_once=4, waiting=0),
             Traffic(),
         )
-        jobs = asyncio.create_task(_run_jobs(service))
+        jobs = asyncio.create_task(_run_jobs(service, await asyncio.to_thread(_cluster, settings, url)))
         try:
             yield service
         finally:
@@ -88,7 +105,17 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
             await asyncio.wait([jobs])
 
 
-async def _run_jobs(service: Service) -> None:
+def _cluster(settings: Settings, database_url: str) -> "Cluster | None":
+    if not settings.dask_scheduler:
+        return None
+    try:
+        from cubemill.cluster import Cluster
+    except ImportError:
+        raise Invalid("Using a Dask cluster needs an extra: pip install 'cubemill[cluster]'") from None
+    return Cluster(settings, database_url)
+
+
+async def _run_jobs(service: Service, cluster: "Cluster | None") -> None:
     store, runner = service.store, service.runner
 
     async def file_away(connection: Connection, pid: int) -> None:
@@ -99,9 +126,10 @@ async def _run_jobs(service: Service) -> None:
         await runner.start_on_arrival()
 
     async with asyncio.TaskGroup() as jobs:
-        checker = Checker(store, service.catalogs, partial(evolve, service.specs, service.catalogs))
-        jobs.create_task(checker.work(checker.check, at_once=2))
-        jobs.create_task(runner.work(runner.load, at_once=4))
+        checker = evolving_checker(store, service.catalogs)
+        jobs.create_task(checker.work((cluster or checker).check, at_once=6 if cluster else 2))
+        jobs.create_task(runner.work((cluster or runner).load, at_once=6 if cluster else 4))
+        jobs.create_task(service.puller.work())
         jobs.create_task(repeat("Starting runs", store.bell, start_runs))
         jobs.create_task(work_through(store.database, store.bell, Lock.FILING, tracker.misfiled, file_away, 1))
         jobs.create_task(persist("Watching the inbox", Inbox(store, service.catalogs, service.uploads).watch))
@@ -115,3 +143,4 @@ async def _clean_up(store: Store) -> None:
     async with store.database.connection() as connection:
         await forget_old_receipts(connection)
         await forget_idle_runs(connection)
+        await forget_idle_pulls(connection)

@@ -11,7 +11,7 @@ from spec.catalog import Catalog
 from spec.model import Kind, Spec
 from spec.options import ReadOptions
 from spec.registry import Catalogs
-from store import locks, retention, tracker
+from store import locks, retention, snapshots, tracker
 from store.context import Store
 from store.database import Connection, named_queries
 from store.errors import Busy, Conflict, Invalid, TooLarge
@@ -55,6 +55,7 @@ class Upload:
     force: bool = False
     replaces: int | None = None
     all_requests: bool = False
+    origin: tracker.Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -90,33 +91,38 @@ class Uploads:
     async def accept(self, incoming: Incoming, upload: Upload) -> Accepted:
         await asyncio.to_thread(incoming.draft.make_durable)
         async with self._store.database.transaction() as connection:
-            spec = (await self._catalogs.current(connection)).receiver(upload.kind, upload.spec_name)
-            await locks.take(connection, Lock.INTAKE, [spec.id])
-            catalog = await self._catalogs.current(connection)
-            spec = catalog.receiver(upload.kind, upload.spec_name)
-            await tracker.close_open_files(connection, [spec.id])
-            replaced = await _replaced(connection, spec, upload)
-            digest = incoming.digest.digest()
-            if not spec.identity and not upload.force:
-                twins = await connection.fetch(SQL["twins"], spec.id, digest, upload.options, upload.replaces)
-                if twins:
-                    return Accepted(_twin(tracker.files_of(twins)[0], replaced), catalog, is_duplicate=True)
-            arrival = tracker.Arrival(
-                file_name=_plain_name(upload.file_name),
-                spec=spec.reference,
-                sender=upload.sender,
-                status=Status.CHECKING,
-                tally=Tally(original_size=incoming.size),
-                digest=digest,
-                options=upload.options,
-                force=upload.force,
-                replaces=replaced,
-            )
-            file = await tracker.add(connection, arrival)
-            await asyncio.to_thread(
-                self._store.folders.publish, incoming.draft, Folder.RECEIVED, file.name(Part.ORIGINAL)
-            )
+            accepted = await self.accept_within(connection, incoming, upload)
         self._store.bell.ring()
+        return accepted
+
+    async def accept_within(self, connection: Connection, incoming: Incoming, upload: Upload) -> Accepted:
+        """In the caller's transaction. Make the draft durable first, as the spec takes nothing else from here on."""
+        spec = (await self._catalogs.current(connection)).receiver(upload.kind, upload.spec_name)
+        await locks.take(connection, Lock.INTAKE, [spec.id])
+        catalog = await self._catalogs.current(connection)
+        spec = catalog.receiver(upload.kind, upload.spec_name)
+        await tracker.close_open_files(connection, [spec.id])
+        replaced = await _replaced(connection, spec, upload)
+        digest, force = incoming.digest.digest(), upload.force
+        if not spec.identity and not force:
+            if twin := await _twin(connection, spec, digest, upload, replaced):
+                return Accepted(twin, catalog, is_duplicate=True)
+            if upload.origin and upload.origin.snapshot:  # it is meant to repeat the rows that it will replace
+                force = await snapshots.has_predecessor(connection, upload.origin, spec.id)
+        arrival = tracker.Arrival(
+            file_name=_plain_name(upload.file_name),
+            spec=spec.reference,
+            sender=upload.sender,
+            status=Status.CHECKING,
+            tally=Tally(original_size=incoming.size),
+            digest=digest,
+            options=upload.options,
+            force=force,
+            replaces=replaced,
+            origin=upload.origin,
+        )
+        file = await tracker.add(connection, arrival)
+        await asyncio.to_thread(self._store.folders.publish, incoming.draft, Folder.RECEIVED, file.name(Part.ORIGINAL))
         return Accepted(file, catalog)
 
     async def reingest(
@@ -162,12 +168,20 @@ async def _replaced(connection: Connection, spec: Spec, upload: Upload) -> File 
     if file.spec_id != spec.id:
         raise Invalid(f"replaces names {file}, which was not sent to the {spec}")
     await tracker.check_removable(connection, file, all_requests=upload.all_requests, replacing=True)
+    if not file.is_loaded and await snapshots.of(connection, file):
+        raise Conflict(f"{file} is of a FULL pull that has not loaded, and cannot load alone; pull the source again")
     return file
 
 
-def _twin(twin: File, replaced: File | None) -> File:
+async def _twin(
+    connection: Connection, spec: Spec, digest: bytes, upload: Upload, replaced: File | None
+) -> File | None:
     """A replacement that is only a copy of another file would leave the old rows in place unnoticed."""
-    if replaced and twin.position != replaced.position:
+    place = (replaced.pid, replaced.position) if replaced else (None, None)
+    origin = (upload.origin.source_id, upload.origin.snapshot) if upload.origin else (None, None)
+    twins = await connection.fetch(SQL["twins"], spec.id, digest, upload.options, *place, *origin)
+    twin = next(iter(tracker.files_of(twins)), None)
+    if twin and replaced and twin.position != replaced.position:
         raise Conflict(
             f"This is a copy of {twin}, so it would count those rows twice; delete {replaced}, or add force=true"
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
+from enum import StrEnum
 from functools import lru_cache
 from itertools import islice
 
@@ -14,6 +15,16 @@ from store.errors import Invalid
 SQL = named_queries(__file__)
 
 ARRIVAL = "@arrival"
+
+
+class Timetable(StrEnum):
+    """The table that holds the schedules of one kind of job."""
+
+    LOADS = "schedules"
+    POLLS = "polls"
+
+    def query(self, name: str) -> str:
+        return SQL[name].format(self)
 
 
 class Schedule(Struct, frozen=True):
@@ -42,27 +53,29 @@ def _ticks(text: str, timezone: str, after: datetime, count: int) -> tuple[datet
     return tuple(islice(Cron.parse(text, timezone).times_after(after), count))
 
 
-async def put(connection: Connection, schedule: Schedule) -> None:
+async def put(connection: Connection, schedule: Schedule, timetable: Timetable = Timetable.LOADS) -> None:
     schedule.check()
     next_run = next(iter(schedule.next_runs(1)), None)
     await connection.execute(
-        SQL["put"], schedule.name, schedule.scheduled_at, schedule.timezone, schedule.paused, next_run
+        timetable.query("put"), schedule.name, schedule.scheduled_at, schedule.timezone, schedule.paused, next_run
     )
 
 
-async def remove(connection: Connection, name: str) -> None:
-    await connection.execute(SQL["remove"], name)
+async def remove(connection: Connection, name: str, timetable: Timetable = Timetable.LOADS) -> None:
+    await connection.execute(timetable.query("remove"), name)
 
 
-async def fire_due(database: Database, fire: Callable[[Connection, str], Awaitable[None]]) -> None:
+async def fire_due(
+    database: Database, fire: Callable[[Connection, str], Awaitable[None]], timetable: Timetable = Timetable.LOADS
+) -> None:
     """Calls `fire` for each name that is due, in the transaction that moves its time on.
 
     So a tick fires once among all services, and ticks missed while none ran are made up by one.
     """
     async with database.connection() as connection:
-        for due in await connection.fetch(SQL["due"]):
+        for due in await connection.fetch(timetable.query("due")):
             async with connection.transaction():
-                if row := await connection.fetchrow(SQL["claim"], due["name"]):
+                if row := await connection.fetchrow(timetable.query("claim"), due["name"]):
                     upcoming = row_as(Schedule, row).next_runs(1, after=row["now"])
-                    await connection.execute(SQL["advance"], due["name"], next(iter(upcoming), None))
+                    await connection.execute(timetable.query("advance"), due["name"], next(iter(upcoming), None))
                     await fire(connection, due["name"])

@@ -10,15 +10,17 @@ from store.database import Connection
 class Lock(IntEnum):
     """Taken in this order, so that two holders never wait for each other."""
 
-    INBOX = 1  # taking files from the drop folder
-    CHECK = 2  # one file's check
-    RUN = 3  # one run
-    FILING = 4  # one file's move between folders
-    LOAD_ORDER = 5  # working through one spec's waiting files
-    SPECS = 6  # changing any spec, pipeline or schedule
-    LAYOUT = 7  # shared by changes to rows; exclusive to alter a table or what is derived from it
-    ROWS = 8  # changing the rows of one spec's table
-    INTAKE = 9  # accepting data for one spec, which fixes its order
+    PULL = 1  # pulling one source
+    INBOX = 2  # taking files from the drop folder
+    CHECK = 3  # one file's check
+    RUN = 4  # one run
+    FILING = 5  # one file's move between folders
+    LOAD_ORDER = 6  # working through one spec's waiting files
+    SOURCES = 7  # changing any source or credentials
+    SPECS = 8  # changing any spec, pipeline or schedule
+    LAYOUT = 9  # shared by changes to rows; exclusive to alter a table or what is derived from it
+    ROWS = 10  # changing the rows of one spec's table
+    INTAKE = 11  # accepting data for one spec, which fixes its order
 
     def key(self, subject: int) -> int:
         return self << 56 | subject

@@ -18,7 +18,7 @@ class Settings(BaseSettings):
     port: int = Field(default=3000, ge=0, le=65535)
     database_url: str | None = Field(default=None, repr=False)
     admin_token: str | None = Field(default=None, repr=False)
-    credentials_key: str | None = Field(default=None, repr=False)
+    credentials_key: str | None = Field(default=None, min_length=32, repr=False)
 
     files_url: str | None = Field(default=None, repr=False)
     archive_url: str | None = Field(default=None, repr=False)

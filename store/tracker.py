@@ -7,6 +7,7 @@ from datetime import datetime
 
 import asyncpg
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from store.database import Connection, named_queries, row_as
 from store.errors import Conflict, NotFound
@@ -24,6 +25,15 @@ class SpecReference(Struct, frozen=True):
     table: str
 
 
+class Origin(Struct, frozen=True):
+    """Where a pulled file came from."""
+
+    source_id: int
+    path: str
+    pull_id: int
+    snapshot: int | None = None
+
+
 class Arrival(Struct, frozen=True, kw_only=True):
     """What is known of a file when it is accepted."""
 
@@ -36,6 +46,7 @@ class Arrival(Struct, frozen=True, kw_only=True):
     options: object = {}
     force: bool = False
     replaces: File | None = None
+    origin: Origin | None = None
 
 
 class Search(Struct, frozen=True):
@@ -76,6 +87,7 @@ async def add(connection: Connection, arrival: Arrival) -> File:
         arrival.force,
         arrival.replaces and arrival.replaces.pid,
         arrival.replaces and arrival.replaces.parent,
+        *(astuple(arrival.origin) if arrival.origin else [None] * len(Origin.__struct_fields__)),
     )
     return files_of(rows)[0]
 
@@ -103,6 +115,11 @@ async def move(connection: Connection, file: File, to: Status, *, error: str | N
     if row is None:
         raise Conflict(f"{file} is no longer {file.file_status}; ask for its status and try again")
     return row_as(File, row)
+
+
+async def hold(connection: Connection, file: File) -> None:
+    """Has runs pass by a file in Processing."""
+    await connection.execute(SQL["hold"], file.pid)
 
 
 async def record(connection: Connection, pid: int, version: int, tally: Tally, notes: Sequence[str]) -> File:
@@ -141,6 +158,12 @@ async def mended_copies(connection: Connection, pid: int) -> list[File]:
 async def others_in_place(connection: Connection, file: File) -> list[File]:
     """The files, now locked, that this one replaces: a position in the order holds one loaded file at most."""
     return files_of(await connection.fetch(SQL["others_in_place"], file.position, file.pid))
+
+
+async def fetched_as(connection: Connection, source_id: int, spec_id: int, path: str) -> File | None:
+    """The file that stands for what the source last had under this path."""
+    row = await connection.fetchrow(SQL["fetched_as"], source_id, spec_id, path)
+    return row_as(File, row) if row else None
 
 
 async def misfiled(connection: Connection) -> list[int]:

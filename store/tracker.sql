@@ -1,12 +1,17 @@
 -- name: add
--- A replacement takes the position and parent of the file that it replaces. A file of JSON requests starts open.
+-- A replacement takes the position, parent and source of the file that it replaces.
+-- A file of JSON requests starts open.
 INSERT INTO ingestion.file_tracker (
     pid, uploaded_file_name, system_file_name, ingestion_type, ingestion_name, file_status,
-    spec_id, version, position, sender, tally, digest, options, force, replaces, parent, open, history
+    spec_id, version, position, sender, tally, digest, options, force, replaces, parent, open, history,
+    source_id, source_path, pull_id, snapshot, staged
 )
 SELECT pid, $1, format('%s_%s_%s.csv', $2::text, pid, $3::text), $4, $5, $6::text,
        $7, $8, coalesce($9, pid), $10, $11, $12, $13, $14, $15, $16, $6 = 'Uploaded',
-       jsonb_build_array(jsonb_build_object('status', $6::text, 'at', clock_timestamp()))
+       jsonb_build_array(jsonb_build_object('status', $6::text, 'at', clock_timestamp())),
+       coalesce($17, (SELECT source_id FROM ingestion.file_tracker WHERE pid = $15)),
+       coalesce($18, (SELECT source_path FROM ingestion.file_tracker WHERE pid = $15)),
+       $19, $20::bigint, $20 IS NOT NULL
 FROM nextval('cubemill.pids') AS pid
 RETURNING *
 
@@ -38,6 +43,9 @@ SET file_status = $3::text, error = coalesce($4, error), held = $5, open = false
 WHERE pid = $1 AND file_status = $2
 RETURNING *
 
+-- name: hold
+UPDATE ingestion.file_tracker SET held = true WHERE pid = $1
+
 -- name: record
 UPDATE ingestion.file_tracker
 SET version = $2, tally = $3, notes = $4, updated_at = clock_timestamp()
@@ -56,6 +64,14 @@ WITH RECURSIVE descendants AS (
 )
 SELECT * FROM ingestion.file_tracker JOIN descendants USING (pid)
 WHERE file_status NOT IN ('Error', 'Deleted') ORDER BY pid
+
+-- name: fetched_as
+SELECT * FROM ingestion.file_tracker
+WHERE file_status <> 'Deleted' AND position = (
+    SELECT max(position) FROM ingestion.file_tracker WHERE source_id = $1 AND spec_id = $2 AND source_path = $3
+)
+ORDER BY pid DESC
+LIMIT 1
 
 -- name: misfiled
 SELECT pid FROM ingestion.file_tracker WHERE NOT filed ORDER BY pid LIMIT 1000

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
+import asyncpg
+
 from spec.catalog import Catalog
 from spec.model import Kind, Spec
 from spec.registry import Catalogs
-from store import locks, tracker
+from store import locks, snapshots, tracker
 from store.context import Store
 from store.database import Connection
 from store.errors import Conflict, Invalid
 from store.files import File, Status
 from store.locks import Lock
+from store.snapshots import Snapshot
 from transformer.datasets.flow import Flow
 from transformer.datasets.reports import Report
 from transformer.datasets.verifying import Verdict, verify
@@ -39,12 +42,19 @@ class Loader:
             return None
         spec = catalog.specs[file.spec_id]
         catalog.receiver(spec.kind, spec.name)
-        replaced = await tracker.others_in_place(connection, file)
-        for each in replaced:
-            await tracker.check_removable(connection, each, all_requests=True, replacing=True)
-        reports = await self._change(connection, catalog, spec, add=file, remove=replaced)
-        await tracker.move(connection, file, Status.LOADED)
-        return reports
+        snapshot = await snapshots.of(connection, file)
+        if snapshot is None:
+            return await self._swap(connection, catalog, spec, [file], await tracker.others_in_place(connection, file))
+        if snapshot.files:
+            return await self._load_snapshot(connection, catalog, spec, snapshot)
+        await tracker.hold(connection, file)  # it loads when the last file of its snapshot has its turn
+        return None
+
+    async def clear(self, connection: Connection, source_id: int, spec_id: int) -> None:
+        """Takes out all that a source has brought, within the caller's transaction."""
+        catalog = await _lock_rows(connection, self._catalogs, spec_id)
+        brought = await snapshots.replaced_by(connection, source_id, spec_id, None)
+        await self._swap(connection, catalog, catalog.specs[spec_id], [], brought)
 
     async def delete(self, pid: int, *, all_requests: bool) -> tuple[File, list[Report]]:
         """Leaves every table as if the file had never been sent."""
@@ -55,7 +65,7 @@ class Loader:
                 await tracker.check_removable(connection, file, all_requests=all_requests, replacing=False)
                 if file.spec_id is None:
                     raise Conflict(f"The spec of {file} has been deleted")
-                reports = await self._change(connection, catalog, catalog.specs[file.spec_id], add=None, remove=[file])
+                reports = await self._change(connection, catalog, catalog.specs[file.spec_id], add=[], remove=[file])
             await tracker.file_away(connection, self._store.folders, pid)
         self._store.bell.ring()
         return file, reports
@@ -72,23 +82,46 @@ class Loader:
             catalog = await _lock_rows(connection, self._catalogs, None)
             return await verify(Workspace(connection), _derived(catalog.spec(Kind.DATASET, dataset_name)))
 
-    async def _change(
-        self,
-        connection: Connection,
-        catalog: Catalog,
-        spec: Spec,
-        *,
-        add: File | None,
-        remove: Sequence[File],
+    async def _load_snapshot(
+        self, connection: Connection, catalog: Catalog, spec: Spec, snapshot: Snapshot
     ) -> list[Report]:
-        work, datasets = Workspace(connection), catalog.derived_from(spec.id)
+        replaced = await snapshots.replaced_by(connection, snapshot.source_id, spec.id, snapshot.files[0].position)
+        files = [
+            await tracker.move(connection, file, Status.PROCESSING) if file.file_status is Status.UPLOADED else file
+            for file in snapshot.files
+        ]
+        try:
+            return await self._swap(connection, catalog, spec, files, replaced)
+        except asyncpg.OutOfMemoryError as error:  # each file's scratch tables hold locks to the end
+            raise Invalid(f"{len(files):,} files are too many to load in one transaction: {error}") from None
+
+    async def _swap(
+        self, connection: Connection, catalog: Catalog, spec: Spec, files: Sequence[File], replaced: Sequence[File]
+    ) -> list[Report]:
+        for each in replaced:
+            await tracker.check_removable(connection, each, all_requests=True, replacing=True)
+        reports = await self._change(connection, catalog, spec, add=files, remove=replaced)
+        for file in files:
+            await tracker.move(connection, file, Status.LOADED)
+        return reports
+
+    async def _change(
+        self, connection: Connection, catalog: Catalog, spec: Spec, *, add: Sequence[File], remove: Sequence[File]
+    ) -> list[Report]:
+        work, datasets, folders = Workspace(connection), catalog.derived_from(spec.id), self._store.folders
         loaded = [file for file in remove if file.is_loaded]
         for file in remove:
             await tracker.move(connection, file, Status.DELETED)
         if not add and not loaded:
             return []
-        change = await change_rows(work, self._store.folders, spec, add=add, remove=loaded, followed=bool(datasets))
-        return await Flow(work, datasets).pass_on(spec, change)
+        first, *others = add or [None]
+        change = await change_rows(
+            work, folders, spec, add=first, remove=loaded, followed=bool(datasets) and not others
+        )
+        for other in others:
+            await change_rows(work, folders, spec, add=other, remove=(), followed=False)
+        flow = Flow(work, datasets)
+        return await (flow.rebuild() if others else flow.pass_on(spec, change))  # once, not once for each file
 
 
 def _derived(spec: Spec) -> Spec:

@@ -1,0 +1,143 @@
+"""Making, changing, starting and stopping sources."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from cubemill.access.audit import Audit
+from cubemill.access.callers import ADMINS
+from cubemill.calls import Call, Endpoint, Page
+from sources import credentials, metrics, registry
+from sources.concealing import refuse_secrets_in
+from sources.configs import Review
+from sources.model import Definition, Source
+from spec.faults import shaped
+from store import locks
+from store.cron import time_zone
+from store.database import Connection
+from store.locks import Lock
+
+# Ignored in a body, so that a reply can be edited and sent back.
+_ONLY_SHOWN = ("id", "status", "owner", "created_at", "updated_at", "next_runs", "last_run", "run_id", "secret_names")
+
+
+class Expansion(Struct, frozen=True):
+    expand: bool = False
+
+
+@asynccontextmanager
+async def editing(call: Call) -> AsyncIterator[Connection]:
+    """A transaction in which nobody else changes a source or credentials."""
+    async with call.service.store.database.transaction() as connection:
+        await locks.take(connection, Lock.SOURCES)
+        yield connection
+    call.service.puller.bell.ring()
+
+
+async def stated_in(call: Call) -> dict[str, Any]:
+    return {name: value for name, value in (await call.json(dict[str, Any])).items() if name not in _ONLY_SHOWN}
+
+
+async def reviewed(call: Call, connection: Connection, stated: Definition) -> Review:
+    """All that stands in the way of putting the source to work."""
+    review = await call.service.puller.preparer.review(connection, stated)
+    catalog = await call.service.catalogs.current(connection)
+    review.check_on_change(catalog)
+    review.check_target(catalog)
+    return review
+
+
+async def create(call: Call) -> object:
+    stated = await stated_in(call)
+    async with editing(call) as connection:
+        source = await registry.add(connection, await _definition(call, connection, stated), call.caller.name)
+        return await _entry(call, connection, source)
+
+
+async def list_sources(call: Call) -> object:
+    page = call.query(Page)
+    async with call.service.store.database.connection() as connection:
+        found = await registry.newest(connection, page.size + 1, page.offset)
+        return page.reply("data_sources", [await _entry(call, connection, each) for each in found])
+
+
+async def get(call: Call) -> object:
+    async with call.service.store.database.connection() as connection:
+        return await _entry(call, connection, await registry.get(connection, call.path_id("id")))
+
+
+async def revise(call: Call) -> object:
+    changes = await stated_in(call)
+    async with editing(call) as connection:
+        before = await registry.get(connection, call.path_id("id"))
+        stated = await _definition(call, connection, before.definition.fields() | changes)
+        source = await registry.revise(connection, before, stated)
+        if source.status == "ACTIVE":
+            (await reviewed(call, connection, stated)).require()
+        return await _entry(call, connection, source)
+
+
+async def delete(call: Call) -> object:
+    async with editing(call) as connection:
+        await registry.remove(connection, await registry.get(connection, call.path_id("id")))
+    return {"message": "Source deleted; what it loaded stays"}
+
+
+async def activate(call: Call) -> object:
+    async with editing(call) as connection:
+        source = await registry.get(connection, call.path_id("id"))
+        (await reviewed(call, connection, source.definition)).require()
+        run_id = await registry.activate(connection, source)
+        return await _entry(call, connection, await registry.get(connection, source.id)) | {"run_id": run_id}
+
+
+async def pause(call: Call) -> object:
+    async with editing(call) as connection:
+        await registry.pause(connection, source := await registry.get(connection, call.path_id("id")))
+        return await _entry(call, connection, await registry.get(connection, source.id))
+
+
+async def _definition(call: Call, connection: Connection, stated: dict[str, Any]) -> Definition:
+    """Credentials that are spelt out are saved, and a source that is named is looked up."""
+    given, after = stated.get("data_credentials"), stated.get("after")
+    if isinstance(given, dict) and "id" in given and "credentials" not in given:
+        stated["data_credentials"] = given["id"]
+    elif isinstance(given, dict):
+        new = shaped({"name": stated.get("name"), **given}, credentials.Stated, within=("data_credentials",))
+        stated["data_credentials"] = await call.service.puller.preparer.vault.add(connection, new, call.caller.name)
+    if isinstance(after, str):
+        stated["after"] = await registry.id_of(connection, after)
+    definition = Definition.parse(stated)
+    refuse_secrets_in(definition.source_config)
+    return definition
+
+
+async def _entry(call: Call, connection: Connection, source: Source) -> dict[str, object]:
+    stated, schedule = source.definition, source.schedule if source.status == "ACTIVE" else None
+    entry = {"id": source.id, **stated.fields(), **asdict(source)}
+    del entry["definition"]
+    entry["next_runs"] = [
+        time.astimezone(time_zone(stated.timezone)) for time in (schedule.next_runs() if schedule else ())
+    ]
+    if call.query(Expansion).expand:
+        if stated.data_credentials is not None:
+            entry["data_credentials"] = await credentials.get(connection, stated.data_credentials)
+        last = await metrics.rows_of(connection, "run_summary", metrics.Search(source.id))
+        entry["last_run"] = last[0] if last else None
+    return entry
+
+
+_DETAILS = ("source_type", "ingestion_name", "mode", "poll_schedule")
+
+ENDPOINTS = [
+    Endpoint("POST", "/data_sources", create, ADMINS, Audit("source.create", "name", details=_DETAILS)),
+    Endpoint("GET", "/data_sources", list_sources, ADMINS),
+    Endpoint("GET", "/data_sources/{id}", get, ADMINS),
+    Endpoint("PUT", "/data_sources/{id}", revise, ADMINS, Audit("source.update", "id", details=_DETAILS)),
+    Endpoint("DELETE", "/data_sources/{id}", delete, ADMINS, Audit("source.delete", "id")),
+    Endpoint("PUT", "/data_sources/{id}/activate", activate, ADMINS, Audit("source.activate", "id")),
+    Endpoint("PUT", "/data_sources/{id}/pause", pause, ADMINS, Audit("source.pause", "id")),
+]

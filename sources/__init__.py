@@ -1,0 +1,1 @@
+"""Fetches files and records from elsewhere on a schedule, and hands them to ingestion."""

@@ -1,0 +1,94 @@
+"""A source: what its maker stated, and how it stands."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
+
+from sources.connectors import source_type_of
+from spec.faults import shaped
+from spec.model import Kind
+from spec.names import checked_sql_name, sql_name
+from spec.options import ReadOptions
+from store.clock import Schedule
+from store.cron import time_zone
+from store.errors import Invalid
+
+Name = Annotated[str, Meta(min_length=1, max_length=255)]
+Reference = Annotated[int, Meta(ge=0, le=2**56 - 1)]
+
+# Either place is natural for these, so both are accepted.
+_OF_THE_SOURCE = ("on_change", "allow_empty")
+_OF_THE_CONFIG = ("cursor_field", "id_field", "look_back")
+
+
+class Definition(Struct, frozen=True, forbid_unknown_fields=True):
+    name: Name
+    description: str | None = None
+    source_type: str | None = None
+    source_config: dict[str, Any] = {}
+    data_credentials: Reference | None = None
+    poll_schedule: str | None = None
+    timezone: str = "UTC"
+    after: Reference | None = None
+    ingestion_type: Kind = Kind.EVENT
+    ingestion_name: str | None = None
+    mode: Literal["INCREMENTAL", "FULL"] = "INCREMENTAL"
+    on_change: Literal["replace", "append"] | None = None
+    allow_empty: bool = False
+    force: bool = False
+    read: dict[str, Any] = {}
+
+    @classmethod
+    def parse(cls, stated: Mapping[str, Any]) -> "Definition":
+        """It may be unfinished: `source_config` is left to the connector, when the source is put to work."""
+        fields = dict(stated)
+        if isinstance(config := fields.get("source_config", {}), dict):
+            config = config | {name: fields.pop(name) for name in _OF_THE_CONFIG if name in fields}
+            fields |= {name: config.pop(name) for name in _OF_THE_SOURCE if name in config}
+            fields["source_config"] = config
+        definition = shaped(fields, cls)
+        if definition.source_type is not None:
+            source_type_of(definition.source_type)
+        if definition.ingestion_name is not None:
+            checked_sql_name(definition.ingestion_name, definition.ingestion_type)
+        time_zone(definition.timezone)
+        ReadOptions.parse(definition.read, within=("read",))
+        return replace(definition, poll_schedule=definition.poll_schedule or None)
+
+    def fields(self) -> dict[str, Any]:
+        """As they would be stated."""
+        return asdict(self) | {"ingestion_type": self.ingestion_type.value}
+
+    @property
+    def is_full(self) -> bool:
+        return self.mode == "FULL"
+
+    @property
+    def target(self) -> str:
+        """The table of the spec that it feeds."""
+        return sql_name(self.ingestion_name or "")
+
+
+class Source(Struct, frozen=True):
+    id: int
+    definition: Definition
+    status: Literal["INIT", "ACTIVE", "PAUSED"]
+    owner: str
+    created_at: datetime
+    updated_at: datetime
+
+    @property
+    def schedule(self) -> Schedule | None:
+        stated = self.definition
+        if stated.poll_schedule is None:
+            return None
+        schedule = Schedule(str(self.id), stated.poll_schedule, stated.timezone)
+        if schedule.on_arrival:
+            raise Invalid("poll_schedule must be a cron expression, such as 0 0 6 * * ?; @arrival is for loads")
+        return schedule
+
+    def __str__(self) -> str:
+        return f"source '{self.definition.name}' (id {self.id})"

@@ -1,0 +1,45 @@
+-- name: begin
+SELECT nextval('cubemill.snapshots')
+
+-- name: complete
+UPDATE ingestion.file_tracker SET staged = false WHERE snapshot = $1 RETURNING *
+
+-- name: staged
+SELECT * FROM ingestion.file_tracker
+WHERE source_id = $1 AND staged AND file_status IN ('Upload_in_progress', 'Uploaded', 'Processing')
+ORDER BY pid
+FOR NO KEY UPDATE
+
+-- name: spoilt
+SELECT file.*, lost.pid AS lost
+FROM ingestion.file_tracker AS file, LATERAL (
+    SELECT pid FROM ingestion.file_tracker
+    WHERE snapshot = file.snapshot AND file_status IN ('Error', 'Deleted')
+    ORDER BY file_status DESC, pid
+    LIMIT 1
+) AS lost
+WHERE file.snapshot IS NOT NULL AND file.file_status IN ('Upload_in_progress', 'Uploaded', 'Processing')
+FOR NO KEY UPDATE OF file SKIP LOCKED
+
+-- name: of
+SELECT source_id, snapshot, NOT staged AND NOT EXISTS (
+    SELECT FROM ingestion.file_tracker
+    WHERE snapshot = file.snapshot AND file_status IN ('Upload_in_progress', 'Error', 'Deleted')
+) AS is_ready
+FROM ingestion.file_tracker AS file
+WHERE pid = $1 AND snapshot IS NOT NULL
+
+-- name: files
+SELECT * FROM ingestion.file_tracker WHERE snapshot = $1 ORDER BY pid FOR NO KEY UPDATE
+
+-- name: replaced_by
+SELECT * FROM ingestion.file_tracker
+WHERE source_id = $1 AND spec_id = $2 AND ($3::bigint IS NULL OR position < $3)
+  AND file_status NOT IN ('Error', 'Deleted')
+ORDER BY pid
+FOR NO KEY UPDATE
+
+-- name: has_predecessor
+SELECT true FROM ingestion.file_tracker
+WHERE source_id = $1 AND spec_id = $2 AND snapshot IS DISTINCT FROM $3 AND file_status NOT IN ('Error', 'Deleted')
+LIMIT 1
