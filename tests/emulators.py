@@ -1,8 +1,9 @@
-"""Stand-ins for the cloud's object stores, each in a process of its own on loopback."""
+"""Stand-ins on loopback for the cloud's object stores and for Kafka."""
 
 import base64
 import hashlib
 import hmac
+import os
 import re
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from email.utils import formatdate
 from pathlib import Path
 
 import httpx2
+from confluent_kafka import Producer
 from obstore.store import AzureStore, S3Store
 
 from tests.cubemill.tools import tool
@@ -60,29 +62,52 @@ class Azure:
         return AzureStore(container, **vars(self), client_options={"allow_http": True})
 
 
+@dataclass(frozen=True)
+class Kafka:
+    address: str
+    producer: Producer
+
+    def send(self, topic, values, partitions=1):
+        """Deals them out in turn. A topic is made when first used, with four partitions that keep 5 MB each."""
+        for index, value in enumerate(values):
+            self.producer.produce(topic, value, partition=index % partitions)
+        assert self.producer.flush(PATIENCE_SECONDS) == 0
+
+
 @contextmanager
-def s3():
+def kafka(**producing):
+    """librdkafka's mock cluster, which lives as long as the producer that asked for it."""
+    with Producer(
+        {"test.mock.num.brokers": 1, "log_level": 0, "queue.buffering.max.messages": 0, **producing}
+    ) as producer:
+        (broker,) = producer.list_topics(timeout=PATIENCE_SECONDS).brokers.values()
+        yield Kafka(f"{broker.host}:{broker.port}", producer)
+
+
+@contextmanager
+def s3(page_size=1000):
     """moto, which takes any credentials."""
-    with _listening([sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", "0"]) as url:
+    command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", "0"]
+    with _listening(command, MOTO_S3_DEFAULT_MAX_KEYS=str(page_size)) as url:
         yield S3(url)
 
 
 @contextmanager
 def azurite():
     command = [
-        *("env", f"AZURITE_ACCOUNTS={Azure.account_name}:{Azure.account_key}", tool("azurite-blob")),
+        tool("azurite-blob"),
         *("--blobHost", "127.0.0.1", "--blobPort", "0", "--inMemoryPersistence", "--silent"),
         *("--disableTelemetry", "--skipApiVersionCheck"),
     ]
-    with _listening(command) as url:
+    with _listening(command, AZURITE_ACCOUNTS=f"{Azure.account_name}:{Azure.account_key}") as url:
         yield Azure(f"{url}/{Azure.account_name}")
 
 
 @contextmanager
-def _listening(command):
+def _listening(command, **environment):
     """Runs a server, and gives the URL that it prints."""
     with tempfile.TemporaryDirectory() as folder, (log := Path(folder) / "log").open("w") as output:
-        server = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+        server = subprocess.Popen(command, cwd=folder, env=os.environ | environment, stdout=output, stderr=output)
 
         def url():
             assert server.poll() is None, log.read_text()
