@@ -22,6 +22,7 @@ tags:
   - {name: Ingestion, description: Sending records and files.}
   - {name: Files, description: "Following, moving and deleting what was sent."}
   - {name: Pipelines, description: "Loading waiting files, now or on a schedule."}
+  - {name: Extractors, description: "Browser steps that fetch files from a site, in versions."}
   - {name: Queries, description: Reading loaded rows.}
   - {name: Access, description: "Tokens, and the log of changes."}
   - {name: Service, description: "Health, metrics and pages."}
@@ -1290,6 +1291,206 @@ paths:
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /extractors:
+    post:
+      tags: [Extractors]
+      operationId: createExtractor
+      summary: Store a list of browser steps
+      description: For admins. A source of type `extractor` runs it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name, steps]
+              additionalProperties: false
+              properties:
+                name: {$ref: "#/components/schemas/ExtractorName"}
+                description: {type: string}
+                steps: {$ref: "#/components/schemas/ExtractorSteps"}
+            example:
+              name: portal
+              steps:
+                - {action: goto, url: "https://example.org/reports"}
+                - {action: table, selector: "#schools"}
+      responses:
+        "200": {$ref: "#/components/responses/ExtractorVersion"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      tags: [Extractors]
+      operationId: listExtractors
+      summary: List extractors
+      description: For admins.
+      responses:
+        "200":
+          description: The newest version of each.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [extractors]
+                properties:
+                  extractors: {type: array, items: {$ref: "#/components/schemas/Extractor"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /extractors/{name}/versions:
+    parameters:
+      - $ref: "#/components/parameters/ExtractorName"
+    get:
+      tags: [Extractors]
+      operationId: listExtractorVersions
+      summary: List an extractor's versions
+      description: For admins.
+      responses:
+        "200":
+          description: Newest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [versions]
+                properties:
+                  versions: {type: array, items: {$ref: "#/components/schemas/Extractor"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /extractors/{name}/tags/{tag}:
+    parameters:
+      - $ref: "#/components/parameters/ExtractorName"
+      - {name: tag, in: path, required: true, schema: {$ref: "#/components/schemas/ExtractorName"}, example: stable}
+    put:
+      tags: [Extractors]
+      operationId: tagExtractor
+      summary: Put a tag on a version
+      description: For admins. It leaves the version that had it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [version]
+              properties:
+                version: {type: [integer, string], description: A number or a tag.}
+            example: {version: 1}
+      responses:
+        "200": {$ref: "#/components/responses/ExtractorVersion"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /extractors/{name}/rollback:
+    parameters:
+      - $ref: "#/components/parameters/ExtractorName"
+    post:
+      tags: [Extractors]
+      operationId: rollBackExtractor
+      summary: Go back to an earlier version
+      description: For admins. A copy of it becomes the newest version; tags stay where they are.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [version]
+              properties:
+                version: {type: [integer, string], description: A number or a tag.}
+            example: {version: 1}
+      responses:
+        "200": {$ref: "#/components/responses/ExtractorVersion"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /extractors/{name}:
+    parameters:
+      - $ref: "#/components/parameters/ExtractorName"
+    get:
+      tags: [Extractors]
+      operationId: getExtractor
+      summary: Show a version of an extractor
+      description: For admins.
+      parameters:
+        - {name: version, in: query, description: "A number or a tag; without it, the newest.", schema: {type: string}}
+      responses:
+        "200": {$ref: "#/components/responses/ExtractorVersion"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    put:
+      tags: [Extractors]
+      operationId: reviseExtractor
+      summary: Make a new version
+      description: For admins. What is unchanged makes none.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [steps]
+              properties:
+                description: {type: [string, "null"]}
+                steps: {$ref: "#/components/schemas/ExtractorSteps"}
+            example:
+              steps:
+                - {action: goto, url: "https://example.org/reports"}
+                - {action: download, selector: "text=Export"}
+      responses:
+        "200": {$ref: "#/components/responses/ExtractorVersion"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      tags: [Extractors]
+      operationId: deleteExtractor
+      summary: Delete an extractor with all its versions
+      description: For admins. It is refused while a source names it.
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Message"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /me:
     get:
       tags: [Access]
@@ -1586,6 +1787,12 @@ components:
     bearer: {type: http, scheme: bearer}
 
   parameters:
+    ExtractorName:
+      name: name
+      in: path
+      required: true
+      schema: {$ref: "#/components/schemas/ExtractorName"}
+      example: portal
     EventName: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: attendance}
     DimensionName: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: school}
     DatasetName:
@@ -1639,6 +1846,11 @@ components:
           2025-07-01,00731,13,20,25
 
   responses:
+    ExtractorVersion:
+      description: The version.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Extractor"}
     Done:
       description: It has been done.
       content:
@@ -1776,6 +1988,35 @@ components:
       schema: {type: integer}
 
   schemas:
+    ExtractorName: {type: string, pattern: "^[A-Za-z][A-Za-z0-9_.-]*$", maxLength: 64}
+    ExtractorSteps:
+      description: They begin with a `goto`, and include a `download` or a `table`.
+      type: array
+      minItems: 1
+      maxItems: 200
+      items:
+        type: object
+        required: [action]
+        additionalProperties: false
+        properties:
+          action: {enum: [goto, fill, click, wait, download, table]}
+          url: {type: string, description: For `goto`.}
+          selector: {type: [string, "null"], description: "CSS, or another of Playwright's kinds, such as `text=Export`."}
+          value: {type: string, description: "For `fill`. It may refer to a secret, as `{credentials.password}`."}
+          origin: {type: [string, "null"], description: "For `fill`: where a secret may be typed, if not at the last `goto`."}
+          seconds: {type: [number, "null"], description: "For `wait`, in place of a selector."}
+          file_name: {type: [string, "null"], description: For `download` and `table`.}
+    Extractor:
+      type: object
+      required: [name, version, tags, description, steps, created_by, created_at]
+      properties:
+        name: {type: string}
+        version: {type: integer}
+        tags: {type: array, items: {type: string}}
+        description: {type: string}
+        steps: {$ref: "#/components/schemas/ExtractorSteps"}
+        created_by: {type: string}
+        created_at: {$ref: "#/components/schemas/Time"}
     Name: {type: string, minLength: 1}
     Id: {type: integer, minimum: 0, maximum: 72057594037927935}
     Time: {type: string, format: date-time}

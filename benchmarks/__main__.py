@@ -5,9 +5,9 @@ from pathlib import Path
 
 import cyclopts
 
-from benchmarks import browsing, changes, datasets, peers, reading, requests, shapes, uploads
+from benchmarks import browsing, changes, datasets, peers, reading, requests, rest, shapes, uploads
 from benchmarks.bench import Bench, Result
-from tests.harness import Service
+from tests.sources.pulling import PullingService
 
 WORKLOADS = {
     workload.__name__: workload
@@ -16,6 +16,7 @@ WORKLOADS = {
             uploads.upload,
             peers.peers,
             requests.json,
+            rest.rest,
             datasets.datasets,
             datasets.history,
             reading.untidy,
@@ -51,7 +52,10 @@ def main(*workloads: str, runs: int = 3, scale: float = 1) -> None:
         raise SystemExit(f"No workload is called {', '.join(unknown)}; there are {', '.join(WORKLOADS)}")
     print("| Workload | Cubemill | Peer | Its figure | Ratio | Target |\n|---|--:|---|--:|--:|---|")
     for name in workloads or WORKLOADS:
-        with tempfile.TemporaryDirectory(prefix="cubemill-") as folder, Service(Path(folder) / "data") as service:
+        with (
+            tempfile.TemporaryDirectory(prefix="cubemill-") as folder,
+            PullingService(Path(folder) / "data") as service,
+        ):
             service.http.timeout = 600
             for result in WORKLOADS[name](Bench(service, Path(folder), runs, scale)):
                 print(_row(result), flush=True)

@@ -1,22 +1,38 @@
-"""Run in the peers' environment: loads a CSV with dlt or DuckDB, and prints the seconds that it took."""
+"""Run in the peers' environment: loads a CSV or an API with dlt or DuckDB, and prints the seconds that it took."""
 
 import sys
 import time
 from collections.abc import Callable
 
 
+def _pipeline(url: str, schema: str):
+    import dlt
+
+    destination = dlt.destinations.postgres(url.replace("@/", ":unused@localhost/"))  # the socket in the query wins
+    return dlt.pipeline(schema, destination=destination, dataset_name=schema)
+
+
 def with_dlt(path: str, url: str, table: str) -> Callable[[], object]:
     import adbc_driver_postgresql.dbapi  # noqa: F401  (dlt's fastest mode, which it takes only if this imports)
-    import dlt
     import pyarrow.csv
 
     schema, _, name = table.partition(".")
-    destination = dlt.destinations.postgres(url.replace("@/", ":unused@localhost/"))  # the socket in the query wins
-    pipeline = dlt.pipeline(schema, destination=destination, dataset_name=schema)
+    pipeline = _pipeline(url, schema)
     as_text = pyarrow.csv.ConvertOptions(column_types={"school_id": pyarrow.string()})
     return lambda: pipeline.run(
         pyarrow.csv.read_csv(path, convert_options=as_text), table_name=name, loader_file_format="parquet"
     )
+
+
+def with_dlt_rest(api: str, url: str, table: str) -> Callable[[], object]:
+    """By way of CSV, so that dlt loads with COPY and not with its default of INSERT."""
+    from dlt.sources.rest_api import rest_api_source
+
+    schema, _, name = table.partition(".")
+    endpoint = {"path": "records", "data_selector": "data", "paginator": "header_link"}
+    source = rest_api_source({"client": {"base_url": api}, "resources": [{"name": name, "endpoint": endpoint}]})
+    pipeline = _pipeline(url, schema)
+    return lambda: pipeline.run(source, loader_file_format="csv")
 
 
 def with_duckdb(path: str, url: str, table: str) -> Callable[[], object]:
@@ -29,7 +45,7 @@ def with_duckdb(path: str, url: str, table: str) -> Callable[[], object]:
 
 
 if __name__ == "__main__":
-    load = {"dlt": with_dlt, "duckdb": with_duckdb}[sys.argv[1]](*sys.argv[2:])
+    load = {"dlt": with_dlt, "dlt-rest": with_dlt_rest, "duckdb": with_duckdb}[sys.argv[1]](*sys.argv[2:])
     start = time.perf_counter()
     load()
     print(time.perf_counter() - start)

@@ -27,10 +27,10 @@ _PACKAGES = [
 def peers(bench: Bench) -> Iterator[Result]:
     """The headline upload against dlt, DuckDB and pgloader."""
     rows = attendance(bench.scaled(1_000_000), bad_share=0.01)
-    path, python = bench.csv(rows), _environment()
+    path, python = bench.csv(rows), peer_environment()
     loaders: dict[str, Callable[[], float]] = {
-        "dlt, Arrow and ADBC": partial(_in_python, bench, python, "dlt", path, rows.height),
-        "DuckDB": partial(_in_python, bench, python, "duckdb", path, rows.height),
+        "dlt, Arrow and ADBC": partial(in_python, bench, python, "dlt", path, rows.height),
+        "DuckDB": partial(in_python, bench, python, "duckdb", path, rows.height),
     }
     if shutil.which("pgloader"):
         loaders["pgloader"] = partial(_pgloader, bench, path, rows.height)
@@ -39,18 +39,19 @@ def peers(bench: Bench) -> Iterator[Result]:
         yield Result(f"Upload of {rows.height:,} rows, 1% bad", ours, name, taken, 0.5 if "dlt" in name else None)
 
 
-def _environment() -> Path:
+def peer_environment() -> Path:
     uv, folder = shutil.which("uv") or _ROOT / ".tools/uv/bin/uv", _ROOT / ".tools/peers"
     subprocess.run([uv, "venv", "--quiet", "--allow-existing", folder], check=True)
     subprocess.run([uv, "pip", "install", "--quiet", "--python", folder, *_PACKAGES], check=True)
     return folder / "bin/python"
 
 
-def _in_python(bench: Bench, python: Path, loader: str, path: Path, rows: int) -> float:
+def in_python(bench: Bench, python: Path, loader: str, path: Path | str, rows: int) -> float:
     """The peer times itself, leaving out its start-up as ours is left out."""
-    table = f"{unique('peer')}.rows" if loader == "dlt" else bench.plain_table(ATTENDANCE)
+    table = f"{unique('peer')}.rows" if loader.startswith("dlt") else bench.plain_table(ATTENDANCE)
     command = [python, "-P", Path(__file__).with_name("peer_load.py"), loader, path, bench.service.database_url, table]
     quiet = {**os.environ, "RUNTIME__DLTHUB_TELEMETRY": "false", "DLT_DATA_DIR": str(bench.folder / "dlt")}
+    quiet["no_proxy"] = "127.0.0.1"
     taken = float(subprocess.run(command, env=quiet, check=True, stdout=subprocess.PIPE).stdout)
     bench.expect_rows(table, rows)
     bench.service.sql(f"DROP TABLE {table}")

@@ -36,7 +36,12 @@ WHO_MAY = {
         "DELETE /ingestion/files/{pid}",
         "POST /ingestion/files/{pid}/reingest",
     ],
-    "admin": ["GET /audit", "GET /tokens", "POST /tokens", "DELETE /tokens/{token}"],
+    "admin": [
+        *("GET /audit", "GET /tokens", "POST /tokens", "DELETE /tokens/{token}"),
+        *(f"{method} /extractors" for method in ("GET", "POST")),
+        *(f"{method} /extractors/{{name}}" for method in ("GET", "PUT", "DELETE")),
+        *("GET /extractors/{name}/versions", "PUT /extractors/{name}/tags/{tag}", "POST /extractors/{name}/rollback"),
+    ],
 }
 ROLES_OF = {route: roles.split() for roles, routes in WHO_MAY.items() for route in routes}
 

@@ -1,0 +1,1 @@
+"""What the connectors `rest`, `http` and `extractor` share."""

@@ -1,0 +1,74 @@
+"""REST sources in a running service."""
+
+import threading
+from decimal import Decimal
+
+from tests.harness import PATIENCE_SECONDS, eventually, schema
+from tests.sources.pulling import PullingService
+from tests.sources.test_rest_auth import Rotating
+from tests.sources.websites import Reply, numbered
+
+IDS = schema(["id"], id="integer")
+BY_ID = {"cursor_field": "id", "id_field": "id", "params": {"from": "{cursor}"}}
+BY_OFFSET = {"pagination": {"type": "offset", "limit": 3}}
+
+
+def page_of(ids, asked):
+    offset = int(asked.query["offset"])
+    return numbered(*[each for each in ids if each >= int(asked.query.get("from", 0))][offset : offset + 3])
+
+
+def test_nested_values_arrive_exact_and_a_bad_record_blocks_no_other(puller, website):
+    site = website(
+        lambda asked: (
+            b'{"data": [{"id": 9007199254740993, "school": {"code": "00731"}, "tags": [{"a": 1}, {"a": 2}],'
+            b' "fees": [{"due": 0.1}, {"due": 12345678901234567890.123456789}]}, 7]}'
+        )
+    )
+    into = puller.register(schema(["id"], id="integer", school_code="string", fees_due="number"))
+    run = puller.pull(puller.source("rest", {"url": site.url, "record_path": "data"}, into))
+
+    assert (run["records"], run["errors"]) == (2, 1)
+    assert puller.rows(into, "id, school_code, fees_due") == [
+        (9007199254740993, "00731", Decimal(due)) for due in ("0.1", "12345678901234567890.123456789")
+    ]
+
+
+def test_a_pull_that_fails_keeps_no_record_and_no_cursor_but_keeps_the_rotated_token(puller, website):
+    def answer(asked):
+        return Reply(status=500) if is_down and asked.query["offset"] == "3" else page_of(range(1, 9), asked)
+
+    into, is_down = puller.register(IDS), True
+    auth = {"type": "oauth2", "token_url": website(Rotating()).url, "client_id": "me"}
+    config = {"url": website(answer).url, "auth": auth, "retries": 0, **BY_ID, **BY_OFFSET}
+    source = puller.source("rest", config, into, credentials={"refresh_token": "refresh-0"})
+
+    assert "answered 500" in puller.pull(source)["error"]
+    is_down = False
+    assert [puller.pull(source)["records"] for _ in range(2)] == [8, 0]
+    assert puller.rows(into, "id") == [(each,) for each in range(1, 9)]
+    assert not any(token in puller.log.read_text() for token in ("refresh-", "access-"))
+
+
+def test_a_kill_in_the_middle_of_a_pull_loses_and_repeats_nothing(database_url, tmp_path, website):
+    def answer(asked):
+        if asked.query == {"from": "4", "limit": "3", "offset": "3"}:
+            stalled.append(asked)
+            killed.wait(PATIENCE_SECONDS)
+        return page_of(ids, asked)
+
+    ids, stalled, killed = range(1, 5), [], threading.Event()
+    with PullingService(tmp_path / "data", database_url=database_url) as service:
+        into = service.register(IDS)
+        source = service.source("rest", {"url": website(answer).url, **BY_ID, **BY_OFFSET}, into)
+        service.pull(source)
+        ids = range(1, 13)
+        run_id = service.activate(source)
+        eventually(lambda: stalled)
+        service.stop(kill=True)
+        killed.set()
+        service.start()
+
+        assert service.outcome(source, run_id)["records"] == 8
+        assert service.pull(source)["records"] == 0
+        assert service.rows(into, "id") == [(each,) for each in ids]
