@@ -75,15 +75,19 @@ def corrections(bench: Bench) -> Iterator[Result]:
     )
     yield Result(f"Deleting one of 100 files of {each:,} rows", ours, _BY_HAND, theirs, at_most=1.5)
 
-    moved, districts = schools().tail(1), count()
+    moved, our_districts, their_districts = schools().tail(1), count(), count()
     where = f"WHERE school_id = '{moved['school_id'][0]}'"
     ours, theirs = bench.medians(
         lambda: bench.load(
-            school, bench.csv(moved.with_columns(district_id=pl.lit(next(districts)))), kind="dimension"
+            school, bench.csv(moved.with_columns(district_id=pl.lit(next(our_districts)))), kind="dimension"
         ),
         lambda: bench.psql(
             f"""BEGIN; CREATE TEMP TABLE moved AS SELECT * FROM {events} {where}; {add_to_sums("moved", "-")}
-                UPDATE {places} SET district_id = '{next(districts)}' {where}; {add_to_sums("moved", "+")} COMMIT"""
+                UPDATE {places} SET district_id = '{next(their_districts)}' {where};
+                {add_to_sums("moved", "+")} COMMIT"""
         ),
     )
+    figures = "SELECT date, district_id, present FROM {} WHERE present > 0 ORDER BY 1, 2"
+    if service.sql(figures.format(f"ingestion.{dataset}")) != service.sql(figures.format(sums)):
+        raise RuntimeError("the dataset differs from the hand-written one")
     yield Result(f"Moving one school under {100 * each:,} rows", ours, _BY_HAND, theirs, at_most=1.5)

@@ -100,7 +100,7 @@ def _totals(bench: Bench, tables: list[str]) -> tuple[object, ...]:
 
 
 def _by_hand(bench: Bench, path: Path) -> tuple[float, tuple[object, ...]]:
-    """`\\copy`, then an upsert for each dataset, in one transaction and with the memory that Cubemill takes."""
+    """`\\copy`, then an upsert for each dataset, in one transaction and with ample memory."""
     event, school = bench.plain_table(EVENT), bench.plain_table(SCHOOL)
     bench.psql(f"\\copy {school} from '{bench.csv(schools())}' csv header\nANALYZE {school}")
     tables = [unique("peer") for _ in range(len(_SUMS) + len(_AREAS))]

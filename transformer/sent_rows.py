@@ -28,25 +28,34 @@ async def change_rows(
         return Change()
     staged, present = await _stage(work, folders, spec, add) if add else (None, [])
     if not spec.identity:
-        if staged:
-            await work.execute(f"INSERT INTO {target} SELECT * FROM {staged.sql}")
+        await _insert(work, target, _names(spec), staged)
         return Change(staged, removed)
 
-    contenders = [staged] if staged else []
     if remove:
         await work.execute(f"DELETE FROM {replaced_table(spec)} WHERE {of_removed_files}")
-    if removed and (revived := await _take_replaced(work, spec, removed)):
-        contenders.append(revived)
+    revived = removed and await _take_replaced(work, spec, removed)
     displaced = staged and await index_of(spec).take(work, staged)
     if displaced and add:
         await _check_blanks_nothing(work, spec, add, present, displaced)
-        contenders.append(Rows(f"(SELECT *, NULL::bigint AS _row FROM {displaced.sql})", displaced.count))
+        displaced = Rows(f"(SELECT *, NULL::bigint AS _row FROM {displaced.sql})", displaced.count)
+    winners: Rows | None
+    if add and staged and not revived and await _all_prevail(work, spec, add, staged, displaced):
+        winners, losers = staged, displaced
+    else:
+        winners, losers = await _rank(work, spec, [rows for rows in (staged, revived, displaced) if rows])
+    await _insert(work, target, _names(spec), winners)
+    await _insert(work, replaced_table(spec), [*_names(spec), "_row"], losers)
     gone = [rows for rows in (removed, displaced) if rows]
-    return Change(await _settle(work, spec, contenders), union(_names(spec), gone) if gone else None)
+    return Change(winners, union(_names(spec), gone) if gone else None)
 
 
 def _names(spec: Spec) -> list[str]:
     return [column.name for column in spec.columns + PROVENANCE]
+
+
+async def _insert(work: Workspace, into: str, names: list[str], rows: Rows | None) -> None:
+    if rows:
+        await work.execute(f"INSERT INTO {into} ({quote_all(names)}) {union(names, [rows]).sql}")
 
 
 async def _stage(work: Workspace, folders: Folders, spec: Spec, file: File) -> tuple[Rows, list[str]]:
@@ -84,26 +93,30 @@ async def _check_blanks_nothing(work: Workspace, spec: Spec, file: File, present
             )
 
 
-async def _settle(work: Workspace, spec: Spec, contenders: list[Rows]) -> Rows | None:
-    """Of the rows with one key, the latest goes into the table and the others are kept aside."""
+async def _all_prevail(work: Workspace, spec: Spec, file: File, staged: Rows, displaced: Rows | None) -> bool:
+    """Whether the file has no key twice and meets no later file's row. Most pass, and their rows need no ranking."""
+    key = quote_all(column.name for column in spec.identity)
+    obstacles = [f"SELECT FROM {staged.sql} GROUP BY {key} HAVING count(*) > 1"]
+    if displaced:
+        obstacles.append(
+            f"""SELECT FROM ingestion.file_tracker WHERE position >= {work.value(str(file.position), "bigint")}
+                AND pid = ANY(ARRAY(SELECT DISTINCT _file_id FROM {displaced.sql} AS r))"""
+        )
+    return not await work.fetch(f"{' UNION ALL '.join(obstacles)} LIMIT 1", "loop")
+
+
+async def _rank(work: Workspace, spec: Spec, contenders: list[Rows]) -> tuple[Rows | None, Rows | None]:
+    """The latest row with each key, and the others."""
     if not contenders:
-        return None
-    names = _names(spec)
+        return None, None
     key = ", ".join(f"r.{quote(column.name)}" for column in time_first(spec.identity))
-    rows = union([*names, "_row"], contenders)
+    rows = union([*_names(spec), "_row"], contenders)
     ranked = await work.keep(
         f"""SELECT r.*, row_number() OVER (PARTITION BY {key} ORDER BY f.position DESC, r._row DESC) = 1 AS "latest?"
             FROM {rows.sql} AS r JOIN ingestion.file_tracker AS f ON f.pid = r._file_id""",
         rows.join,
     )
     if ranked is None:
-        return None
-    columns = quote_all(names)
-    latest = f'SELECT {columns} FROM {ranked.sql} WHERE "latest?"'
-    count = await work.execute(f"INSERT INTO {table(spec.table)} ({columns}) {latest}")
-    if count < ranked.count:
-        await work.execute(
-            f"INSERT INTO {replaced_table(spec)} ({columns}, _row) "
-            f'SELECT {columns}, _row FROM {ranked.sql} WHERE NOT "latest?"'
-        )
-    return Rows(f"({latest})", count)
+        return None, None
+    latest = f'SELECT * FROM {ranked.sql} WHERE "latest?"'
+    return Rows(f"({latest})", ranked.count), Rows(f'(SELECT * FROM {ranked.sql} WHERE NOT "latest?")', ranked.count)

@@ -12,13 +12,15 @@ from store.database import Connection, quote, quote_all, rows_affected
 
 MANY = 5000
 
-# Scratch tables have no statistics, and one wrong guess at a join can take hours, so the join is chosen here.
-_JOINS = {
-    "any": "SET LOCAL enable_nestloop = on; SET LOCAL enable_seqscan = on",
-    "hash": "SET LOCAL enable_nestloop = off; SET LOCAL enable_seqscan = on",
-    "index": "SET LOCAL enable_nestloop = on; SET LOCAL enable_seqscan = off",
+# Scratch tables have no statistics, and one wrong guess at a join can take hours, so the plan is chosen here.
+Join = Literal["hash", "sort", "lateral", "loop"]
+_ENABLED = {
+    "hash": {"seqscan", "hashagg"},  # reads each side once
+    "sort": {"seqscan", "sort"},  # the same, but groups by sorting
+    "lateral": {"hashagg"},  # the same as `hash`, but for a LATERAL search by index
+    "loop": {"nestloop", "hashagg", "sort"},  # looks up each row by index
 }
-Join = Literal["any", "hash", "index"]
+_SWITCHES = ("seqscan", "hashagg", "sort", "nestloop", "mergejoin")
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,12 @@ class Rows:
     count: int = 2**62  # unknown, for a whole table
 
     @property
+    def are_few(self) -> bool:
+        return self.count <= MANY
+
+    @property
     def join(self) -> Join:
-        return "hash" if self.count > MANY else "any"
+        return "loop" if self.are_few else "hash"
 
 
 @dataclass(frozen=True)
@@ -93,13 +99,14 @@ class Workspace:
         return await self.keep(f"WITH changed AS ({statement} RETURNING target.*) SELECT * FROM changed", join)
 
     async def clear(self) -> None:
-        """Drops the scratch tables, so that another workspace can follow in the same transaction."""
-        await self.connection.execute("DISCARD TEMP")
+        """Drops the scratch tables and frees the planner, so that other work can follow in the same transaction."""
+        switches = (f"SET LOCAL enable_{each} TO DEFAULT" for each in _SWITCHES)
+        await self.connection.execute("; ".join(["DISCARD TEMP", *switches]))
+        self._join = None
 
     async def _prepare(self, sql: str, join: Join) -> list[object]:
-        if self._join is None:
-            await self.connection.execute("SET LOCAL work_mem = '128MB'")
         if join != self._join:
             self._join = join
-            await self.connection.execute(_JOINS[join])
+            switches = (f"SET LOCAL enable_{each} = {each in _ENABLED[join]}" for each in _SWITCHES)
+            await self.connection.execute("; ".join(["SET LOCAL work_mem = '64MB'", *switches]))
         return [self._values] if "$1" in sql else []  # no table or column name has a `$`

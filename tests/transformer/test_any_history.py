@@ -243,3 +243,17 @@ def test_changes_so_large_that_they_are_condensed_give_the_same_figures(service)
     world.delete("marks", 0)
     world.check()
     assert service.call("POST", f"/spec/dataset/{world.real('large_2')}/verify")["ok"]
+
+
+def test_large_files_give_the_same_figures_whether_or_not_their_days_are_new(service):
+    world, chance = World(service), random.Random(2)
+    total, distinct = {"present": {"sum": "present"}}, {"scores": {"count_distinct": "score"}}
+    world.define("each", {"from": "log", "group_by": ["id", "date"], "measures": total})
+    world.define("of_each", {"from": "each", "group_by": ["date"], "measures": total | {"ids": {"count": "*"}}})
+    world.define("weeks", {"from": "log", "group_by": [{"week": "date"}], "measures": total})
+    world.define("times", {"from": "log", "group_by": ["at", "grade"], "measures": distinct})
+    for days in (["2024-01-01", None], ["2024-01-02"], ["2024-01-02", "2024-01-08"], ["2024-01-15", None]):
+        times = [day and f"{day}T12:00:00+00:00" for day in days]
+        world.upload("log", some_rows(chance, "log", 9000, id=range(40_000), date=days, at=times))
+    world.run("log")
+    world.check()

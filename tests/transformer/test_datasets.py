@@ -39,6 +39,15 @@ def test_late_dimension_rows_fill_the_dataset_and_a_moved_school_takes_its_figur
     assert programme.figures() == {"north": 3, "east": 4}
 
 
+def test_many_schools_may_move_at_once(service, programme):
+    schools = [f"s{number}" for number in range(20)]
+    service.load(programme.marks, "school,present\na,1\n" + "".join(f"{each},1\n" for each in schools))
+    for district in ("east", "west"):
+        moved = "".join(f"{each},{district}\n" for each in schools)
+        service.load(programme.schools, f"school,district\n{moved}", "dimension")
+        assert programme.figures() == {"north": 1, district: 20}
+
+
 def test_a_load_writes_only_the_groups_that_it_touches(service, programme):
     service.load(programme.marks, "school,present\na,1\nb,2\n")
     before = service.rows(programme.totals, "district, xmin::text")

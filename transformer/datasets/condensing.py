@@ -10,13 +10,18 @@ from collections.abc import Iterable
 from spec.model import Spec
 from store.database import quote, quote_all
 from transformer.datasets.summaries import Summary, count_name, plan_of, sum_name, summaries_of
-from transformer.workspace import MANY, Rows, Workspace
+from transformer.workspace import Rows, Workspace
 
 
 def keys_needed(spec: Spec, summary: Summary) -> frozenset[str]:
+    return keys_matched(spec) | summary.keys & {column.name for column in plan_of(spec).source.columns}
+
+
+def keys_matched(spec: Spec) -> frozenset[str]:
+    """The source's columns that decide whether a row counts, and what it is joined to."""
     plan = plan_of(spec)
-    joined = {column.name for lookup in plan.lookups for column in lookup.using}
-    return frozenset(summary.keys | joined) & {column.name for column in plan.source.columns}
+    names = {column.name for lookup in plan.lookups for column in lookup.using} | {each.column for each in plan.where}
+    return frozenset(names) & {column.name for column in plan.source.columns}
 
 
 class Condenser:
@@ -29,8 +34,12 @@ class Condenser:
         self._figures: dict[str, bool] = {}  # whether each is summed, or only counted
         for spec in datasets:
             in_source = {column.name for column in plan_of(spec).source.columns}
+            if plan_of(spec).lookups:
+                self._wanted[keys_matched(spec)] += 1
             for summary in summaries_of(spec):
                 self._wanted[keys_needed(spec, summary)] += 1
+                if (time := summary.time) and time.column in in_source:
+                    self._wanted[frozenset([time.column])] += 1
                 for state in summary.states:
                     if state.of in in_source and state.of and state.merge == "sum":
                         self._figures[state.of] = self._figures.get(state.of, False) or state.takes == "sum"
@@ -46,9 +55,11 @@ class Condenser:
     async def condense(self, rows: Rows, keys: frozenset[str]) -> Rows:
         """The rows with at least these keys: grouped, if that will be of use again."""
         made = self._made.setdefault(rows, {})
+        if not any(has >= keys for has in made) and self._is_shared(keys):
+            await self._condense_finer(rows, keys)
         finer = min((each for has, each in made.items() if has >= keys), key=lambda each: each.count, default=None)
         best = finer or self._ungrouped(rows, keys)
-        if keys in made or self._wanted[keys] < 2 or best.count <= MANY:
+        if keys in made or not self._is_shared(keys) or best.are_few:
             return best
         totals = [f"sum({name}){'' if name.startswith('_sum') else '::bigint'} AS {name}" for name in self._totals()]
         selected = ", ".join([*map(quote, sorted(keys)), *totals])
@@ -57,6 +68,14 @@ class Condenser:
         )
         made[keys] = grouped or best
         return made[keys]
+
+    def _is_shared(self, keys: frozenset[str]) -> bool:
+        return self._wanted[keys] > 1
+
+    async def _condense_finer(self, rows: Rows, keys: frozenset[str]) -> None:
+        """Finer totals that will be needed anyway are made first, to save a pass over the rows."""
+        if finer := [each for each in self._wanted if each > keys and self._is_shared(each)]:
+            await self.condense(rows, min(finer, key=len))
 
     def _totals(self) -> dict[str, str]:
         """Each total's name, and its value for a single row."""

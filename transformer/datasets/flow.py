@@ -41,7 +41,7 @@ class Flow:
             await Lookups(dataset).fill(self._work)
             condenser, source = self._condensers[plan.source.id], Rows(table(plan.source.table))
             fold = Fold(self._work, dataset, condenser)
-            await fold.add(source)
+            fold.add(source)
             await fold.write(followed=False)
             reports.append(
                 Report(dataset.name, fold.groups_written) + await misses(self._work, dataset, condenser, source)
@@ -54,14 +54,15 @@ class Flow:
         fold = Fold(self._work, dataset, condenser)
 
         # First the source's change under the old matches; then, where matches changed, old ones for new.
-        await fold.add(change.added)
-        await fold.add(change.removed, "-")
+        fold.add(change.added)
+        fold.add(change.removed, "-")
         rematched = None
         if revisions := await lookups.revisions(self._work, changes):
             rematched = await self._rows_reached(dataset, lookups, revisions)
-            await fold.add(rematched, "-")
+            fold.add(rematched, "-")
+            await fold.match_now()
             await lookups.revise(self._work, revisions)
-            await fold.add(rematched)
+            fold.add(rematched)
         if plan.lender:
             await fold.touch_borrowers(changes.get(plan.lender.id, Change()))
 
@@ -77,8 +78,7 @@ class Flow:
             using = plan.lookups[revision.index].using
             digest = f"SELECT sha256(textsend(array_agg(v ORDER BY v)::text)) FROM {revision.values.sql} AS v"
             ((values,),) = await self._work.fetch(digest)
-            is_direct = set(using) <= set(plan.source.columns)  # or else the answer depends on its earlier joins
-            question += [using, values, None if is_direct else dataset.id]
+            question += [using, values, None if lookups.is_direct(revision) else dataset.id]
         if (key := tuple(question)) not in self._reached:
             self._reached[key] = await self._work.keep(lookups.rows_reached(table(plan.source.table), revisions))
         return self._reached[key]

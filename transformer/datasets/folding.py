@@ -1,43 +1,52 @@
 """Folding source rows into one dataset: the touched groups are taken out, merged, and put back."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from spec.derivation import Aggregate, Borrowed, Percent
 from spec.model import Spec
 from store.database import quote, quote_all
-from transformer.datasets.condensing import Condenser, keys_needed
-from transformer.datasets.expressions import group_value, lender_join, mean, passes, percentage
+from transformer.datasets.condensing import Condenser
+from transformer.datasets.expressions import lender_join, mean, percentage
+from transformer.datasets.grouping import Grouper, Sign
 from transformer.datasets.lookups import Lookups
 from transformer.datasets.summaries import State, Summary, count_name, plan_of, sum_name, summaries_of
 from transformer.layout import table
-from transformer.workspace import Change, Rows, Workspace, alike, union
+from transformer.workspace import Change, Join, Rows, Workspace, alike, union
 
-Sign = Literal["+", "-"]
+
+@dataclass(frozen=True)
+class _Put:
+    """The groups to put into a summary, and those that were taken out for them."""
+
+    groups: Rows
+    join: Join
+    old: Rows | None = None
+    prelude: str = ""  # the `WITH` clause that `groups` reads
 
 
 class Fold:
     """Gathers partial figures by group, and then writes them all at once."""
 
     def __init__(self, work: Workspace, spec: Spec, condenser: Condenser) -> None:
-        self._work, self._spec, self._condenser = work, spec, condenser
-        self._plan = plan_of(spec)
-        self._lookups = Lookups(spec)
+        self._work, self._plan = work, plan_of(spec)
+        self._grouper, self._lookups = Grouper(work, spec, condenser), Lookups(spec)
         self._main, *self._tallies = summaries_of(spec)
         self._partials: dict[Summary, list[Rows]] = {summary: [] for summary in (self._main, *self._tallies)}
+        self._waiting: list[tuple[Rows, Sign]] = []  # source rows that are not yet grouped
         self._subtracted = False
         self.groups_written = 0
 
-    async def add(self, rows: Rows | None, sign: Sign = "+") -> None:
-        """Adds or subtracts source rows, matching them as the lookups now stand."""
-        if rows is None:
-            return
-        self._subtracted |= sign == "-"
+    def add(self, rows: Rows | None, sign: Sign = "+") -> None:
+        """Adds or subtracts source rows, which are matched only when the fold is written or told to `match_now`."""
+        if rows:
+            self._waiting.append((rows, sign))
+            self._subtracted |= sign == "-"
+
+    async def match_now(self) -> None:
         for summary, partials in self._partials.items():
-            condensed = await self._condenser.condense(rows, keys_needed(self._spec, summary))
-            query = self._grouped(summary, condensed, sign)
-            if kept := await self._work.keep(query, self._lookups.join_for(condensed)):
-                partials.append(kept)
+            partials += await self._kept(await self._queries(summary))
+        self._waiting.clear()
 
     async def touch_borrowers(self, lent: Change) -> None:
         """Has the groups written again whose borrowed figure has changed."""
@@ -62,25 +71,55 @@ class Fold:
 
     async def _write(self, summary: Summary, measures: dict[str, str], *, followed: bool) -> tuple[Change, int]:
         """Gives the change, if it is followed, and the number of groups written."""
-        if not (partials := self._partials[summary]):
+        if (put := await self._new_groups(summary) or await self._merged_groups(summary, followed=followed)) is None:
             return Change(), 0
-        names = [column.name for column in summary.columns]
-        touched = union(names, partials)
-        old = await summary.index.take(self._work, touched)
-        merged = touched
-        if old or len(partials) > 1:
-            merged = await self._merge(summary, union(names, [*partials, *filter(None, [old])]))
-
-        values = {name: f"merged.{quote(name)}" for name in names} | measures
+        values = {column.name: f"merged.{quote(column.name)}" for column in summary.columns} | measures
         lent = lender_join(self._plan, "merged") if summary is self._main else ""
-        in_order = f"ORDER BY merged.{summary.index.time}" if summary.index.time else ""
-        insert = f"""INSERT INTO {summary.table} AS target ({quote_all(values)})
-                     SELECT {", ".join(values.values())} FROM {merged.sql} AS merged {lent}
-                     WHERE merged._rows > 0 {in_order}"""
+        order = f"ORDER BY {summary.index.order('merged.')}" if summary.groups and put.join != "sort" else ""
+        insert = f"""{put.prelude} INSERT INTO {summary.table} AS target ({quote_all(values)})
+                     SELECT {", ".join(values.values())} FROM {put.groups.sql} AS merged {lent}
+                     WHERE merged._rows > 0 {order}"""
         if not followed:
-            return Change(), await self._work.execute(insert)
-        new = await self._work.keep_changed(insert)
-        return Change(new, old), new.count if new else 0
+            return Change(), await self._work.execute(insert, put.join)
+        new = await self._work.keep_changed(insert, put.join)
+        return Change(new, put.old), new.count if new else 0
+
+    async def _new_groups(self, summary: Summary) -> _Put | None:
+        """If none of the groups is stored yet, they go straight in."""
+        if len(self._waiting) != 1 or self._subtracted or self._partials[summary]:
+            return None
+        ((rows, _),) = self._waiting
+        if not await self._grouper.are_new(summary, rows):
+            return None
+        in_order = await self._grouper.stay_apart(summary, rows)
+        return _Put(await self._grouper.grouped(summary, rows, in_order=in_order), "sort" if in_order else "hash")
+
+    async def _merged_groups(self, summary: Summary, *, followed: bool) -> _Put | None:
+        names, queries = [column.name for column in summary.columns], await self._queries(summary)
+        partials = [*self._partials[summary], *(each for each in queries if each.are_few)]
+        partials += await self._kept(each for each in queries if not each.are_few)
+        if not partials:
+            return None
+        touched = union(names, partials)
+        join: Join = "loop" if self._lookups.join_for(touched) == "loop" and not self._plan.lender else "lateral"
+        if touched.are_few and not followed and not self._extremes_at_risk(summary):
+            # One statement, as scratch tables would cost a small file more than its rows do.
+            sought, taken = Rows("touched", touched.count), Rows("taken", touched.count)
+            prelude = f"WITH touched AS {touched.sql}, taken AS ({summary.index.delete_statement(sought)} RETURNING *)"
+            return _Put(await self._merge(summary, union(names, [sought, taken])), join, prelude=prelude)
+        old = await summary.index.take(self._work, touched, join)
+        if not old and len(partials) == 1:
+            return _Put(touched, join)
+        return _Put(await self._merge(summary, union(names, filter(None, [touched, old]))), join, old)
+
+    async def _queries(self, summary: Summary) -> list[Rows]:
+        return [await self._grouper.grouped(summary, rows, sign) for rows, sign in self._waiting]
+
+    async def _kept(self, queries: Iterable[Rows]) -> list[Rows]:
+        return [kept for each in queries if (kept := await self._work.keep(each.sql, self._lookups.join_for(each)))]
+
+    def _extremes_at_risk(self, summary: Summary) -> list[State]:
+        return [state for state in summary.states if state.merge != "sum" and self._subtracted]
 
     async def _merge(self, summary: Summary, partials: Rows) -> Rows:
         """One row for each group. Partials with a negative `_rows` hold the figures of rows that were taken away."""
@@ -89,8 +128,7 @@ class Fold:
         selected += [
             f"{state.merge}({quote(state.column.name)}) AS {quote(state.column.name)}" for state in summary.states
         ]
-        extremes = [state for state in summary.states if state.merge != "sum"] if self._subtracted else []
-        if extremes:
+        if extremes := self._extremes_at_risk(summary):
             figures = (f"{state.merge}({quote(state.column.name)})" for state in extremes)
             lost = " OR ".join(f"{figure} FILTER (WHERE _rows < 0) = {figure}" for figure in figures)
             selected.append(f'sum(_rows) > 0 AND ({lost}) AS "lost?"')
@@ -105,33 +143,13 @@ class Fold:
         lost = f'SELECT FROM {merged.sql} AS lost WHERE "lost?"'
         if not await self._work.fetch(f"{lost} LIMIT 1"):
             return
-        source = await self._condenser.condense(
-            Rows(table(self._plan.source.table)), keys_needed(self._spec, self._main)
-        )
+        again = await self._grouper.grouped(self._main, Rows(table(self._plan.source.table)))
         names = [quote(state.column.name) for state in extremes]
         await self._work.execute(
             f"""UPDATE {merged.sql} AS merged SET {", ".join(f"{name} = again.{name}" for name in names)}
-                FROM ({self._grouped(self._main, source, "+")}) AS again
+                FROM {again.sql} AS again
                 WHERE merged."lost?" AND {alike("merged", "again", self._main.index.columns)}"""
         )
-
-    def _grouped(self, summary: Summary, condensed: Rows, sign: Sign) -> str:
-        """A query for what these source rows give to each group."""
-        selected = [f"{group_value(group)} AS {quote(column.name)}" for column, group in summary.groups]
-        selected += [f"{self._partial(state, sign)} AS {quote(state.column.name)}" for state in summary.states]
-        positions = ", ".join(str(position + 1) for position in range(len(summary.groups)))
-        return f"""SELECT {", ".join(selected)} FROM {condensed.sql} AS source {self._lookups.joins()}
-                   WHERE {passes(self._work, self._plan, summary.where)}
-                   GROUP BY {positions or "()"} HAVING count(*) > 0"""
-
-    def _partial(self, state: State, sign: Sign) -> str:
-        if state.takes == "tally":
-            return "0::bigint"
-        only = f" FILTER (WHERE {passes(self._work, self._plan, state.where)})" if state.where else ""
-        if state.merge != "sum":
-            return f"{state.merge}({quote(state.of or '')}){only}"
-        total = f"{sign}sum({self._condenser.total(state.takes, state.of)}){only}"
-        return total if state.takes == "sum" else f"coalesce({total}, 0)::bigint"
 
     def _blank_but(self, figures: dict[str, str]) -> str:
         """The groups of a row called `own`, with figures that change nothing, except those given."""

@@ -13,6 +13,8 @@ from transformer.datasets.summaries import plan_of
 from transformer.layout import column_list, table, working_table
 from transformer.workspace import Change, Join, Rows, Workspace, all_of, union
 
+_HANDFUL = 8
+
 
 @dataclass(frozen=True)
 class Revision:
@@ -26,6 +28,7 @@ class Revision:
 class Lookups:
     def __init__(self, spec: Spec) -> None:
         self._lookups = plan_of(spec).lookups
+        self._in_source = {column.name for column in plan_of(spec).source.columns}
         self._tables = [working_table(spec, f"lookup_{index}") for index in range(len(self._lookups))]
 
     def create_statements(self) -> list[str]:
@@ -78,8 +81,21 @@ class Lookups:
             f"ON {_on(self._lookups[each.index], f'revised_{each.index}')}"
             for each in revisions
         )
-        reached = " OR ".join(f"revised_{each.index}._key_0 IS NOT NULL" for each in revisions)
-        return f"SELECT source.* FROM {source} AS source {self.joins(keep_unmatched=True)} {revised} WHERE {reached}"
+        tests = [" OR ".join(f"revised_{each.index}._key_0 IS NOT NULL" for each in revisions)]
+        are_direct = all(self.is_direct(each) for each in revisions)
+        if are_direct and sum(each.values.count for each in revisions) <= _HANDFUL:
+            tests.append(" OR ".join(map(self._first_key_listed, revisions)))
+        joins = "" if are_direct else self.joins(keep_unmatched=True)
+        return f"SELECT source.* FROM {source} AS source {joins} {revised} WHERE ({') AND ('.join(tests)})"
+
+    def is_direct(self, revision: Revision) -> bool:
+        """Whether its join uses the source's own columns, and none that an earlier join brings."""
+        return {column.name for column in self._lookups[revision.index].using} <= self._in_source
+
+    def _first_key_listed(self, revision: Revision) -> str:
+        """Unlike a join to a scratch table, this test can be made by parallel workers, or by a user's index."""
+        column = quote(self._lookups[revision.index].using[0].name)
+        return f"source.{column} = ANY(ARRAY(SELECT _key_0 FROM {revision.values.sql}))"
 
     async def revise(self, work: Workspace, revisions: Sequence[Revision]) -> None:
         for revision in revisions:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from spec.model import Spec
 from store.database import quote
-from transformer.datasets.condensing import Condenser
+from transformer.datasets.condensing import Condenser, keys_matched
 from transformer.datasets.expressions import passes
 from transformer.datasets.lookups import Lookups
 from transformer.datasets.summaries import plan_of
@@ -47,10 +47,9 @@ async def misses(work: Workspace, spec: Spec, condenser: Condenser, rows: Rows |
     plan, lookups = plan_of(spec), Lookups(spec)
     if rows is None or not plan.lookups:
         return Report(spec.name)
-    in_source = {column.name for column in plan.source.columns}
-    where = [condition for condition in plan.where if condition.column in in_source]
-    joined = {column.name for lookup in plan.lookups for column in lookup.using}
-    condensed = await condenser.condense(rows, frozenset((joined & in_source) | {each.column for each in where}))
+    matched = keys_matched(spec)
+    where = [condition for condition in plan.where if condition.column in matched]
+    condensed = await condenser.condense(rows, matched)
 
     failures, reasons, keys = [], [], []
     for index, lookup in enumerate(plan.lookups):

@@ -50,6 +50,11 @@ class Summary:
         return [column.name for column, _ in self.groups]
 
     @property
+    def time(self) -> Group | None:
+        """The group that leads its index."""
+        return next((group for column, group in self.groups if column.type.is_temporal), None)
+
+    @property
     def index(self) -> Index:
         return Index(self.table, tuple(column for column, _ in self.groups))
 
