@@ -686,6 +686,59 @@ paths:
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /spec/s3:
+    post:
+      tags: [Pipelines]
+      operationId: scheduleShipping
+      summary: Move archived or failed files to a bucket on a schedule
+      description: For admins. The bucket is `CUBEMILL_ARCHIVE_URL`. Posting again changes the schedule.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [scheduled_type, scheduled_at]
+              properties:
+                scheduled_type: {type: string, description: "`Archive` or `Error`, in any letter case."}
+                scheduled_at: {type: string, description: A cron expression.}
+                timezone: {type: string, default: UTC, description: An IANA name.}
+            example: {scheduled_type: Archive, scheduled_at: "0 0 2 * * ?"}
+      responses:
+        "200":
+          description: The files are scheduled.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [message, next_runs]
+                properties:
+                  message: {type: string}
+                  next_runs: {type: array, items: {type: string, format: date-time}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/s3/{scheduled_type}:
+    delete:
+      tags: [Pipelines]
+      operationId: stopShipping
+      summary: Stop moving archived or failed files to a bucket
+      description: For admins. Files that have been moved stay in the bucket.
+      parameters:
+        - {name: scheduled_type, in: path, required: true, schema: {type: string}, example: Archive}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /spec/pipeline/{name}:
     delete:
       tags: [Pipelines]

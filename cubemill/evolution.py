@@ -1,15 +1,23 @@
 """Saving the version that a file has brought about: ingestion proposes it, and the transformer alters the table."""
 
+from functools import partial
+
+from ingestion.checking import Checker
 from ingestion.evolving import Growth
 from spec.documents import Parsed
 from spec.names import listed
 from spec.registry import Catalogs
 from store import locks
+from store.context import Store
 from store.database import Connection
 from store.errors import Conflict, Invalid
 from store.files import File
 from store.locks import Lock
 from transformer.specs import Specs
+
+
+def evolving_checker(store: Store, catalogs: Catalogs) -> Checker:
+    return Checker(store, catalogs, partial(evolve, Specs(store, catalogs), catalogs))
 
 
 async def evolve(specs: Specs, catalogs: Catalogs, connection: Connection, growth: Growth, file: File) -> bool:

@@ -23,7 +23,7 @@ from sources.puller import Puller
 from sources.pulls import forget_idle_pulls
 from spec.catalog import Catalog
 from spec.registry import Catalogs
-from store import clock, retention, strays, tracker
+from store import clock, retention, shipping, strays, tracker
 from store.bucket_folders import BucketFolders
 from store.context import Store, folders_of
 from store.database import Connection, open_database
@@ -134,6 +134,7 @@ async def _run_jobs(service: Service, cluster: "Cluster | None") -> None:
         jobs.create_task(work_through(store.database, store.bell, Lock.FILING, tracker.misfiled, file_away, 1))
         jobs.create_task(persist("Watching the inbox", Inbox(store, service.catalogs, service.uploads).watch))
         jobs.create_task(strays.keep_sweeping(store))
+        jobs.create_task(shipping.keep_shipping(store))
         jobs.create_task(monitor(store, service.catalogs))
         jobs.create_task(every(_CLEAN_UP_SECONDS, "Removing expired files", lambda: retention.expire_files(store)))
         await every(_CLEAN_UP_SECONDS, "Cleaning up", lambda: _clean_up(store))

@@ -119,9 +119,13 @@ class Checker:
 
     async def check(self, connection: Connection, pid: int) -> None:
         """Of two checks of one file, only the one that began later can commit."""
+        before = await tracker.get(connection, pid)
+        if (row := await connection.fetchrow(SQL["begin"], pid, _PROCESS)) is None:
+            return
+        file = row_as(File, row)
         try:
-            if file := await self._begin(connection, pid):
-                await self._check(connection, file)
+            await self._discard_superseded(before, file)
+            await self._check(connection, file)
         except Exception as error:
             if is_passing(error):
                 raise
@@ -131,15 +135,11 @@ class Checker:
             with suppress(Exception):
                 async with self._store.database.connection() as other:  # the first may be what failed
                     await other.execute(SQL["break_off"], pid, _PROCESS)
+                    await self._discard_superseded(file, await tracker.get(other, pid))
 
-    async def _begin(self, connection: Connection, pid: int) -> File | None:
-        before = await tracker.get(connection, pid)
-        if (row := await connection.fetchrow(SQL["begin"], pid, _PROCESS)) is None:
-            return None
-        file = row_as(File, row)
-        for name in {before.name(part) for part in Part} - {file.name(part) for part in Part}:
+    async def _discard_superseded(self, before: File, now: File) -> None:
+        for name in {before.name(part) for part in Part} - {now.name(part) for part in Part}:
             await asyncio.to_thread(self._store.folders.discard, name)
-        return file
 
     async def _fail(self, connection: Connection, pid: int, cause: str) -> None:
         if (file := await tracker.get(connection, pid)).file_status is Status.CHECKING:
@@ -153,6 +153,7 @@ class Checker:
         drafts = _Drafts(self._store.folders, file, spec)
         try:
             outcome = await asyncio.to_thread(self._examine, spec, file, drafts)
+            await connection.execute(SQL["acquit"], file.pid)
             if error := outcome.error or await self._accept(connection, spec, file, drafts, outcome):
                 async with connection.transaction():
                     if await _is_unchecked(connection, spec, file):

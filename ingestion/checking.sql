@@ -17,6 +17,10 @@ SET checkers = array_remove(checkers, $2) || $2, checks = checks + 1,
 WHERE pid = $1 AND file_status = 'Upload_in_progress'
 RETURNING *
 
+-- name: acquit
+-- A file that has been read to its end was not the cause of earlier deaths.
+UPDATE ingestion.file_tracker SET checkers = '{}' WHERE pid = $1 AND cardinality(checkers) > 1
+
 -- name: break_off
 UPDATE ingestion.file_tracker SET checkers = array_remove(checkers, $2)
 WHERE pid = $1 AND file_status = 'Upload_in_progress'

@@ -94,7 +94,11 @@ class Inbox:
             async with self._uploads.receiving() as incoming:
                 if not await asyncio.to_thread(self._copy, dropped, incoming):
                     return
-                accepted = await self._uploads.accept(incoming, Upload(spec.kind, spec.name, dropped.path.name, SENDER))
+                await asyncio.to_thread(incoming.draft.make_durable)
+                upload = Upload(spec.kind, spec.name, dropped.path.name, SENDER)
+                async with connection.transaction():  # on the claim's connection, so only its holder can commit
+                    accepted = await self._uploads.accept_within(connection, incoming, upload)
+            self._store.bell.ring()
             await asyncio.to_thread(_remove_if_unchanged, dropped)
         log.info(
             "%s %s %s",

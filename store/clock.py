@@ -22,6 +22,7 @@ class Timetable(StrEnum):
 
     LOADS = "schedules"
     POLLS = "polls"
+    SHIPMENTS = "shipping_schedules"
 
     def query(self, name: str) -> str:
         return SQL[name].format(self)

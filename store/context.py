@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from store.bucket_folders import BucketFolders, ShippingFolders
 from store.database import Database
+from store.errors import Invalid
 from store.folders import Folders
 from store.settings import Settings
 from store.work import Bell
@@ -14,3 +16,19 @@ class Store:
     database: Database
     folders: Folders
     bell: Bell
+
+
+def folders_of(settings: Settings) -> Folders:
+    """Blocks."""
+    if not (settings.files_url or settings.archive_url):
+        return Folders(settings.data_dir)
+    if settings.files_url and settings.archive_url:
+        raise Invalid("With CUBEMILL_FILES_URL every file is in a bucket already; unset CUBEMILL_ARCHIVE_URL")
+    try:
+        from store.buckets import Bucket
+    except ImportError:
+        raise Invalid("Keeping files in a bucket needs an extra: pip install 'cubemill[cloud]'") from None
+    root, options = settings.data_dir, settings.bucket_options
+    if settings.files_url:
+        return BucketFolders(root, Bucket("CUBEMILL_FILES_URL", settings.files_url, options))
+    return ShippingFolders(root, Bucket("CUBEMILL_ARCHIVE_URL", settings.archive_url or "", options))

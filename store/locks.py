@@ -10,17 +10,18 @@ from store.database import Connection
 class Lock(IntEnum):
     """Taken in this order, so that two holders never wait for each other."""
 
-    PULL = 1  # pulling one source
-    INBOX = 2  # taking files from the drop folder
-    CHECK = 3  # one file's check
-    RUN = 4  # one run
-    FILING = 5  # one file's move between folders
-    LOAD_ORDER = 6  # working through one spec's waiting files
-    SOURCES = 7  # changing any source or credentials
-    SPECS = 8  # changing any spec, pipeline or schedule
-    LAYOUT = 9  # shared by changes to rows; exclusive to alter a table or what is derived from it
-    ROWS = 10  # changing the rows of one spec's table
-    INTAKE = 11  # accepting data for one spec, which fixes its order
+    SHIPMENT = 1  # moving one folder's files to a bucket
+    PULL = 2  # pulling one source
+    INBOX = 3  # taking files from the drop folder
+    CHECK = 4  # one file's check
+    RUN = 5  # one run
+    FILING = 6  # one file's move between folders
+    LOAD_ORDER = 7  # working through one spec's waiting files
+    SOURCES = 8  # changing any source or credentials
+    SPECS = 9  # changing any spec, pipeline or schedule
+    LAYOUT = 10  # shared by changes to rows; exclusive to alter a table or what is derived from it
+    ROWS = 11  # changing the rows of one spec's table
+    INTAKE = 12  # accepting data for one spec, which fixes its order
 
     def key(self, subject: int) -> int:
         return self << 56 | subject

@@ -5,6 +5,8 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import emulators
+from tests.buckets import EmulatedBucket
 from tests.harness import SHARED, Service, unique
 
 settings.register_profile(
@@ -34,6 +36,17 @@ def start_service(database_url, tmp_path):
     """Starts services with the given settings. Those of one test share a database and a data folder."""
     with ExitStack() as running:
         yield lambda **stated: running.enter_context(Service(tmp_path / "data", database_url=database_url, **stated))
+
+
+@pytest.fixture(scope="session")
+def s3_emulator():
+    with emulators.s3() as running:
+        yield running
+
+
+@pytest.fixture
+def bucket(s3_emulator):
+    return EmulatedBucket.on(s3_emulator)
 
 
 @pytest.fixture

@@ -34,9 +34,10 @@ async def health(call: Call) -> object:
     except (Busy, Unavailable, TimeoutError):
         raise Unavailable("The database cannot be reached") from None
     try:
-        await asyncio.to_thread(store.folders.check_writable)
+        async with asyncio.timeout(_HEALTH_SECONDS):
+            await asyncio.to_thread(store.folders.check_writable)
     except OSError as error:
-        raise Unavailable(f"The data folders cannot be written to: {error.strerror}") from None
+        raise Unavailable(f"The data folders cannot be written to: {error.strerror or 'no answer'}") from None
     return {"status": "ok"}
 
 

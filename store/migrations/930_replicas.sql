@@ -6,3 +6,4 @@ CREATE TABLE cubemill.shipments (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     folder text NOT NULL UNIQUE
 );
+CREATE TABLE cubemill.shipping_schedules (LIKE cubemill.schedules INCLUDING ALL);

@@ -1,7 +1,8 @@
-"""Runs `cubemill` with each step between the disk and the database written down, and open to sabotage.
+"""Runs `cubemill serve` or `dask worker` with each step towards the database written down, and open to sabotage.
 
 A step reads `before fsync input-files/x.csv`, `after commit ingestion.uploads.accept` or `before reply 200`.
 While the file `order` holds a fault and a pattern, that fault strikes at each step that matches.
+The faults `pause` and `kill_once` take the order away, so they strike only one process, once.
 """
 
 import errno
@@ -17,18 +18,22 @@ from asyncpg.transaction import Transaction
 from uvicorn.protocols.http.httptools_impl import RequestResponseCycle
 
 from ingestion import checking
+from store.buckets import Bucket
+from store.folders import Folders
 
 
 def reach(step):
     with suppress(FileNotFoundError):
         fault, pattern = (CONTROLS / "order").read_text().split(" ", 1)
         if re.search(pattern, step):
+            if fault in ("pause", "kill_once"):
+                (CONTROLS / "order").unlink()
             os.write(STEPS, f"struck {step}\n".encode())
             if fault == "full":
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             if fault == "denied":
                 raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-            os.kill(os.getpid(), signal.SIGKILL)
+            signal.raise_signal(signal.SIGSTOP if fault == "pause" else signal.SIGKILL)
     os.write(STEPS, f"{step}\n".encode())
 
 
@@ -70,9 +75,24 @@ def examine(file_name, *rest, real=checking.examine):
         return real(file_name, *rest)
 
 
+def write_down(owner, method):
+    """The step names the method and its first argument."""
+    real = getattr(owner, method)
+
+    def wrapped(self, subject, *rest):
+        with around(f"{method} {subject}"):
+            return real(self, subject, *rest)
+
+    setattr(owner, method, wrapped)
+
+
 if __name__ == "__main__":
-    CONTROLS, DATA = Path(sys.argv.pop(1)), sys.argv[sys.argv.index("--data-dir") + 1]
+    CONTROLS, is_service = Path(sys.argv.pop(1)), sys.argv[1] == "serve"
+    DATA = sys.argv[sys.argv.index("--data-dir") + 1] if is_service else CONTROLS
+    write_down(Folders, "append")
+    for method in ("put", "create", "copy", "delete"):
+        write_down(Bucket, method)
     STEPS = os.open(CONTROLS / "steps", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     os.fsync, os.rename, checking.examine = fsync, rename, examine
     Transaction.__aexit__, RequestResponseCycle.send = end_transaction, send
-    runpy.run_module("cubemill", run_name="__main__")
+    runpy.run_module("cubemill" if is_service else "dask", run_name="__main__")

@@ -13,17 +13,8 @@ from tests.harness import PATIENCE_SECONDS, TOKEN, Service
 long = pytest.mark.skipif(not os.environ.get("LONG_TESTS"), reason="takes minutes; set LONG_TESTS=1")
 
 
-class Rig(Service):
-    """Runs under `launcher.py`, in `folder / "data"`."""
-
-    def __init__(self, folder, **settings):
-        super().__init__(folder / "data", **settings)
-        self.controls = folder
-        self.command = (sys.executable, "-m", "tests.faults.launcher", folder)
-
-    def restart(self, *, kill=False):
-        self.stop(kill=kill)
-        self.start()
+class Controls:
+    """The steps of the processes that `launcher.py` runs with the folder `controls`, and the orders to them."""
 
     def steps(self):
         return (self.controls / "steps").read_text().splitlines()
@@ -38,7 +29,20 @@ class Rig(Service):
         try:
             yield
         finally:
-            order.unlink()
+            order.unlink(missing_ok=True)
+
+
+class Rig(Service, Controls):
+    """Runs under `launcher.py`, in `folder / data`."""
+
+    def __init__(self, folder, data="data", bucket=None, **settings):
+        super().__init__(folder / data, **settings, **(bucket.settings() if bucket else {}))
+        self.controls, self.bucket = folder, bucket
+        self.command = (sys.executable, "-m", "tests.faults.launcher", folder)
+
+    def restart(self, *, kill=False):
+        self.stop(kill=kill)
+        self.start()
 
     def await_death(self):
         assert self.process.wait(PATIENCE_SECONDS) == -9
@@ -85,4 +89,7 @@ def misplaced(service):
         found = {(path.parent.name, path.name.split(".")[0], path.stat().st_size) for path in paths if path.is_file()}
     except FileNotFoundError as moved:
         return {moved.filename}
+    for key, size in service.bucket.sizes().items() if service.bucket else ():
+        if not key.startswith("untracked-files/"):
+            found.add((key.rpartition("/")[0], key.rpartition("/")[2].split(".")[0], size))
     return tracked ^ {each for each in found if each != (".drafts", each[1], 0)}

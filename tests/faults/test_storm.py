@@ -11,7 +11,7 @@ from contextlib import suppress
 import asyncpg
 import pytest
 
-from tests.faults.rig import Rig, begin_upload, long, misplaced, unfinished
+from tests.faults.rig import Rig, begin_upload, long
 from tests.faults.traffic import Traffic
 from tests.harness import eventually
 
@@ -123,16 +123,8 @@ def weather(rig, seed, faults, seconds):
             getattr(storm, fault)(*arguments)
             struck[fault] += 1
             print(struck.total(), fault, *arguments, flush=True)
-    eventually(lambda: not any(state != "Error" for _, state in unfinished(rig)), seconds=120)
-    assert rig.sql("SELECT pid, error FROM ingestion.file_tracker WHERE file_status <> 'Archived'") == []
-    traffic.check()
-    if misplaced(rig):
-        rig.restart()  # rather than wait for the next sweep
-    with suppress(AssertionError):
-        eventually(lambda: not misplaced(rig), seconds=10)
-    assert misplaced(rig) == set()
-    files, rows = rig.sql("SELECT count(*), sum(processed_data_count) FROM ingestion.file_tracker")[0]
-    print(f"{struck.total()} faults {dict(struck)}; {files} files, {rows} rows")
+    traffic.assert_nothing_lost(rig)
+    print(f"{struck.total()} faults {dict(struck)}")
     return struck
 
 

@@ -5,10 +5,12 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import count
 
 import httpx2
 
+from tests.faults.rig import misplaced, unfinished
 from tests.harness import PATIENCE_SECONDS, TOKEN, eventually, schema
 
 SCHOOLS = 12
@@ -17,10 +19,11 @@ SCHOOL = schema(["school", "district"], school="integer", district={"type": "int
 
 
 class Traffic:
-    """Each batch that is sent has one invalid row."""
+    """Each batch that is sent has one invalid row. Each request goes to one of `urls`; `pace` stretches the pauses."""
 
-    def __init__(self, service, seed):
-        self.service, self._seed, self._ids = service, seed, count()
+    def __init__(self, service, seed, pace=1):
+        self.service, self._seed, self._pace, self._ids = service, seed, pace, count()
+        self.urls = [service.url]
         self.schools = service.register(SCHOOL, "dimension", key=["school"], schedule="@arrival")
         self.appended = service.register(MARK, schedule="@arrival")
         self.keyed = service.register(MARK, key=["id"], schedule="@arrival")
@@ -60,8 +63,8 @@ class Traffic:
 
     def _keep_sending(self, send, number):
         chance, headers = random.Random(f"{self._seed} {number}"), {"Authorization": f"Bearer {TOKEN}"}
-        with httpx2.Client(base_url=self.service.url, headers=headers, timeout=60, trust_env=False) as http:
-            while not self._stopping.wait(chance.uniform(0.02, 0.2)):
+        with httpx2.Client(headers=headers, timeout=60, trust_env=False) as http:
+            while not self._stopping.wait(self._pace * chance.uniform(0.02, 0.2)):
                 send(http, chance)
 
     def _marks(self, chance, ids):
@@ -80,7 +83,7 @@ class Traffic:
 
     def _without_key(self, http, chance):
         rows = self._new_marks(chance, 5)
-        is_kept = _is_acknowledged(http, self._json(self.appended, rows) | {"headers": None})
+        is_kept = self._is_acknowledged(http, self._json(self.appended, rows) | {"headers": None})
         (self.acknowledged[self.appended] if is_kept else self.unanswered).append(rows[:-1])
 
     def _corrections(self, http, chance):
@@ -107,13 +110,34 @@ class Traffic:
 
     def _insist(self, request_for, http, name, rows):
         request, deadline = request_for(name, rows), time.monotonic() + 2 * PATIENCE_SECONDS
-        while not _is_acknowledged(http, request):
+        while not self._is_acknowledged(http, request):
             assert time.monotonic() < deadline, "the service did not come back"
             time.sleep(0.1)
         self.acknowledged[name].append(rows[:-1])
 
-    def check(self):
-        """Call this once every file has been loaded."""
+    def _is_acknowledged(self, http, request):
+        http.base_url = random.choice(self.urls)
+        try:
+            reply = http.post(**request)
+        except httpx2.TransportError:
+            return False
+        assert reply.status_code in (200, 429, 503), f"{reply.status_code} {reply.text}"
+        return reply.status_code == 200
+
+    def assert_nothing_lost(self, rig):
+        """Call this once the traffic has stopped, with a service that is still running."""
+        eventually(lambda: not any(state != "Error" for _, state in unfinished(rig)), seconds=120)
+        assert rig.sql("SELECT pid, error FROM ingestion.file_tracker WHERE file_status <> 'Archived'") == []
+        self._check_tables()
+        if misplaced(rig):
+            rig.restart()  # rather than wait for the next sweep
+        with suppress(AssertionError):
+            eventually(lambda: not misplaced(rig), seconds=10)
+        assert misplaced(rig) == set()
+        files, rows = rig.sql("SELECT count(*), sum(processed_data_count) FROM ingestion.file_tracker")[0]
+        print(f"{files} files, {rows} rows")
+
+    def _check_tables(self):
         service, stored = self.service, self.service.rows(self.appended, "id, school, n")
         ids = {row[0] for row in stored}
         kept = [*self.acknowledged[self.appended], *(rows for rows in self.unanswered if rows[0]["id"] in ids)]
@@ -138,12 +162,3 @@ class Traffic:
 
 def _tuples(batches):
     return [tuple(row.values()) for rows in batches for row in rows]
-
-
-def _is_acknowledged(http, request):
-    try:
-        reply = http.post(**request)
-    except httpx2.TransportError:
-        return False
-    assert reply.status_code in (200, 429, 503), f"{reply.status_code} {reply.text}"
-    return reply.status_code == 200

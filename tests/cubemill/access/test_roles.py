@@ -37,7 +37,29 @@ WHO_MAY = {
         "POST /ingestion/files/{pid}/reingest",
     ],
     "admin": [
-        *("GET /audit", "GET /tokens", "POST /tokens", "DELETE /tokens/{token}"),
+        "POST /spec/s3",
+        "DELETE /spec/s3/{scheduled_type}",
+        *(
+            *(f"{method} /data_{things}" for things in ("sources", "credentials") for method in ("POST", "GET")),
+            *(
+                f"{method} /data_{things}/{{id}}"
+                for things in ("sources", "credentials")
+                for method in ("GET", "PUT", "DELETE")
+            ),
+            *(f"PUT /data_sources/{{id}}/{verb}" for verb in ("activate", "pause")),
+            *(
+                f"POST /data_sources/{{id}}/{rest}"
+                for rest in ("config/validate", "probe/tree", "probe/files", "file/ingest")
+            ),
+            *(
+                f"GET /data_sources/{{id}}/metrics{rest}"
+                for rest in ("", "/run_summary", "/files_stats", "/files", "/files_raw", "/files_cron")
+            ),
+            "GET /audit",
+            "GET /tokens",
+            "POST /tokens",
+            "DELETE /tokens/{token}",
+        ),
         *(f"{method} /extractors" for method in ("GET", "POST")),
         *(f"{method} /extractors/{{name}}" for method in ("GET", "PUT", "DELETE")),
         *("GET /extractors/{name}/versions", "PUT /extractors/{name}/tags/{tag}", "POST /extractors/{name}/rollback"),
