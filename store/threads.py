@@ -21,10 +21,11 @@ def ahead(items: Iterable[T]) -> Iterator[Iterator[T]]:
     source = iter(items)
 
     def made() -> Iterator[T]:
-        coming = thread.submit(next, source, None)
-        while (item := coming.result()) is not None:
+        item = next(source, None)  # here, as Polars would compile its patterns anew in a new thread
+        while item is not None:
             coming = thread.submit(next, source, None)
             yield item
+            item = coming.result()
 
     with ThreadPoolExecutor(1) as thread:
         yield made()

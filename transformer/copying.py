@@ -16,6 +16,7 @@ from store.threads import ahead
 from transformer import binary
 
 _CHUNK_BYTES = 1 << 20
+SMALLEST_AS_BINARY = 256 << 10
 _LONG_CELL_BYTES = 16  # Postgres reads longer cells as text faster than they can be encoded
 _REMEDY = "re-ingest the file to check its original again"
 
@@ -33,7 +34,7 @@ async def copy_landed(
     with ExitStack() as stack:
         content, names = await asyncio.to_thread(_open_intact, folders, file, stack)
         dtypes = {column.name: binary.DTYPES[column.type] for column in columns if column.type in binary.DTYPES}
-        as_binary = dtypes.keys() >= set(names) and size < _LONG_CELL_BYTES * rows * len(names)
+        as_binary = dtypes.keys() >= set(names) and SMALLEST_AS_BINARY <= size < _LONG_CELL_BYTES * rows * len(names)
         if as_binary:
             pieces = binary.stream(landed.batches(content, size, _CHUNK_BYTES, dtypes))
         else:
