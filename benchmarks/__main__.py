@@ -1,44 +1,39 @@
-"""Runs the workloads and prints each one's ratio to its peer."""
+"""Runs the workloads and prints each one's ratio to its peer, the service's peak memory, and a chart."""
 
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import cyclopts
 
-from benchmarks import browsing, changes, datasets, peers, reading, requests, rest, shapes, uploads
+from benchmarks import (
+    browsing,
+    changes,
+    datasets,
+    national,
+    peers,
+    reading,
+    report,
+    requests,
+    rest,
+    shapes,
+    sources,
+    uploads,
+)
 from benchmarks.bench import Bench, Result
 from tests.sources.pulling import PullingService
 
-WORKLOADS = {
-    workload.__name__: workload
-    for workload in (
-        *(
-            uploads.upload,
-            peers.peers,
-            requests.json,
-            rest.rest,
-            datasets.datasets,
-            datasets.history,
-            reading.untidy,
-            reading.formats,
-        ),
-        *(
-            shapes.shapes,
-            shapes.files,
-            changes.upsert,
-            changes.corrections,
-            uploads.memory,
-            uploads.startup,
-            browsing.reads,
-        ),
-    )
-}
+_HEADLINE = uploads.upload, peers.peers, requests.json, datasets.datasets, datasets.history, uploads.memory
+_AT_TWO_SIZES = shapes.shapes, shapes.files, changes.upsert, changes.corrections
+_OTHERS = reading.untidy, reading.formats, browsing.reads, uploads.startup, national.national
+_SOURCES = rest.rest, sources.s3, sources.kafka
+WORKLOADS = {workload.__name__: workload for workload in (*_HEADLINE, *_AT_TWO_SIZES, *_OTHERS, *_SOURCES)}
 
 app = cyclopts.App(help="Workloads:\n\n" + "\n".join(f"- {name}: {each.__doc__}" for name, each in WORKLOADS.items()))
 
 
 @app.default
-def main(*workloads: str, runs: int = 3, scale: float = 1) -> None:
+def main(*workloads: str, runs: int = 5, scale: float | None = None) -> None:
     """Times the named workloads, or all of them.
 
     Parameters
@@ -46,29 +41,26 @@ def main(*workloads: str, runs: int = 3, scale: float = 1) -> None:
     runs
         Each figure is the median of this many.
     scale
-        Multiplies the number of rows.
+        Multiplies the number of rows. Without it, some workloads also run at a tenth of their size.
     """
     if unknown := set(workloads) - WORKLOADS.keys():
         raise SystemExit(f"No workload is called {', '.join(unknown)}; there are {', '.join(WORKLOADS)}")
-    print("| Workload | Cubemill | Peer | Its figure | Ratio | Target |\n|---|--:|---|--:|--:|---|")
+    print(report.HEADING)
+    results = []
     for name in workloads or WORKLOADS:
-        with (
-            tempfile.TemporaryDirectory(prefix="cubemill-") as folder,
-            PullingService(Path(folder) / "data") as service,
-        ):
-            service.http.timeout = 600
-            for result in WORKLOADS[name](Bench(service, Path(folder), runs, scale)):
-                print(_row(result), flush=True)
+        for size in [scale] if scale else [0.1, 1] if WORKLOADS[name] in _AT_TWO_SIZES else [1]:
+            results += _measure(name, runs, size)
+    print(*report.chart(results), sep="\n")
 
 
-def _row(result: Result) -> str:
-    def figure(value: float | None) -> str:
-        return "" if value is None else f"{value:,.{2 if result.unit == 's' else 0}f} {result.unit}"
-
-    target = f"≤ {result.at_most:g}" if result.at_most else f"≥ {result.at_least:g}" if result.at_least else ""
-    ratio = f"{result.score:.2f}" if result.theirs else ""
-    cells = [result.workload, figure(result.ours), result.peer, figure(result.theirs), ratio, target]
-    return f"| {' | '.join(cells)}{'' if result.holds else ', missed'} |"
+def _measure(name: str, runs: int, scale: float) -> Iterator[Result]:
+    with tempfile.TemporaryDirectory(prefix="cubemill-") as folder, PullingService(Path(folder) / "data") as service:
+        service.http.timeout = 600
+        bench = Bench(service, Path(folder), runs, scale)
+        for result in WORKLOADS[name](bench):
+            print(report.row(result, bench.peak_mib()), flush=True)
+            bench.forget_peak()
+            yield result
 
 
 app()

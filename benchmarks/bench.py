@@ -132,9 +132,12 @@ class Bench:
             raise RuntimeError(f"{table} has {count:,} rows, not {expected:,}")
 
     def peak_mib(self) -> float:
-        """The most memory that the service has held since it started, on Linux."""
+        """The most memory that the service has held since it started or forgot, on Linux."""
         status = Path(f"/proc/{self.service.process.pid}/status").read_text()
         return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
+
+    def forget_peak(self) -> None:
+        Path(f"/proc/{self.service.process.pid}/clear_refs").write_text("5")
 
     def restart(self) -> None:
         self.service.stop()

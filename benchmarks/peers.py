@@ -14,6 +14,7 @@ from benchmarks.bench import Bench, Result, seconds
 from benchmarks.data import ATTENDANCE, attendance, valid_count
 from tests.harness import unique
 
+_TARGETS = {"psql \\copy": 1, "dlt, Arrow and ADBC": 0.5}
 _ROOT = Path(__file__).parents[1]
 _PACKAGES = [
     "dlt[postgres,parquet]",
@@ -25,10 +26,11 @@ _PACKAGES = [
 
 
 def peers(bench: Bench) -> Iterator[Result]:
-    """The headline upload against dlt, DuckDB and pgloader."""
+    """The headline upload against psql, dlt, DuckDB and pgloader."""
     rows = attendance(bench.scaled(1_000_000), bad_share=0.01)
     path, python = bench.csv(rows), peer_environment()
     loaders: dict[str, Callable[[], float]] = {
+        "psql \\copy": partial(bench.bare_copy, ATTENDANCE, path, rows=rows.height),
         "dlt, Arrow and ADBC": partial(in_python, bench, python, "dlt", path, rows.height),
         "DuckDB": partial(in_python, bench, python, "duckdb", path, rows.height),
     }
@@ -36,7 +38,7 @@ def peers(bench: Bench) -> Iterator[Result]:
         loaders["pgloader"] = partial(_pgloader, bench, path, rows.height)
     ours, *theirs = bench.medians(lambda: bench.fresh_load(ATTENDANCE, path, rows=valid_count(rows)), *loaders.values())
     for name, taken in zip(loaders, theirs, strict=True):
-        yield Result(f"Upload of {rows.height:,} rows, 1% bad", ours, name, taken, 0.5 if "dlt" in name else None)
+        yield Result(f"Upload of {rows.height:,} rows, 1% bad", ours, name, taken, _TARGETS.get(name))
 
 
 def peer_environment() -> Path:

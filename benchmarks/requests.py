@@ -41,9 +41,9 @@ def json(bench: Bench) -> Iterator[Result]:
             )
         finally:
             empty.terminate()
-    yield Result("JSON, 1 record a request", single, "empty route", yardstick, at_least=0.2, unit="/s")
+    yield Result("JSON, 1 record a request", single, "empty route", yardstick, at_least=0.4, unit="/s")
     yield Result("The same, p99", sorted(slowest)[len(slowest) // 2], at_most=50, unit="ms")
-    yield Result("JSON, 1,000 records a request", batched, "empty route", yardstick, at_least=23, unit="/s")
+    yield Result("JSON, 1,000 records a request", batched, "empty route", yardstick, at_least=45, unit="/s")
 
 
 def _request(name: str, records: int) -> bytes:

@@ -16,7 +16,7 @@ def upload(bench: Bench) -> Iterator[Result]:
         lambda: bench.fresh_load(ATTENDANCE, path, rows=valid_count(rows)),
         lambda: bench.bare_copy(ATTENDANCE, path, rows=rows.height),
     )
-    yield Result(f"Upload of {rows.height:,} rows, 1% bad", ours, "psql \\copy", theirs, at_most=2)
+    yield Result(f"Upload of {rows.height:,} rows, 1% bad", ours, "psql \\copy", theirs, at_most=1)
 
 
 def memory(bench: Bench) -> Iterator[Result]:
