@@ -1,7 +1,8 @@
 """Reaching a Kafka cluster, and reading stretches of its partitions."""
 
+import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple, cast
@@ -86,20 +87,25 @@ class Cluster:
 @contextmanager
 def reached(config: ClusterConfig, pull: Pull) -> Iterator[Cluster]:
     """librdkafka opens its own connections, so every broker is checked before there is a consumer to call on them."""
-    server, options = _first_to_answer(config, pull), _options(config, pull)
+    server, options = _first_to_answer(_checked(config.brokers, pull)), _options(config, pull)
     with server.asked_to("start a session"):
-        metadata = _metadata(server, options)
-    for broker in metadata.brokers.values():
-        checked_address(pull.settings, str(broker.host), broker.port)
+        _checked(_advertised(options, pull), pull)
     with closing(Consumer({**options, **_CONSUMING, "group.id": config.group_id or "cubemill"})) as consumer:
+        with server.asked_to("list the topics"):
+            metadata = consumer.list_topics(timeout=pull.timeout_seconds)
+        _checked([f"{broker.host}:{broker.port}" for broker in metadata.brokers.values()], pull)
         yield Cluster(server, consumer, metadata)
 
 
-def _first_to_answer(config: ClusterConfig, pull: Pull) -> Server:
-    addresses = [address.rpartition(":") for address in config.brokers]
-    servers = [Server(host.strip("[]"), int(port), pull, (KafkaException,)) for host, _, port in addresses]
+def _checked(addresses: Sequence[str], pull: Pull) -> list[Server]:
+    parts = [address.rpartition(":") for address in addresses]
+    servers = [Server(host.strip("[]"), int(port), pull, (KafkaException,)) for host, _, port in parts]
     for server in servers:
         checked_address(pull.settings, server.host, server.port)
+    return servers
+
+
+def _first_to_answer(servers: list[Server]) -> Server:
     for server in servers[:-1]:
         with suppress(SourceFault), server.dial():
             return server
@@ -107,8 +113,8 @@ def _first_to_answer(config: ClusterConfig, pull: Pull) -> Server:
         return servers[-1]
 
 
-def _options(config: ClusterConfig, pull: Pull) -> dict[str, str | int]:
-    options: dict[str, str | int] = {
+def _options(config: ClusterConfig, pull: Pull) -> dict[str, Any]:
+    options: dict[str, Any] = {
         "bootstrap.servers": ",".join(config.brokers),
         "security.protocol": ("SASL_" if config.username else "") + ("SSL" if config.tls else "PLAINTEXT"),
         "client.id": "cubemill",
@@ -123,19 +129,23 @@ def _options(config: ClusterConfig, pull: Pull) -> dict[str, str | int]:
     return options
 
 
-def _metadata(server: Server, options: Mapping[str, Any]) -> ClusterMetadata:
-    """A refused login only makes the request time out. Its cause comes by a callback, so this asks in short turns."""
+def _advertised(options: dict[str, Any], pull: Pull) -> list[str]:
+    """Any request may be sent to an advertised broker, so this makes none, and reads the client's statistics.
+
+    An idle client learns the brokers as it connects, and with this back-off calls on none of them for a second.
+    """
     errors: list[KafkaError] = []
-    deadline, turn = time.monotonic() + server.pull.timeout_seconds, 0.25
-    with AdminClient(dict(options, error_cb=errors.append)) as client:
-        while (left := deadline - time.monotonic()) > 0:
-            server.pull.wait()
-            with suppress(KafkaException):
-                return client.list_topics(timeout=min(turn, left))
-            client.poll(0)
-            turn *= 2
-            if any(error.code() in _LASTING for error in errors):
-                break
+    reports: list[str] = []
+    idling = {"statistics.interval.ms": 10, "reconnect.backoff.ms": 2000}
+    deadline = time.monotonic() + pull.timeout_seconds
+    with AdminClient(options | idling | {"error_cb": errors.append, "stats_cb": reports.append}) as client:
+        while time.monotonic() < deadline and not any(error.code() in _LASTING for error in errors):
+            pull.wait()
+            client.poll(0.01)
+            while reports:
+                brokers = json.loads(reports.pop())["brokers"].values()
+                if learned := [broker["nodename"] for broker in brokers if broker["source"] == "learned"]:
+                    return learned
     if causes := [error for error in errors if error.code() != KafkaError._ALL_BROKERS_DOWN]:
         raise ConnectionError(causes[-1].str())
     raise TimeoutError

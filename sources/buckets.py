@@ -50,7 +50,7 @@ def opened(
         way_out = runner.run(stack.enter_async_context(tunnel(pull.settings, only=(server.host, server.port))))
         try:
             client: ClientConfig = {
-                "proxy_url": way_out.url.replace("socks5:", "socks5h:"),
+                "proxy_url": f"http://127.0.0.1:{way_out.port}",
                 "allow_http": url.scheme == "http",
                 "connect_timeout": patience,
                 "read_timeout": patience,

@@ -6,7 +6,7 @@ import poplib
 import socket
 import ssl
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Protocol
@@ -120,16 +120,18 @@ class Pop3(poplib.POP3):
     @classmethod
     @contextmanager
     def opened(cls, account: Account) -> Iterator["Pop3"]:
-        """It ends without QUIT, at which a server marks the messages that were fetched as read."""
         with account.server.asked_to("start a session"):
             box = cls(account)
-        with closing(box):
+        try:
             with account.server.asked_to("log in"):
                 if account.tls == "explicit":
                     box.stls(account.trust)
                 box.user(account.username)
                 box.pass_(account.password)
             yield box
+        finally:
+            with suppress(OSError):  # a failed handshake has closed the socket already
+                box.close()
 
     def keys(self) -> list[str]:
         listed = map(bytes.split, self.uidl()[1])
@@ -140,7 +142,9 @@ class Pop3(poplib.POP3):
         return ((key, _parsed(self.top(self._numbers[key], 0)[1])) for key in keys)
 
     def message(self, key: str) -> MailMessage:
-        return _parsed(self.retr(self._numbers[key])[1])
+        lines = self.retr(self._numbers[key])[1]
+        self.rset()  # or the server would mark it as read
+        return _parsed(lines)
 
 
 def _parsed(lines: list[bytes]) -> MailMessage:

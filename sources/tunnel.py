@@ -1,4 +1,4 @@
-"""A SOCKS5 proxy on loopback that applies the guard, for clients that open connections of their own."""
+"""A proxy on loopback that applies the guard, for clients that open connections of their own: SOCKS5, or HTTP."""
 
 import asyncio
 import socket
@@ -6,6 +6,7 @@ import struct
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from sources.connector import SourceFault
 from sources.network import Refused, checked_addresses
@@ -14,6 +15,15 @@ from store.settings import MIB, Settings
 _NO_SIGN_IN = b"\5\0"
 _CONNECT, _BY_NAME, _BY_IPV4 = 1, 3, 1
 _GRANTED, _DENIED = (bytes([5, verdict, 0, _BY_IPV4]) + bytes(6) for verdict in (0, 2))
+
+
+@dataclass(frozen=True)
+class _Call:
+    host: str
+    port: int
+    granted: bytes = _GRANTED  # what the client is told
+    denied: bytes = _DENIED
+    opening: bytes = b""  # what the server is told first
 
 
 @dataclass
@@ -40,14 +50,17 @@ class Tunnel:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with suppress(OSError, EOFError):
+        with suppress(OSError, EOFError, ValueError, asyncio.LimitOverrunError):
+            first = await reader.readexactly(1)
+            call = await (_socks_call(reader, writer) if first == b"\5" else _http_call(first, reader))
             try:
-                far_reader, far_writer = await self._open(*await _destination(reader, writer))
+                far_reader, far_writer = await self._open(call.host, call.port)
             except SourceFault as fault:
                 self.fault = fault
-                writer.write(_DENIED)
+                writer.write(call.denied)
                 return
-            writer.write(_GRANTED)
+            writer.write(call.granted)
+            far_writer.write(call.opening)
             asking = asyncio.create_task(_pass_on(reader, far_writer))
             try:
                 while chunk := await far_reader.read(MIB):
@@ -83,19 +96,29 @@ async def tunnel(settings: Settings, only: tuple[str, int] | None = None) -> Asy
         await opened.close()
 
 
-async def _destination(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> tuple[str, int]:
-    _, methods = await reader.readexactly(2)
-    await reader.readexactly(methods)
+async def _socks_call(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> _Call:
+    await reader.readexactly(ord(await reader.readexactly(1)))
     writer.write(_NO_SIGN_IN)
     _, command, _, kind = await reader.readexactly(4)
     if command != _CONNECT:
-        raise Refused("A source may open only TCP connections")
+        raise ConnectionRefusedError("A source may open only TCP connections")
     if kind == _BY_NAME:
         host = (await reader.readexactly(ord(await reader.readexactly(1)))).decode(errors="replace")
     else:
         family, length = (socket.AF_INET, 4) if kind == _BY_IPV4 else (socket.AF_INET6, 16)
         host = socket.inet_ntop(family, await reader.readexactly(length))
-    return host.strip("[]"), int.from_bytes(await reader.readexactly(2))
+    return _Call(host.strip("[]"), int.from_bytes(await reader.readexactly(2)))
+
+
+async def _http_call(first: bytes, reader: asyncio.StreamReader) -> _Call:
+    """For obstore, which has no SOCKS. A request without TLS is passed on, and has its connection to itself."""
+    method, target, rest = (first + await reader.readuntil(b"\r\n\r\n")).decode("latin-1").split(" ", 2)
+    url = urlsplit(f"//{target}" if method == "CONNECT" else target)
+    host, port = url.hostname or "", url.port or 80
+    if method == "CONNECT":
+        return _Call(host, port, b"HTTP/1.1 200 OK\r\n\r\n", b"")
+    request = f"{method} {target.removeprefix(f'http://{url.netloc}')} {rest.rstrip()}\r\nConnection: close\r\n\r\n"
+    return _Call(host, port, b"", b"", request.encode("latin-1"))
 
 
 async def _pass_on(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -30,7 +30,7 @@ class S3:
 
     def bucket(self):
         """Makes an empty bucket, and gives its name."""
-        name = unique("bucket").replace("_", "-")
+        name = unique("bucket").replace("_", "")
         httpx2.put(f"{self.endpoint}/{name}", trust_env=False, timeout=PATIENCE_SECONDS).raise_for_status()
         return name
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from email.errors import MessageError
+from pathlib import PureWindowsPath
 from typing import Literal
 
 from imap_tools.message import MailAttachment, MailMessage
@@ -127,5 +128,6 @@ def _folded(text: str) -> str:
 
 
 def _file_name(stated: str) -> str:
-    name = " ".join(stated.split())[-_LONGEST_NAME:]
-    return "".join(each if each.isprintable() and each not in "/\\" else "_" for each in name)
+    """Some programs state a whole path, with either kind of slash."""
+    name = " ".join(PureWindowsPath(stated).name.split())[-_LONGEST_NAME:]
+    return "".join(each if each.isprintable() else "_" for each in name)

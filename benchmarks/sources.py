@@ -1,0 +1,74 @@
+"""Pulls from S3 and Kafka, each against an emulator that shares the machine."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import polars as pl
+
+from benchmarks.bench import Bench, Result, seconds
+from benchmarks.data import ATTENDANCE, attendance, valid_count
+from tests import emulators
+from tests.harness import eventually, unique
+
+_MESSAGES_A_TOPIC = 100_000  # the mock cluster keeps 5 MB of each partition
+
+
+def s3(bench: Bench) -> Iterator[Result]:
+    """A million rows from S3, 1% of them bad, from activate to Archived; peak memory at that and five times it."""
+    with emulators.s3() as server:
+
+        def stock(rows: pl.DataFrame) -> Callable[[], float]:
+            server.store(bucket := server.bucket()).put("attendance.csv", bench.csv(rows), use_multipart=False)
+            config = {"endpoint": server.endpoint, "bucket": bucket, "on_change": "replace"}
+            keys = {"access_key_id": server.access_key_id, "secret_access_key": server.secret_access_key}
+            return partial(_pull, bench, "s3", config, keys, valid_count(rows))
+
+        rows = attendance(bench.scaled(1_000_000), bad_share=0.01)
+        pull, path = stock(rows), bench.csv(rows)
+        ours, theirs = bench.medians(pull, lambda: bench.fresh_load(ATTENDANCE, path, rows=valid_count(rows)))
+        yield Result(f"Pull of {rows.height:,} rows from S3", ours, "its upload", theirs, at_most=1.5)
+        more = attendance(5 * rows.height, bad_share=0.01)
+        yield _memory(bench, f"{more.height:,} rows from S3", pull, stock(more))
+
+
+def kafka(bench: Bench) -> Iterator[Result]:
+    """A million JSON messages from Kafka, from activate to Archived; peak memory at that and five times it."""
+    with emulators.kafka(**{"compression.type": "lz4"}) as cluster:
+
+        def stock(rows: pl.DataFrame) -> Callable[[], float]:
+            name = unique("attendance")
+            for number, part in enumerate(rows.iter_slices(_MESSAGES_A_TOPIC)):
+                cluster.send(f"{name}.{number}", part.write_ndjson().splitlines(), partitions=4)
+            config = {"brokers": [cluster.address], "tls": False, "topic_pattern": f"{name}.*"}
+            return partial(_pull, bench, "kafka", config, None, valid_count(rows))
+
+        count = bench.scaled(1_000_000)
+        (taken,) = bench.medians(pull := stock(attendance(count, bad_share=0.01)))
+        yield Result(f"Pull of {count:,} messages from Kafka", count / taken, unit="messages/s")
+        yield _memory(bench, f"{5 * count:,} messages from Kafka", pull, stock(attendance(5 * count, bad_share=0.01)))
+
+
+def _pull(bench: Bench, source_type: str, config: dict[str, object], credentials: object, rows: int) -> float:
+    service = bench.service
+    source = service.source(source_type, config, name := service.register(ATTENDANCE), credentials=credentials)
+
+    def load() -> None:
+        service.activate(source)
+        eventually(lambda: service.metrics(source, "run_summary")[0]["finished_at"], 600)
+        bench.run(name)
+
+    taken = seconds(load)
+    bench.expect_rows(f"ingestion.{name}", rows)
+    service.call("PUT", f"/data_sources/{source}/pause")
+    service.call("DELETE", f"/data_sources/{source}")
+    bench.drop(name)
+    return taken
+
+
+def _memory(bench: Bench, what: str, small: Callable[[], float], large: Callable[[], float]) -> Result:
+    def peak(pull: Callable[[], float]) -> float:
+        bench.restart()
+        pull()
+        return bench.peak_mib()
+
+    return Result(f"Peak memory, {what}", peak(large), "a fifth of them", peak(small), at_most=1.25, unit="MiB")
