@@ -12,7 +12,8 @@ info:
 
     Every route also answers under `/api`. Names match in any letter case. Routes that cQube has answer 400 where
     the others answer 404 or 409. Sent to an empty service in the order of `openapi.yaml`, all the examples work
-    but that of `/sign-in`, which needs a real code. Every reply has an `X-Request-Id`, to find it by in the log.
+    but that of `/sign-in`, which needs a real code, and those that read a source's folder, which must exist and be
+    allowed. Every reply has an `X-Request-Id`, to find it by in the log.
 servers:
   - url: /
 security:
@@ -22,6 +23,7 @@ tags:
   - {name: Ingestion, description: Sending records and files.}
   - {name: Files, description: "Following, moving and deleting what was sent."}
   - {name: Pipelines, description: "Loading waiting files, now or on a schedule."}
+  - {name: Sources, description: "Pulling files and records from elsewhere, now or on a schedule."}
   - {name: Extractors, description: "Browser steps that fetch files from a site, in versions."}
   - {name: Queries, description: Reading loaded rows.}
   - {name: Access, description: "Tokens, and the log of changes."}
@@ -1069,6 +1071,12 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/File"
+                required: [loads, next]
+                properties:
+                  loads:
+                    enum: [on_arrival, on_schedule, on_request, null]
+                    description: What will load it. Null unless it waits for a run or is in one.
+                  next: {type: [string, "null"], description: The same in words.}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -1336,6 +1344,609 @@ paths:
         - $ref: "#/components/parameters/DropData"
       responses:
         "200": {$ref: "#/components/responses/SpecDeleted"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_credentials:
+    post:
+      tags: [Sources]
+      operationId: createCredentials
+      summary: Save credentials
+      description: For admins, as are all the routes of sources. No reply ever holds a secret.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewCredentials"
+              required: [name]
+            example: {name: schools token, credentials: {token: not-a-real-token}}
+      responses:
+        "200": {$ref: "#/components/responses/Credentials"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      tags: [Sources]
+      operationId: listCredentials
+      summary: List credentials, newest first
+      parameters:
+        - $ref: "#/components/parameters/Expand"
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page of credentials.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [data_credentials]
+                properties:
+                  data_credentials: {type: array, items: {$ref: "#/components/schemas/Credentials"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources:
+    post:
+      tags: [Sources]
+      operationId: createSource
+      summary: Make a source
+      description: Only `name` is needed. The config is checked when the source is activated.
+      parameters:
+        - $ref: "#/components/parameters/Expand"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewSource"
+              required: [name]
+            example:
+              name: exports
+              source_type: folder
+              source_config: {path: /srv/exports, glob: "*.csv"}
+              ingestion_type: event
+              ingestion_name: enrolment
+              on_change: replace
+              poll_schedule: "0 0 6 * * ?"
+      responses:
+        "200": {$ref: "#/components/responses/Source"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      tags: [Sources]
+      operationId: listSources
+      summary: List sources, newest first
+      parameters:
+        - $ref: "#/components/parameters/Expand"
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page of sources.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [data_sources]
+                properties:
+                  data_sources: {type: array, items: {$ref: "#/components/schemas/Source"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}/config/validate:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    post:
+      tags: [Sources]
+      operationId: validateSource
+      summary: Check a source's config, without connecting
+      description: >-
+        The body is a `source_config`, or fields of a source with `source_config` among them. With no body, the
+        stored source is checked.
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object}
+            example: {path: /srv/exports, glob: "*.xlsx"}
+      responses:
+        "200":
+          description: Each field of the config, and any other that has a fault.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, valid, output]
+                properties:
+                  status: {const: ok}
+                  valid: {type: boolean}
+                  output:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, value, errors]
+                      properties:
+                        name: {type: string}
+                        value: {}
+                        errors: {$ref: "#/components/schemas/Texts"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}/probe/tree:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    post:
+      tags: [Sources]
+      operationId: probeTree
+      summary: List a source's files and folders
+      description: A source that cannot be reached is a 400 with the cause.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                depth: {type: integer, minimum: 1, maximum: 64, default: 3}
+            example: {depth: 2}
+      responses:
+        "200":
+          description: The top level.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, truncated, output]
+                properties:
+                  status: {const: ok}
+                  truncated: {type: boolean, description: "The source has more than 10,000 files."}
+                  output: {type: array, items: {$ref: "#/components/schemas/SourceEntry"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}/probe/files:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    post:
+      tags: [Sources]
+      operationId: probeFile
+      summary: Show the format and first 20 records of a source's file
+      description: Without `path`, of the first file that matches, or of a source of records. Nothing is kept.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                path: {type: string}
+            example: {path: march.csv}
+      responses:
+        "200":
+          description: The sample.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, output]
+                properties:
+                  status: {const: ok}
+                  output:
+                    type: object
+                    required: [path, format, columns, records]
+                    properties:
+                      path: {type: [string, "null"]}
+                      format: {type: string, examples: [csv]}
+                      columns: {$ref: "#/components/schemas/Texts"}
+                      records: {type: array}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}/activate:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    put:
+      tags: [Sources]
+      operationId: activateSource
+      summary: Pull now, and then on schedule
+      description: On a source that is active already, it starts another pull.
+      responses:
+        "200":
+          description: The source, and the id of the pull.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Source"
+                required: [run_id]
+                properties:
+                  run_id: {type: integer}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}/file/ingest:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    post:
+      tags: [Sources]
+      operationId: ingestSourceFile
+      summary: Fetch one file again, to replace its earlier rows
+      description: Answers once the file has been fetched, or after 30 seconds with a `pid` of null.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [file]
+              properties:
+                file: {type: string}
+            example: {file: march.csv}
+      responses:
+        "200":
+          description: The pull, and the new file.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, run_id, pid]
+                properties:
+                  status: {const: ok}
+                  run_id: {type: integer}
+                  pid: {type: [integer, "null"]}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}/pause:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    put:
+      tags: [Sources]
+      operationId: pauseSource
+      summary: Stop a source's schedule, and any pull under way
+      responses:
+        "200": {$ref: "#/components/responses/Source"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}/metrics:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    get:
+      tags: [Sources]
+      operationId: sourceTotals
+      summary: Count all that a source has brought
+      parameters:
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - {name: aggregate, in: query, schema: {type: boolean}, example: true}
+      responses:
+        "200":
+          description: The totals, and with `aggregate` those of each day (UTC).
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Brought"
+                properties:
+                  metrics:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Brought"
+                      required: [day]
+                      properties:
+                        day: {type: string, format: date}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}/metrics/files_stats:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    get:
+      tags: [Sources]
+      operationId: sourceFileCounts
+      summary: Count a source's files by status
+      parameters:
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/PullStatus"
+      responses:
+        "200":
+          description: The counts, going by each file's latest attempt.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [metrics]
+                properties:
+                  metrics:
+                    type: object
+                    propertyNames: {$ref: "#/components/schemas/PullStatus"}
+                    additionalProperties: {type: integer}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}/metrics/run_summary:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    get:
+      tags: [Sources]
+      operationId: listPulls
+      summary: "List a source's pulls, with what each brought"
+      parameters:
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/PullStatus"
+        - $ref: "#/components/parameters/PullId"
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [metrics]
+                properties:
+                  metrics: {type: array, items: {$ref: "#/components/schemas/Pull"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}/metrics/files_cron:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    get:
+      tags: [Sources]
+      operationId: listPolls
+      summary: "List a source's pulls, with what each found"
+      parameters:
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/PullStatus"
+        - $ref: "#/components/parameters/PullId"
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [metrics]
+                properties:
+                  metrics: {type: array, items: {$ref: "#/components/schemas/Poll"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}/metrics/files:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    get:
+      tags: [Sources]
+      operationId: listSourceFiles
+      summary: "List a source's files, by the latest attempt at each"
+      parameters:
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/PullStatus"
+        - $ref: "#/components/parameters/PullId"
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [metrics]
+                properties:
+                  metrics: {type: array, items: {$ref: "#/components/schemas/Fetch"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}/metrics/files_raw:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    get:
+      tags: [Sources]
+      operationId: listFetches
+      summary: "List every attempt at a source's files"
+      parameters:
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/PullStatus"
+        - $ref: "#/components/parameters/PullId"
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [metrics]
+                properties:
+                  metrics: {type: array, items: {$ref: "#/components/schemas/Fetch"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    get:
+      tags: [Sources]
+      operationId: getSource
+      summary: Show a source
+      parameters:
+        - $ref: "#/components/parameters/Expand"
+      responses:
+        "200": {$ref: "#/components/responses/Source"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    put:
+      tags: [Sources]
+      operationId: reviseSource
+      summary: Change a source
+      description: Fields that are left out stay as they are; `source_config` is replaced whole.
+      parameters:
+        - $ref: "#/components/parameters/Expand"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewSource"}
+            example: {poll_schedule: "0 7 * * 1-5", timezone: Asia/Kolkata}
+      responses:
+        "200": {$ref: "#/components/responses/Source"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      tags: [Sources]
+      operationId: deleteSource
+      summary: Delete a source that is not active
+      description: What it loaded stays.
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_credentials/{id}:
+    parameters:
+      - $ref: "#/components/parameters/CredentialsId"
+    get:
+      tags: [Sources]
+      operationId: getCredentials
+      summary: Show credentials, without their secrets
+      parameters:
+        - $ref: "#/components/parameters/Expand"
+      responses:
+        "200": {$ref: "#/components/responses/Credentials"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    put:
+      tags: [Sources]
+      operationId: reviseCredentials
+      summary: Change credentials
+      description: Secrets that are left out stay as they are, and null removes one.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewCredentials"}
+            example: {credentials: {token: another-unreal-token}}
+      responses:
+        "200": {$ref: "#/components/responses/Credentials"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      tags: [Sources]
+      operationId: deleteCredentials
+      summary: Delete credentials that no source uses
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -1856,6 +2467,13 @@ components:
     IngestionName: {name: ingestion_name, in: query, schema: {type: string}, example: attendance}
     Page: {name: page, in: query, schema: {type: integer, minimum: 1, maximum: 2147483648, default: 1}}
     Size: {name: size, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+    SourceId: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Id"}, example: 1}
+    CredentialsId: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Id"}, example: 1}
+    Expand: {name: expand, in: query, description: Adds the related objects., schema: {type: boolean}}
+    From: {name: from, in: query, schema: {$ref: "#/components/schemas/Moment"}}
+    To: {name: to, in: query, description: A date counts to its end., schema: {$ref: "#/components/schemas/Moment"}}
+    PullStatus: {name: status, in: query, schema: {$ref: "#/components/schemas/PullStatus"}}
+    PullId: {name: run_id, in: query, schema: {$ref: "#/components/schemas/Id"}}
     DropData:
       name: drop_data
       in: query
@@ -1988,6 +2606,16 @@ components:
             allOf:
               - $ref: "#/components/schemas/Message"
               - $ref: "#/components/schemas/Schedule"
+    Source:
+      description: The source.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Source"}
+    Credentials:
+      description: The credentials.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Credentials"}
     Invalid:
       description: The request is wrong; the message says what to change.
       content:
@@ -2441,6 +3069,113 @@ components:
               surplus: {type: [string, "null"], description: What the row has beyond its columns.}
               faults: {type: array, items: {$ref: "#/components/schemas/CellFault"}}
 
+    NewCredentials:
+      type: object
+      properties:
+        name: {type: string, minLength: 1, maxLength: 255}
+        description: {type: [string, "null"]}
+        credentials: {type: object, writeOnly: true, description: The secrets by name.}
+    Credentials:
+      type: object
+      required: [id, name, description, secret_names, owner, created_at, updated_at]
+      properties:
+        id: {type: integer}
+        name: {type: string}
+        description: {type: [string, "null"]}
+        secret_names: {$ref: "#/components/schemas/Texts"}
+        owner: {type: string}
+        created_at: {$ref: "#/components/schemas/Time"}
+        updated_at: {$ref: "#/components/schemas/Time"}
+        data_sources: {type: array, description: "With `expand`: the `id` and `name` of each that uses them."}
+    NewSource:
+      type: object
+      properties:
+        name: {type: string, minLength: 1, maxLength: 255}
+        description: {type: [string, "null"]}
+        source_type: {enum: [rest, http, folder, s3, azblob, gcs, ftp, sftp, mail, kafka, extractor, null]}
+        source_config:
+          type: object
+          description: Depends on the type. In any text, `{credentials.NAME}` stands for that secret.
+        data_credentials:
+          description: The id of saved credentials, or new ones.
+          anyOf:
+            - type: [integer, "null"]
+            - $ref: "#/components/schemas/NewCredentials"
+        poll_schedule: {type: [string, "null"], description: "Cron. Without it, activating pulls once."}
+        timezone: {type: string, default: UTC, description: Of `poll_schedule`.}
+        after: {type: [integer, string, "null"], description: The id or name of a source whose pulls this one follows.}
+        ingestion_type: {$ref: "#/components/schemas/Kind"}
+        ingestion_name: {type: [string, "null"], description: A spec that does not exist is inferred from the first file.}
+        mode: {enum: [INCREMENTAL, FULL], default: INCREMENTAL}
+        on_change: {enum: [replace, append, null], description: What a file is that changes under one name.}
+        allow_empty: {type: boolean, default: false, description: Lets an empty FULL pull remove the source's rows.}
+        force: {type: boolean, default: false, description: Loads files that look like copies of earlier ones.}
+        read: {$ref: "#/components/schemas/ReadOptions"}
+    Source:
+      $ref: "#/components/schemas/NewSource"
+      required: [id, name, source_type, source_config, data_credentials, mode, status, owner, next_runs]
+      properties:
+        id: {type: integer}
+        status: {enum: [INIT, ACTIVE, PAUSED]}
+        owner: {type: string}
+        created_at: {$ref: "#/components/schemas/Time"}
+        updated_at: {$ref: "#/components/schemas/Time"}
+        next_runs: {type: array, items: {$ref: "#/components/schemas/Time"}}
+        last_run:
+          description: With `expand`.
+          anyOf:
+            - $ref: "#/components/schemas/Pull"
+            - type: "null"
+    SourceEntry:
+      type: object
+      required: [type, path]
+      properties:
+        type: {enum: [file, folder]}
+        path: {type: string}
+        size: {type: [integer, "null"]}
+        modified: {type: [string, "null"], format: date-time}
+        matches: {type: boolean, description: Whether a pull would look at the file.}
+        children: {type: [array, "null"], description: A folder's entries; null past `depth`.}
+    PullStatus: {type: string, enum: [NOT_STARTED, IN_PROGRESS, COMPLETE, PARTIAL, ERROR]}
+    Brought:
+      type: object
+      required: [records, errors, size]
+      properties:
+        records: {type: integer, description: Rows accepted.}
+        errors: {type: integer, description: Rows rejected.}
+        size: {type: integer, description: Bytes fetched.}
+    Poll:
+      type: object
+      required: [run_id, trigger, status, error, created_at, listed, unsettled, files]
+      properties:
+        run_id: {type: integer}
+        trigger: {enum: [activate, schedule, after, file]}
+        status: {$ref: "#/components/schemas/PullStatus"}
+        error: {type: [string, "null"]}
+        created_at: {$ref: "#/components/schemas/Time"}
+        listed: {type: [integer, "null"], description: The source's files that match.}
+        unsettled: {type: [integer, "null"], description: Those that were still being written.}
+        files: {type: integer, description: Those that were handed to ingestion.}
+    Pull:
+      allOf:
+        - $ref: "#/components/schemas/Poll"
+        - $ref: "#/components/schemas/Brought"
+      required: [started_at, finished_at]
+      properties:
+        started_at: {type: [string, "null"], format: date-time}
+        finished_at: {type: [string, "null"], format: date-time, description: When the fetching ended.}
+    Fetch:
+      $ref: "#/components/schemas/Brought"
+      required: [path, status, error, pid, file_status, duplicate_of, run_id, created_at]
+      properties:
+        path: {type: string}
+        status: {$ref: "#/components/schemas/PullStatus"}
+        error: {type: [string, "null"]}
+        pid: {type: [integer, "null"]}
+        file_status: {type: [string, "null"]}
+        duplicate_of: {type: [integer, "null"], description: The pid of the file that it is a copy of.}
+        run_id: {type: [integer, "null"]}
+        created_at: {$ref: "#/components/schemas/Time"}
     Role: {type: string, enum: [admin, editor, ingest, reader]}
     Project: {type: string, pattern: "^[a-z0-9][a-z0-9_.-]*$", maxLength: 64}
     Caller:

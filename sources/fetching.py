@@ -4,6 +4,7 @@ import asyncio
 import logging
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 
 from sources import marks, pulls
 from sources.connector import Files, FilesConfig, Item, Records, SourceFault
@@ -35,21 +36,22 @@ class Fetcher:
             await self._files(source, config)
 
     async def _records(self, records: Records, mark: Mark) -> None:
-        lander, has_more = self.lander, True
-        while has_more:
+        lander = self.lander
+        for batch in count(1):
             await self._wait_for_room()
             async with lander.uploads.receiving() as incoming:
                 progress = await self.session.call(partial(records.read, mark.cursor, Out(incoming, self.session.pull)))
-                has_more = progress.has_more
                 cursor = await asyncio.to_thread(_as_stored, progress.cursor)
-                mark = Mark(cursor=cursor, last_run=mark.last_run if has_more else lander.job.now)
-                path = f"{lander.source.definition.target}.jsonl"
+                mark = Mark(cursor=cursor, last_run=mark.last_run if progress.has_more else lander.job.now)
+                path = f"{lander.source.definition.target}-{lander.job.id}-{batch}.jsonl"
                 await lander.land(Fetched(incoming, path, mark, of_records=True, is_new=progress.is_new))
             if progress.acknowledge and not lander.snapshot:
                 try:
                     await self.session.call(progress.acknowledge)
                 except SourceFault:
                     log.warning("Source %d could not be told how far it has been read", lander.source.id)
+            if not progress.has_more:
+                return
 
     async def _files(self, files: Files, config: FilesConfig) -> None:
         connection, job = self.lander.connection, self.lander.job
@@ -66,7 +68,7 @@ class Fetcher:
             except (SourceFault, Invalid, Conflict, TooLarge) as error:
                 faults.append(f"{path}: {storable(str(error))}")
                 await pulls.note_miss(connection, job, path, error=storable(str(error)))
-                if self.lander.snapshot or await self._may_pass(error, path):
+                if self.lander.snapshot or await self._holds_up_the_rest(error, path):
                     break
         await pulls.note_listing(connection, job, listing.listed, len(unsettled))
         if faults:
@@ -76,7 +78,7 @@ class Fetcher:
         if not job.path:
             await marks.put(connection, self.lander.source, marks.WHOLE, Mark(last_run=job.now))
 
-    async def _may_pass(self, error: Exception, path: str) -> bool:
+    async def _holds_up_the_rest(self, error: Exception, path: str) -> bool:
         """Newer files wait one pull for a file that failed to come, so that a hiccup cannot change their order."""
         lander = self.lander
         return isinstance(error, SourceFault) and not await pulls.failed_before(lander.connection, lander.job, path)

@@ -13,6 +13,7 @@ from sources.marks import Mark
 from sources.model import Source
 from sources.probes import is_rowless
 from sources.pulls import Job
+from sources.repeats import repeats
 from sources.sessions import Preparer
 from spec.documents import parse_document
 from spec.model import Spec
@@ -60,7 +61,10 @@ class Lander:
         if is_repeat or await self._is_empty(fetched):
             await marks.put(connection, self.source, marked, replace(fetched.mark, digest=earlier.digest))
             return
-        upload = await self._upload(fetched, await self._spec(fetched))
+        spec = await self._spec(fetched)
+        upload = await self._upload(fetched, spec)
+        if fetched.of_records and not (upload.force or self.snapshot or spec.identity):
+            await self._refuse_repeated_records(fetched, spec)
         await asyncio.to_thread(fetched.incoming.draft.make_durable)
         async with connection.transaction():
             await marks.put(connection, self.source, marked, replace(fetched.mark, digest=digest))
@@ -80,6 +84,15 @@ class Lander:
             )
         return not fetched.incoming.size
 
+    async def _refuse_repeated_records(self, fetched: Fetched, spec: Spec) -> None:
+        content, folders = fetched.incoming.draft.file, self.preparer.store.folders
+        earlier = await pulls.last_file(self.connection, self.job, spec.id)
+        if earlier is not None and await asyncio.to_thread(repeats, content, earlier, folders):
+            raise Conflict(
+                f"These records repeat those of {earlier}, and the {spec} has no key. Set mode to FULL if the source "
+                "sends its whole list each time; or give it a cursor_field or id_field; or set force to load both"
+            )
+
     def _options(self, fetched: Fetched) -> ReadOptions:
         stated = ReadOptions.parse(self.source.definition.read)
         return stated.over(_AS_WE_WRITE_RECORDS) if fetched.of_records else stated
@@ -98,7 +111,7 @@ class Lander:
             f"source:{self.source.id}",
             self._options(fetched),
             force=stated.force or fetched.is_new or bool(replaced and replaced.force),
-            replaces=replaced and replaced.pid,
+            replaces=replaced.pid if replaced else None,
             origin=tracker.Origin(self.source.id, fetched.path, self.job.id, self.snapshot),
         )
 

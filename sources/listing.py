@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from ingestion.inbox import _UNFINISHED
+from ingestion.inbox import UNFINISHED
 from ingestion.readers.formats import is_known
 from sources.connector import Files, FilesConfig, Item, Pull, Writer
 from store.errors import TooLarge
@@ -26,7 +26,7 @@ def storable(text: str) -> str:
 
 def is_wanted(item: Item, glob: str | None) -> bool:
     steps = item.path.split("/")
-    if item.name.startswith((".", "~")) or item.name.lower().endswith(_UNFINISHED):
+    if item.name.startswith((".", "~")) or item.name.lower().endswith(UNFINISHED):
         return False
     if glob is None:
         return is_known(item.name)

@@ -34,7 +34,9 @@ async def files_by_status(connection: Connection, wanted: Search) -> dict[str, i
     return {status: count for status, count in counts.items() if wanted.status in (None, status)}
 
 
-async def rows_of(connection: Connection, view: View, wanted: Search, limit: int = 1, offset: int = 0) -> list[Row]:
+async def rows_of(
+    connection: Connection, view: View, wanted: Search, limit: int | None = 1, offset: int = 0
+) -> list[Row]:
     """Newest first."""
     query = SQL["run_summary" if view == "files_cron" else view]
     filters = (wanted.source_id, wanted.since, wanted.until, wanted.status, wanted.run_id)
@@ -43,6 +45,7 @@ async def rows_of(connection: Connection, view: View, wanted: Search, limit: int
 
 
 async def is_in_step(connection: Connection, source_id: int) -> bool:
-    """Whether the source has never been pulled, or its last pull has loaded."""
-    last = await rows_of(connection, "run_summary", Search(source_id))
-    return not last or last[0]["status"] == "COMPLETE" or (last[0]["status"] == "PARTIAL" and not last[0]["error"])
+    """Whether the source's last pull of everything has loaded, if there was one."""
+    runs = await rows_of(connection, "run_summary", Search(source_id), limit=None)
+    last = next((run for run in runs if run["trigger"] != "file"), None)
+    return last is None or (last["status"] in ("COMPLETE", "PARTIAL") and last["error"] is None)

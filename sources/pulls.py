@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from store.database import Connection, named_queries, row_as
+from store.files import File
 
 SQL = named_queries(__file__)
 
@@ -68,6 +69,12 @@ async def failed_before(connection: Connection, job: Job, path: str) -> bool:
 async def unchecked_files(connection: Connection, job: Job) -> int:
     count: int = await connection.fetchval(SQL["unchecked_files"], job.id)
     return count
+
+
+async def last_file(connection: Connection, job: Job, spec_id: int) -> File | None:
+    """The source's latest that is loaded or waiting."""
+    row = await connection.fetchrow(SQL["last_file"], job.source_id, spec_id)
+    return row_as(File, row) if row else None
 
 
 async def finish(connection: Connection, job: Job, error: str | None) -> None:

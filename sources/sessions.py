@@ -55,7 +55,7 @@ class Preparer:
             secrets=secrets,
             save_secret=save_secret,
             conceal=concealer.add,
-            fields=spec and tuple(column.field for column in spec.columns),
+            fields=tuple(column.field for column in spec.columns) if spec else None,
         )
         review = Review(stated, pull, concealer)
         await review.read(connection)
@@ -93,16 +93,19 @@ class Session:
     async def connected(self) -> AsyncIterator[None]:
         """The thread is a daemon: one that is stuck in a library is left behind, and can write nothing more."""
         threading.Thread(target=self._serve, name="pull", daemon=True).start()
-        closing = ExitStack()
+        closing, patience = ExitStack(), _CLOSING_SECONDS
         try:
             connect = self._review.connector.connect
             self.source = await self.call(lambda: closing.enter_context(connect(self.config, self.pull)))
             yield
+        except Stopped:
+            patience = 0
+            raise
         finally:
             self.pull.stopping.set()
             closed = self._submit(closing.close)
             self._calls.put(None)
-            await asyncio.wait([closed], timeout=_CLOSING_SECONDS)
+            await asyncio.wait([closed], timeout=patience)
             closed.cancel()
 
     async def call(self, work: Callable[[], T]) -> T:

@@ -28,9 +28,10 @@ async def complete(connection: Connection, snapshot: int) -> None:
 
 
 async def abandon(connection: Connection, source_id: int) -> None:
-    """Within a transaction, drops the files of the source's snapshot that was never completed."""
-    for file in tracker.files_of(await connection.fetch(SQL["staged"], source_id)):
-        await tracker.move(connection, file, Status.DELETED, error="Not loaded, as its FULL pull was cut short")
+    """Within a transaction, drops the files of a snapshot that was never completed, and parts them from its pull."""
+    for file in tracker.files_of(await connection.fetch(SQL["abandon"], source_id)):
+        if not file.is_finished:
+            await tracker.move(connection, file, Status.DELETED, error="Not loaded, as its FULL pull was cut short")
 
 
 async def drop_spoilt(connection: Connection) -> None:

@@ -4,11 +4,8 @@ SELECT nextval('cubemill.snapshots')
 -- name: complete
 UPDATE ingestion.file_tracker SET staged = false WHERE snapshot = $1 RETURNING *
 
--- name: staged
-SELECT * FROM ingestion.file_tracker
-WHERE source_id = $1 AND staged AND file_status IN ('Upload_in_progress', 'Uploaded', 'Processing')
-ORDER BY pid
-FOR NO KEY UPDATE
+-- name: abandon
+UPDATE ingestion.file_tracker SET staged = false, pull_id = NULL WHERE source_id = $1 AND staged RETURNING *
 
 -- name: spoilt
 SELECT file.*, lost.pid AS lost

@@ -66,9 +66,11 @@ SELECT * FROM ingestion.file_tracker JOIN descendants USING (pid)
 WHERE file_status NOT IN ('Error', 'Deleted') ORDER BY pid
 
 -- name: fetched_as
+-- A file of a snapshot that failed never stood for anything.
 SELECT * FROM ingestion.file_tracker
 WHERE file_status <> 'Deleted' AND position = (
-    SELECT max(position) FROM ingestion.file_tracker WHERE source_id = $1 AND spec_id = $2 AND source_path = $3
+    SELECT max(position) FROM ingestion.file_tracker
+    WHERE source_id = $1 AND spec_id = $2 AND source_path = $3 AND (snapshot IS NULL OR error IS NULL)
 )
 ORDER BY pid DESC
 LIMIT 1

@@ -114,7 +114,7 @@ class Loader:
             await tracker.move(connection, file, Status.DELETED)
         if not add and not loaded:
             return []
-        first, *others = add or [None]
+        first, others = next(iter(add), None), add[1:]
         change = await change_rows(
             work, folders, spec, add=first, remove=loaded, followed=bool(datasets) and not others
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ingestion.inbox import _is_being_written
+from ingestion.inbox import is_being_written
 from sources.connector import FilesConfig, Item, Pull, SourceFault, Writer
 from store.errors import Invalid
 from store.settings import MIB
@@ -57,7 +57,7 @@ class Folder:
 
     def fetch(self, item: Item, out: Writer) -> None:
         with (self.root / item.path).open("rb") as file:
-            is_closed = not _is_being_written(file)
+            is_closed = not is_being_written(file)
             while is_closed and _version(os.fstat(file.fileno())) == item.version:
                 if out.size == item.size or not (chunk := file.read(MIB)):
                     return

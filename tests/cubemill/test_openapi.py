@@ -25,6 +25,7 @@ OPERATIONS = {
     if method != "parameters"
 }
 SIGN_IN = "/sign-in"  # its example cannot hold a real code
+READS_A_FOLDER = ("/probe/tree", "/probe/files", "/activate", "/file/ingest")  # which an empty service does not allow
 
 
 def resolved(part):
@@ -103,7 +104,8 @@ def test_the_examples_work_in_order_on_an_empty_service(start_service):
     for (method, path), operation in OPERATIONS.items():
         for body in example_bodies(operation):
             reply = send_example(client, method, path, **body)
-            assert reply.status_code == (401 if path == SIGN_IN else 200), f"{method} {path}: {reply.text}"
+            refusal = 401 if path == SIGN_IN else 400 if path.endswith(READS_A_FOLDER) else None
+            assert reply.status_code == (refusal or 200), f"{method} {path}: {reply.text}"
 
 
 def test_refusals_are_as_documented(start_service):

@@ -1,5 +1,7 @@
 """A service with sources, and the steps of a user who makes one and pulls it."""
 
+from urllib.parse import urlencode
+
 from tests.harness import Service, eventually, unique
 
 ENDED = ("COMPLETE", "PARTIAL", "ERROR")
@@ -28,7 +30,7 @@ class PullingService(Service):
         return self.call("PUT", f"/data_sources/{source}/activate")["run_id"]
 
     def metrics(self, source, view, **filters):
-        return self.call("GET", f"/data_sources/{source}/metrics/{view}", **filters)["metrics"]
+        return self.call("GET", f"/data_sources/{source}/metrics/{view}?{urlencode(filters)}")["metrics"]
 
     def summary(self, source, run_id):
         return self.metrics(source, "run_summary", run_id=run_id)[0]

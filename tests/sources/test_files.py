@@ -1,11 +1,14 @@
 """What every source of files does, shown on a folder."""
 
 import os
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
-from sources.connector import Item
-from sources.listing import is_wanted
+from sources.connector import FilesConfig, Item, Pull
+from sources.listing import is_wanted, new_files
+from store.settings import Settings
 from tests.harness import eventually, schema, unique
 
 MARKS = schema(["school"], school="string", marks="integer")
@@ -109,14 +112,26 @@ def test_a_copy_is_not_counted_and_does_not_stand_for_its_original(puller, folde
 
 def test_a_cumulative_file_is_not_appended(puller, folder):
     name, source = fed(puller, folder, on_change="append")
-    for count in (150, 160):
-        (folder / "a.csv").write_text(csv(*(f"s{n},{n}" for n in range(count))))
+    for length in (150, 160):
+        (folder / "a.csv").write_text(csv(*(f"s{n},{n}" for n in range(length))))
         run = puller.pull(source)
     assert "repeats the rows of a.csv" in run["error"]
     assert len(puller.rows(name, "school")) == 150
 
 
-def test_a_file_is_left_while_it_grows_or_is_open(puller, folder):
+def test_a_file_is_left_while_it_grows():
+    sizes = count()
+    growing = SimpleNamespace(
+        items=lambda: [Item("whole.csv", "1", may_grow=True), Item("growing.csv", str(next(sizes)), may_grow=True)]
+    )
+    listing = new_files(growing, FilesConfig(settle_seconds=0.001), Pull(Settings()))
+    assert [[item.path for item in each] for each in (listing.ready, listing.unsettled)] == [
+        ["whole.csv"],
+        ["growing.csv"],
+    ]
+
+
+def test_a_file_is_left_while_it_is_open_for_writing(puller, folder):
     name, source = fed(puller, folder, on_change="append")
     with (folder / "a.csv").open("w", buffering=1) as file:
         file.write(csv("a,1"))

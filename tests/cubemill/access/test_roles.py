@@ -121,3 +121,20 @@ def test_a_name_brings_no_files_or_idempotency_keys_with_it(service, name):
             pids.add(sender.send(spec, [{"school": "a"}], **once)["pid"])
         service.call("DELETE", f"/tokens/{name}")
     assert len(pids) == 3
+
+
+def test_a_sender_mends_only_its_own_rejected_rows(service, caller):
+    name, ours, theirs = service.register(MARKS), caller("ingest"), caller("ingest")
+
+    def mend(sender, pid, marks="2", **fields):
+        content = f"_parent,school,marks\n{pid},b,{marks}\n"
+        return sender.wait_for(sender.upload(name, content, **fields)["pid"], "Uploaded", "Error")
+
+    other = theirs.wait_for(theirs.upload(name, "school,marks\na,1\nb,x\n")["pid"], "Uploaded")["pid"]
+    go_between = mend(ours, other, "y")["pid"]
+    for pid in (other, go_between):
+        assert "did not send" in mend(ours, pid, force=True)["error"]
+    own = mend(theirs, other)
+    assert own["error"] is None
+    service.call("DELETE", f"/ingestion/files/{own['pid']}")
+    assert mend(caller("editor"), other, "3")["error"] is None
