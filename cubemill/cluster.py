@@ -49,9 +49,9 @@ class Cluster:
 
     async def _submit(self, job: _Job, *arguments: object) -> None:
         """Each task has its own client, so a scheduler that comes back needs no reconnecting."""
-        address = self._settings.dask_scheduler
+        options = {"asynchronous": True, "set_as_default": False, "timeout": _CONNECT_SECONDS}
         try:
-            async with Client(address, asynchronous=True, set_as_default=False, timeout=_CONNECT_SECONDS) as client:
+            async with Client(self._settings.dask_scheduler, **options) as client:  # type: ignore[no-untyped-call]
                 await client.submit(_on_worker, self._settings, job, *arguments, pure=False)
         except (OSError, KilledWorker, FutureCancelledError) as error:
             raise Unavailable(f"The cluster in CUBEMILL_DASK_SCHEDULER failed ({type(error).__name__})") from None

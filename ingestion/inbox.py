@@ -22,7 +22,7 @@ from store.errors import CubemillError, Invalid, is_passing
 from store.locks import Lock
 
 SENDER = "inbox"
-_UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".filepart")
+UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".filepart")
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ class Inbox:
         now = time.monotonic()
         paths = (path for path in self._root.glob("*/*") if not path.parent.is_symlink())
         wanted = (
-            path for path in paths if not path.name.startswith((".", "~")) and path.suffix.lower() not in _UNFINISHED
+            path for path in paths if not path.name.startswith((".", "~")) and path.suffix.lower() not in UNFINISHED
         )
         self._first_seen = {each: self._first_seen.get(each, now) for each in filter(None, map(_Dropped.at, wanted))}
         self._complained_of &= self._first_seen.keys()
@@ -116,7 +116,7 @@ class Inbox:
         if dropped.size > self._store.settings.max_upload_bytes:
             raise Invalid(self._store.settings.past("max_upload_bytes", "it"))
         with os.fdopen(os.open(dropped.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as content:
-            if _is_being_written(content):
+            if is_being_written(content):
                 return False
             incoming.copy(content, dropped.size)
         return _Dropped.at(dropped.path) == dropped
@@ -134,7 +134,7 @@ def _remove_if_unchanged(dropped: _Dropped) -> None:
         dropped.path.unlink()
 
 
-def _is_being_written(content: BinaryIO) -> bool:
+def is_being_written(content: BinaryIO) -> bool:
     """A slow copy can pause for long. Linux refuses a read lease while any process has the file open to write."""
     if sys.platform != "linux":
         return False

@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from store.files import route_of
 from store.folders import Draft, Folder, Folders, no_such_end, no_such_file
 
 if TYPE_CHECKING:
@@ -54,9 +55,10 @@ class BucketFolders(Folders):
         """The file must have stopped growing. One that is further on than `home` stays there."""
         pieces = self._pieces(name)
         with self._scratch() as copy:
-            joined = self._join(name, pieces, copy)
-            if pieces and all(self.bucket.size(f"{folder}/{name}") is None for folder in Folder):
-                if joined < (committed or 1):
+            joined, needed = self._join(name, pieces, copy), committed or 1
+            # The whole is looked for last: if there is none yet, no piece has been deleted and written again.
+            if pieces and self._whole_size(name) < needed:
+                if joined < needed:
                     return  # some have been removed by hand, and the load will say so
                 copy.file.truncate(committed or joined)
                 self.publish(copy, home, name)
@@ -66,11 +68,11 @@ class BucketFolders(Folders):
             self.bucket.delete(list(pieces))
 
     def remove(self, name: str) -> None:
-        for key in [*self._pieces(name), *(f"{folder}/{name}" for folder in Folder)]:
+        for key in [*self._pieces(name), *(f"{folder}/{name}" for folder in route_of(name))]:
             self.bucket.delete(key)
 
     def discard(self, name: str) -> None:
-        for key in (_piece(name, 0), f"{Folder.INPUT}/{name}", f"{Folder.ERROR}/{name}"):
+        for key in (_piece(name, 0), f"{route_of(name)[0]}/{name}"):
             self.bucket.delete(key)
 
     def names_in(self, *folders: Folder) -> list[str]:
@@ -102,16 +104,20 @@ class BucketFolders(Folders):
             ends = list(threads.map(lambda at: self.bucket.download(_piece(name, at), copy.file, at), offsets))
         return 0 if None in ends else end
 
+    def _whole_size(self, name: str) -> int:
+        """0 if it is not whole. A restored backup may hold a whole that its pieces have since outgrown."""
+        return next((size for folder in route_of(name) if (size := self.bucket.size(f"{folder}/{name}"))), 0)
+
     def _download_whole(self, name: str, copy: Draft) -> bool:
-        for folder in Folder:
+        for folder in route_of(name):
             if (size := self.bucket.download(f"{folder}/{name}", copy.file)) is not None:
                 copy.file.truncate(size)
                 return True
         return False
 
     def _move_whole(self, name: str, home: Folder, copy: Draft) -> None:
-        order = list(Folder)
-        for folder in order[1:] if home is Folder.UNTRACKED else order[: order.index(home)]:
+        route = route_of(name)
+        for folder in route[: route.index(home)]:
             key = f"{folder}/{name}"
             if (size := self.bucket.size(key)) is None:
                 continue

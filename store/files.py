@@ -93,6 +93,7 @@ class File(Struct, frozen=True):
     tally: Tally
     open: bool
     held: bool
+    filed: bool
     options: dict[str, Any]
     force: bool
     replaces: int | None
@@ -112,10 +113,11 @@ class File(Struct, frozen=True):
 
     def name(self, part: Part) -> str:
         """Of the client's file name, only a harmless extension is used."""
+        ending: str = part.value
         if part is not Part.ORIGINAL:
-            return self.system_file_name.removesuffix(".csv") + part.value
+            return self.system_file_name.removesuffix(".csv") + ending
         extension = re.search(r"\.[a-z0-9]{1,8}(\.gz)?\Z", self.uploaded_file_name.lower())
-        return self.system_file_name.partition(".")[0] + part.value + (extension[0] if extension else "")
+        return self.system_file_name.partition(".")[0] + ending + (extension[0] if extension else "")
 
     def part_named(self, name: str) -> Part | None:
         return next((part for part in Part if self.name(part) == name), None)
@@ -130,6 +132,17 @@ class File(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.uploaded_file_name} (pid {self.pid})"
+
+
+def route_of(name: str) -> list[Folder]:
+    """The folders that a part of this name may pass through, in order."""
+    if Part.ORIGINAL.value in name:
+        first = [Folder.RECEIVED, Folder.ARCHIVED]
+    elif name.endswith((Part.REJECTS.value, Part.FAULTS.value)):
+        first = []
+    else:
+        first = [Folder.INPUT, Folder.PROCESSING, Folder.ARCHIVED]
+    return [*first, Folder.ERROR, Folder.DELETED, Folder.UNTRACKED]
 
 
 def pid_in(name: str) -> int | None:

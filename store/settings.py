@@ -1,5 +1,6 @@
 """The service's settings, each also `CUBEMILL_<NAME>` in the environment."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -22,7 +23,7 @@ class Settings(BaseSettings):
 
     files_url: str | None = Field(default=None, repr=False)
     archive_url: str | None = Field(default=None, repr=False)
-    bucket_options: dict[str, str | bool] = Field(default={}, repr=False)
+    bucket_options: Annotated[dict[str, str | bool], NoDecode] = Field(default={}, repr=False)
     dask_scheduler: str | None = None
     takeover_seconds: float = Field(default=TAKEOVER_SECONDS, ge=1, le=3600)
 
@@ -68,6 +69,11 @@ class Settings(BaseSettings):
     @classmethod
     def _split_at_commas(cls, value: object) -> object:
         return [each.strip() for each in value.split(",") if each.strip()] if isinstance(value, str) else value
+
+    @field_validator("bucket_options", mode="before")
+    @classmethod
+    def _from_json(cls, value: object) -> object:
+        return json.loads(value) if isinstance(value, str) else value
 
     @property
     def private_dir(self) -> Path:

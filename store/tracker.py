@@ -174,12 +174,14 @@ async def file_away(connection: Connection, folders: Folders, pid: int) -> None:
     """Moves a file's parts to the folders that its state calls for; a loaded file is then archived."""
     async with connection.transaction():
         file = await get(connection, pid, lock=True)
+        if file.filed:  # as is every file that may yet be written to
+            return
 
         def move_parts() -> None:
             for part in Part:
                 if file.tally.size(part) or part is Part.ORIGINAL:
                     folders.move(file.name(part), file.home(part), file.tally.size(part))
-                elif file.file_status is not Status.CHECKING:  # an attempt that was never committed may have left it
+                else:  # an attempt that was never committed may have left it
                     folders.discard(file.name(part))
 
         await asyncio.to_thread(move_parts)

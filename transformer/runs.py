@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from spec.model import Spec
 from spec.registry import Catalogs
-from store import locks, tracker
+from store import locks, snapshots, tracker
 from store.context import Store
 from store.database import Connection, named_queries, row_as
 from store.errors import Conflict, CubemillError, NotFound, is_passing
@@ -159,11 +159,14 @@ class Runner:
             except Conflict:  # deleted or held just now
                 return
             await tracker.file_away(connection, self._store.folders, file.pid)
+        loaded = [file]
         try:
             async with connection.transaction():
                 if (reports := await self._loader.load(connection, file)) is not None:
                     reports = combined([*(await get_run(connection, run_id)).datasets, *reports])
-                    await connection.execute(SQL["count_file"], run_id, file.tally.accepted, reports)
+                    loaded = snapshot.files if (snapshot := await snapshots.of(connection, file)) else loaded
+                    rows = sum(each.tally.accepted for each in loaded)
+                    await connection.execute(SQL["count_files"], run_id, len(loaded), rows, reports)
         except Exception as error:
             if is_passing(error):
                 raise
@@ -178,4 +181,5 @@ class Runner:
                 async with connection.transaction():
                     await tracker.move(connection, file, Status.ERROR, error=cause)
                     await connection.execute(SQL["count_error"], run_id, f"{file}: {cause}")
-        await tracker.file_away(connection, self._store.folders, file.pid)
+        for each in loaded:
+            await tracker.file_away(connection, self._store.folders, each.pid)

@@ -34,8 +34,8 @@ WHERE run.run_id = $1 AND file.spec_id = $2 AND file.pid <= run.last_pid
 ORDER BY file.position, file.pid
 LIMIT 1
 
--- name: count_file
-UPDATE cubemill.runs SET files = files + 1, rows = rows + $2, datasets = $3 WHERE run_id = $1
+-- name: count_files
+UPDATE cubemill.runs SET files = files + $2, rows = rows + $3, datasets = $4 WHERE run_id = $1
 
 -- name: count_error
 UPDATE cubemill.runs SET errors = errors || $2::text WHERE run_id = $1

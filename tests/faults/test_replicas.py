@@ -83,7 +83,7 @@ def test_replicas_paused_at_every_step_lose_nothing(tmp_path, database_url, buck
     steps = [f"{when} {step}" for step in IN_THE_BUCKET + COMMITS for when in ("before", "after")]
     random.Random(seed).shuffle(steps)
     with replicas(3, tmp_path, bucket, database_url=database_url, takeover_seconds=2) as rigs:
-        with Traffic(rigs[0], seed, pace=8) as traffic:
+        with Traffic(rigs[0], seed, pace=20) as traffic:
             fleet = Fleet(rigs, traffic)
             for step in steps:
                 print(f"paused {step}: {fleet.pause_at(step):.1f} s", flush=True)

@@ -109,6 +109,14 @@ def test_a_late_move_cannot_delete_the_last_copy(folders, bucket, tmp_path, monk
     assert read(other) == b"n\n"
 
 
+def test_pieces_may_outgrow_a_whole_that_a_backup_caught_beside_them(folders, bucket):
+    bucket.store.put("archived-files/f", b"n\n")
+    grow(folders, b"n\n", b"1\n")
+    for home in (Folder.PROCESSING, Folder.ARCHIVED):
+        folders.move("f", home, 4)
+        assert read(folders) == b"n\n1\n"
+
+
 def test_pieces_with_a_gap_are_kept_as_they_are(folders, bucket):
     grow(folders, b"n\n", b"1\n", b"2\n")
     bucket.store.delete(sorted(bucket.sizes())[1])
