@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from ingestion import overlap
 from spec.model import Spec
 from store import tracker
-from store.database import Connection
+from store.database import Connection, named_queries
 from store.files import File, Status
 from store.folders import Folders
+
+SQL = named_queries(__file__)
 
 
 async def counted_twice(
@@ -19,6 +21,8 @@ async def counted_twice(
     samples: Sequence[overlap.Sample],
 ) -> str | None:
     """Why these rows would be counted twice, if they would. Otherwise the first sample is kept to test later files."""
+    if await _mends_for_another(connection, file, parent):
+        return "_parent names a file that this token did not send; only its sender or an editor can mend its rows"
     guarded = not spec.identity and not file.force
     if reason := await _mended_twice(connection, file, parent, guarded=guarded):
         return reason
@@ -28,6 +32,14 @@ async def counted_twice(
                 return _second_copy(f"This file repeats the rows of {earlier}", earlier)
         await overlap.remember(connection, file, samples[0])
     return None
+
+
+async def _mends_for_another(connection: Connection, file: File, parent: int | None) -> bool:
+    """A mended file stops its parent being replaced, or mended again: too much power for a token that only sends."""
+    source = await tracker.parent_of(connection, file, parent)
+    while source and source.sender == file.sender:
+        source = await tracker.parent_of(connection, source, source.parent)
+    return source is not None and await connection.fetchval(SQL["may_only_send"], file.sender)
 
 
 async def _mended_twice(connection: Connection, file: File, parent: int | None, *, guarded: bool) -> str | None:

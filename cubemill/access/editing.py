@@ -19,6 +19,14 @@ def owned(reach: Reach, kind: Kind, name: str) -> Spec:
     return spec
 
 
+def changeable(reach: Reach, kind: Kind, name: str) -> Spec:
+    """The spec, if the caller may change or delete it."""
+    spec, own = owned(reach, kind, name), reach.caller.projects
+    if own is not None and not own.issuperset(spec.definition.projects):
+        raise Forbidden(f"The {spec} is also in a project that this token is not; ask an admin to change it")
+    return spec
+
+
 def permitted(reach: Reach, parsed: Parsed, before: Spec | None = None) -> Parsed:
     """The definition as this caller may save it."""
     definition, own = parsed.definition, reach.caller.projects
@@ -26,7 +34,7 @@ def permitted(reach: Reach, parsed: Parsed, before: Spec | None = None) -> Parse
     if own is not None:
         if earlier is None and not definition.projects:
             definition = replace(definition, projects=tuple(sorted(own)))
-        _check_projects(own, definition, earlier)
+        _check_projects(own, definition)
         _check_inputs(reach, definition, earlier)
     if before and earlier and (definition.source, definition.derivation) != (earlier.source, earlier.derivation):
         _check_feeds_no_share(reach, before)
@@ -57,7 +65,8 @@ def check_pipeline(reach: Reach, new: NewPipeline) -> None:
                 raise Invalid(f"Cannot find {kind} name")
             inputs = {spec.id}
             if kind is Kind.DATASET and spec.plan is None and new.pipeline_type == "ingest_to_db":
-                inputs = reach.catalog.plan(replace(spec.definition, source=step.event_name)).input_ids
+                definition = changeable(reach, kind, name).definition
+                inputs = reach.catalog.plan(replace(definition, source=step.event_name)).input_ids
             _check_loadable(reach, inputs)
 
 
@@ -67,9 +76,8 @@ def _check_feeds_no_share(reach: Reach, dataset: Spec) -> None:
         reach.caller.require(ADMINS, "Redefining a dataset that feeds a shared one")
 
 
-def _check_projects(own: frozenset[str], definition: Definition, before: Definition | None) -> None:
-    moved = set(definition.projects).symmetric_difference(before.projects if before else ())
-    if moved - own or own.isdisjoint(definition.projects):
+def _check_projects(own: frozenset[str], definition: Definition) -> None:
+    if not definition.projects or not own.issuperset(definition.projects):
         raise Forbidden(
             f"This token can add or remove only its own projects, {listed(sorted(own))}, and must keep one of them"
         )

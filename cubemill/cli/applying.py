@@ -9,6 +9,7 @@ from cubemill.cli.documents import Document, documents_in
 from cubemill.cli.options import LOCAL, AsJson, Where
 from cubemill.cli.screen import say, say_json, yaml_lines
 from store import jsontext
+from store.errors import Invalid
 
 # A PUT keeps these unless it states them, so one that has gone from a file is sent with its default.
 _KEPT_BY_PUT = {"key": None, "read": None, "schedule": None, "evolve": False, "projects": (), "shared": False}
@@ -39,17 +40,22 @@ def apply(path: Path, /, *, dry_run: bool = False, as_json: AsJson = False, wher
     path
         A folder of YAML or JSON files, or one such file.
     dry_run
-        Show what would change, and change nothing.
+        Check the files and show what would change, but change nothing.
     """
+    from cubemill.cli.vetting import Vetter  # brings the schema validator, which other commands start without
+
     documents, reports = documents_in(path), []
     with where.connect() as client:
         kinds = client.kinds()
+        vetter = Vetter(kinds)
         try:
             for document in documents:
+                if dry_run:
+                    vetter.vet(document)
                 reports.append(_apply(client, _compare(client, document, kinds), dry_run=dry_run))
                 if not as_json:
                     _say_report(reports[-1], dry_run=dry_run)
-        except Refused as error:
+        except (Invalid, Refused) as error:
             raise Refused(f"{document.path}: {error}") from None
         finally:
             if as_json:

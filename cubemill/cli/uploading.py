@@ -22,7 +22,6 @@ from spec.names import listed
 from store.errors import CubemillError, Invalid, NotFound
 
 _PASSING = {"Upload_in_progress", "Ready_to_archive"}
-_PASSING_ON_ARRIVAL = _PASSING | {"Uploaded", "Processing"}
 
 
 def upload(
@@ -62,6 +61,8 @@ def upload(
         raise Invalid("--replaces swaps one file for one file; send the others on their own")
     fields = {**reading.fields(), "force": force, "replaces": replaces, "all_requests": all_requests}
     with where.connect() as client:
+        if run and client.get("/me")["role"] == "ingest":  # said first, so that a failure means nothing was sent
+            raise Invalid("This token can send files but not load them; use --wait instead of --run")
         kinds = client.kinds()
         forms = [(file, fields | target(file, to, kinds)) for file in files]
         sent = [_send(client, file, form) for file, form in forms]
@@ -101,22 +102,12 @@ def _send(client: Client, file: Path, fields: Mapping[str, object]) -> Reply:
 
 def _follow(client: Client, files: list[Reply]) -> None:
     """Brings each reply up to date with the file's entry, once nothing more is about to happen to it."""
-    arriving = _loaded_on_arrival(client)
     for file in files:
-        passing = _PASSING_ON_ARRIVAL if file["ingestion_name"] in arriving else _PASSING
-        file |= _entry_past(client, file["pid"], passing)
+        file |= polled(client, f"/ingestion/files/{file['pid']}", _is_settled)
 
 
-def _entry_past(client: Client, pid: int, states: set[str]) -> Reply:
-    return polled(client, f"/ingestion/files/{pid}", lambda entry: entry["file_status"] not in states)
-
-
-def _loaded_on_arrival(client: Client) -> set[str]:
-    schedules, pipelines = client.get("/spec/schedule")["schedules"], client.get("/spec/pipeline")["pipelines"]
-    eager = {
-        each["pipeline_name"] for each in schedules if each["scheduled_at"].lower() == "@arrival" and not each["paused"]
-    }
-    return {name.lower() for each in pipelines if each["pipeline_name"] in eager for name in each["loads"]}
+def _is_settled(entry: Reply) -> bool:
+    return entry["file_status"] not in _PASSING and entry["loads"] != "on_arrival"
 
 
 def _say_file(client: Client, file: Reply) -> None:

@@ -16,8 +16,6 @@ const USUAL_COURSE = ["Upload_in_progress", "Uploaded", "Processing", "Ready_to_
 const FINAL = ["Archived", "Error", "Deleted"];
 const POLL_MILLISECONDS = 1000;
 
-// The API's note on this tells a program what to post; here there is a button.
-const saysUnscheduled = (note) => note.startsWith("No schedule exists yet");
 const isLoaded = (file) => ["Ready_to_archive", "Archived"].includes(file.file_status);
 const pathOf = (file) => `ingestion/files/${file.pid}`;
 
@@ -44,7 +42,7 @@ function view(file, refresh) {
   const remarks = [
     file.replaces != null && ["It replaces ", link(`#/files/${file.replaces}`, `file ${file.replaces}`), "."],
     file.parent != null && ["It holds mended rows of ", link(`#/files/${file.parent}`, `file ${file.parent}`), "."],
-    ...file.notes.filter((note) => !saysUnscheduled(note)),
+    ...file.notes.filter((note) => note !== file.next), // that tells a program what to post; here there is a button
   ].filter(Boolean);
   const isChecked = file.file_status !== "Upload_in_progress";
   return [
@@ -70,7 +68,7 @@ function view(file, refresh) {
 
 function waiting(file, refresh) {
   const who = may("edit") ? "you load" : "an editor loads";
-  const reason = file.notes.some(saysUnscheduled)
+  const reason = file.loads === "on_request"
     ? `No schedule loads ${file.ingestion_name}, so this file waits until ${who} it.`
     : "This file loads at its schedule's next run.";
   const loadNow = () => runNow(`${file.ingestion_name}_pipeline`).then(refresh);

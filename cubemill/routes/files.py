@@ -12,9 +12,10 @@ from starlette.responses import Response, StreamingResponse
 from cubemill.access.audit import Audit
 from cubemill.access.callers import EDITORS, SENDERS, SIGNED_IN
 from cubemill.calls import Call, Endpoint, Id, Page, from_text, moment
-from cubemill.replies import file_entry
+from cubemill.replies import file_entry, follow_up
 from cubemill.routes.uploads import Target
 from ingestion import rejects
+from spec.catalog import Catalog
 from spec.faults import shaped
 from store import retention, tracker
 from store.errors import Invalid, NotFound
@@ -70,7 +71,8 @@ async def list_files(call: Call) -> object:
 
 
 async def get_file(call: Call) -> object:
-    return file_entry(*await call.file(call.path_id("pid")))
+    file, reach = await call.file(call.path_id("pid"))
+    return file_entry(file, reach) | _outlook(file, reach.whole)
 
 
 async def delete_file(call: Call) -> object:
@@ -106,6 +108,15 @@ async def errors_csv(call: Call) -> Response:
                 yield chunk
 
     return StreamingResponse(chunks(), headers=headers, media_type="text/csv")
+
+
+def _outlook(file: File, catalog: Catalog) -> dict[str, object]:
+    """What will load the file, for programs and in words. A sender cannot list the schedules to find out."""
+    if file.held or file.file_status not in (Status.UPLOADED, Status.PROCESSING):
+        return {"loads": None, "next": None}
+    schedules = catalog.schedules_loading(file.spec_id or 0)
+    loads = "on_arrival" if any(each.on_arrival for each in schedules) else "on_schedule" if schedules else "on_request"
+    return {"loads": loads, "next": follow_up(file.pid, file.spec_id, catalog)["next"]}
 
 
 def _in_one_spelling(stated: dict[str, object]) -> dict[str, object]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cubemill.access.audit import Audit
 from cubemill.access.callers import EDITORS, SIGNED_IN
-from cubemill.access.editing import check_deletable, owned, permitted
+from cubemill.access.editing import changeable, check_deletable, owned, permitted
 from cubemill.access.reach import Reach
 from cubemill.calls import Call, Endpoint
 from spec import registry
@@ -32,7 +32,7 @@ async def revise(kind: Kind, call: Call) -> object:
     document, specs = await call.document(), call.service.specs
     async with specs.editing() as (connection, catalog):
         reach = Reach(call.caller, catalog)
-        before = owned(reach, kind, call.path("name"))
+        before = changeable(reach, kind, call.path("name"))
         parsed = await asyncio.to_thread(parse_document, kind, document, call.service.store.settings, before.definition)
         parsed = await asyncio.to_thread(permitted, reach, parsed, before)
         with reach.censoring(before.id):
@@ -60,7 +60,7 @@ async def get_spec(kind: Kind, call: Call) -> object:
 
 async def delete_spec(kind: Kind, call: Call) -> object:
     reach = await call.reach()
-    spec = owned(reach, kind, call.path("name"))
+    spec = changeable(reach, kind, call.path("name"))
     check_deletable(reach, spec)
     with reach.censoring(spec.id):
         await call.service.specs.delete(kind, spec.name, drop_data=call.query(_Deletion).drop_data)

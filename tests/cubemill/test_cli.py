@@ -14,6 +14,7 @@ import pytest
 from cubemill.cli import main
 from spec import yamltext
 from store import jsontext
+from tests.cubemill.access.callers import new_token
 from tests.cubemill.commands import at_a_terminal, environment
 from tests.harness import TOKEN, schema, unique
 
@@ -157,6 +158,37 @@ def test_apply_names_what_is_wrong(cubemill, write, content, complaint):
     result = cubemill("apply", write("specs/bad.yaml", content).parent)
     assert result.code == 1
     assert complaint in result.err
+
+
+@pytest.mark.parametrize(
+    ("document", "complaint"),
+    [
+        ({"event_name": "e", "schema": schema(["absent"], id="integer")}, "invalid required fields"),
+        ({"dataset_name": "d", "from": "sound", "measures": {"n": {"sum": "absent"}}}, "absent"),
+        ({"dataset_name": "d", "from": "absent", "measures": {"n": {"sum": "id"}}}, "there is no such"),
+        ({"pipeline_name": "sound_pipeline", "scheduled_at": "@arrival", "timezone": "Absent"}, "Absent"),
+    ],
+)
+def test_a_dry_run_refuses_what_apply_would(cubemill, write, marks, document, complaint):
+    on_registered = {"dataset_name": "totals", "from": marks, "measures": {"n": {"sum": "id"}}}
+    write("specs/a.json", [{"event_name": "sound", "schema": schema(id="integer")}, on_registered])
+    assert cubemill("apply", "specs", "--dry-run").code == 0
+    write("specs/bad.json", document)
+    result = cubemill("apply", "specs", "--dry-run")
+    assert result.code == 1
+    assert "bad.json: " in result.err
+    assert complaint in result.err
+
+
+def test_a_token_that_only_sends_can_wait_for_its_file_but_not_load_it(cubemill, service, write):
+    name = service.register(schema(id="integer"), schedule="@arrival")
+    token = new_token(service, "ingest")["token"]
+    upload = ("upload", write(f"{name}.csv", "id\n1\nx\n"), "--token", token)
+    assert "use --wait" in cubemill(*upload, "--run").err
+    assert service.call("GET", "/ingestion/files", ingestion_name=name)["files"] == []
+    result = cubemill(*upload, "--wait")
+    assert result.code == 3
+    assert "Archived: 2 rows read" in result.out
 
 
 def test_an_inferred_spec_applies_and_takes_its_file(cubemill, service, write):

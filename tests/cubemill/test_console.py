@@ -95,6 +95,8 @@ def test_from_an_empty_service_to_mended_and_loaded_rows(start_service):
         expect(page.locator("td.faulty")).to_have_text(["twentymust be integer", "<script>must be integer"])
         assert service.call("GET", "/ingestion/files")["files"] == []
         press(page, "Send 1 row")
+        expect(page.locator("main")).to_contain_text("No schedule loads visits")
+        expect(page.locator("main")).not_to_contain_text("POST")
         press(page, "Load now")
         expect_state(page, "Archived")
         expect(cells(page, "Faults", 3)).to_have_text(["2"])

@@ -57,13 +57,14 @@ def ask(http, endpoint, names, pid, run_id):
             "json": {"pipeline_name": "a", "pipeline_type": "ingest_to_db", "pipeline": [{"event_name": name}]}
         },
         "POST /spec/schedule": {"json": {"pipeline_name": pipeline, "scheduled_at": "@arrival"}},
+        "POST /spec/s3": {"json": {"scheduled_type": "Archive", "scheduled_at": "0 2 * * *"}},
         "POST /ingestion/pipeline": {"json": {"pipeline_name": pipeline}},
     }
     route = f"{method} {path}"
     about_nothing = ("POST /sign-in", "POST /tokens", "POST /spec/infer", "POST /spec/event", "POST /spec/dimension")
     assert method != "POST" or "{" in path or route in stated or route in about_nothing, f"say how to call {route}"
     named = pipeline if "pipeline" in path or "schedule" in path else name
-    url = path.format(name=named, pid=pid, run_id=run_id, token="0", file="none")
+    url = path.format(name=named, pid=pid, run_id=run_id, token="0", file="none", scheduled_type="Archive")
     reply = http.request(method, url, **stated.get(route, {}))
     text = reply.text.replace(f"pid {pid}", "pid").replace(f"id {run_id}", "id")
     for each in names.values() if reply.is_error else ():
@@ -113,11 +114,21 @@ def test_a_pipeline_cannot_give_a_dataset_a_hidden_source(editor, hidden):
 
 def test_a_confined_editor_cannot_move_a_spec_between_projects(service, editor, project):
     editor.call("POST", "/spec/event", {"event_name": unique(), "schema": MARKS, "projects": ["other"]}, status=403)
-    path = f"/spec/event/{service.register(MARKS, projects=[project, 'other'])}"
-    for projects in ([], ["other"], [project], [project, "other", "third"]):
+    path = f"/spec/event/{service.register(MARKS, projects=[project])}"
+    for projects in ([], ["other"], [project, "other"]):
         editor.call("PUT", path, {"schema": MARKS, "projects": projects}, status=403)
     editor.call("PUT", path, {"schema": MARKS, "evolve": True})
-    assert editor.call("GET", path)["projects"] == ["other", project]
+    assert editor.call("GET", path)["projects"] == [project]
+
+
+def test_a_spec_of_several_projects_is_changed_only_by_an_editor_of_them_all(service, caller, editor, project):
+    of_both = caller("editor", projects=[project, "other"])
+    event = of_both.register(MARKS)
+    dataset = register_dataset(of_both, {"school": "string", "sum": "number"}, ["school"], ["sum"], ["marks"])
+    add_pipeline(editor, event, dataset, status=403)
+    for who, status in ((editor, 403), (of_both, 200)):
+        who.call("PUT", f"/spec/event/{event}", {"schema": MARKS, "evolve": True}, status=status)
+        who.call("DELETE", f"/spec/event/{event}", status=status)
 
 
 def test_a_spec_taken_out_of_a_project_is_closed_to_it_at_once(service, caller, project):
