@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import asyncpg
-
 from spec.catalog import Catalog
 from spec.model import Kind, Spec
 from spec.registry import Catalogs
@@ -19,6 +17,8 @@ from transformer.datasets.reports import Report
 from transformer.datasets.verifying import Verdict, verify
 from transformer.sent_rows import change_rows
 from transformer.workspace import Workspace
+
+_MOST_KEYED_FILES = 100  # each one's scratch tables hold locks to the end, and Postgres has room for only so many
 
 
 async def _lock_rows(connection: Connection, catalogs: Catalogs, spec_id: int | None) -> Catalog:
@@ -90,10 +90,12 @@ class Loader:
             await tracker.move(connection, file, Status.PROCESSING) if file.file_status is Status.UPLOADED else file
             for file in snapshot.files
         ]
-        try:
-            return await self._swap(connection, catalog, spec, files, replaced)
-        except asyncpg.OutOfMemoryError as error:  # each file's scratch tables hold locks to the end
-            raise Invalid(f"{len(files):,} files are too many to load in one transaction: {error}") from None
+        if spec.identity and len(files) > _MOST_KEYED_FILES:
+            raise Invalid(
+                f"A FULL pull into the {spec} may have {_MOST_KEYED_FILES} files at most, and this one has "
+                f"{len(files):,}; join them, or use INCREMENTAL with on_change=replace"
+            )
+        return await self._swap(connection, catalog, spec, files, replaced)
 
     async def _swap(
         self, connection: Connection, catalog: Catalog, spec: Spec, files: Sequence[File], replaced: Sequence[File]
