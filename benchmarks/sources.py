@@ -21,14 +21,14 @@ def s3(bench: Bench) -> Iterator[Result]:
             server.store(bucket := server.bucket()).put("attendance.csv", bench.csv(rows), use_multipart=False)
             config = {"endpoint": server.endpoint, "bucket": bucket, "on_change": "replace"}
             keys = {"access_key_id": server.access_key_id, "secret_access_key": server.secret_access_key}
-            return partial(_pull, bench, "s3", config, keys, valid_count(rows))
+            return partial(timed_pull, bench, "s3", config, keys, valid_count(rows))
 
         rows = attendance(bench.scaled(1_000_000), bad_share=0.01)
         pull, path = stock(rows), bench.csv(rows)
         ours, theirs = bench.medians(pull, lambda: bench.fresh_load(ATTENDANCE, path, rows=valid_count(rows)))
         yield Result(f"Pull of {rows.height:,} rows from S3", ours, "its upload", theirs, at_most=1.5)
         more = attendance(5 * rows.height, bad_share=0.01)
-        yield _memory(bench, f"{more.height:,} rows from S3", pull, stock(more))
+        yield peak_memory(bench, f"{more.height:,} rows from S3", pull, stock(more))
 
 
 def kafka(bench: Bench) -> Iterator[Result]:
@@ -40,15 +40,17 @@ def kafka(bench: Bench) -> Iterator[Result]:
             for number, part in enumerate(rows.iter_slices(_MESSAGES_A_TOPIC)):
                 cluster.send(f"{name}.{number}", part.write_ndjson().splitlines(), partitions=4)
             config = {"brokers": [cluster.address], "tls": False, "topic_pattern": f"{name}.*"}
-            return partial(_pull, bench, "kafka", config, None, valid_count(rows))
+            return partial(timed_pull, bench, "kafka", config, None, valid_count(rows))
 
         count = bench.scaled(1_000_000)
         (taken,) = bench.medians(pull := stock(attendance(count, bad_share=0.01)))
         yield Result(f"Pull of {count:,} messages from Kafka", count / taken, unit="messages/s")
-        yield _memory(bench, f"{5 * count:,} messages from Kafka", pull, stock(attendance(5 * count, bad_share=0.01)))
+        yield peak_memory(
+            bench, f"{5 * count:,} messages from Kafka", pull, stock(attendance(5 * count, bad_share=0.01))
+        )
 
 
-def _pull(bench: Bench, source_type: str, config: dict[str, object], credentials: object, rows: int) -> float:
+def timed_pull(bench: Bench, source_type: str, config: dict[str, object], credentials: object, rows: int) -> float:
     service = bench.service
     source = service.source(source_type, config, name := service.register(ATTENDANCE), credentials=credentials)
 
@@ -65,10 +67,11 @@ def _pull(bench: Bench, source_type: str, config: dict[str, object], credentials
     return taken
 
 
-def _memory(bench: Bench, what: str, small: Callable[[], float], large: Callable[[], float]) -> Result:
+def peak_memory(bench: Bench, what: str, small: Callable[[], float], large: Callable[[], float]) -> Result:
     def peak(pull: Callable[[], float]) -> float:
         bench.restart()
         pull()
         return bench.peak_mib()
 
-    return Result(f"Peak memory, {what}", peak(large), "a fifth of them", peak(small), at_most=1.25, unit="MiB")
+    fewer, more = peak(small), peak(large)
+    return Result(f"Peak memory, {what}", more, "a fifth of them", fewer, at_most=1.25, unit="MiB")

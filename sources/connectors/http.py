@@ -49,16 +49,18 @@ def check(config: Config, pull: Pull) -> None:
 @contextmanager
 def connect(config: Config, pull: Pull) -> Iterator["WebFile"]:
     request = config.stated().request(Placeholders.at_present(config.timezone, pull.last_run))
-    with open_session(pull, request.url, config.auth, config.retries, is_streamed=True) as session, ExitStack() as open:
-        yield WebFile(config, pull, request, session, open)
+    with (
+        open_session(pull, request.url, config.auth, config.retries, is_streamed=True) as session,
+        ExitStack() as replies,
+    ):
+        yield WebFile(config, pull, request, session, replies)
 
 
 class WebFile:
     """Listing it begins the download, so that the ETag is that of the bytes which are kept."""
 
-    def __init__(self, config: Config, pull: Pull, request: Request, session: Session, open: ExitStack) -> None:
-        self._config, self._pull, self._request, self._session, self._open = config, pull, request, session, open
-        self._reply: httpx2.Response | None = None
+    def __init__(self, config: Config, pull: Pull, request: Request, session: Session, replies: ExitStack) -> None:
+        self._config, self._pull, self._request, self._session, self._replies = config, pull, request, session, replies
         # An ETag tells apart only the versions of one URL, and placeholders make many.
         self._resource = hashlib.sha256(repr((str(request.url), request.body)).encode()).hexdigest()[:16] + " "
 
@@ -67,9 +69,9 @@ class WebFile:
         known = [Item(path, each) for path, each in self._pull.seen.items() if each and each.startswith(self._resource)]
         if known and request.method == "GET":
             request = request.with_value("header", "If-None-Match", str(known[0].version).removeprefix(self._resource))
-        self._open.close()
+        self._replies.close()
         self._reply = reply = self._session.send(request)
-        self._open.callback(reply.close)
+        self._replies.callback(reply.close)
         if known and reply.status_code == 304:
             return known[:1]
         if reply.status_code == 204:
@@ -80,15 +82,12 @@ class WebFile:
         return [Item(self._config.file_name or self._name(reply), self._resource + etag if etag else None)]
 
     def fetch(self, item: Item, out: Writer) -> None:
-        if self._reply is None or self._reply.status_code == 304 or self._reply.is_closed:
-            self._reply = self._session.send(self._request)
-            self._open.callback(self._reply.close)
         for chunk in self._reply.iter_bytes():
             out.write(chunk)
 
     def _name(self, reply: httpx2.Response) -> str:
         """Of the server's name only the extension is taken: with a date in it, a correction would look new."""
-        name = self._request.url.path.rstrip("/").rpartition("/")[2].lstrip(".") or "download"
+        name = self._request.url.path.rstrip("/").rpartition("/")[2].lstrip(".~") or "download"
         if any(secret in name for secret in self._pull.secrets.values() if secret):
             name = f"download.{extension_of(name)}" if is_known(name) else "download"
         if "." in name and is_known(name):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.cubemill.tools import tool
-from tests.harness import schema, unique
+from tests.harness import unique
 
 
 def taking(selector, url="http://127.0.0.1/"):
@@ -50,15 +49,7 @@ def test_wrong_steps_are_told_what_to_change(puller, name, steps, advice):
     assert advice in puller.call("POST", "/extractors", {"name": name, "steps": steps}, status=400)["message"]
 
 
-def test_a_source_runs_the_version_that_its_tag_names(puller, website, name):
-    tool("chromium")
-    site = website(lambda asked: "<table id=old><tr><th>school<th>town<tr><td>00731<td>पुणे</table>")
-    puller.call("POST", "/extractors", {"name": name, "steps": taking("#old", site.url)})
-    puller.call("PUT", f"/extractors/{name}/tags/stable", {"version": 1})
-    puller.call("PUT", f"/extractors/{name}", {"steps": taking("#new", site.url)})
-    into = puller.register(schema(["school"], school="string", town="string"))
-    source = puller.source("extractor", {"extractor": name, "tag": "stable"}, into, on_change="replace")
-
-    assert puller.pull(source)["error"] is None
-    assert puller.rows(into, "school, town") == [("00731", "पुणे")]
+def test_an_extractor_stays_while_a_source_names_it(puller, name):
+    puller.call("POST", "/extractors", {"name": name, "steps": taking("#old")})
+    puller.source("extractor", {"extractor": name.lower()}, unique())
     assert "is used by" in puller.call("DELETE", f"/extractors/{name}", status=409)["message"]

@@ -72,3 +72,14 @@ def test_a_kill_in_the_middle_of_a_pull_loses_and_repeats_nothing(database_url, 
         assert service.outcome(source, run_id)["records"] == 8
         assert service.pull(source)["records"] == 0
         assert service.rows(into, "id") == [(each,) for each in ids]
+
+
+def test_a_full_pull_lets_a_source_go_on_with_another_cursor_field(puller, website):
+    into, records = puller.register(IDS), [{"id": 1, "at": 7}]
+    config = {"url": website(lambda asked: records).url, "cursor_field": "id"}
+    puller.pull(source := puller.source("rest", config, into))
+    for mode in ("FULL", "INCREMENTAL"):
+        puller.call("PUT", f"/data_sources/{source}", {"mode": mode, "source_config": {**config, "cursor_field": "at"}})
+        records.append({"id": len(records) + 1, "at": 7})
+        assert puller.pull(source)["error"] is None
+    assert puller.rows(into, "id") == [(1,), (2,), (3,)]
