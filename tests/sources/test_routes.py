@@ -1,7 +1,11 @@
 """Making, checking, probing and measuring sources."""
 
+import sys
+
 import pytest
 
+from sources.connectors import connector_for
+from store.errors import Invalid
 from tests.cubemill.test_openapi import OPERATIONS, example_bodies, validate
 from tests.harness import unique
 from tests.sources.test_files import MARKS, csv, fed
@@ -41,6 +45,13 @@ def test_a_source_is_made_from_a_name_and_finished_later(puller, folder):
 )
 def test_a_wrong_source_is_refused_with_what_to_change(puller, fields, said):
     assert said in str(puller.call("POST", "/data_sources", {"name": "wrong", **fields}, status=400))
+
+
+def test_a_missing_extra_is_named_with_its_install_command(monkeypatch):
+    monkeypatch.delitem(sys.modules, "sources.connectors.sftp", raising=False)
+    monkeypatch.setitem(sys.modules, "asyncssh", None)
+    with pytest.raises(Invalid, match=r'pip install "\.\[sftp\]"'):
+        connector_for("sftp")
 
 
 def test_sources_follow_each_other_in_no_cycle(puller):
