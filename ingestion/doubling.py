@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from ingestion import overlap
 from spec.model import Spec
 from store import tracker
-from store.database import Connection, named_queries
+from store.database import Connection
 from store.files import File, Status
 from store.folders import Folders
-
-SQL = named_queries(__file__)
 
 
 async def counted_twice(
@@ -21,7 +19,7 @@ async def counted_twice(
     samples: Sequence[overlap.Sample],
 ) -> str | None:
     """Why these rows would be counted twice, if they would. Otherwise the first sample is kept to test later files."""
-    if await _mends_for_another(connection, file, parent):
+    if file.sends_only and await _mends_for_another(connection, file, parent):
         return "_parent names a file that this token did not send; only its sender or an editor can mend its rows"
     guarded = not spec.identity and not file.force
     if reason := await _mended_twice(connection, file, parent, guarded=guarded):
@@ -39,7 +37,7 @@ async def _mends_for_another(connection: Connection, file: File, parent: int | N
     source = await tracker.parent_of(connection, file, parent)
     while source and source.sender == file.sender:
         source = await tracker.parent_of(connection, source, source.parent)
-    return source is not None and await connection.fetchval(SQL["may_only_send"], file.sender)
+    return source is not None
 
 
 async def _mended_twice(connection: Connection, file: File, parent: int | None, *, guarded: bool) -> str | None:

@@ -41,8 +41,7 @@ class _Dropped(NamedTuple):
             status = path.lstat()
         except (FileNotFoundError, PermissionError):
             return None
-        is_ready = stat.S_ISREG(status.st_mode) and status.st_size
-        return cls(status.st_mtime_ns, path, status.st_size, status.st_ino) if is_ready else None
+        return cls(status.st_mtime_ns, path, status.st_size, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
 class Inbox:
@@ -111,6 +110,8 @@ class Inbox:
         """Says whether the file was whole."""
         if _Dropped.at(dropped.path) != dropped:
             return False
+        if not dropped.size:
+            raise Invalid("it is empty")
         if not _may_remove(dropped.path):
             raise Invalid("the service may not remove it, so it would be taken again and again")
         if dropped.size > self._store.settings.max_upload_bytes:

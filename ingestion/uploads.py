@@ -56,6 +56,7 @@ class Upload:
     replaces: int | None = None
     all_requests: bool = False
     origin: tracker.Origin | None = None
+    sends_only: bool = False  # its sender may mend no file but its own
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,7 @@ class Uploads:
             force=force,
             replaces=replaced,
             origin=upload.origin,
+            sends_only=upload.sends_only,
         )
         file = await tracker.add(connection, arrival)
         await asyncio.to_thread(self._store.folders.publish, incoming.draft, Folder.RECEIVED, file.name(Part.ORIGINAL))

@@ -90,6 +90,7 @@ class File(Struct, frozen=True):
     version: int
     position: int
     sender: str
+    sends_only: bool
     tally: Tally
     open: bool
     held: bool

@@ -47,6 +47,7 @@ class Arrival(Struct, frozen=True, kw_only=True):
     force: bool = False
     replaces: File | None = None
     origin: Origin | None = None
+    sends_only: bool = False
 
 
 class Search(Struct, frozen=True):
@@ -88,6 +89,7 @@ async def add(connection: Connection, arrival: Arrival) -> File:
         arrival.replaces and arrival.replaces.pid,
         arrival.replaces and arrival.replaces.parent,
         *(astuple(arrival.origin) if arrival.origin else [None] * len(Origin.__struct_fields__)),
+        arrival.sends_only,
     )
     return files_of(rows)[0]
 

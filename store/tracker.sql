@@ -4,14 +4,14 @@
 INSERT INTO ingestion.file_tracker (
     pid, uploaded_file_name, system_file_name, ingestion_type, ingestion_name, file_status,
     spec_id, version, position, sender, tally, digest, options, force, replaces, parent, open, history,
-    source_id, source_path, pull_id, snapshot, staged
+    source_id, source_path, pull_id, snapshot, staged, sends_only
 )
 SELECT pid, $1, format('%s_%s_%s.csv', $2::text, pid, $3::text), $4, $5, $6::text,
        $7, $8, coalesce($9, pid), $10, $11, $12, $13, $14, $15, $16, $6 = 'Uploaded',
        jsonb_build_array(jsonb_build_object('status', $6::text, 'at', clock_timestamp())),
        coalesce($17, (SELECT source_id FROM ingestion.file_tracker WHERE pid = $15)),
        coalesce($18, (SELECT source_path FROM ingestion.file_tracker WHERE pid = $15)),
-       $19, $20::bigint, $20 IS NOT NULL
+       $19, $20::bigint, $20 IS NOT NULL, $21
 FROM nextval('cubemill.pids') AS pid
 RETURNING *
 

@@ -66,7 +66,8 @@ async def move_file(call: Call) -> object:
 
 async def list_files(call: Call) -> object:
     stated, page = _in_one_spelling(dict(call.request.query_params)), call.query(Page)
-    filters = from_text({"file_status": stated.get("status", ""), **stated}, _Filters)
+    status = stated.get("file_status") or stated.get("status")
+    filters = from_text({**stated, "file_status": _status(str(status)) if status else ""}, _Filters)
     return page.reply("files", await _entries(call, filters, page.size + 1, page.offset))
 
 
@@ -117,6 +118,12 @@ def _outlook(file: File, catalog: Catalog) -> dict[str, object]:
     schedules = catalog.schedules_loading(file.spec_id or 0)
     loads = "on_arrival" if any(each.on_arrival for each in schedules) else "on_schedule" if schedules else "on_request"
     return {"loads": loads, "next": follow_up(file.pid, file.spec_id, catalog)["next"]}
+
+
+def _status(text: str) -> Status:
+    if status := next((each for each in Status if each.lower() == text.lower()), None):
+        return status
+    raise Invalid(f"The status must be one of {', '.join(Status)}")
 
 
 def _in_one_spelling(stated: dict[str, object]) -> dict[str, object]:

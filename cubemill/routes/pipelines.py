@@ -1,6 +1,7 @@
 """Transformers, pipelines, schedules and runs."""
 
 from functools import partial
+from typing import Literal
 
 from msgspec import Struct
 
@@ -39,7 +40,7 @@ class _NewSchedule(_Trigger, frozen=True):
 
 class _RunFilters(Struct, frozen=True):
     pipeline_name: str | None = None
-    status: str | None = None
+    status: Literal["running", "completed", "failed"] | None = None
 
 
 async def add_transformer(call: Call) -> object:

@@ -52,6 +52,7 @@ async def upload(call: Call) -> object:
             overrides.force,
             overrides.replaces,
             overrides.all_requests,
+            sends_only=call.caller.role not in EDITORS,
         )
         (await call.reach()).catalog.receiver(sent.kind, sent.spec_name)
         if sent.replaces is None:

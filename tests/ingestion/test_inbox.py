@@ -55,6 +55,14 @@ def test_file_still_open_for_writing_waits(service):
     assert service.rows(name, "n") == [(2,), (100,)]
 
 
+def test_an_empty_file_waits_and_is_named_in_the_log(service):
+    path = folder_for(service, service.register(COUNTS)) / "empty.csv"
+    path.touch()
+    eventually(lambda: f"{path} stays in the inbox: it is empty" in service.log.read_text())
+    path.write_text("n\n1\n")
+    eventually(lambda: not path.exists())
+
+
 def test_file_waits_for_its_spec(service):
     name = unique()
     path = folder_for(service, name) / "early.csv"
