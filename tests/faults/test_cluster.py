@@ -37,7 +37,7 @@ def test_a_worker_killed_in_a_load_loses_nothing(tmp_path, database_url, bucket,
 
 @long
 def test_workers_killed_at_every_step_and_a_lost_scheduler_lose_nothing(tmp_path, database_url, cluster):
-    on_workers = ["check", r"rename \S+ input-files/", r"rename \S+ processing-files/", COMMITS[2], *COMMITS[4:]]
+    on_workers = ["check", r"rename .+/input-files/", r"rename .+/processing-files/", COMMITS[2], *COMMITS[4:]]
     with Rig(tmp_path, database_url=database_url, dask_scheduler=cluster.address) as rig:
         with Traffic(rig, seed=2, pace=5) as traffic:
             for step in (f"{when} {step}" for step in on_workers for when in ("before", "after")):
