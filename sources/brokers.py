@@ -136,9 +136,10 @@ def _advertised(options: dict[str, Any], pull: Pull) -> list[str]:
     """
     errors: list[KafkaError] = []
     reports: list[str] = []
-    idling = {"statistics.interval.ms": 10, "reconnect.backoff.ms": 2000}
+    idling: dict[str, Any] = {"statistics.interval.ms": 10, "reconnect.backoff.ms": 2000}
+    idling |= {"error_cb": errors.append, "stats_cb": reports.append}
     deadline = time.monotonic() + pull.timeout_seconds
-    with AdminClient(options | idling | {"error_cb": errors.append, "stats_cb": reports.append}) as client:
+    with AdminClient(options | idling) as client:
         while time.monotonic() < deadline and not any(error.code() in _LASTING for error in errors):
             pull.wait()
             client.poll(0.01)

@@ -64,3 +64,10 @@ def trusting(ca_certificate: str | None) -> ssl.SSLContext:
         return ssl.create_default_context(cadata=ca_certificate) if ca_certificate else tls_context()
     except (ssl.SSLError, TypeError):
         raise Invalid("ca_certificate must be a certificate as PEM text, from -----BEGIN CERTIFICATE-----") from None
+
+
+def check_login(pull: Pull, username: str | None, ca_certificate: str | None) -> None:
+    """Refuses, without connecting, a name that has no password or a certificate that cannot be read."""
+    trusting(ca_certificate)
+    if username:
+        pull.secret("password")

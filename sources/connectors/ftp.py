@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 
 from sources.connector import Item, Pull, Writer
-from sources.servers import Port, Server, Tls, trusting
+from sources.servers import Port, Server, Tls, check_login, trusting
 from sources.trees import Entry, Tree, TreeConfig, shown
 from store.settings import MIB
 
@@ -24,9 +24,7 @@ class Config(TreeConfig, frozen=True, kw_only=True):
 
 
 def check(config: Config, pull: Pull) -> None:
-    trusting(config.ca_certificate)
-    if config.username:
-        pull.secret("password")
+    check_login(pull, config.username, config.ca_certificate)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from confluent_kafka import Message, TopicPartition
 
 from sources.brokers import Cluster, ClusterConfig, Partition, reached
 from sources.connector import Progress, Pull, SourceFault, Writer
-from sources.servers import trusting
+from sources.servers import check_login
 from store.settings import MIB
 
 _FILE_BYTES = 64 * MIB
@@ -45,9 +45,7 @@ class Position(msgspec.Struct, frozen=True):
 
 
 def check(config: Config, pull: Pull) -> None:
-    trusting(config.ca_certificate)
-    if config.username:
-        pull.secret("password")
+    check_login(pull, config.username, config.ca_certificate)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from imap_tools.message import MailAttachment, MailMessage
 
 from sources.connector import FilesConfig, Item, Pull, Writer
 from sources.mailboxes import FAULTS, Account, Imap, Mailbox, Pop3
-from sources.servers import Port, Server, Tls, trusting
+from sources.servers import Port, Server, Tls, check_login, trusting
 
 _PORTS = {"imap": (143, 993), "pop3": (110, 995)}
 _MALFORMED = (MessageError, ValueError, LookupError, RecursionError)
@@ -44,8 +44,7 @@ class Config(FilesConfig, frozen=True, kw_only=True):
 
 
 def check(config: Config, pull: Pull) -> None:
-    trusting(config.ca_certificate)
-    pull.secret("password")
+    check_login(pull, config.username, config.ca_certificate)
 
 
 @contextmanager

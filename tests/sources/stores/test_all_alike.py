@@ -2,7 +2,9 @@
 
 import base64
 import re
+import select
 import socket
+import tempfile
 
 import asyncssh
 import msgspec
@@ -69,7 +71,13 @@ def decoy():
 
 
 @pytest.fixture(scope="module")
-def well_connected(service, tmp_path_factory, decoy):
+def agent():
+    with tempfile.TemporaryDirectory() as folder, socket.create_server(f"{folder}/s", family=socket.AF_UNIX) as unix:
+        yield unix
+
+
+@pytest.fixture(scope="module")
+def well_connected(service, tmp_path_factory, decoy, agent):
     """It is impatient, and its machine has credentials of its own. Every place that could give more is the decoy."""
     home, place = tmp_path_factory.mktemp("home"), f"127.0.0.1:{decoy.port}"
     (home / ".ssh").mkdir()
@@ -90,6 +98,7 @@ def well_connected(service, tmp_path_factory, decoy):
         "AWS_SSE_CUSTOMER_KEY_BASE64": base64.b64encode(bytes(32)).decode(),
         "NO_PROXY": "127.0.0.2",
         "HOME": str(home),
+        "SSH_AUTH_SOCK": agent.getsockname(),
     }
     service.sql(f"CREATE DATABASE {(name := unique('db'))}")
     database_url = service.database_url.replace("/postgres?", f"/{name}?")
@@ -141,10 +150,14 @@ def test_a_cloud_is_sent_the_given_credentials_or_none_and_never_the_machines(
     assert not decoy.was_called
 
 
-def test_sftp_uses_neither_the_keys_nor_the_config_of_the_machine(well_connected, tmp_path, credentials):
+def test_sftp_uses_neither_the_keys_the_config_nor_the_agent_of_the_machine(well_connected, tmp_path, agent):
+    key = asyncssh.generate_private_key("ssh-ed25519")
     with sftp_server(tmp_path, SSH_KEY, offered := []) as config:
-        assert lacking("Could not log in", errors(well_connected, {"sftp": config}, credentials)) == {}
-    assert set(offered) == {"given-password"}
+        for given in ({"password": "given-password"}, {"private_key": key.export_private_key().decode()}):
+            assert lacking("Could not log in", errors(well_connected, {"sftp": config}, given)) == {}
+
+    assert set(offered) == {"given-password", key.convert_to_public()}
+    assert select.select([agent], [], [], 0)[0] == []
 
 
 def test_azure_refuses_to_run_with_an_encryption_key_in_the_environment(monkeypatch):
