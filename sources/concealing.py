@@ -8,7 +8,15 @@ from urllib.parse import quote, quote_plus
 from sources.connector import SECRET_REFERENCE
 from store.errors import CubemillError, Invalid
 
-_SECRET_FIELDS = {"password", "passphrase", "private_key", "client_secret", "refresh_token", "secret_access_key"}
+_SECRET_FIELDS = {
+    "authorization",
+    "client_secret",
+    "passphrase",
+    "password",
+    "private_key",
+    "refresh_token",
+    "secret_access_key",
+}
 _URL_WITH_PASSWORD = re.compile(r"[a-z][a-z0-9+]*://[^/@:\s]*:[^/@\s]+@", re.IGNORECASE)
 _SHORT = 6  # a secret of fewer characters is hidden only as a whole word, or no message could be read
 _LONGEST_CAUSE = 1000

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, Group, Parameter
 
-from cubemill.cli import applying, demo, files, querying, serving, tokens, trying, uploading
+from cubemill.cli import applying, demo, files, querying, serving, sources, tokens, trying, uploading
 from cubemill.cli.outcomes import Exit
 from cubemill.cli.screen import complain
 from store.errors import CubemillError
@@ -28,6 +28,8 @@ for _title, _commands in _COMMANDS.items():
     _group = Group.create_ordered(_title)
     for _position, _command in enumerate(_commands):
         app.command(_command, group=_group, sort_key=_position)
+sources.sources.group = Group.create_ordered("Sources")
+app.command(sources.sources)
 tokens.token.group = Group.create_ordered("Access")
 app.command(tokens.token)
 

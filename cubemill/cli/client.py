@@ -55,6 +55,15 @@ class Client:
     def get(self, path: str, **query: object) -> Reply:
         return self.call("GET", path, **query)
 
+    def get_all(self, path: str, name: str, **query: object) -> list[Reply]:
+        """The list called `name`, from every page."""
+        items, page = [], 1
+        while page:
+            reply = self.get(path, page=page, **query)
+            items += reply[name]
+            page = reply["next_page"]
+        return items
+
     @contextmanager
     def reply(self, method: str, path: str, body: object = None, **query: object) -> Iterator[httpx2.Response]:
         """A successful response, whose content is still to be read."""

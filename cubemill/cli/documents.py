@@ -1,4 +1,4 @@
-"""A folder of specs, pipelines and schedules, read and put in order of dependence."""
+"""A folder of specs, pipelines, schedules and sources, read and put in order of dependence."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from store import jsontext
 from store.errors import Invalid, NotFound
 
 _DECODERS = {".yaml": yamltext.decode, ".yml": yamltext.decode, ".json": jsontext.decode}
-_ORDER = [*KINDS, "pipeline", "schedule"]
+_ORDER = [*KINDS, "pipeline", "schedule", "extractor", "source"]
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,19 @@ def documents_in(path: Path) -> list[Document]:
             raise Invalid(f"{earlier.path} and {document.path} both hold the {document.kind} '{document.name}'")
     if not found:
         raise NotFound(f"There is no YAML or JSON spec in {path}")
-    sources = {key: [("dataset", str(each.content.get("from", "")).lower())] for key, each in found.items()}
+    needs = {key: [_needed_by(each)] for key, each in found.items()}
     try:
-        ordered = [found[key] for key in TopologicalSorter(sources).static_order() if key in found]
+        ordered = [found[key] for key in TopologicalSorter(needs).static_order() if key in found]
     except CycleError as error:
         cycle = " -> ".join(name for _, name in error.args[1])
-        raise Invalid(f"These datasets are derived from each other: {cycle}") from None
+        what = "sources come after" if error.args[1][0][0] == "source" else "datasets are derived from"
+        raise Invalid(f"These {what} each other: {cycle}") from None
     return sorted(ordered, key=lambda document: _ORDER.index(document.kind))
+
+
+def _needed_by(document: Document) -> tuple[str, str]:
+    kind, field = ("source", "after") if document.kind == "source" else ("dataset", "from")
+    return kind, str(document.content.get(field, "")).lower()
 
 
 def _files(path: Path) -> list[Path]:
@@ -70,7 +76,11 @@ def _kind_and_name(content: object) -> tuple[str, str]:
             return "dimension", name
         case {"program": str(name), "ingestion_type": str(kind)} if kind in KINDS:
             return kind, name
+        case {"name": str(name), "source_type": _}:
+            return "source", name
+        case {"name": str(name), "steps": _}:
+            return "extractor", name
     raise Invalid(
         "It must have event_name, dimension_name or dataset_name; program with ingestion_type; "
-        "or pipeline_name with scheduled_at or pipeline"
+        "pipeline_name with scheduled_at or pipeline; or name with source_type or steps"
     )

@@ -55,14 +55,14 @@ def files(
     if as_json:
         say_json(reply)
     elif pid is None:
-        rows = [[*map(file.get, _FILE_COLUMNS.values()), _to_the_second(file["created_at"])] for file in reply["files"]]
-        _say_page([*_FILE_COLUMNS, "received (UTC)"], rows, reply, "No files.")
+        rows = [[*map(file.get, _FILE_COLUMNS.values()), to_the_second(file["created_at"])] for file in reply["files"]]
+        say_page([*_FILE_COLUMNS, "received (UTC)"], rows, reply, "No files.")
     else:
         say(
             f"{reply['file_name']} is file {pid} of {reply['ingestion_name']}, {reply['file_status']}: {counts(reply)}."
         )
         say_details(reply)
-        say(*(f"  {_to_the_second(step['at'])} UTC  {step['status']}" for step in reply["history"]))
+        say(*(f"  {to_the_second(step['at'])} UTC  {step['status']}" for step in reply["history"]))
 
 
 def errors(
@@ -103,7 +103,7 @@ def errors(
         if failure := client.get(f"/ingestion/files/{pid}")["error"]:
             say(f"The whole file failed: {failure}")
     rows = [[*map(fault.get, _FAULT_COLUMNS.values())] for fault in reply["errors"]]
-    return _say_page([*_FAULT_COLUMNS], rows, reply, "No rejected rows.")
+    return say_page([*_FAULT_COLUMNS], rows, reply, "No rejected rows.")
 
 
 def run(name: str, /, *, as_json: AsJson = False, where: Where = LOCAL) -> Exit:
@@ -154,7 +154,7 @@ def _confirm(file: Reply) -> None:
         raise Invalid("Nothing was deleted")
 
 
-def _say_page(headings: list[str], rows: list[list[object]], page: Reply, if_empty: str) -> None:
+def say_page(headings: list[str], rows: list[list[object]], page: Reply, if_empty: str) -> None:
     if rows:
         say_table(headings, rows)
     else:
@@ -163,5 +163,5 @@ def _say_page(headings: list[str], rows: list[list[object]], page: Reply, if_emp
         remark(f"There are more: --page {page['next_page']}")
 
 
-def _to_the_second(moment: str) -> str:
+def to_the_second(moment: str) -> str:
     return moment[:19].replace("T", " ")

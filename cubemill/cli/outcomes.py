@@ -26,9 +26,9 @@ def worst(codes: Collection[Exit]) -> Exit:
     return Exit.FAILED if Exit.FAILED in codes else max(codes, default=Exit.DONE)
 
 
-def polled(client: Client, path: str, is_settled: Callable[[Reply], object]) -> Reply:
+def polled(client: Client, path: str, is_settled: Callable[[Reply], object], **query: object) -> Reply:
     pause = 0.02
-    while not is_settled(reply := client.get(path)):
+    while not is_settled(reply := client.get(path, **query)):
         time.sleep(pause)
         pause = min(pause * 1.5, _LONGEST_PAUSE_SECONDS)
     return reply

@@ -48,12 +48,8 @@ def create(
 @token.command(name="list")
 def list_tokens(*, as_json: AsJson = False, where: Where = LOCAL) -> None:
     """List the tokens, newest first, without their secrets."""
-    tokens: list[Reply] = []
-    page = 1
     with where.connect() as client:
-        while page:
-            reply = client.get("/tokens", page=page)
-            tokens, page = tokens + reply["tokens"], reply["next_page"]
+        tokens = client.get_all("/tokens", "tokens")
     if as_json:
         say_json({"tokens": tokens})
     elif tokens:

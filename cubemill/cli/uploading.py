@@ -103,10 +103,10 @@ def _send(client: Client, file: Path, fields: Mapping[str, object]) -> Reply:
 def _follow(client: Client, files: list[Reply]) -> None:
     """Brings each reply up to date with the file's entry, once nothing more is about to happen to it."""
     for file in files:
-        file |= polled(client, f"/ingestion/files/{file['pid']}", _is_settled)
+        file |= polled(client, f"/ingestion/files/{file['pid']}", is_settled)
 
 
-def _is_settled(entry: Reply) -> bool:
+def is_settled(entry: Reply) -> bool:
     return entry["file_status"] not in _PASSING and entry["loads"] != "on_arrival"
 
 

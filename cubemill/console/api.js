@@ -16,7 +16,7 @@ export const tokenEvents = new EventTarget();
 
 export const get = (path, query) => call("GET", withQuery(path, query));
 export const post = (path, body) => call("POST", path, body);
-export const put = (path) => call("PUT", path);
+export const put = (path, body) => call("PUT", path, body);
 export const remove = (path, query) => call("DELETE", withQuery(path, query));
 
 export function postFile(path, file, fields) {

@@ -22,6 +22,7 @@ export const STATES = {
 export const stateName = (status) => status.replaceAll("_", " ");
 export const stateBadge = (file) => badge(STATES[file.file_status].tone, stateName(file.file_status));
 export const fileLink = (file) => link(`#/files/${file.pid}`, file.file_name);
+export const rejectedCount = (rows) => h("span", { class: rows > 0 && "alarming" }, count(rows));
 
 /** Rows of a failed file may have passed their checks, but none was taken. */
 export const acceptedRows = (file) => (file.file_status === "Error" ? 0 : file.processed_data_count);
@@ -65,13 +66,12 @@ async function pageOfFiles(filters, page, show) {
 }
 
 export function filesTable(files) {
-  const rejected = ({ error_data_count: rows }) => h("span", { class: rows > 0 && "alarming" }, count(rows));
   return table("Files", [
     { title: "File", cell: fileLink },
     { title: "State", cell: stateBadge },
     { title: "Spec", cell: (file) => link(specHref(file.ingestion_name), file.ingestion_name) },
     { title: "Accepted", numeric: true, cell: (file) => count(acceptedRows(file)) },
-    { title: "Rejected", numeric: true, cell: rejected },
+    { title: "Rejected", numeric: true, cell: (file) => rejectedCount(file.error_data_count) },
     { title: "Sender", cell: (file) => file.sender },
     { title: "Received", cell: (file) => when(file.created_at) },
   ], files);

@@ -11,6 +11,8 @@ import { overviewPage } from "./overview.js";
 import { schedulesPage } from "./schedules.js";
 import { may, me, signIn, signInWithCode, signOut } from "./session.js";
 import { signInPage } from "./sign-in.js";
+import { sourcePage } from "./source.js";
+import { sourcesPage } from "./sources.js";
 import { specPage } from "./spec.js";
 import { specsPage } from "./specs.js";
 import { uploadPage } from "./upload.js";
@@ -21,6 +23,7 @@ import { capitalised } from "./words.js";
 const SECTIONS = [
   { name: "overview", needs: "read", list: overviewPage },
   { name: "upload", needs: "send", list: uploadPage },
+  { name: "sources", needs: "administer", list: sourcesPage, item: sourcePage },
   { name: "files", list: filesPage, item: filePage },
   { name: "data", needs: "read", list: dataPage, item: dataPage },
   { name: "specs", list: specsPage, item: specPage },

@@ -3,7 +3,7 @@
 import { get, post, token } from "./api.js";
 
 const RIGHTS = {
-  admin: ["read", "send", "edit"],
+  admin: ["read", "send", "edit", "administer"],
   editor: ["read", "send", "edit"],
   ingest: ["send"],
   reader: ["read"],

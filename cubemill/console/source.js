@@ -1,0 +1,58 @@
+// One source: how it stands, what can be done with it, and what it has brought.
+
+import { get, put, remove } from "./api.js";
+import { h } from "./dom.js";
+import { sourceForm } from "./source-form.js";
+import { sourceHistory } from "./source-history.js";
+import { previewOf, testOf } from "./source-trials.js";
+import { typeOf } from "./source-types.js";
+import { allSources, sourceHref, sourcePath, standingBadge, timing } from "./sources.js";
+import { button, buttonLink, confirmed, heading, region } from "./widgets.js";
+import { moment } from "./words.js";
+
+export async function sourcePage({ id, query, signal }) {
+  if (id === "new") return sourceForm();
+  const [source, sources] = await Promise.all([get(sourcePath({ id }), { expand: 1 }), allSources()]);
+  if (query.has("edit")) return sourceForm(source);
+
+  const [top, trial] = [region(), region()];
+  const history = await sourceHistory(source, signal);
+  const test = () => trial.show(() => testOf(source), "Checking the settings…");
+  const preview = () => trial.show(() => previewOf(source), "Connecting to the source…");
+  const draw = (current) => top.show(() => head(current, sources, { test, preview, change }));
+
+  async function change(action) {
+    await draw(await put(`${sourcePath(source)}/${action}`));
+    trial.show(() => null);
+    await history.refresh();
+  }
+
+  await draw(source);
+  if (source.status === "INIT") test();
+  return [top.element, trial.element, history.element];
+}
+
+function head(source, sources, { test, preview, change }) {
+  const isActive = source.status === "ACTIVE";
+  const [next] = source.next_runs;
+  const facts = [
+    standingBadge(source), ` ${typeOf(source.source_type).title}, feeding ${source.ingestion_name ?? "no spec yet"}. `,
+    timing(source, sources), next ? `; next on ${moment(next, source.timezone)}.` : ".",
+  ];
+  return [
+    heading(source.name, facts,
+      button("Test", test, { id: "test" }),
+      button("Preview", preview, { id: "preview" }),
+      buttonLink(`${sourceHref(source)}?edit`, "Edit"),
+      isActive ? button("Pause", () => change("pause")) : button("Delete", () => deleteSource(source)),
+      button(isActive ? "Pull now" : "Activate", () => change("activate"), { id: "activate", class: "primary" })),
+    source.description && h("p", source.description),
+  ];
+}
+
+async function deleteSource(source) {
+  const consequence = "Its rows stay. A new source would not know what this one fetched, and would fetch it again.";
+  if (!(await confirmed(`Delete ${source.name}?`, consequence, "Delete"))) return;
+  await remove(sourcePath(source));
+  location.hash = "#/sources";
+}

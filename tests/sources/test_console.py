@@ -1,0 +1,57 @@
+"""Sources in the web console, in a real Chromium."""
+
+from playwright.sync_api import expect
+
+from tests.cubemill.test_console import PHONE, SCRIPT, browsing, cells, expect_state, press, sign_in
+from tests.harness import TOKEN, schema, unique
+
+
+def test_from_adding_a_folder_to_its_rows_and_editing_a_source_with_secrets(puller, folder, website):
+    spec = puller.register(schema(["n"], n="integer", remark="string"), schedule="@arrival")
+    (folder / "<b>march.csv").write_text(f"n,remark\n9007199254740993,{SCRIPT}\nx,\n")
+    (folder / "notes.doc").write_text("not data")
+    site = website(lambda asked: [{"n": 1}])
+    config = {"url": site.url, "auth": {"type": "bearer", "prefix": "Key "}, "params": {"id": 9007199254740993}}
+    api = puller.source("rest", config, spec, credentials={"token": "old-secret", "kept": "k", "spare": "s"})
+
+    with browsing(puller) as page:
+        sign_in(page, TOKEN)
+        press(page, "Sources")
+        press(page, "Add a source")
+        page.get_by_label("Name", exact=True).fill(name := f"{unique()} {SCRIPT}")
+        page.get_by_role("textbox", name="Folder").fill(str(folder))
+        page.get_by_label("Spec", exact=True).fill(spec)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("on_change must say")
+        press(page, "Mend them")
+        page.get_by_label("A changed file is").select_option("replace")
+        press(page, "Save source")
+        expect(page.locator("main")).to_contain_text("The settings are in order")
+        expect(page.locator("h1")).to_have_text(name)
+
+        press(page, "Preview")
+        expect(cells(page, "Files at the source", 2)).to_have_text(["yes", "no"])
+        expect(cells(page, "First records", 2)).to_have_text([SCRIPT, ""])
+        press(page, "Activate")
+        expect(cells(page, "Pulls", 2)).to_have_text(["partial"])
+        expect(cells(page, "Files", 3)).to_have_text(["1"])
+        press(page, "Pause")
+        expect(page.locator(".heading .badge")).to_have_text("paused")
+        press(page, "<b>march.csv")
+        expect_state(page, "Archived")
+
+        page.set_viewport_size(PHONE)
+        page.goto(f"/#/sources/{api}?edit")
+        expect(page.get_by_label("Secret: token")).to_have_value("")
+        assert page.evaluate("() => document.documentElement.scrollWidth") <= PHONE["width"]
+        page.get_by_label("Secret: token").fill("new-secret")
+        page.get_by_label("Remove spare").check()
+        press(page, "Save source")
+        press(page, "Preview")
+        expect(cells(page, "First records", 1)).to_have_text(["1"])
+        assert page.evaluate("() => window.ran") is None
+
+    assert puller.rows(spec, "n") == [(9007199254740993,)]
+    saved = puller.call("GET", f"/data_sources/{api}", expand=1)
+    assert (saved["source_config"], saved["data_credentials"]["secret_names"]) == (config, ["kept", "token"])
+    assert site.asked[-1].headers["Authorization"] == "Key new-secret"
