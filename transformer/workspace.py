@@ -20,7 +20,8 @@ _ENABLED = {
     "lateral": {"hashagg"},  # the same as `hash`, but for a LATERAL search by index
     "loop": {"nestloop", "hashagg", "sort"},  # looks up each row by index
 }
-_SWITCHES = ("seqscan", "hashagg", "sort", "nestloop", "mergejoin")
+# Bitmap scans are never enabled: unlike index scans, they visit a group's dead versions again on every load.
+_SWITCHES = ("seqscan", "bitmapscan", "hashagg", "sort", "nestloop", "mergejoin")
 
 
 @dataclass(frozen=True)
