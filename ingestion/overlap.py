@@ -76,7 +76,7 @@ async def overlapped(connection: Connection, folders: Folders, spec: Spec, file:
         await remember(connection, earlier, await asyncio.to_thread(_sample_again, folders, spec, earlier))
     ours = sample.hashes.to_list()
     beyond_index = _INDEX_REACH * sample.rows
-    for (pid,) in await connection.fetch(SQL["candidates"], spec.id, ours, file.position, beyond_index):
+    for (pid,) in await connection.fetch(SQL["candidates"], spec.id, ours, file.pid, beyond_index):
         theirs = await connection.fetchval(SQL["hashes"], pid)
         if await asyncio.to_thread(_share_most, ours, theirs):
             return await tracker.get(connection, pid)

@@ -104,12 +104,10 @@ class Uploads:
         spec = catalog.receiver(upload.kind, upload.spec_name)
         await tracker.close_open_files(connection, [spec.id])
         replaced = await _replaced(connection, spec, upload)
-        digest, force = incoming.digest.digest(), upload.force
-        if not spec.identity and not force:
-            if twin := await _twin(connection, spec, digest, upload, replaced):
-                return Accepted(twin, catalog, is_duplicate=True)
-            if upload.origin and upload.origin.snapshot:  # it is meant to repeat the rows that it will replace
-                force = await snapshots.has_predecessor(connection, upload.origin, spec.id)
+        digest = incoming.digest.digest()
+        guarded = not spec.identity and not upload.force
+        if guarded and (twin := await _twin(connection, spec, digest, upload, replaced)):
+            return Accepted(twin, catalog, is_duplicate=True)
         arrival = tracker.Arrival(
             file_name=_plain_name(upload.file_name),
             spec=spec.reference,
@@ -118,7 +116,7 @@ class Uploads:
             tally=Tally(original_size=incoming.size),
             digest=digest,
             options=upload.options,
-            force=force,
+            force=upload.force,
             replaces=replaced,
             origin=upload.origin,
             sends_only=upload.sends_only,

@@ -53,7 +53,3 @@ async def of(connection: Connection, file: File) -> Snapshot | None:
 async def replaced_by(connection: Connection, source_id: int, spec_id: int, position: int | None) -> list[File]:
     """The source's files, now locked, that come before `position`; with None, all of them."""
     return tracker.files_of(await connection.fetch(SQL["replaced_by"], source_id, spec_id, position))
-
-
-async def has_predecessor(connection: Connection, origin: tracker.Origin, spec_id: int) -> bool:
-    return bool(await connection.fetchval(SQL["has_predecessor"], origin.source_id, spec_id, origin.snapshot))

@@ -35,8 +35,3 @@ WHERE source_id = $1 AND spec_id = $2 AND ($3::bigint IS NULL OR position < $3)
   AND file_status NOT IN ('Error', 'Deleted')
 ORDER BY pid
 FOR NO KEY UPDATE
-
--- name: has_predecessor
-SELECT true FROM ingestion.file_tracker
-WHERE source_id = $1 AND spec_id = $2 AND snapshot IS DISTINCT FROM $3 AND file_status NOT IN ('Error', 'Deleted')
-LIMIT 1

@@ -105,6 +105,21 @@ def test_rows_that_were_uploaded_before_are_not_counted_again(puller, folder):
     assert "is a copy of data.csv" in puller.pull(source)["error"]
 
 
+def test_a_pull_may_repeat_the_last_but_neither_itself_nor_an_upload(puller, folder):
+    def schools(prefix, count):
+        return csv(*(f"{prefix}{n},{n}" for n in range(count)))
+
+    name, source = fed(puller, folder, mode="FULL")
+    puller.load(name, schools("uploaded", 150))
+    for count in (150, 160):
+        hold(folder, a=schools("pulled", count))
+        assert puller.pull(source)["status"] == "COMPLETE"
+    for prefix, original in (("uploaded", "data.csv"), ("pulled", "a.csv")):
+        hold(folder, a=schools("pulled", 160), b=schools(prefix, 170))
+        assert f"repeats the rows of {original}" in puller.pull(source)["error"]
+    assert len(puller.rows(name, "school")) == 150 + 160
+
+
 def test_pulls_that_wait_for_one_run_leave_the_last(puller, folder):
     name = puller.register(MARKS)
     source = puller.source("folder", {"path": str(folder)}, name, mode="FULL")
