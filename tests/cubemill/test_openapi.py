@@ -99,8 +99,8 @@ def test_the_document_hangs_together():
         Draft202012Validator.check_schema(schema)
 
 
-def test_the_examples_work_in_order_on_an_empty_service(start_service):
-    client = start_service().http
+def test_the_examples_work_in_order_on_an_empty_service(start_service, bucket):
+    client = start_service(**bucket.settings("archive")).http
     for (method, path), operation in OPERATIONS.items():
         for body in example_bodies(operation):
             reply = send_example(client, method, path, **body)

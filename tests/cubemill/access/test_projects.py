@@ -1,3 +1,4 @@
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -59,12 +60,14 @@ def ask(http, endpoint, names, pid, run_id):
         "POST /spec/schedule": {"json": {"pipeline_name": pipeline, "scheduled_at": "@arrival"}},
         "POST /spec/s3": {"json": {"scheduled_type": "Archive", "scheduled_at": "0 2 * * *"}},
         "POST /ingestion/pipeline": {"json": {"pipeline_name": pipeline}},
+        "POST /data_sources": {"json": {"name": "a", **target}},
     }
     route = f"{method} {path}"
-    about_nothing = ("POST /sign-in", "POST /tokens", "POST /spec/infer", "POST /spec/event", "POST /spec/dimension")
-    assert method != "POST" or "{" in path or route in stated or route in about_nothing, f"say how to call {route}"
+    about_nothing = re.fullmatch("/(sign-in|tokens|spec/(infer|event|dimension)|data_credentials|extractors)", path)
+    assert method != "POST" or "{" in path or route in stated or about_nothing, f"say how to call {route}"
     named = pipeline if "pipeline" in path or "schedule" in path else name
-    url = path.format(name=named, pid=pid, run_id=run_id, token="0", file="none", scheduled_type="Archive")
+    others = {"token": "0", "file": "none", "scheduled_type": "Archive", "id": ABSENT_ID, "tag": "a", "view": "files"}
+    url = path.format(name=named, pid=pid, run_id=run_id, **others)
     reply = http.request(method, url, **stated.get(route, {}))
     text = reply.text.replace(f"pid {pid}", "pid").replace(f"id {run_id}", "id")
     for each in names.values() if reply.is_error else ():
