@@ -121,17 +121,17 @@ async def _run_jobs(service: Service, cluster: "Cluster | None") -> None:
     async def file_away(connection: Connection, pid: int) -> None:
         await tracker.file_away(connection, store.folders, pid)
 
-    async def start_runs() -> None:
+    async def keep_time() -> None:
         await clock.fire_due(store.database, runner.start_on_tick)
-        await runner.start_on_arrival()
 
     async with asyncio.TaskGroup() as jobs:
         checker = evolving_checker(store, service.catalogs)
         jobs.create_task(checker.work((cluster or checker).check, at_once=6 if cluster else 2))
         jobs.create_task(runner.work((cluster or runner).load, at_once=6 if cluster else 4))
         jobs.create_task(service.puller.work())
-        jobs.create_task(repeat("Starting runs", store.bell, start_runs))
-        jobs.create_task(work_through(store.database, store.bell, Lock.FILING, tracker.misfiled, file_away, 1))
+        jobs.create_task(repeat("Starting runs on arrival", store.bell, runner.start_on_arrival))
+        jobs.create_task(repeat("Starting runs on time", Bell(), keep_time))
+        jobs.create_task(work_through(store.database, Bell(), Lock.FILING, tracker.misfiled, file_away, 1))
         jobs.create_task(persist("Watching the inbox", Inbox(store, service.catalogs, service.uploads).watch))
         jobs.create_task(strays.keep_sweeping(store))
         jobs.create_task(shipping.keep_shipping(store))

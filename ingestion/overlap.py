@@ -25,7 +25,8 @@ from store.folders import Folders
 SQL = named_queries(__file__)
 
 FEWEST_ROWS = 100
-_SMALLEST_SAMPLE = 1024  # this many of each sample are indexed
+_SMALLEST_SAMPLE = 1024  # and the most hashes of one file that are indexed
+_FEWEST_INDEXED = 128
 _LARGEST_SAMPLE = 1 << 18
 _LOWEST_SIXTEENTH = -(2**63) + 2**64 // 16
 _FEWEST_COMPARED = 2
@@ -91,8 +92,10 @@ def _share_most(*samples: list[int]) -> bool:
 
 
 async def remember(connection: Connection, file: File, sample: Sample) -> None:
+    """Of a small file a quarter is indexed, which an overlap of fifty rows misses less than once in a million."""
     hashes = sample.hashes.to_list()
-    await connection.execute(SQL["remember"], file.pid, file.spec_id, _hasher(), hashes, hashes[:_SMALLEST_SAMPLE])
+    indexed = hashes[: min(max(sample.rows // 4, _FEWEST_INDEXED), _SMALLEST_SAMPLE)]
+    await connection.execute(SQL["remember"], file.pid, file.spec_id, _hasher(), hashes, indexed, sample.rows)
 
 
 def _sample_again(folders: Folders, spec: Spec, file: File) -> Sample:

@@ -40,10 +40,13 @@ class Catalog:
         self.pipelines: Mapping[str, Pipeline] = {each.name.lower(): each for each in pipelines}
         self.schedules: Mapping[str, Schedule] = {each.name.lower(): each for each in schedules}
         self._schedules_loading: dict[int, list[Schedule]] = {}
+        self.loaded_on_arrival: dict[int, str] = {}  # by the spec's id, the pipeline that does so
         for name, schedule in self.schedules.items():
             if name in self.pipelines and not schedule.paused:
                 for spec in self.loaded_by(self.pipelines[name]):
                     self._schedules_loading.setdefault(spec.id, []).append(schedule)
+                    if schedule.on_arrival:
+                        self.loaded_on_arrival.setdefault(spec.id, schedule.name)
 
     def part(self, spec_ids: Set[int], pipelines: Iterable[Pipeline]) -> "Catalog":
         """A catalog that knows only these. A dataset in it may have inputs that are not."""

@@ -25,7 +25,10 @@ async def compute(size: int, work: Callable[[], T]) -> T:
 
 
 class Bell:
-    """Tells this process that the tracker has changed. Other processes find out at their next poll."""
+    """Tells this process that the tracker has changed. Other processes find out at their next poll.
+
+    A job that is in no hurry is given a bell of its own, which nobody rings, and so only polls.
+    """
 
     def __init__(self) -> None:
         self._next = asyncio.Event()

@@ -106,11 +106,12 @@ class Runner:
     async def start_on_arrival(self) -> None:
         async with self._store.database.connection() as connection:
             catalog = await self._catalogs.current(connection)
-            for (spec_id,) in await connection.fetch(SQL["arrived"], _GATHER_SECONDS):
-                if schedule := next((each for each in catalog.schedules_loading(spec_id) if each.on_arrival), None):
-                    async with connection.transaction():
-                        await self.start(connection, schedule.name, "arrival", [catalog.specs[spec_id]])
-                    self._store.bell.ring()
+            if not (pipelines := catalog.loaded_on_arrival):
+                return
+            for (spec_id,) in await connection.fetch(SQL["arrived"], _GATHER_SECONDS, [*pipelines]):
+                async with connection.transaction():
+                    await self.start(connection, pipelines[spec_id], "arrival", [catalog.specs[spec_id]])
+                self._store.bell.ring()
 
     async def outcome(self, run_id: int, patience: float) -> Run:
         """The run once it has ended, or as it stands after `patience` seconds."""

@@ -20,10 +20,13 @@ SELECT run_id FROM cubemill.runs WHERE status = 'running' ORDER BY run_id
 SELECT count(*) FROM cubemill.runs WHERE status = 'running' AND pipeline_name = $1
 
 -- name: arrived
--- The specs that have a file waiting and no run at work.
-SELECT DISTINCT spec_id FROM ingestion.file_tracker AS file
-WHERE file_status = 'Uploaded' AND (NOT open OR created_at < now() - make_interval(secs => $1))
-  AND NOT EXISTS (SELECT FROM cubemill.runs WHERE status = 'running' AND file.spec_id = ANY(spec_ids))
+-- Of these specs, those that have a file waiting and no run at work.
+SELECT spec FROM unnest($2::bigint[]) AS spec, LATERAL (
+    SELECT FROM ingestion.file_tracker
+    WHERE spec_id = spec AND file_status = 'Uploaded' AND (NOT open OR created_at < now() - make_interval(secs => $1))
+    LIMIT 1
+) AS waiting
+WHERE NOT EXISTS (SELECT FROM cubemill.runs WHERE status = 'running' AND spec = ANY(spec_ids))
 
 -- name: next_file
 -- A file in Processing that is not held was left by a run that died. A held one waits to be named.

@@ -95,6 +95,7 @@ CREATE TABLE ingestion.file_tracker (
 );
 CREATE INDEX "tracker unfinished" ON ingestion.file_tracker (spec_id, position, pid)
     WHERE file_status IN ('Upload_in_progress', 'Uploaded', 'Processing');
+CREATE INDEX "tracker unchecked" ON ingestion.file_tracker (spec_id, pid) WHERE file_status = 'Upload_in_progress';
 CREATE INDEX "tracker open" ON ingestion.file_tracker (spec_id) WHERE open;
 CREATE INDEX "tracker misfiled" ON ingestion.file_tracker (pid) WHERE NOT filed;
 CREATE INDEX "tracker digest" ON ingestion.file_tracker (spec_id, digest);
@@ -114,10 +115,12 @@ CREATE TABLE cubemill.samples (
     pid bigint PRIMARY KEY,
     spec_id bigint NOT NULL REFERENCES cubemill.specs ON DELETE CASCADE,
     hasher bigint NOT NULL,  -- tells apart builds of Polars that hash differently
-    hashes bigint[] NOT NULL
+    hashes bigint[] NOT NULL,
+    rows bigint NOT NULL     -- of the whole file
 );
 ALTER TABLE cubemill.samples ALTER hashes SET STORAGE EXTERNAL;  -- they do not compress
 CREATE INDEX ON cubemill.samples (spec_id, hasher);
+CREATE INDEX ON cubemill.samples (spec_id, rows);
 CREATE TABLE cubemill.sampled_rows (hash bigint NOT NULL, pid bigint NOT NULL);
 CREATE INDEX ON cubemill.sampled_rows (hash);
 
