@@ -75,7 +75,7 @@ def datasets(bench: Bench) -> Iterator[Result]:
     ours_taken, theirs_taken = bench.medians(ours, theirs)
     if len(sizes) != 1:
         raise RuntimeError("the datasets differ from the hand-written ones")
-    yield Result(f"{rows.height:,} rows into 22 datasets", ours_taken, "hand-written SQL", theirs_taken, at_most=1)
+    yield Result(f"{rows.height:,} rows into 22 datasets", ours_taken, "hand-written SQL", theirs_taken, at_most=0.33)
 
 
 def history(bench: Bench) -> Iterator[Result]:

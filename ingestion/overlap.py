@@ -9,7 +9,7 @@ import asyncio
 from bisect import bisect
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from zlib import crc32
 
 import polars as pl
@@ -55,6 +55,7 @@ class Sample:
         self.hashes = merged.head(min(size, _LARGEST_SAMPLE))
 
 
+@lru_cache(maxsize=4096)
 def _hash(column: Column) -> pl.Expr:
     text = pl.col(column.name).cast(pl.String)
     value = text
@@ -75,8 +76,8 @@ async def overlapped(connection: Connection, folders: Folders, spec: Spec, file:
     for (pid,) in await connection.fetch(SQL["hashed_otherwise"], spec.id, _hasher()):
         earlier = await tracker.get(connection, pid)
         await remember(connection, earlier, await asyncio.to_thread(_sample_again, folders, spec, earlier))
-    ours = sample.hashes.to_list()
-    beyond_index = _INDEX_REACH * sample.rows
+    ours, beyond_index = sample.hashes.to_list(), _INDEX_REACH * sample.rows
+    await connection.execute("SET LOCAL enable_seqscan = off")  # a plan made while the tables were small is kept
     for (pid,) in await connection.fetch(SQL["candidates"], spec.id, ours, file.pid, beyond_index):
         theirs = await connection.fetchval(SQL["hashes"], pid)
         if await asyncio.to_thread(_share_most, ours, theirs):

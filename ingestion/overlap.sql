@@ -4,12 +4,10 @@ SELECT pid FROM cubemill.samples WHERE spec_id = $1 AND (hasher < $2 OR hasher >
 -- name: candidates
 -- The files that have an indexed hash in common with this one or are far larger, except those that it replaces:
 -- the ones in its position or, for a file of a snapshot, all that its source brought before.
--- OFFSET keeps each search to its index, however few rows the table had when the plan was made.
+-- As a subquery's result, the hashes are spared the planner's look at each.
 SELECT file.pid
 FROM (
-    SELECT pid FROM unnest($2::bigint[]) AS ours, LATERAL (
-        SELECT pid FROM cubemill.sampled_rows WHERE hash = ours OFFSET 0
-    ) AS sharing
+    SELECT pid FROM cubemill.sampled_rows WHERE hash = ANY((SELECT $2::bigint[])::bigint[])
     UNION SELECT pid FROM cubemill.samples WHERE spec_id = $1 AND rows > $4
 ) AS found,
     LATERAL (SELECT * FROM ingestion.file_tracker WHERE pid = found.pid OFFSET 0) AS file,

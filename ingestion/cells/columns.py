@@ -80,7 +80,7 @@ def typing_for(column: Column, options: ReadOptions, presumed_decimal: str | Non
 def trimmed(cells: pl.Series, options: ReadOptions) -> pl.Series:
     """Null where a cell has no value."""
     stripped = cells.str.strip_chars()
-    if not options.null_values and stripped.str.len_bytes().min():
+    if not options.null_values and not (stripped == "").any():
         return stripped
     return stripped.set(stripped.is_in(["", *(each.strip() for each in options.null_values or ())]), None)
 
