@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from zlib import crc32
 
+import numpy as np
 import polars as pl
 
 from spec import landed
@@ -29,6 +30,7 @@ _SMALLEST_SAMPLE = 1024  # and the most hashes of one file that are indexed
 _FEWEST_INDEXED = 128
 _LARGEST_SAMPLE = 1 << 18
 _LOWEST_SIXTEENTH = -(2**63) + 2**64 // 16
+_AS_STORED = "<i8"
 _FEWEST_COMPARED = 2
 _INDEX_REACH = 64  # the index is sure to find an earlier file of up to this many times the rows
 
@@ -79,7 +81,7 @@ async def overlapped(connection: Connection, folders: Folders, spec: Spec, file:
     ours, beyond_index = sample.hashes.to_list(), _INDEX_REACH * sample.rows
     await connection.execute("SET LOCAL enable_seqscan = off")  # a plan made while the tables were small is kept
     for (pid,) in await connection.fetch(SQL["candidates"], spec.id, ours, file.pid, beyond_index):
-        theirs = await connection.fetchval(SQL["hashes"], pid)
+        theirs = np.frombuffer(await connection.fetchval(SQL["hashes"], pid), _AS_STORED).tolist()
         if await asyncio.to_thread(_share_most, ours, theirs):
             return await tracker.get(connection, pid)
     return None
@@ -94,8 +96,8 @@ def _share_most(*samples: list[int]) -> bool:
 
 async def remember(connection: Connection, file: File, sample: Sample) -> None:
     """Of a small file a quarter is indexed, which an overlap of fifty rows misses less than once in a million."""
-    hashes = sample.hashes.to_list()
-    indexed = hashes[: min(max(sample.rows // 4, _FEWEST_INDEXED), _SMALLEST_SAMPLE)]
+    hashes = sample.hashes.to_numpy().astype(_AS_STORED).tobytes()
+    indexed = sample.hashes.head(min(max(sample.rows // 4, _FEWEST_INDEXED), _SMALLEST_SAMPLE)).to_list()
     await connection.execute(SQL["remember"], file.pid, file.spec_id, _hasher(), hashes, indexed, sample.rows)
 
 

@@ -115,7 +115,7 @@ CREATE TABLE cubemill.samples (
     pid bigint PRIMARY KEY,
     spec_id bigint NOT NULL REFERENCES cubemill.specs ON DELETE CASCADE,
     hasher bigint NOT NULL,  -- tells apart builds of Polars that hash differently
-    hashes bigint[] NOT NULL,
+    hashes bytea NOT NULL,   -- in order, as little-endian 64-bit integers
     rows bigint NOT NULL     -- of the whole file
 );
 ALTER TABLE cubemill.samples ALTER hashes SET STORAGE EXTERNAL;  -- they do not compress
