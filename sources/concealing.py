@@ -3,20 +3,31 @@
 import re
 from base64 import b64encode
 from collections.abc import Mapping
-from urllib.parse import quote, quote_plus
+from urllib.parse import parse_qsl, quote, quote_plus
 
 from sources.connector import SECRET_REFERENCE
 from store.errors import CubemillError, Invalid
 
 _SECRET_FIELDS = {
+    "access_token",
+    "account_key",
+    "api_key",
+    "apikey",
     "authorization",
     "client_secret",
     "passphrase",
     "password",
     "private_key",
     "refresh_token",
+    "sas_token",
     "secret_access_key",
+    "service_account_key",
+    "session_token",
+    "token",
+    "x_api_key",
 }
+_PLACEHOLDER = re.compile(r"\{(cursor|last_run|now|today)\b[^{}]*\}")  # some APIs call their cursor a token
+_URL = re.compile(r"https?://", re.IGNORECASE)
 _URL_WITH_PASSWORD = re.compile(r"[a-z][a-z0-9+]*://[^/@:\s]*:[^/@\s]+@", re.IGNORECASE)
 _SHORT = 6  # a secret of fewer characters is hidden only as a whole word, or no message could be read
 _LONGEST_CAUSE = 1000
@@ -51,8 +62,13 @@ def refuse_secrets_in(value: object, field: str = "source_config") -> None:
     elif isinstance(value, list):
         for inner in value:
             refuse_secrets_in(inner, field)
-    elif isinstance(value, str) and value and not SECRET_REFERENCE.search(value):  # noqa: SIM102
-        if field.lower() in _SECRET_FIELDS or _URL_WITH_PASSWORD.match(value):
+    elif isinstance(value, str) and value:
+        if _URL.match(value):
+            for name, inner in parse_qsl(value.partition("?")[2]):
+                refuse_secrets_in(inner, name)
+        if SECRET_REFERENCE.search(value) or _PLACEHOLDER.fullmatch(value):
+            return
+        if field.lower().replace("-", "_") in _SECRET_FIELDS or _URL_WITH_PASSWORD.match(value):
             raise Invalid(
                 f"{field} holds a secret, and source_config is not encrypted. Put it in data_credentials; "
                 "a config value refers to one as {credentials.NAME}"

@@ -3,6 +3,8 @@
 import base64
 import subprocess
 
+import pytest
+
 from sources.concealing import Concealer
 from store.embedded import program
 from tests.harness import unique
@@ -60,3 +62,18 @@ def test_credentials_are_changed_by_name_and_kept_while_in_use(puller, folder):
     puller.call("DELETE", f"/data_sources/{source}")
     puller.call("DELETE", at)
     assert puller.rows(name, "school") == [("a",)]
+
+
+@pytest.mark.parametrize(
+    ("config", "status"),
+    [
+        ({"auth": {"type": "bearer", "token": "spelt-out"}}, 400),
+        ({"headers": {"X-Api-Key": "spelt-out"}}, 400),
+        ({"url": "https://example.org/schools?page=1&api_key=spelt-out"}, 400),
+        ({"sas_token": "spelt-out"}, 400),
+        ({"url": "https://example.org/schools?api_key={credentials.key}", "params": {"token": "{cursor}"}}, 200),
+    ],
+)
+def test_a_token_or_key_in_a_config_is_not_stored(puller, config, status):
+    reply = puller.call("POST", "/data_sources", {"name": "keys", "source_config": config}, status=status)
+    assert "spelt-out" not in str(reply)
