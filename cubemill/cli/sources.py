@@ -43,6 +43,7 @@ def pull(name: str, /, *, wait: bool = False, as_json: AsJson = False, where: Wh
         path = _path(client, name)
         source = client.call("PUT", f"{path}/activate")
         run = _ended(client, path, source["run_id"]) if wait else None
+        files = client.get_all(f"{path}/metrics/files_raw", "metrics", run_id=run["run_id"]) if run else []
     if as_json:
         say_json(run or source)
     elif run is None:
@@ -50,6 +51,9 @@ def pull(name: str, /, *, wait: bool = False, as_json: AsJson = False, where: Wh
     else:
         brought = f"{counted(run['files'], 'file')}, {counted(run['records'], 'row')} accepted"
         say(f"Pull {run['run_id']} of {source['name']} is {run['status']}: {brought}, {run['errors']:,} rejected.")
+        say(*(f"  {file['path']} is {_why_unloaded(file)}." for file in files if file["duplicate_of"]))
+        if run["unsettled"]:
+            say(f"  Still being written, and left for the next pull: {counted(run['unsettled'], 'file')}.")
         if run["error"]:
             say(f"  Error: {run['error']}")
         elif run["status"] == "IN_PROGRESS":
@@ -92,14 +96,17 @@ def history(
         How many lines a page has.
     """
     view, own = ("files_raw", {"pid": "pid", "path": "path"}) if files else ("run_summary", {"files": "files"})
-    columns = {"pull": "run_id", **own, "status": "status", "rows": "records", "rejected": "errors", "error": "error"}
+    columns = {"pull": "run_id", **own, "status": "status", "rows": "records", "rejected": "errors"}
     with where.connect() as client:
         reply = client.get(f"{_path(client, name)}/metrics/{view}", page=page, size=size)
     if as_json:
         say_json(reply)
     else:
-        rows = [[to_the_second(each["created_at"]), *map(each.get, columns.values())] for each in reply["metrics"]]
-        say_page(["time (UTC)", *columns], rows, reply, "Nothing has been pulled yet.")
+        rows = [
+            [to_the_second(each["created_at"]), *map(each.get, columns.values()), each["error"] or _why_unloaded(each)]
+            for each in reply["metrics"]
+        ]
+        say_page(["time (UTC)", *columns, "remark"], rows, reply, "Nothing has been pulled yet.")
 
 
 def all_sources(client: Client) -> list[Reply]:
@@ -127,11 +134,20 @@ def _ended(client: Client, path: str, run_id: int) -> Reply:
     runs = polled(client, summary, lambda reply: all(run["finished_at"] for run in reply["metrics"]), run_id=run_id)
     if not runs["metrics"]:
         raise NotFound(f"The source was paused before pull {run_id} began")
-    for file in client.get_all(f"{path}/metrics/files_raw", "metrics", run_id=run_id):
-        if file["pid"] and not runs["metrics"][0]["error"]:
-            polled(client, f"/ingestion/files/{file['pid']}", is_settled)
+    if runs["metrics"][0]["status"] != "ERROR":
+        # Those of earlier pulls too: this one may have found nothing only because the one before it just took it all.
+        for status in ("IN_PROGRESS", "NOT_STARTED", "IN_PROGRESS"):  # checked, waiting, loading: so none slips past
+            for file in client.get_all(f"{path}/metrics/files_raw", "metrics", status=status):
+                polled(client, f"/ingestion/files/{file['pid']}", is_settled)
     run: Reply = client.get(summary, run_id=run_id)["metrics"][0]
     return run
+
+
+def _why_unloaded(file: Reply) -> str | None:
+    """For a file that is COMPLETE, but has no rows in the table."""
+    if file.get("duplicate_of"):
+        return f"a copy of file {file['duplicate_of']}, so not loaded"
+    return "since undone or replaced" if file.get("file_status") == "Deleted" else None
 
 
 def _row(source: Reply) -> list[object]:

@@ -136,3 +136,26 @@ def test_a_source_is_pulled_listed_and_paused(folder, apply, cubemill):
     assert cubemill("sources", "history", name, "--json").json["metrics"][-1]["records"] == 1
     assert jsontext.decode(cubemill("sources", "pause", name, "--json").out)["status"] == "PAUSED"
     assert "No source is called" in cubemill("sources", "pause", "nothing").err
+
+
+def test_waiting_goes_on_past_a_file_that_fails_and_names_a_copy(puller, folder, apply, cubemill):
+    (folder / "a.csv").write_text("n\nx\n")
+    (folder / "b.csv").write_text(many := "n\n" + "".join(f"{n}\n" for n in range(200_000)))
+    (folder / "c.csv").write_text(many)
+    spec, source = spec_and_source(folder, status="PAUSED")
+    apply([spec, source])
+
+    pulled = cubemill("sources", "pull", source["name"], "--wait")
+    assert pulled.code == 1
+    assert "PARTIAL: 2 files, 200,000 rows accepted" in pulled.out
+    assert "c.csv is a copy of file" in pulled.out
+    assert "a copy of file" in cubemill("sources", "history", source["name"], "--files").out
+
+
+def test_waiting_covers_the_pull_that_apply_began(puller, folder, apply, cubemill):
+    (folder / "a.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(500_000)))
+    spec, source = spec_and_source(folder)
+    apply([spec, source])
+
+    assert cubemill("sources", "pull", source["name"], "--wait").code == 0
+    assert [each["status"] for each in puller.metrics(held(puller, source["name"])["id"], "files")] == ["COMPLETE"]
