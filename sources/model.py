@@ -55,6 +55,8 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
         if definition.ingestion_name is not None:
             checked_sql_name(definition.ingestion_name, definition.ingestion_type)
         time_zone(definition.timezone)
+        if definition.poll_schedule:
+            _check_rule(Schedule(definition.name, definition.poll_schedule, definition.timezone))
         ReadOptions.parse(definition.read, within=("read",))
         return replace(definition, poll_schedule=definition.poll_schedule or None)
 
@@ -85,10 +87,16 @@ class Source(Struct, frozen=True):
         stated = self.definition
         if stated.poll_schedule is None:
             return None
-        schedule = Schedule(str(self.id), stated.poll_schedule, stated.timezone)
-        if schedule.on_arrival:
-            raise Invalid("poll_schedule must be a cron expression, such as 0 0 6 * * ?; @arrival is for loads")
-        return schedule
+        return Schedule(str(self.id), stated.poll_schedule, stated.timezone)
 
     def __str__(self) -> str:
         return f"source '{self.definition.name}' (id {self.id})"
+
+
+def _check_rule(schedule: Schedule) -> None:
+    if schedule.on_arrival:
+        raise Invalid("poll_schedule must be a cron expression, such as 0 0 6 * * ?; @arrival is for loads")
+    try:
+        schedule.next_runs(1)
+    except Invalid as error:
+        raise Invalid(str(error).replace("scheduled_at", "poll_schedule").removesuffix(", or '@arrival'")) from None

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import msgspec
 
 from cubemill.cli.changes import Change
-from cubemill.cli.client import Client, Reply
+from cubemill.cli.client import Client, Refused, Reply
 from cubemill.cli.documents import Document
 from cubemill.cli.secrets import Secrets
 from cubemill.cli.sources import all_sources, find_source
@@ -67,8 +67,10 @@ class WantedSource:
             if held and status == "PAUSED" != was:
                 client.call("PUT", f"/data_sources/{held['id']}/pause")
             source_id = self._save(client, held, fields, is_changed=is_changed)
-            if status != was and (status == "ACTIVE" or not held):
-                client.call("PUT", f"/data_sources/{source_id}/{'activate' if status == 'ACTIVE' else 'pause'}")
+            if status == "ACTIVE" != was:
+                self._activate(client, source_id)
+            elif not held:
+                client.call("PUT", f"/data_sources/{source_id}/pause")
         secrets_before, secrets_after, notes = self._secrets_shown(credentials)
         if status == "ACTIVE" != was:
             notes.append("Activating it starts a pull.")
@@ -91,6 +93,12 @@ class WantedSource:
         if secrets and credentials:
             secrets.send(client, credentials, new=False)
         return int(held["id"])
+
+    def _activate(self, client: Client, source_id: int) -> None:
+        try:
+            client.call("PUT", f"/data_sources/{source_id}/activate")
+        except Refused as error:
+            raise Refused(f"The source '{self.document.name}' is saved, but not activated: {error}") from None
 
     def _secrets_shown(self, credentials: Reply | None) -> tuple[Reply, Reply, list[str]]:
         """Their names before and after, and what becomes of their values."""

@@ -114,7 +114,9 @@ def all_sources(client: Client) -> list[Reply]:
 
 
 def find_source(known: list[Reply], name: str) -> Reply | None:
-    found = [source for source in known if source["name"] == name]
+    """Letter case counts only between sources that differ in nothing else."""
+    alike = [source for source in known if source["name"].lower() == name.lower()]
+    found = [source for source in alike if source["name"] == name] or alike
     if len(found) > 1:
         ids = ", ".join(str(source["id"]) for source in found)
         raise Invalid(f"The sources {ids} are all called '{name}'; give each a name of its own")

@@ -94,6 +94,7 @@ def test_a_rotated_refresh_token_stays_until_another_is_given(puller, website, a
         ({"source_config": {"headers": {"Authorization": SECRET}}}, "Authorization holds a secret"),
         ({"name": "a", "after": "a"}, "come after each other"),
         ({"mode": "SOME"}, "mode must be"),
+        ({"poll_schedule": "at six"}, "poll_schedule 'at six' is not a cron expression"),
     ],
 )
 def test_a_faulty_source_is_refused_before_anything_changes(puller, folder, apply, fields, complaint):
@@ -159,3 +160,13 @@ def test_waiting_covers_the_pull_that_apply_began(puller, folder, apply, cubemil
 
     assert cubemill("sources", "pull", source["name"], "--wait").code == 0
     assert [each["status"] for each in puller.metrics(held(puller, source["name"])["id"], "files")] == ["COMPLETE"]
+
+
+def test_a_source_that_cannot_start_is_named_and_is_mended_in_any_letter_case(puller, folder, apply):
+    spec, source = spec_and_source(folder)
+    refused = apply([spec, source | {"source_config": {"on_change": "append"}}])
+    assert f"'{source['name']}' is saved, but not activated: source_config must have path" in refused.err
+
+    saved = held(puller, source["name"])
+    assert actions(apply(source | {"name": source["name"].upper()}, "--json")) == ["update"]
+    assert [held(puller, source["name"].upper())[part] for part in ("id", "status")] == [saved["id"], "ACTIVE"]
