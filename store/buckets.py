@@ -29,6 +29,8 @@ class Bucket:
             raise Invalid(f"{setting} must begin with s3://, az:// or gs://")
         config = dict(options)
         client = _PATIENCE["client_options"] | {key: config.pop(key) for key in {"allow_http"} & config.keys()}
+        is_in_clear = any("endpoint" in key and str(config[key]).startswith("http://") for key in config)
+        self._needs_http = is_in_clear and not client.get("allow_http")
         try:
             self._store = from_url(url, **config, **_PATIENCE | {"client_options": client})
         except (BaseError, ValueError) as error:
@@ -48,7 +50,10 @@ class Bucket:
         try:
             self.probe()
         except Unavailable as error:
-            raise Unavailable(f"{error}. {_gist(error.__cause__ or '')}".strip()) from None
+            gist = _gist(error.__cause__ or "")
+            if self._needs_http and "builder error" in gist:
+                gist = 'For an http:// endpoint, add "allow_http": true to CUBEMILL_BUCKET_OPTIONS'
+            raise Unavailable(f"{error}. {gist}".strip()) from None
 
     def put(self, key: str, content: Path | bytes) -> None:
         with self._reaching():
