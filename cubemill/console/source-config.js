@@ -13,6 +13,7 @@ const EXACT = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" 
 
 const isObject = (value) => value?.constructor === Object && !JSON.isRawJSON(value);
 const shownAs = (value) => (Array.isArray(value) ? value.join(", ") : asText(value));
+const rowsFor = (value) => Math.min(Math.max(JSON.stringify(value, null, 2).split("\n").length + 1, 4), 20);
 
 /** The service's messages use the name. */
 export const named = (label, name) => [label, " ", h("code", name)];
@@ -32,7 +33,7 @@ export function configEditor(type, stored, savedNames) {
     .map((name) => secretControl(known(name), savedNames.includes(name)));
   const secretFields = h("div.fields", secrets.map((each) => each.element));
   const hasOthers = Object.keys(others).length > 0;
-  const json = h("textarea", { rows: 5, placeholder: '{"name": "value"}', ...EXACT },
+  const json = h("textarea", { rows: rowsFor(others), placeholder: '{"name": "value"}', ...EXACT },
     hasOthers && JSON.stringify(others, null, 2));
 
   const showWhatApplies = () => [...settings, ...secrets].forEach((each) => (each.element.hidden = !applies(each)));

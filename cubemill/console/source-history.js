@@ -35,7 +35,7 @@ export async function sourceHistory(source, signal) {
     }
     return [
       h("div.figures",
-        figure("Rows accepted", totals.records, "in all its pulls"),
+        figure("Rows accepted", totals.records, "in all its pulls, even if since replaced"),
         figure("Rows rejected", totals.errors, null, "bad"),
         figure("Bytes fetched", totals.size)),
       card("Pulls", pullsTable(pulls.metrics), pager("run_summary", "pulls", pulls)),
@@ -59,7 +59,7 @@ export async function sourceHistory(source, signal) {
   return { element: content.element, refresh };
 }
 
-const outcome = (item, remark) => h("td.outcome", outcomeBadge(item), hint(item.error ?? remark));
+const outcome = (item, remark, time) => h("td.outcome", row(outcomeBadge(item), time), hint(item.error ?? remark));
 
 function remarkOn(run) {
   const { status, finished_at: finished, unsettled } = run;
@@ -70,10 +70,9 @@ function remarkOn(run) {
 
 const pullsTable = (pulls) =>
   table("Pulls", [
-    { title: "Started", cell: (run) => when(run.created_at) },
-    { title: "Outcome", cell: (run) => outcome(run, remarkOn(run)) },
-    { title: "Files", numeric: true, cell: (run) => count(run.files) },
+    { title: "Outcome", cell: (run) => outcome(run, remarkOn(run), when(run.created_at)) },
     ...COUNTS,
+    { title: "Files", numeric: true, cell: (run) => count(run.files) },
     { title: "Started by", cell: (run) => TRIGGERS[run.trigger] },
   ], pulls);
 

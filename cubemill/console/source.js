@@ -7,8 +7,12 @@ import { sourceHistory } from "./source-history.js";
 import { previewOf, testOf } from "./source-trials.js";
 import { typeOf } from "./source-types.js";
 import { allSources, sourceHref, sourcePath, standingBadge, timing } from "./sources.js";
-import { button, buttonLink, confirmed, heading, region } from "./widgets.js";
+import { button, buttonLink, confirmed, heading, hint, region } from "./widgets.js";
 import { moment } from "./words.js";
+
+const PLACE = [
+  "url", "host", "account", "container", "bucket", "prefix", "path", "folder", "topics", "topic_pattern", "extractor",
+];
 
 export async function sourcePage({ id, query, signal }) {
   if (id === "new") return sourceForm();
@@ -47,7 +51,15 @@ function head(source, sources, { test, preview, change }) {
       isActive ? button("Pause", () => change("pause")) : button("Delete", () => deleteSource(source)),
       button(isActive ? "Pull now" : "Activate", () => change("activate"), { id: "activate", class: "primary" })),
     source.description && h("p", source.description),
+    hint(placeOf(source), source.mode === "FULL"
+      ? "Each pull takes everything, and replaces the rows of the last."
+      : "Each pull takes only what is new."),
   ];
+}
+
+function placeOf({ source_config: config }) {
+  const parts = PLACE.flatMap((name) => config[name] ?? []).filter((part) => typeof part === "string" && part);
+  return parts.length > 0 && ["From ", h("code", parts.join(" › ")), ". "];
 }
 
 async function deleteSource(source) {

@@ -46,7 +46,6 @@ export async function sourcesPage() {
       ? empty("No sources yet", advice, add("Add your first source"))
       : table("Sources", [
           { title: "Source", cell: nameAndType },
-          { title: "Status", cell: standingBadge },
           { title: "Last pull", cell: lastPull },
           { title: "Feeds", cell: (each) => each.ingestion_name },
           { title: "Pulls", cell: (each) => timing(each, sources) },
@@ -54,7 +53,8 @@ export async function sourcesPage() {
   ];
 }
 
-const nameAndType = (source) => [link(sourceHref(source), source.name), hint(typeOf(source.source_type).title)];
+const nameAndType = (source) =>
+  [row(link(sourceHref(source), source.name), standingBadge(source)), hint(typeOf(source.source_type).title)];
 
 function lastPull({ last_run: run }) {
   if (!run) return hint("Never");
