@@ -29,7 +29,7 @@ export async function sourceHistory(source, signal) {
     return (page > 1 || next != null) && row(to("Newer", page - 1), to("Older", next));
   };
 
-  function view([totals, pulls, files]) {
+  function view([totals, pulls, files, stats]) {
     if (pulls.page === 1 && pulls.metrics.length === 0) {
       return h("div.card", empty("No pulls yet", "Preview shows what it would fetch. Activate starts the first pull."));
     }
@@ -37,6 +37,7 @@ export async function sourceHistory(source, signal) {
       h("div.figures",
         figure("Rows accepted", totals.records, "in all its pulls, even if since replaced"),
         figure("Rows rejected", totals.errors, null, "bad"),
+        figure("Files failed", stats.metrics.ERROR, "at their latest attempt", "bad"),
         figure("Bytes fetched", totals.size)),
       card("Pulls", pullsTable(pulls.metrics), pager("run_summary", "pulls", pulls)),
       card("Files", files.metrics.length ? filesTable(files.metrics) : hint("It has fetched no file yet."),
@@ -45,7 +46,8 @@ export async function sourceHistory(source, signal) {
   }
 
   async function refresh() {
-    const found = await Promise.all([get(path), list("run_summary"), list("files_raw")]).catch((error) => error);
+    const asked = [get(path), list("run_summary"), list("files_raw"), get(`${path}/files_stats`)];
+    const found = await Promise.all(asked).catch((error) => error);
     const hasFailed = found instanceof Error;
     const state = hasFailed ? found.message : JSON.stringify(found);
     if (state !== shown) content.show(() => (hasFailed ? notice("bad", state) : view(found)));
