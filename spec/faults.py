@@ -73,9 +73,13 @@ class Malformed(Invalid):
     """A request body of the wrong shape."""
 
     def __init__(self, faults: Sequence[Fault]) -> None:
-        places = (".".join(map(str, fault.path)) or "the body" for fault in faults)
-        super().__init__("; ".join(f"{place} {fault.message}" for place, fault in zip(places, faults, strict=True)))
+        super().__init__("; ".join(map(_sentence, faults)))
         self.faults = faults
+
+
+def _sentence(fault: Fault) -> str:
+    unwanted = f": '{fault.subject}'" if fault.subject and fault.keyword != "required" else ""
+    return f"{'.'.join(map(str, fault.path)) or 'the body'} {fault.message}{unwanted}"
 
 
 def fault_of(error: jsonschema_rs.ValidationError) -> Fault:

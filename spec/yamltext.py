@@ -35,6 +35,9 @@ def decode(text: bytes | str) -> Any:
         return jsontext.decode(jsontext.encode(yaml.load(text, _Loader)))
     except (LookupError, AttributeError):  # how PyYAML fails on `!!bool maybe`
         raise Invalid("Not valid YAML: a value does not suit its !! tag") from None
+    except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a secret
+        place = f" at line {mark.line + 1}, column {mark.column + 1}" if (mark := error.problem_mark) else ""
+        raise Invalid(f"Not valid YAML{place}: {', '.join(filter(None, [error.context, error.problem]))}") from None
     except (yaml.YAMLError, ValueError, TypeError, ArithmeticError, RecursionError) as error:
         raise Invalid(f"Not valid YAML: {' '.join(str(error).split())}") from None
 

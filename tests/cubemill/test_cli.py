@@ -147,7 +147,10 @@ def test_apply_shows_a_change_and_drops_what_has_gone_from_the_file(cubemill, se
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        ("a: [", "bad.yaml: Not valid YAML"),
+        (
+            "a: b\npassword: x: y",
+            "bad.yaml: Not valid YAML at line 2, column 12: mapping values are not allowed here\n",
+        ),
         ("", "bad.yaml: It must have event_name"),
         ("[{event_name: a}, {event_name: A}]", "both hold the event"),
         ("[{dataset_name: a, from: b}, {dataset_name: b, from: a}]", "derived from each other"),

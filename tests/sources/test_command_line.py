@@ -93,6 +93,7 @@ def test_a_rotated_refresh_token_stays_until_another_is_given(puller, website, a
         ({"data_credentials": {"credentials": {"token": SECRET}}}, "Give either credentials"),
         ({"source_config": {"headers": {"Authorization": SECRET}}}, "Authorization holds a secret"),
         ({"name": "a", "after": "a"}, "come after each other"),
+        ({"mdoe": "FULL"}, "additional properties: 'mdoe'"),
         ({"mode": "SOME"}, "mode must be"),
         ({"poll_schedule": "at six"}, "poll_schedule 'at six' is not a cron expression"),
     ],

@@ -121,6 +121,13 @@ def test_the_servers_own_word_ends_the_pages(website, end):
     assert Api(website(answer).url, pagination={"type": "page", **end}).ids() == EIGHT
 
 
+def test_null_for_a_later_page_is_the_end_only_if_that_is_stated(website):
+    site = website(lambda asked: {"data": numbered(1) if asked.query["page"] == "1" else None})
+    with pytest.raises(SourceFault, match="Page 2 has null for its records"):
+        Api(site.url, record_path="data", pagination={"type": "page"}).pull()
+    assert Api(site.url, record_path="data", pagination={"type": "page", "ends_with_null": True}).ids() == [1]
+
+
 def test_pages_that_never_end_stop_the_pull(website):
     site = website(lambda asked: numbered(asked.query["page"]))
     with pytest.raises(SourceFault, match="max_pages, which is 5"):

@@ -141,7 +141,12 @@ class Api:
             if path or isinstance(self.config.pagination, OnePage) or records != [document]:
                 return records
         elif _is_null(document, path) and not (members.get("error") or members.get("errors")):
-            return []
+            if number == 1 or self.config.pagination.ends_with_null:
+                return []
+            raise SourceFault(
+                f"Page {number} has null for its records, which may be the end or a failure. If this server's pages "
+                "always end so, set pagination.ends_with_null"
+            )
         hint = f"; its members are {listed(members)}" if members else ""
         raise SourceFault(f"Page {number} has no list of records at record_path '{path}'{hint}")
 

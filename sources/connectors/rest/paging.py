@@ -34,6 +34,7 @@ class Page:
 class _Paging(BaseConfig, frozen=True, kw_only=True, tag_field="type"):
     total_path: str | None = None
     has_more_path: str | None = None
+    ends_with_null: bool = False
     max_pages: Size = 100_000
 
     def first(self, request: Request) -> Request:
