@@ -123,7 +123,8 @@ class TableJudge:
                 if differs.any():
                     raise _disagreement(column.field, cells.rows.filter(differs)[0])
 
-        labelled = labelled_rows(zip(cells.columns, distinct_at, strict=True))
+        wordless = {self._header.positions[column][0] for column in typed if self._is_wordless(column, typed[column])}
+        labelled = labelled_rows((cells.columns[at], each) for at, each in enumerate(distinct_at) if at not in wordless)
         total_rows = totals.among(labelled, {column: each.texts for column, each in typed.items()})
         whole_rows = faults_of_whole_rows(cells, self._names, total_rows, headers)
         faults = [
@@ -158,6 +159,11 @@ class TableJudge:
             ),
             found.with_columns(row=cells.rows.gather(found["index"])).select(FAULT_COLUMNS.names()),
         )
+
+    def _is_wordless(self, column: Column, typed: TypedColumn) -> bool:
+        """Whether every cell has been read as a number or a time, so that none can be a label."""
+        is_of_figures = column.type.is_numeric or column.type.is_temporal
+        return is_of_figures and typed.faults is None and not self._options.null_values
 
     def _to_mend(
         self, rows: pl.DataFrame, cells: Cells, bad: pl.Series, typed: Mapping[Column, TypedColumn]

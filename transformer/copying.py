@@ -16,7 +16,6 @@ from store.threads import ahead
 from transformer import binary
 
 _CHUNK_BYTES = 1 << 20
-SMALLEST_AS_BINARY = 256 << 10
 _LONG_CELL_BYTES = 16  # Postgres reads longer cells as text faster than they can be encoded
 _REMEDY = "re-ingest the file to check its original again"
 
@@ -34,9 +33,9 @@ async def copy_landed(
     with ExitStack() as stack:
         content, names = await asyncio.to_thread(_open_intact, folders, file, stack)
         dtypes = {column.name: binary.DTYPES[column.type] for column in columns if column.type in binary.DTYPES}
-        as_binary = dtypes.keys() >= set(names) and SMALLEST_AS_BINARY <= size < _LONG_CELL_BYTES * rows * len(names)
+        as_binary = dtypes.keys() >= set(names) and is_quicker_as_binary(size, rows, len(names))
         if as_binary:
-            pieces = binary.stream(landed.batches(content, size, _CHUNK_BYTES, dtypes))
+            pieces = binary.stream(landed.batches(content, size, _batch_bytes(len(names)), dtypes))
         else:
             pieces = _chunks(content, size)
         tag = await connection.copy_to_table(
@@ -50,6 +49,16 @@ async def copy_landed(
     if rows_affected(tag) != rows:
         raise _damaged(file)
     return names
+
+
+def is_quicker_as_binary(size: int, rows: int, columns: int) -> bool:
+    """It gains only while one batch is encoded as Postgres takes another."""
+    return 2 * _batch_bytes(columns) < size < _LONG_CELL_BYTES * rows * columns
+
+
+def _batch_bytes(columns: int) -> int:
+    """Each column of a batch has a fixed cost."""
+    return min(columns << 17, 8 << 20)
 
 
 def _open_intact(folders: Folders, file: File, stack: ExitStack) -> tuple[BinaryIO, list[str]]:

@@ -125,7 +125,7 @@ class ColumnReader:
         if has_blanks:
             distinct, clean = distinct.filter(clean.is_not_null()), clean.drop_nulls()
         texts, values = self.typing.read(clean)
-        shortened = rounded(distinct)
+        shortened = rounded(distinct) if self._needs_every_digit or self._column.type is Type.TEXT else distinct.clear()
         if texts.has_nulls():  # the judge sees these as text, and says what they must be instead
             values = [cell if value is None else value for cell, value in zip(clean.to_list(), values, strict=True)]
             texts = texts.zip_with(texts.is_not_null(), clean)
@@ -142,7 +142,7 @@ class ColumnReader:
             is_rounded = distinct.is_in(shortened.implode())
             found += [Fault((at,), "rounded", _ROUNDED) for at in is_rounded.arg_true()]
             texts = clean.str.strip_suffix("e0").zip_with(is_rounded, texts)  # so that `errors.csv` hides nothing
-        elif len(shortened) and self._column.type is Type.TEXT:
+        elif len(shortened):
             self._rounded_text = shortened[0].strip()
         faults = self._faults(cells, distinct, found)
         if not texts.equals(distinct):

@@ -12,6 +12,7 @@ _WHOLE = r"\A(?:0|-?[1-9][0-9]{0,17})\z"
 _PLAIN = r"\A-?[0-9]+(?:\.[0-9]+)?\z"
 _EXPONENT = "(?:[eE][+-]?[0-9]{1,4})?"
 _LONGEST = 2000  # no column holds more digits, and reading them takes quadratic time
+_ENOUGH_FOR_PROOF = 100
 _GAPS = " \u00a0\u202f\u2009'\u2019"  # these only ever separate thousands
 
 # No one writes `1.234e0`, so that is how a cell says that its point is certainly the decimal mark.
@@ -58,20 +59,23 @@ class Numbers:
         self._spelling = Spelling(".", ",", stated=stated, presumed=presumed)
 
     def read(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
-        if not self._whole and self._spelling.certain == "." and _are_short(cells, _PLAIN):
-            return cells, cells.cast(pl.Float64).to_list()
+        if not self._whole and self._spelling.favoured == "." and _are_short(cells, _PLAIN):
+            if not self._spelling.certain:  # a few cells mostly prove it, which spares reading all both ways
+                self._weigh(cells.head(_ENOUGH_FOR_PROOF))
+            if self._spelling.certain:
+                return cells, cells.cast(pl.Float64).to_list()
         if cells.str.contains(_WHOLE).all():
             return cells, cells.cast(pl.Int64).to_list()
-        if point := self._spelling.certain:
-            texts = _read_with(cells, point)
-        else:
-            texts = self._spelling.choose(cells, {point: _read_with(cells, point) for point in ".,"})
+        texts = _read_with(cells, point) if (point := self._spelling.certain) else self._weigh(cells)
         if not self._whole:
             if _are_short(texts, r"\A-?[0-9.]+\z"):
                 return texts, texts.cast(pl.Float64).to_list()
             return texts, [text and Decimal(text) for text in texts.to_list()]
         values = [text and _integer(text) for text in texts.to_list()]
         return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String), values
+
+    def _weigh(self, cells: pl.Series) -> pl.Series:
+        return self._spelling.choose(cells, {point: _read_with(cells, point) for point in ".,"})
 
     @property
     def spelling(self) -> str | None:

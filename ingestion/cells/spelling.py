@@ -48,6 +48,11 @@ class Spelling:
         self.doubt: Doubt | None = None
 
     @property
+    def favoured(self) -> str | None:
+        """The spelling that needs one proof at most."""
+        return self._stated or self._presumed
+
+    @property
     def certain(self) -> str | None:
         """The spelling, if no further cell could change it."""
         return self._stated or (self._presumed if self._proofs[self._presumed or ""] else None)
