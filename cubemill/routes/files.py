@@ -1,25 +1,18 @@
-"""Following, moving and deleting files, and reading their rejected rows."""
-
-import asyncio
-from collections.abc import Iterator
-from contextlib import ExitStack
-from typing import BinaryIO
+"""Following, moving and deleting files."""
 
 from msgspec import Struct
 from msgspec.structs import asdict
-from starlette.responses import Response, StreamingResponse
 
 from cubemill.access.audit import Audit
-from cubemill.access.callers import EDITORS, SENDERS, SIGNED_IN
+from cubemill.access.callers import EDITORS, SIGNED_IN
 from cubemill.calls import Call, Endpoint, Id, Page, from_text, moment
 from cubemill.replies import file_entry, follow_up
 from cubemill.routes.uploads import Target
-from ingestion import rejects
 from spec.catalog import Catalog
 from spec.faults import shaped
-from store import retention, tracker
+from store import tracker
 from store.errors import Invalid, NotFound
-from store.files import File, Part, Status
+from store.files import File, Status
 from transformer.by_hand import move_by_hand
 
 
@@ -83,34 +76,6 @@ async def delete_file(call: Call) -> object:
     return {"message": "File deleted successfully", "pid": file.pid, "rows": rows, "datasets": reach.reports(reports)}
 
 
-async def list_errors(call: Call) -> object:
-    (file, _), page = await call.file(call.path_id("pid")), call.query(Page)
-    faults: list[dict[str, object]] = []
-    if file.tally.rejected:
-        with ExitStack() as closing:
-            content = await _opened(call, file, Part.FAULTS, closing)
-            faults = await asyncio.to_thread(
-                rejects.page_of_faults, content, file.tally.faults_size, page.offset, page.size + 1
-            )
-    return page.reply("errors", faults)
-
-
-async def errors_csv(call: Call) -> Response:
-    (file, reach), closing = await call.file(call.path_id("pid")), ExitStack()
-    headers = {"Content-Disposition": f'attachment; filename="errors_{file.pid}.csv"'}
-    if not file.tally.rejected:
-        spec = reach.catalog.specs.get(file.spec_id or 0)
-        return Response(rejects.header(spec.columns if spec else ()), headers=headers, media_type="text/csv")
-    content = await _opened(call, file, Part.REJECTS, closing)
-
-    def chunks() -> Iterator[bytes]:
-        with closing:
-            while chunk := content.read(min(1 << 20, file.tally.rejects_size - content.tell())):
-                yield chunk
-
-    return StreamingResponse(chunks(), headers=headers, media_type="text/csv")
-
-
 def _outlook(file: File, catalog: Catalog) -> dict[str, object]:
     """What will load the file, for programs and in words. A sender cannot list the schedules to find out."""
     if file.held or file.file_status not in (Status.UPLOADED, Status.PROCESSING):
@@ -142,23 +107,13 @@ async def _entries(call: Call, filters: _Filters, limit: int | None = None, offs
     return [file_entry(file, reach) for file in files]
 
 
-async def _opened(call: Call, file: File, part: Part, closing: ExitStack) -> BinaryIO:
-    try:
-        return await asyncio.to_thread(closing.enter_context, call.service.store.folders.open(file.name(part)))
-    except FileNotFoundError:
-        raise NotFound(await retention.why_gone(call.service.store, file)) from None
-
-
 _MOVE = Audit("file.move", "file_name", "filename", details=("ingestion_name", "status"))
 _DELETION = Audit("file.delete", "pid", details=("all_requests",))
 
-# Readers get no rejected rows: these are as they were sent, with columns that the spec would have left out.
 ENDPOINTS = [
     Endpoint("GET", "/ingestion/file-status", file_status, SIGNED_IN, from_cqube=True),
     Endpoint("PUT", "/ingestion/file-status", move_file, EDITORS, _MOVE, from_cqube=True),
     Endpoint("GET", "/ingestion/files", list_files, SIGNED_IN),
     Endpoint("GET", "/ingestion/files/{pid}", get_file, SIGNED_IN),
     Endpoint("DELETE", "/ingestion/files/{pid}", delete_file, EDITORS, _DELETION),
-    Endpoint("GET", "/ingestion/files/{pid}/errors", list_errors, SENDERS),
-    Endpoint("GET", "/ingestion/files/{pid}/errors.csv", errors_csv, SENDERS),
 ]

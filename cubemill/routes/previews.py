@@ -1,4 +1,4 @@
-"""Looking at a file without loading it: a dry run, a proposed spec, and a summary of its faults."""
+"""Looking at a file without loading it: a dry run, or a proposed spec."""
 
 import asyncio
 from typing import BinaryIO
@@ -8,14 +8,10 @@ from cubemill.calls import Call, Endpoint
 from cubemill.forms import read_form
 from cubemill.routes.uploads import Target
 from ingestion.dry_run import dry_run
-from ingestion.fault_groups import FaultGroup, stored_groups
 from ingestion.inferring import infer
 from ingestion.uploads import Incoming
 from spec.model import Kind
 from spec.options import ReadOptions
-from store import retention
-from store.errors import NotFound
-from store.files import Part
 
 
 async def validate(call: Call) -> object:
@@ -41,20 +37,6 @@ async def infer_spec(call: Call) -> object:
             return await asyncio.to_thread(infer, form.file_name, content, kind, name, options, service.store.settings)
 
 
-async def faults(call: Call) -> object:
-    store = call.service.store
-    file, _ = await call.file(call.path_id("pid"))
-
-    def grouped() -> list[FaultGroup]:
-        with store.folders.open(file.name(Part.FAULTS)) as content:
-            return stored_groups(content, file.tally.faults_size)
-
-    try:
-        return {"faults": await asyncio.to_thread(grouped) if file.tally.rejected else []}
-    except FileNotFoundError:
-        raise NotFound(await retention.why_gone(store, file)) from None
-
-
 async def _rewound(incoming: Incoming) -> BinaryIO:
     await asyncio.to_thread(incoming.draft.file.seek, 0)
     return incoming.draft.file
@@ -63,5 +45,4 @@ async def _rewound(incoming: Incoming) -> BinaryIO:
 ENDPOINTS = [
     Endpoint("POST", "/ingestion/validate", validate, SENDERS),
     Endpoint("POST", "/spec/infer", infer_spec, EDITORS),
-    Endpoint("GET", "/ingestion/files/{pid}/faults", faults, SENDERS),
 ]
