@@ -1,27 +1,18 @@
-"""Transformers, pipelines, schedules and runs."""
+"""Pipelines and their schedules, and cQube's route for transformers."""
 
 from functools import partial
-from typing import Literal
 
 from msgspec import Struct
 
 from cubemill.access.audit import Audit
 from cubemill.access.callers import EDITORS, READERS
 from cubemill.access.editing import check_pipeline
-from cubemill.calls import Call, Endpoint, Page
-from cubemill.replies import run_entry
+from cubemill.calls import Call, Endpoint
 from spec.model import Kind
 from store.clock import Schedule
 from store.cron import time_zone
-from store.errors import Invalid, NotFound
-from transformer import pipelines, runs
-
-_PATIENCE_SECONDS = 30
-_RUN_MESSAGES = {
-    "completed": "Pipeline ran successfully",
-    "failed": "Some files could not be loaded",
-    "running": "Pipeline is still running",
-}
+from store.errors import Invalid
+from transformer import pipelines
 
 
 class _Transformer(Struct, frozen=True):
@@ -29,18 +20,10 @@ class _Transformer(Struct, frozen=True):
     operation: str
 
 
-class _Trigger(Struct, frozen=True):
+class _NewSchedule(Struct, frozen=True):
     pipeline_name: str
-
-
-class _NewSchedule(_Trigger, frozen=True):
     scheduled_at: str
     timezone: str = "UTC"
-
-
-class _RunFilters(Struct, frozen=True):
-    pipeline_name: str | None = None
-    status: Literal["running", "completed", "failed"] | None = None
 
 
 async def add_transformer(call: Call) -> object:
@@ -108,33 +91,6 @@ async def remove_schedule(call: Call) -> object:
     return {"message": f"{schedule.name} is no longer scheduled"}
 
 
-async def run_pipeline(call: Call) -> object:
-    name, runner = await _in_reach(call, (await call.json(_Trigger)).pipeline_name), call.service.runner
-    async with call.service.store.database.transaction() as connection:
-        run_id = await runner.start_pipeline(connection, name, "request")
-    run = await runner.outcome(run_id, _PATIENCE_SECONDS)
-    return {"message": _RUN_MESSAGES[run.status], **run_entry(run, await call.reach())}
-
-
-async def list_runs(call: Call) -> object:
-    filters, page, reach = call.query(_RunFilters), call.query(Page), await call.reach()
-    names = None if reach.is_total else list(reach.catalog.pipelines)
-    async with call.service.store.database.connection() as connection:
-        found = await runs.search_runs(
-            connection, filters.pipeline_name, filters.status, page.size + 1, page.offset, reach.spec_ids, names
-        )
-    return page.reply("runs", [run_entry(run, reach) for run in found])
-
-
-async def get_run(call: Call) -> object:
-    reach = await call.reach()
-    async with call.service.store.database.connection() as connection:
-        run = await runs.get_run(connection, call.path_id("run_id"))
-    if not reach.sees_run(run):
-        raise NotFound(f"No run has the id {run.run_id}")
-    return run_entry(run, reach)
-
-
 async def _in_reach(call: Call, pipeline_name: str) -> str:
     return (await call.reach()).catalog.pipeline(pipeline_name).name
 
@@ -166,9 +122,4 @@ ENDPOINTS = [
         "PUT", "/spec/schedule/{name}/resume", partial(pause_schedule, False), EDITORS, Audit("schedule.resume", "name")
     ),
     Endpoint("DELETE", "/spec/schedule/{name}", remove_schedule, EDITORS, Audit("schedule.delete", "name")),
-    Endpoint(
-        "POST", "/ingestion/pipeline", run_pipeline, EDITORS, Audit("pipeline.run", "pipeline_name"), from_cqube=True
-    ),
-    Endpoint("GET", "/ingestion/runs", list_runs, READERS),
-    Endpoint("GET", "/ingestion/runs/{run_id}", get_run, READERS),
 ]
