@@ -18,6 +18,7 @@ from cubemill.access.reach import Reach
 from cubemill.service import Service
 from spec import yamltext
 from spec.faults import shaped
+from spec.model import Kind
 from store import jsontext, tracker
 from store.errors import Invalid, NotFound, TooLarge
 from store.files import File
@@ -42,6 +43,20 @@ class Page(Struct, frozen=True):
         """Ask for `size + 1` items: the extra one shows that there is a next page."""
         next_page = self.page + 1 if len(one_too_many) > self.size else None
         return {name: one_too_many[: self.size], "page": self.page, "size": self.size, "next_page": next_page}
+
+
+class Target(Struct, frozen=True):
+    """The spec that a request is about."""
+
+    ingestion_type: Kind
+    ingestion_name: str
+
+    @classmethod
+    def of(cls, fields: Mapping[str, object]) -> "Target":
+        stated = {name: value for name, value in fields.items() if value != ""}
+        if isinstance(kind := stated.get("ingestion_type"), str):
+            stated["ingestion_type"] = kind.lower()
+        return shaped(stated, cls)
 
 
 @dataclass

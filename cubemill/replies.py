@@ -1,6 +1,7 @@
-"""How files, runs and receipts are shown to clients."""
+"""How files, runs and schedules are shown to clients."""
 
 from collections.abc import Mapping
+from datetime import datetime
 
 import msgspec
 from starlette.responses import Response
@@ -8,6 +9,8 @@ from starlette.responses import Response
 from cubemill.access.reach import Reach
 from spec.catalog import Catalog
 from store import jsontext
+from store.clock import Schedule
+from store.cron import time_zone
 from store.files import File, Status
 from transformer.runs import Run
 
@@ -61,6 +64,20 @@ def follow_up(pid: int | None, spec_id: int | None, catalog: Catalog) -> dict[st
         "status_url": f"/ingestion/file-status?pid={pid}",
         "next": _next_load(catalog, spec_id or 0),
     }
+
+
+def outlook(file: File, catalog: Catalog) -> dict[str, object]:
+    """What will load the file, for programs and in words. A sender cannot list the schedules to find out."""
+    if file.held or file.file_status not in (Status.UPLOADED, Status.PROCESSING):
+        return {"loads": None, "next": None}
+    schedules = catalog.schedules_loading(file.spec_id or 0)
+    loads = "on_arrival" if any(each.on_arrival for each in schedules) else "on_schedule" if schedules else "on_request"
+    return {"loads": loads, "next": _next_load(catalog, file.spec_id or 0)}
+
+
+def next_runs(schedule: Schedule) -> list[datetime]:
+    """In the schedule's own time zone."""
+    return [time.astimezone(time_zone(schedule.timezone)) for time in schedule.next_runs(5)]
 
 
 def _next_load(catalog: Catalog, spec_id: int) -> str:

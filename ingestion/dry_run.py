@@ -53,7 +53,7 @@ def dry_run(file_name: str, content: BinaryIO, spec: Spec, stated: ReadOptions, 
         outcome.choices,
         seen.faults.commonest_first(),
         [*outcome.notes, *(outcome.growth.notes("would gain") if outcome.growth else ())],
-        [{"field": c.field, "name": c.name, "type": c.type, "required": c.required} for c in seen.columns],
+        [column.reply() for column in seen.columns],
         seen.rows,
         seen.rejected_rows,
     )

@@ -44,6 +44,9 @@ class Column(Struct, frozen=True):
     required: bool = False
     should_not_null: bool | None = None
 
+    def reply(self) -> dict[str, object]:
+        return {"field": self.field, "name": self.name, "type": self.type, "required": self.required}
+
 
 _BY_JSON_TYPES = {
     frozenset({"integer"}): Type.INTEGER,

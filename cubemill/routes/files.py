@@ -5,14 +5,12 @@ from msgspec.structs import asdict
 
 from cubemill.access.audit import Audit
 from cubemill.access.callers import EDITORS, SIGNED_IN
-from cubemill.calls import Call, Endpoint, Id, Page, from_text, moment
-from cubemill.replies import file_entry, follow_up
-from cubemill.routes.uploads import Target
-from spec.catalog import Catalog
+from cubemill.calls import Call, Endpoint, Id, Page, Target, from_text, moment
+from cubemill.replies import file_entry, outlook
 from spec.faults import shaped
 from store import tracker
 from store.errors import Invalid, NotFound
-from store.files import File, Status
+from store.files import Status
 from transformer.by_hand import move_by_hand
 
 
@@ -66,7 +64,7 @@ async def list_files(call: Call) -> object:
 
 async def get_file(call: Call) -> object:
     file, reach = await call.file(call.path_id("pid"))
-    return file_entry(file, reach) | _outlook(file, reach.whole)
+    return file_entry(file, reach) | outlook(file, reach.whole)
 
 
 async def delete_file(call: Call) -> object:
@@ -74,15 +72,6 @@ async def delete_file(call: Call) -> object:
     file, reports = await call.service.loader.delete(file.pid, all_requests=call.query(_Deletion).all_requests)
     rows = file.tally.accepted if file.is_loaded else 0
     return {"message": "File deleted successfully", "pid": file.pid, "rows": rows, "datasets": reach.reports(reports)}
-
-
-def _outlook(file: File, catalog: Catalog) -> dict[str, object]:
-    """What will load the file, for programs and in words. A sender cannot list the schedules to find out."""
-    if file.held or file.file_status not in (Status.UPLOADED, Status.PROCESSING):
-        return {"loads": None, "next": None}
-    schedules = catalog.schedules_loading(file.spec_id or 0)
-    loads = "on_arrival" if any(each.on_arrival for each in schedules) else "on_schedule" if schedules else "on_request"
-    return {"loads": loads, "next": follow_up(file.pid, file.spec_id, catalog)["next"]}
 
 
 def _status(text: str) -> Status:

@@ -8,9 +8,9 @@ from cubemill.access.audit import Audit
 from cubemill.access.callers import EDITORS, READERS
 from cubemill.access.editing import check_pipeline
 from cubemill.calls import Call, Endpoint
+from cubemill.replies import next_runs
 from spec.model import Kind
 from store.clock import Schedule
-from store.cron import time_zone
 from store.errors import Invalid
 from transformer import pipelines
 
@@ -101,7 +101,7 @@ def _schedule_entry(schedule: Schedule) -> dict[str, object]:
         "scheduled_at": schedule.scheduled_at,
         "timezone": schedule.timezone,
         "paused": schedule.paused,
-        "next_runs": [time.astimezone(time_zone(schedule.timezone)) for time in schedule.next_runs(5)],
+        "next_runs": next_runs(schedule),
     }
 
 

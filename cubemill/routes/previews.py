@@ -4,9 +4,8 @@ import asyncio
 from typing import BinaryIO
 
 from cubemill.access.callers import EDITORS, SENDERS
-from cubemill.calls import Call, Endpoint
+from cubemill.calls import Call, Endpoint, Target
 from cubemill.forms import read_form
-from cubemill.routes.uploads import Target
 from ingestion.dry_run import dry_run
 from ingestion.inferring import infer
 from ingestion.uploads import Incoming

@@ -5,8 +5,8 @@ from msgspec import Struct
 from cubemill.access.audit import Audit
 from cubemill.access.callers import ADMINS
 from cubemill.calls import Call, Endpoint
+from cubemill.replies import next_runs
 from store import shipping
-from store.cron import time_zone
 
 
 class _Shipping(Struct, frozen=True):
@@ -22,7 +22,7 @@ async def set_schedule(call: Call) -> object:
     )
     return {
         "message": f"{schedule.name} files have been successfully scheduled",
-        "next_runs": [time.astimezone(time_zone(schedule.timezone)) for time in schedule.next_runs(5)],
+        "next_runs": next_runs(schedule),
     }
 
 

@@ -97,10 +97,7 @@ def _entry(spec: Spec, reach: Reach) -> dict[str, object]:
         f"{spec.kind}_name": spec.name,
         "version": spec.version,
         "table": f"ingestion.{spec.table}",
-        "columns": [
-            {"field": each.field, "name": each.name, "type": each.type, "required": each.required}
-            for each in spec.columns
-        ],
+        "columns": [column.reply() for column in spec.columns],
         "schema": definition.schema,
         "key": definition.key,
         "read": definition.read,

@@ -1,35 +1,17 @@
 """Sending files."""
 
-from collections.abc import Mapping
-
 from msgspec import Struct
 
 from cubemill.access.audit import Audit
 from cubemill.access.callers import EDITORS, SENDERS
-from cubemill.calls import Call, Endpoint, Id, from_text
+from cubemill.calls import Call, Endpoint, Id, Target, from_text
 from cubemill.forms import read_form
 from cubemill.replies import follow_up
 from ingestion.uploads import Accepted, Upload
-from spec.faults import shaped
-from spec.model import Kind
 from spec.options import ReadOptions
 
 _REPLACEMENT = Audit("file.replace", "replaces", details=("ingestion_name", "file_name", "all_requests", "force"))
 _REINGEST = Audit("file.reingest", "pid", details=("all_requests", "force"))
-
-
-class Target(Struct, frozen=True):
-    """The spec that a request is about."""
-
-    ingestion_type: Kind
-    ingestion_name: str
-
-    @classmethod
-    def of(cls, fields: Mapping[str, object]) -> "Target":
-        stated = {name: value for name, value in fields.items() if value != ""}
-        if isinstance(kind := stated.get("ingestion_type"), str):
-            stated["ingestion_type"] = kind.lower()
-        return shaped(stated, cls)
 
 
 class _Overrides(Struct, frozen=True):
