@@ -55,7 +55,7 @@ class Service:
     runner: Runner
     puller: Puller
     probes: Turns
-    previews: Turns
+    dry_runs: Turns
     queries: Turns
     exports: Turns
     traffic: Traffic

@@ -28,7 +28,7 @@ class RejectedRow(Struct, frozen=True):
     faults: list[dict[str, str | None]]
 
 
-class Preview(Struct, frozen=True):
+class DryRun(Struct, frozen=True):
     total_data_count: int
     processed_data_count: int
     error_data_count: int
@@ -41,11 +41,11 @@ class Preview(Struct, frozen=True):
     rejected: list[RejectedRow]
 
 
-def dry_run(file_name: str, content: BinaryIO, spec: Spec, stated: ReadOptions, settings: Settings) -> Preview:
+def dry_run(file_name: str, content: BinaryIO, spec: Spec, stated: ReadOptions, settings: Settings) -> DryRun:
     """Blocks."""
     seen = _Glimpse()
     outcome = examine(file_name, content, spec, stated, settings, seen)
-    return Preview(
+    return DryRun(
         seen.accepted + seen.rejected,
         seen.accepted,
         seen.rejected,

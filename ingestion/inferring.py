@@ -10,7 +10,7 @@ from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from ingestion.cells.spelling import Choice
-from ingestion.dry_run import Preview, dry_run
+from ingestion.dry_run import DryRun, dry_run
 from ingestion.files import open_tables
 from ingestion.headers import ERRORS, PARENT, ROW, SURPLUS
 from ingestion.reading import Table
@@ -158,7 +158,7 @@ def _stem(text: str) -> str:
     return sql_name(text).encode()[:_LONGEST_STEM].decode(errors="ignore").strip("_")
 
 
-def _findings(trial: Preview) -> list[str]:
+def _findings(trial: DryRun) -> list[str]:
     rejections = [
         f"{each.count:,} of its rows would be rejected, from row {each.examples[0].row}: "
         f"{each.column or 'the row'} {each.message}."

@@ -19,7 +19,7 @@ async def validate(call: Call) -> object:
         form = await read_form(call, incoming)
         target, options = Target.of(form.fields), ReadOptions.from_form(form.fields)
         spec = (await call.reach()).catalog.receiver(target.ingestion_type, target.ingestion_name)
-        async with service.previews.turn():
+        async with service.dry_runs.turn():
             content = await _rewound(incoming)
             return await asyncio.to_thread(dry_run, form.file_name, content, spec, options, service.store.settings)
 
@@ -31,7 +31,7 @@ async def infer_spec(call: Call) -> object:
         stated_kind = form.fields.get("ingestion_type") or Kind.EVENT.value
         kind = Target.of({"ingestion_type": stated_kind, "ingestion_name": form.file_name}).ingestion_type
         name, options = form.fields.get("ingestion_name"), ReadOptions.from_form(form.fields)
-        async with service.previews.turn():
+        async with service.dry_runs.turn():
             content = await _rewound(incoming)
             return await asyncio.to_thread(infer, form.file_name, content, kind, name, options, service.store.settings)
 
