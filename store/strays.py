@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from typing import NoReturn
 
 from store import locks, tracker
 from store.context import Store
@@ -10,22 +9,13 @@ from store.database import Connection, named_queries
 from store.files import pid_in
 from store.folders import Folder
 from store.locks import Lock
-from store.work import persist
 
 SQL = named_queries(__file__)
-
-_SWEEP_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
 
-async def keep_sweeping(store: Store) -> NoReturn:
-    while True:
-        await persist("Sweeping the data folders", lambda: _sweep(store))
-        await asyncio.sleep(_SWEEP_SECONDS)
-
-
-async def _sweep(store: Store) -> None:
+async def sweep(store: Store) -> None:
     """Strays are moved, never removed: after a restore from an older backup they may be someone's only copy."""
     await asyncio.to_thread(store.folders.remove_abandoned_drafts)
     names = await asyncio.to_thread(store.folders.names_in, Folder.RECEIVED, Folder.INPUT, Folder.PROCESSING)
