@@ -105,5 +105,5 @@ def condition(column: str, stated_operator: str, value: object) -> Condition:
         )
     if None in values and operator not in ("=", "!="):
         raise Invalid(f"The test '{operator}' on {column} cannot take null; use = or !=")
-    texts = (each if each is None or isinstance(each, str) else jsontext.encode_text(each) for each in values)
+    texts = (None if each is None else jsontext.as_text(each) for each in values)
     return Condition(column, operator, tuple(texts))

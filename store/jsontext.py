@@ -18,6 +18,11 @@ def encode_text(value: object) -> str:
     return encode(value).decode()
 
 
+def as_text(value: object) -> str:
+    """Text as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else encode_text(value)
+
+
 def decode(text: bytes | str) -> Any:
     try:
         return _DECODER.decode(text)

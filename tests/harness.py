@@ -151,7 +151,7 @@ class Service:
         **fields,
     ):
         """The reply to the upload, without waiting for the check."""
-        form = {key: value if isinstance(value, str) else jsontext.encode_text(value) for key, value in fields.items()}
+        form = {key: jsontext.as_text(value) for key, value in fields.items()}
         reply = self.http.post(
             path,
             data={"ingestion_type": kind, "ingestion_name": name, **form},

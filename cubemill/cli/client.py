@@ -109,8 +109,7 @@ def spec_path(kind: str, name: str) -> str:
 
 
 def _as_text(values: Mapping[str, object]) -> dict[str, str]:
-    stated = {name: value for name, value in values.items() if value is not None}
-    return {name: value if isinstance(value, str) else jsontext.encode_text(value) for name, value in stated.items()}
+    return {name: jsontext.as_text(value) for name, value in values.items() if value is not None}
 
 
 def _decoded(response: httpx2.Response) -> Reply:

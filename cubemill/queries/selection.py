@@ -158,7 +158,7 @@ def _as_text(name: str, type: Type, value: object) -> str:
     if type is Type.JSON:
         return jsontext.encode_text(value)
     pattern, words = _SPELLINGS[type]
-    text = value if isinstance(value, str) else jsontext.encode_text(value)
+    text = jsontext.as_text(value)
     if not isinstance(value, str | int | Decimal) or not re.fullmatch(pattern, text):
         raise Invalid(f"The value for {name} must be {words}, not {listed([text])}")
     return text

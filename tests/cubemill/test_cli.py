@@ -44,7 +44,7 @@ def write(tmp_path):
     def written(name, content):
         path = tmp_path / name
         path.parent.mkdir(exist_ok=True)
-        path.write_text(content if isinstance(content, str) else jsontext.encode_text(content))
+        path.write_text(jsontext.as_text(content))
         return path
 
     return written

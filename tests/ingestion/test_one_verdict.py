@@ -96,7 +96,7 @@ def as_csv(records):
     writer = csv.DictWriter(text, ["id", "a", "b", "c", "other"])
     writer.writeheader()
     for record in records:
-        writer.writerow({k: v if isinstance(v, str) else jsontext.encode_text(v) for k, v in record.items()})
+        writer.writerow({k: jsontext.as_text(v) for k, v in record.items()})
     return text.getvalue()
 
 
