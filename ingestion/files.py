@@ -44,8 +44,7 @@ def open_tables(
     with ExitStack() as closing:
         reading = Reading(options, settings, HeaderMatcher(columns, options), closing)
         tables = _chosen(read_tables(file_name, content, reading), reading)
-        if (widest := max(len(table.names) for table in tables)) > settings.max_columns:
-            raise Invalid(settings.past("max_columns", f"A table of {widest:,} columns"))
+        reading.check_width(max(len(table.names) for table in tables))
         yield tables, reading
 
 

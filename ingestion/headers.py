@@ -15,7 +15,8 @@ from store.errors import Invalid
 
 T = TypeVar("T", bound=Sequence[str])
 
-PARENT, ROW, ERRORS, SURPLUS = "_parent", "_row", "_errors", "_surplus"  # the extra columns of `errors.csv`
+PARENT, ROW, ERRORS, SURPLUS = "_parent", "_row", "_errors", "_surplus"
+OF_ERRORS_CSV = (PARENT, ROW, ERRORS, SURPLUS)  # its columns beside the spec's fields
 NEAR_THE_TOP = 100
 
 
@@ -88,7 +89,7 @@ class HeaderMatcher:
         others = {} if complete else {at: each for at, (each, _) in enumerate(matches) if each and at not in used}
         used |= others.keys()
         spare = {name.strip(): at for at, name in enumerate(names) if at not in used and name.strip()}
-        spare = {name: at for name, at in spare.items() if name not in (PARENT, ROW, ERRORS, SURPLUS)}
+        spare = {name: at for name, at in spare.items() if name not in OF_ERRORS_CSV}
         unknown = {name: at for name, at in spare.items() if matches[at] == (None, 3)}
         self._check_no_near_miss([column for column in self.columns if column not in positions], unknown)
         return Header(positions, unknown, list(spare), {names[at]: column for at, column in others.items()})
@@ -113,7 +114,7 @@ class HeaderMatcher:
         return [by_name[name] for name in names]
 
     def _lookup(self, name: str, loosely_mapped: Mapping[str, str | None]) -> tuple[Column | None, int]:
-        if name in (PARENT, ROW, ERRORS, SURPLUS) or len(name) > 500:
+        if name in OF_ERRORS_CSV or len(name) > 500:
             return None, 0
         loose = _loose(name)
         if name in self._mapped or loose in loosely_mapped:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ingestion.cells.spelling import Choice
 from ingestion.dry_run import DryRun, dry_run
 from ingestion.files import open_tables
-from ingestion.headers import ERRORS, PARENT, ROW, SURPLUS
+from ingestion.headers import OF_ERRORS_CSV
 from ingestion.reading import Table
 from ingestion.surveying import Survey, survey
 from spec.columns import columns_of
@@ -23,7 +23,6 @@ from spec.options import ReadOptions
 from store.errors import Invalid
 from store.settings import Settings
 
-_OF_ERRORS_CSV = (PARENT, ROW, ERRORS, SURPLUS)
 _VALUE = re.compile(r"[-+]?[0-9][0-9.,/: -]*")
 _LONGEST_STEM = 50  # bytes, which leaves room in a name for what tells it from another
 
@@ -90,7 +89,7 @@ class _Layout:
             self._by_position(columns, tables[0])
         else:
             self._by_header(named)
-            if ours := [header for header in uses if header in _OF_ERRORS_CSV]:
+            if ours := [header for header in uses if header in OF_ERRORS_CSV]:
                 self.notes.append(f"Left out, as errors.csv uses these names for itself: {listed(ours)}.")
         if not self.fields:
             raise Invalid("The file has no columns to make fields of")
@@ -104,7 +103,7 @@ class _Layout:
 
     def _is_wanted(self, header: str) -> bool:
         is_set_aside = self._stated.get(header, header) is None
-        return not is_set_aside and header not in _OF_ERRORS_CSV
+        return not is_set_aside and header not in OF_ERRORS_CSV
 
     def _by_header(self, columns: Sequence[tuple[str, Survey]]) -> None:
         """Of headers that cannot be told apart, only the first gets a field."""

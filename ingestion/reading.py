@@ -9,6 +9,7 @@ import polars as pl
 
 from ingestion.headers import HeaderMatcher
 from spec.options import ReadOptions
+from store.errors import Invalid
 from store.settings import Settings
 
 
@@ -69,6 +70,10 @@ class Reading:
     settings: Settings
     matcher: HeaderMatcher
     closing: ExitStack  # holds what must stay open until the last batch has been read
+
+    def check_width(self, width: int) -> None:
+        if width > self.settings.max_columns:
+            raise Invalid(self.settings.past("max_columns", f"A table of {width:,} columns"))
 
 
 Reader: TypeAlias = Callable[[BinaryIO, Reading], list[Table]]

@@ -7,17 +7,11 @@ import polars as pl
 
 from ingestion.readers.frames import BATCH_CELLS
 from ingestion.reading import Cells, Reading, Table, row_numbers, title_notes
-from store.errors import Invalid
 
 
 def grid_of(rows: Sequence[Sequence[str | None]]) -> Cells:
     """Short rows are filled out with empty cells."""
     return Cells([pl.Series(column, dtype=pl.String) for column in zip_longest(*rows)], row_numbers(1, len(rows)))
-
-
-def check_width(width: int, reading: Reading) -> None:
-    if width > reading.settings.max_columns:
-        raise Invalid(reading.settings.past("max_columns", f"A table of {width:,} columns"))
 
 
 def tables_in(grid: Cells, reading: Reading, sheet: str | None) -> list[Table]:

@@ -6,9 +6,9 @@ from typing import BinaryIO
 from lxml import etree
 from lxml.etree import _Element as Element
 
-from ingestion.readers.documents import whole_text
 from ingestion.readers.formats import damaged
-from ingestion.readers.grids import check_width, numbered_tables
+from ingestion.readers.grids import numbered_tables
+from ingestion.readers.text import whole_text
 from ingestion.reading import Reading, Table
 from store.errors import Invalid
 
@@ -17,23 +17,9 @@ _WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
 _BREAK = "\u2028"
 _BREAKS = re.compile(f" ?{_BREAK}[ {_BREAK}]*")
 _SET_APART = (
-    "br",
-    "hr",
-    "p",
-    "div",
-    "li",
-    "dt",
-    "dd",
-    "h1",
-    "h2",
-    "h3",
-    "h4",
-    "h5",
-    "h6",
-    "table",
-    "s",
-    "del",
-    "strike",
+    *("br", "hr", "p", "div", "li", "dt", "dd", "table"),
+    *("h1", "h2", "h3", "h4", "h5", "h6"),
+    *("s", "del", "strike"),
 )
 _ONLY_FIGURES = re.compile(r"[-+0-9.,\s]*")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
@@ -81,7 +67,7 @@ def _grid(rows: list[Element], room: int, reading: Reading) -> list[list[str | N
             text = _text(cell)
             down = _span(cell, "rowspan") or len(rows)
             across = 1 if len(cells) == 1 and not texts and down == 1 else _span(cell, "colspan") or 1  # 1: a title
-            check_width(at + across, reading)
+            reading.check_width(at + across)
             for place in range(at, at + across):
                 texts[place] = text
                 if down > 1:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from ingestion.readers.documents import whole_text
 from ingestion.readers.json_records import decode, keys_of, records_at
+from ingestion.readers.text import whole_text
 from ingestion.reading import Reading, Records, Table
 from spec.names import listed
 from store.errors import Invalid

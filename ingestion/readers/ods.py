@@ -7,7 +7,7 @@ import polars as pl
 from lxml.etree import _Element as Element
 
 from ingestion.readers.formats import refusing_damage
-from ingestion.readers.grids import check_width, tables_in
+from ingestion.readers.grids import tables_in
 from ingestion.readers.xml import elements, forget
 from ingestion.reading import Cells, Reading, Table, row_numbers
 from store.errors import Invalid
@@ -67,7 +67,7 @@ def _row(element: Element, reading: Reading) -> list[_Cell]:
         cell, repeats = _cell(child), int(child.get(f"{_TABLE}number-columns-repeated", 1))
         width += repeats
         if cell.text:
-            check_width(width, reading)
+            reading.check_width(width)
             row += [_EMPTY] * (width - repeats - len(row)) + [cell] * repeats
     return row
 

@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 import webencodings
 
+from ingestion.reading import Reading
 from spec.options import ReadOptions
 from store.errors import Invalid
 
@@ -27,6 +28,16 @@ def decoded(content: BinaryIO, options: ReadOptions, chunk_bytes: int = 8 << 20)
             f"The file is not {tried} text{_place(content, error)}. "
             "Save it as CSV UTF-8, or give its encoding with the option encoding (cp1252, say)"
         ) from None
+
+
+def whole_text(content: BinaryIO, reading: Reading, instead: str) -> str:
+    """`instead` is the format to suggest for a file that is too large."""
+    settings, pieces = reading.settings, []
+    for piece in decoded(content, reading.options):
+        if content.tell() > settings.max_json_bytes:
+            raise Invalid(f"{settings.past('max_json_bytes', 'The document')}; send it as {instead}")
+        pieces.append(piece)
+    return "".join(pieces)
 
 
 def _without_end_mark(pieces: Iterator[str]) -> Iterator[str]:
