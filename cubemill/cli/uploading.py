@@ -21,7 +21,7 @@ from cubemill.cli.screen import complain, say, say_json
 from spec.names import listed
 from store.errors import CubemillError, Invalid, NotFound
 
-_PASSING = {"Upload_in_progress", "Ready_to_archive"}
+_UNDER_WAY = {"Upload_in_progress", "Ready_to_archive"}
 
 
 def upload(
@@ -107,7 +107,7 @@ def _follow(client: Client, files: list[Reply]) -> None:
 
 
 def is_settled(entry: Reply) -> bool:
-    return entry["file_status"] not in _PASSING and entry["loads"] != "on_arrival"
+    return entry["file_status"] not in _UNDER_WAY and entry["loads"] != "on_arrival"
 
 
 def _say_file(client: Client, file: Reply) -> None:

@@ -11,14 +11,14 @@ from spec.faults import Fault, Malformed
 from spec.model import Kind
 from store.errors import Invalid
 
-_LONGEST_KEY = 255
+_LONGEST_IDEMPOTENCY_KEY = 255
 
 
 async def send_records(kind: Kind, call: Call) -> object:
     settings = call.service.store.settings
     key = call.request.headers.get("idempotency-key") or None
-    if key and len(key) > _LONGEST_KEY:
-        raise Invalid(f"Idempotency-Key must have at most {_LONGEST_KEY} characters")
+    if key and len(key) > _LONGEST_IDEMPOTENCY_KEY:
+        raise Invalid(f"Idempotency-Key must have at most {_LONGEST_IDEMPOTENCY_KEY} characters")
 
     with call.service.requests.room() as take:
         body = await call.body(settings.max_json_bytes, settings.past("max_json_bytes", "The body"), take)
