@@ -3,9 +3,9 @@
 import { get, postFile } from "./api.js";
 import { allSpecs, findSpec, specOptions } from "./catalog.js";
 import { fill, h } from "./dom.js";
+import { dryRunCard } from "./dry-run.js";
 import { fileLink } from "./files.js";
 import { icon } from "./icons.js";
-import { preview } from "./preview.js";
 import { proposal } from "./proposal.js";
 import { readingOptions } from "./reading-options.js";
 import { may } from "./session.js";
@@ -45,7 +45,7 @@ export async function uploadPage({ query, signal }) {
     await look();
   }
 
-  // What is sent is what was previewed, whatever has been typed since.
+  // What is sent is what the dry run judged, whatever has been typed since.
   async function dryRun() {
     const [spec, sent] = [findSpec(specs, target.value), file];
     const fields = { ingestion_type: spec.kind, ingestion_name: spec.name, ...options.values() };
@@ -55,7 +55,7 @@ export async function uploadPage({ query, signal }) {
       if (reply.duplicate) toast("warn", reply.next, " ", link(`#/files/${reply.pid}`, "See that file"));
       else if (!signal.aborted) location.hash = `#/files/${reply.pid}`;
     };
-    return preview(await postFile("ingestion/validate", sent, fields), options.settle, send);
+    return dryRunCard(await postFile("ingestion/validate", sent, fields), options.settle, send);
   }
 
   function choose(chosen) {

@@ -7,7 +7,7 @@ import { doubt } from "./reading-options.js";
 import { button, card, figure, hint, notes, notice, table } from "./widgets.js";
 import { count, counted, isNumeric } from "./words.js";
 
-export function preview(run, settle, send) {
+export function dryRunCard(run, settle, send) {
   if (run.choices.length) return doubt(run.error, run.choices, settle);
   const [accepted, rejected] = [run.processed_data_count, run.error_data_count];
   const advice = rejected ? "You can send the good rows now, and mend the others afterwards." : "Every row passes.";
