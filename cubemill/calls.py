@@ -22,7 +22,7 @@ from spec.model import Kind
 from store import jsontext, tracker
 from store.errors import Invalid, NotFound, TooLarge
 from store.files import File
-from store.work import compute
+from store.threads import compute
 
 T = TypeVar("T")
 

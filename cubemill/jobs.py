@@ -4,7 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from cubemill.evolution import evolving_checker
-from cubemill.monitoring.jobs import every, monitor
+from cubemill.monitoring.jobs import monitor
 from ingestion.inbox import Inbox
 from ingestion.receipts import forget_old_receipts
 from ingestion.uploads import Uploads
@@ -17,7 +17,7 @@ from store.database import Connection
 from store.errors import Invalid
 from store.locks import Lock
 from store.settings import Settings
-from store.work import Bell, persist, repeat, work_through
+from store.work import POLL_SECONDS, Bell, every, persist, repeat, work_through
 from transformer.runs import Runner, forget_idle_runs
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ async def run_jobs(
         jobs.create_task(runner.work((cluster or runner).load, at_once=6 if cluster else 4))
         jobs.create_task(puller.work())
         jobs.create_task(repeat("Starting runs on arrival", store.bell, runner.start_on_arrival))
-        jobs.create_task(repeat("Starting runs on time", Bell(), keep_time))
+        jobs.create_task(every(POLL_SECONDS, "Starting runs on time", keep_time))
         jobs.create_task(work_through(store.database, Bell(), Lock.FILING, tracker.misfiled, file_away, 1))
         jobs.create_task(persist("Watching the inbox", Inbox(store, catalogs, uploads).watch))
         jobs.create_task(every(_SWEEP_SECONDS, "Sweeping the data folders", lambda: strays.sweep(store)))

@@ -26,7 +26,7 @@ from store.database import Connection, named_queries, row_as
 from store.errors import Busy, NotFound
 from store.files import File, Part, Status, Tally
 from store.locks import Lock
-from store.work import compute
+from store.threads import compute
 
 SQL = named_queries(__file__)
 

@@ -12,7 +12,7 @@ from store.errors import Invalid
 from store.files import File, pid_in
 from store.folders import Folder
 from store.locks import Lock
-from store.work import Bell, repeat, work_through
+from store.work import POLL_SECONDS, Bell, every, work_through
 
 SQL = named_queries(__file__)
 
@@ -58,7 +58,7 @@ async def keep_shipping(store: Store) -> None:
 
     ticks = partial(clock.fire_due, store.database, request, Timetable.SHIPMENTS)
     async with asyncio.TaskGroup() as jobs:
-        jobs.create_task(repeat("Starting shipments", Bell(), ticks))
+        jobs.create_task(every(POLL_SECONDS, "Starting shipments", ticks))
         await work_through(store.database, Bell(), Lock.SHIPMENT, due, partial(_ship, store.folders), 1)
 
 

@@ -1,5 +1,6 @@
 """Letting parts of a job run on other cores."""
 
+import asyncio
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,12 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_THREADS = 4
+_QUICKER_THAN_A_THREAD = 8 << 10  # bytes of JSON
+
+
+async def compute(size: int, work: Callable[[], T]) -> T:
+    """Works on `size` bytes in a thread, unless handing them over would hold up the loop for longer."""
+    return work() if size < _QUICKER_THAN_A_THREAD else await asyncio.to_thread(work)
 
 
 @contextmanager

@@ -4,24 +4,16 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from store import locks
 from store.database import Connection, Database
 from store.errors import is_passing
 
-T = TypeVar("T")
-
 POLL_SECONDS = 0.25
 LONGEST_BACK_OFF_SECONDS = 10
-_QUICKER_THAN_A_THREAD = 8 << 10  # bytes of JSON
 
 log = logging.getLogger(__name__)
-
-
-async def compute(size: int, work: Callable[[], T]) -> T:
-    """Works on `size` bytes in a thread, unless handing them over would hold up the loop for longer."""
-    return work() if size < _QUICKER_THAN_A_THREAD else await asyncio.to_thread(work)
 
 
 class Bell:
@@ -59,6 +51,12 @@ async def persist(what: str, attempt: Callable[[], Awaitable[object]]) -> None:
             log.warning("%s failed and will be tried again: %s", what, error, exc_info=not is_passing(error))
         await asyncio.sleep(delay)
         delay = min(delay * 2, LONGEST_BACK_OFF_SECONDS)
+
+
+async def every(seconds: float, what: str, step: Callable[[], Awaitable[None]]) -> NoReturn:
+    while True:
+        await persist(what, step)
+        await asyncio.sleep(seconds)
 
 
 async def repeat(what: str, bell: Bell, step: Callable[[], Awaitable[None]]) -> NoReturn:

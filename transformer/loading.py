@@ -14,7 +14,7 @@ from store.locks import Lock
 from store.snapshots import Snapshot
 from transformer.datasets.flow import Flow
 from transformer.datasets.reports import Report
-from transformer.datasets.verifying import Verdict, verify
+from transformer.datasets.verifying import Verification, verify
 from transformer.sent_rows import change_rows
 from transformer.workspace import Workspace
 
@@ -77,7 +77,7 @@ class Loader:
             dataset = _derived(catalog.spec(dataset.kind, dataset.name))
             return await Flow(Workspace(connection), [dataset, *catalog.derived_from(dataset.id)]).rebuild()
 
-    async def verify(self, dataset_name: str) -> Verdict:
+    async def verify(self, dataset_name: str) -> Verification:
         async with self._store.database.transaction() as connection:
             catalog = await _lock_rows(connection, self._catalogs, None)
             return await verify(Workspace(connection), _derived(catalog.spec(Kind.DATASET, dataset_name)))

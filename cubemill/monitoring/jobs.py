@@ -1,8 +1,6 @@
 """The background jobs that keep the operator told."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import NoReturn
 
 import httpx2
 
@@ -10,7 +8,7 @@ from cubemill.monitoring.events import announce_endings, announce_silences
 from cubemill.monitoring.webhook import Webhook
 from spec.registry import Catalogs
 from store.context import Store
-from store.work import persist
+from store.work import every, persist
 
 _POLL_SECONDS = 0.5
 _LONGEST_SILENCE_POLL_SECONDS = 60
@@ -24,12 +22,6 @@ async def monitor(store: Store, catalogs: Catalogs) -> None:
             jobs.create_task(every(pause, "Looking for silent specs", lambda: announce_silences(store, catalogs)))
         if store.settings.webhook_url:
             jobs.create_task(persist("Setting up the webhook", lambda: _send_alerts(store)))
-
-
-async def every(seconds: float, what: str, step: Callable[[], Awaitable[None]]) -> NoReturn:
-    while True:
-        await persist(what, step)
-        await asyncio.sleep(seconds)
 
 
 async def _send_alerts(store: Store) -> None:

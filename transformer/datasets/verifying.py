@@ -21,14 +21,14 @@ class Difference(Struct, frozen=True):
     expected: dict[str, object] | None
 
 
-class Verdict(Struct, frozen=True):
+class Verification(Struct, frozen=True):
     ok: bool
     groups: int
     difference_count: int
     differences: list[Difference]
 
 
-async def verify(work: Workspace, spec: Spec) -> Verdict:
+async def verify(work: Workspace, spec: Spec) -> Verification:
     """One statement, so that a load under way is seen whole or not at all."""
     columns = ", ".join(quote(column.name) for column in spec.columns)
     groups = quote_all(column.name for column in spec.identity)
@@ -43,7 +43,7 @@ async def verify(work: Workspace, spec: Spec) -> Verdict:
             SELECT (SELECT count(expected) FROM compared), (SELECT count(*) FROM differing),
                    ARRAY(SELECT to_jsonb(differing) FROM differing LIMIT {_MOST_LISTED})"""
     )
-    return Verdict(not differing, count, differing, [Difference(**each) for each in listed])
+    return Verification(not differing, count, differing, [Difference(**each) for each in listed])
 
 
 def _from_scratch(work: Workspace, spec: Spec) -> str:
