@@ -58,8 +58,12 @@ class Review:
         if stated.source_type is None or stated.is_full:
             return
         may_change = source_type_of(stated.source_type).files_change
-        if may_change and spec and spec.kind is Kind.EVENT and not spec.identity and stated.on_change is None:
-            self.faults["on_change"].append(must_say_on_change(f"The {spec} has no key"))
+        if may_change and stated.on_change is None:
+            if spec and spec.kind is Kind.EVENT and not spec.identity:
+                self.faults["on_change"].append(must_say_on_change(f"The {spec} has no key"))
+            elif not spec and stated.ingestion_name and stated.ingestion_type is Kind.EVENT:
+                reason = f"The event '{stated.ingestion_name}' will be inferred with no key"
+                self.faults["on_change"].append(must_say_on_change(reason))
         if not self.faults and stated.on_change == "replace" and not isinstance(self.config, FilesConfig):
             self.faults["on_change"].append("on_change is for files; for each pull to replace the last, set mode FULL")
 

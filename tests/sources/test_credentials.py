@@ -16,7 +16,7 @@ def test_a_secret_shows_in_no_reply_log_or_dump(puller, website):
     token, key, later = (unique("s3cr3t") for _ in range(3))
     site = website(lambda asked: Reply(asked.everything, 403))
     config = {"url": f"{site.url}/a.csv", "params": {"key": "{credentials.key}"}, "auth": {"type": "bearer"}}
-    source = puller.source("http", config, unique(), credentials={"token": token, "key": key})
+    source = puller.source("http", config, unique(), credentials={"token": token, "key": key}, on_change="append")
     at = f"/data_sources/{source}"
     credentials = f"/data_credentials/{puller.call('GET', at)['data_credentials']}"
 

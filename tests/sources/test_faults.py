@@ -31,7 +31,7 @@ def silent(website):
 
 
 def test_a_silent_source_holds_up_no_other_and_stops_when_paused(puller, folder, silent):
-    stuck = puller.source("http", {"url": f"{silent.url}/a.csv"}, unique())
+    stuck = puller.source("http", {"url": f"{silent.url}/a.csv"}, unique(), on_change="append")
     first = puller.activate(stuck)
     eventually(lambda: silent.asked)
     assert puller.activate(stuck) == puller.activate(stuck) != first
@@ -81,7 +81,7 @@ def test_pulls_outlive_a_kill_and_are_bounded_in_time_and_size(database_url, tmp
         other("SELECT pg_advisory_lock($1)", Lock.PULL.key(source))
         service.settings |= {"source_pull_seconds": 1, "credentials_key": "another key" * 3}
         service.start()
-        slow = service.source("http", {"url": f"{silent.url}/a.csv"}, unique())
+        slow = service.source("http", {"url": f"{silent.url}/a.csv"}, unique(), on_change="append")
         assert "CUBEMILL_SOURCE_PULL_SECONDS" in service.pull(slow)["error"]
         assert service.summary(source, run_id)["finished_at"] is None
 

@@ -154,7 +154,11 @@ def test_the_older_of_two_files_loads_first(puller, folder):
 def test_a_missing_spec_is_inferred_from_the_first_file(puller, folder):
     (folder / "a.csv").write_text(csv("00731,1"))
     source = puller.source("folder", {"path": str(folder)}, name := unique())
-    assert puller.pull(source)["status"] == "COMPLETE"
+    refusal = puller.call("PUT", f"/data_sources/{source}/activate", status=400)["message"]
+    assert "will be inferred with no key, so on_change must say" in refusal
+
+    puller.call("PUT", f"/data_sources/{source}", {"on_change": "replace"})
+    assert [puller.pull(source)["status"] for _ in range(2)] == ["COMPLETE"] * 2
     assert puller.rows(name, "school, marks") == [("00731", 1)]
 
 
@@ -189,7 +193,7 @@ def test_a_folder_source_stays_below_the_allowed_roots(puller, folder, tmp_path)
         for method, route in (("PUT", "activate"), ("POST", "probe/tree")):
             refusal = puller.call(method, f"/data_sources/{source}/{route}", status=400)
             assert "CUBEMILL_SOURCE_ALLOWED_PATHS" in refusal["message"]
-    assert puller.pull(puller.source("folder", {"path": str(folder)}, unique()))["listed"] == 0
+    assert puller.pull(puller.source("folder", {"path": str(folder)}, unique(), on_change="append"))["listed"] == 0
 
 
 def test_a_schedule_pulls_until_it_is_paused_and_a_follower_comes_after(puller, folder):

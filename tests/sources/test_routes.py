@@ -18,6 +18,7 @@ def test_a_source_is_made_from_a_name_and_finished_later(puller, folder):
     assert "source_type must be given" in puller.call("PUT", f"{at}/activate", status=400)["message"]
 
     finished = {"source_type": "folder", "source_config": {"path": str(folder)}, "ingestion_name": unique()}
+    finished |= {"on_change": "append"}
     puller.call("PUT", at, made | finished | {"poll_schedule": "0 0 6 * * ?", "timezone": "Asia/Kolkata"})
     assert puller.call("PUT", f"{at}/activate")["next_runs"][0].endswith("T06:00:00+05:30")
     assert puller.call("PUT", at, {"poll_schedule": "0 7 * * *"})["name"] == made["name"]
