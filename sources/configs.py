@@ -66,6 +66,11 @@ class Review:
                 self.faults["on_change"].append(must_say_on_change(reason))
         if not self.faults and stated.on_change == "replace" and not isinstance(self.config, FilesConfig):
             self.faults["on_change"].append("on_change is for files; for each pull to replace the last, set mode FULL")
+        if not self.faults and stated.on_change == "replace" and not may_change:
+            self.faults["on_change"].append(
+                f"Each file of a {stated.source_type} source is new, also under a name that came before, so none "
+                "would be replaced. Leave on_change out; for corrections, give the spec a key"
+            )
 
     def require(self) -> None:
         if self.faults:

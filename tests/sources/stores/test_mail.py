@@ -105,3 +105,10 @@ def test_a_wrong_password_or_an_unknown_certificate_fails_the_pull_with_the_caus
     assert "Authentication failed" in puller.pull(mailbox.source(protocol, password="a guess"))["error"]
     for tls in ("implicit", "explicit"):
         assert "is not trusted" in puller.pull(mailbox.source(protocol, tls, ca_certificate=None))["error"]
+
+
+def test_replace_is_refused_since_a_correction_would_be_added(puller, mailbox):
+    path = f"/data_sources/{mailbox.source()}"
+    puller.call("PUT", path, {"on_change": "replace"})
+
+    assert "give the spec a key" in puller.call("PUT", f"{path}/activate", status=400)["message"]
