@@ -1,5 +1,6 @@
 """Which of a source's files to take, in what order, and taking one whole. All of it blocks."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -10,6 +11,7 @@ from sources.connector import Files, FilesConfig, Item, Pull, Writer
 from store.errors import TooLarge
 
 _MOST_LOOKS = 5
+_EXTENSION = re.compile(r"(\.[A-Za-z0-9]+){1,2}\Z")  # senders write .CSV as well as .csv
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,13 @@ def storable(text: str) -> str:
 
 
 def is_wanted(item: Item, glob: str | None) -> bool:
-    steps = item.path.split("/")
     if item.name.startswith((".", "~")) or item.name.lower().endswith(UNFINISHED):
         return False
     if glob is None:
         return is_known(item.name)
-    return _matches(steps, glob.strip("/").split("/")) if "/" in glob else fnmatchcase(item.name, glob)
+    patterns = glob.strip("/").split("/") if "/" in glob else ["**", glob]
+    spellings = {item.path, _EXTENSION.sub(lambda found: found[0].lower(), item.path)}
+    return any(_matches(path.split("/"), patterns) for path in spellings)
 
 
 def _matches(steps: Sequence[str], patterns: Sequence[str]) -> bool:

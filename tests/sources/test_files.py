@@ -56,6 +56,12 @@ def test_a_glob_matches_the_name_or_with_a_slash_the_path(glob, taken):
     assert [path for path in paths if is_wanted(Item(path, "1"), glob)] == taken
 
 
+def test_a_glob_takes_an_extension_in_capitals():
+    paths = ["X/Day.CSV", "X/Day.Csv", "X/Day.CSV.GZ", "X/day.csv"]
+    for glob, taken in {"Day.csv": paths[:2], "X/*.csv.gz": paths[2:3], "*.CSV": paths[:1]}.items():
+        assert [path for path in paths if is_wanted(Item(path, "1"), glob)] == taken
+
+
 @pytest.mark.parametrize(("on_change", "rows"), [("replace", [("a", 2)]), ("append", [("a", 1), ("a", 2)])])
 def test_a_changed_file_replaces_or_adds_to_its_rows(puller, folder, on_change, rows):
     name, source = fed(puller, folder, config={"on_change": on_change})
