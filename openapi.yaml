@@ -3126,6 +3126,11 @@ components:
           anyOf:
             - $ref: "#/components/schemas/Pull"
             - type: "null"
+        failed_files:
+          description: >-
+            With `expand`. How many files failed at their latest attempt and have not been deleted; in the mode `FULL`,
+            only those of the last pull.
+          type: integer
     SourceEntry:
       type: object
       required: [type, path]

@@ -34,6 +34,12 @@ async def files_by_status(connection: Connection, wanted: Search) -> dict[str, i
     return {status: count for status, count in counts.items() if wanted.status in (None, status)}
 
 
+async def failed_files(connection: Connection, source_id: int, since: datetime | None) -> int:
+    """How many failed at their latest attempt, and have not been deleted."""
+    count: int = await connection.fetchval(SQL["failed_files"], source_id, since)
+    return count
+
+
 async def rows_of(
     connection: Connection, view: View, wanted: Search, limit: int | None = 1, offset: int = 0
 ) -> list[Row]:

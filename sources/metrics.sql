@@ -56,3 +56,10 @@ SELECT status, count(*)
 FROM (SELECT DISTINCT ON (path) * FROM cubemill.fetches WHERE source_id = $1 ORDER BY path, created_at DESC) AS latest
 WHERE created_at >= coalesce($2::timestamptz, '-infinity') AND created_at < coalesce($3::timestamptz, 'infinity')
 GROUP BY status
+
+-- name: failed_files
+SELECT count(DISTINCT path)
+FROM cubemill.fetches AS failed
+WHERE source_id = $1 AND error IS NOT NULL AND file_status IS DISTINCT FROM 'Deleted'
+  AND created_at >= coalesce($2::timestamptz, '-infinity')
+  AND NOT EXISTS (SELECT FROM cubemill.fetches WHERE source_id = $1 AND path = failed.path AND created_at > failed.created_at)

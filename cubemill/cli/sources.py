@@ -16,7 +16,7 @@ sources = App(name="sources", help="List, pull and pause sources. This needs an 
 @sources.default
 @sources.command(name="list")
 def list_sources(*, as_json: AsJson = False, where: Where = LOCAL) -> None:
-    """List the sources, each with its last pull."""
+    """List the sources, each with its last pull and any files that failed."""
     with where.connect() as client:
         found = all_sources(client)
     if as_json:
@@ -24,6 +24,7 @@ def list_sources(*, as_json: AsJson = False, where: Where = LOCAL) -> None:
     elif found:
         say_table(("id", "name", "type", "feeds", "status", "last pull (UTC)", "outcome", "rows"), map(_row, found))
         say(*(f"{each['name']}: {error}" for each in found if (error := (each["last_run"] or {}).get("error"))))
+        say(*(_failures(each) for each in found if each["failed_files"]))
     else:
         say("There are no sources yet; 'cubemill apply' makes them from files.")
 
@@ -150,6 +151,11 @@ def _why_unloaded(file: Reply) -> str | None:
     if file.get("duplicate_of"):
         return f"a copy of file {file['duplicate_of']}, so not loaded"
     return "since undone or replaced" if file.get("file_status") == "Deleted" else None
+
+
+def _failures(source: Reply) -> str:
+    failed = counted(source["failed_files"], "file")
+    return f"{source['name']}: {failed} failed; see 'cubemill sources history {source['id']} --files'"
 
 
 def _row(source: Reply) -> list[object]:

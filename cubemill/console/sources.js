@@ -56,9 +56,10 @@ export async function sourcesPage() {
 const nameAndType = (source) =>
   [row(link(sourceHref(source), source.name), standingBadge(source)), hint(typeOf(source.source_type).title)];
 
-function lastPull({ last_run: run }) {
+function lastPull({ last_run: run, failed_files: failed }) {
   if (!run) return hint("Never");
   const brought = counted(run.records, "row") + (run.errors ? `, ${run.errors.toLocaleString()} rejected` : "");
   const remark = run.error ?? (isIdle(run) ? "Nothing new" : brought);
-  return h("td.outcome", row(outcomeBadge(run), when(run.created_at)), hint(remark));
+  const failures = failed > 0 && row(badge("bad", `${counted(failed, "file")} failed`));
+  return h("td.outcome", row(outcomeBadge(run), when(run.created_at)), hint(remark), failures);
 }

@@ -21,7 +21,10 @@ from store.database import Connection
 from store.locks import Lock
 
 # Ignored in a body, so that a reply can be edited and sent back.
-_ONLY_SHOWN = ("id", "status", "owner", "created_at", "updated_at", "next_runs", "last_run", "run_id", "secret_names")
+_ONLY_SHOWN = (
+    *("id", "status", "owner", "created_at", "updated_at", "next_runs"),
+    *("last_run", "failed_files", "run_id", "secret_names"),
+)
 
 
 class Expansion(Struct, frozen=True):
@@ -127,6 +130,8 @@ async def _entry(call: Call, connection: Connection, source: Source) -> dict[str
             entry["data_credentials"] = await credentials.get(connection, stated.data_credentials)
         last = await metrics.rows_of(connection, "run_summary", metrics.Search(source.id))
         entry["last_run"] = last[0] if last else None
+        since = last[0]["created_at"] if last and stated.is_full else None  # such a pull stands in for all before it
+        entry["failed_files"] = await metrics.failed_files(connection, source.id, since)
     return entry
 
 

@@ -171,3 +171,33 @@ def test_a_source_that_cannot_start_is_named_and_is_mended_in_any_letter_case(pu
     saved = held(puller, source["name"])
     assert actions(apply(source | {"name": source["name"].upper()}, "--json")) == ["update"]
     assert [held(puller, source["name"].upper())[part] for part in ("id", "status")] == [saved["id"], "ACTIVE"]
+
+
+def test_the_list_counts_failed_files_past_an_empty_pull_until_they_are_dealt_with(puller, folder, apply, cubemill):
+    for name in "abc":
+        (folder / f"{name}.csv").write_text(f"{name}\n1\n")
+    spec, source = spec_and_source(folder, status="PAUSED")
+    apply([spec, source])
+    source_id = held(puller, name := source["name"])["id"]
+    assert [puller.pull(source_id)["status"] for _ in range(2)] == ["ERROR", "COMPLETE"]
+    assert f"{name}: 3 files failed" in cubemill("sources").out
+
+    pids = {each["path"]: each["pid"] for each in puller.metrics(source_id, "files")}
+    puller.call("DELETE", f"/ingestion/files/{pids['a.csv']}")
+    (folder / "b.csv").write_text("n\n22\n")
+    puller.pull(source_id)
+    assert f"{name}: 1 file failed" in cubemill("sources").out
+    puller.call("POST", f"/ingestion/files/{pids['c.csv']}/reingest", {"columns": {"c": "n"}})
+    assert f"{name}:" not in cubemill("sources").out
+
+
+def test_the_list_forgets_a_failed_file_of_an_earlier_full_pull(puller, folder, apply):
+    (folder / "a.csv").write_text("n\nx\n")
+    spec, source = spec_and_source(folder, status="PAUSED", mode="FULL")
+    apply([spec, source])
+    puller.pull(source_id := held(puller, source["name"])["id"])
+    assert held(puller, source["name"])["failed_files"] == 1
+
+    (folder / "a.csv").rename(folder / "b.csv").write_text("n\n1\n")
+    puller.pull(source_id)
+    assert held(puller, source["name"])["failed_files"] == 0

@@ -41,6 +41,9 @@ def test_from_adding_a_folder_to_its_rows_and_editing_a_source_with_secrets(pull
         expect(page.locator(".figure", has_text="Files failed").locator("strong")).to_have_text("1")
         press(page, "Pause")
         expect(page.locator(".heading .badge")).to_have_text("paused")
+        press(page, "Sources")
+        expect(page.locator("tr", has_text=name)).to_contain_text("1 file failed")
+        page.go_back()
         press(page, "<b>march.csv")
         expect_state(page, "Archived")
 
