@@ -55,7 +55,17 @@ class Server:
                 "If your own authority signed it, give that authority's certificate as ca_certificate"
             ) from None
         except faults as error:
-            raise SourceFault(f"Could not {action} at {self}: {str(error) or 'it closed the connection'}") from None
+            raise SourceFault(f"Could not {action} at {self}: {_in_words(error)}") from None
+
+
+def _in_words(error: Exception) -> str:
+    """The mail libraries give a server's answer as bytes."""
+    if isinstance(error, ssl.SSLError) and getattr(error, "reason", None) == "WRONG_VERSION_NUMBER":
+        return "it did not answer with TLS. Check port; if the server starts TLS on request, set tls to explicit"
+    said = error.command_result[1] if hasattr(error, "command_result") else error.args
+    if said and all(isinstance(each, bytes) for each in said):
+        return b" ".join(said).decode(errors="replace")
+    return str(error) or "it closed the connection"
 
 
 def trusting(ca_certificate: str | None) -> ssl.SSLContext:

@@ -101,8 +101,10 @@ def test_a_malformed_message_does_not_stop_the_rest(puller, event, mailbox):
 
 
 @PROTOCOLS
-def test_a_wrong_password_or_an_unknown_certificate_fails_the_pull_with_the_cause(puller, mailbox, protocol):
-    assert "Authentication failed" in puller.pull(mailbox.source(protocol, password="a guess"))["error"]
+def test_a_wrong_password_or_an_unknown_certificate_fails_the_pull_with_the_cause(puller, server, mailbox, protocol):
+    assert puller.pull(mailbox.source(protocol, password="a guess"))["error"].endswith("] Authentication failed.")
+    plain = mailbox.source(protocol, port=server.ports[protocol]["explicit"])
+    assert "set tls to explicit" in puller.pull(plain)["error"]
     for tls in ("implicit", "explicit"):
         assert "is not trusted" in puller.pull(mailbox.source(protocol, tls, ca_certificate=None))["error"]
 
