@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*\Z")]  # it becomes part of a URL
 _TLS_FAULT = re.compile(r"InvalidCertificate\(\s*\w+")
 
+_REFUSAL = re.compile(r"status code: (\d{3}[\w ]*):.*?<Code>(\w+)</Code>\s*<Message>([^<\n]*)", re.DOTALL)
+
 
 class BucketConfig(FilesConfig, frozen=True, kw_only=True):
     prefix: str = ""
@@ -113,4 +115,8 @@ class Bucket:
             with self.server.asked_to(action):
                 if "TimedOut" in details:
                     raise TimeoutError from None
+                if refusal := _REFUSAL.search(summary):
+                    raise ConnectionError(
+                        " ".join("it answered {}, {}: {}".format(*refusal.groups()).split())
+                    ) from None
                 raise ConnectionError(" ".join([*summary.split(), *_TLS_FAULT.findall(details)])[:600]) from None

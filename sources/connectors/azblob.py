@@ -1,6 +1,7 @@
 """Blobs in Azure Storage."""
 
 import os
+from base64 import b64decode
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
@@ -48,4 +49,9 @@ def connect(config: Config, pull: Pull) -> AbstractContextManager[Bucket]:
 def _credential(pull: Pull) -> "AzureCredential":
     if token := pull.secrets.get("sas_token"):
         return {"sas_token": token, "expires_at": None}
-    return {"access_key": pull.secret("account_key"), "expires_at": None}
+    key = pull.secret("account_key").strip()
+    try:
+        b64decode(key, validate=True)
+    except ValueError:
+        raise Invalid("account_key must be the key alone, in Base64, and not a connection string") from None
+    return {"access_key": key, "expires_at": None}

@@ -167,8 +167,14 @@ def test_azure_blobs_are_loaded_once(puller, event, azure, secret):
 def test_azure_refuses_wrong_credentials(puller, event, azure, credentials):
     run = puller.pull(azure_source(puller, event, azure, azure.container(), credentials))
 
-    assert "403" in run["error"]
+    assert "it answered 403 Forbidden, AuthorizationFailure: Server failed to authenticate" in run["error"]
     assert "d3Jvbmcga2V5" not in run["error"] + puller.log.read_text()
+
+
+def test_a_connection_string_in_place_of_an_azure_key_is_refused(puller, event, azure):
+    source = azure_source(puller, event, azure, "exports", {"account_key": "AccountName=office;AccountKey=a2V5"})
+
+    assert "the key alone" in puller.call("PUT", f"/data_sources/{source}/activate", status=400)["message"]
 
 
 def test_gcs_objects_are_fetched_with_a_token_that_the_service_account_signed(puller, event, s3, google_key):
