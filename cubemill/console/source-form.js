@@ -1,6 +1,6 @@
 // Adding a source, or changing one.
 
-import { get, post, put } from "./api.js";
+import { post, put } from "./api.js";
 import { KINDS, allSpecs } from "./catalog.js";
 import { fill, h } from "./dom.js";
 import { configEditor, named } from "./source-config.js";

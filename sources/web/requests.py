@@ -72,7 +72,7 @@ class Request:
         if part == "body":
             return replace(self, body=_with_member(self.body, name, value))
         headers = self.headers.copy()
-        headers[name] = _text(value)
+        headers[name] = jsontext.as_text(value)
         return replace(self, headers=headers)
 
     def built_by(self, client: httpx2.Client) -> httpx2.Request:
@@ -96,11 +96,7 @@ def _with_member(body: Any, path: str, value: object) -> dict[str, Any]:
 
 def _as_text(params: dict[str, Any]) -> dict[str, str | list[str]]:
     return {
-        name: [_text(each) for each in value] if isinstance(value, list) else _text(value)
+        name: [jsontext.as_text(each) for each in value] if isinstance(value, list) else jsontext.as_text(value)
         for name, value in params.items()
         if value is not None
     }
-
-
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else jsontext.encode_text(value)

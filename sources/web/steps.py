@@ -1,5 +1,6 @@
 """The steps that an extractor takes in a browser."""
 
+import re
 from typing import Annotated, Any, get_args
 
 import msgspec
@@ -16,6 +17,8 @@ from store.errors import Invalid
 
 Selector = Annotated[str, Meta(min_length=1)]
 FileName = Annotated[str, Meta(pattern=r"^[^./\\][^/\\]*$", max_length=200)]
+
+_PASSWORD_BOX = re.compile(r"pass(?:word|wd|phrase)|pwd|\bpass\b", re.IGNORECASE)
 
 
 class _Step(BaseConfig, frozen=True, kw_only=True, tag_field="action", omit_defaults=True):
@@ -40,6 +43,8 @@ class Fill(_Step, frozen=True, kw_only=True, tag="fill"):
 
     def __post_init__(self) -> None:
         names_in(self.value)
+        if self.value and _PASSWORD_BOX.search(self.selector) and "{credentials." not in self.value:
+            raise ValueError("Steps are not encrypted, so give a password as {credentials.password}")
         if self.origin is not None:
             check_url(self.origin, "origin")
 

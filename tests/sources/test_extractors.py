@@ -36,6 +36,7 @@ def test_versions_are_kept_tagged_and_rolled_back(puller, name):
 @pytest.mark.parametrize(
     ("steps", "advice"),
     [
+        ([{"action": "fill", "selector": "#txtPassword", "value": "letmein"}], "Steps are not encrypted"),
         ([{"action": "run"}], "Step 1 needs an action, one of goto, fill"),
         (taking("a", "file:///etc/passwd"), "Step 1: url must begin with https://"),
         (taking("a", "http://127.0.0.1/?key={credentials.key}"), "only in a fill"),
