@@ -36,9 +36,9 @@ class _Field:
         else:
             numbers = column.to_physical() - _DAYS_TO_2000 if column.dtype == pl.Date else column
             self.values = (numbers.fill_null(strategy="zero") if numbers.has_nulls() else numbers).to_numpy()
-            self.lengths = np.full(len(column), self.values.itemsize)
+            self.lengths = np.broadcast_to(self.values.itemsize, len(column))
             if column.has_nulls():
-                self.lengths[column.is_null().to_numpy()] = -1
+                self.lengths = np.where(column.is_null().to_numpy(), -1, self.lengths)
         self.sizes = np.maximum(self.lengths, 0) if column.has_nulls() else self.lengths
         self.starts = np.cumsum(self.sizes) - self.sizes if self.is_text else self.sizes
 

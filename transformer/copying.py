@@ -57,8 +57,8 @@ def is_quicker_as_binary(size: int, rows: int, columns: int) -> bool:
 
 
 def _batch_bytes(columns: int) -> int:
-    """Each column of a batch has a fixed cost."""
-    return min(columns << 17, 8 << 20)
+    """Each column of a batch has a fixed cost, but the encoding takes many times the batch in memory."""
+    return min(columns << 17, 3 << 20)
 
 
 def _open_intact(folders: Folders, file: File, stack: ExitStack) -> tuple[BinaryIO, list[str]]:
