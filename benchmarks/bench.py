@@ -101,7 +101,11 @@ class Bench:
             link.sendfile(file)
             link.sendall(after.encode())
             with link.makefile("rb") as reply:
-                return jsontext.decode(reply.read().partition(b"\r\n\r\n")[2])["pid"]
+                answer = reply.read()
+        if answer.startswith(b"HTTP/1.1 429"):  # too many files wait for their check
+            time.sleep(1)
+            return self.send(name, path, kind, **fields)
+        return jsontext.decode(answer.partition(b"\r\n\r\n")[2])["pid"]
 
     def run(self, name: str) -> None:
         while self.service.run(name)["status"] == "running":
