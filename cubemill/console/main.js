@@ -69,7 +69,7 @@ async function showPage() {
   if (signal.aborted) return;
   const title = content.element.querySelector("h1");
   document.title = title ? `${title.textContent} · Cubemill` : "Cubemill";
-  title?.focus({ preventScroll: true });
+  if (document.activeElement === document.body) title?.focus({ preventScroll: true });
 }
 
 function sidebar(sections, current) {

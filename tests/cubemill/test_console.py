@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.harness import TOKEN, schema, unique
+from tests.harness import TOKEN, eventually, schema, unique
 
 SCRIPT = "<script>window.ran = 1</script><img src=//elsewhere.invalid onerror='window.ran = 1'>"
 PHONE = {"width": 360, "height": 740}
@@ -200,6 +200,17 @@ def test_lineage_schedules_and_percentages_on_a_phone(service, page):
         page.goto(f"/#/{path}")
         expect(page.get_by_role("heading", level=1)).to_be_focused()
         assert page.evaluate("() => document.documentElement.scrollWidth") == PHONE["width"], path
+
+
+def test_a_slow_page_does_not_take_the_focus_from_where_the_user_has_put_it(page):
+    held, sign_out = [], page.get_by_role("button", name="Sign out")
+    page.route("**/spec/schedule", lambda route: held.append(route))
+    page.reload()
+    sign_out.focus()
+    eventually(lambda: page.title() and held)  # routes are only handled during a call to the page
+    held[0].continue_()
+    expect(page).to_have_title("Overview · Cubemill")
+    expect(sign_out).to_be_focused()
 
 
 def test_a_link_signs_in_once_and_leaves_the_address(service):
