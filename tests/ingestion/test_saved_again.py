@@ -44,7 +44,7 @@ def counted(spell):
 
 SAME = {
     **{encoding: TEXT.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")},
-    **{f"line end {end!r}": saved(lineterminator=end) for end in ("\r\n", "\r", "\n\n", "\r\r\n", ",,\n")},
+    **{f"line end {end!r}": saved().replace("\r\n", end) for end in ("\r\n", "\r", "\n\n", "\r\r\n", ",,\n")},
     **{f"delimiter {mark!r}": saved(delimiter=mark) for mark in ";\t|"},
     "no last line end": TEXT.rstrip(),
     "all quoted": saved(quoting=csv.QUOTE_ALL),
