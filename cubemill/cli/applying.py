@@ -23,12 +23,14 @@ def apply(path: Path, /, *, dry_run: bool = False, as_json: AsJson = False, wher
     dry_run
         Check the files and show what would change, but change nothing.
     """
-    # These bring the schema validator, which other commands start without.
-    from cubemill.cli.applying_sources import wanted_in
-    from cubemill.cli.vetting import Vetter
+    from cubemill.cli.vetting import Vetter  # brings the schema validator, which other commands start without
 
     documents, reports = documents_in(path), []
-    pulling = {(each.kind, each.name): wanted_in(each) for each in documents if each.kind in ("extractor", "source")}
+    pulling = {}
+    if of_sources := [each for each in documents if each.kind in ("extractor", "source")]:
+        from cubemill.cli.applying_sources import wanted_in  # brings Polars
+
+        pulling = {(each.kind, each.name): wanted_in(each) for each in of_sources}
     with where.connect() as client:
         kinds = client.kinds()
         vetter = Vetter(kinds)

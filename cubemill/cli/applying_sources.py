@@ -53,7 +53,8 @@ class WantedSource:
     def apply(self, client: Client, *, dry_run: bool) -> Reply:
         known = all_sources(client)
         held = find_source(known, self.document.name)
-        credentials = held["data_credentials"] if held else None
+        credentials_id = held["data_credentials"] if held else None
+        credentials = client.get(f"/data_credentials/{credentials_id}") if credentials_id else None
         if self.secrets and credentials:
             _refuse_shared(known, credentials["id"])
         fields = self.definition.fields() | {"after": self.extras.after}
@@ -66,7 +67,7 @@ class WantedSource:
         if not dry_run:
             if held and status == "PAUSED" != was:
                 client.call("PUT", f"/data_sources/{held['id']}/pause")
-            source_id = self._save(client, held, fields, is_changed=is_changed)
+            source_id = self._save(client, held, credentials, fields, is_changed=is_changed)
             if status == "ACTIVE" != was:
                 self._activate(client, source_id)
             elif not held:
@@ -79,8 +80,10 @@ class WantedSource:
         before = before and before | {"status": was} | secrets_before
         return Change(self.document, before, fields | {"status": status} | secrets_after).report(notes)
 
-    def _save(self, client: Client, held: Reply | None, fields: Reply, *, is_changed: bool) -> int:
-        secrets, credentials = self.secrets, held["data_credentials"] if held else None
+    def _save(
+        self, client: Client, held: Reply | None, credentials: Reply | None, fields: Reply, *, is_changed: bool
+    ) -> int:
+        secrets = self.secrets
         if secrets and not credentials:
             fields = fields | {"data_credentials": {"description": secrets.description, "credentials": secrets.values}}
         if held is None:
@@ -151,17 +154,13 @@ def wanted_in(document: Document) -> WantedSource | WantedExtractor:
 
 def _as_stated(held: Reply, known: list[Reply], fields: Reply) -> Reply:
     leader = next((each["name"] for each in known if each["id"] == held["after"]), None)
-    return {name: held[name] for name in fields} | {"after": leader, "data_credentials": _credentials_id(held)}
+    return {name: held[name] for name in fields} | {"after": leader}
 
 
 def _refuse_shared(known: list[Reply], credentials_id: int) -> None:
-    users = [source["name"] for source in known if _credentials_id(source) == credentials_id]
+    users = [source["name"] for source in known if source["data_credentials"] == credentials_id]
     if len(users) > 1:
         raise Invalid(
             f"The sources {', '.join(users)} share their secrets, so one file cannot set them; "
             f"put data_credentials: {credentials_id} in place of credentials"
         )
-
-
-def _credentials_id(source: Reply) -> int | None:
-    return (source["data_credentials"] or {}).get("id")

@@ -18,7 +18,7 @@ sources = App(name="sources", help="List, pull and pause sources. This needs an 
 def list_sources(*, as_json: AsJson = False, where: Where = LOCAL) -> None:
     """List the sources, each with its last pull and any files that failed."""
     with where.connect() as client:
-        found = all_sources(client)
+        found = all_sources(client, expand=1)
     if as_json:
         say_json({"data_sources": found})
     elif found:
@@ -110,8 +110,8 @@ def history(
         say_page(["time (UTC)", *columns, "remark"], rows, reply, "Nothing has been pulled yet.")
 
 
-def all_sources(client: Client) -> list[Reply]:
-    return client.get_all("/data_sources", "data_sources", expand=1)
+def all_sources(client: Client, **query: object) -> list[Reply]:
+    return client.get_all("/data_sources", "data_sources", **query)
 
 
 def find_source(known: list[Reply], name: str) -> Reply | None:
