@@ -75,9 +75,9 @@ def outlook(file: File, catalog: Catalog) -> dict[str, object]:
     return {"loads": loads, "next": _next_load(catalog, file.spec_id or 0)}
 
 
-def next_runs(schedule: Schedule) -> list[datetime]:
+def next_runs(schedule: Schedule, count: int = 5) -> list[datetime]:
     """In the schedule's own time zone."""
-    return [time.astimezone(time_zone(schedule.timezone)) for time in schedule.next_runs(5)]
+    return [time.astimezone(time_zone(schedule.timezone)) for time in schedule.next_runs(count)]
 
 
 def _next_load(catalog: Catalog, spec_id: int) -> str:

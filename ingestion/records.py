@@ -80,7 +80,7 @@ def verdicts_on(columns: Sequence[Column], batches: Sequence[Judged], rows: Sequ
             rejected.append([*(_to_mend(column, fields.get(column.field)) for column in columns), row, whole])
             for fault in found:
                 field = field_of(fault)
-                value = _as_cell(fields.get(field)) if field else whole
+                value = jsontext.as_cell(fields.get(field)) if field else whole
                 reasons.append([row, field, value and value[:LONGEST_VALUE_SHOWN], fault.keyword, fault.within(2)])
         first += len(batch.records)
     if not rejected:
@@ -122,8 +122,4 @@ def _landed(column: Column, values: list[Any]) -> pl.Series:
 
 def _to_mend(column: Column, value: object) -> str | None:
     """In a jsonb column text keeps its quotes, or "5" would come back as a number."""
-    return jsontext.encode_text(value) if column.type is Type.JSON and value is not None else _as_cell(value)
-
-
-def _as_cell(value: object) -> str | None:
-    return value if value is None or isinstance(value, str) else jsontext.encode_text(value)
+    return jsontext.encode_text(value) if column.type is Type.JSON and value is not None else jsontext.as_cell(value)

@@ -1,6 +1,7 @@
 """A source: what its maker stated, and how it stands."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -96,7 +97,14 @@ class Source(Struct, frozen=True):
 def _check_rule(schedule: Schedule) -> None:
     if schedule.on_arrival:
         raise Invalid("poll_schedule must be a cron expression, such as 0 0 6 * * ?; @arrival is for loads")
-    try:
+    with naming_poll_schedule():
         schedule.next_runs(1)
+
+
+@contextmanager
+def naming_poll_schedule() -> Iterator[None]:
+    """Puts the clock's complaints, which are worded for a pipeline, in a source's terms."""
+    try:
+        yield
     except Invalid as error:
         raise Invalid(str(error).replace("scheduled_at", "poll_schedule").removesuffix(", or '@arrival'")) from None

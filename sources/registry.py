@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from sources import marks, metrics, pulls
-from sources.model import Definition, Source
+from sources.model import Definition, Source, naming_poll_schedule
 from spec.names import listed
 from store import clock, snapshots
 from store.clock import Timetable
@@ -85,10 +85,8 @@ async def _check_references(connection: Connection, stated: Definition, own_id: 
 
 async def _follow_schedule(connection: Connection, source: Source) -> Source:
     if schedule := source.schedule:
-        try:
+        with naming_poll_schedule():
             schedule.check()
-        except Invalid as error:
-            raise Invalid(str(error).replace("scheduled_at", "poll_schedule")) from None
     if schedule and source.status == "ACTIVE":
         await clock.put(connection, schedule, Timetable.POLLS)
     else:

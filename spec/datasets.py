@@ -105,5 +105,4 @@ def condition(column: str, stated_operator: str, value: object) -> Condition:
         )
     if None in values and operator not in ("=", "!="):
         raise Invalid(f"The test '{operator}' on {column} cannot take null; use = or !=")
-    texts = (None if each is None else jsontext.as_text(each) for each in values)
-    return Condition(column, operator, tuple(texts))
+    return Condition(column, operator, tuple(map(jsontext.as_cell, values)))

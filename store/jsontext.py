@@ -23,6 +23,11 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else encode_text(value)
 
 
+def as_cell(value: object) -> str | None:
+    """The same, but null stays null."""
+    return None if value is None else as_text(value)
+
+
 def decode(text: bytes | str) -> Any:
     try:
         return _DECODER.decode(text)

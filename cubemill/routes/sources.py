@@ -10,13 +10,13 @@ from msgspec.structs import asdict
 from cubemill.access.audit import Audit
 from cubemill.access.callers import ADMINS
 from cubemill.calls import Call, Endpoint, Page
+from cubemill.replies import next_runs
 from sources import credentials, metrics, registry
 from sources.concealing import refuse_secrets_in
 from sources.configs import Review
 from sources.model import Definition, Source
 from spec.faults import shaped
 from store import locks
-from store.cron import time_zone
 from store.database import Connection
 from store.locks import Lock
 
@@ -122,9 +122,7 @@ async def _entry(call: Call, connection: Connection, source: Source) -> dict[str
     stated, schedule = source.definition, source.schedule if source.status == "ACTIVE" else None
     entry = {"id": source.id, **stated.fields(), **asdict(source)}
     del entry["definition"]
-    entry["next_runs"] = [
-        time.astimezone(time_zone(stated.timezone)) for time in (schedule.next_runs() if schedule else ())
-    ]
+    entry["next_runs"] = next_runs(schedule, 3) if schedule else []
     if call.query(Expansion).expand:
         if stated.data_credentials is not None:
             entry["data_credentials"] = await credentials.get(connection, stated.data_credentials)

@@ -27,7 +27,9 @@ def read(content: BinaryIO, reading: Reading) -> list[Table]:
     def batches() -> Iterator[Cells]:
         records, row = _records(content, path), 1
         while batch := list(islice(records, _BATCH_RECORDS)):
-            columns = [pl.Series([_cell(each.get(name)) for each in batch], dtype=pl.String) for name in names]
+            columns = [
+                pl.Series([jsontext.as_cell(each.get(name)) for each in batch], dtype=pl.String) for name in names
+            ]
             yield Cells(columns, row_numbers(row, len(batch)))
             row += len(batch)
 
@@ -140,10 +142,6 @@ def _value(element: Element) -> object:
 
 def _attributes(element: Element) -> list[tuple[str, str]]:
     return [(_local(name), value) for name, value in element.items() if not name.startswith(_SCHEMA_HINT)]
-
-
-def _cell(value: object) -> str | None:
-    return value if value is None or isinstance(value, str) else jsontext.encode_text(value)
 
 
 def _local(tag: object) -> str:
