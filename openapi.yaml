@@ -43,7 +43,7 @@ paths:
             schema: {$ref: "#/components/schemas/EventSpec"}
             examples:
               cubemill:
-                summary: Cubemill's spelling
+                summary: Cubemill's format
                 value:
                   event_name: attendance
                   schema:
@@ -56,7 +56,7 @@ paths:
                       present: {type: integer, minimum: 0}
                       marked: {type: integer, minimum: 0}
               cqube2023:
-                summary: cQube's 2023 spelling
+                summary: cQube's 2023 format
                 value:
                   ingestion_type: event
                   event_name: meals
@@ -105,7 +105,7 @@ paths:
             schema: {$ref: "#/components/schemas/DimensionSpec"}
             examples:
               cubemill:
-                summary: Cubemill's spelling
+                summary: Cubemill's format
                 value:
                   dimension_name: school
                   key: [school_id]
@@ -116,7 +116,7 @@ paths:
                       school_id: {type: string}
                       district: {type: string}
               cqubeV5:
-                summary: cQube's v5 spelling
+                summary: cQube's v5 format
                 value:
                   program: subject
                   input:
@@ -250,7 +250,7 @@ paths:
     post:
       tags: [Ingestion]
       operationId: validateFile
-      summary: Check a file without storing it
+      summary: Validate a file without storing it
       requestBody:
         required: true
         content:
@@ -282,8 +282,8 @@ paths:
       operationId: uploadCsv
       summary: Upload a file
       description: |
-        The reply comes once the bytes are on disk; the rows are checked afterwards. Follow `status_url` for the outcome.
-        The file may be in any format that Cubemill reads.
+        The reply comes once the bytes are on disk; the rows are validated afterwards. Follow `status_url` for the
+        result. The file may be in any format that Cubemill reads.
       requestBody: {$ref: "#/components/requestBodies/Upload"}
       responses:
         "200": {$ref: "#/components/responses/FileAccepted"}
@@ -470,7 +470,7 @@ paths:
       summary: Add a pipeline
       description: |
         Every spec has the pipeline `<name>_pipeline` already. Add one to load several specs under one name, or to give
-        a dataset in cQube's spelling its event.
+        a dataset in cQube's format its event.
       requestBody:
         required: true
         content:
@@ -746,7 +746,7 @@ paths:
       tags: [Pipelines]
       operationId: removePipeline
       summary: Remove a pipeline
-      description: A spec's own pipeline goes only with the spec.
+      description: A spec's own pipeline is deleted only with the spec.
       parameters:
         - $ref: "#/components/parameters/PipelineName"
       responses:
@@ -819,7 +819,7 @@ paths:
       tags: [Files]
       operationId: fileStatus
       summary: Find files by name or pid, oldest first
-      description: Give `pid`, or `filename` (also spelt `file_name`). The parameters may be in a body instead.
+      description: Give `pid`, or `filename` (or its alias `file_name`). The parameters may be in a body instead.
       parameters:
         - {name: pid, in: query, schema: {$ref: "#/components/schemas/Id"}}
         - {name: filename, in: query, schema: {type: string}, example: attendance.csv}
@@ -844,7 +844,7 @@ paths:
     put:
       tags: [Files]
       operationId: moveFile
-      summary: Move a file on by hand
+      summary: Set a file's status manually
       description: The fields may be in the query instead.
       requestBody:
         content:
@@ -857,7 +857,7 @@ paths:
                 file_name:
                   type: string
                   description: The uploaded name, the system name, or `<ingestion_name>.csv` for all of the spec's files.
-                filename: {type: string, description: Another spelling of `file_name`.}
+                filename: {type: string, description: An alias of `file_name`.}
                 ingestion_type: {$ref: "#/components/schemas/Kind"}
                 ingestion_name: {$ref: "#/components/schemas/Name"}
                 status:
@@ -868,7 +868,7 @@ paths:
             example: {file_name: attendance.csv, ingestion_type: event, ingestion_name: attendance, status: Completed}
       responses:
         "200":
-          description: The file has been moved.
+          description: The status has been set.
           content:
             application/json:
               schema:
@@ -892,7 +892,7 @@ paths:
         - $ref: "#/components/parameters/IngestionType"
         - $ref: "#/components/parameters/IngestionName"
         - {name: file_name, in: query, schema: {type: string}, description: The uploaded name or the system name.}
-        - {name: file_status, in: query, schema: {$ref: "#/components/schemas/FileStatus"}, description: Also spelt `status`.}
+        - {name: file_status, in: query, schema: {$ref: "#/components/schemas/FileStatus"}, description: "`status` is an alias."}
         - {name: sender, in: query, schema: {type: string}}
         - {name: since, in: query, schema: {$ref: "#/components/schemas/Moment"}}
         - {name: until, in: query, schema: {$ref: "#/components/schemas/Moment"}}
@@ -918,7 +918,7 @@ paths:
     get:
       tags: [Files]
       operationId: overview
-      summary: Sum up recent days, the backlog and the latest failures
+      summary: Summarise recent days, the backlog and the latest failures
       parameters:
         - {name: days, in: query, schema: {type: integer, minimum: 1, maximum: 366, default: 30}}
         - {name: timezone, in: query, schema: {type: string, default: UTC}, description: The days are this zone's.}
@@ -971,7 +971,7 @@ paths:
         - $ref: "#/components/parameters/Size"
       responses:
         "200":
-          description: A page of faults. A row may have several.
+          description: A page of errors. A row may have several.
           content:
             application/json:
               schema:
@@ -990,7 +990,7 @@ paths:
     get:
       tags: [Files]
       operationId: groupFaults
-      summary: Count a file's faults by column and rule
+      summary: Count a file's errors by column and rule
       parameters:
         - $ref: "#/components/parameters/Pid"
       responses:
@@ -1019,7 +1019,7 @@ paths:
         - $ref: "#/components/parameters/Pid"
       responses:
         "200":
-          description: The rows with their reasons, ready to mend and upload.
+          description: The rows with their reasons, ready to correct and upload.
           content:
             text/csv:
               schema: {type: string}
@@ -1034,8 +1034,8 @@ paths:
     post:
       tags: [Files]
       operationId: reingestFile
-      summary: Check a kept original again
-      description: Makes a new file, checked against today's spec, which replaces this one when it loads.
+      summary: Validate a kept original again
+      description: Makes a new file, validated against the current spec, which replaces this one when it loads.
       parameters:
         - $ref: "#/components/parameters/Pid"
       requestBody:
@@ -1100,7 +1100,7 @@ paths:
                 required: [pid, rows, datasets]
                 properties:
                   pid: {type: integer}
-                  rows: {type: integer, description: How many loaded rows went.}
+                  rows: {type: integer, description: How many loaded rows were deleted.}
                   datasets: {$ref: "#/components/schemas/DatasetReports"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
@@ -1119,7 +1119,7 @@ paths:
         - $ref: "#/components/parameters/DatasetName"
       responses:
         "200":
-          description: The verdict.
+          description: The result of the comparison.
           content:
             application/json:
               schema:
@@ -1403,7 +1403,7 @@ paths:
       tags: [Sources]
       operationId: createSource
       summary: Make a source
-      description: Only `name` is needed. The config is checked when the source is activated.
+      description: Only `name` is needed. The config is validated when the source is activated.
       parameters:
         - $ref: "#/components/parameters/Expand"
       requestBody:
@@ -1460,10 +1460,10 @@ paths:
     post:
       tags: [Sources]
       operationId: validateSource
-      summary: Check a source's config, without connecting
+      summary: Validate a source's config, without connecting
       description: >-
         The body is a `source_config`, or fields of a source with `source_config` among them. With no body, the
-        stored source is checked.
+        stored source is validated.
       requestBody:
         content:
           application/json:
@@ -1471,7 +1471,7 @@ paths:
             example: {path: /srv/exports, glob: "*.xlsx"}
       responses:
         "200":
-          description: Each field of the config, and any other that has a fault.
+          description: Each field of the config, and any other that has an error.
           content:
             application/json:
               schema:
@@ -1667,7 +1667,7 @@ paths:
     get:
       tags: [Sources]
       operationId: sourceTotals
-      summary: Count all that a source has brought
+      summary: Count all that a source has fetched
       parameters:
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
@@ -1731,7 +1731,7 @@ paths:
     get:
       tags: [Sources]
       operationId: listPulls
-      summary: "List a source's pulls, with what each brought"
+      summary: "List a source's pulls, with what each fetched"
       parameters:
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
@@ -2041,7 +2041,7 @@ paths:
       tags: [Extractors]
       operationId: tagExtractor
       summary: Put a tag on a version
-      description: For admins. It leaves the version that had it.
+      description: For admins. The tag is removed from the version that had it.
       requestBody:
         required: true
         content:
@@ -2112,7 +2112,7 @@ paths:
       tags: [Extractors]
       operationId: reviseExtractor
       summary: Make a new version
-      description: For admins. What is unchanged makes none.
+      description: For admins. An unchanged extractor makes no version.
       requestBody:
         required: true
         content:
@@ -2499,7 +2499,7 @@ components:
                 properties:
                   replaces:
                     $ref: "#/components/schemas/Id"
-                    description: The pid of a file of the same spec, whose rows go when this one loads.
+                    description: The pid of a file of the same spec, whose rows are deleted when this one loads.
               - $ref: "#/components/schemas/ReadOptions"
           examples:
             attendance: {$ref: "#/components/examples/AttendanceFile"}
@@ -2649,7 +2649,7 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
     Busy:
-      description: There is no room for more work just now.
+      description: The service is at its limit of concurrent work. Retry later.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
@@ -2723,13 +2723,13 @@ components:
       required: [message]
       properties:
         message:
-          description: A sentence, or for a body of the wrong shape its faults.
+          description: A sentence, or a list of errors if the body has the wrong shape.
           oneOf:
             - type: string
             - {type: array, items: {$ref: "#/components/schemas/Fault"}}
     Fault:
       type: object
-      description: In ajv's words.
+      description: A validation error, in ajv's format.
       required: [instancePath, keyword, message]
       properties:
         instancePath: {type: string, examples: [/event/1/grade]}
@@ -2754,7 +2754,7 @@ components:
     SpecDocument:
       type: object
       description: |
-        Cubemill's spelling has `schema`, and refuses unknown keys. cQube's two spellings have `input`, and ignore them.
+        Cubemill's format has `schema`, and refuses unknown keys. cQube's two formats have `input`, and ignore them.
         A PUT may leave out the name, and keeps `key`, `read`, `schedule`, `evolve`, `projects` and `shared` unless it
         states them.
       properties:
@@ -2858,7 +2858,7 @@ components:
 
     Records:
       type: array
-      description: Each is judged on its own by the spec's schema; one that is no object is rejected like any other.
+      description: Each is validated on its own against the spec's schema. One that is not an object is rejected.
       minItems: 1
       items: {}
     Verdicts:
@@ -2926,7 +2926,7 @@ components:
         system_file_name: {type: string, description: Its name in the data folders.}
         ingestion_type: {$ref: "#/components/schemas/Kind"}
         ingestion_name: {type: string}
-        version: {type: integer, description: The version of the spec that checked it.}
+        version: {type: integer, description: The version of the spec that validated it.}
         file_status: {$ref: "#/components/schemas/FileStatus"}
         filesize: {type: integer}
         created_at: {$ref: "#/components/schemas/Time"}
@@ -2939,7 +2939,7 @@ components:
         sender: {type: string, description: "`admin`, `inbox`, `<token name>#<id>` or `jwt:<issuer>#<subject>`."}
         requests: {type: integer, description: How many JSON requests it holds.}
         replaces: {type: [integer, "null"]}
-        parent: {type: [integer, "null"], description: The file whose rejected rows this one mends.}
+        parent: {type: [integer, "null"], description: The file whose rejected rows this one corrects.}
         history:
           type: array
           items:
@@ -3016,7 +3016,7 @@ components:
 
     FaultGroups:
       type: array
-      description: Faults by column and rule, the most frequent first.
+      description: Errors by column and rule, the most frequent first.
       items:
         type: object
         required: [column, keyword, message, count, examples]
@@ -3035,7 +3035,7 @@ components:
                 value: {type: [string, "null"]}
     Choices:
       type: array
-      description: The ways to settle an ambiguous date or number. Send the file again with one `option` set to its `value`.
+      description: The ways to resolve an ambiguous date or number. Send the file again with one `option` set to its `value`.
       items:
         type: object
         required: [option, value, reading]
@@ -3107,7 +3107,7 @@ components:
         ingestion_type: {$ref: "#/components/schemas/Kind"}
         ingestion_name: {type: [string, "null"], description: A spec that does not exist is inferred from the first file.}
         mode: {enum: [INCREMENTAL, FULL], default: INCREMENTAL}
-        on_change: {enum: [replace, append, null], description: What a file is that changes under one name.}
+        on_change: {enum: [replace, append, null], description: What to do when a file changes under the same name.}
         allow_empty: {type: boolean, default: false, description: Lets an empty FULL pull remove the source's rows.}
         force: {type: boolean, default: false, description: Loads files that look like copies of earlier ones.}
         read: {$ref: "#/components/schemas/ReadOptions"}

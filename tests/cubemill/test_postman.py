@@ -3,17 +3,14 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 from starlette.routing import compile_path
 
 from cubemill.app import ENDPOINTS
+from postman.generate import COLLECTION, generate
 from tests.cubemill.tools import tool
 from tests.harness import PATIENCE_SECONDS
-
-ROOT = Path(__file__).parents[2]
-COLLECTION = ROOT / "postman/cubemill.postman_collection.json"
 
 
 def items_in(folder):
@@ -43,6 +40,11 @@ def newman(tmp_path):
     return run
 
 
+def test_the_collection_is_up_to_date():
+    is_up_to_date = COLLECTION.read_text() == generate()
+    assert is_up_to_date, "Run .venv/bin/python postman/generate.py"
+
+
 def test_every_route_is_in_the_collection():
     sent = [
         (item["request"]["method"], item["request"]["url"].removeprefix("{{url}}").partition("?")[0]) for item in ITEMS
@@ -52,7 +54,7 @@ def test_every_route_is_in_the_collection():
         for each in ENDPOINTS
         if not any(method == each.method and compile_path(each.path)[0].match(path) for method, path in sent)
     ]
-    assert missing == []
+    assert missing == [], "Add a step for each to postman/scenario.yaml"
 
 
 def test_every_request_asserts_its_status_and_its_reply():
