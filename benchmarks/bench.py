@@ -12,11 +12,11 @@ from urllib.parse import urlsplit
 
 import polars as pl
 
-from spec.columns import columns_of
-from store import jsontext
-from store.embedded import program
+from cubemill.core.serialization import decode_json
+from cubemill.spec.columns import columns_of
+from cubemill.store.db.embedded import program
+from cubemill.transformer.schema.names import column_list
 from tests.harness import TOKEN, Service, unique
-from transformer.layout import column_list
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Bench:
         if answer.startswith(b"HTTP/1.1 429"):  # too many files wait for their check
             time.sleep(1)
             return self.send(name, path, kind, **fields)
-        return jsontext.decode(answer.partition(b"\r\n\r\n")[2])["pid"]
+        return decode_json(answer.partition(b"\r\n\r\n")[2])["pid"]
 
     def run(self, name: str) -> None:
         while self.service.run(name)["status"] == "running":

@@ -6,7 +6,7 @@ from functools import partial
 
 from benchmarks.bench import Bench, Result, seconds
 from benchmarks.data import ATTENDANCE, attendance
-from tests.cubemill.test_console import browsing, sign_in
+from tests.console.test_console import browsing, sign_in
 from tests.harness import TOKEN
 
 _LAST_CHANGE = """new MutationObserver(() => (window.lastChange = performance.now()))

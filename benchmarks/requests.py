@@ -12,7 +12,7 @@ import uvloop
 
 from benchmarks.bench import Bench, Result
 from benchmarks.data import ATTENDANCE, attendance
-from store import jsontext
+from cubemill.core.serialization import encode_json
 from tests.harness import TOKEN
 
 _CONNECTIONS = 32
@@ -47,7 +47,7 @@ def json(bench: Bench) -> Iterator[Result]:
 
 
 def _request(name: str, records: int) -> bytes:
-    body = jsontext.encode({"event_name": name, "event": attendance(records).to_dicts()})
+    body = encode_json({"event_name": name, "event": attendance(records).to_dicts()})
     head = f"POST /ingestion/event HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
     return f"{head}Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from spec.columns import Column, columns_of
-from spec.derivation import Plan
-from spec.model import Definition, Kind, Spec
-from spec.names import sql_name
-from spec.planning import plan_dataset
-from store.clock import Schedule
-from store.errors import Invalid, NotFound
+from cubemill.core.errors import Invalid, NotFound
+from cubemill.spec.columns import Column, columns_of
+from cubemill.spec.datasets.model import Plan
+from cubemill.spec.datasets.planner import plan_dataset
+from cubemill.spec.model import Definition, Kind, Spec
+from cubemill.spec.names import sql_name
+from cubemill.store.jobs.scheduler import Schedule
 
 
 class Stored(Struct, frozen=True):
@@ -71,7 +71,7 @@ class Catalog:
             raise NotFound(f"No {kind} found")
         return spec
 
-    def receiver(self, kind: Kind, name: str) -> Spec:
+    def target_spec(self, kind: Kind, name: str) -> Spec:
         """The spec, if rows may be sent to it."""
         spec = self.spec(kind, name)
         if spec.plan:

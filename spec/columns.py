@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from spec.names import column_names
+from cubemill.spec.names import column_names
 
 Schema: TypeAlias = Mapping[str, Any]
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from spec.columns import Column
-from spec.derivation import CqubeRecipe, Derivation, Plan
-from spec.options import ReadOptions
-from store.tracker import SpecReference
+from cubemill.spec.columns import Column
+from cubemill.spec.datasets.model import CqubeRecipe, Derivation, Plan
+from cubemill.spec.read_options import ReadOptions
+from cubemill.store.tracker.repository import SpecReference
 
 Project = Annotated[str, Meta(pattern="^[a-z0-9][a-z0-9_.-]*$", max_length=64)]
 
@@ -52,7 +52,7 @@ class Spec(Struct, frozen=True):
         return self.definition.name
 
     @property
-    def identity(self) -> tuple[Column, ...]:
+    def unique_columns(self) -> tuple[Column, ...]:
         """The columns that tell its rows apart; none, if rows are only appended."""
         if self.plan:
             by_name = {column.name: column for column in self.columns}

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
 
 _LONGEST = 63
 _OURS = re.compile(r"_(file_id|version|rows?|value|ambiguous|parent|errors|surplus|(count|sum|key)_[0-9]+)")
@@ -52,7 +52,7 @@ def column_names(fields: Iterable[str]) -> list[str]:
     return list(taken)
 
 
-def listed(names: Iterable[str], most: int = 30) -> str:
+def format_list(names: Iterable[str], most: int = 30) -> str:
     """Names for a message."""
     shown = [name if len(name) <= 60 else name[:60] + "…" for name in names]
     more = f" and {len(shown) - most} more" if len(shown) > most else ""

@@ -7,11 +7,11 @@ from uuid import UUID
 import msgspec
 from msgspec import Struct
 
-from spec.catalog import Catalog, Pipeline, Stored
-from spec.model import Definition, Spec
-from spec.names import sql_name
-from store import clock
-from store.database import Connection, named_queries, row_as
+from cubemill.spec.catalog import Catalog, Pipeline, Stored
+from cubemill.spec.model import Definition, Spec
+from cubemill.spec.names import sql_name
+from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.jobs import scheduler
 
 SQL = named_queries(__file__)
 
@@ -27,10 +27,10 @@ class _Contents(Struct, frozen=True):
     edition: UUID
     specs: list[Stored]
     pipelines: list[Pipeline]
-    schedules: list[clock.Schedule]
+    schedules: list[scheduler.Schedule]
 
 
-class Catalogs:
+class CatalogCache:
     """Gives the catalog as a connection sees it, reading it again only when it has changed."""
 
     def __init__(self) -> None:
@@ -69,5 +69,5 @@ async def add_pipeline(connection: Connection, pipeline: Pipeline) -> None:
 
 
 async def remove_pipeline(connection: Connection, pipeline: Pipeline) -> None:
-    await clock.remove(connection, pipeline.name)
+    await scheduler.remove(connection, pipeline.name)
     await connection.execute(SQL["remove_pipeline"], pipeline.name)

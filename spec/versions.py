@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from spec.columns import Column, Type
-from spec.model import Spec
-from spec.names import listed
-from store.errors import Conflict
+from cubemill.core.errors import Conflict
+from cubemill.spec.columns import Column, Type
+from cubemill.spec.model import Spec
+from cubemill.spec.names import format_list
 
 _WIDER = {
     Type.INTEGER: {Type.NUMBER, Type.TEXT},
@@ -32,9 +32,11 @@ def alteration(before: tuple[Column, ...], after: tuple[Column, ...]) -> Alterat
 
 def check_keeps_data(before: Spec, after: Spec) -> None:
     """Refuses a version under which the rows that were sent would be lost or mean something else."""
-    keys = [{column.name for column in spec.identity} if spec.definition.key else set() for spec in (before, after)]
+    keys = [
+        {column.name for column in spec.unique_columns} if spec.definition.key else set() for spec in (before, after)
+    ]
     if keys[0] != keys[1]:
-        old_key, new_key = (listed(spec.definition.key) or "none" for spec in (before, after))
+        old_key, new_key = (format_list(spec.definition.key) or "none" for spec in (before, after))
         raise Conflict(
             f"The key cannot change from {old_key} to {new_key}: it decides which stored rows count. "
             "Register a new spec for it"
@@ -42,7 +44,7 @@ def check_keeps_data(before: Spec, after: Spec) -> None:
     change = alteration(before.columns, after.columns)
     if change.dropped:
         raise Conflict(
-            f"Removing {listed(column.field for column in change.dropped)} would lose stored values; "
+            f"Removing {format_list(column.field for column in change.dropped)} would lose stored values; "
             "keep the field, and take it out of 'required'"
         )
     old_types = {column.name: column.type for column in before.columns}
@@ -52,7 +54,7 @@ def check_keeps_data(before: Spec, after: Spec) -> None:
                 f"'{column.field}' cannot change from {old_types[column.name]} to {column.type}: "
                 "stored values might not fit. Add a field of the new type"
             )
-        if old_types[column.name] is Type.NUMBER and column in after.identity:
+        if old_types[column.name] is Type.NUMBER and column in after.unique_columns:
             raise Conflict(
                 f"'{column.field}' cannot change from numeric to text: it tells stored rows apart, "
                 "and as text 1.0 is no longer 1. Add a field of the new type"

@@ -17,8 +17,8 @@ import httpx2
 from confluent_kafka import Producer
 from obstore.store import AzureStore, S3Store
 
-from tests.cubemill.tools import tool
 from tests.harness import PATIENCE_SECONDS, eventually, unique
+from tests.tools import tool
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from pathlib import Path
 import asyncpg
 import httpx2
 
-from store import jsontext
-from store.embedded import embedded_url
+from cubemill.core.serialization import as_text, decode_json, encode_json
+from cubemill.store.db.embedded import embedded_url
 
 TOKEN = "test-token"
 SHARED = Path(__file__).parents[2] / "shared"
@@ -118,10 +118,10 @@ class Service:
 
     def call(self, method, path, body=None, *, status=200, headers=None, **params):
         """The reply's JSON. Numbers keep their digits both ways."""
-        content = body if body is None or isinstance(body, str | bytes) else jsontext.encode(body)
+        content = body if body is None or isinstance(body, str | bytes) else encode_json(body)
         reply = self.http.request(method, path, content=content, params=params or None, headers=headers)
         assert reply.status_code == status, f"{reply.status_code} {reply.text}\n{self.log.read_text()[-3000:]}"
-        return jsontext.decode(reply.content)
+        return decode_json(reply.content)
 
     def register(self, record=None, kind="event", **document):
         """Registers a spec under a new name, and gives the name."""
@@ -151,14 +151,14 @@ class Service:
         **fields,
     ):
         """The reply to the upload, without waiting for the check."""
-        form = {key: jsontext.as_text(value) for key, value in fields.items()}
+        form = {key: as_text(value) for key, value in fields.items()}
         reply = self.http.post(
             path,
             data={"ingestion_type": kind, "ingestion_name": name, **form},
             files={"file": (file_name, content.encode() if isinstance(content, str) else content)},
         )
         assert reply.status_code == status, f"{reply.status_code} {reply.text}\n{self.log.read_text()[-3000:]}"
-        return jsontext.decode(reply.content)
+        return decode_json(reply.content)
 
     def run(self, name):
         return self.call("POST", "/ingestion/pipeline", {"pipeline_name": f"{name}_pipeline"})

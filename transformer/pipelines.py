@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from spec import registry
-from spec.catalog import Catalog, Pipeline
-from spec.model import Kind, Spec
-from store import clock
-from store.clock import Schedule
-from store.errors import Conflict, Invalid, NotFound
-from transformer.specs import PIPELINE_TYPES, Specs
+from cubemill.core.errors import Conflict, Invalid, NotFound
+from cubemill.spec import registry
+from cubemill.spec.catalog import Catalog, Pipeline
+from cubemill.spec.model import Kind, Spec
+from cubemill.store.jobs import scheduler
+from cubemill.store.jobs.scheduler import Schedule
+from cubemill.transformer.schema.spec_changes import PIPELINE_TYPES, SpecService
 
 
 class Step(Struct, frozen=True, omit_defaults=True):
@@ -27,7 +27,7 @@ class NewPipeline(Struct, frozen=True):
     pipeline: Annotated[list[Step], Meta(min_length=1)]
 
 
-async def add_pipeline(specs: Specs, new: NewPipeline) -> None:
+async def add_pipeline(specs: SpecService, new: NewPipeline) -> None:
     kind = next(kind for kind, name in PIPELINE_TYPES.items() if name == new.pipeline_type)
     async with specs.editing() as (connection, catalog):
         if new.pipeline_name.lower() in catalog.pipelines:
@@ -46,7 +46,7 @@ async def add_pipeline(specs: Specs, new: NewPipeline) -> None:
         await registry.add_pipeline(connection, Pipeline(new.pipeline_name, new.pipeline_type, steps, tuple(spec_ids)))
 
 
-async def remove_pipeline(specs: Specs, name: str) -> Pipeline:
+async def remove_pipeline(specs: SpecService, name: str) -> Pipeline:
     """A dataset keeps the source that the pipeline gave it."""
     async with specs.editing() as (connection, catalog):
         pipeline = catalog.pipeline(name)
@@ -61,24 +61,24 @@ def fed_by(catalog: Catalog, spec: Spec) -> list[Spec]:
     return catalog.derived_from(spec.id) if spec.kind is Kind.EVENT else [spec]
 
 
-async def set_schedule(specs: Specs, name: str, scheduled_at: str, timezone: str) -> Schedule:
+async def set_schedule(specs: SpecService, name: str, scheduled_at: str, timezone: str) -> Schedule:
     async with specs.editing() as (connection, catalog):
         schedule = Schedule(catalog.pipeline(name).name, scheduled_at.strip(), timezone)
-        await clock.put(connection, schedule)
+        await scheduler.put(connection, schedule)
     return schedule
 
 
-async def pause_schedule(specs: Specs, name: str, *, paused: bool) -> Schedule:
+async def pause_schedule(specs: SpecService, name: str, *, paused: bool) -> Schedule:
     async with specs.editing() as (connection, catalog):
         schedule = msgspec.structs.replace(_schedule(catalog, name), paused=paused)
-        await clock.put(connection, schedule)
+        await scheduler.put(connection, schedule)
     return schedule
 
 
-async def remove_schedule(specs: Specs, name: str) -> Schedule:
+async def remove_schedule(specs: SpecService, name: str) -> Schedule:
     async with specs.editing() as (connection, catalog):
         schedule = _schedule(catalog, name)
-        await clock.remove(connection, schedule.name)
+        await scheduler.remove(connection, schedule.name)
     return schedule
 
 

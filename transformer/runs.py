@@ -10,17 +10,19 @@ from typing import Literal, NoReturn, TypeAlias
 
 from msgspec import Struct
 
-from spec.model import Spec
-from spec.registry import Catalogs
-from store import locks, snapshots, tracker
-from store.context import Store
-from store.database import Connection, named_queries, row_as
-from store.errors import Conflict, CubemillError, NotFound, is_passing
-from store.files import File, Status
-from store.locks import Lock
-from store.work import work_through
-from transformer.datasets.reports import Report, combined
-from transformer.loading import Loader
+from cubemill.core.errors import Conflict, CubemillError, NotFound, is_transient
+from cubemill.spec.model import Spec
+from cubemill.spec.registry import CatalogCache
+from cubemill.store.context import Store
+from cubemill.store.db import locks
+from cubemill.store.db.locks import Lock
+from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.jobs.queue import run_queue
+from cubemill.store.tracker import full_refresh
+from cubemill.store.tracker import repository as tracker
+from cubemill.store.tracker.model import File, Status
+from cubemill.transformer.datasets.reports import Report, combined
+from cubemill.transformer.load.loader import Loader
 
 SQL = named_queries(__file__)
 
@@ -73,7 +75,7 @@ async def forget_idle_runs(connection: Connection) -> None:
 
 
 class Runner:
-    def __init__(self, store: Store, catalogs: Catalogs, loader: Loader) -> None:
+    def __init__(self, store: Store, catalogs: CatalogCache, loader: Loader) -> None:
         self._store, self._catalogs, self._loader = store, catalogs, loader
 
     async def start(
@@ -111,7 +113,7 @@ class Runner:
             for (spec_id,) in await connection.fetch(SQL["arrived"], _GATHER_SECONDS, [*pipelines]):
                 async with connection.transaction():
                     await self.start(connection, pipelines[spec_id], "arrival", [catalog.specs[spec_id]])
-                self._store.bell.ring()
+                self._store.wakeup.notify()
 
     async def outcome(self, run_id: int, patience: float) -> Run:
         """The run once it has ended, or as it stands after `patience` seconds."""
@@ -123,9 +125,9 @@ class Runner:
         async def ended() -> bool:
             return (await read()).finished_at is not None
 
-        self._store.bell.ring()
+        self._store.wakeup.notify()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._store.bell.until(ended), patience)
+            await asyncio.wait_for(self._store.wakeup.until(ended), patience)
         return await read()
 
     async def work(self, load: Load, at_once: int) -> NoReturn:
@@ -135,7 +137,7 @@ class Runner:
             return [run_id for (run_id,) in await connection.fetch(SQL["unfinished"])]
 
         store, drain, advance = self._store, self._store.settings.drain_seconds, partial(self._advance, load)
-        await work_through(store.database, store.bell, Lock.RUN, unfinished, advance, at_once, drain)
+        await run_queue(store.database, store.wakeup, Lock.RUN, unfinished, advance, at_once, drain)
 
     async def _advance(self, load: Load, connection: Connection, run_id: int) -> None:
         """Loads what can be loaded now. If it must wait, it gives up its place and is called again."""
@@ -146,11 +148,11 @@ class Runner:
                     return
                 while row := await connection.fetchrow(SQL["next_file"], run_id, spec_id):
                     file = row_as(File, row)
-                    if file.file_status is Status.CHECKING:
+                    if file.file_status is Status.VALIDATING:
                         return
                     await load(connection, run_id, file)
         await connection.execute(SQL["finish"], run_id)
-        self._store.bell.ring()
+        self._store.wakeup.notify()
 
     async def load(self, connection: Connection, run_id: int, file: File) -> None:
         """Does nothing to a file that has moved on since it was read, so it is safe to repeat."""
@@ -159,17 +161,17 @@ class Runner:
                 file = await tracker.move(connection, file, Status.PROCESSING)
             except Conflict:  # deleted or held just now
                 return
-            await tracker.file_away(connection, self._store.folders, file.pid)
+            await tracker.sync_folders(connection, self._store.folders, file.pid)
         loaded = [file]
         try:
             async with connection.transaction():
                 if (reports := await self._loader.load(connection, file)) is not None:
                     reports = combined([*(await get_run(connection, run_id)).datasets, *reports])
-                    loaded = snapshot.files if (snapshot := await snapshots.of(connection, file)) else loaded
-                    rows = sum(each.tally.accepted for each in loaded)
+                    loaded = snapshot.files if (snapshot := await full_refresh.of(connection, file)) else loaded
+                    rows = sum(each.stats.accepted for each in loaded)
                     await connection.execute(SQL["count_files"], run_id, len(loaded), rows, reports)
         except Exception as error:
-            if is_passing(error):
+            if is_transient(error):
                 raise
             log.warning(
                 "%s could not be loaded: %s",
@@ -183,4 +185,4 @@ class Runner:
                     await tracker.move(connection, file, Status.ERROR, error=cause)
                     await connection.execute(SQL["count_error"], run_id, f"{file}: {cause}")
         for each in loaded:
-            await tracker.file_away(connection, self._store.folders, each.pid)
+            await tracker.sync_folders(connection, self._store.folders, each.pid)

@@ -1,5 +1,5 @@
 """Who is calling, what they may see and do, and the record of what they changed."""
 
-from cubemill.access.gate import Access
+from cubemill.access.authentication import Access
 
 __all__ = ["Access"]

@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from cubemill.access.tokens import SECRET
-from store.database import Connection, Database, named_queries, row_as
-from store.errors import CubemillError, is_passing
+from cubemill.core.errors import CubemillError, is_transient
+from cubemill.store.db.pool import Connection, Database, named_queries, row_as
 
 SQL = named_queries(__file__)
 
@@ -45,7 +45,7 @@ class Audit:
         try:
             yield
         except CubemillError as error:
-            if not is_passing(error):
+            if not is_transient(error):
                 await _conclude(database, entry_id, "refused")
             raise
         await _conclude(database, entry_id, "done")
@@ -82,7 +82,7 @@ async def _conclude(database: Database, entry_id: int, outcome: Outcome) -> None
         async with database.connection() as connection:
             await connection.execute(SQL["conclude"], entry_id, outcome)
     except Exception as error:
-        if not is_passing(error):
+        if not is_transient(error):
             raise
         log.warning("Audit entry %d could not be marked as %s", entry_id, outcome)
 

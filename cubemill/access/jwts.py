@@ -12,9 +12,9 @@ import jwt
 import msgspec
 from msgspec import Meta, Struct
 
-from cubemill.access.callers import Caller, Role, Unauthenticated
-from store.errors import Invalid, Unavailable
-from store.settings import Settings
+from cubemill.access.roles import Caller, Role, Unauthenticated
+from cubemill.core.errors import Invalid, Unavailable
+from cubemill.core.settings import Settings
 
 # Asymmetric only: with a shared secret, whoever can check a token can make one.
 _ALGORITHMS = [*(f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)), "EdDSA"]

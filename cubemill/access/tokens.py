@@ -8,10 +8,10 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from cubemill.access.callers import Caller, Role, Unauthenticated
-from spec.model import Project
-from store.database import Connection, Database, named_queries, row_as
-from store.errors import Conflict, Invalid, NotFound
+from cubemill.access.roles import Caller, Role, Unauthenticated
+from cubemill.core.errors import Conflict, Invalid, NotFound
+from cubemill.spec.model import Project
+from cubemill.store.db.pool import Connection, Database, named_queries, row_as
 
 SQL = named_queries(__file__)
 

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, Group, Parameter
 
-from cubemill.cli import applying, demo, files, querying, serving, sources, tokens, trying, uploading
-from cubemill.cli.outcomes import Exit
-from cubemill.cli.screen import complain
-from store.errors import CubemillError
+from cubemill.cli import check, demo, files, query, serve, sources, tokens, upload
+from cubemill.cli.apply import command
+from cubemill.cli.output import complain
+from cubemill.cli.results import Exit
+from cubemill.core.errors import CubemillError
 
 app = App(
     name="cubemill",
@@ -20,9 +21,9 @@ app = App(
 )
 
 _COMMANDS: dict[str, list[Callable[..., object]]] = {
-    "The service": [serving.serve, demo.demo, serving.db_url],
-    "Specs": [trying.infer, applying.apply],
-    "Data": [trying.check, uploading.upload, files.run, files.files, files.errors, querying.query, files.delete],
+    "The service": [serve.serve, demo.demo, serve.db_url],
+    "Specs": [check.infer, command.apply],
+    "Data": [check.check, upload.upload, files.run, files.files, files.errors, query.query, files.delete],
 }
 for _title, _commands in _COMMANDS.items():
     _group = Group.create_ordered(_title)

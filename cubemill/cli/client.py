@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 import httpx2
 
-from cubemill.cli.screen import reading_with_progress
-from store import jsontext
-from store.errors import CubemillError, Invalid, NotFound, Unavailable
+from cubemill.cli.output import reading_with_progress
+from cubemill.core.errors import CubemillError, Invalid, NotFound, Unavailable
+from cubemill.core.serialization import as_text, decode_json, encode_json
 
 KINDS = ("dimension", "event", "dataset")
 
@@ -70,7 +70,7 @@ class Client:
         with self._exchange(
             method,
             path,
-            content=None if body is None else jsontext.encode(body),
+            content=None if body is None else encode_json(body),
             headers={"Content-Type": "application/json"},
             params=_as_text(query),
         ) as response:
@@ -109,12 +109,12 @@ def spec_path(kind: str, name: str) -> str:
 
 
 def _as_text(values: Mapping[str, object]) -> dict[str, str]:
-    return {name: jsontext.as_text(value) for name, value in values.items() if value is not None}
+    return {name: as_text(value) for name, value in values.items() if value is not None}
 
 
 def _decoded(response: httpx2.Response) -> Reply:
     try:
-        reply = jsontext.decode(response.read())
+        reply = decode_json(response.read())
     except Invalid:
         reply = None
     if not isinstance(reply, dict):

@@ -7,22 +7,22 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cubemill.bundled import bundled
-from cubemill.cli.applying import apply
+from cubemill.cli.apply.command import apply
 from cubemill.cli.options import Where
-from cubemill.cli.outcomes import Exit
-from cubemill.cli.querying import query
-from cubemill.cli.screen import say
-from cubemill.cli.uploading import upload
-from store.errors import CubemillError
+from cubemill.cli.output import say
+from cubemill.cli.query import query
+from cubemill.cli.results import Exit
+from cubemill.cli.upload import upload
+from cubemill.core.errors import CubemillError
+from cubemill.runtime.resources import bundled
 
 _EXAMPLE = bundled("examples") / "attendance"
 
 
 def demo() -> None:
     """Run the example against a temporary service. On a terminal, it then keeps serving."""
-    from cubemill import server
-    from store.settings import Settings
+    from cubemill.core.settings import Settings
+    from cubemill.runtime import server
 
     with TemporaryDirectory(prefix="cubemill-demo-") as folder:
         data_dir = Path(folder).resolve()

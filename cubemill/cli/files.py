@@ -5,10 +5,10 @@ from pathlib import Path
 
 from cubemill.cli.client import Reply
 from cubemill.cli.options import LOCAL, AsJson, Where
-from cubemill.cli.outcomes import Exit, counts, finished_run, say_datasets, say_details, say_run
+from cubemill.cli.output import counted, harmless, remark, say, say_json, say_table
+from cubemill.cli.results import Exit, counts, finished_run, say_datasets, say_details, say_run
 from cubemill.cli.saving import save
-from cubemill.cli.screen import counted, harmless, remark, say, say_json, say_table
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
 
 _FILE_COLUMNS = {
     "pid": "pid",

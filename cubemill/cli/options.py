@@ -8,8 +8,8 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from cubemill.cli.client import Client
-from cubemill.presence import running_services
-from store.errors import Invalid, Unavailable
+from cubemill.core.errors import Invalid, Unavailable
+from cubemill.runtime.discovery import running_services
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON for scripts, with every digit of every number.")]
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import httpx2
 
-from cubemill.cli.screen import say
-from store.errors import Invalid
+from cubemill.cli.output import say
+from cubemill.core.errors import Invalid
 
 
 def save(response: httpx2.Response, output: Path | None) -> None:
@@ -24,12 +24,12 @@ def _save_whole(response: httpx2.Response, output: Path) -> None:
     """A download that breaks off leaves nothing that could pass for all the rows."""
     if not output.parent.is_dir() or (output.exists() and not output.is_file()):
         raise Invalid(f"Cannot write {output}; name a file in a folder that exists")
-    draft = output.with_name(f".{secrets.token_hex(4)}.part")
+    temp_file = output.with_name(f".{secrets.token_hex(4)}.part")
     try:
-        with draft.open("xb") as file:
+        with temp_file.open("xb") as file:
             if output.exists():
-                draft.chmod(output.stat().st_mode)
+                temp_file.chmod(output.stat().st_mode)
             file.writelines(response.iter_bytes())
-        draft.replace(output)
+        temp_file.replace(output)
     finally:
-        draft.unlink(missing_ok=True)
+        temp_file.unlink(missing_ok=True)

@@ -5,10 +5,10 @@ from cyclopts import App
 from cubemill.cli.client import Client, Reply
 from cubemill.cli.files import say_page, to_the_second
 from cubemill.cli.options import LOCAL, AsJson, Where
-from cubemill.cli.outcomes import Exit, polled, verdict
-from cubemill.cli.screen import counted, say, say_json, say_table
-from cubemill.cli.uploading import is_settled
-from store.errors import Invalid, NotFound
+from cubemill.cli.output import counted, say, say_json, say_table
+from cubemill.cli.results import Exit, polled, verdict
+from cubemill.cli.upload import is_settled
+from cubemill.core.errors import Invalid, NotFound
 
 sources = App(name="sources", help="List, pull and pause sources. This needs an admin's token.")
 

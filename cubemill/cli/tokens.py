@@ -7,7 +7,7 @@ from cyclopts import App
 
 from cubemill.cli.client import Reply
 from cubemill.cli.options import LOCAL, AsJson, Where
-from cubemill.cli.screen import remark, say, say_json, say_table
+from cubemill.cli.output import remark, say, say_json, say_table
 
 token = App(name="token", help="Create, list and revoke tokens. This needs an admin's token.")
 

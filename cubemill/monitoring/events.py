@@ -11,10 +11,10 @@ import msgspec
 from msgspec import Struct
 
 from cubemill.monitoring import webhook
-from spec.registry import Catalogs
-from store.context import Store
-from store.database import Connection, named_queries
-from store.files import Status
+from cubemill.spec.registry import CatalogCache
+from cubemill.store.context import Store
+from cubemill.store.db.pool import Connection, named_queries
+from cubemill.store.tracker.model import Status
 
 SQL = named_queries(__file__)
 
@@ -84,7 +84,7 @@ async def announce_endings(store: Store) -> None:
         await _announce(store, connection, endings)
 
 
-async def announce_silences(store: Store, catalogs: Catalogs) -> None:
+async def announce_silences(store: Store, catalogs: CatalogCache) -> None:
     async with store.database.transaction() as connection:
         specs = (await catalogs.current(connection)).specs
         sent_to = [spec.id for spec in specs.values() if spec.plan is None]

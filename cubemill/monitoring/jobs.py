@@ -6,22 +6,22 @@ import httpx2
 
 from cubemill.monitoring.events import announce_endings, announce_silences
 from cubemill.monitoring.webhook import Webhook
-from spec.registry import Catalogs
-from store.context import Store
-from store.work import every, persist
+from cubemill.spec.registry import CatalogCache
+from cubemill.store.context import Store
+from cubemill.store.jobs.queue import every, retry
 
 _POLL_SECONDS = 0.5
 _LONGEST_SILENCE_POLL_SECONDS = 60
 
 
-async def monitor(store: Store, catalogs: Catalogs) -> None:
+async def monitor(store: Store, catalogs: CatalogCache) -> None:
     async with asyncio.TaskGroup() as jobs:
         jobs.create_task(every(_POLL_SECONDS, "Announcing what has ended", lambda: announce_endings(store)))
         if silence := store.settings.silence_seconds:
             pause = min(silence / 4, _LONGEST_SILENCE_POLL_SECONDS)
             jobs.create_task(every(pause, "Looking for silent specs", lambda: announce_silences(store, catalogs)))
         if store.settings.webhook_url:
-            jobs.create_task(persist("Setting up the webhook", lambda: _send_alerts(store)))
+            jobs.create_task(retry("Setting up the webhook", lambda: _send_alerts(store)))
 
 
 async def _send_alerts(store: Store) -> None:

@@ -16,12 +16,12 @@ from datetime import UTC, datetime
 import asyncpg
 import msgspec
 
-from store.errors import Unavailable
+from cubemill.core.errors import Unavailable
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 _STDERR = 2
-_OUR_PACKAGES = ("store", "spec", "ingestion", "transformer", "sources", "cubemill")
+_OUR_PACKAGE = "cubemill"
 _MOST_WAITING = 20_000
 _GATHER_SECONDS = 0.05
 _FAREWELL_SECONDS = 2
@@ -89,8 +89,7 @@ def logging_to_stderr(level_name: str) -> Iterator[Log]:
     log = Log(_STDERR, logging.getLevelNamesMapping()[level_name.upper()])
     logging.basicConfig(level=logging.WARNING, handlers=[log], force=True)
     logging.captureWarnings(True)
-    for package in _OUR_PACKAGES:
-        logging.getLogger(package).setLevel(log.level)
+    logging.getLogger(_OUR_PACKAGE).setLevel(log.level)
     try:
         yield log
     finally:
@@ -99,7 +98,7 @@ def logging_to_stderr(level_name: str) -> Iterator[Log]:
 
 
 def _message(record: logging.LogRecord) -> str:
-    if record.name.partition(".")[0] not in _OUR_PACKAGES:
+    if record.name.partition(".")[0] != _OUR_PACKAGE:
         # What a library quotes comes in its arguments, in brackets or quotes, or on a later line.
         return f"{record.name}: " + re.split(r"""[\n(<\['"]""", str(record.msg), maxsplit=1)[0].strip()
     if not record.args or not isinstance(record.args, tuple):

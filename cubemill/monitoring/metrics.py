@@ -16,14 +16,14 @@ from prometheus_client.core import (
     SummaryMetricFamily,
 )
 
-from cubemill.access.reach import Reach
-from cubemill.monitoring.traffic import Traffic
-from store.database import Database, named_queries, row_as
-from store.files import Status
+from cubemill.access.visibility import Visibility
+from cubemill.monitoring.request_log import Traffic
+from cubemill.store.db.pool import Database, named_queries, row_as
+from cubemill.store.tracker.model import Status
 
 SQL = named_queries(__file__)
 
-_WAITING = (Status.CHECKING, Status.UPLOADED, Status.PROCESSING)
+_WAITING = (Status.VALIDATING, Status.UPLOADED, Status.PROCESSING)
 _RUN_BUCKETS = ("0.25", "1.0", "4.0", "16.0", "64.0", "256.0", "1024.0", "+Inf")  # powers of two, as stored
 
 
@@ -59,7 +59,7 @@ class _Scrape:
         return self.metrics
 
 
-async def exposition(database: Database, traffic: Traffic, reach: Reach) -> bytes:
+async def exposition(database: Database, traffic: Traffic, reach: Visibility) -> bytes:
     """A confined caller is told of its own specs and pipelines, and nothing of the service as a whole."""
     visible = reach.spec_ids, list(reach.catalog.pipelines)
     async with database.connection() as connection:

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 import httpx2
 
-from store import jsontext
-from store.context import Store
-from store.database import Connection, named_queries
+from cubemill.core.serialization import encode_json
+from cubemill.store.context import Store
+from cubemill.store.db.pool import Connection, named_queries
 
 SQL = named_queries(__file__)
 
@@ -48,7 +48,7 @@ class Webhook:
 
     async def _post(self, alert: Mapping[str, object]) -> str | None:
         """What went wrong, in words that leave out the URL, which is often a secret. The reply's body is not read."""
-        settings, body = self._store.settings, jsontext.encode(alert)
+        settings, body = self._store.settings, encode_json(alert)
         try:
             async with (
                 asyncio.timeout(settings.webhook_seconds),

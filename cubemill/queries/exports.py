@@ -6,20 +6,20 @@ from contextlib import aclosing
 
 import polars as pl
 
+from cubemill.core.errors import Invalid
+from cubemill.core.limits import ConcurrencyLimit
+from cubemill.queries.builder import Query, Selection, snapshot, time_limit
 from cubemill.queries.formats import Csv, Format, JsonLines, Parquet, Writer
-from cubemill.queries.selection import Query, Selection, snapshot, time_limit
-from cubemill.turns import Turns
-from spec import landed
-from spec.columns import Type
-from store.context import Store
-from store.database import Connection, quote, quote_all
-from store.errors import Invalid
+from cubemill.spec.columns import Type
+from cubemill.store.context import Store
+from cubemill.store.db.pool import Connection, quote, quote_all
+from cubemill.store.files import csv_format
 
 _BLOCK_BYTES = 2 << 20
 
 
 async def export(
-    store: Store, turns: Turns, selection: Selection, query: Query, format: Format
+    store: Store, turns: ConcurrencyLimit, selection: Selection, query: Query, format: Format
 ) -> AsyncGenerator[bytes]:
     """The time limit is on the wait for each block. Closing the generator gives the connection back."""
     if query.cursor:
@@ -30,7 +30,7 @@ async def export(
 
     def rewritten(block: bytes) -> bytes:
         # With a header in front, no row's first bytes are taken for a magic number or a byte-order mark.
-        return writer.write(pl.read_csv(landed.header(names) + block, schema=dict.fromkeys(names, pl.String)))
+        return writer.write(pl.read_csv(csv_format.header(names) + block, schema=dict.fromkeys(names, pl.String)))
 
     async with turns.turn(), snapshot(store, selection) as connection:
         async with time_limit(store.settings):

@@ -7,10 +7,10 @@ from typing import Protocol
 
 import polars as pl
 
-from spec.columns import Column, Type
-from store import jsontext
-from store.errors import Invalid
-from store.spreadsheets import guarded
+from cubemill.core.csv_escape import escape_formulas
+from cubemill.core.errors import Invalid
+from cubemill.core.serialization import encode_json_text
+from cubemill.spec.columns import Column, Type
 
 _DECIMAL_DIGITS = 38
 
@@ -38,7 +38,7 @@ class Csv:
     def __init__(self, columns: Sequence[Column]) -> None:
         self._is_first = True
         self._cells = [
-            (guarded(_spelt(column)) if column.type is Type.TEXT else _spelt(column)).alias(column.name)
+            (escape_formulas(_spelt(column)) if column.type is Type.TEXT else _spelt(column)).alias(column.name)
             for column in columns
         ]
 
@@ -56,7 +56,7 @@ class JsonLines:
     def __init__(self, columns: Sequence[Column]) -> None:
         pieces: list[pl.Expr] = []
         for column in columns:
-            pieces += [pl.lit(f"{',' if pieces else '{'}{jsontext.encode_text(column.name)}:"), _as_json(column)]
+            pieces += [pl.lit(f"{',' if pieces else '{'}{encode_json_text(column.name)}:"), _as_json(column)]
         self._line = pl.concat_str(*pieces, pl.lit("}"))
 
     def write(self, rows: pl.DataFrame) -> bytes:

@@ -7,11 +7,11 @@ import asyncpg
 import msgspec
 from msgspec import Raw, Struct
 
-from cubemill.queries.selection import PART, Parameters, Query, Selection, snapshot, time_limit
-from store import jsontext
-from store.context import Store
-from store.database import Connection, named_queries, quote, quote_all
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
+from cubemill.core.serialization import encode_json
+from cubemill.queries.builder import PART, Parameters, Query, Selection, snapshot, time_limit
+from cubemill.store.context import Store
+from cubemill.store.db.pool import Connection, named_queries, quote, quote_all
 
 SQL = named_queries(__file__)
 
@@ -32,7 +32,7 @@ async def page(store: Store, selection: Selection, query: Query) -> dict[str, ob
         raise Invalid(f"limit must be <= {_MOST_ROWS:,}; follow next_cursor, or export with ?format=csv")
     async with snapshot(store, selection) as connection, time_limit(store.settings):
         storage = await connection.fetch(SQL["storage"], selection.tables)
-        asked = jsontext.encode([query.where, query.sort, [each["file"] for each in storage]])
+        asked = encode_json([query.where, query.sort, [each["file"] for each in storage]])
         edition = hashlib.sha256(asked).hexdigest()[:12]
         after = _decoded(query.cursor, edition, selection) if query.cursor else None
         if selection.order:
@@ -97,7 +97,7 @@ def _tid(place: tuple[int, int], parameters: Parameters) -> str:
 
 
 def _encoded(cursor: _Cursor) -> str:
-    return base64.urlsafe_b64encode(jsontext.encode(cursor)).decode()
+    return base64.urlsafe_b64encode(encode_json(cursor)).decode()
 
 
 def _decoded(text: str, edition: str, selection: Selection) -> _Cursor:

@@ -2,9 +2,9 @@
 
 from typing import BinaryIO
 
-from ingestion.readers.archives import Unpacker
-from ingestion.reading import Reading, Table
+from cubemill.ingestion.readers.archives import Unpacker
+from cubemill.ingestion.readers.base import ReadContext, Table
 
 
-def read_tables(file_name: str, content: BinaryIO, reading: Reading) -> list[Table]:
-    return Unpacker(reading).tables(file_name, content)
+def read_tables(file_name: str, content: BinaryIO, context: ReadContext) -> list[Table]:
+    return Unpacker(context).tables(file_name, content)

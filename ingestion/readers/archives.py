@@ -9,10 +9,10 @@ from tempfile import TemporaryFile
 from typing import IO, BinaryIO, cast
 from zipfile import ZipFile, ZipInfo, is_zipfile
 
-from ingestion.readers.formats import ARCHIVES, FORMATS, extension_of, is_known, reader_for, refusing_damage
-from ingestion.reading import Reading, Table
-from spec.names import listed
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
+from cubemill.ingestion.readers.base import ReadContext, Table
+from cubemill.ingestion.readers.registry import ARCHIVES, FORMATS, extension_of, is_known, reader_for, refusing_damage
+from cubemill.spec.names import format_list
 
 _DEEPEST = 3
 _MOST_MEMBERS = 500
@@ -22,8 +22,8 @@ _CHUNK_BYTES = 1 << 20
 class Unpacker:
     """Reads one upload, counting all that it unpacks to, at any depth, against the limit."""
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
+    def __init__(self, context: ReadContext) -> None:
+        self._reading = context
         self._bytes = self._members = 0
 
     def tables(self, file_name: str, content: BinaryIO, within: str = "", depth: int = 0) -> list[Table]:
@@ -57,7 +57,7 @@ class Unpacker:
         files = [(self._label(within, each), each) for each in archive.infolist() if not _is_litter(each)]
         members = self._wanted([(label, each) for label, each in files if is_known(each.filename)])
         if not members:
-            held = listed(label for label, _ in files) or "nothing"
+            held = format_list(label for label, _ in files) or "nothing"
             raise Invalid(f"The archive has no member in a known format; it holds {held}")
         self._members += len(members)
         if self._members > _MOST_MEMBERS:
@@ -66,7 +66,7 @@ class Unpacker:
 
         tables = [table for label, each in members for table in self._of_member(archive, each, label, depth)]
         if unknown := [label for label, each in files if not is_known(each.filename)]:
-            note = f"Left out, as their formats are not known: {listed(unknown)}."
+            note = f"Left out, as their formats are not known: {format_list(unknown)}."
             tables = [replace(table, notes=[*table.notes, note]) for table in tables]
         return tables
 
@@ -97,7 +97,7 @@ class Unpacker:
             return members
         named = [(label, each) for label, each in members if f"{wanted}/".lower().startswith(f"{label}/".lower())]
         if not named:
-            raise Invalid(f"There is no member '{wanted}'; the file has {listed(label for label, _ in members)}")
+            raise Invalid(f"There is no member '{wanted}'; the file has {format_list(label for label, _ in members)}")
         return named
 
     def _ready(self, file_name: str, stream: IO[bytes] | io.BufferedIOBase) -> BinaryIO:
@@ -122,7 +122,7 @@ class Unpacker:
     def _count(self, size: int) -> None:
         self._bytes += size
         if self._bytes > self._reading.settings.max_upload_bytes:
-            raise Invalid(self._reading.settings.past("max_upload_bytes", "Once unpacked, the file"))
+            raise Invalid(self._reading.settings.limit_message("max_upload_bytes", "Once unpacked, the file"))
 
 
 def _is_litter(member: ZipInfo) -> bool:

@@ -10,14 +10,14 @@ from typing import BinaryIO
 
 import polars as pl
 
-from ingestion.readers import excel_process
-from ingestion.readers.formats import damaged
-from ingestion.readers.grids import tables_in
-from ingestion.reading import Cells, Reading, Table, row_numbers
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
+from cubemill.ingestion.readers import excel_process
+from cubemill.ingestion.readers.base import Cells, ReadContext, Table, row_numbers
+from cubemill.ingestion.readers.grids import tables_in
+from cubemill.ingestion.readers.registry import damaged
 
 
-def read(content: BinaryIO, reading: Reading) -> list[Table]:
+def read(content: BinaryIO, context: ReadContext) -> list[Table]:
     with TemporaryDirectory() as folder:
         process = subprocess.run(
             [sys.executable, "-P", excel_process.__file__, folder],
@@ -35,7 +35,7 @@ def read(content: BinaryIO, reading: Reading) -> list[Table]:
             (name, pl.read_ipc((Path(folder) / str(number)).read_bytes()))
             for number, name in enumerate(json.loads(process.stdout))
         ]
-    return [table for name, frame in sheets for table in tables_in(_grid(frame), reading, name)]
+    return [table for name, frame in sheets for table in tables_in(_grid(frame), context, name)]
 
 
 def _grid(frame: pl.DataFrame) -> Cells:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from ingestion.reading import Cells, row_numbers
-from store import jsontext
+from cubemill.core.serialization import encode_json_text
+from cubemill.ingestion.readers.base import Cells, row_numbers
 
 BATCH_CELLS = 1_000_000
 
@@ -64,7 +64,7 @@ def _text(value: object) -> str | None:
             return f"\\x{value.hex()}"
     if _holds_nan(value):  # JSON has none, and the encoder would quietly write null
         return _NAN
-    return None if value is None else jsontext.encode_text(value)
+    return None if value is None else encode_json_text(value)
 
 
 def _holds_nan(value: object) -> bool:

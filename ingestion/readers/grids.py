@@ -5,8 +5,8 @@ from itertools import zip_longest
 
 import polars as pl
 
-from ingestion.readers.frames import BATCH_CELLS
-from ingestion.reading import Cells, Reading, Table, row_numbers, title_notes
+from cubemill.ingestion.readers.base import Cells, ReadContext, Table, row_numbers, title_notes
+from cubemill.ingestion.readers.frames import BATCH_CELLS
 
 
 def grid_of(rows: Sequence[Sequence[str | None]]) -> Cells:
@@ -14,16 +14,16 @@ def grid_of(rows: Sequence[Sequence[str | None]]) -> Cells:
     return Cells([pl.Series(column, dtype=pl.String) for column in zip_longest(*rows)], row_numbers(1, len(rows)))
 
 
-def tables_in(grid: Cells, reading: Reading, sheet: str | None) -> list[Table]:
+def tables_in(grid: Cells, context: ReadContext, sheet: str | None) -> list[Table]:
     """The grid's table, or none if it is empty. The grid starts at row 1."""
-    options, height = reading.options, len(grid.rows)
+    options, height = context.options, len(grid.rows)
     if not grid.columns:
         return []
     if options.header_row == 0:
-        header_row, names = 0, [column.field for column in reading.matcher.columns]
+        header_row, names = 0, [column.field for column in context.matcher.columns]
         names = names or [f"column_{at + 1}" for at in range(len(grid.columns))]
         names += [""] * (len(grid.columns) - len(names))
-    elif found := reading.matcher.find([[column[at] or "" for column in grid.columns]] for at in range(height)):
+    elif found := context.matcher.find([[column[at] or "" for column in grid.columns]] for at in range(height)):
         header_row, names = found
     else:
         return []
@@ -42,10 +42,10 @@ def tables_in(grid: Cells, reading: Reading, sheet: str | None) -> list[Table]:
     return [Table(names, batches, sheet=sheet, notes=title_notes(header_row))]
 
 
-def numbered_tables(grids: Sequence[Sequence[Sequence[str | None]]], reading: Reading) -> list[Table]:
+def numbered_tables(grids: Sequence[Sequence[Sequence[str | None]]], context: ReadContext) -> list[Table]:
     """The tables of a document. To the option `sheet` they are 1, 2 and so on."""
     return [
         table
         for number, rows in enumerate(grids, start=1)
-        for table in tables_in(grid_of(rows), reading, str(number) if len(grids) > 1 else None)
+        for table in tables_in(grid_of(rows), context, str(number) if len(grids) > 1 else None)
     ]

@@ -6,11 +6,11 @@ from typing import BinaryIO
 from lxml import etree
 from lxml.etree import _Element as Element
 
-from ingestion.readers.formats import damaged
-from ingestion.readers.grids import numbered_tables
-from ingestion.readers.text import whole_text
-from ingestion.reading import Reading, Table
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
+from cubemill.ingestion.readers.base import ReadContext, Table
+from cubemill.ingestion.readers.encoding import whole_text
+from cubemill.ingestion.readers.grids import numbered_tables
+from cubemill.ingestion.readers.registry import damaged
 
 _CELLS_FOR_FREE = 1_000_000  # beyond these, a page may span one cell for each of its characters
 _WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
@@ -25,8 +25,8 @@ _ONLY_FIGURES = re.compile(r"[-+0-9.,\s]*")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 
 
-def read(content: BinaryIO, reading: Reading) -> list[Table]:
-    text = whole_text(content, reading, "CSV")
+def read(content: BinaryIO, context: ReadContext) -> list[Table]:
+    text = whole_text(content, context, "CSV")
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, remove_comments=True, huge_tree=True)
     page = etree.fromstring(text.encode() or b" ", parser)
     for fault in parser.error_log.filter_from_fatals():  # the parser stopped there, and kept what it had
@@ -48,12 +48,12 @@ def read(content: BinaryIO, reading: Reading) -> list[Table]:
         rows_by_table.setdefault(next(row.iterancestors("table"), None), []).append(row)
     grids, room = [], _CELLS_FOR_FREE + len(text)
     for rows in rows_by_table.values():
-        grids.append(grid := _grid(rows, room, reading))
+        grids.append(grid := _grid(rows, room, context))
         room -= len(grid) * max(map(len, grid))
-    return numbered_tables(grids, reading)
+    return numbered_tables(grids, context)
 
 
-def _grid(rows: list[Element], room: int, reading: Reading) -> list[list[str | None]]:
+def _grid(rows: list[Element], room: int, context: ReadContext) -> list[list[str | None]]:
     grid = []
     hanging: dict[int, tuple[str, int]] = {}  # by column: a text from above, and the last row that it reaches
     for number, row in enumerate(sorted(rows, key=lambda each: each.getparent().tag == "tfoot")):  # type: ignore[union-attr]
@@ -67,7 +67,7 @@ def _grid(rows: list[Element], room: int, reading: Reading) -> list[list[str | N
             text = _text(cell)
             down = _span(cell, "rowspan") or len(rows)
             across = 1 if len(cells) == 1 and not texts and down == 1 else _span(cell, "colspan") or 1  # 1: a title
-            reading.check_width(at + across)
+            context.check_width(at + across)
             for place in range(at, at + across):
                 texts[place] = text
                 if down > 1:

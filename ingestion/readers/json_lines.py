@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any, BinaryIO
 
-from ingestion.readers.json_records import decode, keys_of, records_at
-from ingestion.readers.text import decoded
-from ingestion.reading import Reading, Records, Table
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
+from cubemill.ingestion.readers.base import ReadContext, Records, Table
+from cubemill.ingestion.readers.encoding import decoded
+from cubemill.ingestion.readers.json_records import decode, keys_of, records_at
 
 _CHUNK_BYTES = 4 << 20
 
 
-def read(content: BinaryIO, reading: Reading) -> list[Table]:
+def read(content: BinaryIO, context: ReadContext) -> list[Table]:
     def batches() -> Iterator[Records]:
-        return _batches(content, reading)
+        return _batches(content, context)
 
-    if names := keys_of((record for batch in batches() for record in batch.values), reading):
+    if names := keys_of((record for batch in batches() for record in batch.values), context):
         return [Table(names, batches, of_records=True)]
     for batch in batches():
         for index, row in enumerate(batch.rows):
@@ -24,10 +24,10 @@ def read(content: BinaryIO, reading: Reading) -> list[Table]:
     return []
 
 
-def _batches(content: BinaryIO, reading: Reading) -> Iterator[Records]:
+def _batches(content: BinaryIO, context: ReadContext) -> Iterator[Records]:
     """A row is a line; with `record_path`, rows count the records, as they do for JSON requests."""
-    path, row = reading.options.record_path, 0
-    for lines in _lines(content, reading):
+    path, row = context.options.record_path, 0
+    for lines in _lines(content, context):
         values: list[Any] = []
         rows: list[int] = []
         broken = {}
@@ -36,7 +36,7 @@ def _batches(content: BinaryIO, reading: Reading) -> Iterator[Records]:
                 row += not path
                 continue
             try:
-                records = _records(line, path, reading)
+                records = _records(line, path, context)
             except Invalid as error:
                 records, broken[len(values)] = [line], str(error)
             values += records
@@ -46,20 +46,20 @@ def _batches(content: BinaryIO, reading: Reading) -> Iterator[Records]:
             yield Records(values, rows, broken=broken)
 
 
-def _records(line: str, path: str | None, reading: Reading) -> list[Any]:
-    value = decode(line, reading)
+def _records(line: str, path: str | None, context: ReadContext) -> list[Any]:
+    value = decode(line, context)
     if (records := records_at(value, path) if path else [value]) is None:
         raise Invalid(f"The line has no records at record_path '{path}'")
     return records
 
 
-def _lines(content: BinaryIO, reading: Reading) -> Iterator[list[str]]:
+def _lines(content: BinaryIO, context: ReadContext) -> Iterator[list[str]]:
     rest = ""
-    for piece in chain(decoded(content, reading.options, _CHUNK_BYTES), ["\n"]):
+    for piece in chain(decoded(content, context.options, _CHUNK_BYTES), ["\n"]):
         text = rest + piece
         held = "\r" * text.endswith("\r")  # it may be half of a CRLF
         *lines, rest = text.removesuffix(held).replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        if max(map(len, [rest, *lines[:1]])) > reading.settings.max_json_bytes:
-            raise Invalid(reading.settings.past("max_json_bytes", "A line"))
+        if max(map(len, [rest, *lines[:1]])) > context.settings.max_json_bytes:
+            raise Invalid(context.settings.limit_message("max_json_bytes", "A line"))
         rest += held
         yield lines

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ingestion.reading import Reading
-from store import jsontext
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
+from cubemill.core.serialization import decode_json, is_nested_past
+from cubemill.ingestion.readers.base import ReadContext
 
 
 def records_at(value: object, path: str) -> list[Any] | None:
@@ -23,18 +23,18 @@ def records_at(value: object, path: str) -> list[Any] | None:
     return records_at(value.get(key), rest)
 
 
-def keys_of(records: Iterable[object], reading: Reading) -> list[str]:
+def keys_of(records: Iterable[object], context: ReadContext) -> list[str]:
     keys: dict[str, object] = {}
     for record in records:
         if isinstance(record, dict):
             keys |= record
-            if len(keys) > reading.settings.max_columns:
-                raise Invalid(reading.settings.past("max_columns", "The number of keys that the records use"))
+            if len(keys) > context.settings.max_columns:
+                raise Invalid(context.settings.limit_message("max_columns", "The number of keys that the records use"))
     return list(keys)
 
 
-def decode(text: str, reading: Reading) -> Any:
-    value, deepest = jsontext.decode(text), reading.settings.max_nesting
-    if text.count("{") + text.count("[") > deepest and jsontext.is_nested_past(value, deepest):
-        raise Invalid(reading.settings.past("max_nesting", "The JSON's nesting"))
+def decode(text: str, context: ReadContext) -> Any:
+    value, deepest = decode_json(text), context.settings.max_nesting
+    if text.count("{") + text.count("[") > deepest and is_nested_past(value, deepest):
+        raise Invalid(context.settings.limit_message("max_nesting", "The JSON's nesting"))
     return value

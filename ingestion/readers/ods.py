@@ -6,11 +6,11 @@ from zipfile import ZipFile
 import polars as pl
 from lxml.etree import _Element as Element
 
-from ingestion.readers.formats import refusing_damage
-from ingestion.readers.grids import tables_in
-from ingestion.readers.xml import elements, forget
-from ingestion.reading import Cells, Reading, Table, row_numbers
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
+from cubemill.ingestion.readers.base import Cells, ReadContext, Table, row_numbers
+from cubemill.ingestion.readers.grids import tables_in
+from cubemill.ingestion.readers.registry import refusing_damage
+from cubemill.ingestion.readers.xml import elements, forget
 
 _OFFICE, _TABLE, _TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{each}:1.0}}" for each in ("office", "table", "text")
@@ -28,7 +28,7 @@ class _Cell(NamedTuple):
 _EMPTY = _Cell()
 
 
-def read(content: BinaryIO, reading: Reading) -> list[Table]:
+def read(content: BinaryIO, context: ReadContext) -> list[Table]:
     tables: list[Table] = []
     rows: list[list[_Cell]] = []
     height = width = 0
@@ -36,10 +36,10 @@ def read(content: BinaryIO, reading: Reading) -> list[Table]:
         room = _CELLS_FOR_FREE + book.getinfo("content.xml").file_size
         for element in elements(part, [f"{_TABLE}table", f"{_TABLE}table-row"]):
             if element.tag == f"{_TABLE}table":
-                tables += tables_in(_grid(rows, width), reading, element.get(f"{_TABLE}name"))
+                tables += tables_in(_grid(rows, width), context, element.get(f"{_TABLE}name"))
                 rows, height, width, room = [], 0, 0, room - len(rows) * width
             else:
-                row, repeats = _row(element, reading), int(element.get(f"{_TABLE}number-rows-repeated", 1))
+                row, repeats = _row(element, context), int(element.get(f"{_TABLE}number-rows-repeated", 1))
                 height, width = height + repeats, max(width, len(row))
                 if row and height * width > room:
                     raise Invalid(
@@ -60,14 +60,14 @@ def _grid(rows: list[list[_Cell]], width: int) -> Cells:
     return Cells(texts, row_numbers(1, len(rows)), exact=exact, broken=broken)
 
 
-def _row(element: Element, reading: Reading) -> list[_Cell]:
+def _row(element: Element, context: ReadContext) -> list[_Cell]:
     row: list[_Cell] = []
     width = 0
     for child in element:
         cell, repeats = _cell(child), int(child.get(f"{_TABLE}number-columns-repeated", 1))
         width += repeats
         if cell.text:
-            reading.check_width(width)
+            context.check_width(width)
             row += [_EMPTY] * (width - repeats - len(row)) + [cell] * repeats
     return row
 

@@ -5,12 +5,12 @@ from typing import BinaryIO
 
 import polars as pl
 
-from ingestion.readers.formats import refusing_damage
-from ingestion.readers.frames import BATCH_CELLS, cells_of
-from ingestion.reading import Cells, Reading, Table
+from cubemill.ingestion.readers.base import Cells, ReadContext, Table
+from cubemill.ingestion.readers.frames import BATCH_CELLS, cells_of
+from cubemill.ingestion.readers.registry import refusing_damage
 
 
-def read(content: BinaryIO, reading: Reading) -> list[Table]:
+def read(content: BinaryIO, context: ReadContext) -> list[Table]:
     with refusing_damage("Parquet file"):
         scan = pl.scan_parquet(content)
         names = scan.collect_schema().names()

@@ -9,27 +9,25 @@ import polars as pl
 from lxml import etree
 from lxml.etree import _Element as Element
 
-from ingestion.reading import Cells, Reading, Table, row_numbers
-from spec.names import listed
-from store import jsontext
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
+from cubemill.core.serialization import as_cell
+from cubemill.ingestion.readers.base import Cells, ReadContext, Table, row_numbers
+from cubemill.spec.names import format_list
 
 _BATCH_RECORDS = 20_000
 _MOST_PATHS = 10_000
 _SCHEMA_HINT = "{http://www.w3.org/2001/XMLSchema-instance}"
 
 
-def read(content: BinaryIO, reading: Reading) -> list[Table]:
-    fields, counts = _survey(content, reading)
-    path = _record_path(fields, counts, reading)
+def read(content: BinaryIO, context: ReadContext) -> list[Table]:
+    fields, counts = _survey(content, context)
+    path = _record_path(fields, counts, context)
     names = list(fields[path])
 
     def batches() -> Iterator[Cells]:
         records, row = _records(content, path), 1
         while batch := list(islice(records, _BATCH_RECORDS)):
-            columns = [
-                pl.Series([jsontext.as_cell(each.get(name)) for each in batch], dtype=pl.String) for name in names
-            ]
+            columns = [pl.Series([as_cell(each.get(name)) for each in batch], dtype=pl.String) for name in names]
             yield Cells(columns, row_numbers(row, len(batch)))
             row += len(batch)
 
@@ -65,12 +63,12 @@ def _events(
         raise Invalid(f"The file is not well-formed XML: {error.msg}") from None
 
 
-def _survey(content: BinaryIO, reading: Reading) -> tuple[dict[str, dict[str, None]], Counter[str]]:
+def _survey(content: BinaryIO, context: ReadContext) -> tuple[dict[str, dict[str, None]], Counter[str]]:
     """By dotted path: the attributes and children that its elements have, and how many of them there are."""
     fields: dict[str, dict[str, None]] = defaultdict(dict)
     counts: Counter[str] = Counter()
     open_paths: list[str] = []
-    settings = reading.settings
+    settings = context.settings
     for event, element in _events(content, ["start", "end"]):
         if event == "end":
             open_paths.pop()
@@ -85,14 +83,14 @@ def _survey(content: BinaryIO, reading: Reading) -> tuple[dict[str, dict[str, No
         if element.attrib:
             fields[path].update((attribute, None) for attribute, _ in _attributes(element))
         if len(open_paths) > settings.max_nesting:
-            raise Invalid(settings.past("max_nesting", "The XML's nesting"))
+            raise Invalid(settings.limit_message("max_nesting", "The XML's nesting"))
         if len(counts) > _MOST_PATHS:
             raise Invalid(f"The XML has more than {_MOST_PATHS:,} kinds of element; give all records the same tag")
     return {path: names for path, names in fields.items() if names}, counts
 
 
-def _record_path(fields: Mapping[str, Mapping[str, None]], counts: Counter[str], reading: Reading) -> str:
-    matcher, stated = reading.matcher, reading.options.record_path
+def _record_path(fields: Mapping[str, Mapping[str, None]], counts: Counter[str], context: ReadContext) -> str:
+    matcher, stated = context.matcher, context.options.record_path
     repeated = [path for path in fields if counts[path] > 1]
     fitting = [path for path in fields if matcher.columns and matcher.fits(list(fields[path]))]
     if stated:
@@ -109,7 +107,7 @@ def _record_path(fields: Mapping[str, Mapping[str, None]], counts: Counter[str],
     if not fields:
         raise Invalid("The XML has no records: no element has attributes or children")
     problem = f"record_path '{stated}' does not name one kind of element" if stated else "The XML has several lists"
-    raise Invalid(f"{problem}. Set record_path to one of {listed(found or repeated or fields)}")
+    raise Invalid(f"{problem}. Set record_path to one of {format_list(found or repeated or fields)}")
 
 
 def _records(content: BinaryIO, path: str) -> Iterator[dict[str, Any]]:

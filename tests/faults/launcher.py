@@ -1,6 +1,6 @@
 """Runs `cubemill serve` or `dask worker` with each step towards the database written down, and open to sabotage.
 
-A step reads `before fsync input-files/x.csv`, `after commit ingestion.uploads.accept` or `before reply 200`.
+A step reads `before fsync input-files/x.csv`, `after commit ingestion.receive.uploads.accept` or `before reply 200`.
 While the file `order` holds a fault and a pattern, that fault strikes at each step that matches.
 The faults `pause` and `kill_once` take the order away, so they strike only one process, once.
 """
@@ -17,9 +17,9 @@ from pathlib import Path
 from asyncpg.transaction import Transaction
 from uvicorn.protocols.http.httptools_impl import RequestResponseCycle
 
-from ingestion import checking
-from store.buckets import Bucket
-from store.folders import Folders
+from cubemill.ingestion.validate import job
+from cubemill.store.files.bucket_client import Bucket
+from cubemill.store.files.local import Folders
 
 
 def reach(step):
@@ -58,9 +58,9 @@ async def end_transaction(self, error_type, *error, real=Transaction.__aexit__):
     if error_type:
         return await real(self, error_type, *error)
     caller = sys._getframe(1)
-    while caller.f_globals["__name__"] in ("contextlib", "store.database"):
+    while caller.f_globals["__name__"] in ("contextlib", "cubemill.store.db.pool"):
         caller = caller.f_back
-    with around(f"commit {caller.f_globals['__name__']}.{caller.f_code.co_name}"):
+    with around(f"commit {caller.f_globals['__name__'].removeprefix('cubemill.')}.{caller.f_code.co_name}"):
         return await real(self, error_type, *error)
 
 
@@ -70,7 +70,7 @@ async def send(self, message, real=RequestResponseCycle.send):
     await real(self, message)
 
 
-def examine(file_name, *rest, real=checking.examine):
+def examine(file_name, *rest, real=job.examine):
     with around(f"check {file_name}"):
         return real(file_name, *rest)
 
@@ -93,6 +93,6 @@ if __name__ == "__main__":
     for method in ("put", "create", "copy", "delete"):
         write_down(Bucket, method)
     STEPS = os.open(CONTROLS / "steps", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-    os.fsync, os.rename, checking.examine = fsync, rename, examine
+    os.fsync, os.rename, job.examine = fsync, rename, examine
     Transaction.__aexit__, RequestResponseCycle.send = end_transaction, send
     runpy.run_module("cubemill" if is_service else "dask", run_name="__main__")

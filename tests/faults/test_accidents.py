@@ -10,7 +10,7 @@ import asyncpg
 import httpx2
 import pytest
 
-from store.errors import is_passing
+from cubemill.core.errors import is_transient
 from tests.faults.rig import begin_upload
 from tests.harness import Service, eventually, schema
 
@@ -127,4 +127,4 @@ async def test_a_lost_connection_passes_and_a_wrong_call_does_not(service):
     await connection.close()
     with pytest.raises(asyncpg.InterfaceError) as lost:
         await connection.fetch("SELECT")
-    assert (is_passing(wrong.value), is_passing(lost.value)) == (False, True)
+    assert (is_transient(wrong.value), is_transient(lost.value)) == (False, True)

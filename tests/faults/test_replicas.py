@@ -72,7 +72,7 @@ def test_one_replica_killed_and_one_paused_lose_nothing(tmp_path, database_url, 
     with replicas(3, tmp_path, bucket, database_url=database_url, takeover_seconds=2) as rigs:
         with Traffic(rigs[0], seed=1, pace=5) as traffic:
             fleet = Fleet(rigs, traffic)
-            fleet.kill_at("before commit ingestion.requests")
+            fleet.kill_at("before commit ingestion.receive.json_requests")
             fleet.pause_at("before commit transformer.runs.load")
         traffic.assert_nothing_lost(fleet.rigs[0])
 
@@ -98,7 +98,7 @@ def test_by_default_work_is_taken_over_within_30_seconds(tmp_path, database_url,
             fleet = Fleet(rigs, traffic)
             lost = (
                 fleet.pause_at("before commit transformer.runs.load"),
-                fleet.kill_at("before commit ingestion.checking"),
+                fleet.kill_at("before commit ingestion.validate.job"),
             )
         print("paused: {:.1f} s, killed: {:.1f} s".format(*lost))
         traffic.assert_nothing_lost(fleet.rigs[0])
@@ -113,8 +113,8 @@ def test_a_resumed_replica_cannot_write_over_what_another_has_committed(tmp_path
     ):
         name, publishing = rigs[0].register(COUNTS), r"rename \S+ input-files/"
         with paused_at(f"before {publishing}", rigs, lambda: pool.submit(rigs[0].upload, name, "n\n1\n")) as paused:
-            [other], [draft] = set(rigs) - {paused}, tmp_path.glob("data/received-files/.drafts/*")
-            draft.write_text("n\n666\n")  # as if it had judged by an older version of the spec
+            [other], [temp_file] = set(rigs) - {paused}, tmp_path.glob("data/received-files/.drafts/*")
+            temp_file.write_text("n\n666\n")  # as if it had judged by an older version of the spec
             other.wait_for(1, "Uploaded")
         eventually(lambda: sum(bool(re.match(f"after {publishing}", step)) for step in other.steps()) == 2)
 

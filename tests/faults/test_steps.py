@@ -39,16 +39,27 @@ def test_the_file_is_synced_then_its_folder_then_the_tracker_then_comes_the_repl
 
     parts = [("input", r"\.csv"), ("error", r"\.errors\.csv"), ("error", r"\.faults\.csv"), ("received", r"\.jsonl")]
     for folder, ending in parts:
-        file, then = rf"after fsync {folder}-files/\S+{ending}$", (*committed("requests"), "before reply 200")
+        file, then = (
+            rf"after fsync {folder}-files/\S+{ending}$",
+            (*committed("receive.json_requests"), "before reply 200"),
+        )
         assert_in_order(first, file, f"after fsync {folder}-files$", *then)
         assert_in_order(appended, file, *then)
 
     renames = [step.split()[2:] for step in uploaded if re.match(r"before rename \S+/\.drafts/", step)]
     assert len(renames) == len(parts)
-    for draft, home in renames:
-        then = (*committed("uploads"), "before reply 200 /ingestion/csv") if "original" in home else committed("check")
+    for temp_file, home in renames:
+        then = (
+            (*committed("receive.uploads"), "before reply 200 /ingestion/csv")
+            if "original" in home
+            else committed("validate.job")
+        )
         assert_in_order(
-            uploaded, f"after fsync {draft}", f"before rename {draft}", f"after fsync {home.split('/')[0]}$", *then
+            uploaded,
+            f"after fsync {temp_file}",
+            f"before rename {temp_file}",
+            f"after fsync {home.split('/')[0]}$",
+            *then,
         )
 
 
@@ -57,7 +68,10 @@ def test_what_a_crash_wrote_before_its_commit_is_set_aside(rig):
     waiting, foreign = rig.upload(name, "n\n1\n")["pid"], rig.data_dir / "input-files/notes.txt"
     foreign.write_text("An operator's own")
     (rig.data_dir / "received-files/.drafts/half").write_text("n\n")
-    with rig.sabotaged("kill", "before commit ingestion.requests"), pytest.raises(Exception, match="disconnected"):
+    with (
+        rig.sabotaged("kill", "before commit ingestion.receive.json_requests"),
+        pytest.raises(Exception, match="disconnected"),
+    ):
         rig.send(name, [{"n": 2}, {}])
     rig.await_death()
     rig.start()

@@ -31,12 +31,12 @@ ON_DISK = [
     r"fsync archived-files$",
 ]
 COMMITS = [
-    "commit ingestion.requests",
-    "commit ingestion.uploads",
-    "commit ingestion.checking",
+    "commit ingestion.receive.json_requests",
+    "commit ingestion.receive.uploads",
+    "commit ingestion.validate.job",
     "commit transformer.runs.start_on_arrival",
     "commit transformer.runs.load",
-    "commit store.tracker.file_away",
+    "commit store.tracker.repository.sync_folders",
 ]
 STEPS = [f"{when} {step}" for step in ON_DISK + COMMITS for when in ("before", "after")]
 
@@ -129,7 +129,7 @@ def weather(rig, seed, faults, seconds):
 
 
 def test_one_fault_of_each_kind_loses_nothing(rig):
-    steps = ["before commit ingestion.requests", "after commit transformer.runs.load"]
+    steps = ["before commit ingestion.receive.json_requests", "after commit transformer.runs.load"]
     weather(rig, 1, [*((fault,) for fault in AT_ANY_MOMENT), *(("kill_at", step) for step in steps)], seconds=120)
 
 

@@ -5,12 +5,12 @@ import io
 import pytest
 import xlsxwriter
 
-from ingestion.inferring import infer
-from ingestion.readers import delimited
-from spec.model import Kind
-from spec.options import ReadOptions
+from cubemill.ingestion.inference.schema import infer
+from cubemill.ingestion.readers import csv
+from cubemill.spec.model import Kind
+from cubemill.spec.read_options import ReadOptions
 from tests.harness import schema
-from tests.ingestion.judged import SETTINGS, judged, refusal
+from tests.ingestion.validated import SETTINGS, judged, refusal
 
 PUPILS = schema(["id"], id="string", boys="integer", girls="integer")
 SCHOOLS = schema(id="string", name="string", n="integer", amount="number")
@@ -62,7 +62,7 @@ def test_mended_dates_keep_their_order():
 @pytest.mark.parametrize("label", ["Total Haveli", "Total Students", "G.Total", "Total =", "GRAND TOTAL*"])
 @pytest.mark.parametrize("block_bytes", [16, 1 << 20])
 def test_a_total_is_known_by_its_sums(label, block_bytes, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(csv, "BLOCK_BYTES", block_bytes)
     assert judged(SCHOOLS, f"id,n,amount\nA,10,50\nB,20,60\n{label},30,55\n").rejected == [4]
     assert judged(schema(id="string", students_no="integer"), f"id,students_no\nA,1\nB,5\n{label},6\n").rejected == [4]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.ingestion.judged import judged, refusal
+from tests.ingestion.validated import judged, refusal
 
 EXAMPLE = Path(__file__).parents[2] / "examples/attendance"
 RECORD = yaml.safe_load((EXAMPLE / "specs/attendance.yaml").read_text())["schema"]

@@ -3,8 +3,8 @@
 import pytest
 
 from cubemill.cli import main
-from store import jsontext
-from tests.cubemill.test_cli import Result, actions, write  # noqa: F401
+from cubemill.core.serialization import decode_json
+from tests.cli.test_cli import Result, actions
 from tests.harness import TOKEN, schema, unique
 
 SECRET = "s3cret-of-the-test"
@@ -21,7 +21,7 @@ def cubemill(puller, capsys):
 
 
 @pytest.fixture
-def apply(cubemill, write):  # noqa: F811
+def apply(cubemill, write):
     return lambda documents, *options: cubemill("apply", write("all.json", documents), *options)
 
 
@@ -136,7 +136,7 @@ def test_a_source_is_pulled_listed_and_paused(folder, apply, cubemill):
     failed = cubemill("sources", "activate", name, "--wait")
     assert failed.code == 1
     assert cubemill("sources", "history", name, "--json").json["metrics"][-1]["records"] == 1
-    assert jsontext.decode(cubemill("sources", "pause", name, "--json").out)["status"] == "PAUSED"
+    assert decode_json(cubemill("sources", "pause", name, "--json").out)["status"] == "PAUSED"
     assert "No source is called" in cubemill("sources", "pause", "nothing").err
 
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.cubemill.test_console import PHONE, SCRIPT, browsing, cells, expect_state, press, sign_in
+from tests.console.test_console import PHONE, SCRIPT, browsing, cells, expect_state, press, sign_in
 from tests.harness import TOKEN, schema, unique
 
 

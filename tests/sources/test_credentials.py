@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from sources.concealing import Concealer
-from store.embedded import program
+from cubemill.sources.redaction import Concealer
+from cubemill.store.db.embedded import program
 from tests.harness import unique
 from tests.sources.test_files import MARKS, csv
 from tests.sources.websites import Reply

@@ -2,11 +2,11 @@
 
 import pytest
 
-from sources.connector import SourceFault
-from sources.connectors import extractor
-from sources.web.steps import parse_steps
-from tests.cubemill.tools import tool
+from cubemill.sources.connectors import extractor
+from cubemill.sources.connectors.base import SourceFault
+from cubemill.sources.extractor_steps import parse_steps
 from tests.sources.websites import Reply, Written, pull_with, redirect
+from tests.tools import tool
 
 FORM = """<form method=post action=/reports><input id=user name=user><input id=password name=password type=password>
 <select id=state name=state><option>Goa<option>Kerala</select><button>Sign in</button></form>"""

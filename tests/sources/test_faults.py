@@ -6,7 +6,7 @@ import threading
 import asyncpg
 import pytest
 
-from store.locks import Lock
+from cubemill.store.db.locks import Lock
 from tests.harness import PATIENCE_SECONDS, eventually, unique
 from tests.sources.pulling import PullingService
 from tests.sources.test_files import MARKS, csv, fed

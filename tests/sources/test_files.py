@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from sources.connector import FilesConfig, Item, Pull
-from sources.listing import is_wanted, new_files
-from store.settings import Settings
+from cubemill.core.settings import Settings
+from cubemill.sources.connectors.base import FilesConfig, Item, Pull
+from cubemill.sources.pull.new_files import is_wanted, new_files
 from tests.harness import eventually, schema, unique
 
 MARKS = schema(["school"], school="string", marks="integer")

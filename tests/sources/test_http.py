@@ -2,8 +2,8 @@
 
 import pytest
 
-from sources.connector import SourceFault
-from sources.connectors import http
+from cubemill.sources.connectors import http
+from cubemill.sources.connectors.base import SourceFault
 from tests.harness import schema
 from tests.sources.websites import Reply, pull_with
 

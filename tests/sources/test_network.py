@@ -12,10 +12,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from sources import network
-from sources.connector import SourceFault
-from sources.network import Refused, checked_address, checked_addresses, client_options
-from store.settings import Settings
+from cubemill.core.settings import Settings
+from cubemill.sources.connectors.base import SourceFault
+from cubemill.sources.net import allowlist
+from cubemill.sources.net.allowlist import Refused, checked_address, checked_addresses, client_options
 from tests.sources.websites import Api, Reply, Website, numbered, pull_with, redirect
 
 pytestmark = pytest.mark.usefixtures("resolver")
@@ -91,7 +91,7 @@ def test_a_certificate_is_checked_against_the_name(resolver, tmp_path, monkeypat
     with site:
         with pytest.raises(SourceFault, match="certificate"):
             get(f"https://data.test:{site.server_port}")
-        monkeypatch.setattr(network, "tls_context", lambda: ssl.create_default_context(cafile=path))
+        monkeypatch.setattr(allowlist, "tls_context", lambda: ssl.create_default_context(cafile=path))
         assert get(f"https://data.test:{site.server_port}").text == "private"
         with pytest.raises(SourceFault, match="mismatch"):
             get(f"https://other.test:{site.server_port}")

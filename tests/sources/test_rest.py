@@ -7,9 +7,9 @@ from decimal import Decimal
 import msgspec
 import pytest
 
-from sources.connector import SourceFault
-from sources.web.templates import Placeholders
-from store import jsontext
+from cubemill.core.serialization import decode_json
+from cubemill.sources.connectors.base import SourceFault
+from cubemill.sources.net.http.placeholders import Placeholders
 from tests.sources.websites import Api, Reply, numbered, pull_with
 
 EIGHT = list(range(1, 9))
@@ -88,7 +88,7 @@ def test_links_are_followed_past_an_empty_page_with_the_key_that_they_leave_out(
     [
         ("query", "after", lambda asked: asked.query.get("after")),
         ("header", "X-After", lambda asked: asked.headers["X-After"]),
-        ("body", "variables.after", lambda asked: jsontext.decode(asked.body)["variables"].get("after")),
+        ("body", "variables.after", lambda asked: decode_json(asked.body)["variables"].get("after")),
     ],
 )
 def test_a_cursor_is_read_from_the_body_and_sent_where_it_is_wanted(website, part, param, sent):

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from sources.connector import SourceFault
-from sources.web import auth, session
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
+from cubemill.sources.connectors.base import SourceFault
+from cubemill.sources.net.http import auth, session
 from tests.sources.websites import Api, Reply, numbered, pull_with
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from sources.connector import SourceFault
-from sources.connectors.rest import window
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
+from cubemill.sources.connectors.base import SourceFault
+from cubemill.sources.connectors.rest import incremental
 from tests.sources.websites import Api
 
 
@@ -89,7 +89,7 @@ def test_a_record_that_shifts_onto_the_next_page_loads_once_and_only_the_window_
         first = 1000 - 99 * (int(asked.query["page"]) - 1)
         return [{"id": each} for each in range(first, max(first - 100, 0), -1)]
 
-    monkeypatch.setattr(window, "_RECENT_RECORDS", 150)
+    monkeypatch.setattr(incremental, "_RECENT_RECORDS", 150)
     api = Api(website(answer).url, cursor_field="id", id_field="id", look_back=2, pagination={"type": "page"})
     assert api.ids() == list(range(1000, 0, -1))
     assert api.cursor["memory"]["marks"].keys() == {"998", "999", "1000"}

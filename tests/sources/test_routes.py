@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from sources.connectors import connector_for
-from store.errors import Invalid
-from tests.cubemill.test_openapi import OPERATIONS, example_bodies, validate
+from cubemill.core.errors import Invalid
+from cubemill.sources.connectors import connector_for
+from tests.api.test_openapi import OPERATIONS, example_bodies, validate
 from tests.harness import unique
 from tests.sources.test_files import MARKS, csv, fed
 
@@ -49,7 +49,7 @@ def test_a_wrong_source_is_refused_with_what_to_change(puller, fields, said):
 
 
 def test_a_missing_extra_is_named_with_its_install_command(monkeypatch):
-    monkeypatch.delitem(sys.modules, "sources.connectors.sftp", raising=False)
+    monkeypatch.delitem(sys.modules, "cubemill.sources.connectors.sftp", raising=False)
     monkeypatch.setitem(sys.modules, "asyncssh", None)
     with pytest.raises(Invalid, match=r'pip install "\.\[sftp\]"'):
         connector_for("sftp")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.cubemill.tools import tool
 from tests.sources.websites import Reply
+from tests.tools import tool
 
 PAGE = Path(__file__).parents[2] / "docs/sources-web.md"
 SITE = {

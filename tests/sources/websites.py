@@ -11,10 +11,10 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 import pytest
 
-from sources.connector import Pull
-from sources.connectors import rest
-from store import jsontext
-from store.settings import Settings
+from cubemill.core.serialization import decode_json, encode_json
+from cubemill.core.settings import Settings
+from cubemill.sources.connectors import rest
+from cubemill.sources.connectors.base import Pull
 
 
 @dataclass
@@ -83,7 +83,7 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(body, str):
             body, headers = body.encode(), {"Content-Type": "text/html; charset=utf-8"}
         elif not isinstance(body, Iterator):
-            body, headers = body if isinstance(body, bytes) else jsontext.encode(body), {}
+            body, headers = body if isinstance(body, bytes) else encode_json(body), {}
         if isinstance(body, bytes):
             body, headers["Content-Length"] = [body], len(body)
         self.send_response(reply.status)
@@ -127,8 +127,8 @@ class Api:
         config, out = msgspec.convert(self.config, rest.Config), Written()
         rest.check(config, self.given)
         with rest.connect(config, self.given) as api:
-            self.cursor = jsontext.decode(jsontext.encode(api.read(self.cursor, out).cursor))
-        return [jsontext.decode(line) for line in out.splitlines()]
+            self.cursor = decode_json(encode_json(api.read(self.cursor, out).cursor))
+        return [decode_json(line) for line in out.splitlines()]
 
     def ids(self):
         return [record["id"] for record in self.pull()]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from spec.names import column_names, sql_name
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
+from cubemill.spec.names import column_names, sql_name
 
 
 @pytest.mark.parametrize(

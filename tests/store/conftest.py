@@ -2,8 +2,8 @@
 
 import pytest
 
-from store.database import open_database
-from store.folders import Folders
+from cubemill.store.db.pool import open_database
+from cubemill.store.files.local import Folders
 
 
 @pytest.fixture

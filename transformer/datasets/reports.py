@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from spec.model import Spec
-from store.database import quote
-from transformer.datasets.condensing import Condenser, keys_matched
-from transformer.datasets.expressions import passes
-from transformer.datasets.lookups import Lookups
-from transformer.datasets.summaries import plan_of
-from transformer.workspace import Rows, Workspace
+from cubemill.spec.model import Spec
+from cubemill.store.db.pool import quote
+from cubemill.transformer.datasets.aggregate_state import plan_of
+from cubemill.transformer.datasets.joins import Lookups
+from cubemill.transformer.datasets.preaggregate import Condenser, keys_matched
+from cubemill.transformer.sql.expressions import passes
+from cubemill.transformer.sql.temp_tables import Rows, Workspace
 
 _SAMPLE = 10
 

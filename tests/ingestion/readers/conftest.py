@@ -3,9 +3,9 @@ import io
 import pytest
 
 from benchmarks.formats import WRITERS
-from ingestion.files import open_tables
-from spec.options import ReadOptions
-from store.settings import Settings
+from cubemill.core.settings import Settings
+from cubemill.ingestion.readers.tables import open_tables
+from cubemill.spec.read_options import ReadOptions
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import zipfile
 import polars as pl
 import pytest
 
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
 from tests.harness import schema
 
 RECORD = schema(["id"], id="integer")

@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 from reportlab.platypus import PageBreak, SimpleDocTemplate, Table
 
-from store import jsontext
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
+from cubemill.core.serialization import decode_json
 from tests.harness import schema
 
 RECORD = schema(["id", "name"], id="integer", name="string")
@@ -18,7 +18,7 @@ def test_xml_cells_are_attributes_and_children_in_any_namespace(load):
       <school id="1"><name>Éc<!-- a remark -->ole &amp; <![CDATA[<b>]]></name><more><t>a</t><t>b</t></more></school>
       <school id="x"><name>B</name></school></schools></r>""".encode("latin-1")
     [(number, name, more)], rejected = load(schema(id="integer", name="string", more="object"), "a.xml", content)
-    assert (number, name, jsontext.decode(more), rejected) == (1, "École & <b>", {"t": ["a", "b"]}, [2])
+    assert (number, name, decode_json(more), rejected) == (1, "École & <b>", {"t": ["a", "b"]}, [2])
 
 
 def test_xml_with_several_lists_needs_record_path(load):

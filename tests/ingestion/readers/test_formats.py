@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from benchmarks.formats import WRITERS
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
 from tests.harness import schema
 from tests.ingestion.readers.test_archives import zipped
 
@@ -60,7 +60,7 @@ def test_a_long_file_comes_in_batches_numbered_in_order(batches, written, extens
 
 
 def test_a_missing_extra_is_named_with_its_command(batches, monkeypatch):
-    monkeypatch.delitem(sys.modules, "ingestion.readers.pdf", raising=False)
+    monkeypatch.delitem(sys.modules, "cubemill.ingestion.readers.pdf", raising=False)
     monkeypatch.setitem(sys.modules, "pdfplumber", None)
     with pytest.raises(Invalid, match=r"pip install '\.\[pdf\]'"):
         batches("data.pdf", b"%PDF")

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 import pytest
 
-from store import jsontext
+from cubemill.core.serialization import decode_json
 from tests.harness import schema
 
 
@@ -28,7 +28,7 @@ def test_typed_values_arrive_exact(load, written, extension):
     record = schema(big="integer", **numbers, code="string", moment="date-time", nested="object")
     [(*plain, nested)], _ = load(record, f"a.{extension}", written(frame, extension), decimal=",")
     assert plain == [2**63 - 1, amount, Decimal("0.1"), Decimal("1.234"), "731", moment]
-    assert jsontext.decode(nested) == frame["nested"][0]
+    assert decode_json(nested) == frame["nested"][0]
 
 
 @pytest.mark.parametrize("kind", ["number", "string"])

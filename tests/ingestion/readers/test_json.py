@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
 from tests.harness import schema
 
 RECORD = schema(["id"], id="integer", value="number")

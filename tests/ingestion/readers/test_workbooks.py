@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 from benchmarks.formats import write_ods_rows
-from store.errors import Invalid
+from cubemill.core.errors import Invalid
 from tests.harness import schema
 from tests.ingestion.readers.test_archives import zipped
 

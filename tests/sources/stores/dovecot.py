@@ -11,8 +11,8 @@ import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tests.cubemill.tools import tool
 from tests.harness import PATIENCE_SECONDS, eventually
+from tests.tools import tool
 
 PASSWORD = "sesame-opens"
 _CONFIG = """

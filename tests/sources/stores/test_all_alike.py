@@ -10,11 +10,12 @@ import asyncssh
 import msgspec
 import pytest
 
-from sources.connector import Pull
-from sources.connectors import azblob, connector_for
-from store.errors import Invalid
-from store.settings import Settings
-from tests.cubemill.commands import ROOT
+from cubemill.core.errors import Invalid
+from cubemill.core.settings import Settings
+from cubemill.sources.connectors import connector_for
+from cubemill.sources.connectors.base import Pull
+from cubemill.sources.connectors.object_store import azblob
+from tests.commands import ROOT
 from tests.harness import unique
 from tests.sources.pulling import PullingService
 from tests.sources.stores.conftest import NUMBERS

@@ -1,0 +1,78 @@
+"""Signing in, tokens, and the audit log."""
+
+from msgspec import Struct
+from msgspec.structs import asdict
+from starlette.responses import Response
+
+from cubemill.access import audit, tokens
+from cubemill.access.audit import Audit
+from cubemill.access.roles import ADMINS, PUBLIC, SIGNED_IN
+from cubemill.api.request import Endpoint, Page, RequestContext, moment
+from cubemill.api.responses import json_reply
+from cubemill.spec.violations import parse_as
+
+_LARGEST_SIGN_IN = 1024  # anyone may send one
+_HOLDS_A_SECRET = {"Cache-Control": "no-store"}
+
+
+class _SignIn(Struct, frozen=True):
+    code: str
+
+
+class _Period(Struct, frozen=True):
+    since: str | None = None
+    until: str | None = None
+
+
+async def me(call: RequestContext) -> object:
+    caller = call.caller
+    projects = None if caller.projects is None else sorted(caller.projects)
+    return {"name": caller.name, "role": caller.role, "projects": projects}
+
+
+async def sign_in(call: RequestContext) -> Response:
+    """Only a success is recorded, so that strangers cannot fill the audit log."""
+    body = await call.body(_LARGEST_SIGN_IN, f"The body is past this route's limit of {_LARGEST_SIGN_IN:,} bytes")
+    code = parse_as(await call.decoded(body), _SignIn).code
+    async with call.service.store.database.transaction() as connection:
+        token, secret = await tokens.redeem(connection, code)
+        await _CREATION.write(connection, token.created_by, {"name": token.name, "role": token.role}, "done")
+    return json_reply({"token": secret, "expires_at": token.expires_at}, headers=_HOLDS_A_SECRET)
+
+
+async def create_token(call: RequestContext) -> Response:
+    new = await call.json(tokens.NewToken)
+    async with call.service.store.database.connection() as connection:
+        token, secret = await tokens.create(connection, new, moment("expires_at", new.expires_at), call.caller.identity)
+    reply = {"message": "Token created; it is shown only this once", "token": secret, **asdict(token)}
+    return json_reply(reply, headers=_HOLDS_A_SECRET)
+
+
+async def list_tokens(call: RequestContext) -> object:
+    page = call.query(Page)
+    async with call.service.store.database.connection() as connection:
+        return page.reply("tokens", await tokens.newest(connection, page.size + 1, page.offset))
+
+
+async def revoke_token(call: RequestContext) -> object:
+    async with call.service.store.database.connection() as connection:
+        return {"message": "Token revoked", **asdict(await tokens.revoke(connection, call.path("token")))}
+
+
+async def list_audit(call: RequestContext) -> object:
+    wanted, stated, page = call.query(audit.Search), call.query(_Period), call.query(Page)
+    period = moment("since", stated.since), moment("until", stated.until)
+    async with call.service.store.database.connection() as connection:
+        return page.reply("entries", await audit.search(connection, wanted, period, page.size + 1, page.offset))
+
+
+_CREATION = Audit("token.create", "name", details=("role", "projects", "expires_at"))
+
+ENDPOINTS = [
+    Endpoint("GET", "/me", me, SIGNED_IN),
+    Endpoint("POST", "/sign-in", sign_in, PUBLIC),
+    Endpoint("POST", "/tokens", create_token, ADMINS, _CREATION),
+    Endpoint("GET", "/tokens", list_tokens, ADMINS),
+    Endpoint("DELETE", "/tokens/{token}", revoke_token, ADMINS, Audit("token.revoke", "token")),
+    Endpoint("GET", "/audit", list_audit, ADMINS),
+]

@@ -1,0 +1,47 @@
+"""The web console's static files. They need no token: the console signs in to the API like any other client."""
+
+from pathlib import Path
+
+from starlette.responses import FileResponse, Response
+
+from cubemill.access.roles import PUBLIC
+from cubemill.api.request import Endpoint, RequestContext
+from cubemill.core.errors import NotFound
+
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FOLDER = Path(__file__).parents[2] / "console"
+# A request only chooses among these, so it can never name a path.
+_FILES = {path.name: path for path in _FOLDER.iterdir() if path.suffix in _MEDIA_TYPES}
+_POLICY = (
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self'",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",  # the browser refuses to parse any string as markup
+)
+_HEADERS = {
+    "Content-Security-Policy": "; ".join(_POLICY),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",  # so that an upgrade never mixes old modules with new
+}
+
+
+async def page(call: RequestContext) -> Response:
+    return FileResponse(_FOLDER / "index.html", media_type="text/html", headers=_HEADERS)
+
+
+async def static_file(call: RequestContext) -> Response:
+    if (path := _FILES.get(call.path("file"))) is None:
+        raise NotFound("There is no such file")
+    return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix], headers=_HEADERS)
+
+
+ENDPOINTS = [
+    Endpoint("GET", "/", page, PUBLIC),
+    Endpoint("GET", "/console/{file}", static_file, PUBLIC),
+]

@@ -1,0 +1,41 @@
+"""The schedules on which finished files move to a bucket."""
+
+from msgspec import Struct
+
+from cubemill.access.audit import Audit
+from cubemill.access.roles import ADMINS
+from cubemill.api.request import Endpoint, RequestContext
+from cubemill.api.responses import next_runs
+from cubemill.store.files import offload
+
+
+class _Shipping(Struct, frozen=True):
+    scheduled_type: str
+    scheduled_at: str
+    timezone: str = "UTC"
+
+
+async def set_schedule(call: RequestContext) -> object:
+    wanted = await call.json(_Shipping)
+    schedule = await offload.set_schedule(
+        call.service.store, wanted.scheduled_type, wanted.scheduled_at, wanted.timezone
+    )
+    return {
+        "message": f"{schedule.name} files have been successfully scheduled",
+        "next_runs": next_runs(schedule),
+    }
+
+
+async def remove_schedule(call: RequestContext) -> object:
+    await offload.remove_schedule(call.service.store, call.path("scheduled_type"))
+    return {"message": "These files will stay in the local folders"}
+
+
+_SETTING = Audit("shipping.set", "scheduled_type", details=("scheduled_at", "timezone"))
+
+ENDPOINTS = [
+    Endpoint("POST", "/spec/s3", set_schedule, ADMINS, _SETTING, from_cqube=True),
+    Endpoint(
+        "DELETE", "/spec/s3/{scheduled_type}", remove_schedule, ADMINS, Audit("shipping.delete", "scheduled_type")
+    ),
+]

@@ -1,0 +1,1 @@
+"""The routes for sources, their credentials, extractors, probes and metrics."""

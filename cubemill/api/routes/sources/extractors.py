@@ -1,0 +1,97 @@
+"""Extractors, their versions and their tags."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from cubemill.access.audit import Audit
+from cubemill.access.roles import ADMINS
+from cubemill.api.request import Endpoint, RequestContext
+from cubemill.sources import extractors
+from cubemill.sources.extractor_steps import parse_steps
+from cubemill.sources.extractors import Name
+from cubemill.spec.violations import parse_as
+
+_Steps = Annotated[list[dict[str, Any]], Meta(min_length=1, max_length=200)]
+
+
+class _New(Struct, frozen=True, forbid_unknown_fields=True):
+    name: Name
+    steps: _Steps
+    description: str = ""
+
+
+class _Revision(Struct, frozen=True):
+    steps: _Steps
+    description: str | None = None
+
+
+class _Choice(Struct, frozen=True):
+    version: int | str
+
+
+async def create(call: RequestContext) -> object:
+    new = await call.json(_New)
+    steps = parse_steps(new.steps)
+    async with call.service.store.database.transaction() as connection:
+        made = await extractors.create(connection, new.name, new.description, steps, call.caller.identity)
+    return {"message": "Extractor created", **asdict(made)}
+
+
+async def list_extractors(call: RequestContext) -> object:
+    async with call.service.store.database.connection() as connection:
+        return {"extractors": await extractors.newest_of_each(connection)}
+
+
+async def show(call: RequestContext) -> object:
+    async with call.service.store.database.connection() as connection:
+        return await extractors.find(connection, call.path("name"), call.request.query_params.get("version") or None)
+
+
+async def revise(call: RequestContext) -> object:
+    revision = await call.json(_Revision)
+    steps = parse_steps(revision.steps)
+    async with call.service.store.database.transaction() as connection:
+        made = await extractors.revise(connection, call.path("name"), revision.description, steps, call.caller.identity)
+    return {"message": "Extractor saved", **asdict(made)}
+
+
+async def list_versions(call: RequestContext) -> object:
+    async with call.service.store.database.connection() as connection:
+        return {"versions": await extractors.versions(connection, call.path("name"))}
+
+
+async def tag(call: RequestContext) -> object:
+    label, choice = parse_as(call.path("tag"), Name, within=("tag",)), await call.json(_Choice)
+    async with call.service.store.database.transaction() as connection:
+        tagged = await extractors.tag(connection, call.path("name"), label, choice.version)
+    return {"message": "Version tagged", **asdict(tagged)}
+
+
+async def roll_back(call: RequestContext) -> object:
+    choice = await call.json(_Choice)
+    async with call.service.store.database.transaction() as connection:
+        made = await extractors.roll_back(connection, call.path("name"), choice.version, call.caller.identity)
+    return {"message": "Extractor rolled back", **asdict(made)}
+
+
+async def delete(call: RequestContext) -> object:
+    async with call.service.store.database.transaction() as connection:
+        await extractors.delete(connection, call.path("name"))
+    return {"message": "Extractor deleted"}
+
+
+_TAGGING = Audit("extractor.tag", "name", details=("tag", "version"))
+_ROLLING_BACK = Audit("extractor.roll_back", "name", details=("version",))
+
+ENDPOINTS = [
+    Endpoint("POST", "/extractors", create, ADMINS, Audit("extractor.create", "name")),
+    Endpoint("GET", "/extractors", list_extractors, ADMINS),
+    Endpoint("GET", "/extractors/{name}", show, ADMINS),
+    Endpoint("PUT", "/extractors/{name}", revise, ADMINS, Audit("extractor.update", "name")),
+    Endpoint("DELETE", "/extractors/{name}", delete, ADMINS, Audit("extractor.delete", "name")),
+    Endpoint("GET", "/extractors/{name}/versions", list_versions, ADMINS),
+    Endpoint("PUT", "/extractors/{name}/tags/{tag}", tag, ADMINS, _TAGGING),
+    Endpoint("POST", "/extractors/{name}/rollback", roll_back, ADMINS, _ROLLING_BACK),
+]

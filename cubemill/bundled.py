@@ -1,8 +1,0 @@
-"""Files from the top of the repository that a built package carries inside itself."""
-
-from pathlib import Path
-
-
-def bundled(name: str) -> Path:
-    package = Path(__file__).parent
-    return package / name if (package / name).exists() else package.parent / name

@@ -1,0 +1,1 @@
+"""`cubemill apply`: making the service match a folder of documents."""

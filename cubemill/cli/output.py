@@ -1,0 +1,93 @@
+"""Printing. Data may hold anything, so nothing reaches a terminal as markup or as a control character."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from decimal import Decimal
+from pathlib import Path
+from typing import BinaryIO
+
+import yaml
+from rich.cells import cell_len
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+
+from cubemill.core.serialization import encode_json_text
+
+# Control characters, and the marks that reorder a line. Joiners stay, as Indian scripts need them.
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def harmless(text: str) -> str:
+    """Escapes as JSON does, so that JSON text keeps its meaning."""
+    return _UNSAFE.sub(lambda found: "\\n" if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(harmless(line), flush=True)
+
+
+def remark(*lines: str) -> None:
+    """For what is not part of a command's result."""
+    for line in lines:
+        print(harmless(line), file=sys.stderr)
+
+
+def complain(problem: object) -> None:
+    remark(f"cubemill: {problem}")
+
+
+def say_json(value: object) -> None:
+    say(encode_json_text(value))
+
+
+def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
+    """No cell is ever cut or folded to fit, since part of a number reads as another number."""
+    values = [headings, *rows]
+    cells = [[harmless(_cell(value)) for value in row] for row in values]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    numeric = [any(type(value) in (int, Decimal) for value in column) for column in zip(*values, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    for row in cells:
+        print((indent + "  ".join(map(_padded, row, widths, numeric))).rstrip())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _cell(value: object) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return f"{value:f}" if isinstance(value, Decimal) else encode_json_text(value)
+
+
+def _padded(cell: str, width: int, to_the_right: bool) -> str:
+    padding = " " * (width - cell_len(cell))
+    return padding + cell if to_the_right else cell + padding
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes decimals exactly, and quotes text such as `1e5` that the service would read as a number."""
+
+
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?[0-9.]+[eE][-+]?[0-9]+\Z"), None)
+_Dumper.add_representer(Decimal, lambda dumper, number: dumper.represent_scalar("tag:yaml.org,2002:float", str(number)))
+
+
+def yaml_lines(document: object) -> list[str]:
+    text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)
+    return text.splitlines()
+
+
+@contextmanager
+def reading_with_progress(file: Path) -> Iterator[BinaryIO]:
+    """Opens a file. On a terminal, a bar shows how much of it has been read."""
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn(), TimeRemainingColumn()
+    with (
+        Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress,
+        progress.open(file, "rb", description=harmless(file.name)) as content,
+    ):
+        yield content

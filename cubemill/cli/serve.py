@@ -1,0 +1,47 @@
+"""The commands that run the service or look into its data folder."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cubemill.core.errors import Invalid
+
+if TYPE_CHECKING:
+    from cubemill.core.settings import Settings
+
+
+def serve(*, data_dir: Path | None = None, host: str | None = None, port: int | None = None) -> None:
+    """Run the service.
+
+    Parameters
+    ----------
+    data_dir
+        Where the data folders and the embedded database are kept. [default: .]
+    host
+        The address to listen on. [default: 127.0.0.1]
+    port
+        The port to listen on; 0 picks a free one. [default: 3000]
+    """
+    from cubemill.runtime import server
+
+    server.serve(_settings(data_dir=data_dir, host=host, port=port))
+
+
+def db_url(*, data_dir: Path | None = None) -> None:
+    """Print the database's URL, for psql and other clients."""
+    from cubemill.store.db.embedded import embedded_url
+
+    settings = _settings(data_dir=data_dir)
+    print(settings.database_url or embedded_url(settings.private_dir))
+
+
+def _settings(**stated: object) -> "Settings":
+    from pydantic import ValidationError
+
+    from cubemill.core.settings import Settings
+
+    try:
+        return Settings(**{name: value for name, value in stated.items() if value is not None})  # type: ignore[arg-type]
+    except ValidationError as error:
+        raise Invalid(
+            "; ".join(f"CUBEMILL_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors())
+        ) from None

@@ -1,0 +1,112 @@
+"""What can go wrong, by who can put it right."""
+
+import errno
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+
+import asyncpg
+from msgspec import Struct
+
+
+class Code(StrEnum):
+    """What kind of error it is. Code that reacts to an error looks at this, never at the message."""
+
+    INTERNAL = "internal"
+    INVALID = "invalid"
+    NOT_FOUND = "not_found"
+    CONFLICT = "conflict"
+    TOO_LARGE = "too_large"
+    BUSY = "busy"
+    UNAVAILABLE = "unavailable"
+
+
+class Failure(Struct, frozen=True, omit_defaults=True):
+    """An error as a value, which can be returned or stored."""
+
+    code: Code
+    message: str
+    spec_ids: tuple[int, ...] = ()  # the specs that the message tells of
+    pids: tuple[int, ...] = ()  # the files that the message tells of
+
+
+class CubemillError(Exception):
+    """An error whose message is written for the user: what was wrong, where, and what to do."""
+
+    code = Code.INTERNAL
+
+    def __init__(
+        self, message: str, *, code: Code | None = None, spec_ids: Iterable[int] = (), pids: Iterable[int] = ()
+    ) -> None:
+        super().__init__(message)
+        self.code = code or self.code
+        self.spec_ids = tuple(spec_ids)
+        self.pids = tuple(pids)
+
+    @property
+    def failure(self) -> Failure:
+        return Failure(self.code, str(self), self.spec_ids, self.pids)
+
+
+class Invalid(CubemillError):
+    """The input is wrong in itself."""
+
+    code = Code.INVALID
+
+
+class NotFound(CubemillError):
+    """The input names something that does not exist."""
+
+    code = Code.NOT_FOUND
+
+
+class Conflict(CubemillError):
+    """The input clashes with what is stored."""
+
+    code = Code.CONFLICT
+
+
+class TooLarge(CubemillError):
+    """The input is past a limit."""
+
+    code = Code.TOO_LARGE
+
+
+class Busy(CubemillError):
+    """There is no room for more work just now."""
+
+    code = Code.BUSY
+
+
+class Unavailable(CubemillError):
+    """The service cannot reach something that it needs."""
+
+    code = Code.UNAVAILABLE
+
+
+_TRANSIENT_CLASSES = (
+    Busy,
+    Unavailable,
+    ConnectionError,
+    TimeoutError,
+    asyncpg.InternalClientError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.TransactionRollbackError,
+    asyncpg.PostgresSystemError,
+    asyncpg.LockNotAvailableError,
+    asyncpg.ReadOnlySQLTransactionError,
+)
+# asyncpg has one class for a lost connection and for a call that is wrong in itself; only the words differ.
+_CONNECTION_LOST = re.compile("connection is closed|connection has been released back|pool is clos")
+_TRANSIENT_ERRNOS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE, errno.EROFS}
+
+
+def is_transient(error: BaseException) -> bool:
+    """Whether the same work may succeed later: the database is away, or the disk is full."""
+    if isinstance(error, _TRANSIENT_CLASSES):
+        return True
+    if type(error) is asyncpg.InterfaceError:
+        return bool(_CONNECTION_LOST.search(str(error)))
+    return isinstance(error, OSError) and error.errno in _TRANSIENT_ERRNOS

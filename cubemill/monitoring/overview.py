@@ -1,0 +1,48 @@
+"""How ingestion is going: rows by day, the files that wait, and those that failed."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+
+from cubemill.store.db.pool import Connection, named_queries
+from cubemill.store.tracker import repository as tracker
+from cubemill.store.tracker.model import File
+
+SQL = named_queries(__file__)
+
+
+class Day(Struct, frozen=True):
+    """The files that were received on a day."""
+
+    day: date
+    files: int = 0
+    accepted: int = 0
+    rejected: int = 0
+
+
+class Overview(Struct, frozen=True):
+    days: list[Day]
+    waiting_files: int
+    waiting_rows: int
+    oldest_waiting: File | None
+    failures: list[File]
+
+
+async def overview(connection: Connection, days: int, zone: ZoneInfo, spec_ids: Sequence[int] | None) -> Overview:
+    """Of the last `days` days in `zone`, and of the given specs, or else of all."""
+    today = datetime.now(zone).date()
+    dates = [today - timedelta(days=ago) for ago in reversed(range(days))]
+    starts = [datetime.combine(day, time(), zone) for day in dates]
+    async with connection.transaction(isolation="repeatable_read", readonly=True):
+        await connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")  # drops an unused filter
+        counts = {number: rest for number, *rest in await connection.fetch(SQL["days"], spec_ids, starts)}
+        [(files, rows, oldest)] = await connection.fetch(SQL["backlog"], spec_ids)
+        return Overview(
+            [Day(day, *counts.get(number, ())) for number, day in enumerate(dates, start=1)],
+            files,
+            rows,
+            await tracker.get(connection, oldest) if files else None,
+            tracker.files_of(await connection.fetch(SQL["failures"], spec_ids, starts[0])),
+        )

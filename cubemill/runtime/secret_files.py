@@ -1,0 +1,45 @@
+"""Files that only the service's owner may read, such as the admin token."""
+
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+from cubemill.core.errors import Invalid
+from cubemill.core.settings import Settings
+
+
+def admin_token_path(settings: Settings) -> Path:
+    return settings.private_dir / "admin-token"
+
+
+def admin_token(settings: Settings) -> str:
+    return settings.admin_token or _made_at_first_start(admin_token_path(settings), "token", "CUBEMILL_ADMIN_TOKEN")
+
+
+def credentials_key(settings: Settings) -> str:
+    path = settings.private_dir / "credentials-key"
+    return settings.credentials_key or _made_at_first_start(path, "key", "CUBEMILL_CREDENTIALS_KEY")
+
+
+def _made_at_first_start(path: Path, what: str, setting: str) -> str:
+    if not path.exists():
+        write_private(path, secrets.token_hex(24), overwrite=False)
+    if not (secret := path.read_text().strip()):
+        raise Invalid(f"{path} is empty; delete it to have a new {what} made, or set {setting}")
+    return secret
+
+
+def write_private(path: Path, text: str, *, overwrite: bool = True) -> None:
+    """Writes with mode 0600, whole or not at all, as two services may start at once."""
+    temp_file = path.with_name(f"{path.name}.{secrets.token_hex(4)}")
+    with os.fdopen(os.open(temp_file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    if overwrite:
+        temp_file.replace(path)
+        return
+    with suppress(FileExistsError):
+        path.hardlink_to(temp_file)
+    temp_file.unlink()

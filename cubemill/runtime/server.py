@@ -1,0 +1,117 @@
+"""Running the service on a socket until it is told to stop."""
+
+import asyncio
+import gc
+import json
+import math
+import shlex
+import signal
+import socket
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import uvicorn
+import uvloop
+
+from cubemill.access.tokens import sign_in_link
+from cubemill.api.app import make_app
+from cubemill.api.timeouts import impatient
+from cubemill.core.errors import Unavailable
+from cubemill.core.settings import Settings
+from cubemill.monitoring.logs import Log, logging_to_stderr
+from cubemill.monitoring.request_log import observed
+from cubemill.runtime.discovery import announced
+from cubemill.runtime.resources import bundled
+from cubemill.runtime.secret_files import admin_token, admin_token_path, write_private
+from cubemill.runtime.service import open_service
+
+# Given the URL once the service answers. It says whether to go on serving.
+WhenReady = Callable[[str], Awaitable[bool]]
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn's own would raise the signal again, before the database has been stopped."""
+        yield
+
+
+def serve(settings: Settings, when_ready: WhenReady | None = None) -> None:
+    with logging_to_stderr(settings.log_level) as log, _listen(settings) as listener:
+        uvloop.run(_serve(settings, listener, log, when_ready))
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        raise Unavailable(
+            f"Cannot listen on {settings.host}:{settings.port} ({error.strerror}); try another --port"
+        ) from None
+
+
+async def _serve(settings: Settings, listener: socket.socket, log: Log, when_ready: WhenReady | None) -> None:
+    stopping = asyncio.Event()
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(each) is not signal.SIG_IGN or each is not signal.SIGHUP:  # as under nohup
+            asyncio.get_running_loop().add_signal_handler(each, stopping.set)
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+
+    async with open_service(settings) as service:
+        config = uvicorn.Config(
+            observed(make_app(service), service.traffic, log),
+            lifespan="off",
+            http=impatient(settings.stall_seconds),
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=math.ceil(settings.drain_seconds),
+        )
+        # Parsed records are many and short-lived; at the default threshold, collection costs as much as parsing.
+        gc.freeze()
+        gc.set_threshold(50_000)
+        server = _Server(config)
+        serving = asyncio.create_task(server.serve([listener]))
+        serving.add_done_callback(lambda _: stopping.set())
+        try:
+            environment = await asyncio.to_thread(_write_postman_environment, settings, url)
+            with announced(settings.private_dir, url, admin_token(settings)):
+                if when_ready is None:
+                    print(_greeting(settings, url, environment), flush=True)
+                if when_ready is None or await when_ready(url):
+                    if sys.stdout.isatty():  # the link must not end up in a log
+                        link = await sign_in_link(service.store.database, url)
+                        print(f"Open the console (this link works once, for 10 minutes):\n  {link}", flush=True)
+                    await stopping.wait()
+        finally:
+            server.should_exit = True
+            await serving
+
+
+def _write_postman_environment(settings: Settings, url: str) -> Path:
+    values = [
+        {"key": "url", "value": url, "type": "default", "enabled": True},
+        {"key": "token", "value": admin_token(settings), "type": "secret", "enabled": True},
+    ]
+    path = settings.private_dir / "postman_environment.json"
+    write_private(path, json.dumps({"name": "Cubemill", "values": values}, indent=2))
+    return path
+
+
+def _greeting(settings: Settings, url: str, environment: Path) -> str:
+    token = (
+        "$CUBEMILL_ADMIN_TOKEN" if settings.admin_token else f"$(cat {shlex.quote(str(admin_token_path(settings)))})"
+    )
+    example = bundled("examples") / "attendance/specs/attendance.yaml"
+    return f"""Cubemill is listening on {url}
+  API reference        {url}/docs
+  Postman environment  {environment}
+Next, register the example's event:
+  curl {url}/spec/event -H "Authorization: Bearer {token}" \\
+    -H 'Content-Type: application/yaml' --data-binary @{shlex.quote(str(example))}"""

@@ -1,0 +1,94 @@
+"""The parts of a running service, joined together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from cubemill.access import Access
+from cubemill.core.limits import ConcurrencyLimit
+from cubemill.core.settings import Settings
+from cubemill.ingestion.receive.json_requests import GroupCommitter
+from cubemill.ingestion.receive.uploads import UploadReceiver
+from cubemill.monitoring import webhook
+from cubemill.monitoring.request_log import Traffic
+from cubemill.runtime.secret_files import admin_token, credentials_key
+from cubemill.runtime.worker import cluster_of, run_jobs
+from cubemill.sources.credentials import Vault
+from cubemill.sources.pull.job import Puller
+from cubemill.spec.catalog import Catalog
+from cubemill.spec.registry import CatalogCache
+from cubemill.store.context import Store, folders_of
+from cubemill.store.db.embedded import embedded_postgres
+from cubemill.store.db.pool import open_database
+from cubemill.store.files.bucket import BucketFolders
+from cubemill.store.jobs.queue import Wakeup
+from cubemill.transformer.load.loader import Loader
+from cubemill.transformer.runs import Runner
+from cubemill.transformer.schema.spec_changes import SpecService
+
+_THREADS_WITH_A_BUCKET = 32  # most of them only wait for it
+
+
+@dataclass(frozen=True)
+class Service:
+    store: Store
+    access: Access
+    catalogs: CatalogCache
+    specs: SpecService
+    requests: GroupCommitter
+    uploads: UploadReceiver
+    loader: Loader
+    runner: Runner
+    puller: Puller
+    probes: ConcurrencyLimit
+    dry_runs: ConcurrencyLimit
+    queries: ConcurrencyLimit
+    exports: ConcurrencyLimit
+    traffic: Traffic
+
+    async def catalog(self) -> Catalog:
+        async with self.store.database.connection() as connection:
+            return await self.catalogs.current(connection)
+
+
+@asynccontextmanager
+async def open_service(settings: Settings) -> AsyncIterator[Service]:
+    """The jobs start by taking up whatever an earlier service left unfinished."""
+    folders = await asyncio.to_thread(folders_of, settings)
+    if isinstance(folders, BucketFolders):
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS_WITH_A_BUCKET))
+        await asyncio.to_thread(folders.bucket.probe_for_operator)
+    await asyncio.to_thread(settings.private_dir.mkdir, mode=0o700, exist_ok=True)
+    access = await asyncio.to_thread(lambda: Access(admin_token(settings), settings))
+    vault = Vault(await asyncio.to_thread(credentials_key, settings))
+    async with AsyncExitStack() as stack:
+        url = settings.database_url or await stack.enter_async_context(embedded_postgres(settings.private_dir))
+        database = await stack.enter_async_context(open_database(url, settings.takeover_seconds))
+        store = Store(settings, database, folders, Wakeup())
+        catalogs = CatalogCache()
+        loader, specs, uploads = Loader(store, catalogs), SpecService(store, catalogs), UploadReceiver(store, catalogs)
+        service = Service(
+            store,
+            access,
+            catalogs,
+            specs,
+            GroupCommitter(store, catalogs),
+            uploads,
+            loader,
+            Runner(store, catalogs, loader),
+            Puller(store, catalogs, vault, uploads, specs, loader, webhook.queue if settings.webhook_url else None),
+            ConcurrencyLimit("probes", at_once=4, waiting=8),
+            ConcurrencyLimit("dry runs", at_once=2, waiting=16),
+            ConcurrencyLimit("queries", at_once=6, waiting=200),
+            ConcurrencyLimit("exports", at_once=4, waiting=0),
+            Traffic(),
+        )
+        cluster = await asyncio.to_thread(cluster_of, settings, url)
+        jobs = asyncio.create_task(run_jobs(store, catalogs, uploads, service.runner, service.puller, cluster))
+        try:
+            yield service
+        finally:
+            jobs.cancel()
+            await asyncio.wait([jobs])

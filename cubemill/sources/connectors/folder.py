@@ -1,0 +1,70 @@
+"""Files in a folder of the service's own machine, below a root that the operator has allowed."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from cubemill.core.errors import Invalid
+from cubemill.core.settings import MIB
+from cubemill.ingestion.receive.inbox import is_being_written
+from cubemill.sources.connectors.base import FilesConfig, Item, Pull, SourceFault, Writer
+
+
+class Config(FilesConfig, frozen=True, kw_only=True):
+    path: str
+
+    def __post_init__(self) -> None:
+        if not Path(self.path).is_absolute():
+            raise ValueError("path must be absolute, such as /srv/exports")
+
+
+def check(config: Config, pull: Pull) -> None:
+    path = Path(config.path).resolve()
+    if not any(path.is_relative_to(root.resolve()) for root in pull.settings.source_allowed_paths):
+        raise Invalid(f"The path {config.path} is not below a folder listed in CUBEMILL_SOURCE_ALLOWED_PATHS")
+
+
+@contextmanager
+def connect(config: Config, pull: Pull) -> Iterator["Folder"]:
+    if not (root := Path(config.path).resolve()).is_dir():
+        raise SourceFault(f"There is no folder {config.path} on the service's machine")
+    yield Folder(root, pull)
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Links are not followed, because they could lead out of the allowed folders."""
+
+    root: Path
+    pull: Pull
+
+    def items(self) -> Iterator[Item]:
+        waiting = [self.root]
+        while waiting:
+            self.pull.wait()
+            for entry in sorted(os.scandir(waiting.pop()), key=lambda entry: entry.name):
+                if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+                    waiting.append(Path(entry))
+                elif entry.is_file(follow_symlinks=False):
+                    with suppress(FileNotFoundError):
+                        status = entry.stat(follow_symlinks=False)
+                        path = Path(entry).relative_to(self.root).as_posix()
+                        modified = datetime.fromtimestamp(status.st_mtime, UTC)
+                        yield Item(path, _version(status), status.st_size, modified, may_grow=True)
+
+    def fetch(self, item: Item, out: Writer) -> None:
+        with (self.root / item.path).open("rb") as file:
+            is_closed = not is_being_written(file)
+            while is_closed and _version(os.fstat(file.fileno())) == item.version:
+                if out.size == item.size or not (chunk := file.read(MIB)):
+                    return
+                out.write(chunk)
+        raise FileNotFoundError(item.path)
+
+
+def _version(status: os.stat_result) -> str:
+    """A copy that keeps its size and time stamp still moves `st_ctime`."""
+    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"

@@ -1,0 +1,1 @@
+"""The connectors for S3, Azure Blob Storage and GCS."""

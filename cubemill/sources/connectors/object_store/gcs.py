@@ -1,0 +1,77 @@
+"""Objects in Google Cloud Storage."""
+
+from base64 import urlsafe_b64encode
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+
+import msgspec
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import padding, rsa
+from obstore.store import GCSStore
+
+from cubemill.core.errors import Invalid
+from cubemill.sources.connectors.base import Pull
+from cubemill.sources.connectors.object_store.base import Bucket, BucketConfig, Name, Transport, opened
+
+if TYPE_CHECKING:
+    from obstore.store import GCSCredential
+
+_SCOPE = "https://www.googleapis.com/auth/devstorage.read_only"
+
+
+class Config(BucketConfig, frozen=True, kw_only=True):
+    bucket: Name
+
+
+class _ServiceAccount(msgspec.Struct, frozen=True):
+    client_email: str
+    private_key_id: str
+    private_key: str
+
+
+def check(config: Config, pull: Pull) -> None:
+    if not config.anonymous:
+        _service_account(pull)
+
+
+def connect(config: Config, pull: Pull) -> AbstractContextManager[Bucket]:
+    endpoint = config.endpoint or "https://storage.googleapis.com"
+
+    def store(transport: Transport) -> GCSStore:
+        return GCSStore(
+            config.bucket,
+            base_url=endpoint.rstrip("/"),
+            credential_provider=lambda: _credential(pull),
+            skip_signature=config.anonymous,
+            **transport,
+        )
+
+    return opened(config, pull, endpoint, store)
+
+
+def _service_account(pull: Pull) -> tuple[_ServiceAccount, rsa.RSAPrivateKey]:
+    try:
+        account = msgspec.json.decode(pull.secret("service_account_key"), type=_ServiceAccount)
+        key = serialization.load_pem_private_key(account.private_key.encode(), None)
+    except (ValueError, TypeError):
+        key = None
+    if not isinstance(key, rsa.RSAPrivateKey):
+        raise Invalid("service_account_key must be the whole text of the JSON key file of a service account")
+    return account, key
+
+
+def _credential(pull: Pull) -> "GCSCredential":
+    """A self-signed JWT. obstore would sign one too, but would send a token from the environment in its place."""
+    (account, key), now = _service_account(pull), datetime.now(UTC)
+    end, email = now + timedelta(hours=1), account.client_email
+    header = {"typ": "JWT", "alg": "RS256", "kid": account.private_key_id}
+    claims = {"iss": email, "sub": email, "scope": _SCOPE, "iat": int(now.timestamp()), "exp": int(end.timestamp())}
+    signed = _joined(msgspec.json.encode(header), msgspec.json.encode(claims))
+    token = f"{signed}.{_joined(key.sign(signed.encode(), padding.PKCS1v15(), hashes.SHA256()))}"
+    pull.conceal(token)
+    return {"token": token, "expires_at": end}
+
+
+def _joined(*parts: bytes) -> str:
+    return ".".join(urlsafe_b64encode(part).decode().rstrip("=") for part in parts)

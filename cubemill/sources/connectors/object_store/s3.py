@@ -1,0 +1,51 @@
+"""Objects in Amazon S3, or in a store that speaks its protocol."""
+
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from obstore.store import S3Store
+
+from cubemill.sources.connectors.base import Pull
+from cubemill.sources.connectors.object_store.base import Bucket, BucketConfig, Name, Transport, opened
+
+if TYPE_CHECKING:
+    from obstore.store import S3Credential
+
+
+class Config(BucketConfig, frozen=True, kw_only=True):
+    bucket: Name
+    region: Name = "us-east-1"
+
+
+def check(config: Config, pull: Pull) -> None:
+    if not config.anonymous:
+        _credential(pull)
+
+
+def connect(config: Config, pull: Pull) -> AbstractContextManager[Bucket]:
+    endpoint = config.endpoint or f"https://s3.{config.region}.amazonaws.com"
+
+    def store(transport: Transport) -> S3Store:
+        return S3Store(
+            config.bucket,
+            region=config.region,
+            aws_endpoint_url_s3=endpoint,
+            credential_provider=lambda: _credential(pull),
+            skip_signature=config.anonymous,
+            virtual_hosted_style_request=False,
+            s3_express=False,
+            request_payer=False,
+            server_side_encryption="AES256",  # which sends nothing on a read, where sse-c would send a key
+            **transport,
+        )
+
+    return opened(config, pull, endpoint, store)
+
+
+def _credential(pull: Pull) -> "S3Credential":
+    return {
+        "access_key_id": pull.secret("access_key_id"),
+        "secret_access_key": pull.secret("secret_access_key"),
+        "token": pull.secrets.get("session_token"),
+        "expires_at": None,
+    }

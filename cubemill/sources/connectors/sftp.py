@@ -1,0 +1,130 @@
+"""Files on an SFTP server that shows the expected host key. Nothing of the machine's own SSH set-up is used."""
+
+import asyncio
+import os
+import re
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import TypeVar, cast
+
+import asyncssh
+from asyncssh.constants import FILEXFER_TYPE_DIRECTORY, FILEXFER_TYPE_REGULAR
+
+from cubemill.core.errors import Invalid
+from cubemill.core.settings import MIB
+from cubemill.sources.connectors.base import Item, Pull, SourceFault, Writer
+from cubemill.sources.connectors.remote_dirs import Entry, Tree, TreeConfig, shown
+from cubemill.sources.net.sockets import Port, Server
+
+T = TypeVar("T")
+
+_PUBLIC_KEY = re.compile(r"(?:ssh|ecdsa)-\S+ +AAAA\S+")
+
+
+class Config(TreeConfig, frozen=True, kw_only=True):
+    port: Port = 22
+    username: str
+    host_key: str
+
+
+def check(config: Config, pull: Pull) -> None:
+    _host_keys(config)
+    if not _client_keys(pull):
+        pull.secret("password")
+
+
+@contextmanager
+def connect(config: Config, pull: Pull) -> Iterator["Site"]:
+    server = Server(config.host, config.port, pull, (asyncssh.Error,))
+    with asyncio.Runner() as runner, server.dial() as link:
+        session = _Session(server, runner)
+        login = asyncssh.connect(
+            sock=link,
+            known_hosts=(_host_keys(config), [], []),
+            username=config.username,
+            password=pull.secrets.get("password"),
+            client_keys=_client_keys(pull),
+            config=None,
+            agent_path=None,
+            gss_host=None,
+            x509_trusted_certs=None,
+            x509_trusted_cert_paths=[],
+        )
+        with server.asked_to("log in"):
+            try:
+                connection = session.wait_for(login)
+            except asyncssh.HostKeyNotVerifiable:
+                raise SourceFault(
+                    f"{server} shows another key than host_key. If its owner confirms a new one, put that in host_key"
+                ) from None
+        try:
+            with server.asked_to("start SFTP"):
+                client = session.wait_for(connection.start_sftp_client())
+            yield Site(config, session, client)
+        finally:
+            connection.abort()
+            session.wait_for(connection.wait_closed())
+
+
+def _host_keys(config: Config) -> list[asyncssh.SSHKey]:
+    try:
+        return [asyncssh.import_public_key(key) for key in _PUBLIC_KEY.findall(config.host_key) or [""]]
+    except asyncssh.KeyImportError:
+        raise Invalid(
+            "host_key must be the server's public key, such as 'ssh-ed25519 AAAA...'. "
+            "Get it from the server's owner, or with ssh-keyscan"
+        ) from None
+
+
+def _client_keys(pull: Pull) -> list[asyncssh.SSHKey] | None:
+    """Given an empty list in place of None, asyncssh would offer the keys in ~/.ssh."""
+    if "private_key" not in pull.secrets:
+        return None
+    try:
+        return [asyncssh.import_private_key(pull.secrets["private_key"], pull.secrets.get("passphrase"))]
+    except (asyncssh.KeyImportError, asyncssh.KeyEncryptionError) as error:
+        raise Invalid(f"The private_key of the source's data_credentials cannot be read: {error}") from None
+
+
+class _Session:
+    def __init__(self, server: Server, runner: asyncio.Runner) -> None:
+        self.server, self._runner = server, runner
+
+    def wait_for(self, answer: Awaitable[T]) -> T:
+        return self._runner.run(asyncio.wait_for(answer, self.server.pull.timeout_seconds))
+
+
+class Site:
+    def __init__(self, config: Config, session: _Session, client: asyncssh.SFTPClient) -> None:
+        self._server, self._wait_for, self._client = session.server, session.wait_for, client
+        self._tree = Tree(config, self._server.pull, self._entries_of)
+
+    def items(self) -> Iterator[Item]:
+        return self._tree.walk()
+
+    def fetch(self, item: Item, out: Writer) -> None:
+        path = self._tree.locations[item.path]
+        with self._server.asked_to(f"fetch {item.path}"):
+            try:
+                file: asyncssh.SFTPClientFile = self._wait_for(self._client.open(path, "rb"))
+            except asyncssh.SFTPNoSuchFile:
+                raise FileNotFoundError(item.path) from None
+            try:
+                while chunk := cast(bytes, self._wait_for(file.read(MIB))):
+                    out.write(chunk)
+                if _entry(path, self._wait_for(file.stat())).version != item.version:
+                    raise FileNotFoundError(item.path)
+            finally:
+                self._wait_for(file.close())
+
+    def _entries_of(self, folder: bytes) -> list[Entry]:
+        with self._server.asked_to(f"list {shown(folder)}"):
+            names = self._wait_for(self._client.readdir(folder))
+        kinds = (FILEXFER_TYPE_REGULAR, FILEXFER_TYPE_DIRECTORY)
+        return [_entry(os.fsencode(name.filename), name.attrs) for name in names if name.attrs.type in kinds]
+
+
+def _entry(name: bytes, facts: asyncssh.SFTPAttrs) -> Entry:
+    modified = None if facts.mtime is None else datetime.fromtimestamp(facts.mtime, UTC)
+    return Entry(name, facts.type == FILEXFER_TYPE_DIRECTORY, facts.size, modified)

@@ -1,0 +1,110 @@
+"""A source: what its maker stated, and how it stands."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
+
+from cubemill.core.errors import Invalid
+from cubemill.sources.connectors import source_type_of
+from cubemill.spec.model import Kind
+from cubemill.spec.names import checked_sql_name, sql_name
+from cubemill.spec.read_options import ReadOptions
+from cubemill.spec.violations import parse_as
+from cubemill.store.jobs.cron import time_zone
+from cubemill.store.jobs.scheduler import Schedule
+
+Name = Annotated[str, Meta(min_length=1, max_length=255)]
+Reference = Annotated[int, Meta(ge=0, le=2**56 - 1)]
+
+# Either place is natural for these, so both are accepted.
+_OF_THE_SOURCE = ("on_change", "allow_empty")
+_OF_THE_CONFIG = ("cursor_field", "id_field", "look_back")
+
+
+class Definition(Struct, frozen=True, forbid_unknown_fields=True):
+    name: Name
+    description: str | None = None
+    source_type: str | None = None
+    source_config: dict[str, Any] = {}
+    data_credentials: Reference | None = None
+    poll_schedule: str | None = None
+    timezone: str = "UTC"
+    after: Reference | None = None
+    ingestion_type: Kind = Kind.EVENT
+    ingestion_name: str | None = None
+    mode: Literal["INCREMENTAL", "FULL"] = "INCREMENTAL"
+    on_change: Literal["replace", "append"] | None = None
+    allow_empty: bool = False
+    force: bool = False
+    read: dict[str, Any] = {}
+
+    @classmethod
+    def parse(cls, stated: Mapping[str, Any]) -> "Definition":
+        """It may be unfinished: `source_config` is left to the connector, when the source is put to work."""
+        fields = dict(stated)
+        if isinstance(config := fields.get("source_config", {}), dict):
+            config = config | {name: fields.pop(name) for name in _OF_THE_CONFIG if name in fields}
+            fields |= {name: config.pop(name) for name in _OF_THE_SOURCE if name in config}
+            fields["source_config"] = config
+        definition = parse_as(fields, cls)
+        if definition.source_type is not None:
+            source_type_of(definition.source_type)
+        if definition.ingestion_name is not None:
+            checked_sql_name(definition.ingestion_name, definition.ingestion_type)
+        time_zone(definition.timezone)
+        if definition.poll_schedule:
+            _check_rule(Schedule(definition.name, definition.poll_schedule, definition.timezone))
+        ReadOptions.parse(definition.read, within=("read",))
+        return replace(definition, poll_schedule=definition.poll_schedule or None)
+
+    def fields(self) -> dict[str, Any]:
+        """As they would be stated."""
+        return asdict(self) | {"ingestion_type": self.ingestion_type.value}
+
+    @property
+    def is_full(self) -> bool:
+        return self.mode == "FULL"
+
+    @property
+    def target(self) -> str:
+        """The table of the spec that it feeds."""
+        return sql_name(self.ingestion_name or "")
+
+
+class Source(Struct, frozen=True):
+    id: int
+    definition: Definition
+    status: Literal["INIT", "ACTIVE", "PAUSED"]
+    owner: str
+    created_at: datetime
+    updated_at: datetime
+
+    @property
+    def schedule(self) -> Schedule | None:
+        stated = self.definition
+        if stated.poll_schedule is None:
+            return None
+        return Schedule(str(self.id), stated.poll_schedule, stated.timezone)
+
+    def __str__(self) -> str:
+        return f"source '{self.definition.name}' (id {self.id})"
+
+
+def _check_rule(schedule: Schedule) -> None:
+    if schedule.on_arrival:
+        raise Invalid("poll_schedule must be a cron expression, such as 0 0 6 * * ?; @arrival is for loads")
+    with naming_poll_schedule():
+        schedule.next_runs(1)
+
+
+@contextmanager
+def naming_poll_schedule() -> Iterator[None]:
+    """Puts the clock's complaints, which are worded for a pipeline, in a source's terms."""
+    try:
+        yield
+    except Invalid as error:
+        raise Invalid(str(error).replace("scheduled_at", "poll_schedule").removesuffix(", or '@arrival'")) from None

@@ -1,0 +1,1 @@
+"""Outgoing connections, all of which pass the allowlist."""

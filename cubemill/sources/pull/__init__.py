@@ -1,0 +1,1 @@
+"""One pull of a source: queued, fetched, submitted as files, and checkpointed."""

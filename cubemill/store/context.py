@@ -1,0 +1,34 @@
+"""The store as one value, to hand to whatever works on it."""
+
+from dataclasses import dataclass
+
+from cubemill.core.errors import Invalid
+from cubemill.core.settings import Settings
+from cubemill.store.db.pool import Database
+from cubemill.store.files.bucket import BucketFolders, OffloadFolders
+from cubemill.store.files.local import Folders
+from cubemill.store.jobs.queue import Wakeup
+
+
+@dataclass(frozen=True)
+class Store:
+    settings: Settings
+    database: Database
+    folders: Folders
+    wakeup: Wakeup
+
+
+def folders_of(settings: Settings) -> Folders:
+    """Blocks."""
+    if not (settings.files_url or settings.archive_url):
+        return Folders(settings.data_dir)
+    if settings.files_url and settings.archive_url:
+        raise Invalid("With CUBEMILL_FILES_URL every file is in a bucket already; unset CUBEMILL_ARCHIVE_URL")
+    try:
+        from cubemill.store.files.bucket_client import Bucket
+    except ImportError:
+        raise Invalid("Keeping files in a bucket needs an extra: pip install 'cubemill[cloud]'") from None
+    root, options = settings.data_dir, settings.bucket_options
+    if settings.files_url:
+        return BucketFolders(root, Bucket("CUBEMILL_FILES_URL", settings.files_url, options))
+    return OffloadFolders(root, Bucket("CUBEMILL_ARCHIVE_URL", settings.archive_url or "", options))

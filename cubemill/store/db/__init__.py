@@ -1,0 +1,1 @@
+"""Postgres: the connection pool, migrations, advisory locks and the embedded server."""

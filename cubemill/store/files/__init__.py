@@ -1,0 +1,1 @@
+"""The data folders, on a local disk or in a bucket."""

@@ -1,0 +1,158 @@
+"""The data folders: durable writes, appends and moves of files that the tracker names."""
+
+import fcntl
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import BinaryIO
+
+_ABANDONED_SECONDS = 24 * 3600
+
+
+class Folder(StrEnum):
+    """In the order that files pass through them."""
+
+    UNTRACKED = "untracked-files"
+    RECEIVED = "received-files"
+    INPUT = "input-files"
+    PROCESSING = "processing-files"
+    ARCHIVED = "archived-files"
+    ERROR = "error-files"
+    DELETED = "deleted-files"
+
+
+class TempFile:
+    """A file being written. Nothing else sees it until it is published."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.file = path.open("w+b")
+        fcntl.flock(self.file, fcntl.LOCK_EX)  # shows that its writer is alive
+
+    def make_durable(self) -> None:
+        self.file.flush()
+        os.fsync(self.file.fileno())
+
+    def discard(self) -> None:
+        """Does no harm to a draft that has been published."""
+        self.path.unlink(missing_ok=True)
+        with suppress(OSError):  # closing flushes, which fails on a full disk
+            self.file.close()
+
+
+class Folders:
+    """Every method blocks, so call it from a thread."""
+
+    _ON_DISK: tuple[Folder, ...] = tuple(Folder)
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._drafts = root / Folder.RECEIVED / ".drafts"
+        for folder in self._ON_DISK:
+            (root / folder).mkdir(parents=True, exist_ok=True)
+        self._drafts.mkdir(exist_ok=True)
+        sync_directory(root)
+
+    def temp_file(self) -> TempFile:
+        return TempFile(self._drafts / secrets.token_hex(16))
+
+    def commit(self, temp_file: TempFile, folder: Folder, name: str) -> None:
+        """A name must have one writer in all its life, or a paused one could replace what another committed."""
+        temp_file.make_durable()
+        temp_file.path.rename(self._root / folder / name)
+        sync_directory(self._root / folder)
+
+    def append(self, folder: Folder, name: str, committed: int, content: bytes) -> None:
+        """Durably adds `content` to a file that ends at `committed`; to any other, raises `FileNotFoundError`.
+
+        No byte is ever written twice, as the writer of a torn tail may be paused, not dead.
+        """
+        path = self._root / folder / name
+        with path.open("r+b" if committed else "ab") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise no_such_end(name) from None
+            if file.seek(0, os.SEEK_END) != committed:
+                raise no_such_end(name)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if not committed:
+            sync_directory(path.parent)
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[BinaryIO]:
+        """The file, wherever it is. It stays readable if it is moved meanwhile."""
+        for folder in Folder:
+            try:
+                file = (self._root / folder / name).open("rb")
+            except FileNotFoundError:
+                continue
+            with file:
+                yield file
+            return
+        raise no_such_file(name)
+
+    def move(self, name: str, home: Folder, committed: int | None = None) -> None:
+        """Brings the file to `home` from wherever it is, cutting off any torn tail."""
+        if (path := self._find(name)) is None:
+            return
+        if committed is not None and path.stat().st_size > committed:
+            os.truncate(path, committed)
+        if path.parent.name != home:
+            path.rename(self._root / home / name)
+            sync_directory(self._root / home)
+
+    def _find(self, name: str) -> Path | None:
+        return next((path for folder in Folder if (path := self._root / folder / name).exists()), None)
+
+    def remove(self, name: str) -> None:
+        """Durably removes the file from every folder that has it."""
+        self.discard(name)
+
+    def discard(self, name: str) -> None:
+        """Removes what may have been written under a name to which nothing was committed."""
+        for folder in Folder:
+            with suppress(FileNotFoundError):
+                (self._root / folder / name).unlink()
+                sync_directory(self._root / folder)
+
+    def names_in(self, *folders: Folder) -> list[str]:
+        return [path.name for folder in folders for path in (self._root / folder).iterdir()]
+
+    def check_writable(self) -> None:
+        probe = self.temp_file()
+        try:
+            probe.file.write(b".")
+            probe.file.flush()
+        finally:
+            probe.discard()
+
+    def remove_abandoned_temp_files(self) -> None:
+        """An empty one may be so new that its writer has not locked it yet."""
+        for path in self._drafts.iterdir():
+            with suppress(FileNotFoundError, BlockingIOError), path.open("rb") as file:
+                if (status := path.stat()).st_size or status.st_mtime < time.time() - _ABANDONED_SECONDS:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    path.unlink()
+
+
+def no_such_file(name: str) -> FileNotFoundError:
+    return FileNotFoundError(f"{name} is no longer in the data folders")
+
+
+def no_such_end(name: str) -> FileNotFoundError:
+    return FileNotFoundError(f"{name} does not end at its committed length")
+
+
+def sync_directory(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

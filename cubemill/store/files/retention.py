@@ -1,0 +1,39 @@
+"""The retention period: a finished file's parts are removed, and its tracker entry and loaded rows stay."""
+
+import asyncio
+
+from cubemill.store.context import Store
+from cubemill.store.db.pool import named_queries, row_as
+from cubemill.store.tracker.model import Artifact, File
+
+SQL = named_queries(__file__)
+
+_NOTE = "The retention period has removed the file's copies, so it cannot be re-ingested or downloaded."
+
+
+async def expire_files(store: Store) -> None:
+    """No move leads from a finished state back to a waiting one, so a file that is due stays safe to remove."""
+    if store.settings.retention_days is None:
+        return
+    async with store.database.connection() as connection:
+        for (pid,) in await connection.fetch(SQL["due"], store.settings.retention_days):
+            async with connection.transaction():  # the row's lock keeps the parts from being moved meanwhile
+                if row := await connection.fetchrow(SQL["expire"], pid, _NOTE):
+                    await asyncio.to_thread(_remove_parts, store, row_as(File, row))
+
+
+async def why_gone(store: Store, file: File) -> str:
+    """The sentence for a file of which a part cannot be found."""
+    async with store.database.connection() as connection:
+        expired_at = await connection.fetchval(SQL["expired_at"], file.pid)
+    if expired_at is None:
+        return f"The copy of {file} is no longer kept in the data folders"
+    return (
+        f"The copy of {file} is no longer kept: the retention period (CUBEMILL_RETENTION_DAYS) "
+        f"removed it on {expired_at:%Y-%m-%d}"
+    )
+
+
+def _remove_parts(store: Store, file: File) -> None:
+    for artifact in Artifact:
+        store.folders.remove(file.name(artifact))

@@ -1,0 +1,84 @@
+"""The clock for jobs. It knows only names and times; what a name does is handed to it."""
+
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from enum import StrEnum
+from functools import lru_cache
+from itertools import islice
+
+from msgspec import Struct
+
+from cubemill.core.errors import Invalid
+from cubemill.store.db.pool import Connection, Database, named_queries, row_as
+from cubemill.store.jobs.cron import Cron, time_zone
+
+SQL = named_queries(__file__)
+
+ARRIVAL = "@arrival"
+
+
+class ScheduleTable(StrEnum):
+    """The table that holds the schedules of one kind of job."""
+
+    LOADS = "schedules"
+    POLLS = "polls"
+    SHIPMENTS = "shipping_schedules"
+
+    def query(self, name: str) -> str:
+        return SQL[name].format(self)
+
+
+class Schedule(Struct, frozen=True):
+    name: str
+    scheduled_at: str
+    timezone: str = "UTC"
+    paused: bool = False
+
+    @property
+    def on_arrival(self) -> bool:
+        return self.scheduled_at.strip().lower() == ARRIVAL
+
+    def next_runs(self, count: int = 3, after: datetime | None = None) -> tuple[datetime, ...]:
+        if self.on_arrival or self.paused:
+            return ()
+        return _ticks(self.scheduled_at, self.timezone, (after or datetime.now(UTC)).replace(microsecond=0), count)
+
+    def check(self) -> None:
+        time_zone(self.timezone)
+        if not self.on_arrival and not self.paused and not self.next_runs(1):
+            raise Invalid(f"scheduled_at '{self.scheduled_at}' names no time in the future")
+
+
+@lru_cache(maxsize=256)
+def _ticks(text: str, timezone: str, after: datetime, count: int) -> tuple[datetime, ...]:
+    return tuple(islice(Cron.parse(text, timezone).times_after(after), count))
+
+
+async def put(connection: Connection, schedule: Schedule, schedule_table: ScheduleTable = ScheduleTable.LOADS) -> None:
+    schedule.check()
+    next_run = next(iter(schedule.next_runs(1)), None)
+    await connection.execute(
+        schedule_table.query("put"), schedule.name, schedule.scheduled_at, schedule.timezone, schedule.paused, next_run
+    )
+
+
+async def remove(connection: Connection, name: str, schedule_table: ScheduleTable = ScheduleTable.LOADS) -> None:
+    await connection.execute(schedule_table.query("remove"), name)
+
+
+async def fire_due(
+    database: Database,
+    fire: Callable[[Connection, str], Awaitable[None]],
+    schedule_table: ScheduleTable = ScheduleTable.LOADS,
+) -> None:
+    """Calls `fire` for each name that is due, in the transaction that moves its time on.
+
+    So a tick fires once among all services, and ticks missed while none ran are made up by one.
+    """
+    async with database.connection() as connection:
+        for due in await connection.fetch(schedule_table.query("due")):
+            async with connection.transaction():
+                if row := await connection.fetchrow(schedule_table.query("claim"), due["name"]):
+                    upcoming = row_as(Schedule, row).next_runs(1, after=row["now"])
+                    await connection.execute(schedule_table.query("advance"), due["name"], next(iter(upcoming), None))
+                    await fire(connection, due["name"])

@@ -1,0 +1,1 @@
+"""The file tracker: one row for each file, which holds its state."""

@@ -1,0 +1,152 @@
+"""A tracked file: its states, the moves between them, its parts, and the folder where each part belongs."""
+
+import re
+from datetime import datetime
+from enum import Enum, StrEnum
+from typing import Any
+
+from msgspec import Struct, field
+
+from cubemill.store.files.local import Folder
+
+
+class Status(StrEnum):
+    VALIDATING = "Upload_in_progress"
+    UPLOADED = "Uploaded"
+    PROCESSING = "Processing"
+    LOADED = "Ready_to_archive"
+    ARCHIVED = "Archived"
+    ERROR = "Error"
+    DELETED = "Deleted"
+
+
+MOVES = {
+    Status.VALIDATING: {Status.UPLOADED, Status.ERROR, Status.DELETED},
+    Status.UPLOADED: {Status.PROCESSING, Status.DELETED},
+    Status.PROCESSING: {Status.UPLOADED, Status.LOADED, Status.ERROR, Status.DELETED},
+    Status.LOADED: {Status.ARCHIVED, Status.DELETED},
+    Status.ARCHIVED: {Status.DELETED},
+    Status.ERROR: {Status.DELETED},
+    Status.DELETED: set(),
+}
+
+_HOME_OF_LANDED = {
+    Status.VALIDATING: Folder.INPUT,
+    Status.UPLOADED: Folder.INPUT,
+    Status.PROCESSING: Folder.PROCESSING,
+    Status.LOADED: Folder.ARCHIVED,
+    Status.ARCHIVED: Folder.ARCHIVED,
+    Status.ERROR: Folder.ERROR,
+    Status.DELETED: Folder.DELETED,
+}
+
+
+class Artifact(Enum):
+    """What is kept on disk for a file."""
+
+    ORIGINAL = ".original"  # the bytes as received
+    ACCEPTED = ".csv"  # the accepted rows
+    REJECTS = ".errors.csv"  # the rejected rows
+    VIOLATIONS = ".faults.csv"  # why each was rejected
+
+
+class FileStats(Struct):
+    """How much of a file has been checked and written. The sizes are the committed lengths of its parts."""
+
+    accepted: int = 0
+    rejected: int = 0
+    original_size: int = 0
+    accepted_size: int = field(default=0, name="landed_size")
+    rejects_size: int = 0
+    violations_size: int = field(default=0, name="faults_size")
+    accepted_crc: int = field(default=0, name="landed_crc")
+    requests: int = 0
+
+    def size(self, artifact: Artifact) -> int:
+        size: int = getattr(self, f"{artifact.name.lower()}_size")
+        return size
+
+    def grow(self, artifact: Artifact, by: int) -> None:
+        setattr(self, f"{artifact.name.lower()}_size", self.size(artifact) + by)
+
+
+class Step(Struct, frozen=True):
+    status: Status
+    at: datetime
+
+
+class File(Struct, frozen=True, kw_only=True):
+    """A row of `ingestion.file_tracker`, whose columns the first migration explains."""
+
+    pid: int
+    uploaded_file_name: str
+    system_file_name: str
+    ingestion_type: str
+    ingestion_name: str
+    file_status: Status
+    created_at: datetime
+    updated_at: datetime
+    spec_id: int | None
+    version: int
+    position: int
+    sender: str
+    sends_only: bool
+    stats: FileStats = field(name="tally")
+    open: bool
+    held: bool
+    filed: bool
+    options: dict[str, Any]
+    force: bool
+    replaces: int | None
+    parent: int | None
+    error: str | None
+    notes: tuple[str, ...]
+    history: tuple[Step, ...]
+
+    @property
+    def is_loaded(self) -> bool:
+        return self.file_status in (Status.LOADED, Status.ARCHIVED)
+
+    @property
+    def is_finished(self) -> bool:
+        """No move leads from here back to a waiting state."""
+        return self.file_status in (Status.ARCHIVED, Status.ERROR, Status.DELETED)
+
+    def name(self, artifact: Artifact) -> str:
+        """Of the client's file name, only a harmless extension is used."""
+        ending: str = artifact.value
+        if artifact is not Artifact.ORIGINAL:
+            return self.system_file_name.removesuffix(".csv") + ending
+        extension = re.search(r"\.[a-z0-9]{1,8}(\.gz)?\Z", self.uploaded_file_name.lower())
+        return self.system_file_name.partition(".")[0] + ending + (extension[0] if extension else "")
+
+    def artifact_named(self, name: str) -> Artifact | None:
+        return next((artifact for artifact in Artifact if self.name(artifact) == name), None)
+
+    def folder_for(self, artifact: Artifact) -> Folder:
+        landed = _HOME_OF_LANDED[self.file_status]
+        if artifact is Artifact.ACCEPTED:
+            return landed
+        if artifact is Artifact.ORIGINAL:
+            return Folder.RECEIVED if landed in (Folder.INPUT, Folder.PROCESSING) else landed
+        return Folder.DELETED if landed is Folder.DELETED else Folder.ERROR
+
+    def __str__(self) -> str:
+        return f"{self.uploaded_file_name} (pid {self.pid})"
+
+
+def folder_route(name: str) -> list[Folder]:
+    """The folders that a part of this name may pass through, in order."""
+    if Artifact.ORIGINAL.value in name:
+        first = [Folder.RECEIVED, Folder.ARCHIVED]
+    elif name.endswith((Artifact.REJECTS.value, Artifact.VIOLATIONS.value)):
+        first = []
+    else:
+        first = [Folder.INPUT, Folder.PROCESSING, Folder.ARCHIVED]
+    return [*first, Folder.ERROR, Folder.DELETED, Folder.UNTRACKED]
+
+
+def pid_in(name: str) -> int | None:
+    """Of the file that this would be a part of, if the name is one that we might have made."""
+    found = re.match(r"[^.]+_([0-9]{1,18})_[0-9a-f]{6}(\.[0-9]+)?\.(csv|original|errors|faults)\b", name)
+    return int(found[1]) if found else None

@@ -1,0 +1,192 @@
+"""The file tracker: the truth about every file, which the folders are brought into line with."""
+
+import asyncio
+import secrets
+from collections.abc import Sequence
+from datetime import datetime
+
+import asyncpg
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from cubemill.core.errors import Conflict, NotFound
+from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.files.local import Folders
+from cubemill.store.tracker.model import MOVES, Artifact, File, FileStats, Status
+
+SQL = named_queries(__file__)
+
+
+class SpecReference(Struct, frozen=True):
+    id: int
+    version: int
+    kind: str
+    name: str
+    table: str
+
+
+class Origin(Struct, frozen=True):
+    """Where a pulled file came from."""
+
+    source_id: int
+    path: str
+    pull_id: int
+    snapshot: int | None = None
+
+
+class NewFile(Struct, frozen=True, kw_only=True):
+    """What is known of a file when it is accepted."""
+
+    file_name: str
+    spec: SpecReference
+    sender: str
+    status: Status
+    stats: FileStats
+    digest: bytes | None = None
+    options: object = {}
+    force: bool = False
+    replaces: File | None = None
+    origin: Origin | None = None
+    sends_only: bool = False
+
+
+class Search(Struct, frozen=True):
+    """Which files to list. `file_name` is the uploaded name or the system name."""
+
+    pid: int | None = None
+    file_name: str | None = None
+    ingestion_type: str | None = None
+    ingestion_name: str | None = None
+    file_status: Status | None = None
+    sender: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    spec_ids: list[int] | None = None
+
+
+def files_of(rows: Sequence[asyncpg.Record]) -> list[File]:
+    return [row_as(File, row) for row in rows]
+
+
+async def add(connection: Connection, arrival: NewFile) -> File:
+    """Call this under the spec's intake lock, which makes the order of pids the order of acceptance."""
+    rows = await connection.fetch(
+        SQL["add"],
+        arrival.file_name,
+        arrival.spec.table,
+        secrets.token_hex(3),  # so that a new database can never overwrite the files of an old one
+        arrival.spec.kind,
+        arrival.spec.name,
+        arrival.status,
+        arrival.spec.id,
+        arrival.spec.version,
+        arrival.replaces and arrival.replaces.position,
+        arrival.sender,
+        arrival.stats,
+        arrival.digest,
+        arrival.options,
+        arrival.force,
+        arrival.replaces and arrival.replaces.pid,
+        arrival.replaces and arrival.replaces.parent,
+        *(astuple(arrival.origin) if arrival.origin else [None] * len(Origin.__struct_fields__)),
+        arrival.sends_only,
+    )
+    return files_of(rows)[0]
+
+
+async def get(connection: Connection, pid: int, *, lock: bool = False) -> File:
+    row = await connection.fetchrow(SQL["lock" if lock else "get"], pid)
+    if row is None:
+        raise NotFound(f"No file has the pid {pid}")
+    return row_as(File, row)
+
+
+async def search(connection: Connection, wanted: Search, limit: int | None = None, offset: int = 0) -> list[File]:
+    """The matching files, newest first."""
+    filters = [getattr(wanted, name) for name in wanted.__struct_fields__]
+    async with connection.transaction():
+        await connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")  # drops unused filters
+        return files_of(await connection.fetch(SQL["search"], *filters, limit, offset))
+
+
+async def move(connection: Connection, file: File, to: Status, *, error: str | None = None, held: bool = False) -> File:
+    """Changes a file's state, provided that nobody else has changed it since `file` was read."""
+    if to not in MOVES[file.file_status]:
+        raise Conflict(f"{file} is {file.file_status} and cannot become {to}")
+    row = await connection.fetchrow(SQL["move"], file.pid, file.file_status, to, error, held)
+    if row is None:
+        raise Conflict(f"{file} is no longer {file.file_status}; ask for its status and try again")
+    return row_as(File, row)
+
+
+async def hold(connection: Connection, file: File) -> None:
+    """Has runs pass by a file in Processing."""
+    await connection.execute(SQL["hold"], file.pid)
+
+
+async def record(connection: Connection, pid: int, version: int, stats: FileStats, notes: Sequence[str]) -> File:
+    """Commits what has been written to a file's parts."""
+    return files_of(await connection.fetch(SQL["record"], pid, version, stats, notes))[0]
+
+
+async def close_open_files(connection: Connection, spec_ids: Sequence[int], sender: str | None = None) -> None:
+    """Ends appending to the files that gather JSON requests."""
+    await connection.execute(SQL["close"], spec_ids, sender)
+
+
+async def check_removable(connection: Connection, file: File, *, all_requests: bool, replacing: bool) -> None:
+    """Refuses to take a file's rows away where that would lose, or count twice, more than was meant."""
+    if file.file_status is Status.DELETED:
+        raise Conflict(f"{file} has been deleted or replaced already")
+    if file.stats.requests > 1 and not all_requests:
+        raise Conflict(f"{file} holds {file.stats.requests} JSON requests; add all_requests=true to take them all")
+    if replacing and (mended := await corrections_of(connection, file.pid)):
+        raise Conflict(
+            f"{mended[0]} holds mended rows of {file}, which a replacement would count twice; delete it first"
+        )
+
+
+async def original_of(connection: Connection, file: File, pid: int | None) -> File | None:
+    """The file with this pid, if it could be the one whose rejected rows `file` mends."""
+    row = await connection.fetchrow(SQL["get"], pid) if pid and pid < file.pid else None
+    return row_as(File, row) if row and row["spec_id"] == file.spec_id else None
+
+
+async def corrections_of(connection: Connection, pid: int) -> list[File]:
+    """The files, loaded or waiting, that were made from this one's rejected rows, or from theirs in turn."""
+    return files_of(await connection.fetch(SQL["mended_copies"], pid))
+
+
+async def others_in_place(connection: Connection, file: File) -> list[File]:
+    """The files, now locked, that this one replaces: a position in the order holds one loaded file at most."""
+    return files_of(await connection.fetch(SQL["others_in_place"], file.position, file.pid))
+
+
+async def fetched_as(connection: Connection, source_id: int, spec_id: int, path: str) -> File | None:
+    """The file that stands for what the source last had under this path."""
+    row = await connection.fetchrow(SQL["fetched_as"], source_id, spec_id, path)
+    return row_as(File, row) if row else None
+
+
+async def pending_moves(connection: Connection) -> list[int]:
+    return [row["pid"] for row in await connection.fetch(SQL["misfiled"])]
+
+
+async def sync_folders(connection: Connection, folders: Folders, pid: int) -> None:
+    """Moves a file's parts to the folders that its state calls for; a loaded file is then archived."""
+    async with connection.transaction():
+        file = await get(connection, pid, lock=True)
+        if file.filed:  # as is every file that may yet be written to
+            return
+
+        def move_parts() -> None:
+            for artifact in Artifact:
+                if file.stats.size(artifact) or artifact is Artifact.ORIGINAL:
+                    folders.move(file.name(artifact), file.folder_for(artifact), file.stats.size(artifact))
+                else:  # an attempt that was never committed may have left it
+                    folders.discard(file.name(artifact))
+
+        await asyncio.to_thread(move_parts)
+        if file.file_status is Status.LOADED:
+            await move(connection, file, Status.ARCHIVED)
+        await connection.execute(SQL["filed"], pid)

@@ -1,0 +1,1 @@
+"""Writing accepted rows, rejected rows and the reasons for rejection."""

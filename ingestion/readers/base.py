@@ -1,0 +1,87 @@
+"""What every reader is given, and the tables and batches that it gives back."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, TypeAlias
+
+import polars as pl
+
+from cubemill.core.errors import Invalid
+from cubemill.core.settings import Settings
+from cubemill.ingestion.readers.headers import HeaderMatcher
+from cubemill.spec.read_options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Rows of cells, as text."""
+
+    columns: Sequence[pl.Series]  # one for each of the table's names
+    rows: pl.Series  # each row's number, as a spreadsheet shows it
+    surplus: pl.Series | None = None  # what a row has beyond its last column
+    # By position, the cells that were numbers in the file itself: `1.234` there is never a thousand and more.
+    exact: Mapping[int, pl.Series] = field(default_factory=dict)
+    # By position, the cells that hold an error in place of a value, such as a workbook's `#DIV/0!`.
+    broken: Mapping[int, pl.Series] = field(default_factory=dict)
+
+    def filter(self, keep: pl.Series) -> "Cells":
+        return Cells(
+            [column.filter(keep) for column in self.columns],
+            self.rows.filter(keep),
+            None if self.surplus is None else self.surplus.filter(keep),
+            {position: mask.filter(keep) for position, mask in self.exact.items()},
+            {position: mask.filter(keep) for position, mask in self.broken.items()},
+        )
+
+
+@dataclass(frozen=True)
+class Records:
+    """JSON values, which are taken as typed."""
+
+    values: list[Any]
+    rows: Sequence[int]
+    broken: Mapping[int, str] = field(default_factory=dict)  # by index, why a value is only the text of a record
+
+
+Batch: TypeAlias = Cells | Records
+
+
+@dataclass(frozen=True)
+class Table:
+    """One table of a file. `batches` starts from the top each time that it is called."""
+
+    names: Sequence[str]  # its header; for records, the keys that they use
+    batches: Callable[[], Iterator[Batch]]
+    sheet: str | None = None
+    member: str | None = None
+    notes: Sequence[str] = ()
+    decimal: str | None = None  # the decimal mark that the format itself suggests
+    of_records: bool = False
+
+    @property
+    def label(self) -> str:
+        return "/".join(filter(None, [self.member, self.sheet]))
+
+
+@dataclass(frozen=True)
+class ReadContext:
+    options: ReadOptions
+    settings: Settings
+    matcher: HeaderMatcher
+    closing: ExitStack  # holds what must stay open until the last batch has been read
+
+    def check_width(self, width: int) -> None:
+        if width > self.settings.max_columns:
+            raise Invalid(self.settings.limit_message("max_columns", f"A table of {width:,} columns"))
+
+
+Reader: TypeAlias = Callable[[BinaryIO, ReadContext], list[Table]]
+
+
+def row_numbers(first: int, count: int) -> pl.Series:
+    return pl.Series("_row", range(first, first + count), pl.Int64)
+
+
+def title_notes(header_row: int) -> list[str]:
+    return [f"The header is in row {header_row}; the rows above it were skipped."] if header_row > 1 else []

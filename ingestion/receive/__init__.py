@@ -1,0 +1,1 @@
+"""The ways in: uploads, JSON requests and the inbox folder."""

@@ -1,0 +1,1 @@
+"""Deciding which rows are accepted and which are rejected."""

@@ -1,0 +1,14 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.access.callers import holding, new_token
+
+
+@pytest.fixture
+def caller(service):
+    """Gives the shared service as a new token of a role sees it."""
+    with ExitStack() as closing:
+        yield lambda role, **stated: closing.enter_context(
+            holding(service, new_token(service, role, **stated)["token"])
+        )

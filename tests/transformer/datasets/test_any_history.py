@@ -1,0 +1,259 @@
+"""Whatever is sent, replaced, deleted or redefined, every table equals what `oracle` computes from scratch.
+
+For a longer search: `HISTORIES=100 pytest tests/transformer/test_any_history.py`.
+"""
+
+import json
+import os
+import random
+from collections import Counter
+from decimal import Decimal
+from fractions import Fraction
+
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+
+from cubemill.transformer.sql.temp_tables import MANY
+from tests.harness import schema, unique
+from tests.transformer import oracle
+
+SCHOOLS, BLOCKS, ZONES = ["s1", "s2", "s3", "007", None], ["b1", "b2", "b3"], [1, 2, None]
+FIELDS = {
+    "id": ("integer", range(8)),
+    "date": ("date", ["2023-12-31", "2024-01-01", "2024-01-07", "2024-02-29", None]),
+    "at": ("date-time", ["2024-01-31T23:30:00+00:00", "2024-02-01T00:00:00+00:00", None]),
+    "school": ("string", SCHOOLS),
+    "grade": ("integer", [5, 6, 7, None]),
+    "present": ("integer", [0, 1, 7, -7, 2**63 - 1, None]),
+    "marked": ("integer", [0, 0, 3, None]),
+    "score": ("number", [Decimal("0.1"), Decimal("0.10"), Decimal("2.675"), Decimal("-1"), None]),
+    "block": ("string", BLOCKS),
+    "rural": ("boolean", [True, False, None]),
+    "seats": ("integer", [10, 25, None]),
+    "zone": ("integer", ZONES),
+    "weight": ("number", [Decimal("1.5"), Decimal(2), None]),
+}
+EVENT = ["id", "date", "at", "school", "grade", "present", "marked", "score"]
+SENT = {  # kind, columns, key
+    "log": ("event", EVENT, []),
+    "marks": ("event", EVENT, ["id"]),
+    "daily": ("event", ["date", "id", "score"], ["id", "date"]),
+    "schools": ("dimension", ["school", "block", "rural", "seats"], []),
+    "blocks": ("dimension", ["block", "zone", "weight"], ["block"]),
+    "classes": ("dimension", ["id", "school", "grade", "seats"], ["id"]),
+}
+SCHOOL, BLOCK = {"dimension": "schools", "using": ["school"]}, {"dimension": "blocks", "using": ["block"]}
+CLASS = {"dimension": "classes", "using": ["school", "grade"]}
+TOTALS = {"present": {"sum": "present"}, "marked": {"sum": "marked"}, "rate": {"percent": ["present", "marked"]}}
+OTHERS = {
+    "rows": {"count": "*"},
+    "scored": {"count": "score"},
+    "mean": {"avg": "score"},
+    "least": {"min": "score"},
+    "most": {"max": "present", "where": {"grade": {"!=": 6}}},
+    "last": {"max": "at"},
+    "scores": {"count_distinct": "score"},
+    "seniors": {"count_distinct": "school", "where": {"grade": {"in": [6, 7]}}},
+    "undated": {"sum": "score", "where": {"date": {"=": None}}},
+    "peak": {"percent": ["most", "rows"]},
+}
+BROUGHT = {
+    "places": {"sum": "seats"},
+    "seated": {"count": "seats", "where": {"rural": {"=": True}}},
+    "heavy": {"max": "weight"},
+    "usual": {"avg": "weight"},
+    "spread": {"count_distinct": "block"},
+}
+OF_EVENTS = [
+    {"measures": TOTALS | OTHERS},
+    {"group_by": ["grade", {"week": "date"}], "measures": OTHERS},
+    {"group_by": [{"day": "at"}, {"year": "date"}, "score"], "where": {"grade": {">=": 6}}, "measures": TOTALS},
+    {"join": [SCHOOL], "group_by": ["block"], "measures": OTHERS | TOTALS},
+    {"join": [SCHOOL], "group_by": [{"month": "date"}, "rural"], "where": {"seats": {"<": 20}}, "measures": TOTALS},
+    {"join": [SCHOOL, BLOCK], "group_by": ["zone"], "measures": TOTALS | BROUGHT},
+    {"join": [SCHOOL, BLOCK], "where": {"date": {">": "2023-12-31"}, "zone": {"!=": None}}, "measures": BROUGHT},
+    {"join": [SCHOOL, {"dimension": "schools", "using": ["block", "rural"]}], "measures": TOTALS},
+    {"join": [CLASS], "group_by": ["seats"], "measures": TOTALS},
+]
+DAYS = {"group_by": ["date", "school"], "measures": TOTALS}
+CHOICES = {  # the definitions that each dataset may have
+    "by_day": [{"from": source, **join, **DAYS} for source in ("log", "marks") for join in ({"join": [SCHOOL]}, {})],
+    "by_block": [
+        {"from": "by_day", "join": [SCHOOL], "group_by": groups, "measures": TOTALS | {"top": {"max": "present"}}}
+        for groups in (["block"], ["block", {"month": "date"}])
+    ],
+    "by_zone": [{"from": "by_block", "join": [BLOCK], "group_by": ["zone"], "measures": TOTALS}],
+    "by_grade": [{"from": "marks", "join": [SCHOOL], "group_by": ["grade", "block"], "measures": OTHERS}],
+    "by_school": [{"from": "marks", "group_by": ["school"], "measures": OTHERS}],
+    "of_daily": [{"from": "daily", "group_by": ["date"], "measures": {"total": {"sum": "score"}}}],
+    "of_schools": [{"from": "schools", "join": [SCHOOL, BLOCK], "group_by": ["zone"], "measures": BROUGHT}],
+    "of_log": [{"from": "log", **each} for each in OF_EVENTS],
+    "of_marks": [{"from": "marks", **each} for each in OF_EVENTS],
+}
+
+
+class World:
+    """Specs in the service, and beside them a record of the files that count."""
+
+    def __init__(self, service):
+        self.service, self.prefix = service, unique()
+        self.files, self.definitions = {name: [] for name in SENT}, {}
+        for name, (kind, columns, key) in SENT.items():
+            record = schema(**{column: FIELDS[column][0] for column in columns})
+            service.call("POST", f"/spec/{kind}", {f"{kind}_name": self.real(name), "schema": record, "key": key})
+
+    def real(self, name):
+        return f"{self.prefix}_{name}"
+
+    def define(self, name, definition):
+        joins = [{**join, "dimension": self.real(join["dimension"])} for join in definition.get("join", ())]
+        document = {**definition, "dataset_name": self.real(name), "from": self.real(definition["from"]), "join": joins}
+        route = ("PUT", f"/spec/dataset/{self.real(name)}") if name in self.definitions else ("POST", "/spec/dataset")
+        self.service.call(*route, document)
+        self.definitions[name] = definition
+
+    def send_json(self, name, rows):
+        records = [{column: value for column, value in row.items() if value is not None} for row in rows]
+        self.files[name].append((self.service.send(self.real(name), records, SENT[name][0])["pid"], rows))
+        self.run(name)
+
+    def upload(self, name, rows, replacing=None):
+        kind, columns, _ = SENT[name]
+        lines = [
+            columns,
+            *(
+                [
+                    "" if row[each] is None else str(row[each]).lower() if each == "rural" else str(row[each])
+                    for each in columns
+                ]
+                for row in rows
+            ),
+        ]
+        fields = {} if replacing is None else {"replaces": self.files[name][replacing][0]}
+        reply = self.service.upload(self.real(name), "\n".join(map(",".join, lines)), kind, force=True, **fields)
+        place = slice(len(self.files[name]), None) if replacing is None else slice(replacing, replacing + 1)
+        self.files[name][place] = [(reply["pid"], rows)]
+
+    def run(self, name):
+        run = self.service.run(self.real(name))
+        assert run["status"] == "completed", run
+
+    def delete(self, name, place):
+        self.service.call("DELETE", f"/ingestion/files/{self.files[name].pop(place)[0]}")
+
+    def check(self):
+        columns = {name: [*each[1], "_file_id"] for name, each in SENT.items()}
+        tables = {
+            name: oracle.table_of(self.files[name], key or (fields if kind == "dimension" else ()))
+            for name, (kind, fields, key) in SENT.items()
+        }
+        for name, definition in self.definitions.items():
+            tables[name], columns[name] = oracle.dataset_of(definition, tables, columns), oracle.columns_of(definition)
+        selects = (f"(SELECT coalesce(json_agg(t), '[]') FROM ingestion.{self.real(name)} AS t)" for name in tables)
+        for name, text in zip(tables, self.service.sql(f"SELECT {', '.join(selects)}")[0], strict=True):
+            measures = self.definitions.get(name, {}).get("measures", {})
+            divided = {column for column, measure in measures.items() if {"avg", "percent"} & measure.keys()}
+            stored = json.loads(text, parse_float=Decimal)
+            assert_same(stored, tables[name], columns[name], divided, (name, self.definitions.get(name)))
+
+
+def assert_same(stored, expected, columns, divided, what):
+    """Quotients are equal to 14 digits, and everything else exactly."""
+
+    def exact(row):
+        return tuple(row[column] for column in columns if column not in divided)
+
+    assert Counter(map(exact, stored)) == Counter(map(exact, expected)), what
+    wanted = {exact(row): row for row in expected}
+    for row in stored:
+        for column in divided:
+            got, want = row[column], wanted[exact(row)][column]
+            assert got is want or abs(Fraction(got) - want) <= abs(want) / 10**14, (what, row)
+
+
+def some_rows(chance, name, count, **values):
+    _, columns, key = SENT[name]
+    choices = {column: values.get(column, FIELDS[column][1]) for column in columns}
+    choices |= {column: [each for each in choices[column] if each is not None] for column in key}
+    return [{column: chance.choice(choices[column]) for column in columns} for _ in range(count)]
+
+
+def test_every_table_equals_a_group_by_after_each_step(service):
+    specs, chances = st.sampled_from(["marks", "schools", *SENT]), st.integers(0, 10**6).map(random.Random)
+
+    class History(RuleBasedStateMachine):
+        @initialize(chance=chances)
+        def register(self, chance):
+            self.world = World(service)
+            for name, choices in CHOICES.items():
+                self.world.define(name, chance.choice(choices))
+            for name in chance.sample(list(SENT), 5):
+                self.world.send_json(name, some_rows(chance, name, 5))
+
+        @rule(name=specs, chance=chances)
+        def send_json(self, name, chance):
+            self.world.send_json(name, some_rows(chance, name, chance.randint(1, 4)))
+
+        @rule(name=specs, chance=chances)
+        def upload_or_replace(self, name, chance):
+            for _ in range(chance.randint(1, 2)):
+                replacing = chance.choice([None, *range(len(self.world.files[name]))])
+                self.world.upload(name, some_rows(chance, name, chance.randint(1, 8)), replacing)
+            self.world.run(name)
+
+        @rule(name=specs, chance=chances)
+        def delete(self, name, chance):
+            if self.world.files[name]:
+                self.world.delete(name, chance.randrange(len(self.world.files[name])))
+
+        @rule(name=st.sampled_from(["by_day", "by_block", "of_log", "of_marks"]), chance=chances)
+        def redefine(self, name, chance):
+            self.world.define(name, chance.choice(CHOICES[name]))
+
+        @invariant()
+        def tables_are_right(self):
+            self.world.check()
+
+    histories = int(os.environ.get("HISTORIES", "4"))
+    run_state_machine_as_test(
+        History, settings=settings(max_examples=histories, stateful_step_count=15, phases=[Phase.generate])
+    )
+
+
+def test_changes_so_large_that_they_are_condensed_give_the_same_figures(service):
+    world, chance = World(service), random.Random(1)
+    for name in ("by_day", "by_block", "by_zone"):
+        world.define(name, CHOICES[name][-1])
+    for number, definition in enumerate(OF_EVENTS[1:] * 2):  # datasets share condensed rows only if they are alike
+        world.define(f"large_{number}", {"from": "marks", **definition})
+
+    def schools(block):
+        return [{**row, "school": school} for school in SCHOOLS for row in some_rows(chance, "schools", 1, block=block)]
+
+    world.send_json("blocks", some_rows(chance, "blocks", 9))
+    world.send_json("classes", some_rows(chance, "classes", 9))
+    world.send_json("schools", schools(["b1", "b2"]))
+    world.upload("marks", some_rows(chance, "marks", 2 * MANY, id=range(2 * MANY)))
+    world.upload("marks", some_rows(chance, "marks", 2 * MANY, id=range(2 * MANY), score=[5, None], present=[2]))
+    world.run("marks")
+    world.check()
+    world.send_json("schools", schools(["b3"]))
+    world.check()
+    world.delete("marks", 0)
+    world.check()
+    assert service.call("POST", f"/spec/dataset/{world.real('large_2')}/verify")["ok"]
+
+
+def test_large_files_give_the_same_figures_whether_or_not_their_days_are_new(service):
+    world, chance = World(service), random.Random(2)
+    total, distinct = {"present": {"sum": "present"}}, {"scores": {"count_distinct": "score"}}
+    world.define("each", {"from": "log", "group_by": ["id", "date"], "measures": total})
+    world.define("of_each", {"from": "each", "group_by": ["date"], "measures": total | {"ids": {"count": "*"}}})
+    world.define("weeks", {"from": "log", "group_by": [{"week": "date"}], "measures": total})
+    world.define("times", {"from": "log", "group_by": ["at", "grade"], "measures": distinct})
+    for days in (["2024-01-01", None], ["2024-01-02"], ["2024-01-02", "2024-01-08"], ["2024-01-15", None]):
+        times = [day and f"{day}T12:00:00+00:00" for day in days]
+        world.upload("log", some_rows(chance, "log", 9000, id=range(40_000), date=days, at=times))
+    world.run("log")
+    world.check()

@@ -1,0 +1,1 @@
+"""Copying a file's accepted rows into its table, and taking them out again."""

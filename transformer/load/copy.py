@@ -1,0 +1,93 @@
+"""`COPY` of a landed file into a table, once it is proved to be still what was landed."""
+
+import asyncio
+import zlib
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import ExitStack
+from typing import BinaryIO
+
+from cubemill.core.errors import Invalid
+from cubemill.core.threads import prefetch
+from cubemill.spec.columns import Column
+from cubemill.store.db.pool import Connection, rows_affected
+from cubemill.store.files import csv_format
+from cubemill.store.files.local import Folders
+from cubemill.store.tracker.model import Artifact, File
+from cubemill.transformer.load import copy_binary
+
+_CHUNK_BYTES = 1 << 20
+_LONG_CELL_BYTES = 16  # Postgres reads longer cells as text faster than they can be encoded
+_REMEDY = "re-ingest the file to check its original again"
+
+
+async def copy_landed(
+    connection: Connection, folders: Folders, file: File, schema: str, table: str, columns: Sequence[Column]
+) -> list[str]:
+    """Gives the names of those of the table's `columns` that the file has."""
+    await connection.execute(
+        "SELECT set_config('cubemill._file_id', $1, true), set_config('cubemill._version', $2, true)",
+        str(file.pid),
+        str(file.version),
+    )
+    size, rows = file.stats.accepted_size, file.stats.accepted
+    with ExitStack() as stack:
+        content, names = await asyncio.to_thread(_open_intact, folders, file, stack)
+        dtypes = {
+            column.name: copy_binary.DTYPES[column.type] for column in columns if column.type in copy_binary.DTYPES
+        }
+        as_binary = dtypes.keys() >= set(names) and is_quicker_as_binary(size, rows, len(names))
+        if as_binary:
+            pieces = copy_binary.stream(csv_format.batches(content, size, _batch_bytes(len(names)), dtypes))
+        else:
+            pieces = _chunks(content, size)
+        tag = await connection.copy_to_table(
+            table,
+            schema_name=schema,
+            columns=names,
+            source=_off_the_loop(stack.enter_context(prefetch(pieces))),
+            format="binary" if as_binary else "csv",
+            header=not as_binary,
+        )
+    if rows_affected(tag) != rows:
+        raise _damaged(file)
+    return names
+
+
+def is_quicker_as_binary(size: int, rows: int, columns: int) -> bool:
+    """It gains only while one batch is encoded as Postgres takes another."""
+    return 2 * _batch_bytes(columns) < size < _LONG_CELL_BYTES * rows * columns
+
+
+def _batch_bytes(columns: int) -> int:
+    """Each column of a batch has a fixed cost, but the encoding takes many times the batch in memory."""
+    return min(columns << 17, 3 << 20)
+
+
+def _open_intact(folders: Folders, file: File, stack: ExitStack) -> tuple[BinaryIO, list[str]]:
+    try:
+        content = stack.enter_context(folders.open(file.name(Artifact.ACCEPTED)))
+    except FileNotFoundError as error:
+        raise Invalid(f"{error}; {_REMEDY}") from None
+    checksum = 0
+    for chunk in _chunks(content, file.stats.accepted_size):
+        checksum = zlib.crc32(chunk, checksum)
+    if checksum != file.stats.accepted_crc:
+        raise _damaged(file)
+    content.seek(0)
+    names = csv_format.names_in(content.readline())
+    content.seek(0)
+    return content, names
+
+
+def _chunks(content: BinaryIO, size: int) -> Iterator[bytes]:
+    """Up to the committed length; anything beyond it is a torn tail."""
+    return iter(lambda: content.read(min(size - content.tell(), _CHUNK_BYTES)), b"")
+
+
+async def _off_the_loop(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while piece := await asyncio.to_thread(next, pieces, b""):
+        yield piece
+
+
+def _damaged(file: File) -> Invalid:
+    return Invalid(f"{file.system_file_name} has been changed or damaged since it landed; {_REMEDY}")

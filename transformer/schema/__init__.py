@@ -1,0 +1,1 @@
+"""Creating and altering the tables of specs."""

@@ -1,0 +1,170 @@
+"""Registering, revising and deleting specs, each in one transaction with the change to its tables."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import asyncpg
+from msgspec.structs import replace
+
+from cubemill.core.errors import Conflict, Invalid
+from cubemill.spec import registry
+from cubemill.spec.catalog import Catalog, Pipeline
+from cubemill.spec.model import Definition, Kind, Spec
+from cubemill.spec.names import format_list
+from cubemill.spec.parser import Parsed
+from cubemill.spec.registry import CatalogCache
+from cubemill.spec.versions import check_keeps_data, check_keeps_meaning
+from cubemill.store.context import Store
+from cubemill.store.db import locks
+from cubemill.store.db.locks import Lock
+from cubemill.store.db.pool import Connection
+from cubemill.store.jobs import scheduler
+from cubemill.store.jobs.scheduler import Schedule
+from cubemill.store.tracker import repository as tracker
+from cubemill.store.tracker.model import File, Status
+from cubemill.transformer.datasets.refresh import Flow
+from cubemill.transformer.schema import dependent_views, tables
+from cubemill.transformer.sql.temp_tables import Workspace
+
+PIPELINE_TYPES = {
+    Kind.EVENT: "ingest_to_db",
+    Kind.DIMENSION: "dimension_to_db",
+    Kind.DATASET: "dataset_to_db",
+}
+
+
+class SpecService:
+    def __init__(self, store: Store, catalogs: CatalogCache) -> None:
+        self._store, self._catalogs = store, catalogs
+
+    @asynccontextmanager
+    async def editing(self) -> AsyncIterator[tuple[Connection, Catalog]]:
+        """A transaction in which nobody else changes a spec, pipeline or schedule."""
+        async with self._store.database.transaction() as connection:
+            await locks.take(connection, Lock.SPECS)
+            yield connection, await self._catalogs.current(connection)
+        self._store.wakeup.notify()
+
+    async def register(self, parsed: Parsed, document: object) -> Spec:
+        definition = parsed.definition
+        async with self.editing() as (connection, catalog):
+            _check_name_is_free(catalog, definition)
+            if definition.source:
+                await locks.take(connection, Lock.SCHEMA)
+            spec_id = await registry.save(connection, definition, document, parsed.comment)
+            spec = (await self._catalogs.current(connection)).specs[spec_id]
+            await tables.create(connection, spec)
+            pipeline = Pipeline(
+                spec.pipeline_name, PIPELINE_TYPES[spec.kind], [{f"{spec.kind}_name": spec.name}], (spec.id,)
+            )
+            await registry.add_pipeline(connection, pipeline)
+            await _follow_schedule(connection, catalog, spec)
+            if spec.plan:
+                await _fill(connection, [spec])
+        return spec
+
+    async def revise(
+        self, connection: Connection, catalog: Catalog, before: Spec, parsed: Parsed, document: object
+    ) -> Spec:
+        """Within `editing`, makes the next version, unless nothing has changed."""
+        if parsed.definition == before.definition:
+            return before
+        await locks.take(connection, Lock.SCHEMA)
+        await registry.save(connection, parsed.definition, document, parsed.comment)
+        await tracker.close_open_files(connection, [before.id])
+        after = await self._carry_out(connection, catalog, before)
+        if after.definition.schedule != before.definition.schedule:
+            await _follow_schedule(connection, catalog, after)
+        return after
+
+    async def give_source(self, connection: Connection, dataset: Spec, event: Spec) -> None:
+        """Within `editing`, makes a dataset in cQube's spelling one that is derived from `event`."""
+        catalog = await self._catalogs.current(connection)
+        dataset = catalog.specs[dataset.id]
+        if dataset.definition.source is None:
+            await locks.take(connection, Lock.SCHEMA)
+            await registry.amend(connection, dataset, replace(dataset.definition, source=event.name))
+            await self._carry_out(connection, catalog, dataset)
+        elif catalog.named(dataset.definition.source) != event and event not in catalog.inputs_of([dataset.id]):
+            raise Invalid(f"The {dataset} is derived from '{dataset.definition.source}', not from '{event.name}'")
+
+    async def delete(self, kind: Kind, name: str, *, drop_data: bool) -> Spec:
+        async with self.editing() as (connection, catalog):
+            spec = catalog.spec(kind, name)
+            naming = (each for each in catalog.specs.values() if catalog.named(each.definition.source or "") == spec)
+            if users := dict.fromkeys(each.name for each in (*catalog.derived_from(spec.id), *naming)):
+                raise Conflict(f"The {spec} cannot be deleted while these are derived from it: {format_list(users)}")
+            await locks.take(connection, Lock.SCHEMA)
+            files = await _files_kept(connection, spec)
+            if not drop_data and (_any_count(files) or await tables.has_rows(connection, spec)):
+                raise Conflict(f"The {spec} holds data; add ?drop_data=true to delete that as well")
+            for file in files:
+                await tracker.move(connection, await tracker.get(connection, file.pid, lock=True), Status.DELETED)
+            for pipeline in catalog.pipelines.values():
+                if spec.id in pipeline.spec_ids:
+                    await registry.remove_pipeline(connection, pipeline)
+            await tables.drop(connection, spec)
+            await registry.remove(connection, spec)
+        return spec
+
+    async def _carry_out(self, connection: Connection, old: Catalog, before: Spec) -> Spec:
+        """Brings the tables of a changed spec, and of all that is derived from it, into line with it."""
+        new = await self._catalogs.current(connection)
+        after = new.specs[before.id]
+        if not after.plan:
+            check_keeps_data(before, after)
+            for dataset in old.derived_from(before.id):
+                check_keeps_meaning(after, dataset, new.specs[dataset.id])
+        elif not before.plan and _any_count(await _files_kept(connection, before)):
+            raise Invalid(
+                f"The {before} holds rows that were sent to it, so it cannot be given a source; "
+                "a dataset is sent or derived, never both"
+            )
+        stale: set[int] = set()
+        for spec in new.specs.values():
+            earlier = old.specs[spec.id]
+            if (spec.plan, spec.columns) != (earlier.plan, earlier.columns):
+                await tables.alter(connection, earlier, spec)
+                if spec.plan:
+                    stale |= {spec.id, *(each.id for each in new.derived_from(spec.id))}
+        await _fill(connection, [spec for spec in new.specs.values() if spec.id in stale])
+        await dependent_views.refresh_materialized(connection)
+        return after
+
+
+def _check_name_is_free(catalog: Catalog, definition: Definition) -> None:
+    if taken := catalog.named(definition.name):
+        if taken.kind is definition.kind and taken.name.lower() == definition.name.lower():
+            raise Invalid(f"{definition.kind.capitalize()} name already exists")
+        raise Invalid(f"The name is already taken: the {taken} has the table ingestion.{taken.table}")
+    if f"{definition.name}_pipeline".lower() in catalog.pipelines:
+        raise Invalid(f"The pipeline name {definition.name}_pipeline, which this spec needs, is already taken")
+
+
+async def _follow_schedule(connection: Connection, catalog: Catalog, spec: Spec) -> None:
+    name, scheduled_at = spec.pipeline_name, spec.definition.schedule
+    if scheduled_at is None:
+        await scheduler.remove(connection, name)
+    else:
+        earlier = catalog.schedules.get(name.lower(), Schedule(name, scheduled_at))
+        await scheduler.put(connection, replace(earlier, scheduled_at=scheduled_at))
+
+
+async def _fill(connection: Connection, datasets: list[Spec]) -> None:
+    work = Workspace(connection)
+    try:
+        await Flow(work, datasets).rebuild()
+    except (asyncpg.DataError, asyncpg.ProgramLimitExceededError) as error:
+        raise Invalid(f"The dataset cannot be computed from the stored rows: {error.as_dict()['message']}") from None
+    await work.clear()
+
+
+async def _files_kept(connection: Connection, spec: Spec) -> list[File]:
+    """Stops the spec taking more, until the transaction ends."""
+    await locks.take(connection, Lock.INTAKE, [spec.id])
+    files = await tracker.search(connection, tracker.Search(spec_ids=[spec.id]))
+    return [file for file in files if file.file_status is not Status.DELETED]
+
+
+def _any_count(files: list[File]) -> bool:
+    return any(file.file_status is not Status.ERROR for file in files)
