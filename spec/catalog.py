@@ -48,7 +48,7 @@ class Catalog:
                     if schedule.on_arrival:
                         self.loaded_on_arrival.setdefault(spec.id, schedule.name)
 
-    def part(self, spec_ids: Set[int], pipelines: Iterable[Pipeline]) -> "Catalog":
+    def subset(self, spec_ids: Set[int], pipelines: Iterable[Pipeline]) -> "Catalog":
         """A catalog that knows only these. A dataset in it may have inputs that are not."""
         part = copy.copy(self)
         part._stored = {table: each for table, each in self._stored.items() if each.id in spec_ids}
@@ -94,7 +94,7 @@ class Catalog:
                 reached.add(spec.id)
         return [spec for spec in self.specs.values() if spec.id in reached and spec.id != spec_id]
 
-    def dependants(self, spec_id: int) -> list[Spec]:
+    def dependents(self, spec_id: int) -> list[Spec]:
         """The datasets that are derived from this spec, or that only name it as their source."""
         reached = {each.id for each in self.derived_from(spec_id)}
         return [

@@ -24,7 +24,7 @@ class Version(Struct, frozen=True):
 
 
 class _Contents(Struct, frozen=True):
-    edition: UUID
+    revision: UUID
     specs: list[Stored]
     pipelines: list[Pipeline]
     schedules: list[scheduler.Schedule]
@@ -34,14 +34,14 @@ class CatalogCache:
     """Gives the catalog as a connection sees it, reading it again only when it has changed."""
 
     def __init__(self) -> None:
-        self._edition: UUID | None = None
+        self._revision: UUID | None = None
         self._catalog = Catalog((), (), ())
 
     async def current(self, connection: Connection) -> Catalog:
-        if await connection.fetchval(SQL["edition"]) != self._edition:
+        if await connection.fetchval(SQL["revision"]) != self._revision:
             contents = msgspec.convert(await connection.fetchval(SQL["contents"]), _Contents)
             self._catalog = Catalog(contents.specs, contents.pipelines, contents.schedules)
-            self._edition = contents.edition
+            self._revision = contents.revision
         return self._catalog
 
 

@@ -1,10 +1,10 @@
--- name: edition
+-- name: revision
 SELECT id FROM cubemill.edition
 
 -- name: contents
--- One statement, so that all of it is of one edition.
+-- One statement, so that all of it is of one revision.
 SELECT json_build_object(
-    'edition', (SELECT id FROM cubemill.edition),
+    'revision', (SELECT id FROM cubemill.edition),
     'specs', (SELECT coalesce(json_agg(spec ORDER BY id), '[]') FROM cubemill.specs AS spec),
     'pipelines', (SELECT coalesce(json_agg(pipeline ORDER BY name), '[]') FROM cubemill.pipelines AS pipeline),
     'schedules', (SELECT coalesce(json_agg(schedule ORDER BY name), '[]') FROM cubemill.schedules AS schedule)

@@ -173,7 +173,7 @@ class RecordValidator:
             self._values[column.field, are_floats] = self._each({"$ref": f"{_RECORD}#/properties/{step}"}, storable)
         return self._faults(self._values[column.field, are_floats], values)
 
-    def fields_spanned(self, fields: Collection[str]) -> set[str] | None:
+    def cross_field_inputs(self, fields: Collection[str]) -> set[str] | None:
         """Of a file's fields, those whose values matter to rules on whole records. None if there is no such rule."""
         keywords = self._record.keys() & _SPANNING
         if self._record["properties"].keys() >= set(fields):

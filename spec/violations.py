@@ -49,7 +49,7 @@ class Violation(Struct, frozen=True):
     message: str
     subject: str | None = None  # the property that is missing or unwanted
 
-    def within(self, depth: int) -> str:
+    def message_at(self, depth: int) -> str:
         """The message, with the place of the fault if that lies below the first `depth` steps."""
         place = "".join(f"/{step}" for step in self.path[depth:])
         return f"{place} {self.message}" if place else self.message
@@ -74,7 +74,7 @@ class Malformed(Invalid):
 
     def __init__(self, faults: Sequence[Violation]) -> None:
         super().__init__("; ".join(map(_sentence, faults)))
-        self.faults = faults
+        self.violations = faults
 
 
 def _sentence(fault: Violation) -> str:

@@ -65,7 +65,7 @@ class Visibility:
     def censored(self, message: str, spec_ids: Iterable[int]) -> str:
         """A message about these specs, unless it tells of a hidden dataset that depends on them."""
         for spec_id in () if self.is_total else spec_ids:
-            for dataset in self.whole.dependants(spec_id):
+            for dataset in self.whole.dependents(spec_id):
                 named = rf"(?<!\w)({re.escape(dataset.name)}|{re.escape(dataset.table)})(?!\w)"
                 if dataset.id not in self.catalog.specs and re.search(named, message):
                     return _HIDDEN_DEPENDANT
@@ -90,7 +90,7 @@ def _visible(whole: Catalog, projects: frozenset[str] | None, role: Role | None)
         may_derive = role is not Role.INGEST and (spec.definition.shared or _inputs(whole, spec) <= seen)
         if in_projects and (spec.plan is None or may_derive):
             seen.add(spec.id)
-    return whole.part(seen, [each for each in whole.pipelines.values() if _involved(whole, each) <= seen])
+    return whole.subset(seen, [each for each in whole.pipelines.values() if _involved(whole, each) <= seen])
 
 
 def _inputs(catalog: Catalog, spec: Spec) -> set[int]:

@@ -116,7 +116,7 @@ async def _handle(endpoint: Endpoint, call: RequestContext) -> object:
 
 def _explain(error: Exception) -> tuple[int, object]:
     if isinstance(error, Malformed):
-        return 400, [fault.reply() for fault in error.faults]
+        return 400, [fault.reply() for fault in error.violations]
     if isinstance(error, CubemillError):
         return next(status for kind, status in _STATUS.items() if isinstance(error, kind)), str(error)
     if isinstance(error, HTTPException):

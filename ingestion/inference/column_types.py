@@ -10,7 +10,7 @@ import polars as pl
 
 from cubemill.ingestion.parse.columns import CellParser, parser_for, trimmed
 from cubemill.ingestion.parse.format_detection import Ambiguous
-from cubemill.ingestion.parse.numbers import marked_exact
+from cubemill.ingestion.parse.numbers import mark_exact
 from cubemill.ingestion.readers.base import Cells, Records, Table
 from cubemill.ingestion.validate.non_data_rows import faults_of_whole_rows, tidied
 from cubemill.ingestion.validate.total_rows import labelled_rows
@@ -59,7 +59,7 @@ class ColumnProfile:
         for type in list(self._typings):
             values = distinct
             if type is Type.NUMBER and exact is not None:
-                values = marked_exact(clean, exact).drop_nulls().unique()
+                values = mark_exact(clean, exact).drop_nulls().unique()
             if len(values) and not (self._reads(type, values.head(_FIRST_LOOK)) and self._reads(type, values)):
                 del self._typings[type]
 
@@ -79,7 +79,7 @@ class ColumnProfile:
         while self._typings:
             best, typing = next(iter(self._typings.items()))
             try:
-                return typing.settle()
+                return typing.resolve()
             except Ambiguous as doubt:
                 self.doubt = self.doubt or doubt
                 del self._typings[best]
@@ -97,7 +97,7 @@ class ColumnProfile:
 
     def _reads(self, type: Type, cells: pl.Series) -> bool:
         try:
-            texts, values = self._typings[type].read(cells)
+            texts, values = self._typings[type].parse(cells)
         except Ambiguous as doubt:
             self.doubt = self.doubt or doubt
             return False

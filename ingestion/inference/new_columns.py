@@ -38,7 +38,7 @@ def growth_for(
     with open_tables(file_name, content, spec.columns, options, settings) as (tables, context):
         places = []
         for table in tables:
-            unknown = context.matcher.match(table.names, complete=not table.of_records).unknown
+            unknown = context.matcher.match(table.names, complete=not table.has_records).unknown
             uses = Counter(map(loose_name, table.names))
             by_position = {
                 at: found.setdefault(loose_name(name), (name, ColumnProfile(name, options, table.decimal)))[1]

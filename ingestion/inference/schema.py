@@ -14,7 +14,7 @@ from cubemill.core.settings import Settings
 from cubemill.ingestion.inference.column_types import ColumnProfile, survey
 from cubemill.ingestion.parse.format_detection import Choice
 from cubemill.ingestion.readers.base import Table
-from cubemill.ingestion.readers.headers import OF_ERRORS_CSV
+from cubemill.ingestion.readers.headers import REJECTS_COLUMNS
 from cubemill.ingestion.readers.tables import open_tables
 from cubemill.ingestion.validate.dry_run import DryRun, dry_run
 from cubemill.spec.columns import columns_of
@@ -79,7 +79,7 @@ class _Layout:
 
         columns = [(header, each) for (header, _), each in found.items()]
         values = [header for header, _ in columns if _VALUE.fullmatch(header)]
-        if values and options.header_row is None and not tables[0].of_records:
+        if values and options.header_row is None and not tables[0].has_records:
             self.notes.append(
                 f"The header has names that look like data: {format_list(values)}. "
                 "If the file has no header, infer again with header_row=0; if it is in another row, give that row."
@@ -87,11 +87,11 @@ class _Layout:
         self._stated = _stated_fields([header for header, _ in columns], options)
         named = [(header, each) for header, each in columns if (header or each.filled) and self._is_wanted(header)]
         uses = Counter(header for header, _ in columns)
-        if any(uses[header] > 1 for header, _ in named) and len(tables) == 1 and not tables[0].of_records:
+        if any(uses[header] > 1 for header, _ in named) and len(tables) == 1 and not tables[0].has_records:
             self._by_position(columns, tables[0])
         else:
             self._by_header(named)
-            if ours := [header for header in uses if header in OF_ERRORS_CSV]:
+            if ours := [header for header in uses if header in REJECTS_COLUMNS]:
                 self.notes.append(f"Left out, as errors.csv uses these names for itself: {format_list(ours)}.")
         if not self.fields:
             raise Invalid("The file has no columns to make fields of")
@@ -105,7 +105,7 @@ class _Layout:
 
     def _is_wanted(self, header: str) -> bool:
         is_set_aside = self._stated.get(header, header) is None
-        return not is_set_aside and header not in OF_ERRORS_CSV
+        return not is_set_aside and header not in REJECTS_COLUMNS
 
     def _by_header(self, columns: Sequence[tuple[str, ColumnProfile]]) -> None:
         """Of headers that cannot be told apart, only the first gets a field."""

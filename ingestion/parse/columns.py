@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json, encode_json_text, is_nested_past
-from cubemill.ingestion.parse.dates import Dates
-from cubemill.ingestion.parse.numbers import Numbers, marked_exact, rounded
+from cubemill.ingestion.parse.dates import DateParser
+from cubemill.ingestion.parse.numbers import NumberParser, mark_exact, rounded_cells
 from cubemill.ingestion.validate.result import alike
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.read_options import ReadOptions
@@ -24,29 +24,29 @@ _OF_KIND = {"type", "enum", "const", "anyOf", "oneOf"}  # other keywords fault a
 
 
 class CellParser(Protocol):
-    def read(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+    def parse(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
         """For trimmed, filled cells: each as the landed file spells it, and as a JSON value. Null if unreadable."""
 
     @property
-    def spelling(self) -> str | None:
+    def format(self) -> str | None:
         """The decimal mark, or the order of day and month, if anything has shown it."""
 
-    def settle(self) -> bool:
+    def resolve(self) -> bool:
         """After the last batch: whether all was read in the spelling that the whole column proves."""
 
     def notes(self) -> list[str]: ...
 
 
 class _OneSpelling:
-    spelling: str | None = None
+    format: str | None = None
 
     def __init__(self, read: Callable[[pl.Series], tuple[pl.Series, list[Any]]]) -> None:
         self._read = read
 
-    def read(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+    def parse(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
         return self._read(cells)
 
-    def settle(self) -> bool:
+    def resolve(self) -> bool:
         return True
 
     def notes(self) -> list[str]:
@@ -71,11 +71,11 @@ def parser_for(
 ) -> CellParser:
     """For any type but jsonb, whose reading depends on the schema."""
     if column.type.is_numeric:
-        return Numbers(
+        return NumberParser(
             column.field, whole=column.type is Type.INTEGER, stated=options.decimal, presumed=presumed_decimal
         )
     if column.type.is_temporal:
-        return Dates(column.field, options, with_time=column.type is Type.TIMESTAMP, order=order)
+        return DateParser(column.field, options, with_time=column.type is Type.TIMESTAMP, order=order)
     return _OneSpelling(_booleans if column.type is Type.BOOLEAN else _texts)
 
 
@@ -120,14 +120,16 @@ class ColumnReader:
 
     def read(self, cells: pl.Series, distinct: pl.Series, exact: pl.Series | None) -> TypedColumn:
         if exact is not None and self._column.type.is_numeric:
-            cells = marked_exact(cells, exact)
+            cells = mark_exact(cells, exact)
             distinct = cells.unique()
         clean = trimmed(distinct, self._options)
         has_blanks = clean.has_nulls()
         if has_blanks:
             distinct, clean = distinct.filter(clean.is_not_null()), clean.drop_nulls()
-        texts, values = self.typing.read(clean)
-        shortened = rounded(distinct) if self._needs_every_digit or self._column.type is Type.TEXT else distinct.clear()
+        texts, values = self.typing.parse(clean)
+        shortened = (
+            rounded_cells(distinct) if self._needs_every_digit or self._column.type is Type.TEXT else distinct.clear()
+        )
         if texts.has_nulls():  # the judge sees these as text, and says what they must be instead
             values = [cell if value is None else value for cell, value in zip(clean.to_list(), values, strict=True)]
             texts = texts.zip_with(texts.is_not_null(), clean)
@@ -173,7 +175,7 @@ class ColumnReader:
             {
                 "cell": distinct.gather([int(fault.path[0]) for fault in found]),
                 "keyword": [fault.keyword for fault in found],
-                "message": [fault.within(1) for fault in found],
+                "message": [fault.message_at(1) for fault in found],
             }
         )
         places = cells.is_in(by_cell["cell"].implode()).arg_true()

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from cubemill.ingestion.parse.format_detection import Ambiguous, Choice, Spelling
+from cubemill.ingestion.parse.format_detection import Ambiguous, Choice, FormatDetector
 from cubemill.spec.read_options import ReadOptions
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
@@ -34,16 +34,16 @@ _MIDNIGHT = r"\A00:00:00(\.0+)?\z"
 _LONGEST = 80
 
 
-class Dates:
+class DateParser:
     """Reads a column of dates or, `with_time`, of moments."""
 
     def __init__(self, field: str, options: ReadOptions, *, with_time: bool, order: str | None = None) -> None:
         self._field, self._with_time = field, with_time
         self._format, self._zone = options.date_format, options.timezone
-        self._spelling = Spelling(DAY_FIRST, MONTH_FIRST, stated=order)
+        self._spelling = FormatDetector(DAY_FIRST, MONTH_FIRST, stated=order)
         self._assumed_utc = False
 
-    def read(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+    def parse(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
         if self._with_time and cells.str.contains(_AS_LANDED).all():
             return cells, cells.to_list()
         texts = cells
@@ -55,13 +55,13 @@ class Dates:
         return texts, texts.to_list()
 
     @property
-    def spelling(self) -> str | None:
+    def format(self) -> str | None:
         return self._spelling.known
 
-    def settle(self) -> bool:
+    def resolve(self) -> bool:
         if self._spelling.is_open and (doubt := self._spelling.doubt):
             raise self._unsure(doubt.cell, self._spelling.mixture())
-        return self._spelling.settle()
+        return self._spelling.resolve()
 
     def notes(self) -> list[str]:
         order, proof = self._spelling.leader, self._spelling.lone_proof()

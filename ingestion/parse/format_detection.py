@@ -27,14 +27,14 @@ class Ambiguous(Invalid):
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Ambiguity:
     """A cell that the two spellings read differently."""
 
     cell: str
     readings: Mapping[str, str]
 
 
-class Spelling:
+class FormatDetector:
     """Batches are read by the spelling that leads so far. If another wins, the file must be read again."""
 
     def __init__(self, first: str, second: str, *, stated: str | None = None, presumed: str | None = None) -> None:
@@ -45,7 +45,7 @@ class Spelling:
         self._witnesses: set[str] = set()  # of the cells that prove a spelling, enough to tell one from several
         self._used: set[str] = set()
         self.examples: dict[str, str] = {}  # for each spelling, a cell that only it can read
-        self.doubt: Doubt | None = None
+        self.doubt: Ambiguity | None = None
 
     @property
     def favoured(self) -> str | None:
@@ -83,11 +83,11 @@ class Spelling:
                 self.examples.setdefault(name, only[0])
                 self._witnesses.update(only.head(2))
         if self.doubt is None and len(places := (first != second).arg_true()):
-            self.doubt = Doubt(cells[places[0]], {name: readings[name][places[0]] for name in self._names})
+            self.doubt = Ambiguity(cells[places[0]], {name: readings[name][places[0]] for name in self._names})
         self._used.add(self.leader)
         return readings[self.leader]
 
-    def settle(self) -> bool:
+    def resolve(self) -> bool:
         """Fixes the spelling, and says whether everything was read by it."""
         self._stated = self.leader
         was_right, self._used = self._used <= {self.leader}, set()

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from cubemill.ingestion.parse.format_detection import Ambiguous, Choice, Spelling
+from cubemill.ingestion.parse.format_detection import Ambiguous, Choice, FormatDetector
 from cubemill.ingestion.parse.scanning import matching
 
 _WHOLE = r"\A(?:0|-?[1-9][0-9]{0,17})\z"
@@ -22,7 +22,7 @@ _EXACT = r"\A-?[0-9]+\.[0-9]+(?:[eE][+-]?[0-9]{1,4})?e0\z"
 _SHORTENED = r"\A\s*-?[1-9][.,]([0-9]+)[eE]\+(09|[1-9][0-9])(?:e0)?\s*\z"
 
 
-def rounded(cells: pl.Series) -> pl.Series:
+def rounded_cells(cells: pl.Series) -> pl.Series:
     """The cells that have lost their last digits to a spreadsheet."""
     if (cells := matching(cells, _SHORTENED, clue=r"[eE]\+")).is_empty():
         return cells
@@ -30,7 +30,7 @@ def rounded(cells: pl.Series) -> pl.Series:
     return cells.filter(decimals.str.len_bytes() < exponent.cast(pl.UInt32))
 
 
-def marked_exact(cells: pl.Series, exact: pl.Series) -> pl.Series:
+def mark_exact(cells: pl.Series, exact: pl.Series) -> pl.Series:
     return (cells + "e0").zip_with(exact.fill_null(False) & cells.str.contains(".", literal=True), cells)
 
 
@@ -53,12 +53,12 @@ def _read_with(cells: pl.Series, point: str) -> pl.Series:
     return cells.to_frame().select(reading).to_series()
 
 
-class Numbers:
+class NumberParser:
     def __init__(self, field: str, *, whole: bool, stated: str | None, presumed: str | None) -> None:
         self._field, self._whole = field, whole
-        self._spelling = Spelling(".", ",", stated=stated, presumed=presumed)
+        self._spelling = FormatDetector(".", ",", stated=stated, presumed=presumed)
 
-    def read(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+    def parse(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
         if not self._whole and self._spelling.favoured == "." and _are_short(cells, _PLAIN):
             if not self._spelling.certain:  # a few cells mostly prove it, which spares reading all both ways
                 self._weigh(cells.head(_ENOUGH_FOR_PROOF))
@@ -78,10 +78,10 @@ class Numbers:
         return self._spelling.choose(cells, {point: _read_with(cells, point) for point in ".,"})
 
     @property
-    def spelling(self) -> str | None:
+    def format(self) -> str | None:
         return self._spelling.known
 
-    def settle(self) -> bool:
+    def resolve(self) -> bool:
         spelling = self._spelling
         if spelling.is_open and (doubt := spelling.doubt):
             raise Ambiguous(
@@ -90,7 +90,7 @@ class Numbers:
                 "Say which with the option decimal: '.' or ','",
                 [Choice("decimal", point, reading) for point, reading in doubt.readings.items()],
             )
-        return spelling.settle()
+        return spelling.resolve()
 
     def notes(self) -> list[str]:
         is_comma = self._spelling.leader == "," and "," in self._spelling.examples

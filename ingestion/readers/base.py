@@ -23,7 +23,7 @@ class Cells:
     # By position, the cells that were numbers in the file itself: `1.234` there is never a thousand and more.
     exact: Mapping[int, pl.Series] = field(default_factory=dict)
     # By position, the cells that hold an error in place of a value, such as a workbook's `#DIV/0!`.
-    broken: Mapping[int, pl.Series] = field(default_factory=dict)
+    errors: Mapping[int, pl.Series] = field(default_factory=dict)
 
     def filter(self, keep: pl.Series) -> "Cells":
         return Cells(
@@ -31,7 +31,7 @@ class Cells:
             self.rows.filter(keep),
             None if self.surplus is None else self.surplus.filter(keep),
             {position: mask.filter(keep) for position, mask in self.exact.items()},
-            {position: mask.filter(keep) for position, mask in self.broken.items()},
+            {position: mask.filter(keep) for position, mask in self.errors.items()},
         )
 
 
@@ -41,7 +41,7 @@ class Records:
 
     values: list[Any]
     rows: Sequence[int]
-    broken: Mapping[int, str] = field(default_factory=dict)  # by index, why a value is only the text of a record
+    errors: Mapping[int, str] = field(default_factory=dict)  # by index, why a value is only the text of a record
 
 
 Batch: TypeAlias = Cells | Records
@@ -57,7 +57,7 @@ class Table:
     member: str | None = None
     notes: Sequence[str] = ()
     decimal: str | None = None  # the decimal mark that the format itself suggests
-    of_records: bool = False
+    has_records: bool = False
 
     @property
     def label(self) -> str:

@@ -42,5 +42,5 @@ def _grid(frame: pl.DataFrame) -> Cells:
     def field(name: str) -> list[pl.Series]:
         return [column.struct.field(name) for column in frame]
 
-    exact, broken = ({at: mask for at, mask in enumerate(field(name)) if mask.any()} for name in ("exact", "broken"))
-    return Cells(field("text"), row_numbers(1, frame.height), exact=exact, broken=broken)
+    exact, errors = ({at: mask for at, mask in enumerate(field(name)) if mask.any()} for name in ("exact", "errors"))
+    return Cells(field("text"), row_numbers(1, frame.height), exact=exact, errors=errors)

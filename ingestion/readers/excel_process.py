@@ -41,7 +41,7 @@ class _Mend(NamedTuple):
 
 
 def _sheet(book: fastexcel.ExcelReader, number: int, mends: list[_Mend]) -> pl.DataFrame:
-    """For each column, a struct of `text`, `exact` and `broken`.
+    """For each column, a struct of `text`, `exact` and `errors`.
 
     fastexcel gives a column one type. As text, it rounds numbers to nine places; as numbers, it takes the text `007`
     for 7. So the sheet is read as several types, which between them show what each cell is.
@@ -81,11 +81,11 @@ def _sheet(book: fastexcel.ExcelReader, number: int, mends: list[_Mend]) -> pl.D
 
 def _column(text: pl.Series, exact: pl.Series, height: int, mends: list[_Mend]) -> pl.Series:
     text, exact = text.extend_constant(None, height - len(text)), exact.extend_constant(False, height - len(exact))
-    broken = pl.repeat(False, height, eager=True)
+    errors = pl.repeat(False, height, eager=True)
     if mends:
         rows, _, texts, are_errors = map(list, zip(*sorted(mends), strict=True))
-        text, broken = text.scatter(rows, texts), broken.scatter(rows, are_errors)
-    return pl.DataFrame({"text": text, "exact": exact, "broken": broken}).to_struct()
+        text, errors = text.scatter(rows, texts), errors.scatter(rows, are_errors)
+    return pl.DataFrame({"text": text, "exact": exact, "errors": errors}).to_struct()
 
 
 def _misread_cells(parts: ZipFile) -> dict[str, list[_Mend]]:

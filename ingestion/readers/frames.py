@@ -19,15 +19,15 @@ def cells_of(frames: Iterable[pl.DataFrame]) -> Iterator[Cells]:
     for frame in frames:
         frame.columns = [str(at) for at in range(frame.width)]  # Polars takes some names for patterns
         texts = frame.select(_spelt(pl.nth(at), dtype) for at, dtype in enumerate(frame.dtypes)).get_columns()
-        exact, broken = {}, {}
+        exact, errors = {}, {}
         for at, values in enumerate(frame):
             if values.dtype.is_float() or values.dtype.is_decimal():
                 exact[at] = values.is_not_null()
             if values.dtype.is_float():
-                broken[at] = ~values.is_finite().fill_null(True)
+                errors[at] = ~values.is_finite().fill_null(True)
             elif values.dtype.is_nested():
-                broken[at] = texts[at].eq_missing(_NAN)
-        yield Cells(texts, row_numbers(row, frame.height), exact=exact, broken=broken)
+                errors[at] = texts[at].eq_missing(_NAN)
+        yield Cells(texts, row_numbers(row, frame.height), exact=exact, errors=errors)
         row += frame.height
 
 

@@ -36,7 +36,7 @@ def tables_in(grid: Cells, context: ReadContext, sheet: str | None) -> list[Tabl
                 [column.slice(start, step) for column in (*grid.columns, *missing)],
                 grid.rows.slice(start, step),
                 exact={at: mask.slice(start, step) for at, mask in grid.exact.items()},
-                broken={at: mask.slice(start, step) for at, mask in grid.broken.items()},
+                errors={at: mask.slice(start, step) for at, mask in grid.errors.items()},
             )
 
     return [Table(names, batches, sheet=sheet, notes=title_notes(header_row))]

@@ -16,7 +16,7 @@ from cubemill.spec.read_options import ReadOptions
 T = TypeVar("T", bound=Sequence[str])
 
 PARENT, ROW, ERRORS, SURPLUS = "_parent", "_row", "_errors", "_surplus"
-OF_ERRORS_CSV = (PARENT, ROW, ERRORS, SURPLUS)  # its columns beside the spec's fields
+REJECTS_COLUMNS = (PARENT, ROW, ERRORS, SURPLUS)  # its columns beside the spec's fields
 NEAR_THE_TOP = 100
 
 
@@ -25,7 +25,7 @@ class Header:
     positions: dict[Column, list[int]]  # in the spec's order; several columns for one field must agree
     unknown: dict[str, int]  # names that match no field and were not set aside in `columns`
     ignored: list[str]
-    stand_ins: dict[str, Column]  # other spellings of a key, which count in a record that lacks the closest one
+    aliases: dict[str, Column]  # other spellings of a key, which count in a record that lacks the closest one
 
 
 class HeaderMatcher:
@@ -71,7 +71,7 @@ class HeaderMatcher:
         found = self._found(names)
         return found >= self._required and bool(found or (not self.columns and names))
 
-    def is_nearly(self, names: Sequence[str]) -> bool:
+    def nearly_fits(self, names: Sequence[str]) -> bool:
         """Whether a header that does not fit was surely meant to."""
         return len(self._found(names) & self._required) > len(self._required) / 2
 
@@ -81,7 +81,7 @@ class HeaderMatcher:
     def match(self, names: Sequence[str], *, complete: bool = True) -> Header:
         """`complete` is false for records, each of which answers for its own missing fields."""
         if complete and not self.fits(names):
-            raise self.refusal(names)
+            raise self.mismatch_error(names)
         matches = self._matches(names)
         ranked: dict[Column | None, dict[int, list[int]]] = {}
         for position, (column, rank) in enumerate(matches):
@@ -91,12 +91,12 @@ class HeaderMatcher:
         others = {} if complete else {at: each for at, (each, _) in enumerate(matches) if each and at not in used}
         used |= others.keys()
         spare = {name.strip(): at for at, name in enumerate(names) if at not in used and name.strip()}
-        spare = {name: at for name, at in spare.items() if name not in OF_ERRORS_CSV}
+        spare = {name: at for name, at in spare.items() if name not in REJECTS_COLUMNS}
         unknown = {name: at for name, at in spare.items() if matches[at] == (None, 3)}
         self._check_no_near_miss([column for column in self.columns if column not in positions], unknown)
         return Header(positions, unknown, list(spare), {names[at]: column for at, column in others.items()})
 
-    def refusal(self, names: Sequence[str]) -> Invalid:
+    def mismatch_error(self, names: Sequence[str]) -> Invalid:
         found = self._found(names)
         missing = [
             column.field for column in self.columns if column not in found and (column.required or not self._required)
@@ -116,7 +116,7 @@ class HeaderMatcher:
         return [by_name[name] for name in names]
 
     def _lookup(self, name: str, loosely_mapped: Mapping[str, str | None]) -> tuple[Column | None, int]:
-        if name in OF_ERRORS_CSV or len(name) > 500:
+        if name in REJECTS_COLUMNS or len(name) > 500:
             return None, 0
         loose = _loose(name)
         if name in self._mapped or loose in loosely_mapped:

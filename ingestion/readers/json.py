@@ -23,7 +23,7 @@ def read(content: BinaryIO, context: ReadContext) -> list[Table]:
             yield Records(values, range(start + 1, start + 1 + len(values)))
 
     notes = [f"The records are the list at {path}."] if path else []
-    return [Table(keys_of(records, context), batches, notes=notes, of_records=True)] if records else []
+    return [Table(keys_of(records, context), batches, notes=notes, has_records=True)] if records else []
 
 
 def _records(document: object, context: ReadContext) -> tuple[str, list[Any]]:

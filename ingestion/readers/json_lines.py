@@ -17,10 +17,10 @@ def read(content: BinaryIO, context: ReadContext) -> list[Table]:
         return _batches(content, context)
 
     if names := keys_of((record for batch in batches() for record in batch.values), context):
-        return [Table(names, batches, of_records=True)]
+        return [Table(names, batches, has_records=True)]
     for batch in batches():
         for index, row in enumerate(batch.rows):
-            raise Invalid(f"No line holds a record. Row {row}: {batch.broken.get(index, 'must be a JSON object')}")
+            raise Invalid(f"No line holds a record. Row {row}: {batch.errors.get(index, 'must be a JSON object')}")
     return []
 
 
@@ -30,7 +30,7 @@ def _batches(content: BinaryIO, context: ReadContext) -> Iterator[Records]:
     for lines in _lines(content, context):
         values: list[Any] = []
         rows: list[int] = []
-        broken = {}
+        errors = {}
         for line in lines:
             if not line or line.isspace():
                 row += not path
@@ -38,12 +38,12 @@ def _batches(content: BinaryIO, context: ReadContext) -> Iterator[Records]:
             try:
                 records = _records(line, path, context)
             except Invalid as error:
-                records, broken[len(values)] = [line], str(error)
+                records, errors[len(values)] = [line], str(error)
             values += records
             rows += range(row + 1, row + 1 + len(records))
             row += len(records)
         if values:
-            yield Records(values, rows, broken=broken)
+            yield Records(values, rows, errors=errors)
 
 
 def _records(line: str, path: str | None, context: ReadContext) -> list[Any]:

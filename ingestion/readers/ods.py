@@ -22,7 +22,7 @@ _CELLS_FOR_FREE = 10_000_000  # beyond these, a workbook may span one cell for e
 class _Cell(NamedTuple):
     text: str | None = None
     exact: bool = False
-    broken: bool = False
+    errors: bool = False
 
 
 _EMPTY = _Cell()
@@ -52,12 +52,12 @@ def read(content: BinaryIO, context: ReadContext) -> list[Table]:
 
 
 def _grid(rows: list[list[_Cell]], width: int) -> Cells:
-    texts, exact, broken = [], {}, {}
+    texts, exact, errors = [], {}, {}
     for at in range(width):
         cells = [row[at] if at < len(row) else _EMPTY for row in rows]
         texts.append(pl.Series([cell.text for cell in cells], dtype=pl.String))
-        exact[at], broken[at] = pl.Series([cell.exact for cell in cells]), pl.Series([cell.broken for cell in cells])
-    return Cells(texts, row_numbers(1, len(rows)), exact=exact, broken=broken)
+        exact[at], errors[at] = pl.Series([cell.exact for cell in cells]), pl.Series([cell.errors for cell in cells])
+    return Cells(texts, row_numbers(1, len(rows)), exact=exact, errors=errors)
 
 
 def _row(element: Element, context: ReadContext) -> list[_Cell]:
@@ -73,14 +73,14 @@ def _row(element: Element, context: ReadContext) -> list[_Cell]:
 
 
 def _cell(element: Element) -> _Cell:
-    broken = element.get(_CALC_TYPE) == "error"
-    if not broken:
+    errors = element.get(_CALC_TYPE) == "error"
+    if not errors:
         if number := element.get(f"{_OFFICE}value"):
             return _Cell(number.removesuffix(".0"), exact=True)
         for kind in ("date", "boolean", "string"):
             if value := element.get(f"{_OFFICE}{kind}-value"):
                 return _Cell(value)
-    return _Cell("\n".join(map(_text, element.iterchildren(f"{_TEXT}p"))), broken=broken)
+    return _Cell("\n".join(map(_text, element.iterchildren(f"{_TEXT}p"))), errors=errors)
 
 
 def _text(element: Element) -> str:

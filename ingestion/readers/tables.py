@@ -52,12 +52,12 @@ class FileJudge:
     def __init__(self, spec: Spec, tables: Sequence[Table], context: ReadContext) -> None:
         rules = validator_of(spec, context.settings.max_cell_bytes)
         self._tables, self._options = tables, context.options
-        self._headers = [context.matcher.match(table.names, complete=not table.of_records) for table in tables]
+        self._headers = [context.matcher.match(table.names, complete=not table.has_records) for table in tables]
         self._judges = [
             TableJudge(spec, table, header, rules, context) for table, header in zip(tables, self._headers, strict=True)
         ]
         present = {column for header in self._headers for column in header.positions}
-        self._columns = [column for column in spec.columns if column in present or any(t.of_records for t in tables)]
+        self._columns = [column for column in spec.columns if column in present or any(t.has_records for t in tables)]
         if spec.definition.key:
             _check_same_columns(tables, self._headers, present)
         self._absent = [column.field for column in spec.columns if column not in present]
@@ -73,7 +73,7 @@ class FileJudge:
             except TotalsNeeded:
                 keep_sums = True
                 continue
-            if all([reader.typing.settle() for judge in self._judges for reader in judge.readers.values()]):  # noqa: C419
+            if all([reader.typing.resolve() for judge in self._judges for reader in judge.readers.values()]):  # noqa: C419
                 return
 
     def failure(self, accepted: int, rejected: int) -> str | None:
@@ -114,7 +114,7 @@ class FileJudge:
 def _check_same_columns(tables: Sequence[Table], headers: Sequence[Header], present: set[Column]) -> None:
     """The tables land as one file, in which the load could not tell an absent column from blank cells."""
     for table, header in zip(tables, headers, strict=True):
-        if not table.of_records and (lacking := sorted(column.field for column in present - header.positions.keys())):
+        if not table.has_records and (lacking := sorted(column.field for column in present - header.positions.keys())):
             raise Invalid(
                 f"{table.label} has no column for {format_list(lacking)}, which the other tables have, "
                 "so its rows could blank stored values. Add the column, or send each table by itself"
@@ -141,9 +141,9 @@ def _chosen(tables: list[Table], context: ReadContext) -> list[Table]:
 
     fitting = [table for table in tables if matcher.fits(table.names)]
     if not fitting:
-        if len(tables) == 1 and tables[0].of_records and tables[0].names:
+        if len(tables) == 1 and tables[0].has_records and tables[0].names:
             return tables
-        raise matcher.refusal(matcher.closest(table.names for table in tables))
+        raise matcher.mismatch_error(matcher.closest(table.names for table in tables))
     members = {table.member for table in fitting}
     for option, several in (("member", len(members) > 1), ("sheet", len(fitting) > len(members))):
         if several and getattr(options, option) != "*":
@@ -152,8 +152,8 @@ def _chosen(tables: list[Table], context: ReadContext) -> list[Table]:
                 f"Name one with the option {option}, or give {option}=* to take them all"
             )
     left_out = [table for table in tables if table not in fitting]
-    if "*" in (options.member, options.sheet) and (near := [t for t in left_out if matcher.is_nearly(t.names)]):
-        raise Invalid(f"In {near[0].label}: {matcher.refusal(near[0].names)}")
+    if "*" in (options.member, options.sheet) and (near := [t for t in left_out if matcher.nearly_fits(t.names)]):
+        raise Invalid(f"In {near[0].label}: {matcher.mismatch_error(near[0].names)}")
     if left_out:
         note = f"Left out, as their headers do not fit: {format_list(table.label for table in left_out)}."
         fitting[0] = replace(fitting[0], notes=[*fitting[0].notes, note])

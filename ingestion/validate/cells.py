@@ -46,7 +46,7 @@ class TableJudge:
             )
             for column in header.positions
         }
-        self._spanned = rules.fields_spanned([*(column.field for column in header.positions), *header.unknown])
+        self._spanned = rules.cross_field_inputs([*(column.field for column in header.positions), *header.unknown])
         self.parents: set[str] = set()  # the files that these rows were once rejected from
         self._later_headers = LaterHeaders(self._names, header)
         self._loaded_totals: list[int] = []
@@ -71,7 +71,7 @@ class TableJudge:
     def _verdicts(self, batches: Iterator[Batch], columns: Sequence[Column], totals: Totals) -> Iterator[Verdicts]:
         for batch in batches:
             if isinstance(batch, Records):
-                judged = judge_records(self._spec, self._rules, self._with_field_names(batch), batch.broken)
+                judged = judge_records(self._spec, self._rules, self._with_field_names(batch), batch.errors)
                 yield verdicts_on(self._spec.columns, [judged], batch.rows)
             elif len((cells := tidied(batch, self._names)).rows):
                 if PARENT in self._names:
@@ -83,16 +83,16 @@ class TableJudge:
         renamed = {
             self._table.names[at]: column.field for column, each in self._header.positions.items() for at in each
         }
-        stand_ins = {key: column.field for key, column in self._header.stand_ins.items()}
-        if not stand_ins and all(key == field for key, field in renamed.items()):
+        aliases = {key: column.field for key, column in self._header.aliases.items()}
+        if not aliases and all(key == field for key, field in renamed.items()):
             return batch.values
         records = []
         for row, record in zip(batch.rows, batch.values, strict=True):
             if isinstance(record, dict):
                 pairs: list[tuple[str, Any]] = [(renamed.get(key) or key, value) for key, value in record.items()]
-                if stand_ins:
+                if aliases:
                     present = {renamed[key] for key in record if key in renamed}
-                    lacking = {key: field for key, field in stand_ins.items() if field not in present}
+                    lacking = {key: field for key, field in aliases.items() if field not in present}
                     pairs = [(lacking.get(key, key), value) for key, value in pairs]
                 record = dict(pairs)
                 if clash := next((field for field, value in pairs if record[field] != value), None):
@@ -114,8 +114,8 @@ class TableJudge:
         is_heavy = sum(map(len, distinct_at)) > _WORTH_THREADS
         typed = dict(zip(self.readers, (parallel_map if is_heavy else map)(read, self.readers), strict=True))
         for column, (at, *twins) in self._header.positions.items():
-            if at in cells.broken:
-                typed[column] = self._with_broken(typed[column], cells.columns[at], cells.broken[at])
+            if at in cells.errors:
+                typed[column] = self._with_broken(typed[column], cells.columns[at], cells.errors[at])
             for twin in twins:
                 differs = trimmed(cells.columns[at], self._options).ne_missing(
                     trimmed(cells.columns[twin], self._options)
@@ -171,7 +171,7 @@ class TableJudge:
         """Rejected rows will be read as this table was, so their good cells must be spelt in its way."""
         spelt, inexact = {}, pl.repeat(False, len(bad), eager=True)
         for column, (at, *_) in self._header.positions.items():
-            spelling, has_faults = self.readers[column].typing.spelling, typed[column].faults is not None
+            spelling, has_faults = self.readers[column].typing.format, typed[column].faults is not None
             exact = cells.exact[at].gather(bad).fill_null(False) if at in cells.exact else inexact
             if column.type.is_temporal:
                 if spelling and has_faults:
@@ -219,7 +219,7 @@ class TableJudge:
                 {
                     "judged": judged.gather([int(each.path[0]) for each in own]),
                     "keyword": [each.keyword for each in own],
-                    "message": [each.within(2) for each in own],
+                    "message": [each.message_at(2) for each in own],
                 }
             )
             spread = rows.join(frame, on="judged", maintain_order="left_right").drop("judged")

@@ -40,7 +40,7 @@ def judge_records(spec: Spec, rules: RecordValidator, records: list[Any], broken
     undeclared = set().union(*objects).difference(fields)
 
     suspects: Sequence[int] = range(len(records))
-    if len(records) >= FEWEST_SCREENED and are_objects and rules.fields_spanned([*fields, *undeclared]) is None:
+    if len(records) >= FEWEST_SCREENED and are_objects and rules.cross_field_inputs([*fields, *undeclared]) is None:
         suspects = sorted(set(chain(*map(_suspects, repeat(rules), spec.columns, values))))
     faults = defaultdict(list)
     for fault in rules.validate_records([records[index] for index in suspects]):
@@ -81,7 +81,7 @@ def verdicts_on(columns: Sequence[Column], batches: Sequence[Judged], rows: Sequ
             for fault in found:
                 field = field_of(fault)
                 value = as_cell(fields.get(field)) if field else whole
-                reasons.append([row, field, value and value[:LONGEST_VALUE_SHOWN], fault.keyword, fault.within(2)])
+                reasons.append([row, field, value and value[:LONGEST_VALUE_SHOWN], fault.keyword, fault.message_at(2)])
         first += len(batch.records)
     if not rejected:
         return Verdicts(_rows(columns, valid))
