@@ -13,7 +13,7 @@ from cubemill.spec.datasets import cqube, parser
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation
 from cubemill.spec.model import Definition, Kind, Project
 from cubemill.spec.names import checked_sql_name, format_list, loose_name, sql_name
-from cubemill.spec.read_options import ReadOptions
+from cubemill.spec.read_options import parse_read_options
 from cubemill.spec.validator import check_schema
 from cubemill.spec.violations import Malformed, Violation, parse_as
 from cubemill.store.jobs.scheduler import Schedule
@@ -71,7 +71,7 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
         name,
         dict(schema) if schema else None,
         _key_fields(key or (), schema) if schema else (),
-        ReadOptions.parse(extras.read or {}, within=("read",)),
+        parse_read_options(extras.read or {}, within=("read",)),
         extras.schedule,
         extras.evolve,
         core.source or (earlier.source if earlier else None),

@@ -10,7 +10,7 @@ from typing import Literal, NoReturn, TypeAlias
 
 from msgspec import Struct
 
-from cubemill.core.errors import Conflict, CubemillError, NotFound, is_transient
+from cubemill.core.errors import Code, Conflict, CubemillError, Failure, NotFound, is_transient
 from cubemill.spec.model import Spec
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
@@ -179,10 +179,14 @@ class Runner:
                 type(error).__name__,
                 exc_info=not isinstance(error, CubemillError),
             )
-            cause = str(error) if isinstance(error, CubemillError) else f"The load failed: {error}"
+            cause = (
+                error.failure
+                if isinstance(error, CubemillError)
+                else Failure(Code.INTERNAL, f"The load failed: {error}")
+            )
             with suppress(Conflict):
                 async with connection.transaction():
                     await tracker.move(connection, file, Status.ERROR, error=cause)
-                    await connection.execute(SQL["count_error"], run_id, f"{file}: {cause}")
+                    await connection.execute(SQL["count_error"], run_id, f"{file}: {cause.message}")
         for each in loaded:
             await tracker.sync_folders(connection, self._store.folders, each.pid)

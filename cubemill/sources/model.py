@@ -12,7 +12,7 @@ from cubemill.core.errors import Invalid
 from cubemill.sources.connectors import source_type_of
 from cubemill.spec.model import Kind
 from cubemill.spec.names import checked_sql_name, sql_name
-from cubemill.spec.read_options import ReadOptions
+from cubemill.spec.read_options import parse_read_options
 from cubemill.spec.violations import parse_as
 from cubemill.store.jobs.cron import time_zone
 from cubemill.store.jobs.scheduler import Schedule
@@ -58,7 +58,7 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
         time_zone(definition.timezone)
         if definition.poll_schedule:
             _check_rule(Schedule(definition.name, definition.poll_schedule, definition.timezone))
-        ReadOptions.parse(definition.read, within=("read",))
+        parse_read_options(definition.read, within=("read",))
         return replace(definition, poll_schedule=definition.poll_schedule or None)
 
     def fields(self) -> dict[str, Any]:

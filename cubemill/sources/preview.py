@@ -19,7 +19,7 @@ from cubemill.sources.connectors.base import Files, FilesConfig, Item, Pull, Sou
 from cubemill.sources.model import Definition
 from cubemill.sources.pull.connector_thread import Out, Preparer, Session
 from cubemill.sources.pull.new_files import fetch_whole, is_wanted, storable
-from cubemill.spec.read_options import ReadOptions
+from cubemill.spec.read_options import ReadOptions, parse_read_options
 
 _MOST_LISTED = 10_000
 _RECORDS_SHOWN = 20
@@ -61,7 +61,7 @@ async def sample(preparer: Preparer, uploads: UploadReceiver, stated: Definition
         elif not isinstance(source, Files):
             await session.call(partial(source.read, None, out))
             path, name = None, "records.jsonl"
-        options, settings = ReadOptions.parse(stated.read), preparer.store.settings
+        options, settings = parse_read_options(stated.read), preparer.store.settings
         columns, records = await session.call(partial(_first_records, name, buffer, options, settings))
     return Sample(path, extension_of(name), columns, records)
 

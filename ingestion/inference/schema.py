@@ -44,7 +44,7 @@ def infer(
         with open_tables(file_name, content, (), options, settings) as (tables, _):
             layout = _Layout(tables, options, without_suspects=without_suspects)
         document = {f"{kind}_name": name, "schema": layout.schema()}
-        document |= {"read": to_builtins(layout.options)} if layout.options.stated() else {}
+        document |= {"read": to_builtins(layout.options)} if layout.options.given() else {}
         definition = parse_document(kind, document, settings).definition
         spec = Spec(0, 1, sql_name(name), definition, columns_of(layout.schema()))
         trial = dry_run(file_name, content, spec, ReadOptions(), settings)

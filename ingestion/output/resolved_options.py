@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers.base import Cells, Table
 from cubemill.ingestion.readers.headers import PARENT
-from cubemill.spec.read_options import ReadOptions
+from cubemill.spec.read_options import ReadOptions, parse_read_options
 
 Spelt: TypeAlias = Literal[".", ",", "?", "day first", "month first"]
 
@@ -48,7 +48,7 @@ class Heritage(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
         """What the parent was read with outranks the spec's `read`, which is `usual`, but not the form."""
         unstated = [name for name in _INHERITED if getattr(given, name) in (None, getattr(usual, name))]
         inherited = {name: self.read[name] for name in unstated if name in self.read}
-        return ReadOptions.parse(inherited).with_defaults(given) if inherited else given
+        return parse_read_options(inherited).with_defaults(given) if inherited else given
 
     def options_of(self, field: str, options: ReadOptions) -> ReadOptions:
         return replace(options, decimal=options.decimal or ",") if self.spelt.get(field) == "," else options

@@ -138,21 +138,19 @@ class UploadReceiver:
             if (file := await tracker.get(connection, pid)).open and file.spec_id:  # no request may join it now
                 await tracker.close_open_files(connection, [file.spec_id], file.sender)
                 file = await tracker.get(connection, pid)
-            digest = await connection.fetchval(SQL["digest"], pid)
 
         def copy_original(buffer: UploadBuffer) -> None:
             with self._store.folders.open(file.name(Artifact.ORIGINAL)) as original:
                 buffer.copy(original, file.stats.original_size)
-            if buffer.size < file.stats.original_size or digest not in (None, buffer.digest.digest()):
+            if buffer.size < file.stats.original_size or file.digest not in (None, buffer.digest.digest()):
                 raise FileNotFoundError
 
-        earlier = ReadOptions.parse(file.options)
         upload = Upload(
             Kind(file.ingestion_type),
             file.ingestion_name,
             file.uploaded_file_name,
             sender,
-            options.with_defaults(earlier),
+            options.with_defaults(file.options),
             force or file.force,
             file.pid,
             all_requests,

@@ -10,6 +10,3 @@ LIMIT 1
 
 -- name: unchecked
 SELECT count(*) FROM ingestion.file_tracker WHERE file_status = 'Upload_in_progress'
-
--- name: digest
-SELECT digest FROM ingestion.file_tracker WHERE pid = $1

@@ -13,7 +13,7 @@ from typing import NoReturn, TypeAlias
 
 from msgspec.structs import replace
 
-from cubemill.core.errors import Conflict, Invalid, Unavailable, is_transient
+from cubemill.core.errors import Code, Conflict, Failure, Invalid, Unavailable, is_transient
 from cubemill.ingestion.inference.new_columns import SchemaChange
 from cubemill.ingestion.output.writer import land
 from cubemill.ingestion.validate import overlap
@@ -22,12 +22,11 @@ from cubemill.ingestion.validate.file import Outcome, examine
 from cubemill.ingestion.validate.result import Verdicts
 from cubemill.spec.columns import Column
 from cubemill.spec.model import Spec
-from cubemill.spec.read_options import ReadOptions
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
 from cubemill.store.db import locks
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.db.pool import Connection, named_queries
 from cubemill.store.files.local import Folders, TempFile
 from cubemill.store.jobs.queue import run_queue
 from cubemill.store.tracker import repository as tracker
@@ -106,7 +105,7 @@ class ValidationJob:
 
         Files that were being checked at a death take turns, so that only the guilty one is blamed again.
         """
-        deaths = await connection.fetchval(SQL["deaths"], pid, _PROCESS)
+        deaths = await tracker.crash_count(connection, pid, _PROCESS)
         if deaths >= _MOST_DEATHS:
             cause = (
                 f"The service died {deaths} times while checking this file, perhaps for want of memory. "
@@ -121,9 +120,9 @@ class ValidationJob:
     async def check(self, connection: Connection, pid: int) -> None:
         """Of two checks of one file, only the one that began later can commit."""
         before = await tracker.get(connection, pid)
-        if (row := await connection.fetchrow(SQL["begin"], pid, _PROCESS)) is None:
+        file = await tracker.begin_validation(connection, pid, _PROCESS)
+        if file is None:
             return
-        file = row_as(File, row)
         try:
             await self._discard_superseded(before, file)
             await self._check(connection, file)
@@ -135,7 +134,7 @@ class ValidationJob:
         finally:
             with suppress(Exception):
                 async with self._store.database.connection() as other:  # the first may be what failed
-                    await other.execute(SQL["break_off"], pid, _PROCESS)
+                    await tracker.end_validation(other, pid, _PROCESS)
                     await self._discard_superseded(file, await tracker.get(other, pid))
 
     async def _discard_superseded(self, before: File, now: File) -> None:
@@ -145,7 +144,7 @@ class ValidationJob:
     async def _fail(self, connection: Connection, pid: int, cause: str) -> None:
         if (file := await tracker.get(connection, pid)).file_status is Status.VALIDATING:
             with suppress(Conflict):
-                await tracker.move(connection, file, Status.ERROR, error=cause)
+                await tracker.move(connection, file, Status.ERROR, error=Failure(Code.INTERNAL, cause))
 
     async def _check(self, connection: Connection, file: File) -> None:
         spec = (await self._catalogs.current(connection)).specs.get(file.spec_id or 0)
@@ -154,7 +153,7 @@ class ValidationJob:
         drafts = _Drafts(self._store.folders, file, spec)
         try:
             outcome = await asyncio.to_thread(self._examine, spec, file, drafts)
-            await connection.execute(SQL["acquit"], file.pid)
+            await tracker.reset_crash_count(connection, file.pid)
             if error := outcome.error or await self._accept(connection, spec, file, drafts, outcome):
                 async with connection.transaction():
                     if await _is_unchecked(connection, spec, file):
@@ -168,8 +167,7 @@ class ValidationJob:
             with self._store.folders.open(file.name(Artifact.ORIGINAL)) as content:
                 if os.fstat(content.fileno()).st_size != file.stats.original_size:
                     raise Invalid(f"{file.name(Artifact.ORIGINAL)} has been changed since it came; send the file again")
-                options = ReadOptions.parse(file.options)
-                outcome = examine(file.uploaded_file_name, content, spec, options, self._store.settings, drafts)
+                outcome = examine(file.uploaded_file_name, content, spec, file.options, self._store.settings, drafts)
         except (FileNotFoundError, Invalid) as error:
             return Outcome(str(error))
         drafts.make_durable()
@@ -211,13 +209,9 @@ async def _finish(
     connection: Connection, spec: Spec, file: File, drafts: _Drafts, outcome: Outcome, error: str | None
 ) -> None:
     if parent := await tracker.original_of(connection, file, outcome.parent):
-        await connection.execute(SQL["set_parent"], file.pid, parent.pid)
+        await tracker.set_original(connection, file, parent)
     stats = replace(drafts.stats, accepted_size=0) if error else drafts.stats
-    file = await tracker.record(connection, file.pid, spec.version, stats, [_storable(note) for note in outcome.notes])
+    file = await tracker.record(connection, file.pid, spec.version, stats, outcome.notes)
     status = Status.ERROR if error else Status.UPLOADED
-    file = await tracker.move(connection, file, status, error=error and _storable(error))
+    file = await tracker.move(connection, file, status, error=Failure(Code.INVALID, error) if error else None)
     await asyncio.to_thread(drafts.commit, file)
-
-
-def _storable(text: str) -> str:
-    return text.replace("\0", "\\0")

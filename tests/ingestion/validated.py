@@ -13,7 +13,7 @@ from cubemill.ingestion.readers.tables import FileJudge, open_tables, options_fo
 from cubemill.spec.columns import columns_of
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.parser import parse_document
-from cubemill.spec.read_options import ReadOptions
+from cubemill.spec.read_options import read_options_from_form
 from cubemill.store.tracker.model import Artifact, FileStats
 
 SETTINGS = Settings()
@@ -57,7 +57,7 @@ def spec_of(record, **document):
 def judged(record, content, *, read=None, key=(), file_name="data.csv", settings=SETTINGS, **form):
     spec = spec_of(record, read=read, key=key)
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    options = options_for(file, spec, ReadOptions.from_form(form))
+    options = options_for(file, spec, read_options_from_form(form))
     result = Judged()
     with open_tables(file_name, file, spec.columns, options, settings) as opened:
         judge = FileJudge(spec, *opened)

@@ -10,14 +10,14 @@ from cubemill.ingestion.inference.schema import infer
 from cubemill.ingestion.receive.uploads import UploadBuffer
 from cubemill.ingestion.validate.dry_run import dry_run
 from cubemill.spec.model import Kind
-from cubemill.spec.read_options import ReadOptions
+from cubemill.spec.read_options import read_options_from_form
 
 
 async def validate(call: RequestContext) -> object:
     service = call.service
     async with service.uploads.receiving() as buffer:
         form = await read_form(call, buffer)
-        target, options = Target.of(form.fields), ReadOptions.from_form(form.fields)
+        target, options = Target.of(form.fields), read_options_from_form(form.fields)
         spec = (await call.reach()).catalog.target_spec(target.ingestion_type, target.ingestion_name)
         async with service.dry_runs.turn():
             content = await _rewound(buffer)
@@ -30,7 +30,7 @@ async def infer_spec(call: RequestContext) -> object:
         form = await read_form(call, buffer)
         stated_kind = form.fields.get("ingestion_type") or Kind.EVENT.value
         kind = Target.of({"ingestion_type": stated_kind, "ingestion_name": form.file_name}).ingestion_type
-        name, options = form.fields.get("ingestion_name"), ReadOptions.from_form(form.fields)
+        name, options = form.fields.get("ingestion_name"), read_options_from_form(form.fields)
         async with service.dry_runs.turn():
             content = await _rewound(buffer)
             return await asyncio.to_thread(infer, form.file_name, content, kind, name, options, service.store.settings)

@@ -8,7 +8,7 @@ from cubemill.api.multipart import read_form
 from cubemill.api.request import Endpoint, Id, RequestContext, Target, from_text
 from cubemill.api.responses import follow_up
 from cubemill.ingestion.receive.uploads import Accepted, Upload
-from cubemill.spec.read_options import ReadOptions
+from cubemill.spec.read_options import read_options_from_form
 
 _REPLACEMENT = Audit("file.replace", "replaces", details=("ingestion_name", "file_name", "all_requests", "force"))
 _REINGEST = Audit("file.reingest", "pid", details=("all_requests", "force"))
@@ -30,7 +30,7 @@ async def upload(call: RequestContext) -> object:
             target.ingestion_name,
             form.file_name,
             call.caller.identity,
-            ReadOptions.from_form(form.fields),
+            read_options_from_form(form.fields),
             overrides.force,
             overrides.replaces,
             overrides.all_requests,
@@ -51,7 +51,7 @@ async def reingest(call: RequestContext) -> object:
     file, _ = await call.file(call.path_id("pid"))
     accepted = await call.service.uploads.reingest(
         file.pid,
-        ReadOptions.from_form(stated),
+        read_options_from_form(stated),
         call.caller.identity,
         force=overrides.force,
         all_requests=overrides.all_requests,

@@ -19,7 +19,7 @@ from cubemill.sources.pull.duplicates import repeats
 from cubemill.sources.pull.queue import Job
 from cubemill.spec.model import Spec
 from cubemill.spec.parser import parse_document
-from cubemill.spec.read_options import ReadOptions
+from cubemill.spec.read_options import ReadOptions, parse_read_options
 from cubemill.store.db.pool import Connection
 from cubemill.store.jobs.scheduler import ARRIVAL
 from cubemill.store.tracker import repository as tracker
@@ -95,7 +95,7 @@ class Lander:
             )
 
     def _options(self, fetched: Fetched) -> ReadOptions:
-        stated = ReadOptions.parse(self.source.definition.read)
+        stated = parse_read_options(self.source.definition.read)
         return stated.with_defaults(_AS_WE_WRITE_RECORDS) if fetched.of_records else stated
 
     async def _upload(self, fetched: Fetched, spec: Spec) -> Upload:
@@ -121,7 +121,7 @@ class Lander:
         stated, settings = self.source.definition, self.preparer.store.settings
         if spec := (await self.preparer.catalogs.current(self.connection)).named(stated.target):
             return spec
-        kind, options, content = stated.ingestion_type, ReadOptions.parse(stated.read), fetched.buffer.temp_file.file
+        kind, options, content = stated.ingestion_type, parse_read_options(stated.read), fetched.buffer.temp_file.file
         await asyncio.to_thread(content.seek, 0)
         proposal = await asyncio.to_thread(infer, fetched.name, content, kind, stated.ingestion_name, options, settings)
         document = proposal.spec | {

@@ -22,7 +22,8 @@ async def sweep(store: Store) -> None:
     names = await asyncio.to_thread(store.folders.names_in, Folder.RECEIVED, Folder.INPUT, Folder.PROCESSING)
     async with store.database.connection() as connection:
         strays = await _untracked(connection, names)
-        await connection.execute(SQL["file_again"], [pid_in(name) for name in set(names).difference(strays)])
+        tracked = [pid_in(name) for name in set(names).difference(strays)]
+        await tracker.request_folder_sync(connection, [pid for pid in tracked if pid is not None])
         if not strays:
             return
         names += await asyncio.to_thread(store.folders.names_in, Folder.ERROR)

@@ -3,7 +3,8 @@
 import asyncio
 
 from cubemill.store.context import Store
-from cubemill.store.db.pool import named_queries, row_as
+from cubemill.store.db.pool import named_queries
+from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import Artifact, File
 
 SQL = named_queries(__file__)
@@ -18,8 +19,9 @@ async def expire_files(store: Store) -> None:
     async with store.database.connection() as connection:
         for (pid,) in await connection.fetch(SQL["due"], store.settings.retention_days):
             async with connection.transaction():  # the row's lock keeps the parts from being moved meanwhile
-                if row := await connection.fetchrow(SQL["expire"], pid, _NOTE):
-                    await asyncio.to_thread(_remove_parts, store, row_as(File, row))
+                file = await tracker.expire(connection, pid, _NOTE)
+                if file:
+                    await asyncio.to_thread(_remove_parts, store, file)
 
 
 async def why_gone(store: Store, file: File) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cubemill.core.errors import Code, Failure
 from cubemill.store.db.pool import Connection, named_queries
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
@@ -22,16 +23,21 @@ async def begin(connection: Connection) -> int:
 
 async def complete(connection: Connection, snapshot: int) -> None:
     """Within a transaction, says that no more files will come. Those that a run has set aside wait for the next."""
-    for file in tracker.files_of(await connection.fetch(SQL["complete"], snapshot)):
+    for file in await tracker.unstage(connection, snapshot):
         if file.held:
             await tracker.move(connection, file, Status.UPLOADED)
 
 
 async def abandon(connection: Connection, source_id: int) -> None:
     """Within a transaction, drops the files of a snapshot that was never completed, and parts them from its pull."""
-    for file in tracker.files_of(await connection.fetch(SQL["abandon"], source_id)):
+    for file in await tracker.detach_staged(connection, source_id):
         if not file.is_finished:
-            await tracker.move(connection, file, Status.DELETED, error="Not loaded, as its FULL pull was cut short")
+            await tracker.move(
+                connection,
+                file,
+                Status.DELETED,
+                error=Failure(Code.CONFLICT, "Not loaded, as its FULL pull was cut short"),
+            )
 
 
 async def drop_spoilt(connection: Connection) -> None:
@@ -39,7 +45,7 @@ async def drop_spoilt(connection: Connection) -> None:
     rows = await connection.fetch(SQL["spoilt"])
     for row, file in zip(rows, tracker.files_of(rows), strict=True):
         cause = f"Not loaded, as {await tracker.get(connection, row['lost'])} of the same FULL pull did not load"
-        await tracker.move(connection, file, Status.DELETED, error=cause)
+        await tracker.move(connection, file, Status.DELETED, error=Failure(Code.CONFLICT, cause, pids=(row["lost"],)))
 
 
 async def of(connection: Connection, file: File) -> Snapshot | None:

@@ -1,12 +1,6 @@
 -- name: begin
 SELECT nextval('cubemill.snapshots')
 
--- name: complete
-UPDATE ingestion.file_tracker SET staged = false WHERE snapshot = $1 RETURNING *
-
--- name: abandon
-UPDATE ingestion.file_tracker SET staged = false, pull_id = NULL WHERE source_id = $1 AND staged RETURNING *
-
 -- name: spoilt
 SELECT file.*, lost.pid AS lost
 FROM ingestion.file_tracker AS file, LATERAL (

@@ -3,10 +3,11 @@
 import re
 from datetime import datetime
 from enum import Enum, StrEnum
-from typing import Any
 
 from msgspec import Struct, field
 
+from cubemill.core.errors import Code, Failure
+from cubemill.core.read_options import ReadOptions
 from cubemill.store.files.local import Folder
 
 
@@ -76,7 +77,7 @@ class Step(Struct, frozen=True):
 
 
 class File(Struct, frozen=True, kw_only=True):
-    """A row of `ingestion.file_tracker`, whose columns the first migration explains."""
+    """A row of `ingestion.file_tracker`, whose columns the migrations explain."""
 
     pid: int
     uploaded_file_name: str
@@ -86,6 +87,7 @@ class File(Struct, frozen=True, kw_only=True):
     file_status: Status
     created_at: datetime
     updated_at: datetime
+    expired_at: datetime | None
     spec_id: int | None
     version: int
     position: int
@@ -94,14 +96,30 @@ class File(Struct, frozen=True, kw_only=True):
     stats: FileStats = field(name="tally")
     open: bool
     held: bool
-    filed: bool
-    options: dict[str, Any]
+    folders_synced: bool = field(name="filed")
+    digest: bytes | None
+    options: ReadOptions
     force: bool
     replaces: int | None
     parent: int | None
+    source_id: int | None
+    source_path: str | None
+    pull_id: int | None
+    full_refresh_id: int | None = field(name="snapshot")
+    staged: bool
     error: str | None
+    error_code: Code | None
+    error_spec_ids: tuple[int, ...]
+    error_pids: tuple[int, ...]
     notes: tuple[str, ...]
     history: tuple[Step, ...]
+
+    @property
+    def failure(self) -> Failure | None:
+        """Why the file was not loaded."""
+        if self.error is None or self.error_code is None:
+            return None
+        return Failure(self.error_code, self.error, self.error_spec_ids, self.error_pids)
 
     @property
     def is_loaded(self) -> bool:

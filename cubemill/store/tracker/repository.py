@@ -1,4 +1,4 @@
-"""The file tracker: the truth about every file, which the folders are brought into line with."""
+"""The file tracker, which records the state of every file. This is the only module that writes its table."""
 
 import asyncio
 import secrets
@@ -9,7 +9,8 @@ import asyncpg
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from cubemill.core.errors import Conflict, NotFound
+from cubemill.core.errors import Conflict, Failure, NotFound
+from cubemill.core.read_options import ReadOptions
 from cubemill.store.db.pool import Connection, named_queries, row_as
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import MOVES, Artifact, File, FileStats, Status
@@ -43,7 +44,7 @@ class NewFile(Struct, frozen=True, kw_only=True):
     status: Status
     stats: FileStats
     digest: bytes | None = None
-    options: object = {}
+    options: ReadOptions = ReadOptions()
     force: bool = False
     replaces: File | None = None
     origin: Origin | None = None
@@ -109,11 +110,16 @@ async def search(connection: Connection, wanted: Search, limit: int | None = Non
         return files_of(await connection.fetch(SQL["search"], *filters, limit, offset))
 
 
-async def move(connection: Connection, file: File, to: Status, *, error: str | None = None, held: bool = False) -> File:
+async def move(
+    connection: Connection, file: File, to: Status, *, error: Failure | None = None, held: bool = False
+) -> File:
     """Changes a file's state, provided that nobody else has changed it since `file` was read."""
     if to not in MOVES[file.file_status]:
         raise Conflict(f"{file} is {file.file_status} and cannot become {to}")
-    row = await connection.fetchrow(SQL["move"], file.pid, file.file_status, to, error, held)
+    error_columns: tuple[object, ...] = (None, None, None, None)
+    if error:
+        error_columns = (_storable(error.message), error.code, error.spec_ids, error.pids)
+    row = await connection.fetchrow(SQL["move"], file.pid, file.file_status, to, held, *error_columns)
     if row is None:
         raise Conflict(f"{file} is no longer {file.file_status}; ask for its status and try again")
     return row_as(File, row)
@@ -126,12 +132,61 @@ async def hold(connection: Connection, file: File) -> None:
 
 async def record(connection: Connection, pid: int, version: int, stats: FileStats, notes: Sequence[str]) -> File:
     """Commits what has been written to a file's parts."""
-    return files_of(await connection.fetch(SQL["record"], pid, version, stats, notes))[0]
+    return files_of(await connection.fetch(SQL["record"], pid, version, stats, [_storable(note) for note in notes]))[0]
 
 
 async def close_open_files(connection: Connection, spec_ids: Sequence[int], sender: str | None = None) -> None:
     """Ends appending to the files that gather JSON requests."""
     await connection.execute(SQL["close"], spec_ids, sender)
+
+
+async def begin_validation(connection: Connection, pid: int, process: str) -> File | None:
+    """Records that `process` has begun an attempt, and gives the file new artifact names for it.
+
+    Returns None if the file is no longer waiting for validation.
+    """
+    return _file_or_none(await connection.fetchrow(SQL["begin_validation"], pid, process))
+
+
+async def end_validation(connection: Connection, pid: int, process: str) -> None:
+    """Records that `process` survived its attempt, so that the attempt does not count as a crash."""
+    await connection.execute(SQL["end_validation"], pid, process)
+
+
+async def crash_count(connection: Connection, pid: int, process: str) -> int:
+    """How many processes other than `process` died while validating the file. Hold the file's job claim."""
+    count: int = await connection.fetchval(SQL["crash_count"], pid, process)
+    return count
+
+
+async def reset_crash_count(connection: Connection, pid: int) -> None:
+    """Forgets earlier crashes: a file that has been read to its end did not cause them."""
+    await connection.execute(SQL["reset_crash_count"], pid)
+
+
+async def set_original(connection: Connection, file: File, original: File) -> None:
+    """Records that `file` corrects rejected rows of `original`."""
+    await connection.execute(SQL["set_original"], file.pid, original.pid)
+
+
+async def unstage(connection: Connection, full_refresh_id: int) -> list[File]:
+    """Records that a full refresh has all its files, and returns them."""
+    return files_of(await connection.fetch(SQL["unstage"], full_refresh_id))
+
+
+async def detach_staged(connection: Connection, source_id: int) -> list[File]:
+    """Detaches the files of a source's incomplete full refresh from their pull, and returns them."""
+    return files_of(await connection.fetch(SQL["detach_staged"], source_id))
+
+
+async def expire(connection: Connection, pid: int, note: str) -> File | None:
+    """Records that the retention period has removed a file's artifacts. Returns None if that is recorded already."""
+    return _file_or_none(await connection.fetchrow(SQL["expire"], pid, note))
+
+
+async def request_folder_sync(connection: Connection, pids: Sequence[int]) -> None:
+    """Has the artifacts of those of these files that are finished moved to their folders again."""
+    await connection.execute(SQL["request_folder_sync"], pids)
 
 
 async def check_removable(connection: Connection, file: File, *, all_requests: bool, replacing: bool) -> None:
@@ -176,7 +231,7 @@ async def sync_folders(connection: Connection, folders: Folders, pid: int) -> No
     """Moves a file's parts to the folders that its state calls for; a loaded file is then archived."""
     async with connection.transaction():
         file = await get(connection, pid, lock=True)
-        if file.filed:  # as is every file that may yet be written to
+        if file.folders_synced:  # as is every file that may yet be written to
             return
 
         def move_parts() -> None:
@@ -190,3 +245,14 @@ async def sync_folders(connection: Connection, folders: Folders, pid: int) -> No
         if file.file_status is Status.LOADED:
             await move(connection, file, Status.ARCHIVED)
         await connection.execute(SQL["filed"], pid)
+
+
+def _file_or_none(row: asyncpg.Record | None) -> File | None:
+    if row is None:
+        return None
+    return row_as(File, row)
+
+
+def _storable(text: str) -> str:
+    """Postgres's text cannot hold NUL, which a message may quote from a file."""
+    return text.replace("\0", "\\0")

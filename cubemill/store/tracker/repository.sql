@@ -37,7 +37,9 @@ LIMIT $10 OFFSET $11
 
 -- name: move
 UPDATE ingestion.file_tracker
-SET file_status = $3::text, error = coalesce($4, error), held = $5, open = false, filed = false,
+SET file_status = $3::text, held = $4, open = false, filed = false,
+    error = coalesce($5, error), error_code = coalesce($6, error_code),
+    error_spec_ids = coalesce($7, error_spec_ids), error_pids = coalesce($8, error_pids),
     updated_at = clock_timestamp(),
     history = history || jsonb_build_object('status', $3::text, 'at', clock_timestamp())
 WHERE pid = $1 AND file_status = $2
@@ -55,6 +57,44 @@ RETURNING *
 -- name: close
 UPDATE ingestion.file_tracker SET open = false
 WHERE open AND spec_id = ANY($1) AND ($2::text IS NULL OR sender = $2)
+
+-- name: begin_validation
+-- Each attempt after the first writes under new names, as the one before it may be paused, not dead.
+UPDATE ingestion.file_tracker
+SET checkers = array_remove(checkers, $2) || $2, checks = checks + 1,
+    system_file_name = concat_ws('.', split_part(system_file_name, '.', 1), nullif(checks + 1, 1), 'csv')
+WHERE pid = $1 AND file_status = 'Upload_in_progress'
+RETURNING *
+
+-- name: end_validation
+UPDATE ingestion.file_tracker SET checkers = array_remove(checkers, $2)
+WHERE pid = $1 AND file_status = 'Upload_in_progress'
+
+-- name: crash_count
+-- While this process holds the job's claim, any other that began an attempt and did not end it has died.
+SELECT cardinality(array_remove(checkers, $2)) FROM ingestion.file_tracker WHERE pid = $1
+
+-- name: reset_crash_count
+UPDATE ingestion.file_tracker SET checkers = '{}' WHERE pid = $1 AND cardinality(checkers) > 1
+
+-- name: set_original
+UPDATE ingestion.file_tracker SET parent = $2 WHERE pid = $1
+
+-- name: unstage
+UPDATE ingestion.file_tracker SET staged = false WHERE snapshot = $1 RETURNING *
+
+-- name: detach_staged
+UPDATE ingestion.file_tracker SET staged = false, pull_id = NULL WHERE source_id = $1 AND staged RETURNING *
+
+-- name: expire
+-- `updated_at` stays the time of the last change of state.
+UPDATE ingestion.file_tracker SET expired_at = now(), notes = notes || $2::text
+WHERE pid = $1 AND expired_at IS NULL
+RETURNING *
+
+-- name: request_folder_sync
+UPDATE ingestion.file_tracker SET filed = false
+WHERE pid = ANY($1) AND filed AND file_status IN ('Archived', 'Error', 'Deleted')
 
 -- name: mended_copies
 WITH RECURSIVE descendants AS (

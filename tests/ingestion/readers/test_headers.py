@@ -7,7 +7,7 @@ import pytest
 
 from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers.headers import HeaderMatcher
-from cubemill.spec.read_options import ReadOptions
+from cubemill.spec.read_options import ReadOptions, read_options_from_form
 from tests.harness import schema
 from tests.ingestion.validated import judged, refusal
 
@@ -120,4 +120,4 @@ def test_max_invalid_is_a_share_or_a_count(allowed, fails):
 )
 def test_a_wrong_option_is_named(form):
     with pytest.raises(Invalid, match=list(form)[-1]):
-        ReadOptions.from_form(form)
+        read_options_from_form(form)
