@@ -1,133 +1,218 @@
-"""From a source's stated `source_config` to its connector's typed one, or to what is wrong with each field."""
+"""Turns a source's `source_config` into its connector's typed config, and collects the errors of each field."""
 
 import asyncio
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
 
 from cubemill.core.errors import CubemillError, Invalid
 from cubemill.sources.connectors import Connector, connector_for, source_type_of
-from cubemill.sources.connectors.base import BaseConfig, FilesConfig, Pull
+from cubemill.sources.connectors.base import BaseConfig, FilesConfig, InvalidField, Pull
+from cubemill.sources.credentials import Vault
 from cubemill.sources.model import Definition
-from cubemill.sources.redaction import Concealer
+from cubemill.sources.redaction import Redactor
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind
 from cubemill.spec.names import format_list
+from cubemill.spec.registry import CatalogCache
+from cubemill.store.context import Store
 from cubemill.store.db.pool import Connection
+from cubemill.store.jobs.queue import retry
 
-_WHOLE = "source_config"
+_WHOLE_CONFIG = "source_config"  # the name for errors that concern no single field
 
 
-class Review:
-    """Once `read` has found no fault, `connector` and `config` are ready for use."""
+class ConfigCheck:
+    """The errors in a source's definition, by field. If there are none, `connector` and `config` are ready to use."""
 
     connector: Connector
     config: BaseConfig
 
-    def __init__(self, definition: Definition, pull: Pull, concealer: Concealer) -> None:
-        self.definition, self.pull, self.concealer = definition, pull, concealer
-        self.faults: dict[str, list[str]] = defaultdict(list)
+    def __init__(self, definition: Definition, pull: Pull, redactor: Redactor) -> None:
+        self.definition = definition
+        self.pull = pull
+        self.redactor = redactor
+        self.errors: dict[str, list[str]] = defaultdict(list)
 
-    async def read(self, connection: Connection) -> None:
-        """Nothing is connected to."""
-        await asyncio.to_thread(self._convert)
-        if not self.faults and (resolve := getattr(self.connector, "resolve", None)):
-            with self._noting(_WHOLE, CubemillError):
+    async def check_config(self, connection: Connection) -> None:
+        """Parses the config, then runs the connector's optional `resolve` and `check`. The source is not contacted."""
+        await asyncio.to_thread(self._parse)
+        if self.errors:
+            return
+        resolve = getattr(self.connector, "resolve", None)
+        if resolve:
+            with self._collecting(_WHOLE_CONFIG, CubemillError):
                 self.config = await resolve(connection, self.config)
-        if not self.faults and (check := getattr(self.connector, "check", None)):
-            with self._noting(_WHOLE):
+        check = getattr(self.connector, "check", None)
+        if check and not self.errors:
+            with self._collecting(_WHOLE_CONFIG):
                 await asyncio.to_thread(check, self.config, self.pull)
 
     def check_target(self, catalog: Catalog) -> None:
-        stated = self.definition
-        spec = catalog.named(stated.ingestion_name or "")
-        if stated.ingestion_name is None:
-            self.faults["ingestion_name"].append("ingestion_name must name the spec that the source feeds")
-        elif spec and spec.kind is not stated.ingestion_type:
-            self.faults["ingestion_type"].append(f"ingestion_type must be {spec.kind}, to feed the {spec}")
-        elif spec:
-            with self._noting("ingestion_name"):
-                catalog.target_spec(spec.kind, spec.name)
+        """Checks that the source names a spec which can take rows, or one that does not exist yet."""
+        definition = self.definition
+        if definition.ingestion_name is None:
+            self.errors["ingestion_name"].append("ingestion_name must name the spec that the source feeds")
+            return
+        spec = catalog.named(definition.ingestion_name)
+        if spec is None:
+            return
+        if spec.kind is not definition.ingestion_type:
+            self.errors["ingestion_type"].append(f"ingestion_type must be {spec.kind}, to feed the {spec}")
+            return
+        with self._collecting("ingestion_name"):
+            catalog.target_spec(spec.kind, spec.name)
 
     def check_on_change(self, catalog: Catalog) -> None:
-        stated, spec = self.definition, catalog.named(self.definition.ingestion_name or "")
-        if stated.source_type is None or stated.is_full:
+        """Checks that `on_change` is given where it is needed, and is `replace` only where that can have an effect."""
+        definition = self.definition
+        if definition.source_type is None or definition.is_full:
             return
-        may_change = source_type_of(stated.source_type).files_change
-        if may_change and stated.on_change is None:
-            if spec and spec.kind is Kind.EVENT and not spec.unique_columns:
-                self.faults["on_change"].append(must_say_on_change(f"The {spec} has no key"))
-            elif not spec and stated.ingestion_name and stated.ingestion_type is Kind.EVENT:
-                reason = f"The event '{stated.ingestion_name}' will be inferred with no key"
-                self.faults["on_change"].append(must_say_on_change(reason))
-        if not self.faults and stated.on_change == "replace" and not isinstance(self.config, FilesConfig):
-            self.faults["on_change"].append("on_change is for files; for each pull to replace the last, set mode FULL")
-        if not self.faults and stated.on_change == "replace" and not may_change:
-            self.faults["on_change"].append(
-                f"Each file of a {stated.source_type} source is new, also under a name that came before, so none "
+        files_change = source_type_of(definition.source_type).files_change
+        if files_change and definition.on_change is None:
+            self._require_key(catalog)
+        if self.errors or definition.on_change != "replace":
+            return
+        if not isinstance(self.config, FilesConfig):
+            self.errors["on_change"].append("on_change is for files; for each pull to replace the last, set mode FULL")
+        elif not files_change:
+            self.errors["on_change"].append(
+                f"Each file of a {definition.source_type} source is new, also under a name that came before, so none "
                 "would be replaced. Leave on_change out; for corrections, give the spec a key"
             )
 
-    def require(self) -> None:
-        if self.faults:
-            raise Invalid("; ".join(fault for faults in self.faults.values() for fault in faults))
+    def raise_errors(self) -> None:
+        """Raises one `Invalid` with all the errors, if there are any."""
+        if self.errors:
+            raise Invalid("; ".join(message for messages in self.errors.values() for message in messages))
 
-    def _convert(self) -> None:
-        with self._noting("source_type"):
+    def _require_key(self, catalog: Catalog) -> None:
+        """Without a key or `on_change`, an event cannot tell whether a changed file corrects its rows or adds more."""
+        name = self.definition.ingestion_name
+        spec = catalog.named(name or "")
+        if spec and spec.kind is Kind.EVENT and not spec.unique_columns:
+            self.errors["on_change"].append(on_change_required(f"The {spec} has no key"))
+        elif not spec and name and self.definition.ingestion_type is Kind.EVENT:
+            self.errors["on_change"].append(on_change_required(f"The event '{name}' will be inferred with no key"))
+
+    def _parse(self) -> None:
+        with self._collecting("source_type"):
             if self.definition.source_type is None:
                 raise Invalid("source_type must be given")
             self.connector = connector_for(self.definition.source_type)
-        if self.faults:
+        if self.errors:
             return
-        stated, filled = self.definition.source_config, {}
+        values = self._check_fields()
+        if self.errors:
+            return
+        with self._collecting(_WHOLE_CONFIG):
+            self.config = _convert(values, self.connector.Config)
+
+    def _check_fields(self) -> dict[str, object]:
+        """Checks each field alone, so that all errors are found. Returns the values with their secrets filled in."""
+        given = self.definition.source_config
         fields = {field.encode_name: field for field in msgspec.structs.fields(self.connector.Config)}
+        values = {}
         for name, field in fields.items():
-            with self._noting(name):
-                if name in stated:
-                    filled[name] = _filled(stated[name], self.pull)
-                    _converted(filled[name], field.type, name)
+            with self._collecting(name):
+                if name in given:
+                    values[name] = _fill_secrets(given[name], self.pull)
+                    _convert(values[name], field.type, name)
                 elif field.required:
                     raise Invalid(f"source_config must have {name}")
-        for name in stated.keys() - fields.keys():
-            self.faults[name].append(f"source_config has no field '{name}'; there are {format_list(fields)}")
-        if not self.faults:
-            with self._noting(_WHOLE):
-                self.config = _converted(filled, self.connector.Config)
+        for name in given.keys() - fields.keys():
+            self.errors[name].append(f"source_config has no field '{name}'; there are {format_list(fields)}")
+        return values
 
     @contextmanager
-    def _noting(self, name: str, faults: type[Exception] = Exception) -> Iterator[None]:
-        """A fault of the whole config is put down to the first field that it mentions."""
+    def _collecting(self, name: str, error_type: type[Exception] = Exception) -> Iterator[None]:
+        """Records an error in the block under the field `name`, or under the config field that the error concerns."""
         try:
             yield
-        except faults as error:
-            cause = self.concealer.cause(error)
-            mentioned = (word for word in re.findall(r"\w+", cause) if word in self.definition.source_config)
-            self.faults[next(mentioned, name) if name == _WHOLE else name].append(cause)
+        except error_type as error:
+            if isinstance(error, InvalidField) and error.field in self.definition.source_config:
+                name = error.field
+            self.errors[name].append(self.redactor.message_of(error))
 
 
-def must_say_on_change(reason: str) -> str:
+@dataclass(frozen=True)
+class ConfigLoader:
+    """Gathers what a connector needs: its config, its secrets and the fields of the spec that it feeds."""
+
+    store: Store
+    catalogs: CatalogCache
+    vault: Vault
+
+    async def load_config(
+        self, connection: Connection, definition: Definition, pull: Pull | None = None
+    ) -> ConfigCheck:
+        """Adds the source's secrets to `pull`, and parses and checks its config."""
+        loop = asyncio.get_running_loop()
+        secrets = await self.vault.open(connection, definition.data_credentials)
+        redactor = Redactor(secrets)
+
+        def save_secret(name: str, value: str) -> None:
+            """Runs on the connector's thread, and blocks until the secret is stored."""
+            redactor.add(value)
+            secrets[name] = value
+            saving = retry("Saving a secret", lambda: self._save_secret(definition, name, value))
+            asyncio.run_coroutine_threadsafe(saving, loop).result()
+
+        pull = replace(
+            pull or Pull(self.store.settings),
+            secrets=secrets,
+            save_secret=save_secret,
+            redact=redactor.add,
+            fields=await self._spec_fields(connection, definition),
+        )
+        check = ConfigCheck(definition, pull, redactor)
+        await check.check_config(connection)
+        return check
+
+    async def _spec_fields(self, connection: Connection, definition: Definition) -> tuple[str, ...] | None:
+        catalog = await self.catalogs.current(connection)
+        spec = catalog.named(definition.ingestion_name or "")
+        if spec is None:
+            return None
+        return tuple(column.field for column in spec.columns)
+
+    async def _save_secret(self, definition: Definition, name: str, value: str) -> None:
+        """Saves on a connection of its own, so that the secret is kept even if the pull fails."""
+        async with self.store.database.connection() as connection:
+            await self.vault.save(connection, definition.data_credentials or 0, {name: value})
+
+
+def on_change_required(reason: str) -> str:
+    """The message that asks for `on_change`."""
     return (
         f"{reason}, so on_change must say what a file that changes under one name is: "
         "replace (a correction) or append (further data)"
     )
 
 
-def _filled(value: object, pull: Pull) -> object:
+def _fill_secrets(value: object, pull: Pull) -> object:
+    """A JSON value with the secret in place of each `{credentials.NAME}`."""
     if isinstance(value, dict):
-        return {name: _filled(inner, pull) for name, inner in value.items()}
+        return {name: _fill_secrets(inner, pull) for name, inner in value.items()}
     if isinstance(value, list):
-        return [_filled(inner, pull) for inner in value]
-    return pull.filled(value) if isinstance(value, str) else value
+        return [_fill_secrets(inner, pull) for inner in value]
+    if isinstance(value, str):
+        return pull.fill_secrets(value)
+    return value
 
 
-def _converted(value: object, shape: Any, name: str | None = None) -> Any:
-    """Lax, so that a number may come from a secret or be quoted."""
+def _convert(value: object, shape: Any, name: str | None = None) -> Any:
+    """Converts the field `name`, or the whole config. Not strictly, since a number may be quoted or be a secret."""
     try:
         return msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:
-        fault, _, place = str(error).partition(" - at `$")
-        raise Invalid(f"{name}{place.rstrip('`')}: {fault}" if name else fault) from None
+        message, _, path = str(error).partition(" - at `$")
+        if name:
+            raise Invalid(f"{name}{path.rstrip('`')}: {message}") from None
+        if isinstance(error.__cause__, InvalidField):  # msgspec wraps what `__post_init__` raises
+            raise error.__cause__ from None
+        raise Invalid(message) from None

@@ -17,13 +17,13 @@ from cubemill.store.db.pool import Connection, named_queries, row_as
 SQL = named_queries(__file__)
 
 
-class Stated(Struct, frozen=True, forbid_unknown_fields=True):
+class CredentialsInput(Struct, frozen=True, forbid_unknown_fields=True):
     name: Name
     description: str | None = None
     credentials: dict[str, Any] = {}  # null removes one; what is not text is kept as its JSON
 
     def __repr__(self) -> str:
-        return f"Stated({self.name!r})"
+        return f"CredentialsInput({self.name!r})"
 
 
 class Credentials(Struct, frozen=True):
@@ -63,12 +63,12 @@ class Vault:
     def __init__(self, key: str) -> None:
         self._cipher = Fernet(base64.urlsafe_b64encode(hashlib.sha256(key.encode()).digest()))
 
-    async def add(self, connection: Connection, stated: Stated, owner: str) -> int:
+    async def add(self, connection: Connection, stated: CredentialsInput, owner: str) -> int:
         sealed = self._sealed(stated.credentials)
         credentials_id: int = await connection.fetchval(SQL["add"], stated.name, stated.description, sealed, owner)
         return credentials_id
 
-    async def revise(self, connection: Connection, credentials_id: int, stated: Stated) -> None:
+    async def revise(self, connection: Connection, credentials_id: int, stated: CredentialsInput) -> None:
         await connection.execute(SQL["describe"], credentials_id, stated.name, stated.description)
         await self.save(connection, credentials_id, stated.credentials)
 

@@ -1,7 +1,6 @@
 """A source: what its maker stated, and how it stands."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -14,7 +13,7 @@ from cubemill.spec.model import Kind
 from cubemill.spec.names import checked_sql_name, sql_name
 from cubemill.spec.read_options import parse_read_options
 from cubemill.spec.violations import parse_as
-from cubemill.store.jobs.cron import time_zone
+from cubemill.store.jobs.cron import InvalidCron, time_zone
 from cubemill.store.jobs.scheduler import Schedule
 
 Name = Annotated[str, Meta(min_length=1, max_length=255)]
@@ -57,7 +56,7 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
             checked_sql_name(definition.ingestion_name, definition.ingestion_type)
         time_zone(definition.timezone)
         if definition.poll_schedule:
-            _check_rule(Schedule(definition.name, definition.poll_schedule, definition.timezone))
+            _check_poll_schedule(Schedule(definition.name, definition.poll_schedule, definition.timezone))
         parse_read_options(definition.read, within=("read",))
         return replace(definition, poll_schedule=definition.poll_schedule or None)
 
@@ -94,17 +93,10 @@ class Source(Struct, frozen=True):
         return f"source '{self.definition.name}' (id {self.id})"
 
 
-def _check_rule(schedule: Schedule) -> None:
+def _check_poll_schedule(schedule: Schedule) -> None:
     if schedule.on_arrival:
         raise Invalid("poll_schedule must be a cron expression, such as 0 0 6 * * ?; @arrival is for loads")
-    with naming_poll_schedule():
-        schedule.next_runs(1)
-
-
-@contextmanager
-def naming_poll_schedule() -> Iterator[None]:
-    """Puts the clock's complaints, which are worded for a pipeline, in a source's terms."""
     try:
-        yield
-    except Invalid as error:
-        raise Invalid(str(error).replace("scheduled_at", "poll_schedule").removesuffix(", or '@arrival'")) from None
+        schedule.next_runs(1)
+    except InvalidCron as error:
+        raise Invalid(f"poll_schedule {error.problem}") from None

@@ -15,9 +15,10 @@ from cubemill.ingestion.readers import base
 from cubemill.ingestion.readers.registry import extension_of
 from cubemill.ingestion.readers.tables import open_tables
 from cubemill.ingestion.receive.uploads import UploadBuffer, UploadReceiver
-from cubemill.sources.connectors.base import Files, FilesConfig, Item, Pull, SourceFault, Stopped
+from cubemill.sources.config import ConfigLoader
+from cubemill.sources.connectors.base import Files, FilesConfig, Item, Pull, SourceError, Stopped
 from cubemill.sources.model import Definition
-from cubemill.sources.pull.connector_thread import Out, Preparer, Session
+from cubemill.sources.pull.connector_thread import Out, Session
 from cubemill.sources.pull.new_files import fetch_whole, is_wanted, storable
 from cubemill.spec.read_options import ReadOptions, parse_read_options
 
@@ -33,9 +34,9 @@ class Sample(Struct, frozen=True):
     records: list[object]
 
 
-async def tree(preparer: Preparer, stated: Definition, depth: int) -> tuple[list[dict[str, Any]], bool]:
+async def tree(config_loader: ConfigLoader, stated: Definition, depth: int) -> tuple[list[dict[str, Any]], bool]:
     """The top level's entries, and whether some files were left out for their number."""
-    async with _session(preparer, stated) as session:
+    async with _session(config_loader, stated) as session:
         files, config = session.source, session.config
         if not isinstance(files, Files) or not isinstance(config, FilesConfig):
             raise Invalid(f"A source of type {stated.source_type} has records, not files; use probe/files")
@@ -47,21 +48,21 @@ async def tree(preparer: Preparer, stated: Definition, depth: int) -> tuple[list
         return await session.call(look)
 
 
-async def sample(preparer: Preparer, uploads: UploadReceiver, stated: Definition, path: str | None) -> Sample:
+async def sample(config_loader: ConfigLoader, uploads: UploadReceiver, stated: Definition, path: str | None) -> Sample:
     """Without `path`, the first file that a pull would take, or the source's records."""
-    async with _session(preparer, stated) as session, uploads.receiving() as buffer:
+    async with _session(config_loader, stated) as session, uploads.receiving() as buffer:
         source, out = session.source, Out(buffer, session.pull)
         if isinstance(source, Files) and isinstance(session.config, FilesConfig):
             item = await session.call(partial(_find, source, session.config.glob, path))
             if item is None:
                 raise NotFound(f"The source has no file '{path}'" if path else "The source has no file to take")
             if not await session.call(partial(fetch_whole, source, item, out, session.pull)):
-                raise SourceFault(f"{storable(item.path)} is still being written")
+                raise SourceError(f"{storable(item.path)} is still being written")
             path, name = storable(item.path), item.name
         elif not isinstance(source, Files):
             await session.call(partial(source.read, None, out))
             path, name = None, "records.jsonl"
-        options, settings = parse_read_options(stated.read), preparer.store.settings
+        options, settings = parse_read_options(stated.read), config_loader.store.settings
         columns, records = await session.call(partial(_first_records, name, buffer, options, settings))
     return Sample(path, extension_of(name), columns, records)
 
@@ -75,8 +76,8 @@ def is_rowless(name: str, buffer: UploadBuffer, options: ReadOptions, settings: 
 
 
 @asynccontextmanager
-async def _session(preparer: Preparer, stated: Definition) -> AsyncIterator[Session]:
-    settings = preparer.store.settings
+async def _session(config_loader: ConfigLoader, stated: Definition) -> AsyncIterator[Session]:
+    settings = config_loader.store.settings
     seconds = min(settings.source_pull_seconds, _LONGEST_SECONDS)
     deadline = time.monotonic() + seconds
 
@@ -84,14 +85,14 @@ async def _session(preparer: Preparer, stated: Definition) -> AsyncIterator[Sess
         if time.monotonic() > deadline:
             raise Stopped(f"The source did not finish answering within {seconds:g} seconds")
 
-    async with preparer.store.database.connection() as connection:
-        review = await preparer.review(connection, stated, Pull(settings, is_probe=True))
-    review.require()
+    async with config_loader.store.database.connection() as connection:
+        review = await config_loader.load_config(connection, stated, Pull(settings, is_probe=True))
+    review.raise_errors()
     session = Session(review, watch)
     try:
         async with session.connected():
             yield session
-    except (SourceFault, Stopped) as fault:
+    except (SourceError, Stopped) as fault:
         raise Invalid(str(fault)) from None
 
 

@@ -33,7 +33,7 @@ _SHORT = 6  # a secret of fewer characters is hidden only as a whole word, or no
 _LONGEST_CAUSE = 1000
 
 
-class Concealer:
+class Redactor:
     def __init__(self, secrets: Mapping[str, str]) -> None:
         self._spellings: list[str] = []
         for secret in secrets.values():
@@ -46,7 +46,7 @@ class Concealer:
         self._spellings += [secret, secret.strip(), repr(secret)[1:-1], repr(secret.encode())[2:-1], encoded]
         self._spellings += [quote(secret), quote(secret, safe=""), quote_plus(secret)]
 
-    def cause(self, error: BaseException) -> str:
+    def message_of(self, error: BaseException) -> str:
         """The error's message, fit to be stored and shown."""
         text = str(error) if isinstance(error, CubemillError) else f"{type(error).__name__}: {error}"
         longest_first = sorted(filter(None, set(self._spellings)), key=len, reverse=True)

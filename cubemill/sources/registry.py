@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from cubemill.core.errors import Conflict, Invalid, NotFound
 from cubemill.sources import metrics
-from cubemill.sources.model import Definition, Source, naming_poll_schedule
+from cubemill.sources.model import Definition, Source
 from cubemill.sources.pull import checkpoints
 from cubemill.sources.pull import queue as pulls
 from cubemill.spec.names import format_list
@@ -87,9 +87,9 @@ async def _check_references(connection: Connection, stated: Definition, own_id: 
 
 
 async def _follow_schedule(connection: Connection, source: Source) -> Source:
-    if schedule := source.schedule:
-        with naming_poll_schedule():
-            schedule.check()
+    schedule = source.schedule
+    if schedule and not schedule.next_runs(1):
+        raise Invalid(f"poll_schedule '{schedule.scheduled_at}' names no time in the future")
     if schedule and source.status == "ACTIVE":
         await scheduler.put(connection, schedule, ScheduleTable.POLLS)
     else:

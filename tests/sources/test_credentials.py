@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from cubemill.sources.redaction import Concealer
+from cubemill.sources.redaction import Redactor
 from cubemill.store.db.embedded import program
 from tests.harness import unique
-from tests.sources.test_files import MARKS, csv
+from tests.sources.pull.test_new_files import MARKS, csv
 from tests.sources.websites import Reply
 
 
@@ -43,10 +43,10 @@ def test_a_secret_shows_in_no_reply_log_or_dump(puller, website):
 
 
 def test_a_secret_is_hidden_however_a_library_spells_it():
-    concealer = Concealer({"username": "me", "password": "p@ss word/1"})
+    redactor = Redactor({"username": "me", "password": "p@ss word/1"})
     basic = base64.b64encode(b"me:p@ss word/1").decode()
     error = OSError(f"some time me sent p@ss word/1, p%40ss+word%2F1 and Basic {basic}")
-    assert concealer.cause(error) == "OSError: some time *** sent ***, *** and Basic ***"
+    assert redactor.message_of(error) == "OSError: some time *** sent ***, *** and Basic ***"
 
 
 def test_credentials_are_changed_by_name_and_kept_while_in_use(puller, folder):

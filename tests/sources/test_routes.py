@@ -8,7 +8,7 @@ from cubemill.core.errors import Invalid
 from cubemill.sources.connectors import connector_for
 from tests.api.test_openapi import OPERATIONS, example_bodies, validate
 from tests.harness import unique
-from tests.sources.test_files import MARKS, csv, fed
+from tests.sources.pull.test_new_files import MARKS, csv, fed
 
 
 def test_a_source_is_made_from_a_name_and_finished_later(puller, folder):

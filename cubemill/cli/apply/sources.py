@@ -12,7 +12,7 @@ from cubemill.cli.client import Client, Refused, Reply
 from cubemill.cli.sources import all_sources, find_source
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json
-from cubemill.sources.extractors import Name
+from cubemill.sources.connectors.extractor.registry import Name
 from cubemill.sources.model import Definition
 from cubemill.sources.redaction import refuse_secrets_in
 from cubemill.spec.violations import parse_as
@@ -124,7 +124,7 @@ class WantedExtractor:
 
     @classmethod
     def read(cls, document: Document) -> Self:
-        from cubemill.sources.extractor_steps import parse_steps
+        from cubemill.sources.connectors.extractor.steps import parse_steps
 
         stated = parse_as(document.content, _ExtractorDocument)
         steps = decode_json(msgspec.json.encode(parse_steps(stated.steps)))  # as the service will show them

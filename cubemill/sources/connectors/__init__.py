@@ -36,7 +36,7 @@ SOURCE_TYPES = {
     "sftp": SourceType("sftp", "sftp"),
     "mail": SourceType("mail", "mail", files_change=False),
     "kafka": SourceType("kafka", "kafka", files_change=False),
-    "extractor": SourceType("extractor", "extractor"),
+    "extractor": SourceType("extractor.connector", "extractor"),
 }
 
 

@@ -18,12 +18,20 @@ from cubemill.core.settings import Settings
 SECRET_REFERENCE = re.compile(r"\{credentials\.([^{}]+)\}")
 
 
-class SourceFault(CubemillError):
+class SourceError(CubemillError):
     """The source is down, refuses its credentials, or answers with something that cannot be used."""
 
 
 class Stopped(CubemillError):
     """The pull has run out of time, or the service is stopping."""
+
+
+class InvalidField(Invalid, ValueError):
+    """One field of a `source_config` is wrong. It is also a ValueError, so that `__post_init__` may raise it."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
 
 
 class BaseConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -44,7 +52,7 @@ class Pull:
     settings: Settings  # what the operator allows: hosts, paths, sizes and times
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     save_secret: Callable[[str, str], None] = lambda name, value: None  # durable, and in `secrets`, once it returns
-    conceal: Callable[[str], None] = lambda value: None  # keeps a token that was fetched out of messages and logs
+    redact: Callable[[str], None] = lambda value: None  # keeps a token that was fetched out of messages and logs
     last_run: datetime | None = None  # when the last pull that succeeded began; None when all is to be fetched
     seen: Mapping[str, str] = field(default_factory=dict)  # path to version, of items that need not be listed again
     fields: tuple[str, ...] | None = None  # those of the spec that the source feeds, if it exists yet
@@ -61,7 +69,7 @@ class Pull:
             raise Invalid(f"The source's data_credentials have no '{name}'; add it to their credentials")
         return self.secrets[name]
 
-    def filled(self, text: str) -> str:
+    def fill_secrets(self, text: str) -> str:
         """With the secret in place of each `{credentials.NAME}`. A config comes filled already."""
         return SECRET_REFERENCE.sub(lambda found: self.secret(found[1]), text)
 

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from cubemill.core.errors import Invalid
 from cubemill.core.settings import MIB
 from cubemill.ingestion.receive.inbox import is_being_written
-from cubemill.sources.connectors.base import FilesConfig, Item, Pull, SourceFault, Writer
+from cubemill.sources.connectors.base import FilesConfig, InvalidField, Item, Pull, SourceError, Writer
 
 
 class Config(FilesConfig, frozen=True, kw_only=True):
@@ -18,19 +17,21 @@ class Config(FilesConfig, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         if not Path(self.path).is_absolute():
-            raise ValueError("path must be absolute, such as /srv/exports")
+            raise InvalidField("path", "path must be absolute, such as /srv/exports")
 
 
 def check(config: Config, pull: Pull) -> None:
     path = Path(config.path).resolve()
     if not any(path.is_relative_to(root.resolve()) for root in pull.settings.source_allowed_paths):
-        raise Invalid(f"The path {config.path} is not below a folder listed in CUBEMILL_SOURCE_ALLOWED_PATHS")
+        raise InvalidField(
+            "path", f"The path {config.path} is not below a folder listed in CUBEMILL_SOURCE_ALLOWED_PATHS"
+        )
 
 
 @contextmanager
 def connect(config: Config, pull: Pull) -> Iterator["Folder"]:
     if not (root := Path(config.path).resolve()).is_dir():
-        raise SourceFault(f"There is no folder {config.path} on the service's machine")
+        raise SourceError(f"There is no folder {config.path} on the service's machine")
     yield Folder(root, pull)
 
 

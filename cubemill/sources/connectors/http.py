@@ -11,7 +11,7 @@ import httpx2
 from msgspec import field
 
 from cubemill.ingestion.readers.registry import extension_of, is_known
-from cubemill.sources.connectors.base import FilesConfig, Item, Pull, SourceFault, Writer
+from cubemill.sources.connectors.base import FilesConfig, Item, Pull, SourceError, Writer
 from cubemill.sources.net.http.auth import Auth, NoAuth
 from cubemill.sources.net.http.placeholders import Placeholders
 from cubemill.sources.net.http.requests import Method, Request, RequestConfig
@@ -77,7 +77,7 @@ class WebFile:
         if reply.status_code == 204:
             return []
         if reply.status_code in (206, 304):
-            raise SourceFault(f"{status_of(reply)}, not with the whole file")
+            raise SourceError(f"{status_of(reply)}, not with the whole file")
         etag = reply.headers.get("etag")
         return [Item(self._config.file_name or self._name(reply), self._resource + etag if etag else None)]
 
@@ -98,4 +98,4 @@ class WebFile:
         for other in (headers.get_filename(""), reply.url.path, mimetypes.guess_extension(media_type) or ""):
             if is_known(other):
                 return f"{name}.{extension_of(other)}"
-        raise SourceFault("Neither the url nor the reply tells the file's format; set file_name, such as data.csv")
+        raise SourceError("Neither the url nor the reply tells the file's format; set file_name, such as data.csv")

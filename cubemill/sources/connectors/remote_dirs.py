@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from cubemill.sources.connectors.base import FilesConfig, Item, Pull, SourceFault
+from cubemill.sources.connectors.base import FilesConfig, Item, Pull, SourceError
 
 _DEEPEST = 32
 
@@ -37,7 +37,7 @@ class Tree:
         self._pull.wait()
         place = posixpath.join(self._config.path.encode(), *folders)
         if len(folders) > _DEEPEST:
-            raise SourceFault(f"{shown(place)} may be a link that leads in a circle. Remove it, or turn subfolders off")
+            raise SourceError(f"{shown(place)} may be a link that leads in a circle. Remove it, or turn subfolders off")
         for entry in sorted(self._entries_of(place), key=lambda entry: entry.name):
             if not entry.is_folder:
                 path = shown(b"/".join((*folders, entry.name)))

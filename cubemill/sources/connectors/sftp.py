@@ -13,7 +13,7 @@ from asyncssh.constants import FILEXFER_TYPE_DIRECTORY, FILEXFER_TYPE_REGULAR
 
 from cubemill.core.errors import Invalid
 from cubemill.core.settings import MIB
-from cubemill.sources.connectors.base import Item, Pull, SourceFault, Writer
+from cubemill.sources.connectors.base import Item, Pull, SourceError, Writer
 from cubemill.sources.connectors.remote_dirs import Entry, Tree, TreeConfig, shown
 from cubemill.sources.net.sockets import Port, Server
 
@@ -55,7 +55,7 @@ def connect(config: Config, pull: Pull) -> Iterator["Site"]:
             try:
                 connection = session.wait_for(login)
             except asyncssh.HostKeyNotVerifiable:
-                raise SourceFault(
+                raise SourceError(
                     f"{server} shows another key than host_key. If its owner confirms a new one, put that in host_key"
                 ) from None
         try:

@@ -14,7 +14,7 @@ import httpcore2
 import httpx2
 
 from cubemill.core.settings import Settings
-from cubemill.sources.connectors.base import Pull, SourceFault
+from cubemill.sources.connectors.base import Pull, SourceError
 
 Address = IPv4Address | IPv6Address
 
@@ -28,11 +28,11 @@ _HEADERS_FOR_ANYONE = {"host", "accept-encoding", "user-agent", "if-none-match"}
 _HEADERS_OF_THE_WIRE = {b"content-encoding", b"content-length", b"transfer-encoding"}
 
 
-class Refused(SourceFault):
+class Refused(SourceError):
     """The request would go where a source may not, or take credentials with it."""
 
 
-class Passing(SourceFault):
+class TransientError(SourceError):
     """The same request may succeed in a moment."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
@@ -40,17 +40,17 @@ class Passing(SourceFault):
         self.retry_after = retry_after
 
 
-def checked_address(settings: Settings, host: str, port: int) -> str:
+def allowed_address(settings: Settings, host: str, port: int) -> str:
     """The IP address to connect to in place of `host`, whose next look-up may answer otherwise."""
-    return checked_addresses(settings, host, port)[0]
+    return allowed_addresses(settings, host, port)[0]
 
 
-def checked_addresses(settings: Settings, host: str, port: int) -> list[str]:
+def allowed_addresses(settings: Settings, host: str, port: int) -> list[str]:
     """Each address of `host` that a source may reach, IPv4 first. There is one at least."""
     try:
         answers = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, ValueError):
-        raise SourceFault(f"The host {host} was not found") from None
+        raise SourceError(f"The host {host} was not found") from None
     found = sorted(dict.fromkeys(ip_address(answer[4][0]) for answer in answers), key=lambda each: each.version)
     if passed := [str(each) for each in found if _is_public(each) or _is_excepted(settings, host, each)]:
         return passed
@@ -84,7 +84,7 @@ def tls_context() -> ssl.SSLContext:
 
 
 def client_options(pull: Pull, home: httpx2.URL, *, is_streamed: bool = False) -> dict[str, Any]:
-    """The arguments for an `httpx2.Client` that is guarded on every hop, and whose faults are `SourceFault`s.
+    """The arguments for an `httpx2.Client` that is guarded on every hop, and whose faults are `SourceError`s.
 
     Only the origin of `home` is sent headers, cookies, a body, or a secret that is in `home` itself.
     Unless it is to be streamed, a reply is bounded in size.
@@ -98,8 +98,8 @@ def place(url: httpx2.URL) -> str:
     return url.netloc.decode()
 
 
-def too_slow(what: str, pull: Pull) -> SourceFault:
-    return SourceFault(f"{what} timed out after {pull.timeout_seconds:g} s (CUBEMILL_SOURCE_TIMEOUT_SECONDS)")
+def too_slow(what: str, pull: Pull) -> SourceError:
+    return SourceError(f"{what} timed out after {pull.timeout_seconds:g} s (CUBEMILL_SOURCE_TIMEOUT_SECONDS)")
 
 
 class _CheckedBackend(httpcore2.SyncBackend):
@@ -107,7 +107,7 @@ class _CheckedBackend(httpcore2.SyncBackend):
         self._pull = pull
 
     def connect_tcp(self, host: str, port: int, *args: Any, **options: Any) -> httpcore2.NetworkStream:
-        *earlier, last = checked_addresses(self._pull.settings, host, port)
+        *earlier, last = allowed_addresses(self._pull.settings, host, port)
         for address in earlier:
             with suppress(httpcore2.ConnectError, httpcore2.ConnectTimeout):
                 return _PacedStream(super().connect_tcp(address, port, *args, **options), self._pull)
@@ -198,7 +198,7 @@ class _Body(httpx2.SyncByteStream):
             for piece in self._reply.iter_bytes():
                 size += len(piece)
                 if not self._is_streamed and size > self._pull.settings.max_json_bytes:
-                    raise SourceFault(
+                    raise SourceError(
                         self._pull.settings.limit_message("max_json_bytes", f"The reply of {place(self._url)}")
                     )
                 yield piece
@@ -214,8 +214,8 @@ def _explained(pull: Pull, url: httpx2.URL) -> Iterator[None]:
     except httpx2.TimeoutException:
         raise too_slow(f"The server {place(url)} is too slow: the request", pull) from None
     except httpx2.LocalProtocolError:  # its text quotes the header, which may be a secret
-        raise SourceFault("A header of the request holds a character that HTTP does not allow") from None
+        raise SourceError("A header of the request holds a character that HTTP does not allow") from None
     except httpx2.ConnectError as error:
-        raise Passing(f"Could not connect to {place(url)}: {error}") from None
+        raise TransientError(f"Could not connect to {place(url)}: {error}") from None
     except httpx2.RequestError as error:
-        raise Passing(f"The reply of {place(url)} broke off or is damaged: {error}") from None
+        raise TransientError(f"The reply of {place(url)} broke off or is damaged: {error}") from None

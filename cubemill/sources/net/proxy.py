@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from cubemill.core.settings import MIB, Settings
-from cubemill.sources.connectors.base import SourceFault
-from cubemill.sources.net.allowlist import Refused, checked_addresses
+from cubemill.sources.connectors.base import SourceError
+from cubemill.sources.net.allowlist import Refused, allowed_addresses
 
 _NO_SIGN_IN = b"\5\0"
 _CONNECT, _BY_NAME, _BY_IPV4 = 1, 3, 1
@@ -32,7 +32,7 @@ class Tunnel:
     only: tuple[str, int] | None
     port: int = 0
     received: int = 0  # bytes, from all servers
-    fault: SourceFault | None = None  # why the last connection that failed did; the client is told only that it did
+    fault: SourceError | None = None  # why the last connection that failed did; the client is told only that it did
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
 
     @property
@@ -55,7 +55,7 @@ class Tunnel:
             call = await (_socks_call(reader, writer) if first == b"\5" else _http_call(first, reader))
             try:
                 far_reader, far_writer = await self._open(call.host, call.port)
-            except SourceFault as fault:
+            except SourceError as fault:
                 self.fault = fault
                 writer.write(call.denied)
                 return
@@ -76,11 +76,11 @@ class Tunnel:
     async def _open(self, host: str, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         if self.only and self.only != (host, port):
             raise Refused(f"{self.only[0]} sends the request on to {host}:{port}, which is not given its credentials")
-        for address in await asyncio.to_thread(checked_addresses, self.settings, host, port):
+        for address in await asyncio.to_thread(allowed_addresses, self.settings, host, port):
             with suppress(OSError):
                 async with asyncio.timeout(self.settings.source_timeout_seconds):
                     return await asyncio.open_connection(address, port, limit=MIB)
-        raise SourceFault(f"Could not connect to {host}:{port}")
+        raise SourceError(f"Could not connect to {host}:{port}")
 
 
 @asynccontextmanager

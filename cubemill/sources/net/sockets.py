@@ -10,8 +10,8 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from cubemill.core.errors import Invalid
-from cubemill.sources.connectors.base import Pull, SourceFault
-from cubemill.sources.net.allowlist import checked_addresses, tls_context, too_slow
+from cubemill.sources.connectors.base import Pull, SourceError
+from cubemill.sources.net.allowlist import allowed_addresses, tls_context, too_slow
 
 Port = Annotated[int, Meta(ge=1, le=65535)]
 Tls = Literal["implicit", "explicit", "none"]  # from the first byte; after a command that asks for it; never
@@ -33,14 +33,14 @@ class Server:
         return tls.wrap_socket(link, server_hostname=self.host) if tls else link
 
     def _open(self) -> socket.socket:
-        *earlier, last = checked_addresses(self.pull.settings, self.host, self.port)
+        *earlier, last = allowed_addresses(self.pull.settings, self.host, self.port)
         for address in earlier:
             with suppress(OSError):
                 return socket.create_connection((address, self.port), self.pull.timeout_seconds)
         try:
             return socket.create_connection((last, self.port), self.pull.timeout_seconds)
         except OSError as error:
-            raise SourceFault(f"Could not connect to {self}: {error}") from None
+            raise SourceError(f"Could not connect to {self}: {error}") from None
 
     @contextmanager
     def asked_to(self, action: str) -> Iterator[None]:
@@ -50,12 +50,12 @@ class Server:
         except TimeoutError:
             raise too_slow(f"The attempt to {action} at {self}", self.pull) from None
         except ssl.SSLCertVerificationError as error:
-            raise SourceFault(
+            raise SourceError(
                 f"The certificate of {self} is not trusted: {error.verify_message.rstrip('.')}. "
                 "If your own authority signed it, give that authority's certificate as ca_certificate"
             ) from None
         except faults as error:
-            raise SourceFault(f"Could not {action} at {self}: {_in_words(error)}") from None
+            raise SourceError(f"Could not {action} at {self}: {_in_words(error)}") from None
 
 
 def _in_words(error: Exception) -> str:

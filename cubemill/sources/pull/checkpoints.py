@@ -13,15 +13,15 @@ SQL = named_queries(__file__)
 WHOLE = ""  # the path of the mark that is for the source as a whole
 
 
-class Mark(Struct, frozen=True):
+class Checkpoint(Struct, frozen=True):
     version: str | None = None
     digest: bytes | None = None
     cursor: Any = None
     last_run: datetime | None = None
 
 
-async def get(connection: Connection, source: Source, path: str) -> Mark:
-    return Mark(*await connection.fetchrow(SQL["get"], source.id, source.definition.target, path) or ())
+async def get(connection: Connection, source: Source, path: str) -> Checkpoint:
+    return Checkpoint(*await connection.fetchrow(SQL["get"], source.id, source.definition.target, path) or ())
 
 
 async def seen(connection: Connection, source: Source) -> dict[str, str]:
@@ -30,7 +30,7 @@ async def seen(connection: Connection, source: Source) -> dict[str, str]:
     return {row["path"]: row["version"] for row in rows}
 
 
-async def put(connection: Connection, source: Source, path: str, mark: Mark) -> None:
+async def put(connection: Connection, source: Source, path: str, mark: Checkpoint) -> None:
     target = source.definition.target
     await connection.execute(SQL["put"], source.id, target, path, mark.version, mark.digest, mark.cursor, mark.last_run)
 

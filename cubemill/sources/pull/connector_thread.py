@@ -6,60 +6,19 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from cubemill.core.errors import TooLarge
 from cubemill.ingestion.receive.uploads import UploadBuffer
-from cubemill.sources.config import Review
-from cubemill.sources.connectors.base import Files, Pull, Records, SourceFault, Stopped
-from cubemill.sources.credentials import Vault
-from cubemill.sources.model import Definition
-from cubemill.sources.redaction import Concealer
-from cubemill.spec.registry import CatalogCache
-from cubemill.store.context import Store
-from cubemill.store.db.pool import Connection
-from cubemill.store.jobs.queue import retry
+from cubemill.sources.config import ConfigCheck
+from cubemill.sources.connectors.base import Files, Pull, Records, SourceError, Stopped
 
 T = TypeVar("T")
 
 _WATCH_SECONDS = 0.5
 _CLOSING_SECONDS = 2
-
-
-@dataclass(frozen=True)
-class Preparer:
-    store: Store
-    catalogs: CatalogCache
-    vault: Vault
-
-    async def review(self, connection: Connection, stated: Definition, pull: Pull | None = None) -> Review:
-        """Completes `pull` with the source's secrets, and reads its config."""
-        loop, credentials_id = asyncio.get_running_loop(), stated.data_credentials
-        secrets = await self.vault.open(connection, credentials_id)
-        spec = (await self.catalogs.current(connection)).named(stated.ingestion_name or "")
-        concealer = Concealer(secrets)
-
-        async def save(name: str, value: str) -> None:
-            async with self.store.database.connection() as own:
-                await self.vault.save(own, credentials_id or 0, {name: value})
-
-        def save_secret(name: str, value: str) -> None:
-            concealer.add(value)
-            secrets[name] = value
-            asyncio.run_coroutine_threadsafe(retry("Saving a secret", lambda: save(name, value)), loop).result()
-
-        pull = replace(
-            pull or Pull(self.store.settings),
-            secrets=secrets,
-            save_secret=save_secret,
-            conceal=concealer.add,
-            fields=tuple(column.field for column in spec.columns) if spec else None,
-        )
-        review = Review(stated, pull, concealer)
-        await review.read(connection)
-        return review
 
 
 @dataclass(frozen=True)
@@ -83,7 +42,7 @@ class Session:
 
     source: Files | Records
 
-    def __init__(self, review: Review, watch: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, review: ConfigCheck, watch: Callable[[], Awaitable[None]]) -> None:
         self.config, self.pull = review.config, review.pull
         self._review, self._watch = review, watch
         self._watched_at = time.monotonic()
@@ -137,5 +96,5 @@ class Session:
             try:
                 outcome.set_result(work())
             except BaseException as error:  # a panic in a library written in Rust is no `Exception`
-                kind = type(error) if type(error) in (Stopped, TooLarge) else SourceFault
-                outcome.set_exception(kind(self._review.concealer.cause(error)))
+                kind = type(error) if type(error) in (Stopped, TooLarge) else SourceError
+                outcome.set_exception(kind(self._review.redactor.message_of(error)))

@@ -9,17 +9,18 @@ from typing import TypeAlias
 from cubemill.core.errors import CubemillError, is_transient
 from cubemill.ingestion.receive.uploads import UploadReceiver
 from cubemill.sources import registry
-from cubemill.sources.connectors.base import Pull, SourceFault, Stopped
+from cubemill.sources.config import ConfigLoader
+from cubemill.sources.connectors.base import Pull, SourceError, Stopped
 from cubemill.sources.credentials import Vault
 from cubemill.sources.model import Source
 from cubemill.sources.pull import checkpoints
 from cubemill.sources.pull import queue as pulls
-from cubemill.sources.pull.checkpoints import Mark
-from cubemill.sources.pull.connector_thread import Preparer, Session
+from cubemill.sources.pull.checkpoints import Checkpoint
+from cubemill.sources.pull.connector_thread import Session
 from cubemill.sources.pull.fetch import Fetcher
 from cubemill.sources.pull.new_files import storable
 from cubemill.sources.pull.queue import Job
-from cubemill.sources.pull.submit import Lander
+from cubemill.sources.pull.submit import Submitter
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
 from cubemill.store.db.locks import Lock
@@ -51,7 +52,7 @@ class Puller:
         loader: Loader,
         alert: Alert | None,
     ) -> None:
-        self.preparer = Preparer(store, catalogs, vault)
+        self.config_loader = ConfigLoader(store, catalogs, vault)
         self.wakeup = Wakeup()  # its own, since the tracker's rings far more often than a pull is due
         self._store, self._catalogs = store, catalogs
         self._uploads, self._specs, self._loader, self._alert = uploads, specs, loader, alert
@@ -103,27 +104,31 @@ class Puller:
             snapshot = await full_refresh.begin(connection) if stated.is_full and not job.path else None
             if snapshot:
                 await checkpoints.forget(connection, source.id)
-        whole = Mark() if job.path else await checkpoints.get(connection, source, checkpoints.WHOLE)
+        whole = Checkpoint() if job.path else await checkpoints.get(connection, source, checkpoints.WHOLE)
         seen = {} if job.path else await checkpoints.seen(connection, source)
-        review = await self.preparer.review(connection, stated, Pull(settings, last_run=whole.last_run, seen=seen))
+        review = await self.config_loader.load_config(
+            connection, stated, Pull(settings, last_run=whole.last_run, seen=seen)
+        )
         review.check_target(await self._catalogs.current(connection))
-        review.require()
+        review.raise_errors()
 
         session = Session(review, watch)
-        lander = Lander(self.preparer, self._uploads, self._specs, connection, source, job, snapshot)
+        submitter = Submitter(self.config_loader, self._uploads, self._specs, connection, source, job, snapshot)
         async with session.connected():
-            await Fetcher(session, lander).fetch(whole)
+            await Fetcher(session, submitter).fetch(whole)
             async with connection.transaction():
                 if snapshot:
-                    await self._complete(connection, source, snapshot, is_empty=not lander.pids)
+                    await self._complete(connection, source, snapshot, is_empty=not submitter.pids)
                 await pulls.finish(connection, job, None)
-        log.info("pull_finished", extra={"fields": {"source": source.id, "run_id": job.id, "files": len(lander.pids)}})
+        log.info(
+            "pull_finished", extra={"fields": {"source": source.id, "run_id": job.id, "files": len(submitter.pids)}}
+        )
 
     async def _complete(self, connection: Connection, source: Source, snapshot: int, *, is_empty: bool) -> None:
         if not is_empty:
             await full_refresh.complete(connection, snapshot)
         elif not source.definition.allow_empty:
-            raise SourceFault("The pull was empty, so it replaced nothing; set allow_empty if that can be right")
+            raise SourceError("The pull was empty, so it replaced nothing; set allow_empty if that can be right")
         elif spec := (await self._catalogs.current(connection)).named(source.definition.target):
             await self._loader.clear(connection, source.id, spec.id)
 

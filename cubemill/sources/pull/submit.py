@@ -8,13 +8,12 @@ from msgspec.structs import replace
 from cubemill.core.errors import Conflict, Invalid
 from cubemill.ingestion.inference.schema import infer
 from cubemill.ingestion.receive.uploads import Upload, UploadBuffer, UploadReceiver
-from cubemill.sources.config import must_say_on_change
+from cubemill.sources.config import ConfigLoader, on_change_required
 from cubemill.sources.model import Source
 from cubemill.sources.preview import is_rowless
 from cubemill.sources.pull import checkpoints
 from cubemill.sources.pull import queue as pulls
-from cubemill.sources.pull.checkpoints import Mark
-from cubemill.sources.pull.connector_thread import Preparer
+from cubemill.sources.pull.checkpoints import Checkpoint
 from cubemill.sources.pull.duplicates import repeats
 from cubemill.sources.pull.queue import Job
 from cubemill.spec.model import Spec
@@ -33,7 +32,7 @@ _AS_WE_WRITE_RECORDS = ReadOptions(encoding="utf-8", record_path="")
 class Fetched:
     buffer: UploadBuffer
     path: str
-    mark: Mark
+    mark: Checkpoint
     of_records: bool = False
     is_new: bool = False
 
@@ -43,10 +42,10 @@ class Fetched:
 
 
 @dataclass
-class Lander:
+class Submitter:
     """`connection` holds the claim on the source, so a service that has lost the claim can commit nothing."""
 
-    preparer: Preparer
+    config_loader: ConfigLoader
     uploads: UploadReceiver
     specs: SpecService
     connection: Connection
@@ -75,18 +74,18 @@ class Lander:
                     raise Conflict(f"This is a copy of {accepted.file}; delete that, or set force to load both")
                 await pulls.note_miss(connection, self.job, fetched.path, duplicate_of=accepted.file.pid)
         self.pids.add(accepted.file.pid)
-        self.preparer.store.wakeup.notify()
+        self.config_loader.store.wakeup.notify()
 
     async def _is_empty(self, fetched: Fetched) -> bool:
         """In a snapshot an empty file may be one that is about to be written, so it fails unless that is allowed."""
         if self.snapshot and not fetched.of_records:
             return self.source.definition.allow_empty and await asyncio.to_thread(
-                is_rowless, fetched.name, fetched.buffer, self._options(fetched), self.preparer.store.settings
+                is_rowless, fetched.name, fetched.buffer, self._options(fetched), self.config_loader.store.settings
             )
         return not fetched.buffer.size
 
     async def _refuse_repeated_records(self, fetched: Fetched, spec: Spec) -> None:
-        content, folders = fetched.buffer.temp_file.file, self.preparer.store.folders
+        content, folders = fetched.buffer.temp_file.file, self.config_loader.store.folders
         earlier = await pulls.last_file(self.connection, self.job, spec.id)
         if earlier is not None and await asyncio.to_thread(repeats, content, earlier, folders):
             raise Conflict(
@@ -103,7 +102,7 @@ class Lander:
         if not fetched.of_records and not self.snapshot:
             earlier = await tracker.fetched_as(self.connection, self.source.id, spec.id, fetched.path)
         if earlier and not (self.job.path or stated.on_change or spec.unique_columns):
-            raise Invalid(must_say_on_change(f"It has changed, and the {spec} has no key"))
+            raise Invalid(on_change_required(f"It has changed, and the {spec} has no key"))
         replaced = earlier if self.job.path or stated.on_change == "replace" else None
         return Upload(
             spec.kind,
@@ -118,8 +117,8 @@ class Lander:
 
     async def _spec(self, fetched: Fetched) -> Spec:
         """One that is missing is inferred, and loads on arrival, as nobody is there to give it a schedule."""
-        stated, settings = self.source.definition, self.preparer.store.settings
-        if spec := (await self.preparer.catalogs.current(self.connection)).named(stated.target):
+        stated, settings = self.source.definition, self.config_loader.store.settings
+        if spec := (await self.config_loader.catalogs.current(self.connection)).named(stated.target):
             return spec
         kind, options, content = stated.ingestion_type, parse_read_options(stated.read), fetched.buffer.temp_file.file
         await asyncio.to_thread(content.seek, 0)

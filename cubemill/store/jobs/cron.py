@@ -22,8 +22,16 @@ _LONGEST_JUMP = timedelta(hours=1)
 _ALIASES = {"@HOURLY": "0 * * * *", "@DAILY": "0 0 * * *", "@WEEKLY": "0 0 * * 0", "@MONTHLY": "0 0 1 * *"}
 _FORMS = (
     "Write Quartz cron ('0 0 19 ? * MON-FRI'), Unix cron ('0 19 * * 1-5'), "
-    "minutes first with a year ('0 19 ? * MON-FRI *'), or '@arrival'"
+    "minutes first with a year ('0 19 ? * MON-FRI *')"
 )
+
+
+class InvalidCron(Invalid):
+    """A cron expression cannot be read. `problem` names no field, for callers whose field is not `scheduled_at`."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"scheduled_at {problem}, or '@arrival'")
+        self.problem = problem
 
 
 def time_zone(name: str) -> ZoneInfo:
@@ -55,7 +63,7 @@ class Cron:
             croniter(cron.fields)
         except ValueError as error:
             cause = "a field is out of range or misspelt" if type(error) is not ValueError else error
-            raise Invalid(f"scheduled_at '{text}' is not a cron expression: {cause}. {_FORMS}") from None
+            raise InvalidCron(f"'{text}' is not a cron expression: {cause}. {_FORMS}") from None
         return cron
 
     def times_after(self, moment: datetime) -> Iterator[datetime]:

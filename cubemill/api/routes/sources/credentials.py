@@ -7,15 +7,15 @@ from cubemill.access.roles import ADMINS
 from cubemill.api.request import Endpoint, Page, RequestContext
 from cubemill.api.routes.sources.definitions import Expansion, editing, stated_in
 from cubemill.sources import credentials
-from cubemill.sources.credentials import Credentials, Stated
+from cubemill.sources.credentials import Credentials, CredentialsInput
 from cubemill.spec.violations import parse_as
 from cubemill.store.db.pool import Connection
 
 
 async def create(call: RequestContext) -> object:
-    stated = parse_as(await stated_in(call), Stated)
+    stated = parse_as(await stated_in(call), CredentialsInput)
     async with editing(call) as connection:
-        credentials_id = await call.service.puller.preparer.vault.add(connection, stated, call.caller.name)
+        credentials_id = await call.service.puller.config_loader.vault.add(connection, stated, call.caller.name)
         return await _entry(call, connection, await credentials.get(connection, credentials_id))
 
 
@@ -35,8 +35,8 @@ async def revise(call: RequestContext) -> object:
     changes = await stated_in(call)
     async with editing(call) as connection:
         before = await credentials.get(connection, call.path_id("id"))
-        stated = parse_as({"name": before.name, "description": before.description, **changes}, Stated)
-        await call.service.puller.preparer.vault.revise(connection, before.id, stated)
+        stated = parse_as({"name": before.name, "description": before.description, **changes}, CredentialsInput)
+        await call.service.puller.config_loader.vault.revise(connection, before.id, stated)
         return await _entry(call, connection, await credentials.get(connection, before.id))
 
 

@@ -12,7 +12,7 @@ from cubemill.access.roles import ADMINS
 from cubemill.api.request import Endpoint, Page, RequestContext
 from cubemill.api.responses import next_runs
 from cubemill.sources import credentials, metrics, registry
-from cubemill.sources.config import Review
+from cubemill.sources.config import ConfigCheck
 from cubemill.sources.model import Definition, Source
 from cubemill.sources.redaction import refuse_secrets_in
 from cubemill.spec.violations import parse_as
@@ -44,9 +44,9 @@ async def stated_in(call: RequestContext) -> dict[str, Any]:
     return {name: value for name, value in (await call.json(dict[str, Any])).items() if name not in _ONLY_SHOWN}
 
 
-async def reviewed(call: RequestContext, connection: Connection, stated: Definition) -> Review:
+async def reviewed(call: RequestContext, connection: Connection, stated: Definition) -> ConfigCheck:
     """All that stands in the way of putting the source to work."""
-    review = await call.service.puller.preparer.review(connection, stated)
+    review = await call.service.puller.config_loader.load_config(connection, stated)
     catalog = await call.service.catalogs.current(connection)
     review.check_on_change(catalog)
     review.check_target(catalog)
@@ -79,7 +79,7 @@ async def revise(call: RequestContext) -> object:
         stated = await _definition(call, connection, before.definition.fields() | changes)
         source = await registry.revise(connection, before, stated)
         if source.status == "ACTIVE":
-            (await reviewed(call, connection, stated)).require()
+            (await reviewed(call, connection, stated)).raise_errors()
         return await _entry(call, connection, source)
 
 
@@ -92,7 +92,7 @@ async def delete(call: RequestContext) -> object:
 async def activate(call: RequestContext) -> object:
     async with editing(call) as connection:
         source = await registry.get(connection, call.path_id("id"))
-        (await reviewed(call, connection, source.definition)).require()
+        (await reviewed(call, connection, source.definition)).raise_errors()
         run_id = await registry.activate(connection, source)
         return await _entry(call, connection, await registry.get(connection, source.id)) | {"run_id": run_id}
 
@@ -109,8 +109,12 @@ async def _definition(call: RequestContext, connection: Connection, stated: dict
     if isinstance(given, dict) and "id" in given and "credentials" not in given:
         stated["data_credentials"] = given["id"]
     elif isinstance(given, dict):
-        new = parse_as({"name": stated.get("name"), **given}, credentials.Stated, within=("data_credentials",))
-        stated["data_credentials"] = await call.service.puller.preparer.vault.add(connection, new, call.caller.name)
+        new = parse_as(
+            {"name": stated.get("name"), **given}, credentials.CredentialsInput, within=("data_credentials",)
+        )
+        stated["data_credentials"] = await call.service.puller.config_loader.vault.add(
+            connection, new, call.caller.name
+        )
     if isinstance(after, str):
         stated["after"] = await registry.id_of(connection, after)
     definition = Definition.parse(stated)

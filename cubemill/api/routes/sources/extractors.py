@@ -8,9 +8,9 @@ from msgspec.structs import asdict
 from cubemill.access.audit import Audit
 from cubemill.access.roles import ADMINS
 from cubemill.api.request import Endpoint, RequestContext
-from cubemill.sources import extractors
-from cubemill.sources.extractor_steps import parse_steps
-from cubemill.sources.extractors import Name
+from cubemill.sources.connectors.extractor import registry as extractors
+from cubemill.sources.connectors.extractor.registry import Name
+from cubemill.sources.connectors.extractor.steps import parse_steps
 from cubemill.spec.violations import parse_as
 
 _Steps = Annotated[list[dict[str, Any]], Meta(min_length=1, max_length=200)]

@@ -41,7 +41,7 @@ async def validate(call: RequestContext) -> object:
         )
         refuse_secrets_in(stated.source_config)
     async with call.service.store.database.connection() as connection:
-        faults = (await reviewed(call, connection, stated)).faults
+        faults = (await reviewed(call, connection, stated)).errors
     values: dict[str, Any] = stated.fields() | stated.source_config
     names = dict.fromkeys([*stated.source_config, *faults])
     output = [{"name": name, "value": values.get(name), "errors": faults.get(name, [])} for name in names]
@@ -51,7 +51,7 @@ async def validate(call: RequestContext) -> object:
 async def tree(call: RequestContext) -> object:
     wanted, stated = from_text(await call.parameters(), _Tree), await _stored(call)
     async with call.service.probes.turn():
-        entries, is_cut = await preview.tree(call.service.puller.preparer, stated, wanted.depth)
+        entries, is_cut = await preview.tree(call.service.puller.config_loader, stated, wanted.depth)
     return {"status": "ok", "output": entries, "truncated": is_cut}
 
 
@@ -59,14 +59,17 @@ async def sample(call: RequestContext) -> object:
     wanted, stated, service = from_text(await call.parameters(), _Sample), await _stored(call), call.service
     path = wanted.path and _relative(stated, wanted.path)
     async with service.probes.turn():
-        return {"status": "ok", "output": await preview.sample(service.puller.preparer, service.uploads, stated, path)}
+        return {
+            "status": "ok",
+            "output": await preview.sample(service.puller.config_loader, service.uploads, stated, path),
+        }
 
 
 async def ingest_again(call: RequestContext) -> object:
     wanted, database = from_text(await call.parameters(), _Again), call.service.store.database
     async with editing(call) as connection:
         source = await registry.get(connection, call.path_id("id"))
-        (review := await reviewed(call, connection, source.definition)).require()
+        (review := await reviewed(call, connection, source.definition)).raise_errors()
         if not isinstance(review.config, FilesConfig):
             raise Invalid(
                 f"The {source} has records, not files; POST /ingestion/files/{{pid}}/reingest reads a kept copy"

@@ -14,8 +14,8 @@ from playwright.async_api import Error, Page, async_playwright
 from cubemill.core.errors import Invalid
 from cubemill.core.settings import Settings
 from cubemill.ingestion.readers.registry import extension_of, is_known
-from cubemill.sources.connectors.base import Pull, SourceFault
-from cubemill.sources.extractor_steps import Click, Download, Fill, GoTo, Step, TakeTable, Wait
+from cubemill.sources.connectors.base import Pull, SourceError
+from cubemill.sources.connectors.extractor.steps import Click, Download, Fill, GoTo, Step, TakeTable, Wait
 from cubemill.sources.net.allowlist import LEAST_BYTES, Refused, too_slow
 from cubemill.sources.net.http.placeholders import Placeholders
 from cubemill.sources.net.http.requests import parsed_url
@@ -60,10 +60,10 @@ class Visit:
             for number, step in enumerate(steps, 1):
                 try:
                     await self._watch(step, asyncio.create_task(self._take(step, page)), way_out)
-                except (Error, SourceFault) as error:
+                except (Error, SourceError) as error:
                     cause = str(error).partition("\n")[0].partition(" at http")[0]  # the rest quotes URLs and values
                     hint = f". A request of the page failed: {way_out.fault}" if way_out.fault else ""
-                    raise SourceFault(f"Step {number} ({step.action}) of {self._name}: {cause}{hint}") from None
+                    raise SourceError(f"Step {number} ({step.action}) of {self._name}: {cause}{hint}") from None
         return self._files
 
     @asynccontextmanager
@@ -93,7 +93,7 @@ class Visit:
                 await asyncio.wait([taking], timeout=POLL_SECONDS)
                 pull.wait()
                 if way_out.received > pull.settings.max_upload_bytes:
-                    raise SourceFault(pull.settings.limit_message("max_upload_bytes", "What the site sends"))
+                    raise SourceError(pull.settings.limit_message("max_upload_bytes", "What the site sends"))
                 if isinstance(step, Download) and way_out.received - received >= LEAST_BYTES:
                     due, received = time.monotonic() + pull.timeout_seconds, way_out.received
                 if time.monotonic() > due and not taking.done():
@@ -108,7 +108,7 @@ class Visit:
             case GoTo():
                 self._home = self._placeholders.in_url(step.url)
                 if (reply := await page.goto(self._home)) and not reply.ok:
-                    raise SourceFault(f"The site answered {reply.status}")
+                    raise SourceError(f"The site answered {reply.status}")
             case Fill():
                 await self._fill(step, page)
             case Click():
@@ -125,7 +125,7 @@ class Visit:
     async def _fill(self, step: Fill, page: Page) -> None:
         """A handle dies with its page, so no other page can come between the check of the origin and the typing."""
         stated = self._placeholders.within(step.value)
-        value = self._pull.filled(stated)
+        value = self._pull.fill_secrets(stated)
         await page.locator(step.selector).wait_for()
         control = await page.locator(step.selector).element_handle()
         frame = await control.owner_frame()
@@ -147,7 +147,7 @@ class Visit:
         # The site's name for it may hold a date, and would then pass for another file's.
         name = step.file_name or f"{self._name}.{extension_of(download.suggested_filename)}"
         if not is_known(name):
-            raise SourceFault("The download's name does not tell its format; give the step a file_name")
+            raise SourceError("The download's name does not tell its format; give the step a file_name")
         self._files[name] = (await download.path()).rename(self._folder / str(len(self._files)))
 
     async def _take_table(self, step: TakeTable, page: Page) -> None:

@@ -12,7 +12,7 @@ import msgspec
 from confluent_kafka import Message, TopicPartition
 
 from cubemill.core.settings import MIB
-from cubemill.sources.connectors.base import Progress, Pull, SourceFault, Writer
+from cubemill.sources.connectors.base import Progress, Pull, SourceError, Writer
 from cubemill.sources.connectors.kafka.client import Cluster, ClusterConfig, Partition, reached
 from cubemill.sources.net.sockets import check_login
 
@@ -85,14 +85,14 @@ class Topics:
             names = tuple(name for name in topics if re.fullmatch(pattern, name) and not name.startswith("__"))
         for name in names:
             if name not in topics or not topics[name].partitions:
-                raise SourceFault(f"{self._cluster.server} has no topic '{name}' that this account may read")
+                raise SourceError(f"{self._cluster.server} has no topic '{name}' that this account may read")
             yield from (Partition(name, number) for number in topics[name].partitions)
 
     def _resumed(self, stored: dict[str, Position]) -> dict[Partition, Position]:
         positions = {each: stored.get(str(each), Position(held.start)) for each, held in self._held.items()}
         for partition, gap in self._gaps(positions).items():
             if self._config.on_gap == "fail":
-                raise SourceFault(f"{partition} {gap}. To go on from its oldest message, set on_gap to oldest")
+                raise SourceError(f"{partition} {gap}. To go on from its oldest message, set on_gap to oldest")
             positions[partition] = Position(self._held[partition].start)
         return positions
 

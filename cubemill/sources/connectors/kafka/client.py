@@ -11,8 +11,8 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 from confluent_kafka.admin import AdminClient, ClusterMetadata  # type: ignore[attr-defined]
 from msgspec import Meta
 
-from cubemill.sources.connectors.base import BaseConfig, Pull, SourceFault
-from cubemill.sources.net.allowlist import checked_address
+from cubemill.sources.connectors.base import BaseConfig, Pull, SourceError
+from cubemill.sources.net.allowlist import allowed_address
 from cubemill.sources.net.sockets import Server
 
 _Address = Annotated[str, Meta(pattern=r"^([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}\Z")]
@@ -101,13 +101,13 @@ def _checked(addresses: Sequence[str], pull: Pull) -> list[Server]:
     parts = [address.rpartition(":") for address in addresses]
     servers = [Server(host.strip("[]"), int(port), pull, (KafkaException,)) for host, _, port in parts]
     for server in servers:
-        checked_address(pull.settings, server.host, server.port)
+        allowed_address(pull.settings, server.host, server.port)
     return servers
 
 
 def _first_to_answer(servers: list[Server]) -> Server:
     for server in servers[:-1]:
-        with suppress(SourceFault), server.dial():
+        with suppress(SourceError), server.dial():
             return server
     with servers[-1].dial():
         return servers[-1]

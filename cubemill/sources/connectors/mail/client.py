@@ -17,7 +17,7 @@ from imap_tools.mailbox import BaseMailBox
 from imap_tools.message import MailMessage
 from imap_tools.query import AND
 
-from cubemill.sources.connectors.base import SourceFault
+from cubemill.sources.connectors.base import SourceError
 from cubemill.sources.net.sockets import Server, Tls
 
 VIOLATIONS = (imaplib.IMAP4.error, ImapToolsError, poplib.error_proto)
@@ -78,7 +78,7 @@ class Imap(BaseMailBox):
                 box.folder.set(folder, readonly=True)
             # A folder that is made anew numbers its messages from 1 again, under another UIDVALIDITY.
             if not (validity := box.client.response("UIDVALIDITY")[1][-1]):
-                raise SourceFault(f"{account.server} gives no UIDVALIDITY, so its messages cannot be told apart")
+                raise SourceError(f"{account.server} gives no UIDVALIDITY, so its messages cannot be told apart")
             box._prefix = f"{account.tag}/{folder}/{int(validity)}/"
             yield box
         finally:

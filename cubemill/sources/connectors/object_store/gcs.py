@@ -69,7 +69,7 @@ def _credential(pull: Pull) -> "GCSCredential":
     claims = {"iss": email, "sub": email, "scope": _SCOPE, "iat": int(now.timestamp()), "exp": int(end.timestamp())}
     signed = _joined(msgspec.json.encode(header), msgspec.json.encode(claims))
     token = f"{signed}.{_joined(key.sign(signed.encode(), padding.PKCS1v15(), hashes.SHA256()))}"
-    pull.conceal(token)
+    pull.redact(token)
     return {"token": token, "expires_at": end}
 
 

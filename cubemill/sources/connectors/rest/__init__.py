@@ -16,7 +16,7 @@ from msgspec import Struct
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import encode_json
 from cubemill.ingestion.readers.json_records import records_at
-from cubemill.sources.connectors.base import Progress, Pull, SourceFault, Writer
+from cubemill.sources.connectors.base import Progress, Pull, SourceError, Writer
 from cubemill.sources.connectors.rest.flatten import Flattener
 from cubemill.sources.connectors.rest.incremental import Memory, Window
 from cubemill.sources.connectors.rest.pagination import OnePage, Page, Paging
@@ -119,7 +119,7 @@ class Api:
             content = records or [str(request.url), request.headers.multi_items(), request.body]
             earlier = numbers.setdefault(hashlib.blake2b(encode_json(content), digest_size=16).digest(), number)
             if earlier != number:
-                raise SourceFault(
+                raise SourceError(
                     f"Page {number} repeats page {earlier}, so the pages may never end. Check the parameters under "
                     "pagination; if the server repeats its last page, set total_path or has_more_path"
                 )
@@ -143,12 +143,12 @@ class Api:
         elif _is_null(document, path) and not (members.get("error") or members.get("errors")):
             if number == 1 or self.config.pagination.ends_with_null:
                 return []
-            raise SourceFault(
+            raise SourceError(
                 f"Page {number} has null for its records, which may be the end or a failure. If this server's pages "
                 "always end so, set pagination.ends_with_null"
             )
         hint = f"; its members are {format_list(members)}" if members else ""
-        raise SourceFault(f"Page {number} has no list of records at record_path '{path}'{hint}")
+        raise SourceError(f"Page {number} has no list of records at record_path '{path}'{hint}")
 
 
 def _is_null(document: Any, path: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from cubemill.sources.connectors.base import SourceFault
+from cubemill.sources.connectors.base import SourceError
 from cubemill.spec.names import loose_name
 
 Row = dict[str, Any]
@@ -36,7 +36,7 @@ class Flattener:
             return [row]
         self._chosen = self._chosen or lists[0]
         if others := set(lists) - {self._chosen}:
-            raise SourceFault(
+            raise SourceError(
                 f"The records hold the lists '{self._chosen}' and '{min(others)}'. Set unnest to the one whose "
                 "items are to be rows, or to false"
             )
@@ -62,7 +62,7 @@ class Flattener:
             if type(value) is dict and not self._is_field(name):
                 self._flat(value, f"{name}.", row)
             elif name in row:
-                raise SourceFault(f"Once flattened, a record has two values for '{name}'")
+                raise SourceError(f"Once flattened, a record has two values for '{name}'")
             else:
                 row[name] = value
         return row

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from cubemill.sources.connectors.base import SourceFault
+from cubemill.sources.connectors.base import SourceError
 from cubemill.sources.net.http.placeholders import EPOCH, Value
 from cubemill.sources.net.http.responses import value_at
 
@@ -76,7 +76,7 @@ class Window:
 
     def memory(self) -> Memory:
         if self._memory.cursor_field and self._has_records and self._kind is None:
-            raise SourceFault(f"No record has a value at cursor_field '{self._memory.cursor_field}'")
+            raise SourceError(f"No record has a value at cursor_field '{self._memory.cursor_field}'")
         self._slide()
         marks = {str(place): marks for place, marks in self._marks.items()}
         return msgspec.structs.replace(self._memory, kind=self._kind, floor=self._floor, marks=marks)
@@ -110,7 +110,7 @@ class Window:
     def _read_place(self, text: str) -> Decimal:
         kind, place = _kind_and_place(text, self._now.tzinfo)
         if kind is None or (self._kind and (kind == "number") != (self._kind == "number")):
-            raise SourceFault(
+            raise SourceError(
                 f"cursor_field '{self._memory.cursor_field}' must hold numbers, or else ISO dates or times, "
                 f"but a record has {text[:40]!r}"
             )

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import httpx2
 from msgspec import Meta, field
 
-from cubemill.sources.connectors.base import BaseConfig, SourceFault
+from cubemill.sources.connectors.base import BaseConfig, SourceError
 from cubemill.sources.net.http.requests import Part, Request
 from cubemill.sources.net.http.responses import value_at
 
@@ -46,9 +46,9 @@ class _Paging(BaseConfig, frozen=True, kw_only=True, tag_field="type"):
         following = None if has_more is False else self._following(page, total)
         if following is None and (has_more or page.records_so_far < (total or 0)):
             claim = "there are more" if has_more else f"there are {total:,}"
-            raise SourceFault(f"The pages end after {page.records_so_far:,} records, but the server says that {claim}")
+            raise SourceError(f"The pages end after {page.records_so_far:,} records, but the server says that {claim}")
         if following and page.number >= self.max_pages:
-            raise SourceFault(f"The pages go on past pagination.max_pages, which is {self.max_pages:,}")
+            raise SourceError(f"The pages go on past pagination.max_pages, which is {self.max_pages:,}")
         return following
 
     def _following(self, page: Page, total: int | None) -> Request | None:
@@ -58,21 +58,21 @@ class _Paging(BaseConfig, frozen=True, kw_only=True, tag_field="type"):
         if self.total_path is None or page.document is None:
             return None
         if not str(total := value_at(page.document, self.total_path)).isdecimal():
-            raise SourceFault(f"Page {page.number} has no whole number at total_path '{self.total_path}'")
+            raise SourceError(f"Page {page.number} has no whole number at total_path '{self.total_path}'")
         return int(total)
 
     def _has_more(self, page: Page) -> bool | None:
         if self.has_more_path is None or page.document is None:
             return None
         if not isinstance(has_more := value_at(page.document, self.has_more_path), bool):
-            raise SourceFault(f"Page {page.number} has no true or false at has_more_path '{self.has_more_path}'")
+            raise SourceError(f"Page {page.number} has no true or false at has_more_path '{self.has_more_path}'")
         return has_more
 
 
 class OnePage(_Paging, frozen=True, kw_only=True, tag="none"):
     def _following(self, page: Page, total: int | None) -> None:
         if _next_link(page.reply):
-            raise SourceFault('The reply links to a next page; set pagination to {"type": "link_header"}')
+            raise SourceError('The reply links to a next page; set pagination to {"type": "link_header"}')
 
 
 class LinkHeader(_Paging, frozen=True, kw_only=True, tag="link_header"):
@@ -153,4 +153,4 @@ def _linked(page: Page, link: str) -> Request:
     try:
         return replace(page.request, url=page.reply.url.join(link))
     except (httpx2.InvalidURL, ValueError):
-        raise SourceFault(f"The link from page {page.number} to the next is not a URL") from None
+        raise SourceError(f"The link from page {page.number} to the next is not a URL") from None

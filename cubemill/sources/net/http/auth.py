@@ -11,7 +11,7 @@ import httpx2
 from authlib.integrations.httpx_client import OAuth2Client, OAuthError
 from msgspec import field as config_field
 
-from cubemill.sources.connectors.base import BaseConfig, Pull, SourceFault
+from cubemill.sources.connectors.base import BaseConfig, Pull, SourceError
 from cubemill.sources.net.allowlist import client_options, place
 from cubemill.sources.net.http.placeholders import Placeholders
 from cubemill.sources.net.http.requests import Method, RequestConfig, check_url, parsed_url
@@ -53,7 +53,7 @@ class Basic(_Auth, frozen=True, kw_only=True, tag="basic"):
 
     def grant(self, pull: Pull) -> Grant:
         pair = b64encode(f"{self.username or pull.secret('username')}:{pull.secret('password')}".encode()).decode()
-        pull.conceal(pair)
+        pull.redact(pair)
         return Grant({"Authorization": f"Basic {pair}"})
 
 
@@ -90,7 +90,7 @@ class OAuth2(_Auth, frozen=True, kw_only=True, tag="oauth2"):
                     token = client.fetch_token(self.token_url, extra, grant_type="client_credentials")
             except OAuthError as error:
                 code = error.error if str(error.error).isidentifier() else "an error"
-                raise SourceFault(f"{place(url)} refused the credentials with {code}; check or renew them") from None
+                raise SourceError(f"{place(url)} refused the credentials with {code}; check or renew them") from None
         if refresh_token and (rotated := token.get("refresh_token")) and rotated != refresh_token:
             pull.save_secret("refresh_token", rotated)  # the old one may be void already
         return _fetched(token, "access_token", "expires_in", Bearer(), pull)
@@ -126,13 +126,13 @@ def _refuse_other_than_json(reply: httpx2.Response) -> None:
     """OAuth's own refusals are JSON, and authlib reads those."""
     refuse_passing(reply)
     if not reply.has_redirect_location and not reply.read().lstrip().startswith(b"{"):
-        raise SourceFault(f"{status_of(reply)} and no token; check token_url and the credentials")
+        raise SourceError(f"{status_of(reply)} and no token; check token_url and the credentials")
 
 
 def _fetched(reply: object, token_path: str, expires_in_path: str, sent_as: Bearer | AuthUrl, pull: Pull) -> Grant:
     if not isinstance(token := value_at(reply, token_path), str) or not token:
-        raise SourceFault(f"The reply to the sign-in has no token at '{token_path}'")
-    pull.conceal(token)
+        raise SourceError(f"The reply to the sign-in has no token at '{token_path}'")
+    pull.redact(token)
     life = math.inf
     with suppress(TypeError, ValueError):
         life = float(value_at(reply, expires_in_path)) or life

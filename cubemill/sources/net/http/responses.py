@@ -9,8 +9,8 @@ import httpx2
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json
-from cubemill.sources.connectors.base import SourceFault
-from cubemill.sources.net.allowlist import Passing, place
+from cubemill.sources.connectors.base import SourceError
+from cubemill.sources.net.allowlist import TransientError, place
 
 _PASSING = {408, 429, 500, 502, 503, 504}
 _LONGEST_WAIT_SECONDS = 900
@@ -24,8 +24,8 @@ def refuse_passing(reply: httpx2.Response) -> None:
     if reply.status_code not in _PASSING:
         return
     if (seconds := _retry_after(reply)) > _LONGEST_WAIT_SECONDS:
-        raise SourceFault(f"{status_of(reply)}, and asks for a wait of {seconds:,.0f} s; pull again after that")
-    raise Passing(status_of(reply), seconds)
+        raise SourceError(f"{status_of(reply)}, and asks for a wait of {seconds:,.0f} s; pull again after that")
+    raise TransientError(status_of(reply), seconds)
 
 
 def refuse_failure(reply: httpx2.Response, home: httpx2.URL) -> None:
@@ -33,10 +33,10 @@ def refuse_failure(reply: httpx2.Response, home: httpx2.URL) -> None:
     refuse_passing(reply)
     if reply.status_code in (401, 403):
         if reply.url.origin != home.origin:
-            raise SourceFault(f"{status_of(reply)}. It is not the origin of the url, so it was sent no credentials")
-        raise SourceFault(f"{status_of(reply)}; check the source's auth and credentials")
+            raise SourceError(f"{status_of(reply)}. It is not the origin of the url, so it was sent no credentials")
+        raise SourceError(f"{status_of(reply)}; check the source's auth and credentials")
     if reply.status_code == 202 or not (reply.is_success or reply.status_code == 304):
-        raise SourceFault(status_of(reply))
+        raise SourceError(status_of(reply))
 
 
 def json_of(reply: httpx2.Response) -> Any:
@@ -44,7 +44,7 @@ def json_of(reply: httpx2.Response) -> Any:
         return decode_json(reply.content.removeprefix(b"\xef\xbb\xbf"))
     except Invalid as error:
         kind = reply.headers.get("content-type", "no Content-Type")[:100]
-        raise SourceFault(f"The reply of {place(reply.url)} ({kind}) cannot be used. {error}") from None
+        raise SourceError(f"The reply of {place(reply.url)} ({kind}) cannot be used. {error}") from None
 
 
 def value_at(value: Any, path: str) -> Any:

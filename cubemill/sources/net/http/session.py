@@ -9,8 +9,8 @@ from typing import Annotated
 import httpx2
 from msgspec import Meta
 
-from cubemill.sources.connectors.base import Pull, SourceFault
-from cubemill.sources.net.allowlist import Passing, client_options
+from cubemill.sources.connectors.base import Pull, SourceError
+from cubemill.sources.net.allowlist import TransientError, client_options
 from cubemill.sources.net.http.auth import Auth, Grant
 from cubemill.sources.net.http.requests import Request
 from cubemill.sources.net.http.responses import refuse_failure
@@ -45,7 +45,7 @@ class Session:
         for attempt in range(self.retries):
             try:
                 return self._attempt(request)
-            except Passing as fault:
+            except TransientError as fault:
                 self.pull.wait(max(fault.retry_after, _FIRST_WAIT_SECONDS * 2**attempt))
         return self._attempt(request)
 
@@ -57,7 +57,7 @@ class Session:
             reply = self._signed(request)
         try:
             refuse_failure(reply, self.home)
-        except SourceFault:
+        except SourceError:
             reply.close()
             raise
         return reply

@@ -8,9 +8,9 @@ import pytest
 
 from cubemill.store.db.locks import Lock
 from tests.harness import PATIENCE_SECONDS, eventually, unique
+from tests.sources.pull.test_full_refresh import hold
+from tests.sources.pull.test_new_files import MARKS, csv, fed
 from tests.sources.pulling import PullingService
-from tests.sources.test_files import MARKS, csv, fed
-from tests.sources.test_full import hold
 
 
 @pytest.fixture

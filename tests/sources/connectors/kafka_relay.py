@@ -4,7 +4,7 @@ import socket
 import struct
 from contextlib import contextmanager
 
-from tests.sources.stores.listeners import serving
+from tests.sources.connectors.listeners import serving
 
 _VERSIONS, _HANDSHAKE, _AUTHENTICATE = 18, 17, 36
 _UNSUPPORTED_VERSION, _AUTHENTICATION_FAILED = 35, 58

@@ -3,7 +3,7 @@
 import pytest
 
 from cubemill.sources.connectors import http
-from cubemill.sources.connectors.base import SourceFault
+from cubemill.sources.connectors.base import SourceError
 from tests.harness import schema
 from tests.sources.websites import Reply, pull_with
 
@@ -62,7 +62,7 @@ def test_the_name_comes_from_the_url_and_the_format_from_whatever_tells_it(websi
 
 
 def test_a_file_of_no_known_format_is_not_passed_over_in_silence(website):
-    with pytest.raises(SourceFault, match="set file_name"):
+    with pytest.raises(SourceError, match="set file_name"):
         listed(website(lambda asked: b"a\n1\n").url)
 
 

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from cubemill.core.serialization import decode_json
-from cubemill.sources.connectors.base import SourceFault
+from cubemill.sources.connectors.base import SourceError
 from cubemill.sources.net.http.placeholders import Placeholders
 from tests.sources.websites import Api, Reply, numbered, pull_with
 
@@ -108,7 +108,7 @@ def test_a_last_page_that_repeats_for_ever_stops_the_pull(website, kind):
         return Reply({"items": UNEVEN[min(count - 1, 2)], "at": count}, headers={"Link": f"<?p={count}>; rel=next"})
 
     site = website(answer)
-    with pytest.raises(SourceFault, match="Page 4 repeats page 3"):
+    with pytest.raises(SourceError, match="Page 4 repeats page 3"):
         Api(site.url, pagination=kind).pull()
 
 
@@ -123,14 +123,14 @@ def test_the_servers_own_word_ends_the_pages(website, end):
 
 def test_null_for_a_later_page_is_the_end_only_if_that_is_stated(website):
     site = website(lambda asked: {"data": numbered(1) if asked.query["page"] == "1" else None})
-    with pytest.raises(SourceFault, match="Page 2 has null for its records"):
+    with pytest.raises(SourceError, match="Page 2 has null for its records"):
         Api(site.url, record_path="data", pagination={"type": "page"}).pull()
     assert Api(site.url, record_path="data", pagination={"type": "page", "ends_with_null": True}).ids() == [1]
 
 
 def test_pages_that_never_end_stop_the_pull(website):
     site = website(lambda asked: numbered(asked.query["page"]))
-    with pytest.raises(SourceFault, match="max_pages, which is 5"):
+    with pytest.raises(SourceError, match="max_pages, which is 5"):
         Api(site.url, pagination={"type": "page", "max_pages": 5}).pull()
 
 
@@ -154,7 +154,7 @@ def test_pages_that_never_end_stop_the_pull(website):
     ],
 )
 def test_what_cannot_be_all_of_the_records_is_a_fault(website, reply, config, cause):
-    with pytest.raises(SourceFault, match=cause):
+    with pytest.raises(SourceError, match=cause):
         Api(website(lambda asked: reply).url, **config).pull()
 
 

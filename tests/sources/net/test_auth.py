@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from cubemill.core.errors import Invalid
-from cubemill.sources.connectors.base import SourceFault
+from cubemill.sources.connectors.base import SourceError
 from cubemill.sources.net.http import auth, session
 from tests.sources.websites import Api, Reply, numbered, pull_with
 
@@ -89,11 +89,11 @@ def test_a_token_from_another_reply_is_fetched_again_when_it_is_revoked(website)
     site = website(lambda asked: numbered(1) if asked.headers["X-Token"] == "jwt-2" else Reply(status=401))
     form = {"headers": {"Content-Type": "application/x-www-form-urlencoded"}, "body": {"password": "a&b"}}
     stated = {"type": "auth_url", "url": sign_in.url, "token_path": "data.jwt", "header": "X-Token", "prefix": ""}
-    api = Api(site.url, pull_with(conceal=(concealed := []).append), auth=stated | form)
+    api = Api(site.url, pull_with(redact=(redacted := []).append), auth=stated | form)
 
     assert api.ids() == [1]
-    assert (sign_in.asked[0].form, concealed) == ({"password": "a&b"}, ["jwt-1", "jwt-2"])
-    with pytest.raises(SourceFault, match="401 Unauthorized; check the source's auth"):
+    assert (sign_in.asked[0].form, redacted) == ({"password": "a&b"}, ["jwt-1", "jwt-2"])
+    with pytest.raises(SourceError, match="401 Unauthorized; check the source's auth"):
         api.pull()
 
 
@@ -107,7 +107,7 @@ def test_a_token_from_another_reply_is_fetched_again_when_it_is_revoked(website)
 )
 def test_a_refused_sign_in_says_why(website, reply, cause):
     url = website(lambda asked: reply).url
-    with pytest.raises(SourceFault, match=cause):
+    with pytest.raises(SourceError, match=cause):
         Api(
             url, pull_with({"client_id": "me", "client_secret": "s3"}), auth={"type": "oauth2", "token_url": url}
         ).pull()
@@ -127,12 +127,12 @@ def test_passing_faults_are_tried_again_a_bounded_number_of_times(website, clock
 
     assert api.ids() == [1]
     assert clock.now > 300
-    with pytest.raises(SourceFault, match="502 Bad Gateway"):
+    with pytest.raises(SourceError, match="502 Bad Gateway"):
         api.pull()
     assert len(site.asked) == 6
 
 
 def test_a_wait_of_hours_is_not_sat_out(website):
     site = website(lambda asked: Reply(status=429, headers={"Retry-After": "86400"}))
-    with pytest.raises(SourceFault, match="a wait of 86,400 s"):
+    with pytest.raises(SourceError, match="a wait of 86,400 s"):
         Api(site.url, retries=1).pull()

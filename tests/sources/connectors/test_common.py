@@ -17,10 +17,10 @@ from cubemill.sources.connectors.base import Pull
 from cubemill.sources.connectors.object_store import azblob
 from tests.commands import ROOT
 from tests.harness import unique
+from tests.sources.connectors.conftest import NUMBERS
+from tests.sources.connectors.file_servers import sftp_server
+from tests.sources.connectors.listeners import Silent, answering
 from tests.sources.pulling import PullingService
-from tests.sources.stores.conftest import NUMBERS
-from tests.sources.stores.file_servers import sftp_server
-from tests.sources.stores.listeners import Silent, answering
 
 SSH_KEY = asyncssh.generate_private_key("ssh-ed25519")
 CLOUDS = ("s3", "azblob", "gcs")

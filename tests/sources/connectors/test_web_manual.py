@@ -9,7 +9,7 @@ import pytest
 from tests.sources.websites import Reply
 from tests.tools import tool
 
-PAGE = Path(__file__).parents[2] / "docs/sources-web.md"
+PAGE = Path(__file__).parents[3] / "docs/sources-web.md"
 SITE = {
     "/attendance": {"data": [{"id": 1, "changed_at": "2025-03-07T09:30:00Z", "school": "00731", "town": "पुणे"}]},
     "/schools.csv": "school,town\n00731,पुणे\n".encode(),

@@ -4,8 +4,8 @@ import threading
 from decimal import Decimal
 
 from tests.harness import PATIENCE_SECONDS, eventually, schema
+from tests.sources.net.test_auth import Rotating
 from tests.sources.pulling import PullingService
-from tests.sources.test_rest_auth import Rotating
 from tests.sources.websites import Reply, numbered
 
 IDS = schema(["id"], id="integer")

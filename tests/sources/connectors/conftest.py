@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests import emulators
 from tests.harness import schema
-from tests.sources.stores.certificates import make_certificate, private_text
+from tests.sources.connectors.certificates import make_certificate, private_text
 
 NUMBERS = schema(["n"], n="integer")
 

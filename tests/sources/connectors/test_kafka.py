@@ -5,9 +5,9 @@ from confluent_kafka import Consumer, TopicPartition
 
 from tests import emulators
 from tests.harness import PATIENCE_SECONDS, schema
-from tests.sources.stores.conftest import loaded, messages
-from tests.sources.stores.gate import gate
-from tests.sources.stores.listeners import Silent
+from tests.sources.connectors.conftest import loaded, messages
+from tests.sources.connectors.kafka_relay import gate
+from tests.sources.connectors.listeners import Silent
 
 
 def config_of(address, **stated):

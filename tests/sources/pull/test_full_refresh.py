@@ -3,7 +3,7 @@
 import pytest
 
 from tests.harness import eventually
-from tests.sources.test_files import MARKS, csv, fed
+from tests.sources.pull.test_new_files import MARKS, csv, fed
 
 
 def hold(folder, **files):

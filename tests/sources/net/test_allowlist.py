@@ -13,9 +13,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from cubemill.core.settings import Settings
-from cubemill.sources.connectors.base import SourceFault
+from cubemill.sources.connectors.base import SourceError
 from cubemill.sources.net import allowlist
-from cubemill.sources.net.allowlist import Refused, checked_address, checked_addresses, client_options
+from cubemill.sources.net.allowlist import Refused, allowed_address, allowed_addresses, client_options
 from tests.sources.websites import Api, Reply, Website, numbered, pull_with, redirect
 
 pytestmark = pytest.mark.usefixtures("resolver")
@@ -39,21 +39,21 @@ def get(url, pull=None, **options):
 def test_a_name_that_resolves_to_an_address_that_is_not_public_is_refused(resolver, address):
     resolver["data.test"] = [address]
     with pytest.raises(Refused, match=r"data\.test .* CUBEMILL_SOURCE_ALLOWED_HOSTS"):
-        checked_address(Settings(), "data.test", 443)
+        allowed_address(Settings(), "data.test", 443)
 
 
 def test_only_the_public_addresses_of_a_name_are_given(resolver):
     resolver["data.test"] = ["2a00::9", "10.1.2.3", "11.22.33.44"]
-    assert checked_addresses(Settings(), "data.test", 443) == ["11.22.33.44", "2a00::9"]
+    assert allowed_addresses(Settings(), "data.test", 443) == ["11.22.33.44", "2a00::9"]
 
 
 @pytest.mark.parametrize("allowed", ["Data.Test", "10.1.2.3", "other.test, 10.1.0.0/16"])
 def test_the_operator_lists_exceptions(resolver, allowed):
     resolver.update({"data.test": ["10.1.2.3"], "more.data.test": ["10.2.2.3"]})
     settings = Settings(source_allowed_hosts=allowed)
-    assert checked_address(settings, "data.test", 443) == "10.1.2.3"
+    assert allowed_address(settings, "data.test", 443) == "10.1.2.3"
     with pytest.raises(Refused):
-        checked_address(settings, "more.data.test", 443)
+        allowed_address(settings, "more.data.test", 443)
 
 
 def test_loopback_is_not_reached_by_default(website):
@@ -89,11 +89,11 @@ def test_a_certificate_is_checked_against_the_name(resolver, tmp_path, monkeypat
     site.socket = serving.wrap_socket(site.socket, server_side=True)
     resolver["data.test"] = resolver["other.test"] = ["127.0.0.1"]
     with site:
-        with pytest.raises(SourceFault, match="certificate"):
+        with pytest.raises(SourceError, match="certificate"):
             get(f"https://data.test:{site.server_port}")
         monkeypatch.setattr(allowlist, "tls_context", lambda: ssl.create_default_context(cafile=path))
         assert get(f"https://data.test:{site.server_port}").text == "private"
-        with pytest.raises(SourceFault, match="mismatch"):
+        with pytest.raises(SourceError, match="mismatch"):
             get(f"https://other.test:{site.server_port}")
 
 
@@ -152,7 +152,7 @@ def trickle():
 
 @pytest.mark.parametrize("answer", [lambda asked: time.sleep(1), lambda asked: trickle()], ids=["silent", "trickle"])
 def test_a_slow_server_is_given_up(website, answer):
-    with pytest.raises(SourceFault, match=r"too slow.*CUBEMILL_SOURCE_TIMEOUT_SECONDS"):
+    with pytest.raises(SourceError, match=r"too slow.*CUBEMILL_SOURCE_TIMEOUT_SECONDS"):
         get(website(answer).url, pull_with(settings={"source_timeout_seconds": 0.1}))
 
 
@@ -166,5 +166,5 @@ def test_a_slow_server_is_given_up(website, answer):
     ],
 )
 def test_a_reply_that_is_endless_or_cut_short_is_a_fault(website, reply, cause):
-    with pytest.raises(SourceFault, match=cause):
+    with pytest.raises(SourceError, match=cause):
         get(website(lambda asked: reply).url, pull_with(settings={"max_json_bytes": 100_000}))

@@ -5,9 +5,9 @@ import asyncssh
 import pytest
 from pyftpdlib.handlers import TLS_FTPHandler
 
-from tests.sources.stores.conftest import csv, loaded
-from tests.sources.stores.file_servers import PASSWORD, ftp_server, sftp_server
-from tests.sources.stores.listeners import Silent
+from tests.sources.connectors.conftest import csv, loaded
+from tests.sources.connectors.file_servers import PASSWORD, ftp_server, sftp_server
+from tests.sources.connectors.listeners import Silent
 
 SERVERS = {
     "sftp": lambda root, certificate: sftp_server(root),
@@ -90,7 +90,7 @@ def test_ftp_gives_its_password_only_over_tls_with_a_trusted_certificate(puller,
     assert heard == []
 
 
-def test_ftp_takes_data_from_the_checked_address_whichever_the_server_names(puller, event, tmp_path, certificate):
+def test_ftp_takes_data_from_the_allowed_address_whichever_the_server_names(puller, event, tmp_path, certificate):
     (tmp_path / "a.csv").write_bytes(csv(1))
 
     with Silent("127.0.0.2") as named:

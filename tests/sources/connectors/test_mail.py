@@ -3,8 +3,8 @@ from email.message import EmailMessage
 import pytest
 
 from tests.harness import unique
-from tests.sources.stores.conftest import csv, loaded
-from tests.sources.stores.dovecot import PASSWORD, dovecot
+from tests.sources.connectors.conftest import csv, loaded
+from tests.sources.connectors.dovecot import PASSWORD, dovecot
 
 PROTOCOLS = pytest.mark.parametrize("protocol", ["imap", "pop3"])
 

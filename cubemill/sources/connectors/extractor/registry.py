@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from cubemill.core.errors import Conflict, NotFound
 from cubemill.core.serialization import encode_json
-from cubemill.sources.extractor_steps import Step
+from cubemill.sources.connectors.extractor.steps import Step
 from cubemill.spec.names import format_list
 from cubemill.store.db.pool import Connection, named_queries
 

@@ -9,8 +9,8 @@ import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from tests import emulators
-from tests.sources.stores.conftest import csv, loaded
-from tests.sources.stores.listeners import Silent, answering, serving
+from tests.sources.connectors.conftest import csv, loaded
+from tests.sources.connectors.listeners import Silent, answering, serving
 
 KEYS = {"access_key_id": "given-id", "secret_access_key": "given-secret"}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from cubemill.core.errors import Invalid
-from cubemill.sources.connectors.base import SourceFault
+from cubemill.sources.connectors.base import SourceError
 from cubemill.sources.connectors.rest import incremental
 from tests.sources.websites import Api
 
@@ -106,7 +106,7 @@ def test_ids_alone_tell_what_is_new(site, records):
 @pytest.mark.parametrize(("field", "cause"), [("at", "ISO dates or times.*'07/03/2024'"), ("ta", "No record has")])
 def test_a_cursor_that_cannot_be_ordered_is_a_fault(site, records, field, cause):
     records.append({"at": "07/03/2024"})
-    with pytest.raises(SourceFault, match=cause):
+    with pytest.raises(SourceError, match=cause):
         Api(site.url, cursor_field=field).pull()
 
 

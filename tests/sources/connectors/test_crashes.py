@@ -1,8 +1,8 @@
 import pytest
 
 from tests.faults.rig import Rig
+from tests.sources.connectors.conftest import NUMBERS, csv, loaded, messages
 from tests.sources.pulling import PullingService
-from tests.sources.stores.conftest import NUMBERS, csv, loaded, messages
 
 
 class PullingRig(Rig, PullingService):

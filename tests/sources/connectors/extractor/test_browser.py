@@ -2,9 +2,9 @@
 
 import pytest
 
-from cubemill.sources.connectors import extractor
-from cubemill.sources.connectors.base import SourceFault
-from cubemill.sources.extractor_steps import parse_steps
+from cubemill.sources.connectors.base import SourceError
+from cubemill.sources.connectors.extractor import connector as extractor
+from cubemill.sources.connectors.extractor.steps import parse_steps
 from tests.sources.websites import Reply, Written, pull_with, redirect
 from tests.tools import tool
 
@@ -66,7 +66,7 @@ def test_no_request_of_a_page_gets_round_the_guard(website, resolver):
     }
     site = website(lambda asked: pages.get(asked.path, ""))
 
-    with pytest.raises(SourceFault, match=r"Step 3 .* 127\.0\.0\.2 is not a public address"):
+    with pytest.raises(SourceError, match=r"Step 3 .* 127\.0\.0\.2 is not a public address"):
         run(
             {"action": "goto", "url": site.url},
             {"action": "wait", "selector": "text=Onward"},
@@ -81,13 +81,13 @@ def test_a_secret_is_typed_only_where_it_is_meant_to_be(website):
     other = website(lambda asked: FORM)
     site = website(lambda asked: redirect(other.url))
     typing = {"action": "fill", "selector": "#password", "value": "{credentials.password}"}
-    with pytest.raises(SourceFault, match=r"Step 3 .* not the origin of the last goto"):
+    with pytest.raises(SourceError, match=r"Step 3 .* not the origin of the last goto"):
         run({"action": "goto", "url": site.url}, {**typing, "origin": other.url}, typing, {"action": "table"})
 
 
 def test_a_page_whose_script_never_ends_fails_its_step(website):
     site = website(lambda asked: "<script>for (;;);</script>")
-    with pytest.raises(SourceFault, match=r"Step 1 \(goto\) of portal: .* timed out"):
+    with pytest.raises(SourceError, match=r"Step 1 \(goto\) of portal: .* timed out"):
         run({"action": "goto", "url": site.url}, {"action": "table"}, settings={"source_timeout_seconds": 0.5})
 
 
@@ -95,5 +95,5 @@ def test_an_endless_download_ends_at_the_size_limit(website):
     endless = Reply(iter(lambda: b"1\n" * 4096, None), headers=EXPORT.headers)
     site = website(lambda asked: endless if asked.path == "/export" else REPORTS)
     steps = {"action": "goto", "url": site.url}, {"action": "download", "selector": "a"}
-    with pytest.raises(SourceFault, match=r"Step 2 .*CUBEMILL_MAX_UPLOAD_BYTES"):
+    with pytest.raises(SourceError, match=r"Step 2 .*CUBEMILL_MAX_UPLOAD_BYTES"):
         run(*steps, settings={"max_upload_bytes": 100_000})
