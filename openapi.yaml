@@ -2446,6 +2446,22 @@ paths:
             image/svg+xml: {}
         "404": {$ref: "#/components/responses/NotFound"}
 
+  /console/{folder}/{file}:
+    get:
+      tags: [Service]
+      operationId: consoleScript
+      summary: Get one of the console's scripts
+      security: []
+      parameters:
+        - {name: folder, in: path, required: true, schema: {enum: [pages, components, lib]}, example: lib}
+        - {name: file, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: api.js}
+      responses:
+        "200":
+          description: The script.
+          content:
+            text/javascript: {}
+        "404": {$ref: "#/components/responses/NotFound"}
+
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer}

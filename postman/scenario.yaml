@@ -83,6 +83,9 @@ folders:
         name: Console's style sheet
         expect:
           is a style sheet: pm.expect(pm.response.headers.get("Content-Type")).to.include("text/css")
+      - call: consoleScript
+        expect:
+          is a script: pm.expect(pm.response.headers.get("Content-Type")).to.include("text/javascript")
       - call: listEvents
         name: Refuse a request with no token
         token: null

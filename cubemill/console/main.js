@@ -1,23 +1,23 @@
-// The frame around the pages, and the choice of page by the part of the address after `#`.
+// The entry point: draws the sidebar, and routes to a page by the part of the address after `#`.
 
-import { token, tokenEvents } from "./api.js";
-import { dataPage } from "./data.js";
-import { fill, h } from "./dom.js";
-import { filePage } from "./file.js";
-import { filesPage } from "./files.js";
-import { icon } from "./icons.js";
-import { canKeepDigits } from "./json.js";
-import { overviewPage } from "./overview.js";
-import { schedulesPage } from "./schedules.js";
-import { may, me, signIn, signInWithCode, signOut } from "./session.js";
-import { signInPage } from "./sign-in.js";
-import { sourcePage } from "./source.js";
-import { sourcesPage } from "./sources.js";
-import { specPage } from "./spec.js";
-import { specsPage } from "./specs.js";
-import { uploadPage } from "./upload.js";
-import { empty, link, notice, region } from "./widgets.js";
-import { capitalised } from "./words.js";
+import { icon } from "./components/icons.js";
+import { empty, link, notice, region } from "./components/widgets.js";
+import { token, tokenEvents } from "./lib/api.js";
+import { fill, h } from "./lib/dom.js";
+import { capitalised } from "./lib/format.js";
+import { canKeepDigits } from "./lib/json.js";
+import { may, me, signIn, signInWithCode, signOut } from "./lib/session.js";
+import { dataPage } from "./pages/data.js";
+import { filePage } from "./pages/file.js";
+import { filesPage } from "./pages/files.js";
+import { overviewPage } from "./pages/overview.js";
+import { schedulesPage } from "./pages/schedules.js";
+import { signInPage } from "./pages/sign-in.js";
+import { sourcePage } from "./pages/source.js";
+import { sourcesPage } from "./pages/sources.js";
+import { specPage } from "./pages/spec.js";
+import { specsPage } from "./pages/specs.js";
+import { uploadPage } from "./pages/upload.js";
 
 // `list` answers #/name and `item` answers #/name/id. Each is given {id, query, signal} and gives its content.
 const SECTIONS = [
@@ -30,6 +30,7 @@ const SECTIONS = [
   { name: "schedules", needs: "read", list: schedulesPage },
 ];
 
+// Aborted when the user leaves a page, so that the page stops polling.
 let visit = new AbortController();
 
 async function start() {
@@ -57,7 +58,8 @@ function leave(problem) {
 
 async function showPage() {
   visit.abort();
-  const { signal } = (visit = new AbortController());
+  visit = new AbortController();
+  const { signal } = visit;
   const [, name, id, query] = location.hash.match(/^#?\/?([^/?]*)\/?([^?]*)\??(.*)/);
   const sections = SECTIONS.filter((each) => !each.needs || may(each.needs));
   const section = name ? sections.find((each) => each.name === name) : sections[0];
@@ -90,9 +92,12 @@ const noSuchPage = () =>
   empty("There is no such page", "The address is wrong, or your role does not allow it.", link("#/", "Start again"));
 
 if (canKeepDigits) {
-  tokenEvents.addEventListener("refused", ({ detail }) => (me ? leave(detail) : token.forget()));
+  tokenEvents.addEventListener("refused", ({ detail }) => {
+    if (me) leave(detail);
+    else token.forget();
+  });
   addEventListener("hashchange", start);
-  // A file dropped beside its target would replace the console.
+  // By default, the browser opens a file that is dropped outside the drop zone, in place of the console.
   for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
   start();
 } else {

@@ -9,6 +9,7 @@ KINDS = ("event", "dimension", "dataset")
 WHO_MAY = {
     "anyone admin editor ingest reader": [
         *(f"GET {path}" for path in ("/", "/console/{file}", "/docs", "/docs/{file}", "/health", "/openapi.yaml")),
+        "GET /console/{folder}/{file}",
         "POST /sign-in",
     ],
     "admin editor ingest reader": [

@@ -23,13 +23,13 @@ def browsing(service):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chromium is not on PATH")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
         page = browser.new_page(base_url=service.url, locale="en-GB", timezone_id="UTC")
-        requests, faults = [], []
+        requests, errors = [], []
         page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+        page.on("pageerror", errors.append)
+        page.on("console", lambda message: "Content Security" in message.text and errors.append(message.text))
         page.goto("/")
         yield page
-        assert faults == []
+        assert errors == []
         assert [url for url in requests if not url.startswith(f"{service.url}/") or TOKEN in url] == []
 
 
@@ -75,7 +75,7 @@ def add_filter(page, column, test, value):
     page.keyboard.press("Enter")
 
 
-def test_from_an_empty_service_to_mended_and_loaded_rows(start_service):
+def test_from_an_empty_service_to_corrected_and_loaded_rows(start_service):
     service = start_service()
     visits = (
         "day,school,pupils,2024,remark\n"
@@ -92,19 +92,19 @@ def test_from_an_empty_service_to_mended_and_loaded_rows(start_service):
         page.get_by_label("Type of pupils").select_option("whole number")
         press(page, "Create spec")
 
-        expect(page.locator("td.faulty")).to_have_text(["twentymust be integer", "<script>must be integer"])
+        expect(page.locator("td.invalid")).to_have_text(["twentymust be integer", "<script>must be integer"])
         assert service.call("GET", "/ingestion/files")["files"] == []
         press(page, "Send 1 row")
         expect(page.locator("main")).to_contain_text("No schedule loads visits")
         expect(page.locator("main")).not_to_contain_text("POST")
         press(page, "Load now")
         expect_state(page, "Archived")
-        expect(cells(page, "Faults", 3)).to_have_text(["2"])
+        expect(cells(page, "Errors", 3)).to_have_text(["2"])
         expect(page.locator("main")).not_to_contain_text("POST")
 
         rejected = download(page, "Download rejected rows")
-        press(page, "Send mended rows")
-        choose_file(page, "mended.csv", rejected.replace("twenty", "20").replace("<script>", "30"))
+        press(page, "Send corrected rows")
+        choose_file(page, "corrected.csv", rejected.replace("twenty", "20").replace("<script>", "30"))
         press(page, "Send 2 rows")
         press(page, "Load now")
         expect_state(page, "Archived")
@@ -122,7 +122,7 @@ def test_from_an_empty_service_to_mended_and_loaded_rows(start_service):
         expect(page.locator(".figure strong")).to_have_text(["2", "3", "2", "0"])
 
 
-def test_a_doubt_is_settled_by_a_click_and_a_file_is_replaced_and_undone(service, page):
+def test_an_ambiguous_date_is_resolved_by_a_click_and_a_file_is_replaced_and_undone(service, page):
     name = service.register(schema(["day"], day="date"), schedule="@arrival")
     page.goto(f"/#/upload?spec={name}")
     page.locator(".drop-zone").drop({"files": {"name": "first.csv", "mimeType": "", "buffer": b"day\n03/04/2025\n"}})
@@ -202,6 +202,32 @@ def test_lineage_schedules_and_percentages_on_a_phone(service, page):
         assert page.evaluate("() => document.documentElement.scrollWidth") == PHONE["width"], path
 
 
+def test_a_preset_fills_in_the_cron_rule_and_a_schedule_is_removed_once_confirmed(service, page):
+    pipeline = f"{service.register(schema(n='integer'))}_pipeline"
+    page.goto("/#/schedules")
+    page.get_by_role("combobox", name="Pipeline").select_option(pipeline)
+    page.get_by_role("combobox", name="When").select_option("Every hour")
+    expect(page.get_by_label("Cron rule")).to_have_value("0 * * * *")
+    press(page, "Save schedule")
+    entry = page.get_by_role("listitem").filter(has_text=pipeline)
+    expect(entry).to_contain_text("Every hour (UTC)")
+
+    press(page, f"Remove: {pipeline}")
+    page.get_by_role("dialog").get_by_role("button", name="Remove").click()
+    expect(entry).to_contain_text("No schedule of its own")
+
+
+def test_the_source_form_fills_in_a_preset_and_adds_a_secret_on_enter(page):
+    page.goto("/#/sources/new")
+    page.get_by_role("combobox", name="Pull", exact=True).select_option("Every hour")
+    expect(page.get_by_label("Cron rule")).to_have_value("0 * * * *")
+
+    page.get_by_text("Other settings and secrets").click()
+    page.get_by_label("Name of another secret").fill("pin")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Secret: pin")).to_be_focused()
+
+
 def test_a_slow_page_does_not_take_the_focus_from_where_the_user_has_put_it(page):
     held, sign_out = [], page.get_by_role("button", name="Sign out")
     page.route("**/spec/schedule", lambda route: held.append(route))
@@ -237,8 +263,8 @@ def test_each_role_is_offered_only_what_it_may_do_until_its_token_is_revoked(ser
         choose_file(page, "mine.csv", "n\n1\nx\n")
         page.get_by_role("combobox", name="Spec").select_option(name)
         press(page, "Send 1 row")
-        expect(cells(page, "Faults", 2)).to_have_text(["must be integer"])
-        expect(actions).to_have_text(["Download rejected rows", "Send mended rows"])
+        expect(cells(page, "Errors", 2)).to_have_text(["must be integer"])
+        expect(actions).to_have_text(["Download rejected rows", "Send corrected rows"])
 
         press(page, "Sign out")
         sign_in(page, tokens["reader"]["token"])
@@ -270,13 +296,15 @@ def test_a_schedule_is_put_in_words_exactly_or_left_as_it_is(page):
     others = ["*/7 * * * *", "0 0 1 1 *", "0 0 1 * 1", "0 0 9 ? * 2/2", "0 0 9 LW * ?", "0 0 9 * * ? 2031"]
     expected = worded | {rule: f"By the rule {rule}" for rule in others}
     in_words = """async (rules) => {
-        const { inWords } = await import("/console/cron-words.js");
+        const { inWords } = await import("/console/lib/cron-words.js");
         return rules.map((rule) => inWords({ scheduled_at: rule, timezone: "UTC" }));
     }"""
     assert page.evaluate(in_words, list(expected)) == [f"{words} (UTC)" for words in expected.values()]
 
 
-@pytest.mark.parametrize("path", ["/", "/api/", "/console/main.js", "/api/console/layout.css"])
+@pytest.mark.parametrize(
+    "path", ["/", "/api/", "/console/main.js", "/api/console/layout.css", "/api/console/lib/api.js"]
+)
 def test_its_files_are_public_and_forbid_everything_from_elsewhere(service, path):
     with service.client(None) as stranger:
         reply = stranger.get(path)
@@ -285,6 +313,19 @@ def test_its_files_are_public_and_forbid_everything_from_elsewhere(service, path
     assert "unsafe" not in reply.headers["content-security-policy"]
 
 
-@pytest.mark.parametrize("name", ["nothing.js", "..%2Fapp.py", "%2E%2E", "..%5Capp.py", "%00"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "nothing.js",
+        "..%2Fapp.py",
+        "%2E%2E",
+        "..%5Capp.py",
+        "%00",
+        "lib",
+        "lib/nothing.js",
+        "lib/..%2Fmain.js",
+        "%2E%2E/__init__.py",
+    ],
+)
 def test_no_other_file_is_served(service, name):
     assert service.http.get(f"/console/{name}").status_code == 404

@@ -23,7 +23,7 @@ def test_from_adding_a_folder_to_its_rows_and_editing_a_source_with_secrets(pull
         page.get_by_label("Spec", exact=True).fill(spec)
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text("on_change must say")
-        press(page, "Mend them")
+        press(page, "Correct them")
         page.get_by_label("A changed file is").select_option("replace")
         press(page, "Save source")
         expect(page.locator("main")).to_contain_text("The settings are in order")

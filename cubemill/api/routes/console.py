@@ -10,8 +10,8 @@ from cubemill.core.errors import NotFound
 
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FOLDER = Path(__file__).parents[2] / "console"
-# A request only chooses among these, so it can never name a path.
-_FILES = {path.name: path for path in _FOLDER.iterdir() if path.suffix in _MEDIA_TYPES}
+# A request is looked up here and never joined to a path, so it cannot reach any other file.
+_FILES = {path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*") if path.suffix in _MEDIA_TYPES}
 _POLICY = (
     "default-src 'none'",
     "script-src 'self'",
@@ -36,7 +36,16 @@ async def page(call: RequestContext) -> Response:
 
 
 async def static_file(call: RequestContext) -> Response:
-    if (path := _FILES.get(call.path("file"))) is None:
+    return _file_response(call.path("file"))
+
+
+async def script(call: RequestContext) -> Response:
+    return _file_response(f"{call.path('folder')}/{call.path('file')}")
+
+
+def _file_response(name: str) -> Response:
+    path = _FILES.get(name)
+    if path is None:
         raise NotFound("There is no such file")
     return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix], headers=_HEADERS)
 
@@ -44,4 +53,5 @@ async def static_file(call: RequestContext) -> Response:
 ENDPOINTS = [
     Endpoint("GET", "/", page, PUBLIC),
     Endpoint("GET", "/console/{file}", static_file, PUBLIC),
+    Endpoint("GET", "/console/{folder}/{file}", script, PUBLIC),
 ]

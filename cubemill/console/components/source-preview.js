@@ -1,0 +1,64 @@
+// Trying a source out: the errors in its settings, its files and their first records. Nothing is stored.
+
+import { post } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { count, counted } from "../lib/format.js";
+import { typeOf } from "../lib/source-types.js";
+import { sourceHref, sourcePath } from "../lib/sources.js";
+import { value } from "./cells.js";
+import { button, buttonLink, card, hint, notes, notice, region, table, when } from "./widgets.js";
+
+const DEPTH = 64;
+const FILES_SHOWN = 200;
+
+export async function validateSettings(source) {
+  const { valid, output } = await post(`${sourcePath(source)}/config/validate`, {});
+  if (valid) return notice("good", "The settings are in order. This test does not connect; Preview does.");
+  return notice("bad",
+    h("div", h("strong", "It cannot pull with these settings."), notes(output.flatMap((each) => each.errors))),
+    buttonLink(`${sourceHref(source)}?edit`, "Correct them"));
+}
+
+export async function previewOf(source) {
+  if (typeOf(source.source_type).hasRecords) return sampleOf(source);
+  const { output, truncated } = await post(`${sourcePath(source)}/probe/tree`, { depth: DEPTH });
+  const files = filesIn(output).sort((a, b) => b.matches - a.matches);
+  const matching = files.filter((file) => file.matches);
+  const sample = region();
+  const show = (path) => sample.show(() => sampleOf(source, path), `Reading ${path}…`);
+  if (matching.length) show(matching[0].path);
+  const listed = `${truncated ? "the first " : ""}${counted(files.length, "file")}`;
+  const summary = `Matching: ${count(matching.length)} of ${listed}` +
+    (files.length > FILES_SHOWN ? `; ${FILES_SHOWN} are shown` : "");
+  return [card(["At the source", hint(summary)], filesTable(files, show)), sample.element];
+}
+
+function filesTable(files, onChosen) {
+  if (files.length === 0) return hint("The source answered, but has no files.");
+  const name = ({ path, matches }) => (matches ? button(path, () => onChosen(path), { class: "as-link" }) : hint(path));
+  return h("div.short", table("Files at the source", [
+    { title: "File", cell: name },
+    { title: "Matches", cell: (file) => (file.matches ? "yes" : hint("no")) },
+    { title: "Bytes", numeric: true, cell: (file) => file.size?.toLocaleString() },
+    { title: "Changed", cell: (file) => file.modified && when(file.modified) },
+  ], files.slice(0, FILES_SHOWN)));
+}
+
+const filesIn = (entries) => entries.flatMap((each) => (each.type === "file" ? each : filesIn(each.children ?? [])));
+
+async function sampleOf(source, path) {
+  const { output } = await post(`${sourcePath(source)}/probe/files`, { path });
+  return card(["First records", hint(path)], recordsTable(output));
+}
+
+function recordsTable({ columns, records }) {
+  if (records.length === 0) return hint("There are no records.");
+  const isRecord = (record) => record?.constructor === Object;
+  const names = [...new Set([...columns, ...records.filter(isRecord).flatMap(Object.keys)])];
+  const cell = (record, name) => value(isRecord(record) && Object.hasOwn(record, name) ? record[name] : null);
+  const tableColumns = names.map((name) => ({ title: name, cell: (record) => cell(record, name) }));
+  if (!records.every(isRecord)) {
+    tableColumns.push({ title: "Not a record", cell: (each) => !isRecord(each) && value(each) });
+  }
+  return h("div.short", table("First records", tableColumns, records));
+}

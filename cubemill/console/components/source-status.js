@@ -1,0 +1,25 @@
+// A source's status and schedule, and the outcome of a pull.
+
+import { inWords } from "../lib/cron-words.js";
+import { sourceHref } from "../lib/sources.js";
+import { badge, link } from "./widgets.js";
+
+const STATUSES = { INIT: ["", "not started"], ACTIVE: ["good", "active"], PAUSED: ["warn", "paused"] };
+const OUTCOMES = {
+  NOT_STARTED: ["warn", "waiting"],
+  IN_PROGRESS: ["busy", "under way"],
+  COMPLETE: ["good", "complete"],
+  PARTIAL: ["warn", "partial"],
+  ERROR: ["bad", "failed"],
+};
+
+export const sourceStatusBadge = (source) => badge(...STATUSES[source.status]);
+export const outcomeBadge = (pullOrFile) => badge(...OUTCOMES[pullOrFile.status]);
+
+/** When a source is pulled: on its schedule, after another source, or only when asked. */
+export function timing({ poll_schedule: rule, timezone, after }, sources) {
+  const predecessor = sources.find((each) => each.id === after);
+  const schedule = rule && inWords({ scheduled_at: rule, timezone });
+  if (!predecessor) return schedule ?? "Only when asked";
+  return [schedule ? `${schedule}, and after ` : "After ", link(sourceHref(predecessor), predecessor.name)];
+}

@@ -1,0 +1,71 @@
+// Requests to the public API. Paths are relative, so the console works under any prefix.
+
+import { h } from "./dom.js";
+import { parseExactly } from "./json.js";
+
+const TOKEN = "cubemill token";
+
+export const token = {
+  get: () => sessionStorage.getItem(TOKEN),
+  set: (value) => sessionStorage.setItem(TOKEN, value),
+  forget: () => sessionStorage.removeItem(TOKEN),
+};
+
+/** Fires "refused" when the service stops accepting the token. */
+export const tokenEvents = new EventTarget();
+
+export const get = (path, query) => call("GET", withQuery(path, query));
+export const post = (path, body) => call("POST", path, body);
+export const put = (path, body) => call("PUT", path, body);
+export const remove = (path, query) => call("DELETE", withQuery(path, query));
+
+export function postFile(path, file, fields) {
+  const form = new FormData();
+  for (const [name, value] of withValues(fields)) form.append(name, value);
+  form.append("file", file);
+  return post(path, form);
+}
+
+/** Saves a reply as a file. Waits for the whole reply, so that a cut-off download is never saved. */
+export async function download(fileName, path, body) {
+  const content = await request(body ? "POST" : "GET", path, body);
+  const href = URL.createObjectURL(content);
+  h("a", { href, download: fileName }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export function withQuery(path, query = {}) {
+  const text = String(new URLSearchParams(withValues(query)));
+  return text ? `${path}?${text}` : path;
+}
+
+const withValues = (fields) => Object.entries(fields).filter(([, value]) => value != null && value !== "");
+
+async function call(method, path, body) {
+  const content = await request(method, path, body);
+  return parseExactly(await content.text());
+}
+
+async function request(method, path, body) {
+  const isForm = body instanceof FormData;
+  const headers = token.get() ? { Authorization: `Bearer ${token.get()}` } : {};
+  if (body && !isForm) headers["Content-Type"] = "application/json";
+  let reply, content;
+  try {
+    reply = await fetch(path, { method, headers, body: isForm ? body : JSON.stringify(body), cache: "no-store" });
+    content = await reply.blob();
+  } catch {
+    const advice = isForm ? "If the file has been saved since you chose it, choose it again." : "Try again.";
+    throw new Error(`The service could not be reached, or its reply was cut short. ${advice}`);
+  }
+  if (reply.ok) return content;
+  const message = await messageOf(reply, content);
+  if (reply.status === 401) tokenEvents.dispatchEvent(new CustomEvent("refused", { detail: message }));
+  throw new Error(message);
+}
+
+async function messageOf(reply, content) {
+  if (!content.type.includes("json")) return `The service answered ${reply.status} ${reply.statusText}`;
+  const { message } = JSON.parse(await content.text());
+  return Array.isArray(message) ? message.map((each) => `${each.instancePath} ${each.message}`).join("; ") : message;
+}

@@ -1,0 +1,14 @@
+// The registered sources, and their addresses in the console and the API.
+
+import { get } from "./api.js";
+
+export const sourceHref = (source) => `#/sources/${source.id}`;
+export const sourcePath = (source) => `data_sources/${encodeURIComponent(source.id)}`;
+
+/** Whether a pull completed and found nothing new. */
+export const isIdle = (run) => run.status === "COMPLETE" && run.files === 0;
+
+export async function allSources(page = 1) {
+  const { data_sources: sources, next_page: next } = await get("data_sources", { expand: 1, page });
+  return next ? [...sources, ...(await allSources(next))] : sources;
+}
