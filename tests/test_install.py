@@ -49,6 +49,6 @@ def test_the_service_imports_beside_a_users_own_modules(wheel, tmp_path):
     for name in ("store.py", "spec/__init__.py", "ingestion.py", "transformer.py", "sources.py"):
         (tmp_path / name).write_text("raise SystemExit('a module of the user was imported')")
 
-    program = "import cubemill.runtime.server as server; print(server.__file__)"
+    program = "import cubemill.api.server as server; print(server.__file__)"
     imported = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert imported.stdout.startswith(str(tmp_path)), imported.stderr

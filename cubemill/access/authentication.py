@@ -24,7 +24,7 @@ class Access:
         """Blocks, to read the key of an issuer of JWTs."""
         self._admin_token = admin_token.encode()
         self._issuer = _issuer(settings)
-        self.forget()
+        self.clear_cache()
 
     async def caller(self, database: Database, authorization: str) -> Caller:
         scheme, _, rest = authorization.partition(" ")
@@ -32,7 +32,7 @@ class Access:
         if hmac.compare_digest(secret.encode("latin-1"), self._admin_token):
             return ADMIN
         if tokens.SECRET.fullmatch(secret):
-            token = await self.recall(tokens.digest(secret), lambda: _stored(database, secret))
+            token = await self.cached(tokens.digest(secret), lambda: _stored(database, secret))
             if not token.is_live:
                 ended = "been revoked" if token.revoked_at else "expired"
                 raise Unauthenticated(f"This token has {ended}; ask an admin for another")
@@ -41,17 +41,17 @@ class Access:
             return await self._issuer.caller(secret)
         raise _unknown()
 
-    async def recall(self, key: Hashable, look_up: Callable[[], Awaitable[T]]) -> T:
+    async def cached(self, key: Hashable, look_up: Callable[[], Awaitable[T]]) -> T:
         """Keeps an answer for a moment, so that a stream of requests does not cost a query each."""
         if time.monotonic() > self._forget_at:
-            self.forget()
+            self.clear_cache()
         answers = self._answers  # an answer that was sought before `forget` is forgotten with the rest
         if key not in answers:
             answers[key] = await look_up()
         answer: T = answers[key]
         return answer
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         """Makes a change to tokens or projects count at once in this service."""
         self._answers: dict[Hashable, Any] = {}
         self._forget_at = time.monotonic() + _MEMORY_SECONDS

@@ -1,4 +1,4 @@
-"""The HTTP application: the route table, and how results and errors become replies."""
+"""The HTTP application: the route table, and how results and errors become responses."""
 
 import logging
 from contextlib import suppress
@@ -12,7 +12,7 @@ from starlette.routing import BaseRoute, Mount, Route
 
 from cubemill.access.roles import NOBODY, PUBLIC, Forbidden, Unauthenticated
 from cubemill.api.request import Endpoint, RequestContext
-from cubemill.api.responses import json_reply
+from cubemill.api.responses import json_response
 from cubemill.api.routes import (
     access,
     console,
@@ -61,7 +61,7 @@ _ROUTE_MODULES = (
 )
 ENDPOINTS = [endpoint for module in _ROUTE_MODULES for endpoint in module.ENDPOINTS]
 
-_STATUS = {
+_STATUS_OF_ERROR = {
     Invalid: 400,
     Unauthenticated: 401,
     Forbidden: 403,
@@ -71,17 +71,20 @@ _STATUS = {
     Busy: 429,
     Unavailable: 503,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+_HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
 
 log = logging.getLogger(__name__)
 
 
 def make_app(service: Service) -> Starlette:
+    """Serves every endpoint at its own path, and again under `/api`."""
     routes: list[BaseRoute] = [_route(service, endpoint) for endpoint in ENDPOINTS]
     return Starlette(routes=[*routes, Mount("/api", routes=routes)], exception_handlers={HTTPException: _no_such_route})
 
 
 def _route(service: Service, endpoint: Endpoint) -> Route:
+    """Wraps an endpoint's handler with authentication, the role check and error handling."""
+
     async def respond(request: Request) -> Response:
         try:
             caller = NOBODY
@@ -89,36 +92,42 @@ def _route(service: Service, endpoint: Endpoint) -> Route:
                 caller = await service.access.caller(service.store.database, request.headers.get("authorization", ""))
                 request.scope["caller"] = caller.identity  # for the request's line in the log
                 caller.require(endpoint.roles, "This route")
-            result = await _handle(endpoint, RequestContext(request, service, caller))
-            return result if isinstance(result, Response) else json_reply(result)
+            result = await _run_handler(endpoint, RequestContext(request, service, caller))
+            if isinstance(result, Response):
+                return result
+            return json_response(result)
         except Exception as error:
-            status, message = _explain(error)
-            status = 400 if endpoint.from_cqube and status in (404, 409) else status
-            return json_reply({"message": message}, status, _HEADERS.get(status))
+            status, message = _status_and_message(error)
+            if endpoint.from_cqube and status in (404, 409):
+                status = 400
+            return json_response({"message": message}, status, _HEADERS_OF_STATUS.get(status))
 
     return Route(endpoint.path, respond, methods=[endpoint.method])
 
 
-async def _handle(endpoint: Endpoint, call: RequestContext) -> object:
+async def _run_handler(endpoint: Endpoint, context: RequestContext) -> object:
+    """Runs the endpoint's handler, and records the request in the audit log if the endpoint asks for that."""
     if endpoint.audit is None:
-        return await endpoint.handle(call)
-    stated = dict[str, object](call.request.query_params)
+        return await endpoint.handle(context)
+    given = dict[str, object](context.request.query_params)
     if endpoint.method != "DELETE":
-        await call.short_body()
+        await context.small_body()  # outside `suppress`: a body that is too large is refused at once
         with suppress(Invalid, Malformed, HTTPException):  # the route will say what is wrong
-            stated = await call.parameters()
-    async with call.recording(endpoint.audit, stated | call.request.path_params):
+            given = await context.parameters()
+    async with context.recording(endpoint.audit, given | context.request.path_params):
         try:
-            return await endpoint.handle(call)
+            return await endpoint.handle(context)
         finally:
-            call.service.access.forget()
+            context.service.access.clear_cache()  # the change may affect tokens or projects
 
 
-def _explain(error: Exception) -> tuple[int, object]:
+def _status_and_message(error: Exception) -> tuple[int, object]:
     if isinstance(error, Malformed):
-        return 400, [fault.reply() for fault in error.violations]
+        return 400, [violation.reply() for violation in error.violations]
     if isinstance(error, CubemillError):
-        return next(status for kind, status in _STATUS.items() if isinstance(error, kind)), str(error)
+        for error_class, status in _STATUS_OF_ERROR.items():
+            if isinstance(error, error_class):
+                return status, str(error)
     if isinstance(error, HTTPException):
         return error.status_code, error.detail
     if isinstance(error, ClientDisconnect):
@@ -126,15 +135,15 @@ def _explain(error: Exception) -> tuple[int, object]:
     if isinstance(error, asyncpg.CharacterNotInRepertoireError | asyncpg.UntranslatableCharacterError):
         return 400, "Text must not contain a NUL character"
     if is_transient(error):
-        log.warning("A request met a passing fault: %s", error)
-        return (
-            503,
-            f"The service cannot do this just now ({getattr(error, 'strerror', None) or error}); try again",
-        )
+        log.warning("A request met a transient error: %s", error)
+        reason = getattr(error, "strerror", None) or error
+        return 503, f"The service cannot do this just now ({reason}); try again"
     log.error("A request failed", exc_info=error)
-    return 500, "The service met a fault of its own; its log has the details"
+    return 500, "The service had an internal error; its log has the details"
 
 
 def _no_such_route(request: Request, error: Exception) -> Response:
-    status, headers = (error.status_code, error.headers) if isinstance(error, HTTPException) else (500, None)
-    return json_reply({"message": f"There is no route {request.method} {request.url.path}; see /docs"}, status, headers)
+    content = {"message": f"There is no route {request.method} {request.url.path}; see /docs"}
+    if isinstance(error, HTTPException):
+        return json_response(content, error.status_code, error.headers)
+    return json_response(content, 500)

@@ -1,4 +1,4 @@
-"""A multipart form with one file, streamed to disk whatever the order of its parts."""
+"""Reads a multipart form with one file, streaming the file to disk whatever the order of the parts."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -10,8 +10,8 @@ from cubemill.api.request import RequestContext
 from cubemill.core.errors import Invalid, TooLarge
 from cubemill.ingestion.receive.uploads import UploadBuffer
 
-_LARGEST_FIELDS = 1 << 20  # all parts but the file, together
-_HANDOVER_BYTES = 1 << 20
+_MAX_FIELD_BYTES = 1 << 20  # all parts but the file, together
+_BLOCK_BYTES = 1 << 20
 
 
 @dataclass
@@ -20,50 +20,60 @@ class Form:
     file_name: str = ""
 
 
-async def read_form(call: RequestContext, buffer: UploadBuffer) -> Form:
-    """The part called `file` goes to `incoming`. Parameters in the query count as fields too."""
-    settings, headers = call.service.store.settings, call.request.headers
+async def read_form(context: RequestContext, buffer: UploadBuffer) -> Form:
+    """Writes the part named `file` to `buffer` and returns the other fields, with the query's parameters."""
+    settings = context.service.store.settings
+    headers = context.request.headers
     content_type, options = parse_options_header(headers.get("content-type"))
     if content_type.lower() != b"multipart/form-data" or not options.get(b"boundary"):
         raise Invalid("File is required")
-    declared = headers.get("content-length", "")
-    if declared.isdigit() and int(declared) > settings.max_upload_bytes + _LARGEST_FIELDS:
+    content_length = headers.get("content-length", "")
+    if content_length.isdigit() and int(content_length) > settings.max_upload_bytes + _MAX_FIELD_BYTES:
         raise TooLarge(settings.limit_message("max_upload_bytes", "The file"))
     try:
-        parts = _Parts(options[b"boundary"], buffer, Form(dict(call.request.query_params)))
-        await _feed(call, parts)
+        parser = _FormParser(options[b"boundary"], buffer, Form(dict(context.request.query_params)))
+        await _stream_body(context, parser)
     except FormParserError as error:
         raise Invalid(f"The multipart body cannot be read: {error}") from None
-    if not parts.has_ended:
+    if not parser.has_ended:
         raise Invalid("The multipart body ends too soon; send the file again")
-    if not parts.form.file_name:
+    if not parser.form.file_name:
         raise Invalid("File is required")
-    return parts.form
+    return parser.form
 
 
-async def _feed(call: RequestContext, parts: "_Parts") -> None:
-    """A thread parses and writes one megabyte while the next is received."""
+async def _stream_body(context: RequestContext, parser: "_FormParser") -> None:
+    """Feeds the request's body to the parser. A thread parses and writes one block while the next is received."""
     chunks: list[bytes] = []
     size = 0
     writing = asyncio.ensure_future(asyncio.sleep(0))
     try:
-        async for chunk in call.request.stream():
+        async for chunk in context.request.stream():
             chunks.append(chunk)
-            if (size := size + len(chunk)) >= _HANDOVER_BYTES:
+            size += len(chunk)
+            if size >= _BLOCK_BYTES:
                 await writing
-                writing = asyncio.ensure_future(asyncio.to_thread(parts.write, chunks))
-                chunks, size = [], 0
+                writing = asyncio.ensure_future(asyncio.to_thread(parser.write, chunks))
+                chunks = []
+                size = 0
     finally:
         await writing
-    await asyncio.to_thread(parts.write, chunks)
+    await asyncio.to_thread(parser.write, chunks)
 
 
-class _Parts:
+class _FormParser:
+    """Takes python-multipart's callbacks, and sends each part's bytes to the upload buffer or to a field."""
+
     def __init__(self, boundary: bytes, buffer: UploadBuffer, form: Form) -> None:
-        self.form, self.has_ended = form, False
-        self._incoming = buffer
-        self._headers, self._value = bytearray(), bytearray()
-        self._name, self._is_file, self._beside_file = "", False, 0
+        self.form = form
+        self.has_ended = False
+        self._buffer = buffer
+        self._field_bytes = 0
+        # The part that is being read:
+        self._headers = bytearray()
+        self._name = ""
+        self._is_file = False
+        self._value = bytearray()
         self._parser = MultipartParser(
             boundary,
             {
@@ -78,21 +88,20 @@ class _Parts:
         )
 
     def write(self, chunks: list[bytes]) -> None:
-        content, before = b"".join(chunks), self._incoming.size
+        content = b"".join(chunks)
+        size_before = self._buffer.size
         self._parser.write(content)
-        self._beside_file += len(content) - (self._incoming.size - before)
-        if self._beside_file > _LARGEST_FIELDS:
+        self._field_bytes += len(content) - (self._buffer.size - size_before)
+        if self._field_bytes > _MAX_FIELD_BYTES:
             raise TooLarge(
-                f"The form's fields are past the limit of {_LARGEST_FIELDS:,} bytes; is the file's part called 'file'?"
+                f"The form's fields are past the limit of {_MAX_FIELD_BYTES:,} bytes; is the file's part called 'file'?"
             )
 
     def _on_header(self, data: bytes, start: int, end: int) -> None:
         self._headers += data[start:end]
 
     def _on_headers_finished(self) -> None:
-        prefix = b"content-disposition"
-        lines = [line[len(prefix) :] for line in bytes(self._headers).split(b"\n") if line.lower().startswith(prefix)]
-        options = parse_options_header(lines[0])[1] if lines else {}
+        options = _disposition_options(bytes(self._headers))
         self._headers.clear()
         self._name = options.get(b"name", b"").decode(errors="replace")
         self._is_file = self._name == "file" and bool(options.get(b"filename"))
@@ -103,7 +112,7 @@ class _Parts:
 
     def _on_data(self, data: bytes, start: int, end: int) -> None:
         if self._is_file:
-            self._incoming.write(memoryview(data)[start:end])
+            self._buffer.write(memoryview(data)[start:end])
         else:
             self._value += data[start:end]
 
@@ -111,3 +120,13 @@ class _Parts:
         if not self._is_file:
             self.form.fields[self._name] = self._value.decode(errors="replace")
             self._value.clear()
+
+
+def _disposition_options(headers: bytes) -> dict[bytes, bytes]:
+    """The options of a part's Content-Disposition header. Each line of `headers` is a name, then at once its value."""
+    name = b"content-disposition"
+    for line in headers.split(b"\n"):
+        if line.lower().startswith(name):
+            _, options = parse_options_header(line[len(name) :])
+            return options
+    return {}

@@ -15,14 +15,16 @@ from cubemill.store.tracker.model import File, Status
 from cubemill.transformer.runs import Run
 
 
-def json_reply(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+def json_response(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(encode_json(content), status, headers, media_type="application/json")
 
 
-def file_entry(file: File, reach: Visibility) -> dict[str, object]:
-    notes, catalog = list(file.notes), reach.whole
+def file_entry(file: File, visibility: Visibility) -> dict[str, object]:
+    """A file as the API shows it."""
+    notes = list(file.notes)
+    catalog = visibility.whole
     if file.file_status is Status.UPLOADED and file.spec_id and not catalog.schedules_loading(file.spec_id):
-        notes.append(_next_load(catalog, file.spec_id))
+        notes.append(_describe_next_load(catalog, file.spec_id))
     if file.held:
         notes.append("The file is held for an outside tool; PUT /ingestion/file-status moves it on.")
     return {
@@ -39,7 +41,7 @@ def file_entry(file: File, reach: Visibility) -> dict[str, object]:
         "total_data_count": file.stats.accepted + file.stats.rejected,
         "processed_data_count": file.stats.accepted,
         "error_data_count": file.stats.rejected,
-        "error": reach.error_of(file),
+        "error": visibility.error_of(file),
         "notes": notes,
         "sender": file.sender,
         "requests": file.stats.requests,
@@ -49,42 +51,50 @@ def file_entry(file: File, reach: Visibility) -> dict[str, object]:
     }
 
 
-def run_entry(run: Run, reach: Visibility) -> dict[str, object]:
+def run_entry(run: Run, visibility: Visibility) -> dict[str, object]:
+    """A run as the API shows it, without what the caller may not see."""
     entry = msgspec.structs.asdict(run)
     del entry["spec_ids"]
-    entry["datasets"] = reach.reports(run.datasets)
-    entry["errors"] = [reach.censored(error, run.spec_ids) for error in run.errors]
+    entry["datasets"] = visibility.reports(run.datasets)
+    entry["errors"] = [visibility.censored(error, run.spec_ids) for error in run.errors]
     return entry
 
 
 def follow_up(pid: int | None, spec_id: int | None, catalog: Catalog) -> dict[str, object]:
-    """Where to watch data that has been accepted, and when it will load."""
+    """The fields that say where to follow accepted data, and when it will load."""
     return {
         "pid": pid,
         "status_url": f"/ingestion/file-status?pid={pid}",
-        "next": _next_load(catalog, spec_id or 0),
+        "next": _describe_next_load(catalog, spec_id or 0),
     }
 
 
-def outlook(file: File, catalog: Catalog) -> dict[str, object]:
-    """What will load the file, for programs and in words. A sender cannot list the schedules to find out."""
+def load_outlook(file: File, catalog: Catalog) -> dict[str, object]:
+    """When the file will load, as a keyword and as a sentence. A sender cannot list the schedules to find out."""
     if file.held or file.file_status not in (Status.UPLOADED, Status.PROCESSING):
         return {"loads": None, "next": None}
     schedules = catalog.schedules_loading(file.spec_id or 0)
-    loads = "on_arrival" if any(each.on_arrival for each in schedules) else "on_schedule" if schedules else "on_request"
-    return {"loads": loads, "next": _next_load(catalog, file.spec_id or 0)}
+    if any(schedule.on_arrival for schedule in schedules):
+        loads = "on_arrival"
+    elif schedules:
+        loads = "on_schedule"
+    else:
+        loads = "on_request"
+    return {"loads": loads, "next": _describe_next_load(catalog, file.spec_id or 0)}
 
 
 def next_runs(schedule: Schedule, count: int = 5) -> list[datetime]:
-    """In the schedule's own time zone."""
+    """The next times at which the schedule fires, in its own time zone."""
     return [time.astimezone(time_zone(schedule.timezone)) for time in schedule.next_runs(count)]
 
 
-def _next_load(catalog: Catalog, spec_id: int) -> str:
+def _describe_next_load(catalog: Catalog, spec_id: int) -> str:
     schedules = catalog.schedules_loading(spec_id)
     if any(schedule.on_arrival for schedule in schedules):
         return "It loads on arrival."
-    if times := [time for schedule in schedules for time in schedule.next_runs(1)]:
+    times = [time for schedule in schedules for time in schedule.next_runs(1)]
+    if times:
         return f"It loads at {min(times).isoformat()}."
-    body = encode_json_text({"pipeline_name": catalog.specs[spec_id].pipeline_name if spec_id in catalog.specs else ""})
+    spec = catalog.specs.get(spec_id)
+    body = encode_json_text({"pipeline_name": spec.pipeline_name if spec else ""})
     return f"No schedule exists yet to load it; to load it now, POST /ingestion/pipeline with {body}"

@@ -21,8 +21,8 @@ _EXAMPLE = bundled("examples") / "attendance"
 
 def demo() -> None:
     """Run the example against a temporary service. On a terminal, it then keeps serving."""
+    from cubemill.api import server
     from cubemill.core.settings import Settings
-    from cubemill.runtime import server
 
     with TemporaryDirectory(prefix="cubemill-demo-") as folder:
         data_dir = Path(folder).resolve()

@@ -21,7 +21,7 @@ def serve(*, data_dir: Path | None = None, host: str | None = None, port: int | 
     port
         The port to listen on; 0 picks a free one. [default: 3000]
     """
-    from cubemill.runtime import server
+    from cubemill.api import server
 
     server.serve(_settings(data_dir=data_dir, host=host, port=port))
 

@@ -17,7 +17,7 @@ from prometheus_client.core import (
 )
 
 from cubemill.access.visibility import Visibility
-from cubemill.monitoring.request_log import Traffic
+from cubemill.monitoring.request_totals import RequestTotals
 from cubemill.store.db.pool import Database, named_queries, row_as
 from cubemill.store.tracker.model import Status
 
@@ -59,21 +59,21 @@ class _Scrape:
         return self.metrics
 
 
-async def exposition(database: Database, traffic: Traffic, reach: Visibility) -> bytes:
+async def exposition(database: Database, request_totals: RequestTotals, visibility: Visibility) -> bytes:
     """A confined caller is told of its own specs and pipelines, and nothing of the service as a whole."""
-    visible = reach.spec_ids, list(reach.catalog.pipelines)
+    visible = visibility.spec_ids, list(visibility.catalog.pipelines)
     async with database.connection() as connection:
         files = [row_as(_Files, row) for row in await connection.fetch(SQL["files"])]
         runs = [row_as(_Runs, row) for row in await connection.fetch(SQL["runs"], *visible)]
         running = await connection.fetchval(SQL["running"], *visible)
         alerts = await connection.fetchval(SQL["alerts"])
-    of_service = list(_of_service(traffic, alerts)) if reach.is_total else []
+    of_service = list(_of_service(request_totals, alerts)) if visibility.is_total else []
 
     def render() -> bytes:
         by_id = defaultdict(list)
         for each in files:
             by_id[each.spec_id].append(each)
-        by_name = {spec.name: by_id[spec.id] for spec in reach.catalog.specs.values() if spec.plan is None}
+        by_name = {spec.name: by_id[spec.id] for spec in visibility.catalog.specs.values() if spec.plan is None}
         return generate_latest(_Scrape([*_of_files(by_name), *_of_runs(runs, running), *of_service]))
 
     return await asyncio.to_thread(render)
@@ -119,11 +119,11 @@ def _of_runs(totals: Sequence[_Runs], running: int) -> Iterator[Metric]:
     yield from (ended, times, GaugeMetricFamily("cubemill_runs_in_progress", "Runs that have not ended", running))
 
 
-def _of_service(traffic: Traffic, alerts: int) -> Iterator[Metric]:
+def _of_service(request_totals: RequestTotals, alerts: int) -> Iterator[Metric]:
     requests = SummaryMetricFamily(
         "cubemill_http_request_seconds", "Requests that this process answered", labels=["method", "route", "status"]
     )
-    for (method, route, status), total in traffic.totals.items():
+    for (method, route, status), total in request_totals.by_labels.items():
         requests.add_metric([method, route, str(status)], total.requests, total.seconds)
     yield requests
     yield GaugeMetricFamily("cubemill_alerts_waiting", "Alerts that the webhook has yet to take", alerts)

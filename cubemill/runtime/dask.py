@@ -1,6 +1,6 @@
-"""Having files checked and loaded on a Dask cluster.
+"""Validates and loads files on a Dask cluster.
 
-The service still finds and claims the work. A task is one check or one load, by the same function that the service
+The service still finds and claims the work. A task validates or loads one file, by the same function that the service
 would call, on a connection of its own. It keeps nothing and returns nothing, so Dask may repeat it or lose it.
 """
 
@@ -14,7 +14,7 @@ from distributed.client import FutureCancelledError
 
 from cubemill.core.errors import CubemillError, Unavailable
 from cubemill.core.settings import Settings
-from cubemill.runtime.schema_evolution import evolving_checker
+from cubemill.runtime.schema_evolution import make_validation_job
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store, folders_of
 from cubemill.store.db.pool import Connection, open_database
@@ -31,55 +31,57 @@ _Job = Callable[..., Awaitable[None]]
 
 
 class Cluster:
+    """Submits validation and loading to the Dask scheduler that the settings name."""
+
     def __init__(self, settings: Settings, database_url: str) -> None:
-        """Workers get the service's settings, so that they judge by its limits, but only the secrets that they need."""
-        told = {
+        """Workers get the service's settings, so that they apply its limits, but only the secrets that they need."""
+        shared = {
             name: getattr(settings, name)
             for name, field in Settings.model_fields.items()
             if field.repr or name in _SECRETS_NEEDED
         }
-        self._settings = Settings.model_construct(**told, database_url=database_url)
+        self._settings = Settings.model_construct(**shared, database_url=database_url)
         logging.getLogger("distributed").setLevel(logging.WARNING)
 
-    async def check(self, _: Connection, pid: int) -> None:
-        await self._submit(_check, pid)
+    async def validate(self, _: Connection, pid: int) -> None:
+        await self._submit(_validate, pid)
 
     async def load(self, _: Connection, run_id: int, file: File) -> None:
         await self._submit(_load, run_id, file)
 
     async def _submit(self, job: _Job, *arguments: object) -> None:
-        """Each task has its own client, so a scheduler that comes back needs no reconnecting."""
+        """Runs one task and waits for it. Each task has its own client, so a restarted scheduler needs no reconnect."""
         options = {"asynchronous": True, "set_as_default": False, "timeout": _CONNECT_SECONDS}
         try:
             async with Client(self._settings.dask_scheduler, **options) as client:  # type: ignore[no-untyped-call]
-                await client.submit(_on_worker, self._settings, job, *arguments, pure=False)
+                await client.submit(_run_on_worker, self._settings, job, *arguments, pure=False)
         except (OSError, KilledWorker, FutureCancelledError) as error:
             raise Unavailable(f"The cluster in CUBEMILL_DASK_SCHEDULER failed ({type(error).__name__})") from None
 
 
-def _on_worker(settings: Settings, job: _Job, *arguments: object) -> None:
+def _run_on_worker(settings: Settings, job: _Job, *arguments: object) -> None:
     if settings.files_url:
         settings = settings.model_copy(update={"data_dir": Path(get_worker().local_directory)})
     elif not (settings.data_dir / Folder.INPUT).is_dir():  # or else every file would fail, as missing
         raise Unavailable(f"A Dask worker cannot see {settings.data_dir}; share it, or set CUBEMILL_FILES_URL")
     folders = folders_of(settings)
 
-    async def perform() -> None:
+    async def run_job() -> None:
         async with open_database(settings.database_url or "", settings.takeover_seconds) as database:
             store = Store(settings, database, folders, Wakeup())
             async with database.connection() as connection:
                 await job(store, CatalogCache(), connection, *arguments)
 
     try:
-        asyncio.run(perform())
+        asyncio.run(run_job())
     except CubemillError:
         raise
     except Exception as error:  # its text may quote a cell, and Dask would log it
-        raise Unavailable(f"A Dask worker met a fault ({type(error).__name__})") from None
+        raise Unavailable(f"A Dask worker had an error ({type(error).__name__})") from None
 
 
-async def _check(store: Store, catalogs: CatalogCache, connection: Connection, pid: int) -> None:
-    await evolving_checker(store, catalogs).check(connection, pid)
+async def _validate(store: Store, catalogs: CatalogCache, connection: Connection, pid: int) -> None:
+    await make_validation_job(store, catalogs).check(connection, pid)
 
 
 async def _load(store: Store, catalogs: CatalogCache, connection: Connection, run_id: int, file: File) -> None:

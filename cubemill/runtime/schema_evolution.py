@@ -1,4 +1,4 @@
-"""Saving the version that a file has brought about: ingestion proposes it, and the transformer alters the table."""
+"""Adds a file's new columns to its spec: ingestion proposes the change, and the transformer alters the table."""
 
 from functools import partial
 
@@ -16,29 +16,31 @@ from cubemill.store.tracker.model import File
 from cubemill.transformer.schema.spec_changes import SpecService
 
 
-def evolving_checker(store: Store, catalogs: CatalogCache) -> ValidationJob:
-    return ValidationJob(store, catalogs, partial(evolve, SpecService(store, catalogs), catalogs))
+def make_validation_job(store: Store, catalogs: CatalogCache) -> ValidationJob:
+    """A validation job that can save the schema changes that files call for."""
+    return ValidationJob(store, catalogs, partial(apply_schema_change, SpecService(store, catalogs), catalogs))
 
 
-async def evolve(
+async def apply_schema_change(
     specs: SpecService, catalogs: CatalogCache, connection: Connection, schema_change: SchemaChange, file: File
 ) -> bool:
-    """Works in the caller's transaction. False if the spec has changed since the file was read."""
+    """Saves the new version in the caller's transaction. Returns False if the spec changed since the file was read."""
     await locks.take(connection, Lock.SPECS)
-    catalog, definition = await catalogs.current(connection), schema_change.spec.definition
+    catalog = await catalogs.current(connection)
+    definition = schema_change.spec.definition
     before = catalog.specs.get(schema_change.spec.id)
     if before is None or before.version + 1 != schema_change.spec.version:
         return False
     comment = f"Added {format_list(schema_change.fields)}, which came in {file}"
     document = {f"{before.kind}_name": before.name, "schema": definition.schema}
-    # In the locks' order, and before the spec's open files are closed, whose writers hold `INTAKE`.
+    # Take these in the usual lock order, and before `revise` closes the spec's open files: their writers hold `INTAKE`.
     await locks.take(connection, Lock.SCHEMA)
     await locks.take(connection, Lock.INTAKE, [before.id])
     try:
         await specs.revise(connection, catalog, before, Parsed(definition, comment, []), document)
-    except (Conflict, Invalid) as refusal:
+    except (Conflict, Invalid) as error:
         raise Conflict(
-            f"The {before} cannot gain {format_list(schema_change.fields)}: {refusal}. "
+            f"The {before} cannot gain {format_list(schema_change.fields)}: {error}. "
             "To ignore a column, map it to null with the option columns"
         ) from None
     return True

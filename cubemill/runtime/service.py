@@ -1,4 +1,4 @@
-"""The parts of a running service, joined together."""
+"""Builds the components of a running service and connects them to each other."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -12,9 +12,9 @@ from cubemill.core.settings import Settings
 from cubemill.ingestion.receive.json_requests import GroupCommitter
 from cubemill.ingestion.receive.uploads import UploadReceiver
 from cubemill.monitoring import webhook
-from cubemill.monitoring.request_log import Traffic
+from cubemill.monitoring.request_totals import RequestTotals
 from cubemill.runtime.secret_files import admin_token, credentials_key
-from cubemill.runtime.worker import cluster_of, run_jobs
+from cubemill.runtime.worker import optional_cluster, run_jobs
 from cubemill.sources.credentials import Vault
 from cubemill.sources.pull.job import Puller
 from cubemill.spec.catalog import Catalog
@@ -28,11 +28,13 @@ from cubemill.transformer.load.loader import Loader
 from cubemill.transformer.runs import Runner
 from cubemill.transformer.schema.spec_changes import SpecService
 
-_THREADS_WITH_A_BUCKET = 32  # most of them only wait for it
+_THREADS_WITH_A_BUCKET = 32  # most of them only wait on the network
 
 
 @dataclass(frozen=True)
 class Service:
+    """The components that request handlers use."""
+
     store: Store
     access: Access
     catalogs: CatalogCache
@@ -46,7 +48,7 @@ class Service:
     dry_runs: ConcurrencyLimit
     queries: ConcurrencyLimit
     exports: ConcurrencyLimit
-    traffic: Traffic
+    request_totals: RequestTotals
 
     async def catalog(self) -> Catalog:
         async with self.store.database.connection() as connection:
@@ -55,7 +57,7 @@ class Service:
 
 @asynccontextmanager
 async def open_service(settings: Settings) -> AsyncIterator[Service]:
-    """The jobs start by taking up whatever an earlier service left unfinished."""
+    """Opens the database and folders and starts the background jobs, which first resume any unfinished work."""
     folders = await asyncio.to_thread(folders_of, settings)
     if isinstance(folders, BucketFolders):
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS_WITH_A_BUCKET))
@@ -64,31 +66,42 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
     access = await asyncio.to_thread(lambda: Access(admin_token(settings), settings))
     vault = Vault(await asyncio.to_thread(credentials_key, settings))
     async with AsyncExitStack() as stack:
-        url = settings.database_url or await stack.enter_async_context(embedded_postgres(settings.private_dir))
+        url = settings.database_url
+        if not url:
+            url = await stack.enter_async_context(embedded_postgres(settings.private_dir))
         database = await stack.enter_async_context(open_database(url, settings.takeover_seconds))
         store = Store(settings, database, folders, Wakeup())
-        catalogs = CatalogCache()
-        loader, specs, uploads = Loader(store, catalogs), SpecService(store, catalogs), UploadReceiver(store, catalogs)
-        service = Service(
-            store,
-            access,
-            catalogs,
-            specs,
-            GroupCommitter(store, catalogs),
-            uploads,
-            loader,
-            Runner(store, catalogs, loader),
-            Puller(store, catalogs, vault, uploads, specs, loader, webhook.queue if settings.webhook_url else None),
-            ConcurrencyLimit("probes", at_once=4, waiting=8),
-            ConcurrencyLimit("dry runs", at_once=2, waiting=16),
-            ConcurrencyLimit("queries", at_once=6, waiting=200),
-            ConcurrencyLimit("exports", at_once=4, waiting=0),
-            Traffic(),
+        service = _build_service(store, access, vault)
+        cluster = await asyncio.to_thread(optional_cluster, settings, url)
+        jobs = asyncio.create_task(
+            run_jobs(store, service.catalogs, service.uploads, service.runner, service.puller, cluster)
         )
-        cluster = await asyncio.to_thread(cluster_of, settings, url)
-        jobs = asyncio.create_task(run_jobs(store, catalogs, uploads, service.runner, service.puller, cluster))
         try:
             yield service
         finally:
             jobs.cancel()
             await asyncio.wait([jobs])
+
+
+def _build_service(store: Store, access: Access, vault: Vault) -> Service:
+    catalogs = CatalogCache()
+    loader = Loader(store, catalogs)
+    specs = SpecService(store, catalogs)
+    uploads = UploadReceiver(store, catalogs)
+    queue_alert = webhook.queue if store.settings.webhook_url else None
+    return Service(
+        store=store,
+        access=access,
+        catalogs=catalogs,
+        specs=specs,
+        requests=GroupCommitter(store, catalogs),
+        uploads=uploads,
+        loader=loader,
+        runner=Runner(store, catalogs, loader),
+        puller=Puller(store, catalogs, vault, uploads, specs, loader, queue_alert),
+        probes=ConcurrencyLimit("probes", at_once=4, waiting=8),
+        dry_runs=ConcurrencyLimit("dry runs", at_once=2, waiting=16),
+        queries=ConcurrencyLimit("queries", at_once=6, waiting=200),
+        exports=ConcurrencyLimit("exports", at_once=4, waiting=0),
+        request_totals=RequestTotals(),
+    )

@@ -1,4 +1,4 @@
-"""The jobs that a service does in the background."""
+"""The jobs that a service runs in the background."""
 
 import asyncio
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from cubemill.ingestion.receive.idempotency import delete_old_responses
 from cubemill.ingestion.receive.inbox import Inbox
 from cubemill.ingestion.receive.uploads import UploadReceiver
 from cubemill.monitoring.jobs import monitor
-from cubemill.runtime.schema_evolution import evolving_checker
+from cubemill.runtime.schema_evolution import make_validation_job
 from cubemill.sources.pull.job import Puller
 from cubemill.sources.pull.queue import forget_idle_pulls
 from cubemill.spec.registry import CatalogCache
@@ -29,7 +29,8 @@ _SWEEP_SECONDS = 60
 _CLEAN_UP_SECONDS = 3600
 
 
-def cluster_of(settings: Settings, database_url: str) -> "Cluster | None":
+def optional_cluster(settings: Settings, database_url: str) -> "Cluster | None":
+    """The Dask cluster that the settings name, if they name one."""
     if not settings.dask_scheduler:
         return None
     try:
@@ -47,19 +48,25 @@ async def run_jobs(
     puller: Puller,
     cluster: "Cluster | None",
 ) -> None:
+    """Runs every background job until cancelled. With a cluster, files are validated and loaded there."""
+
     async def sync_folders(connection: Connection, pid: int) -> None:
         await tracker.sync_folders(connection, store.folders, pid)
 
-    async def keep_time() -> None:
+    async def start_scheduled_runs() -> None:
         await scheduler.fire_due(store.database, runner.start_on_tick)
 
     async with asyncio.TaskGroup() as jobs:
-        checker = evolving_checker(store, catalogs)
-        jobs.create_task(checker.work((cluster or checker).check, at_once=6 if cluster else 2))
-        jobs.create_task(runner.work((cluster or runner).load, at_once=6 if cluster else 4))
+        validation = make_validation_job(store, catalogs)
+        if cluster:
+            jobs.create_task(validation.work(cluster.validate, at_once=6))
+            jobs.create_task(runner.work(cluster.load, at_once=6))
+        else:
+            jobs.create_task(validation.work(validation.check, at_once=2))
+            jobs.create_task(runner.work(runner.load, at_once=4))
         jobs.create_task(puller.work())
         jobs.create_task(repeat("Starting runs on arrival", store.wakeup, runner.start_on_arrival))
-        jobs.create_task(every(POLL_SECONDS, "Starting runs on time", keep_time))
+        jobs.create_task(every(POLL_SECONDS, "Starting runs on time", start_scheduled_runs))
         jobs.create_task(run_queue(store.database, Wakeup(), Lock.FOLDER_SYNC, tracker.pending_moves, sync_folders, 1))
         jobs.create_task(retry("Watching the inbox", Inbox(store, catalogs, uploads).watch))
         jobs.create_task(every(_SWEEP_SECONDS, "Sweeping the data folders", lambda: orphans.sweep(store)))

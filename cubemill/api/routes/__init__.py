@@ -1,1 +1,1 @@
-"""The routes, a module for each subject. Each lists its `ENDPOINTS`."""
+"""The routes, in one module for each subject. Each module lists its `ENDPOINTS`."""

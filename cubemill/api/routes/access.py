@@ -7,8 +7,8 @@ from starlette.responses import Response
 from cubemill.access import audit, tokens
 from cubemill.access.audit import Audit
 from cubemill.access.roles import ADMINS, PUBLIC, SIGNED_IN
-from cubemill.api.request import Endpoint, Page, RequestContext, moment
-from cubemill.api.responses import json_reply
+from cubemill.api.request import Endpoint, Page, RequestContext, parse_time
+from cubemill.api.responses import json_response
 from cubemill.spec.violations import parse_as
 
 _LARGEST_SIGN_IN = 1024  # anyone may send one
@@ -24,45 +24,49 @@ class _Period(Struct, frozen=True):
     until: str | None = None
 
 
-async def me(call: RequestContext) -> object:
-    caller = call.caller
+async def me(context: RequestContext) -> object:
+    caller = context.caller
     projects = None if caller.projects is None else sorted(caller.projects)
     return {"name": caller.name, "role": caller.role, "projects": projects}
 
 
-async def sign_in(call: RequestContext) -> Response:
+async def sign_in(context: RequestContext) -> Response:
     """Only a success is recorded, so that strangers cannot fill the audit log."""
-    body = await call.body(_LARGEST_SIGN_IN, f"The body is past this route's limit of {_LARGEST_SIGN_IN:,} bytes")
-    code = parse_as(await call.decoded(body), _SignIn).code
-    async with call.service.store.database.transaction() as connection:
+    body = await context.read_body(
+        _LARGEST_SIGN_IN, f"The body is past this route's limit of {_LARGEST_SIGN_IN:,} bytes"
+    )
+    code = parse_as(await context.decode(body), _SignIn).code
+    async with context.service.store.database.transaction() as connection:
         token, secret = await tokens.redeem(connection, code)
         await _CREATION.write(connection, token.created_by, {"name": token.name, "role": token.role}, "done")
-    return json_reply({"token": secret, "expires_at": token.expires_at}, headers=_HOLDS_A_SECRET)
+    return json_response({"token": secret, "expires_at": token.expires_at}, headers=_HOLDS_A_SECRET)
 
 
-async def create_token(call: RequestContext) -> Response:
-    new = await call.json(tokens.NewToken)
-    async with call.service.store.database.connection() as connection:
-        token, secret = await tokens.create(connection, new, moment("expires_at", new.expires_at), call.caller.identity)
+async def create_token(context: RequestContext) -> Response:
+    new = await context.json(tokens.NewToken)
+    async with context.service.store.database.connection() as connection:
+        token, secret = await tokens.create(
+            connection, new, parse_time("expires_at", new.expires_at), context.caller.identity
+        )
     reply = {"message": "Token created; it is shown only this once", "token": secret, **asdict(token)}
-    return json_reply(reply, headers=_HOLDS_A_SECRET)
+    return json_response(reply, headers=_HOLDS_A_SECRET)
 
 
-async def list_tokens(call: RequestContext) -> object:
-    page = call.query(Page)
-    async with call.service.store.database.connection() as connection:
+async def list_tokens(context: RequestContext) -> object:
+    page = context.query(Page)
+    async with context.service.store.database.connection() as connection:
         return page.reply("tokens", await tokens.newest(connection, page.size + 1, page.offset))
 
 
-async def revoke_token(call: RequestContext) -> object:
-    async with call.service.store.database.connection() as connection:
-        return {"message": "Token revoked", **asdict(await tokens.revoke(connection, call.path("token")))}
+async def revoke_token(context: RequestContext) -> object:
+    async with context.service.store.database.connection() as connection:
+        return {"message": "Token revoked", **asdict(await tokens.revoke(connection, context.path("token")))}
 
 
-async def list_audit(call: RequestContext) -> object:
-    wanted, stated, page = call.query(audit.Search), call.query(_Period), call.query(Page)
-    period = moment("since", stated.since), moment("until", stated.until)
-    async with call.service.store.database.connection() as connection:
+async def list_audit(context: RequestContext) -> object:
+    wanted, given, page = context.query(audit.Search), context.query(_Period), context.query(Page)
+    period = parse_time("since", given.since), parse_time("until", given.until)
+    async with context.service.store.database.connection() as connection:
         return page.reply("entries", await audit.search(connection, wanted, period, page.size + 1, page.offset))
 
 

@@ -1,4 +1,4 @@
-"""Looking at a file without loading it: a dry run, or a proposed spec."""
+"""Routes that read a file without loading it: the dry run, and spec inference."""
 
 import asyncio
 from typing import BinaryIO
@@ -13,30 +13,33 @@ from cubemill.spec.model import Kind
 from cubemill.spec.read_options import read_options_from_form
 
 
-async def validate(call: RequestContext) -> object:
-    service = call.service
+async def validate(context: RequestContext) -> object:
+    service = context.service
     async with service.uploads.receiving() as buffer:
-        form = await read_form(call, buffer)
-        target, options = Target.of(form.fields), read_options_from_form(form.fields)
-        spec = (await call.reach()).catalog.target_spec(target.ingestion_type, target.ingestion_name)
+        form = await read_form(context, buffer)
+        target = Target.parse(form.fields)
+        options = read_options_from_form(form.fields)
+        visibility = await context.visibility()
+        spec = visibility.catalog.target_spec(target.ingestion_type, target.ingestion_name)
         async with service.dry_runs.turn():
-            content = await _rewound(buffer)
+            content = await _rewind(buffer)
             return await asyncio.to_thread(dry_run, form.file_name, content, spec, options, service.store.settings)
 
 
-async def infer_spec(call: RequestContext) -> object:
-    service = call.service
+async def infer_spec(context: RequestContext) -> object:
+    service = context.service
     async with service.uploads.receiving() as buffer:
-        form = await read_form(call, buffer)
-        stated_kind = form.fields.get("ingestion_type") or Kind.EVENT.value
-        kind = Target.of({"ingestion_type": stated_kind, "ingestion_name": form.file_name}).ingestion_type
-        name, options = form.fields.get("ingestion_name"), read_options_from_form(form.fields)
+        form = await read_form(context, buffer)
+        given_kind = form.fields.get("ingestion_type") or Kind.EVENT.value
+        kind = Target.parse({"ingestion_type": given_kind, "ingestion_name": form.file_name}).ingestion_type
+        name = form.fields.get("ingestion_name")
+        options = read_options_from_form(form.fields)
         async with service.dry_runs.turn():
-            content = await _rewound(buffer)
+            content = await _rewind(buffer)
             return await asyncio.to_thread(infer, form.file_name, content, kind, name, options, service.store.settings)
 
 
-async def _rewound(buffer: UploadBuffer) -> BinaryIO:
+async def _rewind(buffer: UploadBuffer) -> BinaryIO:
     await asyncio.to_thread(buffer.temp_file.file.seek, 0)
     return buffer.temp_file.file
 

@@ -8,8 +8,8 @@ from cubemill.api.request import Endpoint, RequestContext
 from cubemill.monitoring.metrics import exposition
 
 
-async def get_metrics(call: RequestContext) -> Response:
-    text = await exposition(call.service.store.database, call.service.traffic, await call.reach())
+async def get_metrics(context: RequestContext) -> Response:
+    text = await exposition(context.service.store.database, context.service.request_totals, await context.visibility())
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

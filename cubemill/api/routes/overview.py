@@ -16,15 +16,15 @@ class _Period(Struct, frozen=True):
     timezone: str = "UTC"
 
 
-async def get_overview(call: RequestContext) -> object:
-    period, reach = call.query(_Period), await call.reach()
-    async with call.service.store.database.connection() as connection:
-        found = await overview(connection, period.days, time_zone(period.timezone), reach.spec_ids)
-    oldest = found.oldest_waiting and file_entry(found.oldest_waiting, reach)
+async def get_overview(context: RequestContext) -> object:
+    period, visibility = context.query(_Period), await context.visibility()
+    async with context.service.store.database.connection() as connection:
+        found = await overview(connection, period.days, time_zone(period.timezone), visibility.spec_ids)
+    oldest = found.oldest_waiting and file_entry(found.oldest_waiting, visibility)
     return {
         "days": found.days,
         "backlog": {"files": found.waiting_files, "rows": found.waiting_rows, "oldest": oldest},
-        "failures": [file_entry(file, reach) for file in found.failures],
+        "failures": [file_entry(file, visibility) for file in found.failures],
     }
 
 

@@ -26,8 +26,8 @@ class _NewSchedule(Struct, frozen=True):
     timezone: str = "UTC"
 
 
-async def add_transformer(call: RequestContext) -> object:
-    wanted, catalog = await call.json(_Transformer), (await call.reach()).catalog
+async def add_transformer(context: RequestContext) -> object:
+    wanted, catalog = await context.json(_Transformer), (await context.visibility()).catalog
     if wanted.operation not in ("dataset", "dimension"):
         raise Invalid("Invalid operation type")
     spec, is_for_dimension = catalog.named(wanted.ingestion_name), wanted.operation == "dimension"
@@ -37,16 +37,16 @@ async def add_transformer(call: RequestContext) -> object:
     return {"message": "Transformer created successfully", "response": fed}
 
 
-async def add_pipeline(call: RequestContext) -> object:
-    new, reach = await call.json(pipelines.NewPipeline), await call.reach()
-    check_pipeline(reach, new)
-    with reach.censoring(*reach.catalog.specs):
-        await pipelines.add_pipeline(call.service.specs, new)
+async def add_pipeline(context: RequestContext) -> object:
+    new, visibility = await context.json(pipelines.NewPipeline), await context.visibility()
+    check_pipeline(visibility, new)
+    with visibility.censoring(*visibility.catalog.specs):
+        await pipelines.add_pipeline(context.service.specs, new)
     return {"message": "Processor group created successfully"}
 
 
-async def list_pipelines(call: RequestContext) -> object:
-    catalog = (await call.reach()).catalog
+async def list_pipelines(context: RequestContext) -> object:
+    catalog = (await context.visibility()).catalog
     entries = [
         {
             "pipeline_name": each.name,
@@ -59,26 +59,26 @@ async def list_pipelines(call: RequestContext) -> object:
     return {"pipelines": entries}
 
 
-async def remove_pipeline(call: RequestContext) -> object:
-    pipeline = await pipelines.remove_pipeline(call.service.specs, await _in_reach(call, call.path("name")))
+async def remove_pipeline(context: RequestContext) -> object:
+    pipeline = await pipelines.remove_pipeline(context.service.specs, await _in_reach(context, context.path("name")))
     return {"message": f"{pipeline.name} has been deleted"}
 
 
-async def set_schedule(call: RequestContext) -> object:
-    wanted = await call.json(_NewSchedule)
+async def set_schedule(context: RequestContext) -> object:
+    wanted = await context.json(_NewSchedule)
     schedule = await pipelines.set_schedule(
-        call.service.specs, await _in_reach(call, wanted.pipeline_name), wanted.scheduled_at, wanted.timezone
+        context.service.specs, await _in_reach(context, wanted.pipeline_name), wanted.scheduled_at, wanted.timezone
     )
     return {"message": f"{schedule.name} has been successfully scheduled", **_schedule_entry(schedule)}
 
 
-async def list_schedules(call: RequestContext) -> object:
-    return {"schedules": [_schedule_entry(each) for each in (await call.reach()).catalog.schedules.values()]}
+async def list_schedules(context: RequestContext) -> object:
+    return {"schedules": [_schedule_entry(each) for each in (await context.visibility()).catalog.schedules.values()]}
 
 
-async def pause_schedule(paused: bool, call: RequestContext) -> object:
+async def pause_schedule(paused: bool, context: RequestContext) -> object:
     schedule = await pipelines.pause_schedule(
-        call.service.specs, await _in_reach(call, call.path("name")), paused=paused
+        context.service.specs, await _in_reach(context, context.path("name")), paused=paused
     )
     return {
         "message": f"{schedule.name} has been {'paused' if paused else 'resumed'}",
@@ -86,13 +86,13 @@ async def pause_schedule(paused: bool, call: RequestContext) -> object:
     }
 
 
-async def remove_schedule(call: RequestContext) -> object:
-    schedule = await pipelines.remove_schedule(call.service.specs, await _in_reach(call, call.path("name")))
+async def remove_schedule(context: RequestContext) -> object:
+    schedule = await pipelines.remove_schedule(context.service.specs, await _in_reach(context, context.path("name")))
     return {"message": f"{schedule.name} is no longer scheduled"}
 
 
-async def _in_reach(call: RequestContext, pipeline_name: str) -> str:
-    return (await call.reach()).catalog.pipeline(pipeline_name).name
+async def _in_reach(context: RequestContext, pipeline_name: str) -> str:
+    return (await context.visibility()).catalog.pipeline(pipeline_name).name
 
 
 def _schedule_entry(schedule: Schedule) -> dict[str, object]:

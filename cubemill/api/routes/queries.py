@@ -22,9 +22,9 @@ class _Wanted(Struct, frozen=True):
     format: Format | None = None
 
 
-async def query(call: RequestContext) -> object:
-    service, format, asked = call.service, call.query(_Wanted).format, await call.json(Query)
-    selection = await asyncio.to_thread(Selection, (await call.reach()).catalog, asked)
+async def query(context: RequestContext) -> object:
+    service, format, asked = context.service, context.query(_Wanted).format, await context.json(Query)
+    selection = await asyncio.to_thread(Selection, (await context.visibility()).catalog, asked)
     if format is None:
         async with service.queries.turn():
             return await page(service.store, selection, asked)

@@ -1,69 +1,78 @@
-"""Sending records as JSON."""
+"""Routes that take records as JSON."""
 
 from functools import partial
 from typing import Any
 
 from cubemill.access.roles import SENDERS
 from cubemill.api.request import Endpoint, RequestContext
-from cubemill.api.responses import follow_up, json_reply
+from cubemill.api.responses import follow_up, json_response
 from cubemill.core.errors import Invalid
 from cubemill.ingestion.receive.json_requests import BatchKey
 from cubemill.spec.model import Kind
 from cubemill.spec.violations import Malformed, Violation
 
-_LONGEST_IDEMPOTENCY_KEY = 255
+_MAX_IDEMPOTENCY_KEY_LENGTH = 255
 
 
-async def send_records(kind: Kind, call: RequestContext) -> object:
-    settings = call.service.store.settings
-    key = call.request.headers.get("idempotency-key") or None
-    if key and len(key) > _LONGEST_IDEMPOTENCY_KEY:
-        raise Invalid(f"Idempotency-Key must have at most {_LONGEST_IDEMPOTENCY_KEY} characters")
+async def send_records(kind: Kind, context: RequestContext) -> object:
+    settings = context.service.store.settings
+    idempotency_key = context.request.headers.get("idempotency-key") or None
+    if idempotency_key and len(idempotency_key) > _MAX_IDEMPOTENCY_KEY_LENGTH:
+        raise Invalid(f"Idempotency-Key must have at most {_MAX_IDEMPOTENCY_KEY_LENGTH} characters")
 
-    with call.service.requests.room() as take:
-        body = await call.body(settings.max_json_bytes, settings.limit_message("max_json_bytes", "The body"), take)
-        name, records, place = _unwrapped(kind, await call.decoded(body))
-        if call.caller.projects is not None:
-            await _check_in_reach(call, kind, name)
-        lane = BatchKey(kind, name.lower(), call.caller.identity)
-        receipt, spec, catalog = await call.service.requests.send(lane, body, records, key)
-    errors = [fault.reply(*place) for fault in receipt.faults]
+    with context.service.requests.room() as reserve:
+        body = await context.read_body(
+            settings.max_json_bytes, settings.limit_message("max_json_bytes", "The body"), reserve
+        )
+        name, records, path = _unwrap_records(kind, await context.decode(body))
+        if context.caller.projects is not None:
+            await _require_visible(context, kind, name)
+        batch_key = BatchKey(kind, name.lower(), context.caller.identity)
+        result, spec, catalog = await context.service.requests.send(batch_key, body, records, idempotency_key)
+    errors = [violation.reply(*path) for violation in result.faults]
     reply = {
-        "valid_record_count": receipt.valid,
-        "invalid_record_count": receipt.invalid,
+        "valid_record_count": result.valid,
+        "invalid_record_count": result.invalid,
         "errors": errors,
-        "notes": receipt.notes,
+        "notes": result.notes,
     }
-    if not receipt.valid:
-        return json_reply({"message": errors, **reply}, 400)
+    if not result.valid:
+        return json_response({"message": errors, **reply}, 400)
     return {
         "message": f"{kind.capitalize()} added successfully",
         **reply,
-        **follow_up(receipt.pid, spec.id, catalog),
+        **follow_up(result.pid, spec.id, catalog),
     }
 
 
-async def _check_in_reach(call: RequestContext, kind: Kind, name: str) -> None:
-    async def receiver() -> object:
-        return (await call.reach()).catalog.target_spec(kind, name)
+async def _require_visible(context: RequestContext, kind: Kind, name: str) -> None:
+    """Raises if the caller may not see the spec. The lookup is cached, as senders make many small requests."""
 
-    await call.service.access.recall((call.caller, kind, name), receiver)
+    async def find_spec() -> object:
+        visibility = await context.visibility()
+        return visibility.catalog.target_spec(kind, name)
+
+    await context.service.access.cached((context.caller, kind, name), find_spec)
 
 
-def _unwrapped(kind: Kind, body: object) -> tuple[str, list[Any], list[str]]:
-    """The spec's name, the records, and where in the body they are."""
+def _unwrap_records(kind: Kind, body: object) -> tuple[str, list[Any], list[str]]:
+    """Takes a body apart into the spec's name, the records, and the path to them in the body."""
     if not isinstance(body, dict):
         raise Malformed([Violation((), "type", "must be object")])
-    name, records, place = body.get(f"{kind}_name"), body.get(kind), [kind.value]
+    name = body.get(f"{kind}_name")
+    records = body.get(kind)
+    path = [kind.value]
     if not name or not isinstance(name, str):
         raise Invalid(f"{kind.capitalize()} name is missing")
     if kind is Kind.DATASET and not isinstance(records, dict | list):
         raise Invalid("dataset object is required")
     if kind is Kind.DATASET and isinstance(records, dict):
-        records, place = records.get("items"), [*place, "items"]
+        records = records.get("items")
+        path.append("items")
     if not records or not isinstance(records, list):
-        raise Invalid(f"{'Items' if kind is Kind.DATASET else kind.capitalize()} array is required and cannot be empty")
-    return name, records, place
+        array_name = "Items" if kind is Kind.DATASET else kind.capitalize()
+        raise Invalid(f"{array_name} array is required and cannot be empty")
+    return name, records, path
 
 
 ENDPOINTS = [

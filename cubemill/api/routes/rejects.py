@@ -1,4 +1,4 @@
-"""Reading a file's rejected rows and their faults."""
+"""Routes that show a file's rejected rows and why they were rejected."""
 
 import asyncio
 from collections.abc import Iterator
@@ -16,53 +16,55 @@ from cubemill.store.files import retention
 from cubemill.store.tracker.model import Artifact, File
 
 
-async def list_errors(call: RequestContext) -> object:
-    (file, _), page = await call.file(call.path_id("pid")), call.query(Page)
-    faults: list[dict[str, object]] = []
+async def list_errors(context: RequestContext) -> object:
+    file, _ = await context.file(context.path_id("pid"))
+    page = context.query(Page)
+    violations: list[dict[str, object]] = []
     if file.stats.rejected:
-        with ExitStack() as closing:
-            content = await _opened(call, file, Artifact.VIOLATIONS, closing)
-            faults = await asyncio.to_thread(
+        with ExitStack() as stack:
+            content = await _open_artifact(context, file, Artifact.VIOLATIONS, stack)
+            violations = await asyncio.to_thread(
                 rejects.page_of_violations, content, file.stats.violations_size, page.offset, page.size + 1
             )
-    return page.reply("errors", faults)
+    return page.reply("errors", violations)
 
 
-async def errors_csv(call: RequestContext) -> Response:
-    (file, reach), closing = await call.file(call.path_id("pid")), ExitStack()
+async def errors_csv(context: RequestContext) -> Response:
+    file, visibility = await context.file(context.path_id("pid"))
     headers = {"Content-Disposition": f'attachment; filename="errors_{file.pid}.csv"'}
     if not file.stats.rejected:
-        spec = reach.catalog.specs.get(file.spec_id or 0)
+        spec = visibility.catalog.specs.get(file.spec_id or 0)
         return Response(rejects.header(spec.columns if spec else ()), headers=headers, media_type="text/csv")
-    content = await _opened(call, file, Artifact.REJECTS, closing)
+    stack = ExitStack()
+    content = await _open_artifact(context, file, Artifact.REJECTS, stack)
 
     def chunks() -> Iterator[bytes]:
-        with closing:
+        with stack:
             while chunk := content.read(min(1 << 20, file.stats.rejects_size - content.tell())):
                 yield chunk
 
     return StreamingResponse(chunks(), headers=headers, media_type="text/csv")
 
 
-async def fault_groups(call: RequestContext) -> object:
-    file, _ = await call.file(call.path_id("pid"))
+async def error_summary(context: RequestContext) -> object:
+    file, _ = await context.file(context.path_id("pid"))
     if not file.stats.rejected:
         return {"faults": []}
-    with ExitStack() as closing:
-        content = await _opened(call, file, Artifact.VIOLATIONS, closing)
+    with ExitStack() as stack:
+        content = await _open_artifact(context, file, Artifact.VIOLATIONS, stack)
         return {"faults": await asyncio.to_thread(stored_groups, content, file.stats.violations_size)}
 
 
-async def _opened(call: RequestContext, file: File, artifact: Artifact, closing: ExitStack) -> BinaryIO:
+async def _open_artifact(context: RequestContext, file: File, artifact: Artifact, stack: ExitStack) -> BinaryIO:
     try:
-        return await asyncio.to_thread(closing.enter_context, call.service.store.folders.open(file.name(artifact)))
+        return await asyncio.to_thread(stack.enter_context, context.service.store.folders.open(file.name(artifact)))
     except FileNotFoundError:
-        raise NotFound(await retention.why_gone(call.service.store, file)) from None
+        raise NotFound(await retention.why_gone(context.service.store, file)) from None
 
 
-# Readers get no rejected rows: these are as they were sent, with columns that the spec would have left out.
+# The reader role may not see rejected rows: they are kept as sent, with columns that the spec would have left out.
 ENDPOINTS = [
     Endpoint("GET", "/ingestion/files/{pid}/errors", list_errors, SENDERS),
     Endpoint("GET", "/ingestion/files/{pid}/errors.csv", errors_csv, SENDERS),
-    Endpoint("GET", "/ingestion/files/{pid}/faults", fault_groups, SENDERS),
+    Endpoint("GET", "/ingestion/files/{pid}/faults", error_summary, SENDERS),
 ]

@@ -28,32 +28,32 @@ class _RunFilters(Struct, frozen=True):
     status: Literal["running", "completed", "failed"] | None = None
 
 
-async def run_pipeline(call: RequestContext) -> object:
-    wanted, runner = await call.json(_NewRun), call.service.runner
-    name = (await call.reach()).catalog.pipeline(wanted.pipeline_name).name
-    async with call.service.store.database.transaction() as connection:
+async def run_pipeline(context: RequestContext) -> object:
+    wanted, runner = await context.json(_NewRun), context.service.runner
+    name = (await context.visibility()).catalog.pipeline(wanted.pipeline_name).name
+    async with context.service.store.database.transaction() as connection:
         run_id = await runner.start_pipeline(connection, name, "request")
     run = await runner.outcome(run_id, _PATIENCE_SECONDS)
-    return {"message": _RUN_MESSAGES[run.status], **run_entry(run, await call.reach())}
+    return {"message": _RUN_MESSAGES[run.status], **run_entry(run, await context.visibility())}
 
 
-async def list_runs(call: RequestContext) -> object:
-    filters, page, reach = call.query(_RunFilters), call.query(Page), await call.reach()
-    names = None if reach.is_total else list(reach.catalog.pipelines)
-    async with call.service.store.database.connection() as connection:
+async def list_runs(context: RequestContext) -> object:
+    filters, page, visibility = context.query(_RunFilters), context.query(Page), await context.visibility()
+    names = None if visibility.is_total else list(visibility.catalog.pipelines)
+    async with context.service.store.database.connection() as connection:
         found = await runs.search_runs(
-            connection, filters.pipeline_name, filters.status, page.size + 1, page.offset, reach.spec_ids, names
+            connection, filters.pipeline_name, filters.status, page.size + 1, page.offset, visibility.spec_ids, names
         )
-    return page.reply("runs", [run_entry(run, reach) for run in found])
+    return page.reply("runs", [run_entry(run, visibility) for run in found])
 
 
-async def get_run(call: RequestContext) -> object:
-    reach = await call.reach()
-    async with call.service.store.database.connection() as connection:
-        run = await runs.get_run(connection, call.path_id("run_id"))
-    if not reach.sees_run(run):
+async def get_run(context: RequestContext) -> object:
+    visibility = await context.visibility()
+    async with context.service.store.database.connection() as connection:
+        run = await runs.get_run(connection, context.path_id("run_id"))
+    if not visibility.sees_run(run):
         raise NotFound(f"No run has the id {run.run_id}")
-    return run_entry(run, reach)
+    return run_entry(run, visibility)
 
 
 ENDPOINTS = [

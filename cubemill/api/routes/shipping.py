@@ -15,10 +15,10 @@ class _Shipping(Struct, frozen=True):
     timezone: str = "UTC"
 
 
-async def set_schedule(call: RequestContext) -> object:
-    wanted = await call.json(_Shipping)
+async def set_schedule(context: RequestContext) -> object:
+    wanted = await context.json(_Shipping)
     schedule = await offload.set_schedule(
-        call.service.store, wanted.scheduled_type, wanted.scheduled_at, wanted.timezone
+        context.service.store, wanted.scheduled_type, wanted.scheduled_at, wanted.timezone
     )
     return {
         "message": f"{schedule.name} files have been successfully scheduled",
@@ -26,8 +26,8 @@ async def set_schedule(call: RequestContext) -> object:
     }
 
 
-async def remove_schedule(call: RequestContext) -> object:
-    await offload.remove_schedule(call.service.store, call.path("scheduled_type"))
+async def remove_schedule(context: RequestContext) -> object:
+    await offload.remove_schedule(context.service.store, context.path("scheduled_type"))
     return {"message": "These files will stay in the local folders"}
 
 

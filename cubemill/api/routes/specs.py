@@ -21,60 +21,66 @@ class _Deletion(Struct, frozen=True):
     drop_data: bool = False
 
 
-async def register(kind: Kind, call: RequestContext) -> object:
-    document = await call.document()
-    parsed = await asyncio.to_thread(parse_document, kind, document, call.service.store.settings)
-    parsed = await asyncio.to_thread(permitted, await call.reach(), parsed)
-    return _saved("created", await call.service.specs.register(parsed, document), parsed.notes)
+async def register(kind: Kind, context: RequestContext) -> object:
+    document = await context.document()
+    parsed = await asyncio.to_thread(parse_document, kind, document, context.service.store.settings)
+    parsed = await asyncio.to_thread(permitted, await context.visibility(), parsed)
+    return _saved("created", await context.service.specs.register(parsed, document), parsed.notes)
 
 
-async def revise(kind: Kind, call: RequestContext) -> object:
-    document, specs = await call.document(), call.service.specs
+async def revise(kind: Kind, context: RequestContext) -> object:
+    document, specs = await context.document(), context.service.specs
     async with specs.editing() as (connection, catalog):
-        reach = Visibility(call.caller, catalog)
-        before = changeable(reach, kind, call.path("name"))
-        parsed = await asyncio.to_thread(parse_document, kind, document, call.service.store.settings, before.definition)
-        parsed = await asyncio.to_thread(permitted, reach, parsed, before)
-        with reach.censoring(before.id):
+        visibility = Visibility(context.caller, catalog)
+        before = changeable(visibility, kind, context.path("name"))
+        parsed = await asyncio.to_thread(
+            parse_document, kind, document, context.service.store.settings, before.definition
+        )
+        parsed = await asyncio.to_thread(permitted, visibility, parsed, before)
+        with visibility.censoring(before.id):
             after = await specs.revise(connection, catalog, before, parsed, document)
     return _saved("updated", after, parsed.notes) | {"changed": after.version != before.version}
 
 
-async def list_specs(kind: Kind, call: RequestContext) -> object:
-    reach = await call.reach()
-    specs = sorted((spec for spec in reach.catalog.specs.values() if spec.kind is kind), key=lambda spec: spec.table)
-    return {"specs": [_entry(spec, reach) for spec in specs]}
+async def list_specs(kind: Kind, context: RequestContext) -> object:
+    visibility = await context.visibility()
+    specs = sorted(
+        (spec for spec in visibility.catalog.specs.values() if spec.kind is kind), key=lambda spec: spec.table
+    )
+    return {"specs": [_entry(spec, visibility) for spec in specs]}
 
 
-async def get_spec(kind: Kind, call: RequestContext) -> object:
-    reach = await call.reach()
-    spec = reach.catalog.spec(kind, call.path("name"))
-    async with call.service.store.database.connection() as connection:
-        versions = await registry.versions(connection, spec) if reach.sees_inputs(spec) else []
-    if spec.plan and not reach.is_total:  # an earlier version may have had other inputs
+async def get_spec(kind: Kind, context: RequestContext) -> object:
+    visibility = await context.visibility()
+    spec = visibility.catalog.spec(kind, context.path("name"))
+    async with context.service.store.database.connection() as connection:
+        versions = await registry.versions(connection, spec) if visibility.sees_inputs(spec) else []
+    if spec.plan and not visibility.is_total:  # an earlier version may have had other inputs
         versions = versions[-1:]
-    if reach.sender:  # a comment may name another sender's file
+    if visibility.sender:  # a comment may name another sender's file
         versions = [replace(each, comment=None) for each in versions]
-    return _entry(spec, reach) | {"versions": versions}
+    return _entry(spec, visibility) | {"versions": versions}
 
 
-async def delete_spec(kind: Kind, call: RequestContext) -> object:
-    reach = await call.reach()
-    spec = changeable(reach, kind, call.path("name"))
-    check_deletable(reach, spec)
-    with reach.censoring(spec.id):
-        await call.service.specs.delete(kind, spec.name, drop_data=call.query(_Deletion).drop_data)
+async def delete_spec(kind: Kind, context: RequestContext) -> object:
+    visibility = await context.visibility()
+    spec = changeable(visibility, kind, context.path("name"))
+    check_deletable(visibility, spec)
+    with visibility.censoring(spec.id):
+        await context.service.specs.delete(kind, spec.name, drop_data=context.query(_Deletion).drop_data)
     return {"message": f"{kind.capitalize()} spec deleted successfully", f"{kind}_name": spec.name}
 
 
-async def verify_dataset(call: RequestContext) -> object:
-    return await call.service.loader.verify(owned(await call.reach(), Kind.DATASET, call.path("name")).name)
+async def verify_dataset(context: RequestContext) -> object:
+    return await context.service.loader.verify(
+        owned(await context.visibility(), Kind.DATASET, context.path("name")).name
+    )
 
 
-async def rebuild_dataset(call: RequestContext) -> object:
-    reach = await call.reach()
-    reports = await call.service.loader.rebuild(owned(reach, Kind.DATASET, call.path("name")))
-    return {"message": "Dataset rebuilt successfully", "datasets": reach.reports(reports)}
+async def rebuild_dataset(context: RequestContext) -> object:
+    visibility = await context.visibility()
+    reports = await context.service.loader.rebuild(owned(visibility, Kind.DATASET, context.path("name")))
+    return {"message": "Dataset rebuilt successfully", "datasets": visibility.reports(reports)}
 
 
 def _saved(verb: str, spec: Spec, notes: list[str]) -> dict[str, object]:
@@ -88,9 +94,9 @@ def _saved(verb: str, spec: Spec, notes: list[str]) -> dict[str, object]:
     }
 
 
-def _entry(spec: Spec, reach: Visibility) -> dict[str, object]:
-    definition, schedule = spec.definition, reach.catalog.schedules.get(spec.pipeline_name.lower())
-    plan = spec.plan if reach.sees_inputs(spec) else None
+def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
+    definition, schedule = spec.definition, visibility.catalog.schedules.get(spec.pipeline_name.lower())
+    plan = spec.plan if visibility.sees_inputs(spec) else None
     return {
         "pid": spec.id,
         "ingestion_type": spec.kind,
@@ -104,7 +110,7 @@ def _entry(spec: Spec, reach: Visibility) -> dict[str, object]:
         "schedule": schedule and schedule.scheduled_at,
         "evolve": definition.evolve,
         "from": definition.source if plan else None,
-        "inputs": sorted(reach.catalog.specs[each].name for each in plan.input_ids) if plan else [],
+        "inputs": sorted(visibility.catalog.specs[each].name for each in plan.input_ids) if plan else [],
         "projects": definition.projects,
         "shared": definition.shared,
     }

@@ -26,8 +26,8 @@ _DOCS_PAGE = """<!doctype html>
 """
 
 
-async def health(call: RequestContext) -> object:
-    store = call.service.store
+async def health(context: RequestContext) -> object:
+    store = context.service.store
     try:
         async with asyncio.timeout(_HEALTH_SECONDS), store.database.connection() as connection:
             await connection.execute("SELECT")
@@ -41,19 +41,19 @@ async def health(call: RequestContext) -> object:
     return {"status": "ok"}
 
 
-async def openapi(call: RequestContext) -> Response:
+async def openapi(context: RequestContext) -> Response:
     return FileResponse(bundled("openapi.yaml"), media_type="application/yaml")
 
 
-async def docs(call: RequestContext) -> Response:
+async def docs(context: RequestContext) -> Response:
     return HTMLResponse(_DOCS_PAGE)
 
 
-async def docs_file(call: RequestContext) -> Response:
+async def docs_file(context: RequestContext) -> Response:
     package = importlib.util.find_spec("swagger_ui")
-    if call.path("file") not in _SWAGGER_FILES or package is None or package.origin is None:
+    if context.path("file") not in _SWAGGER_FILES or package is None or package.origin is None:
         raise NotFound("There is no such file")
-    return FileResponse(Path(package.origin).with_name("static") / call.path("file"))
+    return FileResponse(Path(package.origin).with_name("static") / context.path("file"))
 
 
 ENDPOINTS = [

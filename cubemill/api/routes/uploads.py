@@ -1,17 +1,17 @@
-"""Sending files."""
+"""Routes that take an uploaded file, or read a stored one again."""
 
 from msgspec import Struct
 
 from cubemill.access.audit import Audit
 from cubemill.access.roles import EDITORS, SENDERS
 from cubemill.api.multipart import read_form
-from cubemill.api.request import Endpoint, Id, RequestContext, Target, from_text
+from cubemill.api.request import Endpoint, Id, RequestContext, Target, parse_parameters
 from cubemill.api.responses import follow_up
 from cubemill.ingestion.receive.uploads import Accepted, Upload
 from cubemill.spec.read_options import read_options_from_form
 
-_REPLACEMENT = Audit("file.replace", "replaces", details=("ingestion_name", "file_name", "all_requests", "force"))
-_REINGEST = Audit("file.reingest", "pid", details=("all_requests", "force"))
+_AUDIT_REPLACE = Audit("file.replace", "replaces", details=("ingestion_name", "file_name", "all_requests", "force"))
+_AUDIT_REINGEST = Audit("file.reingest", "pid", details=("all_requests", "force"))
 
 
 class _Overrides(Struct, frozen=True):
@@ -20,39 +20,41 @@ class _Overrides(Struct, frozen=True):
     all_requests: bool = False
 
 
-async def upload(call: RequestContext) -> object:
-    uploads = call.service.uploads
+async def upload_file(context: RequestContext) -> object:
+    uploads = context.service.uploads
     async with uploads.receiving() as buffer:
-        form = await read_form(call, buffer)
-        target, overrides = Target.of(form.fields), from_text(form.fields, _Overrides)
-        sent = Upload(
+        form = await read_form(context, buffer)
+        target = Target.parse(form.fields)
+        overrides = parse_parameters(form.fields, _Overrides)
+        new_upload = Upload(
             target.ingestion_type,
             target.ingestion_name,
             form.file_name,
-            call.caller.identity,
+            context.caller.identity,
             read_options_from_form(form.fields),
             overrides.force,
             overrides.replaces,
             overrides.all_requests,
-            sends_only=call.caller.role not in EDITORS,
+            sends_only=context.caller.role not in EDITORS,
         )
-        (await call.reach()).catalog.target_spec(sent.kind, sent.spec_name)
-        if sent.replaces is None:
-            return _reply(await uploads.accept(buffer, sent))
-        call.caller.require(EDITORS, "Replacing a file")
-        async with call.recording(_REPLACEMENT, form.fields | {"file_name": form.file_name}):
-            await call.file(sent.replaces)
-            return _reply(await uploads.accept(buffer, sent))
+        visibility = await context.visibility()
+        visibility.catalog.target_spec(new_upload.kind, new_upload.spec_name)  # raises if the caller may not see it
+        if new_upload.replaces is None:
+            return _reply(await uploads.accept(buffer, new_upload))
+        context.caller.require(EDITORS, "Replacing a file")
+        async with context.recording(_AUDIT_REPLACE, form.fields | {"file_name": form.file_name}):
+            await context.file(new_upload.replaces)  # raises if the caller may not see it
+            return _reply(await uploads.accept(buffer, new_upload))
 
 
-async def reingest(call: RequestContext) -> object:
-    stated = await call.parameters()
-    overrides = from_text(stated, _Overrides)
-    file, _ = await call.file(call.path_id("pid"))
-    accepted = await call.service.uploads.reingest(
+async def reingest(context: RequestContext) -> object:
+    given = await context.parameters()
+    overrides = parse_parameters(given, _Overrides)
+    file, _ = await context.file(context.path_id("pid"))
+    accepted = await context.service.uploads.reingest(
         file.pid,
-        read_options_from_form(stated),
-        call.caller.identity,
+        read_options_from_form(given),
+        context.caller.identity,
         force=overrides.force,
         all_requests=overrides.all_requests,
     )
@@ -72,8 +74,8 @@ def _reply(accepted: Accepted) -> dict[str, object]:
 
 ENDPOINTS = [
     *(
-        Endpoint("POST", f"/ingestion/{name}", upload, SENDERS, from_cqube=True)
+        Endpoint("POST", f"/ingestion/{name}", upload_file, SENDERS, from_cqube=True)
         for name in ("csv", "file", "new_programs")
     ),
-    Endpoint("POST", "/ingestion/files/{pid}/reingest", reingest, EDITORS, _REINGEST),
+    Endpoint("POST", "/ingestion/files/{pid}/reingest", reingest, EDITORS, _AUDIT_REINGEST),
 ]

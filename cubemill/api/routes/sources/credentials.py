@@ -1,56 +1,56 @@
-"""The credentials of sources. Secrets go in and never come out."""
+"""Routes for the credentials of sources. Secrets are accepted, but never returned."""
 
 from msgspec.structs import asdict
 
 from cubemill.access.audit import Audit
 from cubemill.access.roles import ADMINS
 from cubemill.api.request import Endpoint, Page, RequestContext
-from cubemill.api.routes.sources.definitions import Expansion, editing, stated_in
+from cubemill.api.routes.sources.definitions import Expansion, editing, writable_fields
 from cubemill.sources import credentials
 from cubemill.sources.credentials import Credentials, CredentialsInput
 from cubemill.spec.violations import parse_as
 from cubemill.store.db.pool import Connection
 
 
-async def create(call: RequestContext) -> object:
-    stated = parse_as(await stated_in(call), CredentialsInput)
-    async with editing(call) as connection:
-        credentials_id = await call.service.puller.config_loader.vault.add(connection, stated, call.caller.name)
-        return await _entry(call, connection, await credentials.get(connection, credentials_id))
+async def create(context: RequestContext) -> object:
+    given = parse_as(await writable_fields(context), CredentialsInput)
+    async with editing(context) as connection:
+        credentials_id = await context.service.puller.config_loader.vault.add(connection, given, context.caller.name)
+        return await _entry(context, connection, await credentials.get(connection, credentials_id))
 
 
-async def list_credentials(call: RequestContext) -> object:
-    page = call.query(Page)
-    async with call.service.store.database.connection() as connection:
+async def list_credentials(context: RequestContext) -> object:
+    page = context.query(Page)
+    async with context.service.store.database.connection() as connection:
         found = await credentials.newest(connection, page.size + 1, page.offset)
-        return page.reply("data_credentials", [await _entry(call, connection, each) for each in found])
+        return page.reply("data_credentials", [await _entry(context, connection, stored) for stored in found])
 
 
-async def get(call: RequestContext) -> object:
-    async with call.service.store.database.connection() as connection:
-        return await _entry(call, connection, await credentials.get(connection, call.path_id("id")))
+async def get(context: RequestContext) -> object:
+    async with context.service.store.database.connection() as connection:
+        return await _entry(context, connection, await credentials.get(connection, context.path_id("id")))
 
 
-async def revise(call: RequestContext) -> object:
-    changes = await stated_in(call)
-    async with editing(call) as connection:
-        before = await credentials.get(connection, call.path_id("id"))
-        stated = parse_as({"name": before.name, "description": before.description, **changes}, CredentialsInput)
-        await call.service.puller.config_loader.vault.revise(connection, before.id, stated)
-        return await _entry(call, connection, await credentials.get(connection, before.id))
+async def revise(context: RequestContext) -> object:
+    changes = await writable_fields(context)
+    async with editing(context) as connection:
+        before = await credentials.get(connection, context.path_id("id"))
+        given = parse_as({"name": before.name, "description": before.description, **changes}, CredentialsInput)
+        await context.service.puller.config_loader.vault.revise(connection, before.id, given)
+        return await _entry(context, connection, await credentials.get(connection, before.id))
 
 
-async def delete(call: RequestContext) -> object:
-    async with editing(call) as connection:
-        await credentials.remove(connection, await credentials.get(connection, call.path_id("id")))
+async def delete(context: RequestContext) -> object:
+    async with editing(context) as connection:
+        await credentials.remove(connection, await credentials.get(connection, context.path_id("id")))
     return {"message": "Credentials deleted"}
 
 
-async def _entry(call: RequestContext, connection: Connection, shown: Credentials) -> dict[str, object]:
-    if not call.query(Expansion).expand:
-        return asdict(shown)
-    users = await credentials.users_of(connection, shown.id)
-    return asdict(shown) | {"data_sources": [{"id": each, "name": name} for each, name in users.items()]}
+async def _entry(context: RequestContext, connection: Connection, stored: Credentials) -> dict[str, object]:
+    if not context.query(Expansion).expand:
+        return asdict(stored)
+    users = await credentials.users_of(connection, stored.id)
+    return asdict(stored) | {"data_sources": [{"id": source_id, "name": name} for source_id, name in users.items()]}
 
 
 ENDPOINTS = [

@@ -1,4 +1,4 @@
-"""Making, changing, starting and stopping sources."""
+"""Routes that create, change, activate and pause sources."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -21,7 +21,7 @@ from cubemill.store.db.locks import Lock
 from cubemill.store.db.pool import Connection
 
 # Ignored in a body, so that a reply can be edited and sent back.
-_ONLY_SHOWN = (
+_READ_ONLY_FIELDS = (
     *("id", "status", "owner", "created_at", "updated_at", "next_runs"),
     *("last_run", "failed_files", "run_id", "secret_names"),
 )
@@ -32,118 +32,134 @@ class Expansion(Struct, frozen=True):
 
 
 @asynccontextmanager
-async def editing(call: RequestContext) -> AsyncIterator[Connection]:
+async def editing(context: RequestContext) -> AsyncIterator[Connection]:
     """A transaction in which nobody else changes a source or credentials."""
-    async with call.service.store.database.transaction() as connection:
+    async with context.service.store.database.transaction() as connection:
         await locks.take(connection, Lock.SOURCES)
         yield connection
-    call.service.puller.wakeup.notify()
+    context.service.puller.wakeup.notify()
 
 
-async def stated_in(call: RequestContext) -> dict[str, Any]:
-    return {name: value for name, value in (await call.json(dict[str, Any])).items() if name not in _ONLY_SHOWN}
+async def writable_fields(context: RequestContext) -> dict[str, Any]:
+    """The request's body, without the fields that only the service sets."""
+    body = await context.json(dict[str, Any])
+    return {name: value for name, value in body.items() if name not in _READ_ONLY_FIELDS}
 
 
-async def reviewed(call: RequestContext, connection: Connection, stated: Definition) -> ConfigCheck:
-    """All that stands in the way of putting the source to work."""
-    review = await call.service.puller.config_loader.load_config(connection, stated)
-    catalog = await call.service.catalogs.current(connection)
-    review.check_on_change(catalog)
-    review.check_target(catalog)
-    return review
+async def check_config(context: RequestContext, connection: Connection, definition: Definition) -> ConfigCheck:
+    """Collects every error that would keep the source from running."""
+    check = await context.service.puller.config_loader.load_config(connection, definition)
+    catalog = await context.service.catalogs.current(connection)
+    check.check_on_change(catalog)
+    check.check_target(catalog)
+    return check
 
 
-async def create(call: RequestContext) -> object:
-    stated = await stated_in(call)
-    async with editing(call) as connection:
-        source = await registry.add(connection, await _definition(call, connection, stated), call.caller.name)
-        return await _entry(call, connection, source)
+async def create(context: RequestContext) -> object:
+    fields = await writable_fields(context)
+    async with editing(context) as connection:
+        definition = await _parse_definition(context, connection, fields)
+        source = await registry.add(connection, definition, context.caller.name)
+        return await _entry(context, connection, source)
 
 
-async def list_sources(call: RequestContext) -> object:
-    page = call.query(Page)
-    async with call.service.store.database.connection() as connection:
+async def list_sources(context: RequestContext) -> object:
+    page = context.query(Page)
+    async with context.service.store.database.connection() as connection:
         found = await registry.newest(connection, page.size + 1, page.offset)
-        return page.reply("data_sources", [await _entry(call, connection, each) for each in found])
+        return page.reply("data_sources", [await _entry(context, connection, source) for source in found])
 
 
-async def get(call: RequestContext) -> object:
-    async with call.service.store.database.connection() as connection:
-        return await _entry(call, connection, await registry.get(connection, call.path_id("id")))
+async def get(context: RequestContext) -> object:
+    async with context.service.store.database.connection() as connection:
+        return await _entry(context, connection, await registry.get(connection, context.path_id("id")))
 
 
-async def revise(call: RequestContext) -> object:
-    changes = await stated_in(call)
-    async with editing(call) as connection:
-        before = await registry.get(connection, call.path_id("id"))
-        stated = await _definition(call, connection, before.definition.fields() | changes)
-        source = await registry.revise(connection, before, stated)
+async def revise(context: RequestContext) -> object:
+    changes = await writable_fields(context)
+    async with editing(context) as connection:
+        before = await registry.get(connection, context.path_id("id"))
+        definition = await _parse_definition(context, connection, before.definition.fields() | changes)
+        source = await registry.revise(connection, before, definition)
         if source.status == "ACTIVE":
-            (await reviewed(call, connection, stated)).raise_errors()
-        return await _entry(call, connection, source)
+            check = await check_config(context, connection, definition)
+            check.raise_errors()
+        return await _entry(context, connection, source)
 
 
-async def delete(call: RequestContext) -> object:
-    async with editing(call) as connection:
-        await registry.remove(connection, await registry.get(connection, call.path_id("id")))
+async def delete(context: RequestContext) -> object:
+    async with editing(context) as connection:
+        await registry.remove(connection, await registry.get(connection, context.path_id("id")))
     return {"message": "Source deleted; what it loaded stays"}
 
 
-async def activate(call: RequestContext) -> object:
-    async with editing(call) as connection:
-        source = await registry.get(connection, call.path_id("id"))
-        (await reviewed(call, connection, source.definition)).raise_errors()
+async def activate(context: RequestContext) -> object:
+    async with editing(context) as connection:
+        source = await registry.get(connection, context.path_id("id"))
+        check = await check_config(context, connection, source.definition)
+        check.raise_errors()
         run_id = await registry.activate(connection, source)
-        return await _entry(call, connection, await registry.get(connection, source.id)) | {"run_id": run_id}
+        return await _entry(context, connection, await registry.get(connection, source.id)) | {"run_id": run_id}
 
 
-async def pause(call: RequestContext) -> object:
-    async with editing(call) as connection:
-        await registry.pause(connection, source := await registry.get(connection, call.path_id("id")))
-        return await _entry(call, connection, await registry.get(connection, source.id))
+async def pause(context: RequestContext) -> object:
+    async with editing(context) as connection:
+        source = await registry.get(connection, context.path_id("id"))
+        await registry.pause(connection, source)
+        return await _entry(context, connection, await registry.get(connection, source.id))
 
 
-async def _definition(call: RequestContext, connection: Connection, stated: dict[str, Any]) -> Definition:
-    """Credentials that are spelt out are saved, and a source that is named is looked up."""
-    given, after = stated.get("data_credentials"), stated.get("after")
-    if isinstance(given, dict) and "id" in given and "credentials" not in given:
-        stated["data_credentials"] = given["id"]
-    elif isinstance(given, dict):
-        new = parse_as(
-            {"name": stated.get("name"), **given}, credentials.CredentialsInput, within=("data_credentials",)
-        )
-        stated["data_credentials"] = await call.service.puller.config_loader.vault.add(
-            connection, new, call.caller.name
-        )
-    if isinstance(after, str):
-        stated["after"] = await registry.id_of(connection, after)
-    definition = Definition.parse(stated)
+async def _parse_definition(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> Definition:
+    """Parses a source's fields. Inline credentials are saved, and a name in `after` is resolved to its id."""
+    inline = fields.get("data_credentials")
+    if isinstance(inline, dict) and "id" in inline and "credentials" not in inline:
+        fields["data_credentials"] = inline["id"]
+    elif isinstance(inline, dict):
+        named = {"name": fields.get("name"), **inline}
+        new = parse_as(named, credentials.CredentialsInput, within=("data_credentials",))
+        vault = context.service.puller.config_loader.vault
+        fields["data_credentials"] = await vault.add(connection, new, context.caller.name)
+    if isinstance(fields.get("after"), str):
+        fields["after"] = await registry.id_of(connection, fields["after"])
+    definition = Definition.parse(fields)
     refuse_secrets_in(definition.source_config)
     return definition
 
 
-async def _entry(call: RequestContext, connection: Connection, source: Source) -> dict[str, object]:
-    stated, schedule = source.definition, source.schedule if source.status == "ACTIVE" else None
-    entry = {"id": source.id, **stated.fields(), **asdict(source)}
+async def _entry(context: RequestContext, connection: Connection, source: Source) -> dict[str, object]:
+    """A source as the API shows it."""
+    entry = {"id": source.id, **source.definition.fields(), **asdict(source)}
     del entry["definition"]
-    entry["next_runs"] = next_runs(schedule, 3) if schedule else []
-    if call.query(Expansion).expand:
-        if stated.data_credentials is not None:
-            entry["data_credentials"] = await credentials.get(connection, stated.data_credentials)
-        last = await metrics.rows_of(connection, "run_summary", metrics.Search(source.id))
-        entry["last_run"] = last[0] if last else None
-        since = last[0]["created_at"] if last and stated.is_full else None  # such a pull stands in for all before it
-        entry["failed_files"] = await metrics.failed_files(connection, source.id, since)
+    entry["next_runs"] = []
+    if source.status == "ACTIVE" and source.schedule:
+        entry["next_runs"] = next_runs(source.schedule, 3)
+    if context.query(Expansion).expand:
+        entry |= await _expanded_fields(connection, source)
     return entry
 
 
-_DETAILS = ("source_type", "ingestion_name", "mode", "poll_schedule")
+async def _expanded_fields(connection: Connection, source: Source) -> dict[str, object]:
+    """What `?expand=1` adds: the source's credentials, its last pull, and how many of its files failed."""
+    fields: dict[str, object] = {}
+    if source.definition.data_credentials is not None:
+        fields["data_credentials"] = await credentials.get(connection, source.definition.data_credentials)
+    runs = await metrics.rows_of(connection, "run_summary", metrics.Search(source.id))
+    last_run = runs[0] if runs else None
+    since = None
+    if last_run and source.definition.is_full:  # a full refresh supersedes every pull before it
+        since = last_run["created_at"]
+    fields["last_run"] = last_run
+    fields["failed_files"] = await metrics.failed_files(connection, source.id, since)
+    return fields
+
+
+_AUDITED_FIELDS = ("source_type", "ingestion_name", "mode", "poll_schedule")
 
 ENDPOINTS = [
-    Endpoint("POST", "/data_sources", create, ADMINS, Audit("source.create", "name", details=_DETAILS)),
+    Endpoint("POST", "/data_sources", create, ADMINS, Audit("source.create", "name", details=_AUDITED_FIELDS)),
     Endpoint("GET", "/data_sources", list_sources, ADMINS),
     Endpoint("GET", "/data_sources/{id}", get, ADMINS),
-    Endpoint("PUT", "/data_sources/{id}", revise, ADMINS, Audit("source.update", "id", details=_DETAILS)),
+    Endpoint("PUT", "/data_sources/{id}", revise, ADMINS, Audit("source.update", "id", details=_AUDITED_FIELDS)),
     Endpoint("DELETE", "/data_sources/{id}", delete, ADMINS, Audit("source.delete", "id")),
     Endpoint("PUT", "/data_sources/{id}/activate", activate, ADMINS, Audit("source.activate", "id")),
     Endpoint("PUT", "/data_sources/{id}/pause", pause, ADMINS, Audit("source.pause", "id")),

@@ -31,54 +31,58 @@ class _Choice(Struct, frozen=True):
     version: int | str
 
 
-async def create(call: RequestContext) -> object:
-    new = await call.json(_New)
+async def create(context: RequestContext) -> object:
+    new = await context.json(_New)
     steps = parse_steps(new.steps)
-    async with call.service.store.database.transaction() as connection:
-        made = await extractors.create(connection, new.name, new.description, steps, call.caller.identity)
+    async with context.service.store.database.transaction() as connection:
+        made = await extractors.create(connection, new.name, new.description, steps, context.caller.identity)
     return {"message": "Extractor created", **asdict(made)}
 
 
-async def list_extractors(call: RequestContext) -> object:
-    async with call.service.store.database.connection() as connection:
+async def list_extractors(context: RequestContext) -> object:
+    async with context.service.store.database.connection() as connection:
         return {"extractors": await extractors.newest_of_each(connection)}
 
 
-async def show(call: RequestContext) -> object:
-    async with call.service.store.database.connection() as connection:
-        return await extractors.find(connection, call.path("name"), call.request.query_params.get("version") or None)
+async def show(context: RequestContext) -> object:
+    async with context.service.store.database.connection() as connection:
+        return await extractors.find(
+            connection, context.path("name"), context.request.query_params.get("version") or None
+        )
 
 
-async def revise(call: RequestContext) -> object:
-    revision = await call.json(_Revision)
+async def revise(context: RequestContext) -> object:
+    revision = await context.json(_Revision)
     steps = parse_steps(revision.steps)
-    async with call.service.store.database.transaction() as connection:
-        made = await extractors.revise(connection, call.path("name"), revision.description, steps, call.caller.identity)
+    async with context.service.store.database.transaction() as connection:
+        made = await extractors.revise(
+            connection, context.path("name"), revision.description, steps, context.caller.identity
+        )
     return {"message": "Extractor saved", **asdict(made)}
 
 
-async def list_versions(call: RequestContext) -> object:
-    async with call.service.store.database.connection() as connection:
-        return {"versions": await extractors.versions(connection, call.path("name"))}
+async def list_versions(context: RequestContext) -> object:
+    async with context.service.store.database.connection() as connection:
+        return {"versions": await extractors.versions(connection, context.path("name"))}
 
 
-async def tag(call: RequestContext) -> object:
-    label, choice = parse_as(call.path("tag"), Name, within=("tag",)), await call.json(_Choice)
-    async with call.service.store.database.transaction() as connection:
-        tagged = await extractors.tag(connection, call.path("name"), label, choice.version)
+async def tag(context: RequestContext) -> object:
+    label, choice = parse_as(context.path("tag"), Name, within=("tag",)), await context.json(_Choice)
+    async with context.service.store.database.transaction() as connection:
+        tagged = await extractors.tag(connection, context.path("name"), label, choice.version)
     return {"message": "Version tagged", **asdict(tagged)}
 
 
-async def roll_back(call: RequestContext) -> object:
-    choice = await call.json(_Choice)
-    async with call.service.store.database.transaction() as connection:
-        made = await extractors.roll_back(connection, call.path("name"), choice.version, call.caller.identity)
+async def roll_back(context: RequestContext) -> object:
+    choice = await context.json(_Choice)
+    async with context.service.store.database.transaction() as connection:
+        made = await extractors.roll_back(connection, context.path("name"), choice.version, context.caller.identity)
     return {"message": "Extractor rolled back", **asdict(made)}
 
 
-async def delete(call: RequestContext) -> object:
-    async with call.service.store.database.transaction() as connection:
-        await extractors.delete(connection, call.path("name"))
+async def delete(context: RequestContext) -> object:
+    async with context.service.store.database.transaction() as connection:
+        await extractors.delete(connection, context.path("name"))
     return {"message": "Extractor deleted"}
 
 

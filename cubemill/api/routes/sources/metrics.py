@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec import Struct, field
 
 from cubemill.access.roles import ADMINS
-from cubemill.api.request import Endpoint, Id, Page, RequestContext, moment
+from cubemill.api.request import Endpoint, Id, Page, RequestContext, parse_time
 from cubemill.sources import metrics, registry
 from cubemill.store.db.pool import Connection
 
@@ -19,31 +19,31 @@ class _Filters(Struct, frozen=True):
     aggregate: bool = False
 
 
-async def totals(call: RequestContext) -> object:
-    async with call.service.store.database.connection() as connection:
-        days = await metrics.by_day(connection, await _search(call, connection))
+async def totals(context: RequestContext) -> object:
+    async with context.service.store.database.connection() as connection:
+        days = await metrics.by_day(connection, await _search(context, connection))
     sums = {name: sum(day[name] for day in days) for name in ("records", "errors", "size")}
-    return {**sums, "metrics": days} if call.query(_Filters).aggregate else sums
+    return {**sums, "metrics": days} if context.query(_Filters).aggregate else sums
 
 
-async def files_by_status(call: RequestContext) -> object:
-    async with call.service.store.database.connection() as connection:
-        return {"metrics": await metrics.files_by_status(connection, await _search(call, connection))}
+async def files_by_status(context: RequestContext) -> object:
+    async with context.service.store.database.connection() as connection:
+        return {"metrics": await metrics.files_by_status(connection, await _search(context, connection))}
 
 
-async def rows_of(view: metrics.View, call: RequestContext) -> object:
-    page = call.query(Page)
-    async with call.service.store.database.connection() as connection:
-        rows = await metrics.rows_of(connection, view, await _search(call, connection), page.size + 1, page.offset)
+async def rows_of(view: metrics.View, context: RequestContext) -> object:
+    page = context.query(Page)
+    async with context.service.store.database.connection() as connection:
+        rows = await metrics.rows_of(connection, view, await _search(context, connection), page.size + 1, page.offset)
     return page.reply("metrics", rows)
 
 
-async def _search(call: RequestContext, connection: Connection) -> metrics.Search:
-    stated, source = call.query(_Filters), await registry.get(connection, call.path_id("id"))
-    until = moment("to", stated.until)
-    if until and stated.until and len(stated.until) <= len("2024-03-07"):  # a day counts to its end
+async def _search(context: RequestContext, connection: Connection) -> metrics.Search:
+    given, source = context.query(_Filters), await registry.get(connection, context.path_id("id"))
+    until = parse_time("to", given.until)
+    if until and given.until and len(given.until) <= len("2024-03-07"):  # a day counts to its end
         until = until.replace(hour=23, minute=59, second=59, microsecond=999_999)
-    return metrics.Search(source.id, moment("from", stated.since), until, stated.status, stated.run_id)
+    return metrics.Search(source.id, parse_time("from", given.since), until, given.status, given.run_id)
 
 
 ENDPOINTS = [

@@ -17,11 +17,11 @@ import uvloop
 
 from cubemill.access.tokens import sign_in_link
 from cubemill.api.app import make_app
-from cubemill.api.timeouts import impatient
+from cubemill.api.request_log import with_request_log
+from cubemill.api.timeouts import idle_timeout_protocol
 from cubemill.core.errors import Unavailable
 from cubemill.core.settings import Settings
 from cubemill.monitoring.logs import Log, logging_to_stderr
-from cubemill.monitoring.request_log import observed
 from cubemill.runtime.discovery import announced
 from cubemill.runtime.resources import bundled
 from cubemill.runtime.secret_files import admin_token, admin_token_path, write_private
@@ -63,9 +63,9 @@ async def _serve(settings: Settings, listener: socket.socket, log: Log, when_rea
 
     async with open_service(settings) as service:
         config = uvicorn.Config(
-            observed(make_app(service), service.traffic, log),
+            with_request_log(make_app(service), service.request_totals, log),
             lifespan="off",
-            http=impatient(settings.stall_seconds),
+            http=idle_timeout_protocol(settings.stall_seconds),
             ws="none",
             log_config=None,
             access_log=False,
