@@ -1,1 +1,1 @@
-"""Spec documents, read into one typed model: fields, rules, versions, datasets and pipelines."""
+"""Specs: parsing their documents, storing their versions, and validating records against them."""

@@ -1,4 +1,4 @@
-"""All specs, pipelines and schedules at one moment, and what feeds what."""
+"""The catalog: all specs, pipelines and schedules at one moment, and the dependencies between them."""
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence, Set
@@ -16,12 +16,16 @@ from cubemill.store.jobs.scheduler import Schedule
 
 
 class Stored(Struct, frozen=True):
+    """A spec as the database holds it, before its columns and plan are worked out."""
+
     id: int
     version: int
     definition: Definition
 
 
 class Pipeline(Struct, frozen=True):
+    """A named group of specs whose waiting files are loaded together."""
+
     name: str
     pipeline_type: str
     steps: list[dict[str, Any]]
@@ -29,38 +33,38 @@ class Pipeline(Struct, frozen=True):
 
 
 class Catalog:
-    """Making one plans every derived dataset, so a catalog that exists is consistent."""
+    """An immutable view of every spec, pipeline and schedule.
+
+    Building one plans every derived dataset and raises `Invalid` if that fails, so a catalog is always consistent.
+    """
 
     def __init__(self, stored: Iterable[Stored], pipelines: Iterable[Pipeline], schedules: Iterable[Schedule]) -> None:
-        self._stored = {sql_name(each.definition.name): each for each in stored}
+        self._stored = {sql_name(row.definition.name): row for row in stored}
         self._by_table: dict[str, Spec] = {}
         for table in self._stored:
             self._resolve(table, ())
         self.specs: Mapping[int, Spec] = {spec.id: spec for spec in self._by_table.values()}  # inputs come first
-        self.pipelines: Mapping[str, Pipeline] = {each.name.lower(): each for each in pipelines}
-        self.schedules: Mapping[str, Schedule] = {each.name.lower(): each for each in schedules}
+        self.pipelines: Mapping[str, Pipeline] = {pipeline.name.lower(): pipeline for pipeline in pipelines}
+        self.schedules: Mapping[str, Schedule] = {schedule.name.lower(): schedule for schedule in schedules}
         self._schedules_loading: dict[int, list[Schedule]] = {}
-        self.loaded_on_arrival: dict[int, str] = {}  # by the spec's id, the pipeline that does so
-        for name, schedule in self.schedules.items():
-            if name in self.pipelines and not schedule.paused:
-                for spec in self.loaded_by(self.pipelines[name]):
-                    self._schedules_loading.setdefault(spec.id, []).append(schedule)
-                    if schedule.on_arrival:
-                        self.loaded_on_arrival.setdefault(spec.id, schedule.name)
+        # By spec id, the name of the pipeline that loads its files as soon as they arrive.
+        self.loaded_on_arrival: dict[int, str] = {}
+        self._index_schedules()
 
     def subset(self, spec_ids: Set[int], pipelines: Iterable[Pipeline]) -> "Catalog":
-        """A catalog that knows only these. A dataset in it may have inputs that are not."""
-        part = copy.copy(self)
-        part._stored = {table: each for table, each in self._stored.items() if each.id in spec_ids}
-        part._by_table = {table: spec for table, spec in self._by_table.items() if spec.id in spec_ids}
-        part.specs = {spec.id: spec for spec in part._by_table.values()}
-        part.pipelines = {each.name.lower(): each for each in pipelines}
-        part.schedules = {name: each for name, each in self.schedules.items() if name in part.pipelines}
-        return part
+        """A catalog of only these specs and pipelines. A dataset in it may have inputs that are left out."""
+        subset = copy.copy(self)
+        subset._stored = {table: row for table, row in self._stored.items() if row.id in spec_ids}
+        subset._by_table = {table: spec for table, spec in self._by_table.items() if spec.id in spec_ids}
+        subset.specs = {spec.id: spec for spec in subset._by_table.values()}
+        subset.pipelines = {pipeline.name.lower(): pipeline for pipeline in pipelines}
+        subset.schedules = {name: schedule for name, schedule in self.schedules.items() if name in subset.pipelines}
+        return subset
 
     def plan(self, definition: Definition) -> Plan:
-        """How a dataset would be derived from the specs that are here."""
-        return self._plan(definition, ())[0]
+        """How a dataset would be derived from the specs in this catalog."""
+        plan, _columns = self._plan(definition, ())
+        return plan
 
     def named(self, name: str) -> Spec | None:
         return self._by_table.get(name) or self._by_table.get(sql_name(name))
@@ -72,7 +76,7 @@ class Catalog:
         return spec
 
     def target_spec(self, kind: Kind, name: str) -> Spec:
-        """The spec, if rows may be sent to it."""
+        """The spec that rows are being sent to. Raises `Invalid` for a derived dataset, which takes none."""
         spec = self.spec(kind, name)
         if spec.plan:
             raise Invalid(
@@ -96,12 +100,8 @@ class Catalog:
 
     def dependents(self, spec_id: int) -> list[Spec]:
         """The datasets that are derived from this spec, or that only name it as their source."""
-        reached = {each.id for each in self.derived_from(spec_id)}
-        return [
-            spec
-            for spec in self.specs.values()
-            if spec.id in reached or ((source := self.named(spec.definition.source or "")) and source.id == spec_id)
-        ]
+        derived_ids = {spec.id for spec in self.derived_from(spec_id)}
+        return [spec for spec in self.specs.values() if spec.id in derived_ids or self._source_id(spec) == spec_id]
 
     def inputs_of(self, spec_ids: Iterable[int]) -> list[Spec]:
         """These specs and all that they are derived from, each after its inputs."""
@@ -119,7 +119,23 @@ class Catalog:
     def schedules_loading(self, spec_id: int) -> Sequence[Schedule]:
         return self._schedules_loading.get(spec_id, ())
 
+    def _index_schedules(self) -> None:
+        for name, schedule in self.schedules.items():
+            if schedule.paused or name not in self.pipelines:
+                continue
+            for spec in self.loaded_by(self.pipelines[name]):
+                self._schedules_loading.setdefault(spec.id, []).append(schedule)
+                if schedule.on_arrival:
+                    self.loaded_on_arrival.setdefault(spec.id, schedule.name)
+
+    def _source_id(self, spec: Spec) -> int | None:
+        source = self.named(spec.definition.source or "")
+        if source is None:
+            return None
+        return source.id
+
     def _resolve(self, name: str, wanted_by: tuple[str, ...]) -> Spec:
+        """Builds a spec, after its inputs. `wanted_by` is the chain of datasets waiting for it, which shows a cycle."""
         table = sql_name(name)
         if table in self._by_table:
             return self._by_table[table]
@@ -128,8 +144,9 @@ class Catalog:
         if table not in self._stored:
             raise Invalid(f"it names '{name}', but there is no such event, dimension or dataset")
         stored = self._stored[table]
-        definition, plan = stored.definition, None
+        definition = stored.definition
         if definition.source is None and definition.schema is not None:
+            plan = None
             columns = columns_of(definition.schema, definition.key)
         else:
             plan, columns = self._plan(definition, (*wanted_by, table))
@@ -146,4 +163,4 @@ class Catalog:
 
 
 class _Unplannable(Invalid):
-    """Names the dataset at fault already, so those derived from it need not add theirs."""
+    """A dataset cannot be planned. The message names it, so the datasets derived from it pass it on unchanged."""

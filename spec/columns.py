@@ -1,4 +1,4 @@
-"""The columns of a spec's table, and how a record's schema gives them."""
+"""The columns of a spec's table, worked out from the JSON Schema of its records."""
 
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -14,7 +14,7 @@ Schema: TypeAlias = Mapping[str, Any]
 
 
 class Type(StrEnum):
-    """The values are Postgres's names."""
+    """A column's type. Each value is the name of the Postgres type."""
 
     INTEGER = "bigint"
     NUMBER = "numeric"
@@ -38,6 +38,8 @@ class Type(StrEnum):
 
 
 class Column(Struct, frozen=True):
+    """One field of a spec, and the column that stores it."""
+
     field: str  # as the spec writes it
     name: str  # as the table has it
     type: Type
@@ -58,63 +60,103 @@ _BY_JSON_TYPES = {
     frozenset({"date-time"}): Type.TIMESTAMP,
 }
 _JSON_TYPE_OF = {bool: "boolean", int: "integer", Decimal: "number", str: "string", type(None): "null"}
+_MAX_UNION_DEPTH = 3  # of `anyOf` or `oneOf` inside one another
 
 
 def columns_of(record: Schema, key: tuple[str, ...] = ()) -> tuple[Column, ...]:
+    """One column for each of the record's properties, in order. The fields of the key are required."""
     fields = record["properties"]
     required = {*record.get("required", ()), *key}
     return tuple(
-        Column(
-            field,
-            name,
-            _BY_JSON_TYPES.get(frozenset(_json_types(schema, record) - {"null"}), Type.JSON),
-            field in required,
-            next(
-                (rule for each in _with_parts(schema, record) if (rule := should_not_null(each)) is not None),
-                None,
-            ),
-        )
+        Column(field, name, _column_type(schema, record), field in required, _first_should_not_null(schema, record))
         for (field, schema), name in zip(fields.items(), column_names(fields), strict=True)
     )
 
 
 def should_not_null(schema: Schema) -> bool | None:
-    """cQube's own keyword, in any letter case."""
-    stated = (value for keyword, value in schema.items() if keyword.lower() == "shouldnotnull")
-    return next((value for value in stated if isinstance(value, bool)), None)
+    """The value of cQube's keyword `shouldnotnull`, in any letter case. None if the schema does not have it."""
+    for keyword, value in schema.items():
+        if keyword.lower() == "shouldnotnull" and isinstance(value, bool):
+            return value
+    return None
+
+
+def as_list(value: Any) -> list[Any]:
+    """The value as a list, for a keyword that takes either one value or a list of them."""
+    if isinstance(value, list | tuple):
+        return list(value)
+    return [value]
+
+
+def value_at(document: object, *path: str) -> object:
+    """The value that a path of keys leads to in nested objects, or None."""
+    for key in path:
+        if not isinstance(document, Mapping):
+            return None
+        document = document.get(key)
+    return document
+
+
+def _first_should_not_null(schema: object, record: Schema) -> bool | None:
+    for part in _with_included_schemas(schema, record):
+        value = should_not_null(part)
+        if value is not None:
+            return value
+    return None
+
+
+def _column_type(schema: object, record: Schema) -> Type:
+    """A field that fits no one scalar type is stored as JSON."""
+    json_types = _json_types(schema, record) - {"null"}
+    return _BY_JSON_TYPES.get(frozenset(json_types), Type.JSON)
 
 
 def _json_types(schema: object, record: Schema, depth: int = 0) -> set[str]:
     """The JSON types that a field can have, with the two date formats counted as types."""
-    parts = list(_with_parts(schema, record))
-    dates = {str(part.get("format")) for part in parts} & {"date", "date-time"}
-    types = next(filter(None, (_stated_types(part, record, depth) for part in parts)), {"any"})
-    return types - {"string"} | dates if dates and "string" in types else types
+    parts = list(_with_included_schemas(schema, record))
+    declared = (_declared_types(part, record, depth) for part in parts)
+    types = next(filter(None, declared), {"any"})
+    date_formats = {str(part.get("format")) for part in parts} & {"date", "date-time"}
+    if date_formats and "string" in types:
+        return (types - {"string"}) | date_formats
+    return types
 
 
-def _stated_types(schema: Schema, record: Schema, depth: int) -> set[str]:
-    if stated := schema.get("type"):
-        return {stated} if isinstance(stated, str) else set(stated)
-    if values := [schema["const"]] if "const" in schema else schema.get("enum"):
-        return {_JSON_TYPE_OF.get(type(value), "any") for value in values}
-    choices = schema.get("anyOf") or schema.get("oneOf") or ()
-    return {each for choice in choices if depth < 3 for each in _json_types(choice, record, depth + 1)}
+def _declared_types(schema: Schema, record: Schema, depth: int) -> set[str]:
+    """The types that one schema allows by `type`, `const`, `enum`, `anyOf` or `oneOf`. Empty if it has none."""
+    if schema.get("type"):
+        return set(as_list(schema["type"]))
+    if "const" in schema:
+        return {_json_type_of(schema["const"])}
+    if schema.get("enum"):
+        return {_json_type_of(value) for value in schema["enum"]}
+    types: set[str] = set()
+    if depth < _MAX_UNION_DEPTH:
+        for branch in schema.get("anyOf") or schema.get("oneOf") or ():
+            types |= _json_types(branch, record, depth + 1)
+    return types
 
 
-def _with_parts(schema: object, record: Schema) -> Iterator[Schema]:
-    """A schema, and all those that it brings in by `allOf` or a local `$ref`."""
-    waiting, seen = [schema], set()
-    while waiting:
-        part = waiting.pop()
+def _json_type_of(value: object) -> str:
+    return _JSON_TYPE_OF.get(type(value), "any")
+
+
+def _with_included_schemas(schema: object, record: Schema) -> Iterator[Schema]:
+    """A schema, and all those that it includes by `allOf` or a local `$ref`."""
+    pending = [schema]
+    seen = set()
+    while pending:
+        part = pending.pop()
         if isinstance(part, Mapping) and id(part) not in seen:
             seen.add(id(part))
             yield part
-            waiting += [*part.get("allOf", ()), _pointed_at(part.get("$ref", ""), record)]
+            pending += part.get("allOf", ())
+            pending.append(_resolve_reference(part.get("$ref", ""), record))
 
 
-def _pointed_at(reference: str, record: Schema) -> object:
-    target: object = record if reference.startswith("#/") else None
-    for step in reference.split("/")[1:]:
-        name = unquote(step).replace("~1", "/").replace("~0", "~")
-        target = target.get(name) if isinstance(target, Mapping) else None
-    return target
+def _resolve_reference(reference: str, record: Schema) -> object:
+    """What a `$ref` such as `#/$defs/code` points at in the record's schema, or None."""
+    if not reference.startswith("#/"):
+        return None
+    steps = reference.split("/")[1:]
+    return value_at(record, *(unquote(step).replace("~1", "/").replace("~0", "~") for step in steps))

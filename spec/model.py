@@ -1,4 +1,4 @@
-"""A spec: what its author defined, whichever spelling they used, and what follows from that."""
+"""A spec: the definition that its author gave, in whichever format, and the columns and plan that follow from it."""
 
 from enum import StrEnum
 from typing import Annotated, Any
@@ -20,7 +20,7 @@ class Kind(StrEnum):
 
 
 class Definition(Struct, frozen=True, omit_defaults=True):
-    """What was stated. This is the form in which a spec is stored."""
+    """What a spec's author gave, in one form for every spec format. This is what the database stores."""
 
     kind: Kind
     name: str
@@ -36,6 +36,8 @@ class Definition(Struct, frozen=True, omit_defaults=True):
 
 
 class Spec(Struct, frozen=True):
+    """The current version of a registered event, dimension or dataset."""
+
     id: int
     version: int
     table: str
@@ -60,11 +62,13 @@ class Spec(Struct, frozen=True):
         if self.definition.key:
             by_field = {column.field: column for column in self.columns}
             return tuple(by_field[field] for field in self.definition.key)
-        return self.columns if self.kind is Kind.DIMENSION else ()
+        if self.kind is Kind.DIMENSION:
+            return self.columns
+        return ()
 
     @property
     def reference(self) -> SpecReference:
-        """As the tracker knows it."""
+        """What the file tracker records about this spec."""
         return SpecReference(self.id, self.version, self.kind, self.name, self.table)
 
     @property

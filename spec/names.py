@@ -1,4 +1,4 @@
-"""How the names that people write become table and column names, and how loosely they match."""
+"""Turning the names that people write into table and column names, and into a loose form for matching headers."""
 
 import re
 import unicodedata
@@ -6,13 +6,14 @@ from collections.abc import Iterable
 
 from cubemill.core.errors import Invalid
 
-_LONGEST = 63
-_OURS = re.compile(r"_(file_id|version|rows?|value|ambiguous|parent|errors|surplus|(count|sum|key)_[0-9]+)")
-_POSTGRES_OWN = {"xmin", "xmax", "cmin", "cmax", "ctid", "tableoid"}
+_MAX_NAME_BYTES = 63  # Postgres's limit
+_MAX_SHOWN_LENGTH = 60
+_RESERVED = re.compile(r"_(file_id|version|rows?|value|ambiguous|parent|errors|surplus|(count|sum|key)_[0-9]+)")
+_SYSTEM_COLUMNS = {"xmin", "xmax", "cmin", "cmax", "ctid", "tableoid"}
 
 
-def _is_word(character: str) -> bool:
-    """Marks count, or the vowels of Indian scripts would be lost."""
+def _is_word_character(character: str) -> bool:
+    """Whether it is a letter, a digit or a combining mark. Indian scripts write their vowels as marks."""
     return unicodedata.category(character)[0] in "LNM"
 
 
@@ -21,21 +22,23 @@ def _lowered(name: str) -> str:
 
 
 def sql_name(name: str) -> str:
-    spaced = "".join(each if each == "_" or _is_word(each) else " " for each in _lowered(name))
+    """The name in lower case, with `_` for each run of spaces and punctuation: `Pass %` gives `pass_pct`."""
+    spaced = "".join(char if char == "_" or _is_word_character(char) else " " for char in _lowered(name))
     return re.sub(" +", "_", spaced)
 
 
 def loose_name(name: str) -> str:
     """What is left of a header without its letter case, spaces and punctuation."""
-    return "".join(filter(_is_word, _lowered(name)))
+    return "".join(filter(_is_word_character, _lowered(name)))
 
 
 def checked_sql_name(name: str, what: str) -> str:
+    """Like `sql_name`, but raises `Invalid` for a name that cannot be used. `what` is its kind, for the message."""
     converted = sql_name(name)
     if not loose_name(name) or not name.isprintable():
         raise Invalid(f"The {what} name {name!r} must have a letter or a digit, and no control characters")
-    if len(converted.encode()) > _LONGEST:
-        raise Invalid(f"The {what} name '{name}' is longer than {_LONGEST} bytes; shorten it")
+    if len(converted.encode()) > _MAX_NAME_BYTES:
+        raise Invalid(f"The {what} name '{name}' is longer than {_MAX_NAME_BYTES} bytes; shorten it")
     return converted
 
 
@@ -44,7 +47,7 @@ def column_names(fields: Iterable[str]) -> list[str]:
     taken: dict[str, str] = {}
     for field in fields:
         name = checked_sql_name(field, "field")
-        if _OURS.fullmatch(name) or name in _POSTGRES_OWN:
+        if _RESERVED.fullmatch(name) or name in _SYSTEM_COLUMNS:
             raise Invalid(f"The column name '{name}' is reserved; rename the field '{field}'")
         if name in taken:
             raise Invalid(f"'{taken[name]}' and '{field}' would both be the column '{name}'; rename one")
@@ -53,7 +56,15 @@ def column_names(fields: Iterable[str]) -> list[str]:
 
 
 def format_list(names: Iterable[str], most: int = 30) -> str:
-    """Names for a message."""
-    shown = [name if len(name) <= 60 else name[:60] + "…" for name in names]
-    more = f" and {len(shown) - most} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]).replace("\0", "\\0") + more
+    """Joins names for a message, shortening long names and long lists."""
+    shown = [_shorten(name) for name in names]
+    text = ", ".join(shown[:most]).replace("\0", "\\0")
+    if len(shown) > most:
+        text += f" and {len(shown) - most} more"
+    return text
+
+
+def _shorten(name: str) -> str:
+    if len(name) > _MAX_SHOWN_LENGTH:
+        return name[:_MAX_SHOWN_LENGTH] + "…"
+    return name

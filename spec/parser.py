@@ -1,4 +1,8 @@
-"""A spec document, in any of the three spellings, read into a `Definition`."""
+"""Parsing a spec document into a `Definition`.
+
+There are three spec formats: Cubemill's own, cQube's of 2023 (a wrapper under `input`), and cQube v5 (`program` and
+`input`).
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -8,7 +12,7 @@ from msgspec import Struct
 
 from cubemill.core.errors import Invalid
 from cubemill.core.settings import Settings
-from cubemill.spec.columns import Schema, columns_of
+from cubemill.spec.columns import Schema, columns_of, value_at
 from cubemill.spec.datasets import cqube, parser
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation
 from cubemill.spec.model import Definition, Kind, Project
@@ -18,17 +22,20 @@ from cubemill.spec.validator import check_schema
 from cubemill.spec.violations import Malformed, Violation, parse_as
 from cubemill.store.jobs.scheduler import Schedule
 
-_KEPT_UNLESS_STATED = ("read", "schedule", "evolve", "projects", "shared")
+_INHERITED_UNLESS_GIVEN = ("read", "schedule", "evolve", "projects", "shared")  # from the earlier version
+_MAX_KEY_FIELDS = 32
 
 
 class Parsed(NamedTuple):
+    """A parsed spec document. The notes tell its author of anything that was ignored."""
+
     definition: Definition
     comment: str | None
     notes: list[str]
 
 
-class _Extras(Struct, frozen=True):
-    """What every spelling may add."""
+class _Options(Struct, frozen=True):
+    """The optional keys that are the same in every spec format."""
 
     key: tuple[str, ...] | str | None = None
     read: dict[str, Any] | None = None
@@ -39,59 +46,62 @@ class _Extras(Struct, frozen=True):
     comment: str | None = None
 
 
-class _Core(NamedTuple):
-    """What the spellings say in different ways."""
+class _Body(NamedTuple):
+    """The part of a document that each spec format writes in its own way."""
 
     schema: object
     source: str | None = None
     derivation: Derivation | CqubeRecipe | None = None
     group_by: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def parse_document(kind: Kind, document: object, settings: Settings, earlier: Definition | None = None) -> Parsed:
-    """With `earlier`, the document is a new version, which keeps what it does not state."""
+    """Parses and validates a spec. With `earlier` it is a new version, which inherits what it does not give."""
     if not isinstance(document, Mapping):
         raise Malformed([Violation((), "type", "must be object")])
-    extras = parse_as(document, _Extras)
-    name = _name(kind, document, earlier)
-    notes: list[str] = []
-    if "input" not in document:
-        core = _in_our_spelling(kind, document, earlier)
-    elif "program" in document and f"{kind}_name" not in document:
-        core = _Core(_with_required_mended(document["input"], notes))
-    else:
-        core = _in_2023_spelling(kind, document)
+    options = parse_as(document, _Options)
+    name = _parse_name(kind, document, earlier)
+    body = _parse_body(kind, document, earlier)
 
-    schema = None if isinstance(core.derivation, Derivation) else _checked(core.schema, settings)
-    key = (extras.key,) if isinstance(extras.key, str) else extras.key
-    if "key" not in document:
-        key = (earlier and earlier.key) or core.group_by
-    stated = Definition(
-        kind,
-        name,
-        dict(schema) if schema else None,
-        _key_fields(key or (), schema) if schema else (),
-        parse_read_options(extras.read or {}, within=("read",)),
-        extras.schedule,
-        extras.evolve,
-        core.source or (earlier.source if earlier else None),
-        core.derivation,
-        tuple(sorted(set(extras.projects))),
-        extras.shared,
+    schema = None
+    key: tuple[str, ...] = ()
+    if not isinstance(body.derivation, Derivation):
+        schema = dict(_validate_schema(body.schema, settings))
+        key = _key_fields(_key_names(document, options, body, earlier), schema)
+    definition = Definition(
+        kind=kind,
+        name=name,
+        schema=schema,
+        key=key,
+        read=parse_read_options(options.read or {}, within=("read",)),
+        schedule=options.schedule,
+        evolve=options.evolve,
+        source=body.source,
+        derivation=body.derivation,
+        projects=tuple(sorted(set(options.projects))),
+        shared=options.shared,
     )
-    kept = {part: getattr(earlier, part) for part in _KEPT_UNLESS_STATED if earlier and part not in document}
-    definition = msgspec.structs.replace(stated, **kept)
-    _check_whole(definition)
-    if extras.schedule is not None:
-        Schedule(name, extras.schedule).check()
-    return Parsed(definition, extras.comment, notes)
+    if earlier:
+        definition = _inherit(definition, earlier, document)
+    _validate_definition(definition)
+    if options.schedule is not None:
+        Schedule(name, options.schedule).check()
+    return Parsed(definition, options.comment, list(body.notes))
 
 
-def _name(kind: Kind, document: Schema, earlier: Definition | None) -> str:
-    field = "program" if "program" in document and f"{kind}_name" not in document else f"{kind}_name"
-    name = document.get(field, earlier and earlier.name)
+def _is_named_by_program(kind: Kind, document: Schema) -> bool:
+    """Whether the spec's name is under `program`, as in cQube v5."""
+    return "program" in document and f"{kind}_name" not in document
+
+
+def _parse_name(kind: Kind, document: Schema, earlier: Definition | None) -> str:
+    field = "program" if _is_named_by_program(kind, document) else f"{kind}_name"
+    if earlier and field not in document:
+        return earlier.name
+    name = document.get(field)
     if name is None:
-        raise Malformed([Violation((), "required", f"must have required property '{field}'", field)])
+        raise _missing_property(field)
     if not isinstance(name, str):
         raise Malformed([Violation((field,), "type", "must be string")])
     if earlier and sql_name(name) != sql_name(earlier.name):
@@ -99,79 +109,124 @@ def _name(kind: Kind, document: Schema, earlier: Definition | None) -> str:
     checked_sql_name(name, kind)
     if "/" in name or name != name.strip():
         raise Invalid(f"The {kind} name '{name}' must have no slash, and no space at either end")
-    return earlier.name if earlier else name
+    if earlier:
+        return earlier.name
+    return name
 
 
-def _in_our_spelling(kind: Kind, document: Schema, earlier: Definition | None) -> _Core:
-    known = [f"{kind}_name", "schema", *_Extras.__struct_fields__]
-    known += parser.KEYS if kind is Kind.DATASET else ()
-    if unknown := [key for key in document if key not in known]:
+def _missing_property(name: str) -> Malformed:
+    return Malformed([Violation((), "required", f"must have required property '{name}'", name)])
+
+
+def _parse_body(kind: Kind, document: Schema, earlier: Definition | None) -> _Body:
+    if "input" not in document:
+        return _parse_cubemill_format(kind, document, earlier)
+    if _is_named_by_program(kind, document):
+        return _parse_v5_format(document["input"])
+    return _parse_2023_format(kind, document)
+
+
+def _parse_cubemill_format(kind: Kind, document: Schema, earlier: Definition | None) -> _Body:
+    known = [f"{kind}_name", "schema", *_Options.__struct_fields__]
+    if kind is Kind.DATASET:
+        known += parser.KEYS
+    unknown = [key for key in document if key not in known]
+    if unknown:
         raise Invalid(f"Unknown key {format_list(unknown)}; {kind} specs take {format_list(known)}")
     if {"from", "measures", "join", "where"} & document.keys():
-        source, derivation = parser.parse_derivation(document, earlier.source if earlier else None)
-        return _Core(None, source, derivation)
+        earlier_source = earlier.source if earlier else None
+        source, derivation = parser.parse_derivation(document, earlier_source)
+        return _Body(None, source, derivation)
     if earlier and earlier.source:
         if {"schema", "group_by"} & document.keys():
             raise Invalid(f"The dataset '{earlier.name}' is derived, so it takes group_by and measures, not a schema")
-        return _Core(earlier.schema, earlier.source, earlier.derivation)
+        return _Body(earlier.schema, earlier.source, earlier.derivation)
     if "schema" not in document:
-        raise Malformed([Violation((), "required", "must have required property 'schema'", "schema")])
+        raise _missing_property("schema")
     group_by = parse_as(document.get("group_by", []), tuple[str, ...], within=("group_by",))
-    return _Core(document["schema"], group_by=group_by)
+    return _Body(document["schema"], group_by=group_by)
 
 
-def _in_2023_spelling(kind: Kind, document: Schema) -> _Core:
-    """The wrapper around the record's schema only looks like JSON Schema, so it is walked, not checked."""
+def _parse_2023_format(kind: Kind, document: Schema) -> _Body:
+    """The wrapper around the record's schema only looks like JSON Schema, so it is walked but not validated."""
     if str(document.get("ingestion_type", kind)).lower() != kind:
         raise Invalid(f"ingestion_type must be '{kind}' on this route")
     path = ["input", "properties", kind, "items"]
-    if kind is Kind.DATASET and cqube.at(document, *path) is None:
+    if kind is Kind.DATASET and value_at(document, *path) is None:
         path = ["input", "properties", kind, "properties", "items", "items"]
-    schema = cqube.at(document, *path)
+    schema = value_at(document, *path)
     if schema is None:
         raise Invalid(f"The record's schema must be at {'.'.join(path)}")
     if kind is not Kind.DATASET:
-        return _Core(schema)
+        return _Body(schema)
     group_by, recipe = cqube.parse_recipe(document["input"]["properties"])
-    return _Core(schema, derivation=recipe, group_by=group_by)
+    return _Body(schema, derivation=recipe, group_by=group_by)
 
 
-def _with_required_mended(schema: object, notes: list[str]) -> object:
-    """Published v5 specs misspell required names, so each is matched as a header would be, or dropped."""
-    fields, required = cqube.at(schema, "properties"), cqube.at(schema, "required")
+def _parse_v5_format(schema: object) -> _Body:
+    """Published v5 specs misspell names in `required`, so each is matched as a header would be, or dropped."""
+    fields = value_at(schema, "properties")
+    required = value_at(schema, "required")
     if not (isinstance(schema, Mapping) and isinstance(fields, Mapping) and isinstance(required, list)):
-        return schema
+        return _Body(schema)
     by_loose_name = {loose_name(field): field for field in fields}
-    matched = {name: name if name in fields else by_loose_name.get(loose_name(name)) for name in map(str, required)}
-    notes += [f"The required name '{name}' is no field, and is ignored." for name in matched if not matched[name]]
-    return {**schema, "required": list(dict.fromkeys(filter(None, matched.values())))}
+    matched = []
+    notes = []
+    for name in dict.fromkeys(map(str, required)):
+        field = name if name in fields else by_loose_name.get(loose_name(name))
+        if not field:
+            notes.append(f"The required name '{name}' is no field, and is ignored.")
+        elif field not in matched:
+            matched.append(field)
+    return _Body({**schema, "required": matched}, notes=tuple(notes))
 
 
-def _checked(stated: object, settings: Settings) -> Schema:
-    fields = cqube.at(stated, "properties")
+def _validate_schema(given: object, settings: Settings) -> Schema:
+    fields = value_at(given, "properties")
     if isinstance(fields, Mapping) and len(fields) > settings.max_columns:
         raise Invalid(settings.limit_message("max_columns", f"A spec with {len(fields):,} fields"))
-    schema = check_schema(stated)
+    schema = check_schema(given)
     if any(name not in schema["properties"] for name in schema.get("required", ())):
         raise Invalid("One/more invalid required fields")
     return schema
 
 
+def _key_names(document: Schema, options: _Options, body: _Body, earlier: Definition | None) -> tuple[str, ...]:
+    """The document's `key`; failing that the earlier version's, or else the dataset's `group_by`."""
+    if isinstance(options.key, str):
+        return (options.key,)
+    if "key" in document:
+        return options.key or ()
+    if earlier and earlier.key:
+        return earlier.key
+    return body.group_by
+
+
 def _key_fields(key: tuple[str, ...], schema: Schema) -> tuple[str, ...]:
+    """The fields that the key names, each written as in the schema."""
     by_column = {sql_name(field): field for field in schema["properties"]}
-    if unknown := [name for name in key if sql_name(name) not in by_column]:
+    unknown = [name for name in key if sql_name(name) not in by_column]
+    if unknown:
         raise Invalid(f"The key names {format_list(unknown)}, but the fields are {format_list(by_column.values())}")
-    if len(key) > 32:
-        raise Invalid("A key can have at most 32 fields")
+    if len(key) > _MAX_KEY_FIELDS:
+        raise Invalid(f"A key can have at most {_MAX_KEY_FIELDS} fields")
     return tuple(dict.fromkeys(by_column[sql_name(name)] for name in key))
 
 
-def _check_whole(definition: Definition) -> None:
+def _inherit(definition: Definition, earlier: Definition, document: Schema) -> Definition:
+    """Fills in, from the earlier version, what the new document does not give."""
+    inherited = {name: getattr(earlier, name) for name in _INHERITED_UNLESS_GIVEN if name not in document}
+    return msgspec.structs.replace(definition, source=definition.source or earlier.source, **inherited)
+
+
+def _validate_definition(definition: Definition) -> None:
+    """Checks that the parts of a definition, given or inherited, fit together."""
     if definition.shared and definition.source is None:
         raise Invalid("Only a derived dataset can be shared; to let others see this spec, add their projects")
     if definition.schema is None:
         return
     columns = {column.name for column in columns_of(definition.schema)}
-    mapped = filter(None, (definition.read.columns or {}).values())
-    if unknown := [field for field in mapped if sql_name(field) not in columns]:
+    mapped = (definition.read.columns or {}).values()
+    unknown = [field for field in mapped if field and sql_name(field) not in columns]
+    if unknown:
         raise Invalid(f"read.columns maps a header to {format_list(unknown)}, which is no field of the spec")

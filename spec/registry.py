@@ -1,4 +1,4 @@
-"""Specs and pipelines in the database. Writers hold the `SPECS` lock."""
+"""Reading and writing specs and pipelines in the database. Callers that write must hold the `SPECS` lock."""
 
 from datetime import datetime
 from typing import Any
@@ -17,6 +17,8 @@ SQL = named_queries(__file__)
 
 
 class Version(Struct, frozen=True):
+    """One version of a spec, with the document as its author sent it."""
+
     version: int
     document: Any
     comment: str | None
@@ -52,7 +54,7 @@ async def save(connection: Connection, definition: Definition, document: object,
 
 
 async def amend(connection: Connection, spec: Spec, definition: Definition) -> None:
-    """Changes what is stored without making a version."""
+    """Changes a spec's stored definition without making a new version."""
     await connection.execute(SQL["amend"], spec.id, definition)
 
 

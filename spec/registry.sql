@@ -1,4 +1,5 @@
 -- name: revision
+-- Triggers give this a new value whenever a spec, pipeline or schedule changes.
 SELECT id FROM cubemill.edition
 
 -- name: contents

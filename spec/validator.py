@@ -1,12 +1,13 @@
-"""A record's schema, made ready to judge by: cQube's keyword spelt out, and what the columns can hold added.
+"""Validating records and single values against a spec's JSON Schema.
 
-Everything is said in JSON Schema, so that the schema library is the only judge.
+The schema is extended first: cQube's keyword `shouldnotnull` is expanded into standard keywords, and built-in rules are
+added for what the Postgres columns can store. So the schema library is the only validator.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 from urllib.parse import quote
 
 import jsonschema
@@ -14,43 +15,36 @@ import jsonschema_rs
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json, encode_json
-from cubemill.spec.columns import Column, Schema, Type, should_not_null
+from cubemill.spec.columns import Column, Schema, Type, as_list, should_not_null
 from cubemill.spec.model import Spec
-from cubemill.spec.violations import Violation, violation_of
+from cubemill.spec.violations import Violation, escape_pointer, violation_of
 
 _DRAFT = "https://json-schema.org/draft/2019-09/schema"
-_RECORD, _RULES = "https://cubemill.invalid/record", "https://cubemill.invalid/rules"
-_LONGEST_KEY = 600  # characters: an index entry holds 2,700 bytes
-_PAST_STORABLE = 10**1000
+_RECORD_URI = "https://cubemill.invalid/record"
+_RULES_URI = "https://cubemill.invalid/rules"
+_MAX_KEY_LENGTH = 600  # characters: an index entry holds 2,700 bytes
+_MAX_DIGITS = 1000
+_INTEGER_LIMIT = 10**_MAX_DIGITS
 
-_ONE_SUBSCHEMA = {
-    *("items", "additionalItems", "unevaluatedItems", "contains", "not", "if", "then", "else"),
-    *(
-        "additionalProperties",
-        "unevaluatedProperties",
-        "propertyNames",
-        "allOf",
-        "anyOf",
-        "oneOf",
-        "prefixItems",
-    ),
+# Keywords whose value is a schema, or a list of schemas.
+_SUBSCHEMA_KEYWORDS = {
+    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
+    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
+    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
 }
-_NAMED_SUBSCHEMAS = {
-    "properties",
-    "patternProperties",
-    "dependentSchemas",
-    "dependencies",
-    "$defs",
-    "definitions",
-}
-_CAN_REFUSE_NULL = {"const", "$ref", "allOf", "anyOf", "oneOf", "not", "if"}
-_ABOUT_ANY_FIELD = {
+# Keywords whose value maps names to schemas.
+_SCHEMA_MAP_KEYWORDS = {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
+# Keywords that can reject null even where `type` allows it.
+_NULL_REJECTING_KEYWORDS = {"const", "$ref", "allOf", "anyOf", "oneOf", "not", "if"}
+# Keywords that can concern a field without naming it.
+_ANY_FIELD_KEYWORDS = {
     *("$ref", "$recursiveRef", "$dynamicRef"),
     *("patternProperties", "additionalProperties", "unevaluatedProperties"),
 }
-_SPANNING = {
-    *_CAN_REFUSE_NULL,
-    *_ABOUT_ANY_FIELD,
+# Keywords that, at the top of a record's schema, cannot be validated one column at a time.
+_CROSS_FIELD_KEYWORDS = {
+    *_NULL_REJECTING_KEYWORDS,
+    *_ANY_FIELD_KEYWORDS,
     *("enum", "dependencies", "dependentRequired", "dependentSchemas"),
     *("minProperties", "maxProperties", "propertyNames"),
 }
@@ -58,87 +52,92 @@ _SPANNING = {
 NOT_NULL = Violation((), "shouldnotnull", 'must pass "shouldnotnull" keyword validation')
 
 
-def _rule(name: str) -> Schema:
-    return {"$ref": f"{_RULES}#/$defs/{name}"}
+class _Rule(NamedTuple):
+    """A built-in rule, and the message for a value that breaks it."""
+
+    schema: Schema
+    message: str
 
 
-def _own_rules(longest_cell: int, longest_key: int) -> dict[str, tuple[Schema, str]]:
-    """Each rule's schema, and what to say when it fails."""
+def _rule_reference(name: str) -> Schema:
+    return {"$ref": f"{_RULES_URI}#/$defs/{name}"}
+
+
+def _built_in_rules(max_cell_bytes: int, max_key_length: int) -> dict[str, _Rule]:
+    """The rules that Cubemill adds to a spec's schema, by name. Each column type has a rule of its own name."""
     digits = {"storableNumber": True}
     no_nul = {"pattern": "^[^\\x00]*$"}
-    nested = {"items": _rule("jsonb"), "additionalProperties": _rule("jsonb"), "propertyNames": no_nul}
+    json_value = _rule_reference(Type.JSON)
+    nested = {"items": json_value, "additionalProperties": json_value, "propertyNames": no_nul}
     text = {"type": ["string", "null"]}
     year = "0{0,3}[1-9]"
-    moment = f"^{year}" + r".*[Tt]..:..:[0-5].(\.[0-9]{1,6}0{0,20})?([Zz]|[+-](0.|1[0-5]):..)$"
+    timestamp = f"^{year}" + r".*[Tt]..:..:[0-5].(\.[0-9]{1,6}0{0,20})?([Zz]|[+-](0.|1[0-5]):..)$"
+    too_long = f"must NOT be longer than {max_cell_bytes:,} bytes (CUBEMILL_MAX_CELL_BYTES)"
     return {
-        "shouldnotnull": (
-            {"not": {"type": "null"}, "pattern": "\\S", "minItems": 1, "minProperties": 1},
-            NOT_NULL.message,
+        "shouldnotnull": _Rule(
+            {"not": {"type": "null"}, "pattern": "\\S", "minItems": 1, "minProperties": 1}, NOT_NULL.message
         ),
-        "key": ({"not": {"type": "null"}}, "must have a value, as it is part of the key"),
-        "keyLength": (
-            {"maxLength": longest_key},
-            f"must NOT have more than {longest_key} characters in a key",
+        "key": _Rule({"not": {"type": "null"}}, "must have a value, as it is part of the key"),
+        "keyLength": _Rule(
+            {"maxLength": max_key_length}, f"must NOT have more than {max_key_length} characters in a key"
         ),
-        "cell": (  # counting bytes is slow, and short text cannot have too many
-            {"anyOf": [{"maxLength": longest_cell // 4}, {"mostTextBytes": longest_cell}]},
-            f"must NOT be longer than {longest_cell:,} bytes (CUBEMILL_MAX_CELL_BYTES)",
+        # Counting bytes is slow, and short text cannot have too many.
+        "cell": _Rule({"anyOf": [{"maxLength": max_cell_bytes // 4}, {"mostTextBytes": max_cell_bytes}]}, too_long),
+        "jsonCell": _Rule({"mostBytes": max_cell_bytes}, too_long),
+        # jsonb takes up to eight times the space of its text.
+        "jsonKeyLength": _Rule(
+            {"mostBytes": max_key_length // 2}, f"must NOT be longer than {max_key_length // 2} bytes of JSON in a key"
         ),
-        "jsonCell": (
-            {"mostBytes": longest_cell},
-            f"must NOT be longer than {longest_cell:,} bytes (CUBEMILL_MAX_CELL_BYTES)",
-        ),
-        "jsonKeyLength": (  # jsonb takes up to eight times the room of its text
-            {"mostBytes": longest_key // 2},
-            f"must NOT be longer than {longest_key // 2} bytes of JSON in a key",
-        ),
-        Type.INTEGER: (
+        Type.INTEGER: _Rule(
             {"type": ["integer", "null"], "minimum": -(2**63), "maximum": 2**63 - 1},
             "must be an integer that fits in 64 bits",
         ),
-        Type.NUMBER: (
+        Type.NUMBER: _Rule(
             {"type": ["number", "null"], **digits},
             "must be a number with at most 1,000 digits on either side of the point",
         ),
-        Type.BOOLEAN: ({"type": ["boolean", "null"]}, "must be boolean"),
-        Type.TEXT: ({**text, **no_nul}, "must be text with no NUL character"),
-        Type.DATE: (
-            {**text, "format": "date", "pattern": f"^{year}"},
-            "must be a date in the year 1 or later",
-        ),
-        Type.TIMESTAMP: (
-            {**text, "format": "date-time", "pattern": moment},
+        Type.BOOLEAN: _Rule({"type": ["boolean", "null"]}, "must be boolean"),
+        Type.TEXT: _Rule({**text, **no_nul}, "must be text with no NUL character"),
+        Type.DATE: _Rule({**text, "format": "date", "pattern": f"^{year}"}, "must be a date in the year 1 or later"),
+        Type.TIMESTAMP: _Rule(
+            {**text, "format": "date-time", "pattern": timestamp},
             "must be a time that Postgres can hold: to the microsecond, with no leap second, within 16 hours of UTC",
         ),
-        Type.JSON: (
-            {**no_nul, **digits, **nested},
-            "must NOT contain a NUL character or a number of over 1,000 digits",
+        Type.JSON: _Rule(
+            {**no_nul, **digits, **nested}, "must NOT contain a NUL character or a number of over 1,000 digits"
         ),
     }
 
 
 class _StorableNumber:
+    """The custom keyword `storableNumber`: a number may have only so many digits."""
+
     def __init__(self, *_: object) -> None: ...
 
     def validate(self, instance: object) -> None:
-        if isinstance(instance, Decimal) and not (-1000 < instance.adjusted() < 1000 and len(str(instance)) < 2000):
-            raise ValueError("too many digits")
-        if isinstance(instance, int) and not -_PAST_STORABLE < instance < _PAST_STORABLE:
+        if isinstance(instance, Decimal):
+            if abs(instance.adjusted()) >= _MAX_DIGITS or len(str(instance)) >= 2 * _MAX_DIGITS:
+                raise ValueError("too many digits")
+        elif isinstance(instance, int) and abs(instance) >= _INTEGER_LIMIT:
             raise ValueError("too many digits")
 
 
-class _MostBytes:
-    def __init__(self, _schema: object, most: int, _path: object) -> None:
-        self._most = most
+class _MaxJsonBytes:
+    """The custom keyword `mostBytes`: a limit on the size of a value as JSON."""
+
+    def __init__(self, _schema: object, limit: int, _path: object) -> None:
+        self._limit = limit
 
     def validate(self, instance: object) -> None:
-        if len(encode_json(instance)) > self._most:
+        if len(encode_json(instance)) > self._limit:
             raise ValueError("too long")
 
 
-class _MostTextBytes(_MostBytes):
+class _MaxTextBytes(_MaxJsonBytes):
+    """The custom keyword `mostTextBytes`: a limit on the size of text as UTF-8."""
+
     def validate(self, instance: object) -> None:
-        if len(str(instance).encode()) > self._most:
+        if len(str(instance).encode()) > self._limit:
             raise ValueError("too long")
 
 
@@ -148,75 +147,107 @@ def _never_fetch(uri: str) -> NoReturn:
 
 
 class RecordValidator:
-    """Validators for lists of whole records, and for lists of one field's values."""
+    """Validates lists of whole records, or lists of one field's values, against one spec."""
 
     def __init__(self, record: Schema, columns: Sequence[Column], key: Sequence[str], longest_cell: int) -> None:
-        self._key, self._record = key, record
-        self._own = _own_rules(int(longest_cell), _LONGEST_KEY // max(len(key), 1))
-        own = {"$schema": _DRAFT, "$defs": {str(name): schema for name, (schema, _) in self._own.items()}}
-        spelt_out = {"$schema": _DRAFT, **_spell_out(record)}
-        self._registry = jsonschema_rs.Registry([(_RECORD, spelt_out), (_RULES, own)], retriever=_never_fetch)
-        storable = {column.field: self._storable(column) for column in columns}
-        self._records = self._each({"$ref": _RECORD}, {"type": "object", "properties": storable, "required": list(key)})
-        self._values: dict[tuple[str, bool], jsonschema_rs.Validator] = {}
+        self._key = key
+        self._record = record
+        self._rules = _built_in_rules(int(longest_cell), _MAX_KEY_LENGTH // max(len(key), 1))
+        rules_schema = {"$schema": _DRAFT, "$defs": {str(name): rule.schema for name, rule in self._rules.items()}}
+        record_schema = {"$schema": _DRAFT, **_expand_should_not_null(record)}
+        self._registry = jsonschema_rs.Registry(
+            [(_RECORD_URI, record_schema), (_RULES_URI, rules_schema)], retriever=_never_fetch
+        )
+        storable = {column.field: self._storage_schema(column) for column in columns}
+        self._record_validator = self._list_validator(
+            {"$ref": _RECORD_URI}, {"type": "object", "properties": storable, "required": list(key)}
+        )
+        self._value_validators: dict[tuple[str, bool], jsonschema_rs.Validator] = {}
 
     def validate_records(self, records: list[Any]) -> list[Violation]:
-        """Each path starts with the record's index."""
-        return self._faults(self._records, records)
+        """The violations in these records. Each violation's path starts with the record's index."""
+        return self._violations(self._record_validator, records)
 
     def validate_values(self, column: Column, values: list[Any]) -> list[Violation]:
-        """Each path starts with the value's index."""
+        """The violations in these values of one field. Each violation's path starts with the value's index."""
+        # Every float can be stored, and the rule that would say so is slow because it runs in Python.
         are_floats = column.type is Type.NUMBER and column.field not in self._key and set(map(type, values)) == {float}
-        if (column.field, are_floats) not in self._values:
-            step = quote(column.field.replace("~", "~0").replace("/", "~1"), safe="")
-            storable = {} if are_floats else self._storable(column)  # any float is, and that test runs in Python
-            self._values[column.field, are_floats] = self._each({"$ref": f"{_RECORD}#/properties/{step}"}, storable)
-        return self._faults(self._values[column.field, are_floats], values)
+        cache_key = (column.field, are_floats)
+        if cache_key not in self._value_validators:
+            self._value_validators[cache_key] = self._value_validator(column, check_storage=not are_floats)
+        return self._violations(self._value_validators[cache_key], values)
 
     def cross_field_inputs(self, fields: Collection[str]) -> set[str] | None:
-        """Of a file's fields, those whose values matter to rules on whole records. None if there is no such rule."""
-        keywords = self._record.keys() & _SPANNING
-        if self._record["properties"].keys() >= set(fields):
+        """Which of a file's fields the schema's cross-field rules read. None if it has no such rule."""
+        keywords = self._record.keys() & _CROSS_FIELD_KEYWORDS
+        has_undeclared_fields = not self._record["properties"].keys() >= set(fields)
+        if not has_undeclared_fields:
             keywords -= {"additionalProperties", "unevaluatedProperties"}
         if not keywords:
             return None
-        words = set(_words({keyword: self._record[keyword] for keyword in keywords}))
-        return set(fields) if words & _ABOUT_ANY_FIELD else words & set(fields)
+        mentioned = set(_all_keys({keyword: self._record[keyword] for keyword in keywords}))
+        if mentioned & _ANY_FIELD_KEYWORDS:
+            return set(fields)
+        return mentioned & set(fields)
 
-    def _storable(self, column: Column) -> Schema:
-        is_json = column.type is Type.JSON
-        names = [str(column.type), *(["jsonCell"] if is_json else ["cell"] if column.type is Type.TEXT else [])]
-        names += ["key", "jsonKeyLength" if is_json else "keyLength"] if column.field in self._key else []
-        return {"allOf": [_rule(name) for name in names]}
+    def _storage_schema(self, column: Column) -> Schema:
+        """The built-in rules that a value must pass to be stored in this column."""
+        names = [str(column.type)]
+        if column.type is Type.JSON:
+            names.append("jsonCell")
+        elif column.type is Type.TEXT:
+            names.append("cell")
+        if column.field in self._key:
+            names.append("key")
+            names.append("jsonKeyLength" if column.type is Type.JSON else "keyLength")
+        return {"allOf": [_rule_reference(name) for name in names]}
 
-    def _each(self, *schemas: Schema) -> jsonschema_rs.Validator:
+    def _value_validator(self, column: Column, *, check_storage: bool) -> jsonschema_rs.Validator:
+        step = quote(escape_pointer(column.field), safe="")
+        schemas: list[Schema] = [{"$ref": f"{_RECORD_URI}#/properties/{step}"}]
+        if check_storage:
+            schemas.append(self._storage_schema(column))
+        return self._list_validator(*schemas)
+
+    def _list_validator(self, *schemas: Schema) -> jsonschema_rs.Validator:
+        """A validator for a list whose every item must pass all these schemas."""
         return jsonschema_rs.validator_for(
             {"$schema": _DRAFT, "items": {"allOf": list(schemas)}},
             registry=self._registry,
             validate_formats=True,
-            keywords={"storableNumber": _StorableNumber, "mostBytes": _MostBytes, "mostTextBytes": _MostTextBytes},
+            keywords={"storableNumber": _StorableNumber, "mostBytes": _MaxJsonBytes, "mostTextBytes": _MaxTextBytes},
             offline=True,
         )
 
-    def _faults(self, validator: jsonschema_rs.Validator, instances: list[Any]) -> list[Violation]:
+    def _violations(self, validator: jsonschema_rs.Validator, instances: list[Any]) -> list[Violation]:
         if validator.is_valid(instances):
             return []
-        faults: dict[Violation, None] = {}
-        faulty = set()
+        violations = []
+        invalid_paths = set()
         for error in validator.iter_errors(instances):
-            fault = violation_of(error)
-            if (place := error.absolute_keyword_location or "").startswith(_RULES):
-                rule = place.partition("/$defs/")[2].partition("/")[0]
-                if rule != "shouldnotnull" and fault.path in faulty:
-                    continue  # the schema's own complaint about this value says enough
-                fault = Violation(fault.path, rule if rule == "shouldnotnull" else "storable", self._own[rule][1])
-            faults[fault] = None
-            faulty.add(fault.path)
-        return list(faults)
+            violation = violation_of(error)
+            rule = _built_in_rule_name(error)
+            if rule == "shouldnotnull":
+                violation = Violation(violation.path, NOT_NULL.keyword, NOT_NULL.message)
+            elif rule is not None:
+                if violation.path in invalid_paths:
+                    continue  # the value has a violation already, which says enough
+                violation = Violation(violation.path, "storable", self._rules[rule].message)
+            violations.append(violation)
+            invalid_paths.add(violation.path)
+        return list(dict.fromkeys(violations))
+
+
+def _built_in_rule_name(error: jsonschema_rs.ValidationError) -> str | None:
+    """The built-in rule that an error comes from, or None if it comes from the spec's own schema."""
+    location = error.absolute_keyword_location or ""
+    if not location.startswith(_RULES_URI):
+        return None
+    return location.partition("/$defs/")[2].partition("/")[0]
 
 
 def validator_of(spec: Spec, longest_cell: int) -> RecordValidator:
-    """Compiled once for each version."""
+    """The spec's validator, which is compiled once for each version."""
     definition = spec.definition
     return _compiled(encode_json(definition.schema), spec.columns, definition.key, longest_cell)
 
@@ -227,60 +258,77 @@ def _compiled(schema: bytes, columns: tuple[Column, ...], key: tuple[str, ...], 
 
 
 def check_schema(record: object) -> Schema:
-    """`record`, if it is a JSON Schema that declares fields and can be compiled without fetching anything."""
+    """Returns `record` if it is a JSON Schema that declares fields and compiles without fetching anything."""
     if not isinstance(record, Mapping) or not isinstance(record.get("properties"), Mapping) or not record["properties"]:
         raise Invalid('The record\'s schema must be an object with at least one field under "properties"')
-    draft = record.get("$schema", _DRAFT)
-    checker = isinstance(draft, str) and jsonschema.validators.validator_for({"$schema": draft}, default=None)  # type: ignore[arg-type]
-    if not checker or checker is jsonschema.Draft3Validator:
-        raise Invalid(f"$schema {draft!r} is not a JSON Schema draft from 4 to 2020-12")
-    if error := jsonschema.exceptions.best_match(checker(checker.META_SCHEMA).iter_errors(dict(record))):
-        place = "".join(f"/{step}" for step in error.absolute_path)
-        raise Invalid(f"The record's schema is not valid JSON Schema at {place or '/'}: {error.message[:300]}")
+    _check_against_metaschema(record)
     if "object" not in record.get("type", "object"):
         raise Invalid('The record\'s schema must have "type": "object"')
     try:
         RecordValidator(record, (), (), longest_cell=1)
     except (ValueError, jsonschema_rs.ReferencingError) as error:
-        cause = str(error).partition("\n")[0].replace(_RECORD, "")
+        cause = str(error).partition("\n")[0].replace(_RECORD_URI, "")
         raise Invalid(f"The record's schema cannot be used: {cause[:300]}. A $ref must point within it") from None
     return record
 
 
-def _words(schema: object) -> Iterator[str]:
+def _check_against_metaschema(record: Schema) -> None:
+    draft = record.get("$schema", _DRAFT)
+    draft_class = None
+    if isinstance(draft, str):
+        draft_class = jsonschema.validators.validator_for({"$schema": draft}, default=None)  # type: ignore[arg-type]
+    if draft_class is None or draft_class is jsonschema.Draft3Validator:
+        raise Invalid(f"$schema {draft!r} is not a JSON Schema draft from 4 to 2020-12")
+    error = jsonschema.exceptions.best_match(draft_class(draft_class.META_SCHEMA).iter_errors(dict(record)))
+    if error:
+        location = "".join(f"/{step}" for step in error.absolute_path)
+        raise Invalid(f"The record's schema is not valid JSON Schema at {location or '/'}: {error.message[:300]}")
+
+
+def _all_keys(schema: object) -> Iterator[str]:
     """Every keyword and property name in a schema, at any depth."""
     if isinstance(schema, Mapping):
-        yield from schema
-    for inner in schema.values() if isinstance(schema, Mapping) else schema if isinstance(schema, list) else ():
-        yield from _words(inner)
+        for key, value in schema.items():
+            yield key
+            yield from _all_keys(value)
+    elif isinstance(schema, list):
+        for item in schema:
+            yield from _all_keys(item)
 
 
-def _spell_out(schema: Any) -> Any:
-    """The schema with each `shouldnotnull` said in standard keywords."""
+def _expand_should_not_null(schema: Any) -> Any:
+    """A copy of the schema in which each `shouldnotnull` is expressed in standard keywords."""
     if isinstance(schema, list):
-        return [_spell_out(each) for each in schema]
+        return [_expand_should_not_null(item) for item in schema]
     if not isinstance(schema, Mapping):
         return schema
     result = dict(schema)
-    for keyword in _ONE_SUBSCHEMA & result.keys():
-        result[keyword] = _spell_out(result[keyword])
-    for keyword in _NAMED_SUBSCHEMAS & result.keys():
+    for keyword in _SUBSCHEMA_KEYWORDS & result.keys():
+        result[keyword] = _expand_should_not_null(result[keyword])
+    for keyword in _SCHEMA_MAP_KEYWORDS & result.keys():
         if isinstance(result[keyword], Mapping):
-            result[keyword] = {name: _spell_out(each) for name, each in result[keyword].items()}
+            result[keyword] = {name: _expand_should_not_null(inner) for name, inner in result[keyword].items()}
     match should_not_null(schema):
         case True:
-            moved = [{"$ref": result.pop("$ref")}] if "$ref" in result else []  # old drafts ignore its siblings
-            result["allOf"] = [*result.get("allOf", ()), *moved, _rule("shouldnotnull")]
+            return _forbid_null(result)
         case False:
-            return _allowing_null(result)
+            return _allow_null(result)
     return result
 
 
-def _allowing_null(schema: dict[str, Any]) -> Schema:
-    if _CAN_REFUSE_NULL & schema.keys():
+def _forbid_null(schema: dict[str, Any]) -> Schema:
+    all_of = list(schema.get("allOf", ()))
+    if "$ref" in schema:  # old drafts ignore the keywords beside a `$ref`, so it moves into `allOf`
+        all_of.append({"$ref": schema.pop("$ref")})
+    schema["allOf"] = [*all_of, _rule_reference("shouldnotnull")]
+    return schema
+
+
+def _allow_null(schema: dict[str, Any]) -> Schema:
+    if _NULL_REJECTING_KEYWORDS & schema.keys():
         return {"anyOf": [{"type": "null"}, schema]}
-    if stated := schema.get("type"):
-        schema["type"] = list(dict.fromkeys([*([stated] if isinstance(stated, str) else stated), "null"]))
+    if schema.get("type"):
+        schema["type"] = list(dict.fromkeys([*as_list(schema["type"]), "null"]))
     if "enum" in schema and None not in schema["enum"]:
         schema["enum"] = [*schema["enum"], None]
     return schema

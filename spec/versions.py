@@ -7,6 +7,7 @@ from cubemill.spec.columns import Column, Type
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
 
+# The types that a column of each type may change to.
 _WIDER = {
     Type.INTEGER: {Type.NUMBER, Type.TEXT},
     Type.NUMBER: {Type.TEXT},
@@ -16,13 +17,16 @@ _WIDER = {
 
 
 class Alteration(Struct, frozen=True):
+    """How the columns of a table change from one version to the next."""
+
     added: tuple[Column, ...]
     retyped: tuple[Column, ...]
     dropped: tuple[Column, ...]
 
 
 def alteration(before: tuple[Column, ...], after: tuple[Column, ...]) -> Alteration:
-    old, new = {column.name: column for column in before}, {column.name for column in after}
+    old = {column.name: column for column in before}
+    new = {column.name for column in after}
     return Alteration(
         added=tuple(column for column in after if column.name not in old),
         retyped=tuple(column for column in after if column.name in old and old[column.name].type is not column.type),
@@ -32,11 +36,9 @@ def alteration(before: tuple[Column, ...], after: tuple[Column, ...]) -> Alterat
 
 def check_keeps_data(before: Spec, after: Spec) -> None:
     """Refuses a version under which the rows that were sent would be lost or mean something else."""
-    keys = [
-        {column.name for column in spec.unique_columns} if spec.definition.key else set() for spec in (before, after)
-    ]
-    if keys[0] != keys[1]:
-        old_key, new_key = (format_list(spec.definition.key) or "none" for spec in (before, after))
+    if _key_columns(before) != _key_columns(after):
+        old_key = format_list(before.definition.key) or "none"
+        new_key = format_list(after.definition.key) or "none"
         raise Conflict(
             f"The key cannot change from {old_key} to {new_key}: it decides which stored rows count. "
             "Register a new spec for it"
@@ -62,12 +64,23 @@ def check_keeps_data(before: Spec, after: Spec) -> None:
 
 
 def check_keeps_meaning(revised: Spec, before: Spec, after: Spec) -> None:
-    """Refuses a new field that would hide, from a dataset, the column of that name which a join brings it."""
-    if before.plan and after.plan:
-        brought = {column.name: each.dimension for each in before.plan.lookups for column in each.dimension.columns}
-        for column in revised.columns:
-            if (dimension := brought.get(column.name)) and after.plan.input_of(column.name).id != dimension.id:
-                raise Conflict(
-                    f"The {before} takes '{column.name}' from the dimension '{dimension.table}'. A new field of that "
-                    "name would take its place, blank in every stored row; give the field another name"
-                )
+    """Refuses a new field of `revised` that would shadow a column which a dataset takes from a joined dimension.
+
+    `before` and `after` are that dataset, as planned without and with the new version.
+    """
+    if not before.plan or not after.plan:
+        return
+    joined = {column.name: lookup.dimension for lookup in before.plan.lookups for column in lookup.dimension.columns}
+    for column in revised.columns:
+        dimension = joined.get(column.name)
+        if dimension and after.plan.input_of(column.name).id != dimension.id:
+            raise Conflict(
+                f"The {before} takes '{column.name}' from the dimension '{dimension.table}'. A new field of that "
+                "name would take its place, blank in every stored row; give the field another name"
+            )
+
+
+def _key_columns(spec: Spec) -> set[str]:
+    if not spec.definition.key:
+        return set()
+    return {column.name for column in spec.unique_columns}

@@ -1,4 +1,7 @@
-"""What a schema found wrong, in ajv's words, which cQube's clients match on."""
+"""Schema violations, and parsing a request body into a typed value.
+
+The messages are those of ajv, the validator in cQube, because cQube's clients match on them.
+"""
 
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
@@ -12,7 +15,8 @@ from cubemill.core.errors import Invalid
 
 T = TypeVar("T")
 
-_WORDS = {
+_MAX_REPORTED = 100
+_MESSAGES = {
     "required": "must have required property '{}'",
     "minimum": "must be >= {}",
     "maximum": "must be <= {}",
@@ -44,85 +48,102 @@ _WORDS = {
 
 
 class Violation(Struct, frozen=True):
+    """One way in which a value breaks a schema."""
+
     path: tuple[str | int, ...]
     keyword: str
     message: str
     subject: str | None = None  # the property that is missing or unwanted
 
     def message_at(self, depth: int) -> str:
-        """The message, with the place of the fault if that lies below the first `depth` steps."""
-        place = "".join(f"/{step}" for step in self.path[depth:])
-        return f"{place} {self.message}" if place else self.message
+        """The message, led by whatever part of the path lies below its first `depth` steps."""
+        location = "".join(f"/{step}" for step in self.path[depth:])
+        if location:
+            return f"{location} {self.message}"
+        return self.message
 
     def reply(self, *prefix: str) -> dict[str, Any]:
-        steps = (str(step).replace("~", "~0").replace("/", "~1") for step in (*prefix, *self.path))
-        reply = {
-            "instancePath": "".join(f"/{step}" for step in steps),
-            "keyword": self.keyword,
-            "message": self.message,
-        }
-        if self.subject is None:
-            return reply
-        return {
-            **reply,
-            "params": {"missingProperty" if self.keyword == "required" else "additionalProperty": self.subject},
-        }
+        """The violation as an ajv error object, with `prefix` put before its path."""
+        pointer = "".join(f"/{escape_pointer(str(step))}" for step in (*prefix, *self.path))
+        reply: dict[str, Any] = {"instancePath": pointer, "keyword": self.keyword, "message": self.message}
+        if self.subject is not None:
+            name = "missingProperty" if self.keyword == "required" else "additionalProperty"
+            reply["params"] = {name: self.subject}
+        return reply
 
 
 class Malformed(Invalid):
     """A request body of the wrong shape."""
 
-    def __init__(self, faults: Sequence[Violation]) -> None:
-        super().__init__("; ".join(map(_sentence, faults)))
-        self.violations = faults
+    def __init__(self, violations: Sequence[Violation]) -> None:
+        super().__init__("; ".join(map(_describe, violations)))
+        self.violations = violations
 
 
-def _sentence(fault: Violation) -> str:
-    unwanted = f": '{fault.subject}'" if fault.subject and fault.keyword != "required" else ""
-    return f"{'.'.join(map(str, fault.path)) or 'the body'} {fault.message}{unwanted}"
+def _describe(violation: Violation) -> str:
+    location = ".".join(map(str, violation.path)) or "the body"
+    text = f"{location} {violation.message}"
+    if violation.subject and violation.keyword != "required":
+        text += f": '{violation.subject}'"
+    return text
+
+
+def escape_pointer(name: str) -> str:
+    """Escapes a name for use as one step of a JSON Pointer."""
+    return name.replace("~", "~0").replace("/", "~1")
 
 
 def violation_of(error: jsonschema_rs.ValidationError) -> Violation:
-    keyword, path = error.kind.name, tuple(error.instance_path)
+    """Converts the schema library's error into a `Violation` with ajv's message."""
+    keyword = error.kind.name
+    path = tuple(error.instance_path)
     if keyword == "type":
         return Violation(path, keyword, "must be " + ",".join(error.kind.as_dict()["types"]))
-    if keyword not in _WORDS:
+    if keyword not in _MESSAGES:
         return Violation(path, keyword, error.message[-200:])
     detail = next(iter(error.kind.as_dict().values()), None)
-    subject = (
-        detail
-        if keyword == "required"
-        else detail[0]
-        if keyword.endswith("Properties") and isinstance(detail, list)
-        else None
-    )
-    return Violation(path, keyword, _WORDS[keyword].format(detail), subject)
+    subject = None
+    if keyword == "required":
+        subject = detail
+    elif keyword.endswith("Properties") and isinstance(detail, list):
+        subject = detail[0]
+    return Violation(path, keyword, _MESSAGES[keyword].format(detail), subject)
 
 
 def parse_as(body: object, shape: type[T], *, within: tuple[str, ...] = ()) -> T:
-    """`body` as a `shape`, or the faults that stop it being one."""
-    found = (fault for error in _validator(cast(Hashable, shape)).iter_errors(body) for fault in _most_telling(error))
-    if faults := [msgspec.structs.replace(fault, path=within + fault.path) for fault in found]:
-        raise Malformed(faults[:100])
+    """Converts decoded JSON to the type `shape`, or raises `Malformed`. `within` is where it lies in its request."""
+    violations = [
+        msgspec.structs.replace(violation, path=within + violation.path)
+        for error in _validator(cast(Hashable, shape)).iter_errors(body)
+        for violation in _most_specific(error)
+    ]
+    if violations:
+        raise Malformed(violations[:_MAX_REPORTED])
     try:
         return msgspec.convert(body, shape)
     except msgspec.ValidationError as error:
         raise Invalid(str(error)) from None
 
 
-def _most_telling(error: jsonschema_rs.ValidationError) -> Iterator[Violation]:
-    """For an optional part, the faults of the part itself say more than "must match a schema in anyOf"."""
+def _most_specific(error: jsonschema_rs.ValidationError) -> Iterator[Violation]:
+    """The violations behind an error.
+
+    An optional or union field fails with "must match a schema in anyOf", which says little. So this reports on the
+    first branch that has the value's type or, if there is none, lists the types that are allowed.
+    """
     if not isinstance(error.kind, jsonschema_rs.ValidationErrorKind.AnyOf):
         yield violation_of(error)
         return
-    branches = error.kind.context
-    wrong_type = [each[0].kind.name == "type" and each[0].instance_path == error.instance_path for each in branches]
-    types = [each[0].kind.as_dict()["types"][0] for each in branches] if all(wrong_type) else []
-    if types:
-        yield Violation(tuple(error.instance_path), "type", "must be " + ",".join(sorted(set(types) - {"null"})))
-        return
-    for inner in branches[wrong_type.index(False)]:
-        yield from _most_telling(inner)
+    allowed_types = set()
+    for branch_errors in error.kind.context:
+        first = branch_errors[0]
+        is_wrong_type = first.kind.name == "type" and first.instance_path == error.instance_path
+        if not is_wrong_type:
+            for inner in branch_errors:
+                yield from _most_specific(inner)
+            return
+        allowed_types.add(first.kind.as_dict()["types"][0])
+    yield Violation(tuple(error.instance_path), "type", "must be " + ",".join(sorted(allowed_types - {"null"})))
 
 
 @cache

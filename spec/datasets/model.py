@@ -1,6 +1,6 @@
-"""How a dataset is derived: as its author states it, and as a plan with every name and type resolved."""
+"""How a dataset is derived: as its author gives it, and as a plan with every name and type resolved."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct
 
@@ -10,14 +10,22 @@ Grain: TypeAlias = Literal["day", "week", "month", "year"]
 Function: TypeAlias = Literal["sum", "count", "count_distinct", "avg", "min", "max"]
 Operator: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">=", "in"]
 
+GRAINS: tuple[Grain, ...] = get_args(Grain)
+FUNCTIONS: tuple[Function, ...] = get_args(Function)
+OPERATORS: tuple[Operator, ...] = get_args(Operator)
+
 
 class Condition(Struct, frozen=True):
+    """One comparison in a `where`."""
+
     column: str
     operator: Operator
     values: tuple[str | None, ...]  # as text; one, except for `in`
 
 
 class Group(Struct, frozen=True):
+    """One entry of `group_by`: a column, or the day, week, month or year of a date column."""
+
     column: str
     grain: Grain | None = None
 
@@ -27,21 +35,25 @@ class Group(Struct, frozen=True):
 
 
 class Aggregate(Struct, frozen=True, tag=True):
+    """A measure that aggregates a column over the rows of each group."""
+
     name: str
     function: Function
-    column: str | None  # none: count the rows
+    column: str | None  # None counts the rows
     where: tuple[Condition, ...] = ()
-    none_as_zero: bool = False  # what a sum gives when no row passes `where`
+    none_as_zero: bool = False  # whether a sum is 0, and not null, when no row passes `where`
 
 
 class Percent(Struct, frozen=True, tag=True):
+    """A measure that is one column of the dataset as a percentage of another."""
+
     name: str
     numerator: str
     denominator: str
 
 
 class DatasetRef(Struct, frozen=True, tag=True):
-    """A column of another dataset, from its row for the same values of its own groups."""
+    """A measure that is copied from another dataset, from the row whose groups have the same values."""
 
     name: str
     dataset: str
@@ -52,12 +64,14 @@ Measure: TypeAlias = Aggregate | Percent | DatasetRef
 
 
 class Join(Struct, frozen=True):
+    """A dimension to join, and the columns to join on."""
+
     dimension: str
     using: tuple[str, ...]
 
 
 class Derivation(Struct, frozen=True, tag=True):
-    """Cubemill's spelling, and what cQube's is turned into."""
+    """A derived dataset in Cubemill's format. A `CqubeRecipe` is translated into one before it is planned."""
 
     joins: tuple[Join, ...]
     where: tuple[Condition, ...]
@@ -66,7 +80,11 @@ class Derivation(Struct, frozen=True, tag=True):
 
 
 class CqubeRecipe(Struct, frozen=True, tag=True):
-    """cQube's spelling. What `table` means depends on its columns, so it waits for the dataset's pipeline."""
+    """A derived dataset in cQube's format.
+
+    It is stored untranslated, because its meaning depends on the columns of `table` and on the event that the
+    dataset's pipeline names later.
+    """
 
     join: Join | None
     group_by: tuple[str, ...]
@@ -87,31 +105,31 @@ class Input(Struct, frozen=True):
 
 
 class Lookup(Struct, frozen=True):
-    """A join: `dimension.columns` are the ones that it brings."""
+    """A planned join. `dimension.columns` are the columns that the dataset takes from the dimension."""
 
     dimension: Input
     using: tuple[Column, ...]
 
 
 class Plan(Struct, frozen=True):
-    """All names are column names, and no two inputs give a column of the same name."""
+    """A derivation, resolved against its inputs. Names are column names, and each comes from exactly one input."""
 
     source: Input
     lookups: tuple[Lookup, ...]
     where: tuple[Condition, ...]
     groups: tuple[Group, ...]
     measures: tuple[Measure, ...]  # each after those that it uses
-    referenced: Input | None = None  # of the borrowed measure; its columns are the groups to match
+    referenced: Input | None = None  # the dataset of a `DatasetRef`; its columns are the groups to match
 
     @property
     def input_ids(self) -> set[int]:
         inputs = [self.source, self.referenced, *(lookup.dimension for lookup in self.lookups)]
-        return {each.id for each in inputs if each}
+        return {spec.id for spec in inputs if spec}
 
     def input_of(self, name: str) -> Input:
-        """Where the dataset reads this column."""
+        """The input from which the dataset reads this column."""
         inputs = [self.source, *(lookup.dimension for lookup in self.lookups)]
-        return next(each for each in inputs if any(column.name == name for column in each.columns))
+        return next(spec for spec in inputs if any(column.name == name for column in spec.columns))
 
     def type_of(self, name: str) -> Type:
         return next(column.type for column in self.input_of(name).columns if column.name == name)

@@ -1,4 +1,4 @@
-"""A dataset's derivation, checked against the specs that it names and made into a `Plan`."""
+"""Planning a derived dataset: resolving each name and type in its derivation against the specs that it reads."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -27,170 +27,196 @@ from cubemill.spec.datasets.model import (
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.names import column_names, format_list, sql_name
 
-_MOST_COLUMNS = 31  # to group by or join on
-_MOST_MEASURES = 150  # with their bookkeeping, they must fit in one row of a table
+_MAX_COLUMNS = 31  # to group by or join on
+_MAX_MEASURES = 150  # with their bookkeeping, they must fit in one row of a table
 _NUMBER = re.compile(r"-?[0-9]{1,200}(\.[0-9]{1,200})?([eE][-+]?[0-9]{1,3})?")
 
 
 def plan_dataset(definition: Definition, find: Callable[[str], Spec]) -> tuple[Plan, tuple[Column, ...]]:
     """The plan, and the columns of the dataset's table. `find` gives another spec by name."""
-    source, derivation = definition.source, definition.derivation
+    source = definition.source
+    derivation = definition.derivation
     if source is None or derivation is None:
         raise Invalid("it has no aggregate, so it can only be sent ready-made")
     declared = columns_of(definition.schema) if definition.schema else ()
     if isinstance(derivation, CqubeRecipe):
-        find(source)
+        find(source)  # the pipeline's event must exist, even if the recipe reads another table
         source, derivation = cqube.translate(derivation, source, declared, lambda name: find(name).columns)
-    stated_names = [each.name for each in (*derivation.groups, *derivation.measures)]
-    names = column_names(stated_names)
+    fields = [output.name for output in (*derivation.groups, *derivation.measures)]
+    names = column_names(fields)
     plan, columns = _Planner(find(source), derivation, find).plan()
 
     if not declared:
-        return plan, tuple(replace(columns[name], field=field) for name, field in zip(names, stated_names, strict=True))
-    if undeclared := columns.keys() - {each.name for each in declared}:
+        return plan, tuple(replace(columns[name], field=field) for name, field in zip(names, fields, strict=True))
+    undeclared = columns.keys() - {column.name for column in declared}
+    if undeclared:
         raise Invalid(f"it is grouped by {format_list(sorted(undeclared))}, which its record lacks")
     # A declared type is not used: it could round a figure, or be too small for a sum.
-    return plan, tuple(replace(columns[each.name], field=each.field) for each in declared)
+    return plan, tuple(replace(columns[column.name], field=column.field) for column in declared)
 
 
 class _Planner:
+    """Plans one dataset, recording the columns that it reads from each input and the columns that it outputs."""
+
     def __init__(self, source: Spec, derivation: Derivation, find: Callable[[str], Spec]) -> None:
-        self._derivation, self._find = derivation, find
-        self._inputs = [source, *(self._dimension(join) for join in derivation.joins)]
-        self._used: list[dict[str, Column]] = [{} for _ in self._inputs]
-        self._columns: dict[str, Column] = {}
-        self._lender: Input | None = None
+        self._derivation = derivation
+        self._find = find
+        self._inputs = [source, *(self._find_dimension(join) for join in derivation.joins)]
+        self._columns_read: list[dict[str, Column]] = [{} for _ in self._inputs]
+        self._outputs: dict[str, Column] = {}
+        self._referenced: Input | None = None
 
     def plan(self) -> tuple[Plan, dict[str, Column]]:
+        """The plan, and the dataset's columns by name."""
         derivation = self._derivation
-        if len(derivation.groups) > _MOST_COLUMNS:
-            raise Invalid(f"group_by can have at most {_MOST_COLUMNS} columns")
-        if len(derivation.measures) > _MOST_MEASURES:
-            raise Invalid(f"it can have at most {_MOST_MEASURES} measures")
-        using = [self._using(join, index) for index, join in enumerate(derivation.joins, start=1)]
-        where = self._conditions(derivation.where)
-        groups = tuple(map(self._group, derivation.groups))
-        in_order = sorted(derivation.measures, key=lambda measure: isinstance(measure, Percent))
-        measures = tuple(map(self._measure, in_order))
+        if len(derivation.groups) > _MAX_COLUMNS:
+            raise Invalid(f"group_by can have at most {_MAX_COLUMNS} columns")
+        if len(derivation.measures) > _MAX_MEASURES:
+            raise Invalid(f"it can have at most {_MAX_MEASURES} measures")
+        join_columns = [self._plan_join(join, index) for index, join in enumerate(derivation.joins, start=1)]
+        where = self._plan_conditions(derivation.where)
+        groups = tuple(self._plan_group(group) for group in derivation.groups)
+        percents_last = sorted(derivation.measures, key=lambda measure: isinstance(measure, Percent))
+        measures = tuple(self._plan_measure(measure) for measure in percents_last)
         source, *dimensions = (
-            Input(spec.id, spec.table, tuple(used.values()))
-            for spec, used in zip(self._inputs, self._used, strict=True)
+            Input(spec.id, spec.table, tuple(read.values()))
+            for spec, read in zip(self._inputs, self._columns_read, strict=True)
         )
-        lookups = tuple(map(Lookup, dimensions, using))
-        return Plan(source, lookups, where, groups, measures, self._lender), self._columns
+        lookups = tuple(Lookup(dimension, using) for dimension, using in zip(dimensions, join_columns, strict=True))
+        return Plan(source, lookups, where, groups, measures, self._referenced), self._outputs
 
-    def _dimension(self, join: Join) -> Spec:
+    def _find_dimension(self, join: Join) -> Spec:
         spec = self._find(join.dimension)
         if spec.kind is not Kind.DIMENSION:
             raise Invalid(f"it joins the {spec}, but only a dimension can be joined")
         return spec
 
-    def _use(self, stated: str, before: int | None = None) -> Column:
-        """The column from the first input that has it."""
-        name, inputs = sql_name(stated), self._inputs[:before]
-        for spec, used in zip(inputs, self._used, strict=False):
-            if column := _named(spec.columns, name):
-                return used.setdefault(name, Column(name, name, column.type))
-        offered = "; ".join(f"{spec} has {format_list(column.name for column in spec.columns)}" for spec in inputs)
-        raise Invalid(f"there is no column '{stated}' ({offered})")
+    def _read_column(self, given: str, before: int | None = None) -> Column:
+        """Finds a column in the first input that has it, and records that it is read. `before` limits the inputs."""
+        name = sql_name(given)
+        inputs = self._inputs[:before]
+        for spec, read in zip(inputs, self._columns_read, strict=False):
+            column = _find_column(spec.columns, name)
+            if column:
+                return read.setdefault(name, Column(name, name, column.type))
+        available = "; ".join(f"{spec} has {format_list(column.name for column in spec.columns)}" for spec in inputs)
+        raise Invalid(f"there is no column '{given}' ({available})")
 
-    def _using(self, join: Join, index: int) -> tuple[Column, ...]:
+    def _plan_join(self, join: Join, index: int) -> tuple[Column, ...]:
+        """The columns on which the input at `index` is joined to the inputs before it."""
         dimension = self._inputs[index]
-        if not 0 < len(join.using) <= _MOST_COLUMNS:
-            raise Invalid(f"the join to '{join.dimension}' must name the columns to join on, {_MOST_COLUMNS} at most")
-        columns = tuple(self._use(name, before=index) for name in join.using)
+        if not 0 < len(join.using) <= _MAX_COLUMNS:
+            raise Invalid(f"the join to '{join.dimension}' must name the columns to join on, {_MAX_COLUMNS} at most")
+        left_columns = [self._read_column(name, before=index) for name in join.using]
         matched = []
-        for ours in columns:
-            theirs = _named(dimension.columns, ours.name)
-            if theirs is None:
-                raise Invalid(f"the {dimension} has no column '{ours.name}' to join on")
-            matched.append(_in_common(ours, theirs, dimension))
+        for left in left_columns:
+            right = _find_column(dimension.columns, left.name)
+            if right is None:
+                raise Invalid(f"the {dimension} has no column '{left.name}' to join on")
+            matched.append(_with_common_type(left, right, dimension))
         return tuple(matched)
 
-    def _conditions(self, conditions: Iterable[Condition]) -> tuple[Condition, ...]:
-        checked = []
+    def _plan_conditions(self, conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+        planned = []
         for condition in conditions:
-            column = self._use(condition.column)
-            values = tuple(each if each is None else _value_for(column, condition, each) for each in condition.values)
-            checked.append(Condition(column.name, condition.operator, values))
-        return tuple(checked)
+            column = self._read_column(condition.column)
+            values = tuple(_normalize_value(column, condition, value) for value in condition.values)
+            planned.append(Condition(column.name, condition.operator, values))
+        return tuple(planned)
 
-    def _group(self, stated: Group) -> Group:
-        column = self._use(stated.column)
-        if stated.grain and not column.type.is_temporal:
-            raise Invalid(f"the {stated.grain} of '{column.name}' needs a date or a time, but it is {column.type}")
-        group = Group(column.name, stated.grain)
-        self._add(group.name, Type.DATE if group.grain else column.type)
+    def _plan_group(self, given: Group) -> Group:
+        column = self._read_column(given.column)
+        if given.grain and not column.type.is_temporal:
+            raise Invalid(f"the {given.grain} of '{column.name}' needs a date or a time, but it is {column.type}")
+        group = Group(column.name, given.grain)
+        self._add_output(group.name, Type.DATE if group.grain else column.type)
         return group
 
-    def _measure(self, stated: Measure) -> Measure:
-        name = sql_name(stated.name)
-        match stated:
+    def _plan_measure(self, given: Measure) -> Measure:
+        match given:
             case Aggregate():
-                column = None if stated.column is None else self._use(stated.column)
-                self._add(name, _aggregate_type(stated, column))
-                return replace(stated, name=name, column=column and column.name, where=self._conditions(stated.where))
+                return self._plan_aggregate(given)
             case Percent():
-                parts = [self._figure(stated, part) for part in (stated.numerator, stated.denominator)]
-                self._add(name, Type.NUMBER)
-                return Percent(name, *parts)
+                return self._plan_percent(given)
             case DatasetRef():
-                self._add(name, self._borrow(stated).type)
-                return stated
+                return self._plan_reference(given)
 
-    def _figure(self, percent: Percent, stated: str) -> str:
-        column = self._columns.get(sql_name(stated))
+    def _plan_aggregate(self, given: Aggregate) -> Aggregate:
+        aggregate = replace(given, name=sql_name(given.name))
+        if given.column is None:
+            self._add_output(aggregate.name, Type.INTEGER)
+        else:
+            column = self._read_column(given.column)
+            self._add_output(aggregate.name, _aggregate_type(given, column))
+            aggregate = replace(aggregate, column=column.name)
+        return replace(aggregate, where=self._plan_conditions(given.where))
+
+    def _plan_percent(self, given: Percent) -> Percent:
+        numerator = self._numeric_output(given, given.numerator)
+        denominator = self._numeric_output(given, given.denominator)
+        percent = Percent(sql_name(given.name), numerator.name, denominator.name)
+        self._add_output(percent.name, Type.NUMBER)
+        return percent
+
+    def _numeric_output(self, percent: Percent, given: str) -> Column:
+        column = self._outputs.get(sql_name(given))
         if column is None or not column.type.is_numeric:
-            figures = format_list(name for name, each in self._columns.items() if each.type.is_numeric)
-            raise Invalid(f"'{percent.name}' is a percent of '{stated}', which is not one of its figures ({figures})")
-        return column.name
-
-    def _borrow(self, measure: DatasetRef) -> Column:
-        referenced = self._find(measure.dataset)
-        column = _named(referenced.columns, measure.column)
-        if column is None or not referenced.unique_columns:
-            raise Invalid(f"the {referenced} must have a group_by and the column '{measure.column}'")
-        shared = []
-        for theirs in referenced.unique_columns:
-            if theirs.name not in self._columns:
-                raise Invalid(f"it must be grouped by '{theirs.name}' to take its denominator from the {referenced}")
-            shared.append(_in_common(self._columns[theirs.name], theirs, referenced))
-        self._lender = Input(referenced.id, referenced.table, tuple(shared))
+            numeric = format_list(name for name, output in self._outputs.items() if output.type.is_numeric)
+            raise Invalid(f"'{percent.name}' is a percent of '{given}', which is not one of its figures ({numeric})")
         return column
 
-    def _add(self, name: str, type: Type) -> None:
-        self._columns[name] = Column(name, name, type)
+    def _plan_reference(self, measure: DatasetRef) -> DatasetRef:
+        referenced = self._find(measure.dataset)
+        column = _find_column(referenced.columns, measure.column)
+        if column is None or not referenced.unique_columns:
+            raise Invalid(f"the {referenced} must have a group_by and the column '{measure.column}'")
+        matched = []
+        for group in referenced.unique_columns:
+            if group.name not in self._outputs:
+                raise Invalid(f"it must be grouped by '{group.name}' to take its denominator from the {referenced}")
+            matched.append(_with_common_type(self._outputs[group.name], group, referenced))
+        self._referenced = Input(referenced.id, referenced.table, tuple(matched))
+        self._add_output(sql_name(measure.name), column.type)
+        return measure
+
+    def _add_output(self, name: str, type: Type) -> None:
+        self._outputs[name] = Column(name, name, type)
 
 
-def _named(columns: Sequence[Column], name: str) -> Column | None:
+def _find_column(columns: Sequence[Column], name: str) -> Column | None:
     return next((column for column in columns if column.name == name), None)
 
 
-def _in_common(ours: Column, theirs: Column, other: Spec) -> Column:
-    """The column, of the type in which the two sides are compared."""
-    if ours.type is theirs.type:
-        return ours
-    if ours.type.is_numeric and theirs.type.is_numeric:
-        return replace(ours, type=Type.NUMBER)
-    raise Invalid(f"'{ours.name}' is {ours.type} here but {theirs.type} in the {other}, so they cannot be matched")
+def _with_common_type(left: Column, right: Column, right_spec: Spec) -> Column:
+    """The left column of a join, with the type in which the two sides are compared."""
+    if left.type is right.type:
+        return left
+    if left.type.is_numeric and right.type.is_numeric:
+        return replace(left, type=Type.NUMBER)
+    raise Invalid(f"'{left.name}' is {left.type} here but {right.type} in the {right_spec}, so they cannot be matched")
 
 
-def _aggregate_type(measure: Aggregate, column: Column | None) -> Type:
-    if column is None or measure.function in ("count", "count_distinct"):
-        return Type.INTEGER
-    adds = measure.function in ("sum", "avg")
-    if not (column.type.is_numeric if adds else column.type.is_ordered):
-        raise Invalid(f"'{measure.name}' takes the {measure.function} of '{column.name}', which is {column.type}")
-    return Type.NUMBER if adds else column.type
+def _aggregate_type(measure: Aggregate, column: Column) -> Type:
+    """The type of the aggregate's result."""
+    match measure.function:
+        case "count" | "count_distinct":
+            return Type.INTEGER
+        case "sum" | "avg" if column.type.is_numeric:
+            return Type.NUMBER
+        case "min" | "max" if column.type.is_ordered:
+            return column.type
+    raise Invalid(f"'{measure.name}' takes the {measure.function} of '{column.name}', which is {column.type}")
 
 
 def _is_quantity(text: str) -> bool:
-    """A code such as 00731 is not."""
+    """Whether text is a number, other than a code with a leading zero such as 00731."""
     return bool(_NUMBER.fullmatch(text)) and not re.match("0[0-9]", text)
 
 
-def _value_for(column: Column, condition: Condition, text: str) -> str:
-    """The value, spelt so that Postgres is sure to read it: one that it could not would stop every load."""
+def _normalize_value(column: Column, condition: Condition, text: str | None) -> str | None:
+    """A condition's value, in a form that Postgres is sure to parse. One that it could not would fail every load."""
+    if text is None:
+        return None
     match column.type:
         case Type.TEXT if condition.operator not in ("=", "!=", "in") and _is_quantity(text):
             raise Invalid(
