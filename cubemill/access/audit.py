@@ -1,4 +1,4 @@
-"""The record of who changed or deleted what."""
+"""The audit log: who changed or deleted what."""
 
 import logging
 from collections.abc import AsyncIterator, Mapping
@@ -15,8 +15,8 @@ from cubemill.store.db.pool import Connection, Database, named_queries, row_as
 
 SQL = named_queries(__file__)
 
-_LONGEST_TEXT = 255
-_LONGEST_LIST = 100
+_MAX_TEXT_LENGTH = 255
+_MAX_LIST_LENGTH = 100
 
 Outcome = Literal["done", "refused", "unknown"]
 
@@ -24,31 +24,36 @@ log = logging.getLogger(__name__)
 
 
 class Audit:
-    """What is recorded of a kind of change: only the named parameters, so that no secret or row can slip in."""
+    """How one kind of change is recorded. Only the named parameters are kept, so no secret or row can slip in.
+
+    The entry's subject is the first of the `subjects` parameters that the request has.
+    """
 
     def __init__(self, action: str, *subjects: str, details: tuple[str, ...] = ()) -> None:
-        self.action, self._subjects, self._details = action, subjects, details
+        self.action = action
+        self._subjects = subjects
+        self._details = details
 
     async def write(
-        self, connection: Connection, actor: str, stated: Mapping[str, object], outcome: Outcome = "unknown"
+        self, connection: Connection, actor: str, given: Mapping[str, object], outcome: Outcome = "unknown"
     ) -> int:
-        subject = next((str(_brief(stated[name])) for name in self._subjects if name in stated), "")
-        details = {name: _brief(stated[name]) for name in self._details if name in stated}
+        subject = next((str(_sanitize(given[name])) for name in self._subjects if name in given), "")
+        details = {name: _sanitize(given[name]) for name in self._details if name in given}
         entry_id: int = await connection.fetchval(SQL["write"], actor, self.action, subject, details, outcome)
         return entry_id
 
     @asynccontextmanager
-    async def recording(self, database: Database, actor: str, stated: Mapping[str, object]) -> AsyncIterator[None]:
-        """The entry is committed before the change begins, so a crash can lose only its outcome."""
+    async def recording(self, database: Database, actor: str, given: Mapping[str, object]) -> AsyncIterator[None]:
+        """Records the change made in the `with` block. The entry commits first, so a crash loses only its outcome."""
         async with database.connection() as connection:
-            entry_id = await self.write(connection, actor, stated)
+            entry_id = await self.write(connection, actor, given)
         try:
             yield
         except CubemillError as error:
             if not is_transient(error):
-                await _conclude(database, entry_id, "refused")
+                await _set_outcome(database, entry_id, "refused")
             raise
-        await _conclude(database, entry_id, "done")
+        await _set_outcome(database, entry_id, "done")
 
 
 class Entry(Struct, frozen=True):
@@ -69,28 +74,31 @@ class Search(Struct, frozen=True):
 
 
 async def search(
-    connection: Connection, wanted: Search, period: tuple[datetime | None, datetime | None], limit: int, offset: int
+    connection: Connection, filters: Search, period: tuple[datetime | None, datetime | None], limit: int, offset: int
 ) -> list[Entry]:
-    """Newest first."""
-    rows = await connection.fetch(SQL["search"], *astuple(wanted), *period, limit, offset)
+    """The entries that match, newest first."""
+    rows = await connection.fetch(SQL["search"], *astuple(filters), *period, limit, offset)
     return [row_as(Entry, row) for row in rows]
 
 
-async def _conclude(database: Database, entry_id: int, outcome: Outcome) -> None:
-    """The caller is told the true outcome even if it cannot be written down."""
+async def _set_outcome(database: Database, entry_id: int, outcome: Outcome) -> None:
+    """Records how a change ended. A transient error is only logged, so that the caller still gets the true result."""
     try:
         async with database.connection() as connection:
-            await connection.execute(SQL["conclude"], entry_id, outcome)
+            await connection.execute(SQL["set_outcome"], entry_id, outcome)
     except Exception as error:
         if not is_transient(error):
             raise
         log.warning("Audit entry %d could not be marked as %s", entry_id, outcome)
 
 
-def _brief(value: object) -> object:
+def _sanitize(value: object) -> object:
+    """Makes a parameter safe to store: short, printable, and free of tokens."""
     if isinstance(value, list):
-        return [_brief(each) for each in value[:_LONGEST_LIST] if isinstance(each, str)]
+        return [_sanitize(item) for item in value[:_MAX_LIST_LENGTH] if isinstance(item, str)]
     if isinstance(value, str):
-        text = SECRET.sub("(a token)", value[:_LONGEST_TEXT])  # one may be pasted where its name belongs
-        return "".join(each if each.isprintable() else "_" for each in text)
-    return value if isinstance(value, int) and value.bit_length() < 64 else None
+        text = SECRET.sub("(a token)", value[:_MAX_TEXT_LENGTH])  # a token may be pasted where its name belongs
+        return "".join(character if character.isprintable() else "_" for character in text)
+    if isinstance(value, int) and value.bit_length() < 64:
+        return value
+    return None

@@ -1,7 +1,7 @@
 -- name: write
 INSERT INTO cubemill.audit (actor, action, subject, details, outcome) VALUES ($1, $2, $3, $4, $5) RETURNING id
 
--- name: conclude
+-- name: set_outcome
 UPDATE cubemill.audit SET outcome = $2 WHERE id = $1
 
 -- name: search

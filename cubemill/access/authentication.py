@@ -1,4 +1,4 @@
-"""From an `Authorization` header to a caller."""
+"""Works out who the caller is from the `Authorization` header."""
 
 import hmac
 import time
@@ -16,14 +16,16 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_MEMORY_SECONDS = 0.5
+_CACHE_SECONDS = 0.5
 
 
 class Access:
+    """Authenticates the admin token, named tokens and JWTs."""
+
     def __init__(self, admin_token: str, settings: Settings) -> None:
-        """Blocks, to read the key of an issuer of JWTs."""
+        """May block: it reads the JWT issuer's public key from disk."""
         self._admin_token = admin_token.encode()
-        self._issuer = _issuer(settings)
+        self._issuer = _optional_issuer(settings)
         self.clear_cache()
 
     async def caller(self, database: Database, authorization: str) -> Caller:
@@ -32,46 +34,47 @@ class Access:
         if hmac.compare_digest(secret.encode("latin-1"), self._admin_token):
             return ADMIN
         if tokens.SECRET.fullmatch(secret):
-            token = await self.cached(tokens.digest(secret), lambda: _stored(database, secret))
+            token = await self.cached(tokens.digest(secret), lambda: _find_token(database, secret))
             if not token.is_live:
                 ended = "been revoked" if token.revoked_at else "expired"
                 raise Unauthenticated(f"This token has {ended}; ask an admin for another")
             return token.caller
         if self._issuer and secret.count(".") == 2:
             return await self._issuer.caller(secret)
-        raise _unknown()
+        raise _unknown_token()
 
     async def cached(self, key: Hashable, look_up: Callable[[], Awaitable[T]]) -> T:
-        """Keeps an answer for a moment, so that a stream of requests does not cost a query each."""
-        if time.monotonic() > self._forget_at:
+        """Caches a lookup for a moment, so that a stream of requests does not cost a query each."""
+        if time.monotonic() > self._cache_expires_at:
             self.clear_cache()
-        answers = self._answers  # an answer that was sought before `forget` is forgotten with the rest
-        if key not in answers:
-            answers[key] = await look_up()
-        answer: T = answers[key]
-        return answer
+        cache = self._cache  # if the cache is cleared during the lookup, the stale value goes into the old one
+        if key not in cache:
+            cache[key] = await look_up()
+        value: T = cache[key]
+        return value
 
     def clear_cache(self) -> None:
-        """Makes a change to tokens or projects count at once in this service."""
-        self._answers: dict[Hashable, Any] = {}
-        self._forget_at = time.monotonic() + _MEMORY_SECONDS
+        """Makes a change to tokens or projects take effect at once in this process."""
+        self._cache: dict[Hashable, Any] = {}
+        self._cache_expires_at = time.monotonic() + _CACHE_SECONDS
 
 
-async def _stored(database: Database, secret: str) -> tokens.Token:
+async def _find_token(database: Database, secret: str) -> tokens.Token:
     async with database.connection() as connection:
-        if token := await tokens.find(connection, secret):
-            return token
-    raise _unknown()
+        token = await tokens.find(connection, secret)
+    if token is None:
+        raise _unknown_token()
+    return token
 
 
-def _unknown() -> Unauthenticated:
+def _unknown_token() -> Unauthenticated:
     return Unauthenticated(
         "Send a valid token as 'Authorization: Bearer <token>'. The admin token is CUBEMILL_ADMIN_TOKEN, "
         "or else in .cubemill/admin-token in the service's data directory"
     )
 
 
-def _issuer(settings: Settings) -> "Issuer | None":
+def _optional_issuer(settings: Settings) -> "Issuer | None":
     if not (settings.jwt_issuer or settings.jwt_audience or settings.jwt_jwks_url or settings.jwt_public_key):
         return None
     try:

@@ -1,4 +1,4 @@
-"""JWTs from the operator's own issuer. This module needs the `jwt` extra."""
+"""Verifies JWTs from the operator's own issuer. This module needs the `jwt` extra."""
 
 import asyncio
 import logging
@@ -16,12 +16,12 @@ from cubemill.access.roles import Caller, Role, Unauthenticated
 from cubemill.core.errors import Invalid, Unavailable
 from cubemill.core.settings import Settings
 
-# Asymmetric only: with a shared secret, whoever can check a token can make one.
+# Asymmetric only: with a shared secret, whoever can verify a token can make one.
 _ALGORITHMS = [*(f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)), "EdDSA"]
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _CLOCK_SKEW_SECONDS = 10
-_KEYS_LAST_SECONDS = 300
-_RETRY_SECONDS = 2  # so that made-up key ids cannot have us flood the issuer
+_KEY_CACHE_SECONDS = 300
+_RETRY_SECONDS = 2  # so that made-up key ids cannot make the service flood the issuer
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,8 @@ class _Claims(Struct, frozen=True):
 
 class Issuer:
     def __init__(self, settings: Settings) -> None:
-        url, path = settings.jwt_jwks_url, settings.jwt_public_key
+        url = settings.jwt_jwks_url
+        path = settings.jwt_public_key
         if not (settings.jwt_issuer and settings.jwt_audience) or bool(url) == bool(path):
             raise Invalid(
                 "To accept JWTs, set CUBEMILL_JWT_ISSUER, CUBEMILL_JWT_AUDIENCE, "
@@ -57,23 +58,27 @@ class Issuer:
             )
         except jwt.PyJWTError as error:
             raise Unauthenticated(f"The JWT is not accepted: {error}") from None
+        return self._caller_from_claims(claims)
+
+    def _caller_from_claims(self, claims: dict[str, Any]) -> Caller:
+        settings = self._settings
         role = claims.get(settings.jwt_role_claim)
         projects = claims.get(settings.jwt_projects_claim, "*" if role == Role.ADMIN else None)
         try:
-            found = msgspec.convert({"subject": claims["sub"], "role": role, "projects": projects}, _Claims)
+            parsed = msgspec.convert({"subject": claims["sub"], "role": role, "projects": projects}, _Claims)
         except msgspec.ValidationError:
             raise Unauthenticated(
                 f"The JWT needs a subject, the claim '{settings.jwt_role_claim}' (one of {', '.join(Role)}) "
                 f"and the claim '{settings.jwt_projects_claim}' (a list, or \"*\" for all)"
             ) from None
-        if found.role is Role.ADMIN and found.projects != "*":
+        if parsed.role is Role.ADMIN and parsed.projects != "*":
             raise Unauthenticated("An admin cannot be confined to projects; give the JWT the role editor")
-        identity = f"jwt:{settings.jwt_issuer}#{found.subject}"
-        return Caller(found.subject, identity, found.role, None if found.projects == "*" else found.projects)
+        identity = f"jwt:{settings.jwt_issuer}#{parsed.subject}"
+        return Caller(parsed.subject, identity, parsed.role, None if parsed.projects == "*" else parsed.projects)
 
 
 class _PublicKey:
-    """One key, ready for each algorithm that suits it."""
+    """The issuer's one public key, loaded for each algorithm that suits it."""
 
     def __init__(self, path: Path) -> None:
         self._keys: dict[str, jwt.Key] = {}
@@ -84,13 +89,14 @@ class _PublicKey:
             raise Invalid("CUBEMILL_JWT_PUBLIC_KEY must name a readable file that holds a public key in PEM form")
 
     async def key_for(self, header: dict[str, Any]) -> jwt.Key:
-        if key := self._keys.get(str(header.get("alg"))):
-            return key
-        raise Unauthenticated(f"The JWT must be signed with {' or '.join(self._keys)}")
+        algorithm = str(header.get("alg"))
+        if algorithm not in self._keys:
+            raise Unauthenticated(f"The JWT must be signed with {' or '.join(self._keys)}")
+        return self._keys[algorithm]
 
 
 class _KeySet:
-    """The issuer's keys, fetched again, off the event loop, when they are old or an unknown one is named."""
+    """The issuer's published keys. They are fetched again when they expire, or when a JWT names an unknown one."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -100,16 +106,16 @@ class _KeySet:
         if self._url.scheme != "https" and (self._url.scheme != "http" or self._url.host not in _LOOPBACK):
             raise Invalid("CUBEMILL_JWT_JWKS_URL must be an https URL, unless it is on this machine")
         self._keys: dict[str | None, jwt.PyJWK] = {}
-        self._good_until = self._retry_at = 0.0
+        self._expires_at = self._retry_at = 0.0
         self._fetching = asyncio.Lock()
 
     async def key_for(self, header: dict[str, Any]) -> jwt.PyJWK:
         key_id = header.get("kid")
-        if key_id not in self._keys or time.monotonic() > self._good_until:
+        if key_id not in self._keys or time.monotonic() > self._expires_at:
             async with self._fetching:
                 if time.monotonic() > self._retry_at:
                     await asyncio.to_thread(self._fetch)
-        if time.monotonic() > self._good_until:
+        if time.monotonic() > self._expires_at:
             raise Unavailable("The keys of the JWT's issuer cannot be fetched; try again")
         if key_id not in self._keys:
             raise Unauthenticated("The JWT is signed with a key that its issuer does not list")
@@ -123,5 +129,5 @@ class _KeySet:
             log.warning("The keys at CUBEMILL_JWT_JWKS_URL cannot be fetched: %s", error)
         else:
             self._keys = {key.key_id: key for key in keys if key.public_key_use != "enc"}
-            self._good_until = time.monotonic() + _KEYS_LAST_SECONDS
+            self._expires_at = time.monotonic() + _KEY_CACHE_SECONDS
         self._retry_at = time.monotonic() + _RETRY_SECONDS

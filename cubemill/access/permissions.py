@@ -11,7 +11,7 @@ from cubemill.spec.parser import Parsed
 from cubemill.transformer.pipelines import NewPipeline
 
 
-def owned(visibility: Visibility, kind: Kind, name: str) -> Spec:
+def owned_spec(visibility: Visibility, kind: Kind, name: str) -> Spec:
     """The spec, if the caller may do more than read its rows."""
     spec = visibility.catalog.spec(kind, name)
     if not visibility.sees_inputs(spec):
@@ -19,25 +19,31 @@ def owned(visibility: Visibility, kind: Kind, name: str) -> Spec:
     return spec
 
 
-def changeable(visibility: Visibility, kind: Kind, name: str) -> Spec:
+def changeable_spec(visibility: Visibility, kind: Kind, name: str) -> Spec:
     """The spec, if the caller may change or delete it."""
-    spec, own = owned(visibility, kind, name), visibility.caller.projects
-    if own is not None and not own.issuperset(spec.definition.projects):
+    spec = owned_spec(visibility, kind, name)
+    own_projects = visibility.caller.projects
+    if own_projects is not None and not own_projects.issuperset(spec.definition.projects):
         raise Forbidden(f"The {spec} is also in a project that this token is not; ask an admin to change it")
     return spec
 
 
-def permitted(visibility: Visibility, parsed: Parsed, before: Spec | None = None) -> Parsed:
-    """The definition as this caller may save it."""
-    definition, own = parsed.definition, visibility.caller.projects
+def permitted_definition(visibility: Visibility, parsed: Parsed, before: Spec | None = None) -> Parsed:
+    """Returns the definition as this caller may save it, or raises `Forbidden`.
+
+    A token that is confined to projects puts a new spec in those projects. A shared dataset that anyone but an admin
+    changes is no longer shared.
+    """
+    definition = parsed.definition
+    own_projects = visibility.caller.projects
     earlier = before.definition if before else None
-    if own is not None:
+    if own_projects is not None:
         if earlier is None and not definition.projects:
-            definition = replace(definition, projects=tuple(sorted(own)))
-        _check_projects(own, definition)
+            definition = replace(definition, projects=tuple(sorted(own_projects)))
+        _check_projects(own_projects, definition)
         _check_inputs(visibility, definition, earlier)
     if before and earlier and (definition.source, definition.derivation) != (earlier.source, earlier.derivation):
-        _check_feeds_no_share(visibility, before)
+        _require_admin_if_feeds_shared(visibility, before)
     if definition.shared and visibility.caller.role is not Role.ADMIN:
         if earlier is None or not earlier.shared:
             visibility.caller.require(ADMINS, "Sharing a dataset")
@@ -48,7 +54,7 @@ def permitted(visibility: Visibility, parsed: Parsed, before: Spec | None = None
 
 
 def check_deletable(visibility: Visibility, spec: Spec) -> None:
-    """A spec takes its pipelines with it."""
+    """Deleting a spec deletes the pipelines that load it, so the caller must be able to see them all."""
     for name, pipeline in visibility.whole.pipelines.items():
         if (
             spec.id in pipeline.spec_ids
@@ -59,35 +65,44 @@ def check_deletable(visibility: Visibility, spec: Spec) -> None:
 
 
 def check_pipeline(visibility: Visibility, new: NewPipeline) -> None:
-    """A pipeline loads all that its datasets derive from, and gives a source to one that has none."""
-    for step in () if visibility.is_total else new.pipeline:
+    """Raises unless the caller may load all that the pipeline would load.
+
+    A pipeline loads everything that its datasets derive from. It also gives a source to a dataset that has none, which
+    changes that dataset.
+    """
+    if visibility.is_total:
+        return
+    for step in new.pipeline:
         for kind in Kind:
-            if not (name := getattr(step, f"{kind}_name")):
+            name = getattr(step, f"{kind}_name")
+            if not name:
                 continue
             spec = visibility.catalog.named(name)
             if spec is None or spec.kind is not kind:
                 raise Invalid(f"Cannot find {kind} name")
             inputs = {spec.id}
             if kind is Kind.DATASET and spec.plan is None and new.pipeline_type == "ingest_to_db":
-                definition = changeable(visibility, kind, name).definition
+                definition = changeable_spec(visibility, kind, name).definition
                 inputs = visibility.catalog.plan(replace(definition, source=step.event_name)).input_ids
             _check_loadable(visibility, inputs)
 
 
-def _check_feeds_no_share(visibility: Visibility, dataset: Spec) -> None:
-    """Otherwise a change one step earlier would alter what the admin agreed to share."""
-    if any(each.definition.shared for each in visibility.whole.derived_from(dataset.id)):
+def _require_admin_if_feeds_shared(visibility: Visibility, dataset: Spec) -> None:
+    """Redefining a dataset that feeds a shared one would alter what the admin agreed to share."""
+    if any(derived.definition.shared for derived in visibility.whole.derived_from(dataset.id)):
         visibility.caller.require(ADMINS, "Redefining a dataset that feeds a shared one")
 
 
-def _check_projects(own: frozenset[str], definition: Definition) -> None:
-    if not definition.projects or not own.issuperset(definition.projects):
+def _check_projects(own_projects: frozenset[str], definition: Definition) -> None:
+    if not definition.projects or not own_projects.issuperset(definition.projects):
         raise Forbidden(
-            f"This token can add or remove only its own projects, {format_list(sorted(own))}, and must keep one of them"
+            f"This token can add or remove only its own projects, {format_list(sorted(own_projects))}, "
+            "and must keep one of them"
         )
 
 
 def _check_inputs(visibility: Visibility, definition: Definition, before: Definition | None) -> None:
+    """Raises if a dataset reads a spec that the caller may not see, or its schedule would load such a spec."""
     if definition.source:
         inputs = visibility.catalog.plan(definition).input_ids
         if definition.schedule or (before and before.schedule):
@@ -95,5 +110,6 @@ def _check_inputs(visibility: Visibility, definition: Definition, before: Defini
 
 
 def _check_loadable(visibility: Visibility, spec_ids: set[int]) -> None:
+    """Raises if loading these specs would also load files that the caller may not see."""
     if any(spec.id not in visibility.catalog.specs for spec in visibility.whole.inputs_of(spec_ids)):
         raise Forbidden("This would decide when files outside this token's projects are loaded; ask an admin")

@@ -34,9 +34,9 @@ PUBLIC = None  # no token is asked for
 @dataclass(frozen=True)
 class Caller:
     name: str
-    identity: str  # owns files and idempotency keys; unlike a name, it is never given to another
+    identity: str  # owns files and idempotency keys; unlike a name, it is never reused
     role: Role | None
-    projects: frozenset[str] | None = None  # None, if it is not confined
+    projects: frozenset[str] | None = None  # None means all projects
 
     def require(self, roles: Roles, what: str) -> None:
         if self.role not in roles:

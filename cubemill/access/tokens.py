@@ -17,12 +17,12 @@ SQL = named_queries(__file__)
 
 _PREFIX = "cubemill_"
 SECRET = re.compile(_PREFIX + "[0-9a-f]{64}")
-_CODE_LIFE = timedelta(minutes=10)
-_SESSION_LIFE = timedelta(hours=12)
+_CODE_LIFETIME = timedelta(minutes=10)
+_SESSION_LIFETIME = timedelta(hours=12)
 
 
 class NewToken(Struct, frozen=True, forbid_unknown_fields=True):  # a misspelt `projects` must not mean all of them
-    # It starts with a letter, so it is no id, and has no `#` or `:`, which identities use.
+    # A name starts with a letter, so that it cannot be taken for an id, and has no `#` or `:`, which identities use.
     name: Annotated[str, Meta(pattern="^[A-Za-z][A-Za-z0-9_.@-]*$", max_length=64)]
     role: Role
     projects: Annotated[tuple[Project, ...], Meta(min_length=1)] | None = None
@@ -53,14 +53,17 @@ def digest(secret: str) -> bytes:
     return hashlib.sha256(secret.encode()).digest()
 
 
-async def create(connection: Connection, new: NewToken, expires_at: datetime | None, by: str) -> tuple[Token, str]:
-    """Gives the secret as well, which is kept nowhere."""
+async def create(
+    connection: Connection, new: NewToken, expires_at: datetime | None, created_by: str
+) -> tuple[Token, str]:
+    """Stores a new token, and returns it with its secret. Only the secret's digest is stored."""
     if new.role is Role.ADMIN and new.projects:
         raise Invalid("An admin can make tokens, so it cannot be confined to projects; use the role editor")
     if expires_at and expires_at <= datetime.now(UTC):
         raise Invalid("expires_at must be in the future")
-    secret, projects = _PREFIX + secrets.token_hex(32), new.projects and sorted(set(new.projects))
-    row = await connection.fetchrow(SQL["create"], digest(secret), new.name, new.role, projects, by, expires_at)
+    secret = _PREFIX + secrets.token_hex(32)
+    projects = sorted(set(new.projects)) if new.projects else None
+    row = await connection.fetchrow(SQL["create"], digest(secret), new.name, new.role, projects, created_by, expires_at)
     if row is None:
         raise Conflict(f"A token named '{new.name}' exists; revoke it first, or choose another name")
     return row_as(Token, row), secret
@@ -68,7 +71,9 @@ async def create(connection: Connection, new: NewToken, expires_at: datetime | N
 
 async def find(connection: Connection, secret: str) -> Token | None:
     row = await connection.fetchrow(SQL["find"], digest(secret))
-    return None if row is None else row_as(Token, row)
+    if row is None:
+        return None
+    return row_as(Token, row)
 
 
 async def newest(connection: Connection, limit: int, offset: int) -> list[Token]:
@@ -83,16 +88,16 @@ async def revoke(connection: Connection, id_or_name: str) -> Token:
 
 
 async def sign_in_link(database: Database, url: str) -> str:
-    """The code is in the fragment, which browsers send to no server or proxy."""
+    """A one-time link to the console. Its code is in the fragment, which browsers send to no server or proxy."""
     code = secrets.token_urlsafe(32)
     async with database.connection() as connection:
-        await connection.execute(SQL["add_code"], digest(code), _CODE_LIFE)
+        await connection.execute(SQL["add_code"], digest(code), _CODE_LIFETIME)
     return f"{url}/#code={code}"
 
 
 async def redeem(connection: Connection, code: str) -> tuple[Token, str]:
-    """Within a transaction, uses up a code and makes an admin token that expires."""
+    """Uses up a sign-in code and creates an admin token that expires. Call it within a transaction."""
     if not await connection.fetchval(SQL["use_code"], digest(code)):
         raise Unauthenticated("This sign-in link has been used or has expired; sign in with a token")
     new = NewToken(f"console-{secrets.token_hex(4)}", Role.ADMIN)
-    return await create(connection, new, datetime.now(UTC) + _SESSION_LIFE, "sign-in")
+    return await create(connection, new, datetime.now(UTC) + _SESSION_LIFETIME, "sign-in")

@@ -18,8 +18,7 @@ from cubemill.api.routes import (
     console,
     dry_runs,
     files,
-    metrics,
-    overview,
+    monitoring,
     pipelines,
     queries,
     records,
@@ -30,8 +29,7 @@ from cubemill.api.routes import (
     system,
     uploads,
 )
-from cubemill.api.routes.sources import credentials, definitions, extractors, probes
-from cubemill.api.routes.sources import metrics as source_metrics
+from cubemill.api.routes.sources import credentials, definitions, extractors, metrics, probes
 from cubemill.core.errors import Busy, Conflict, CubemillError, Invalid, NotFound, TooLarge, Unavailable, is_transient
 from cubemill.runtime.service import Service
 from cubemill.spec.violations import Malformed
@@ -50,11 +48,10 @@ _ROUTE_MODULES = (
     dry_runs,
     definitions,
     probes,
-    source_metrics,
+    metrics,
     credentials,
     extractors,
-    overview,
-    metrics,
+    monitoring,
     access,
     console,
     system,

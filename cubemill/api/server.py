@@ -1,4 +1,4 @@
-"""Running the service on a socket until it is told to stop."""
+"""Serves the API on a socket until a signal stops it."""
 
 import asyncio
 import gc
@@ -22,19 +22,19 @@ from cubemill.api.timeouts import idle_timeout_protocol
 from cubemill.core.errors import Unavailable
 from cubemill.core.settings import Settings
 from cubemill.monitoring.logs import Log, logging_to_stderr
-from cubemill.runtime.discovery import announced
+from cubemill.runtime.discovery import announce_service
 from cubemill.runtime.resources import bundled
 from cubemill.runtime.secret_files import admin_token, admin_token_path, write_private
-from cubemill.runtime.service import open_service
+from cubemill.runtime.service import Service, open_service
 
-# Given the URL once the service answers. It says whether to go on serving.
+# Called with the URL once the service answers. Returns whether to go on serving.
 WhenReady = Callable[[str], Awaitable[bool]]
 
 
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """uvicorn's own would raise the signal again, before the database has been stopped."""
+        """Leaves signals to `_stop_on_signals`. uvicorn would raise them again before the database has stopped."""
         yield
 
 
@@ -55,43 +55,61 @@ def _listen(settings: Settings) -> socket.socket:
 
 async def _serve(settings: Settings, listener: socket.socket, log: Log, when_ready: WhenReady | None) -> None:
     stopping = asyncio.Event()
-    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(each) is not signal.SIG_IGN or each is not signal.SIGHUP:  # as under nohup
-            asyncio.get_running_loop().add_signal_handler(each, stopping.set)
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
-    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    _stop_on_signals(stopping)
+    url = _local_url(settings.host, listener.getsockname()[1])
 
     async with open_service(settings) as service:
-        config = uvicorn.Config(
-            with_request_log(make_app(service), service.request_totals, log),
-            lifespan="off",
-            http=idle_timeout_protocol(settings.stall_seconds),
-            ws="none",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            proxy_headers=False,
-            timeout_graceful_shutdown=math.ceil(settings.drain_seconds),
-        )
+        server = _Server(_uvicorn_config(service, log))
         # Parsed records are many and short-lived; at the default threshold, collection costs as much as parsing.
         gc.freeze()
         gc.set_threshold(50_000)
-        server = _Server(config)
         serving = asyncio.create_task(server.serve([listener]))
         serving.add_done_callback(lambda _: stopping.set())
         try:
             environment = await asyncio.to_thread(_write_postman_environment, settings, url)
-            with announced(settings.private_dir, url, admin_token(settings)):
+            with announce_service(settings.private_dir, url, admin_token(settings)):
                 if when_ready is None:
                     print(_greeting(settings, url, environment), flush=True)
-                if when_ready is None or await when_ready(url):
-                    if sys.stdout.isatty():  # the link must not end up in a log
-                        link = await sign_in_link(service.store.database, url)
-                        print(f"Open the console (this link works once, for 10 minutes):\n  {link}", flush=True)
-                    await stopping.wait()
+                elif not await when_ready(url):
+                    return
+                if sys.stdout.isatty():  # the link must not end up in a log
+                    link = await sign_in_link(service.store.database, url)
+                    print(f"Open the console (this link works once, for 10 minutes):\n  {link}", flush=True)
+                await stopping.wait()
         finally:
             server.should_exit = True
             await serving
+
+
+def _stop_on_signals(stopping: asyncio.Event) -> None:
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # under nohup it is ignored, and stays so
+        signals.append(signal.SIGHUP)
+    for number in signals:
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+
+
+def _local_url(host: str, port: int) -> str:
+    """The URL at which a client on this machine reaches the service."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    if ":" in host:
+        host = f"[{host}]"
+    return f"http://{host}:{port}"
+
+
+def _uvicorn_config(service: Service, log: Log) -> uvicorn.Config:
+    settings = service.store.settings
+    return uvicorn.Config(
+        with_request_log(make_app(service), service.request_totals, log),
+        lifespan="off",
+        http=idle_timeout_protocol(settings.stall_seconds),
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_graceful_shutdown=math.ceil(settings.drain_seconds),
+    )
 
 
 def _write_postman_environment(settings: Settings, url: str) -> Path:
@@ -105,9 +123,9 @@ def _write_postman_environment(settings: Settings, url: str) -> Path:
 
 
 def _greeting(settings: Settings, url: str, environment: Path) -> str:
-    token = (
-        "$CUBEMILL_ADMIN_TOKEN" if settings.admin_token else f"$(cat {shlex.quote(str(admin_token_path(settings)))})"
-    )
+    token = "$CUBEMILL_ADMIN_TOKEN"
+    if not settings.admin_token:
+        token = f"$(cat {shlex.quote(str(admin_token_path(settings)))})"
     example = bundled("examples") / "attendance/specs/attendance.yaml"
     return f"""Cubemill is listening on {url}
   API reference        {url}/docs

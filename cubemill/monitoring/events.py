@@ -1,6 +1,6 @@
-"""Announcing that a file or a run has ended, or a spec has gone silent: in the log, and if bad, by the webhook.
+"""Announces that a file or a run has ended, or that a spec has had no data: in the log and, if bad, by webhook.
 
-One service announces each event. A file's or run's error is left out, since it may quote a cell.
+Only one service announces each event. A file's or run's error is left out, since it may quote a cell.
 """
 
 import logging
@@ -33,10 +33,12 @@ class FileEnded(Struct, frozen=True, tag_field="of", tag="file"):
 
     @property
     def name(self) -> str:
-        return "file_failed" if self.status is Status.ERROR else f"file_{self.status.lower()}"
+        if self.status is Status.ERROR:
+            return "file_failed"
+        return f"file_{self.status.lower()}"
 
     @property
-    def alarm(self) -> str | None:
+    def alert_message(self) -> str | None:
         if self.status is Status.ERROR:
             return f"A file for {self.spec} failed; GET /ingestion/files/{self.pid} says why"
         return None
@@ -58,27 +60,29 @@ class RunEnded(Struct, frozen=True, tag_field="of", tag="run"):
         return f"run_{self.status}"
 
     @property
-    def alarm(self) -> str | None:
+    def alert_message(self) -> str | None:
         if self.status == "failed":
             return f"A run of {self.pipeline} failed; GET /ingestion/runs/{self.run_id} says why"
         return None
 
 
 class Silence(Struct, frozen=True):
+    """A spec that has had no data for longer than the settings allow."""
+
     spec: str
     since: datetime
 
     name = "spec_silent"
 
     @property
-    def alarm(self) -> str:
+    def alert_message(self) -> str:
         return f"{self.spec} has had no data since {self.since:%Y-%m-%d %H:%M} UTC"
 
 
 _ENDING = msgspec.json.Decoder(FileEnded | RunEnded)
 
 
-async def announce_endings(store: Store) -> None:
+async def announce_ended(store: Store) -> None:
     async with store.database.transaction() as connection:
         endings = [_ENDING.decode(text) for (text,) in await connection.fetch(SQL["take_endings"])]
         await _announce(store, connection, endings)
@@ -87,14 +91,14 @@ async def announce_endings(store: Store) -> None:
 async def announce_silences(store: Store, catalogs: CatalogCache) -> None:
     async with store.database.transaction() as connection:
         specs = (await catalogs.current(connection)).specs
-        sent_to = [spec.id for spec in specs.values() if spec.plan is None]
-        silent = await connection.fetch(SQL["take_silences"], sent_to, store.settings.silence_seconds)
+        spec_ids = [spec.id for spec in specs.values() if spec.plan is None]  # a derived dataset is sent no data
+        silent = await connection.fetch(SQL["take_silences"], spec_ids, store.settings.silence_seconds)
         await _announce(store, connection, [Silence(specs[spec_id].name, since) for spec_id, since in silent])
 
 
 async def _announce(store: Store, connection: Connection, events: Sequence[FileEnded | RunEnded | Silence]) -> None:
     for event in events:
         fields = msgspec.structs.asdict(event)
-        log.log(logging.WARNING if event.alarm else logging.INFO, event.name, extra={"fields": fields})
-        if event.alarm and store.settings.webhook_url:
-            await webhook.queue(connection, {"event": event.name, "message": event.alarm, **fields})
+        log.log(logging.WARNING if event.alert_message else logging.INFO, event.name, extra={"fields": fields})
+        if event.alert_message and store.settings.webhook_url:
+            await webhook.queue(connection, {"event": event.name, "message": event.alert_message, **fields})

@@ -22,70 +22,72 @@ request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 _STDERR = 2
 _OUR_PACKAGE = "cubemill"
-_MOST_WAITING = 20_000
-_GATHER_SECONDS = 0.05
-_FAREWELL_SECONDS = 2
-_PLAIN = re.compile(r"[\w./:{}@+-]+", re.ASCII)
+_MAX_QUEUED_LINES = 20_000
+_FLUSH_SECONDS = 0.05
+_CLOSE_TIMEOUT_SECONDS = 2
+_NEEDS_NO_QUOTES = re.compile(r"[\w./:{}@+-]+", re.ASCII)
 
 Line = dict[str, object]
 
 
 class Log(logging.Handler):
-    """Lines that come faster than `descriptor` takes them are dropped and counted."""
+    """A handler that queues lines for a writer thread. When the queue is full, lines are dropped and counted."""
 
     def __init__(self, descriptor: int, level: int) -> None:
         super().__init__(level)
         self._descriptor = descriptor
         self._render = _as_text if os.isatty(descriptor) else _as_json
-        self._waiting: deque[tuple[float, int, str, Mapping[str, object]]] = deque()
-        self._dropped = self._dropped_and_told = 0
+        self._queue: deque[tuple[float, int, str, Mapping[str, object]]] = deque()
+        self._dropped = self._dropped_reported = 0
         self._closing = threading.Event()
-        self._writer = threading.Thread(target=self._keep_writing, name="log", daemon=True)
+        self._writer = threading.Thread(target=self._flush_until_closed, name="log", daemon=True)
         self._writer.start()
 
     def add(self, level: int, message: str, fields: Mapping[str, object]) -> None:
-        """The way in for the busiest callers: a `LogRecord` costs ten times as much."""
+        """Queues a line. The busiest callers use this directly, as a `LogRecord` costs ten times as much."""
         if level < self.level:
             return
-        if len(self._waiting) < _MOST_WAITING:
-            self._waiting.append((time.time(), level, message, fields))
+        if len(self._queue) < _MAX_QUEUED_LINES:
+            self._queue.append((time.time(), level, message, fields))
         else:
             self._dropped += 1
 
     def emit(self, record: logging.LogRecord) -> None:
-        """A record's `extra={"fields": ...}` become fields of its line."""
+        """Queues a record. Whatever it has in `extra={"fields": ...}` becomes fields of its line."""
         fields: Line = dict(getattr(record, "fields", {}))
-        if current := request_id.get():
+        current = request_id.get()
+        if current:
             fields["request_id"] = current
         if record.exc_info and record.exc_info[1]:
-            fields["traceback"] = _trace(record.exc_info[1])
+            fields["traceback"] = _traceback_lines(record.exc_info[1])
         self.add(record.levelno, _message(record), fields)
 
     def close(self) -> None:
         if not self._closing.is_set():
             self._closing.set()
-            self._writer.join(_FAREWELL_SECONDS)
+            self._writer.join(_CLOSE_TIMEOUT_SECONDS)
         super().close()
 
-    def _keep_writing(self) -> None:
-        while not self._closing.wait(_GATHER_SECONDS):
-            self._write_waiting()
-        self._write_waiting()
+    def _flush_until_closed(self) -> None:
+        while not self._closing.wait(_FLUSH_SECONDS):
+            self._write_queued()
+        self._write_queued()
 
-    def _write_waiting(self) -> None:
-        entries = [self._waiting.popleft() for _ in range(len(self._waiting))]
-        if dropped := self._dropped - self._dropped_and_told:
-            self._dropped_and_told += dropped
+    def _write_queued(self) -> None:
+        entries = [self._queue.popleft() for _ in range(len(self._queue))]
+        dropped = self._dropped - self._dropped_reported
+        if dropped:
+            self._dropped_reported += dropped
             entries.append((time.time(), logging.WARNING, "The log fell behind", {"dropped_lines": dropped}))
-        rest = memoryview(b"".join([self._render(_line(*entry)) for entry in entries]))
+        unwritten = memoryview(b"".join([self._render(_line(*entry)) for entry in entries]))
         with suppress(OSError):  # a closed pipe or a full disk must not end the log for good
-            while rest:
-                rest = rest[os.write(self._descriptor, rest) :]
+            while unwritten:
+                unwritten = unwritten[os.write(self._descriptor, unwritten) :]
 
 
 @contextmanager
 def logging_to_stderr(level_name: str) -> Iterator[Log]:
-    """Libraries are heard only from warnings up: below that they quote URLs and bodies."""
+    """Sets up the log. Libraries log only warnings and above: below that, they quote URLs and bodies."""
     log = Log(_STDERR, logging.getLevelNamesMapping()[level_name.upper()])
     logging.basicConfig(level=logging.WARNING, handlers=[log], force=True)
     logging.captureWarnings(True)
@@ -98,16 +100,23 @@ def logging_to_stderr(level_name: str) -> Iterator[Log]:
 
 
 def _message(record: logging.LogRecord) -> str:
+    """A record's message, without the parts that may quote a user's data."""
     if record.name.partition(".")[0] != _OUR_PACKAGE:
         # What a library quotes comes in its arguments, in brackets or quotes, or on a later line.
         return f"{record.name}: " + re.split(r"""[\n(<\['"]""", str(record.msg), maxsplit=1)[0].strip()
     if not record.args or not isinstance(record.args, tuple):
         return record.getMessage()
-    return str(record.msg) % tuple(_named(each) if isinstance(each, BaseException) else each for each in record.args)
+    return str(record.msg) % tuple(_safe_argument(argument) for argument in record.args)
 
 
-def _named(error: BaseException) -> str:
-    """An error without its own text, which may quote a cell."""
+def _safe_argument(argument: object) -> object:
+    if isinstance(argument, BaseException):
+        return _describe_error(argument)
+    return argument
+
+
+def _describe_error(error: BaseException) -> str:
+    """Names an error without its own text, which may quote a cell."""
     name = type(error).__name__
     if isinstance(error, Unavailable):
         return str(error)
@@ -118,22 +127,28 @@ def _named(error: BaseException) -> str:
     return name
 
 
-def _trace(error: BaseException) -> list[str]:
-    """The error and where it was raised, innermost last; then the same for each error behind it."""
+def _traceback_lines(error: BaseException) -> list[str]:
+    """The error and where it was raised, innermost last; then the same for each of its causes."""
     lines: list[str] = []
     errors = [error]
-    for each in errors:
-        lines.append(_named(each))
-        for frame, number in traceback.walk_tb(each.__traceback__):
+    for current in errors:  # the list grows as causes are found
+        lines.append(_describe_error(current))
+        for frame, number in traceback.walk_tb(current.__traceback__):
             lines.append(f"  {frame.f_code.co_filename}:{number} in {frame.f_code.co_name}")
-        behind = each.exceptions if isinstance(each, BaseExceptionGroup) else [each.__cause__ or each.__context__]
-        errors.extend(cause for cause in behind if cause is not None and cause not in errors)
+        errors.extend(cause for cause in _causes(current) if cause not in errors)
     return lines
 
 
-def _line(at: float, level: int, message: str, fields: Mapping[str, object]) -> Line:
+def _causes(error: BaseException) -> list[BaseException]:
+    if isinstance(error, BaseExceptionGroup):
+        return list(error.exceptions)
+    cause = error.__cause__ or error.__context__
+    return [cause] if cause else []
+
+
+def _line(timestamp: float, level: int, message: str, fields: Mapping[str, object]) -> Line:
     return {
-        "time": datetime.fromtimestamp(at, UTC),
+        "time": datetime.fromtimestamp(timestamp, UTC),
         "level": logging.getLevelName(level).lower(),
         "message": message,
         **fields,
@@ -148,14 +163,20 @@ def _as_json(line: Line) -> bytes:
 
 
 def _as_text(line: Line) -> bytes:
-    """Whatever could move the cursor, or pass for another line or field, is escaped."""
+    """Renders a line for a terminal. Whatever could move the cursor, or pass for another line or field, is escaped."""
     fields = msgspec.to_builtins(line)
-    at, level, message, trace = (fields.pop(name, ()) for name in ("time", "level", "message", "traceback"))
-    pairs = [
-        f"{name}={value if _PLAIN.fullmatch(str(value)) else repr(value)}"
-        for name, value in fields.items()
-        if value is not None
-    ]
-    shown = message if message.isprintable() else repr(message)
-    head = " ".join([f"{at[:19]}Z", f"{level.upper():7}", shown, *pairs])
+    timestamp = fields.pop("time")
+    level = fields.pop("level")
+    message = fields.pop("message")
+    trace = fields.pop("traceback", ())
+    if not message.isprintable():
+        message = repr(message)
+    pairs = [f"{name}={_quoted(value)}" for name, value in fields.items() if value is not None]
+    head = " ".join([f"{timestamp[:19]}Z", f"{level.upper():7}", message, *pairs])
     return "\n  ".join([head, *trace]).encode() + b"\n"
+
+
+def _quoted(value: object) -> str:
+    if _NEEDS_NO_QUOTES.fullmatch(str(value)):
+        return str(value)
+    return repr(value)

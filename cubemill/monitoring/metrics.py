@@ -1,4 +1,4 @@
-"""Prometheus metrics. What is true of the data is read from the database, so every service gives the same figures."""
+"""Prometheus metrics. Figures about the data come from the database, so every service reports the same ones."""
 
 import asyncio
 from collections import defaultdict
@@ -27,7 +27,7 @@ _WAITING = (Status.VALIDATING, Status.UPLOADED, Status.PROCESSING)
 _RUN_BUCKETS = ("0.25", "1.0", "4.0", "16.0", "64.0", "256.0", "1024.0", "+Inf")  # powers of two, as stored
 
 
-class _Files(Struct, frozen=True):
+class _FileTotals(Struct, frozen=True):
     """A spec's files in one state."""
 
     spec_id: int | None
@@ -41,7 +41,7 @@ class _Files(Struct, frozen=True):
     last_data: float
 
 
-class _Runs(Struct, frozen=True):
+class _RunTotals(Struct, frozen=True):
     """A pipeline's runs that ended the same way and took about as long."""
 
     pipeline_name: str
@@ -52,42 +52,42 @@ class _Runs(Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class _Scrape:
+class _Collector:
     metrics: list[Metric]
 
     def collect(self) -> list[Metric]:
         return self.metrics
 
 
-async def exposition(database: Database, request_totals: RequestTotals, visibility: Visibility) -> bytes:
-    """A confined caller is told of its own specs and pipelines, and nothing of the service as a whole."""
+async def render_metrics(database: Database, request_totals: RequestTotals, visibility: Visibility) -> bytes:
+    """The text that Prometheus scrapes. A caller confined to projects gets only its own specs and pipelines."""
     visible = visibility.spec_ids, list(visibility.catalog.pipelines)
     async with database.connection() as connection:
-        files = [row_as(_Files, row) for row in await connection.fetch(SQL["files"])]
-        runs = [row_as(_Runs, row) for row in await connection.fetch(SQL["runs"], *visible)]
+        files = [row_as(_FileTotals, row) for row in await connection.fetch(SQL["files"])]
+        runs = [row_as(_RunTotals, row) for row in await connection.fetch(SQL["runs"], *visible)]
         running = await connection.fetchval(SQL["running"], *visible)
         alerts = await connection.fetchval(SQL["alerts"])
-    of_service = list(_of_service(request_totals, alerts)) if visibility.is_total else []
+    service_metrics = list(_service_metrics(request_totals, alerts)) if visibility.is_total else []
 
     def render() -> bytes:
         by_id = defaultdict(list)
-        for each in files:
-            by_id[each.spec_id].append(each)
+        for row in files:
+            by_id[row.spec_id].append(row)
         by_name = {spec.name: by_id[spec.id] for spec in visibility.catalog.specs.values() if spec.plan is None}
-        return generate_latest(_Scrape([*_of_files(by_name), *_of_runs(runs, running), *of_service]))
+        return generate_latest(_Collector([*_file_metrics(by_name), *_run_metrics(runs, running), *service_metrics]))
 
     return await asyncio.to_thread(render)
 
 
-def _of_files(specs: Mapping[str, Sequence[_Files]]) -> Iterator[Metric]:
-    def counter(name: str, meaning: str, figure: Callable[[_Files], int]) -> Metric:
-        metric = CounterMetricFamily(f"cubemill_{name}", meaning, labels=["spec"])
+def _file_metrics(specs: Mapping[str, Sequence[_FileTotals]]) -> Iterator[Metric]:
+    def counter(name: str, description: str, value_of: Callable[[_FileTotals], int]) -> Metric:
+        metric = CounterMetricFamily(f"cubemill_{name}", description, labels=["spec"])
         for spec, states in specs.items():
-            metric.add_metric([spec], sum(map(figure, states)))
+            metric.add_metric([spec], sum(map(value_of, states)))
         return metric
 
-    yield counter("rows_accepted", "Rows that passed their checks and landed", lambda files: files.accepted)
-    yield counter("rows_rejected", "Rows that failed their checks", lambda files: files.rejected)
+    yield counter("rows_accepted", "Rows that passed validation and were stored", lambda files: files.accepted)
+    yield counter("rows_rejected", "Rows that failed validation", lambda files: files.rejected)
     yield counter("rows_loaded", "Rows loaded, even if since deleted or replaced", lambda files: files.loaded)
     yield counter("files_failed", "Files that ended in Error", lambda files: files.failed)
 
@@ -98,32 +98,32 @@ def _of_files(specs: Mapping[str, Sequence[_Files]]) -> Iterator[Metric]:
     last_data = GaugeMetricFamily("cubemill_last_data_timestamp_seconds", "When data last came", labels=["spec"])
     for spec, states in specs.items():
         for state in Status:
-            in_state.add_metric([spec, state], sum(each.files for each in states if each.file_status is state))
-        waiting = [each for each in states if each.file_status in _WAITING]
-        backlog_files.add_metric([spec], sum(each.files for each in waiting))
-        backlog_rows.add_metric([spec], sum(each.accepted for each in waiting))
-        oldest.add_metric([spec], max((each.oldest_seconds for each in waiting), default=0))
-        last_data.add_metric([spec], max((each.last_data for each in states), default=0))
+            in_state.add_metric([spec, state], sum(row.files for row in states if row.file_status is state))
+        waiting = [row for row in states if row.file_status in _WAITING]
+        backlog_files.add_metric([spec], sum(row.files for row in waiting))
+        backlog_rows.add_metric([spec], sum(row.accepted for row in waiting))
+        oldest.add_metric([spec], max((row.oldest_seconds for row in waiting), default=0))
+        last_data.add_metric([spec], max((row.last_data for row in states), default=0))
     yield from (in_state, backlog_files, backlog_rows, oldest, last_data)
 
 
-def _of_runs(totals: Sequence[_Runs], running: int) -> Iterator[Metric]:
+def _run_metrics(totals: Sequence[_RunTotals], running: int) -> Iterator[Metric]:
     ended = CounterMetricFamily("cubemill_runs", "Runs that have ended", labels=["pipeline", "status"])
     times = HistogramMetricFamily("cubemill_run_seconds", "How long runs took", labels=["pipeline"])
-    for pipeline, group in groupby(totals, lambda each: each.pipeline_name):
+    for pipeline, group in groupby(totals, lambda row: row.pipeline_name):
         runs = list(group)
         for status in ("completed", "failed"):
-            ended.add_metric([pipeline, status], sum(each.runs for each in runs if each.status == status))
-        buckets = [(bound, sum(each.runs for each in runs if each.at_most <= float(bound))) for bound in _RUN_BUCKETS]
-        times.add_metric([pipeline], buckets, sum(each.seconds for each in runs))
+            ended.add_metric([pipeline, status], sum(row.runs for row in runs if row.status == status))
+        buckets = [(bound, sum(row.runs for row in runs if row.at_most <= float(bound))) for bound in _RUN_BUCKETS]
+        times.add_metric([pipeline], buckets, sum(row.seconds for row in runs))
     yield from (ended, times, GaugeMetricFamily("cubemill_runs_in_progress", "Runs that have not ended", running))
 
 
-def _of_service(request_totals: RequestTotals, alerts: int) -> Iterator[Metric]:
+def _service_metrics(request_totals: RequestTotals, alerts: int) -> Iterator[Metric]:
     requests = SummaryMetricFamily(
         "cubemill_http_request_seconds", "Requests that this process answered", labels=["method", "route", "status"]
     )
     for (method, route, status), total in request_totals.by_labels.items():
         requests.add_metric([method, route, str(status)], total.requests, total.seconds)
     yield requests
-    yield GaugeMetricFamily("cubemill_alerts_waiting", "Alerts that the webhook has yet to take", alerts)
+    yield GaugeMetricFamily("cubemill_alerts_waiting", "Alerts that the webhook has yet to accept", alerts)

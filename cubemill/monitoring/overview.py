@@ -31,7 +31,7 @@ class Overview(Struct, frozen=True):
 
 
 async def overview(connection: Connection, days: int, zone: ZoneInfo, spec_ids: Sequence[int] | None) -> Overview:
-    """Of the last `days` days in `zone`, and of the given specs, or else of all."""
+    """Sums up the last `days` days in `zone`, for the given specs. None means all specs."""
     today = datetime.now(zone).date()
     dates = [today - timedelta(days=ago) for ago in reversed(range(days))]
     starts = [datetime.combine(day, time(), zone) for day in dates]

@@ -1,4 +1,4 @@
-"""Posting alerts to the operator's webhook. They wait in the database, so they outlast an outage at either end."""
+"""Posts alerts to the operator's webhook. They wait in the database, so they survive an outage at either end."""
 
 import asyncio
 import logging
@@ -13,7 +13,7 @@ from cubemill.store.db.pool import Connection, named_queries
 SQL = named_queries(__file__)
 
 _HEADERS = {"Content-Type": "application/json"}
-_MOST_DOUBLINGS = 9  # from a second to about eight minutes
+_MAX_BACKOFF_DOUBLINGS = 9  # from a second to about eight minutes
 
 log = logging.getLogger(__name__)
 
@@ -24,31 +24,37 @@ async def queue(connection: Connection, alert: Mapping[str, object]) -> None:
 
 class Webhook:
     def __init__(self, store: Store, client: httpx2.AsyncClient) -> None:
-        self._store, self._client = store, client
+        self._store = store
+        self._client = client
 
     async def send_due(self) -> None:
         while await self._send_next():
             pass
 
     async def _send_next(self) -> bool:
-        """The alert's row is locked while it is posted, so no other service posts it too."""
+        """Posts one due alert, or returns False. Its row is locked meanwhile, so no other service posts it too."""
         async with self._store.database.transaction() as connection:
-            if (row := await connection.fetchrow(SQL["claim"])) is None:
+            row = await connection.fetchrow(SQL["claim"])
+            if row is None:
                 return False
-            alert_id, body, attempt, is_last_try = row
-            fault = await self._post({"id": str(alert_id), **body})
-            if fault and not is_last_try:
-                await connection.execute(SQL["put_off"], alert_id, 2 ** min(attempt - 1, _MOST_DOUBLINGS))
+            alert_id, body, attempt, is_last_attempt = row
+            failure = await self._post({"id": str(alert_id), **body})
+            if failure and not is_last_attempt:
+                await connection.execute(SQL["retry_later"], alert_id, 2 ** min(attempt - 1, _MAX_BACKOFF_DOUBLINGS))
             else:
                 await connection.execute(SQL["remove"], alert_id)
-        if fault:
-            fate = "is given up" if is_last_try else "will be sent again"
-            log.warning("The webhook %s; alert %s %s", fault, alert_id, fate)
+        if failure:
+            next_step = "is given up" if is_last_attempt else "will be sent again"
+            log.warning("The webhook %s; alert %s %s", failure, alert_id, next_step)
         return True
 
     async def _post(self, alert: Mapping[str, object]) -> str | None:
-        """What went wrong, in words that leave out the URL, which is often a secret. The reply's body is not read."""
-        settings, body = self._store.settings, encode_json(alert)
+        """Posts an alert and returns what went wrong, if anything. The response's body is not read.
+
+        The description leaves out the URL, which is often a secret.
+        """
+        settings = self._store.settings
+        body = encode_json(alert)
         try:
             async with (
                 asyncio.timeout(settings.webhook_seconds),

@@ -2,14 +2,14 @@
 INSERT INTO cubemill.alerts (body) VALUES ($1)
 
 -- name: claim
-SELECT id, body, attempts + 1 AS attempt, created_at < now() - interval '3 days' AS is_last_try
+SELECT id, body, attempts + 1 AS attempt, created_at < now() - interval '3 days' AS is_last_attempt
 FROM cubemill.alerts
 WHERE due_at <= now()
 ORDER BY due_at
 LIMIT 1
 FOR UPDATE SKIP LOCKED
 
--- name: put_off
+-- name: retry_later
 UPDATE cubemill.alerts SET attempts = attempts + 1, due_at = clock_timestamp() + make_interval(secs => $2)
 WHERE id = $1
 

@@ -1,4 +1,4 @@
-"""A query as it is asked, checked against a spec and turned into the parts of a `SELECT`."""
+"""Validates a query against its spec, and builds the clauses of a `SELECT` from it."""
 
 import asyncio
 import re
@@ -20,14 +20,14 @@ from cubemill.store.context import Store
 from cubemill.store.db.pool import Connection, quote, quote_all
 from cubemill.transformer.schema.names import PROVENANCE, replaced_table, table
 
-PART = quote("part?")  # which of the selection's tables a row is in; no field can have this name
+TABLE_INDEX = quote("table?")  # which of the selection's tables a row is in; no field can have this name
 
-_COMPARISONS = {each: each for each in ("=", "!=", "<", "<=", ">", ">=")} | {"equals": "=", "gt": ">", "lt": "<"}
+_COMPARISONS = {sign: sign for sign in ("=", "!=", "<", "<=", ">", ">=")} | {"equals": "=", "gt": ">", "lt": "<"}
 _OPERATORS = [*_COMPARISONS, "like", "ilike", "in", "is_null"]
 _IS_DESCENDING = {"asc": False, "ascending": False, "desc": True, "descending": True}
 _NUMBER = (r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,4})?", "a number")
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_SPELLINGS = {  # stricter than Postgres, which would guess at 01/02/2023
+_VALUE_FORMATS = {  # stricter than Postgres, which would guess at 01/02/2023
     Type.INTEGER: _NUMBER,
     Type.NUMBER: _NUMBER,
     Type.BOOLEAN: ("true|false", "true or false"),
@@ -59,46 +59,65 @@ class Query(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Parameters(list[object]):
+    """The parameters of one SQL statement, in order."""
+
     def bind(self, text: object, type: str) -> str:
-        """Sends a value as text, for Postgres to read exactly, and gives the SQL that stands for it."""
+        """Adds a value and returns its placeholder. The value is sent as text, for Postgres to convert exactly."""
         self.append(text)
-        return f"${len(self)}::text{'[]' if type.endswith('[]') else ''}::{type}"
+        sent_as = "text[]" if type.endswith("[]") else "text"
+        return f"${len(self)}::{sent_as}::{type}"
 
 
 class Selection:
+    """A validated query: its tables, columns, conditions and order."""
+
     def __init__(self, catalog: Catalog, query: Query) -> None:
-        if (spec := catalog.named(query.name)) is None:
+        spec = catalog.named(query.name)
+        if spec is None:
             raise NotFound(f"No event, dimension or dataset is called '{format_list([query.name])}'")
         self.spec = spec
-        self._offered = {column.name: column for column in spec.columns + (() if spec.plan else PROVENANCE)}
+        self._available = {column.name: column for column in spec.columns}
+        if not spec.plan:
+            self._available |= {column.name: column for column in PROVENANCE}
         self.columns = list(dict.fromkeys(map(self._column, query.columns))) or list(spec.columns)
-        self.order = [(self._column(each.column), _is_descending(each)) for each in query.sort]
+        self.order = [(self._column(sort.column), _is_descending(sort)) for sort in query.sort]
         self.parameters = Parameters()
-        self._conditions = [self._condition(each) for each in query.where]
-        has_replaced = query.replaced and spec.unique_columns and not spec.plan
-        self.tables = [table(spec.table), *([replaced_table(spec)] if has_replaced else [])]
+        self._conditions = [self._condition(condition) for condition in query.where]
+        self.tables = [table(spec.table)]
+        if query.replaced and spec.unique_columns and not spec.plan:
+            self.tables.append(replaced_table(spec))
 
     def source(self, *conditions: str) -> str:
-        """`FROM` and `WHERE`. Each row also has its `PART` and `ctid`."""
-        parts = " UNION ALL ".join(
-            f"SELECT {quote_all(self._offered)}, {part} AS {PART}, ctid FROM {name}"
-            for part, name in enumerate(self.tables)
+        """The `FROM` and `WHERE` clauses, with any further conditions. Each row also has `TABLE_INDEX` and `ctid`."""
+        union = " UNION ALL ".join(
+            f"SELECT {quote_all(self._available)}, {index} AS {TABLE_INDEX}, ctid FROM {name}"
+            for index, name in enumerate(self.tables)
         )
-        return f"FROM ({parts}) AS source WHERE {' AND '.join([*self._conditions, *conditions]) or 'true'}"
+        where = " AND ".join([*self._conditions, *conditions]) or "true"
+        return f"FROM ({union}) AS source WHERE {where}"
 
     def order_by(self) -> str:
-        """A row's place settles ties, so that no two rows are level."""
-        keys = [f"source.{quote(c.name)} {'DESC' if descending else 'ASC'} NULLS LAST" for c, descending in self.order]
-        return f"ORDER BY {', '.join([*keys, PART, 'source.ctid'])}"
+        """The `ORDER BY` clause. A row's physical position breaks ties, so the order is the same on every page."""
+        keys = []
+        for column, is_descending in self.order:
+            direction = "DESC" if is_descending else "ASC"
+            keys.append(f"source.{quote(column.name)} {direction} NULLS LAST")
+        return f"ORDER BY {', '.join([*keys, TABLE_INDEX, 'source.ctid'])}"
 
     def _column(self, name: str) -> Column:
-        if (column := self._offered.get(sql_name(name[:500]))) is None:
-            raise Invalid(f"The {self.spec} has no column '{format_list([name])}'; it has {format_list(self._offered)}")
+        column = self._available.get(sql_name(name[:500]))
+        if column is None:
+            raise Invalid(
+                f"The {self.spec} has no column '{format_list([name])}'; it has {format_list(self._available)}"
+            )
         return column
 
-    def _condition(self, stated: Filter) -> str:
-        column, operator, value = self._column(stated.column), stated.operator.lower(), stated.value
-        name, bind = quote(column.name), self.parameters.bind
+    def _condition(self, condition: Filter) -> str:
+        column = self._column(condition.column)
+        name = quote(column.name)
+        operator = condition.operator.lower()
+        value = condition.value
+        bind = self.parameters.bind
         if operator in _COMPARISONS:
             text = _as_text(column.name, column.type, value)
             return f"{name} {_COMPARISONS[operator]} {bind(text, _compared_as(column, [text]))}"
@@ -107,17 +126,20 @@ class Selection:
         if operator == "in":
             if not isinstance(value, list):
                 raise Invalid(f"The value of 'in' on {column.name} must be a list")
-            texts = [_as_text(column.name, column.type, each) for each in value]
+            texts = [_as_text(column.name, column.type, item) for item in value]
             return f"{name} = ANY({bind(texts, f'{_compared_as(column, texts)}[]')})"
         if operator == "is_null":
-            is_null = value is None or _as_text("is_null", Type.BOOLEAN, value) == "true"
-            return f"{name} IS {'' if is_null else 'NOT '}NULL"
-        raise Invalid(f"There is no operator '{format_list([stated.operator])}'; use one of {format_list(_OPERATORS)}")
+            if value is None or _as_text("is_null", Type.BOOLEAN, value) == "true":
+                return f"{name} IS NULL"
+            return f"{name} IS NOT NULL"
+        raise Invalid(
+            f"There is no operator '{format_list([condition.operator])}'; use one of {format_list(_OPERATORS)}"
+        )
 
 
 @asynccontextmanager
 async def snapshot(store: Store, selection: Selection) -> AsyncIterator[Connection]:
-    """A read-only transaction that sees one moment, and in which a query's own faults are the client's."""
+    """A read-only transaction on one snapshot. Errors that the query itself causes become client errors."""
     async with (
         store.database.connection() as connection,
         connection.transaction(isolation="repeatable_read", readonly=True),
@@ -142,8 +164,8 @@ async def time_limit(settings: Settings) -> AsyncIterator[None]:
         async with asyncio.timeout(settings.query_seconds):
             yield
     except TimeoutError:
-        past = settings.limit_message("query_seconds", "The query's time in seconds")
-        raise Invalid(f"{past}; narrow it with where, or leave out sort") from None
+        message = settings.limit_message("query_seconds", "The query's time in seconds")
+        raise Invalid(f"{message}; narrow it with where, or leave out sort") from None
 
 
 def _is_descending(sort: Sort) -> bool:
@@ -153,18 +175,20 @@ def _is_descending(sort: Sort) -> bool:
 
 
 def _as_text(name: str, type: Type, value: object) -> str:
+    """Validates a filter's value against the column's type, and returns it as text."""
     if value is None:
         raise Invalid(f"The filter on {name} has no value; to find empty cells, use the operator is_null")
     if type is Type.JSON:
         return encode_json_text(value)
-    pattern, words = _SPELLINGS[type]
+    pattern, description = _VALUE_FORMATS[type]
     text = as_text(value)
     if not isinstance(value, str | int | Decimal) or not re.fullmatch(pattern, text):
-        raise Invalid(f"The value for {name} must be {words}, not {format_list([text])}")
+        raise Invalid(f"The value for {name} must be {description}, not {format_list([text])}")
     return text
 
 
 def _compared_as(column: Column, texts: list[str]) -> Type:
-    """An integer may be compared with 2.5, but is quicker compared with its own kind."""
-    fits = column.type is not Type.INTEGER or all(re.fullmatch("-?[0-9]{1,18}", text) for text in texts)
-    return column.type if fits else Type.NUMBER
+    """The type to cast a filter's values to. An integer column may be compared with 2.5, but integers are faster."""
+    if column.type is Type.INTEGER and not all(re.fullmatch("-?[0-9]{1,18}", text) for text in texts):
+        return Type.NUMBER
+    return column.type

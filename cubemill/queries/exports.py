@@ -1,4 +1,4 @@
-"""A query's whole result as a file: Postgres copies out the next block while a thread rewrites the last."""
+"""Exports a query's whole result as a file. Postgres copies out the next block while a thread converts the last."""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -19,70 +19,80 @@ _BLOCK_BYTES = 2 << 20
 
 
 async def export(
-    store: Store, turns: ConcurrencyLimit, selection: Selection, query: Query, format: Format
+    store: Store, limit: ConcurrencyLimit, selection: Selection, query: Query, format: Format
 ) -> AsyncGenerator[bytes]:
-    """The time limit is on the wait for each block. Closing the generator gives the connection back."""
+    """Yields the file in chunks. The time limit is for each block. Closing the generator releases the connection."""
     if query.cursor:
         raise Invalid("An export holds the whole result, so it takes no cursor")
     names = [column.name for column in selection.columns]
     order = selection.order_by() if selection.order else ""
-    rows = f"SELECT {quote_all(names)} {selection.source()} {order} LIMIT {query.limit or 'ALL'}"
+    sql = f"SELECT {quote_all(names)} {selection.source()} {order} LIMIT {query.limit or 'ALL'}"
 
-    def rewritten(block: bytes) -> bytes:
+    def convert(block: bytes) -> bytes:
         # With a header in front, no row's first bytes are taken for a magic number or a byte-order mark.
         return writer.write(pl.read_csv(csv_format.header(names) + block, schema=dict.fromkeys(names, pl.String)))
 
-    async with turns.turn(), snapshot(store, selection) as connection:
+    async with limit.turn(), snapshot(store, selection) as connection:
         async with time_limit(store.settings):
-            writer = await _writer(connection, selection, format)
-        async with aclosing(_copied(connection, rows, selection)) as blocks:
+            writer = await _make_writer(connection, selection, format)
+        async with aclosing(_copy_blocks(connection, sql, selection)) as blocks:
             while True:
                 async with time_limit(store.settings):
                     block = await anext(blocks, None)
                 if block is None:
                     break
-                yield await asyncio.to_thread(rewritten, block)
+                yield await asyncio.to_thread(convert, block)
     yield await asyncio.to_thread(writer.finish)
 
 
-async def _writer(connection: Connection, selection: Selection, format: Format) -> Writer:
-    if format is not Format.PARQUET:
-        return (Csv if format is Format.CSV else JsonLines)(selection.columns)
-    # A Parquet decimal has one scale for the whole column, which must be known before its first row.
-    numbers = [column.name for column in selection.columns if column.type is Type.NUMBER]
-    widths = [f"ARRAY[length(trunc(max(abs({name})))::text), max(scale({name}))]" for name in map(quote, numbers)]
-    found = (
-        await connection.fetchrow(f"SELECT {', '.join(widths)} {selection.source()}", *selection.parameters)
-        if numbers
-        else ()
-    )
-    digits = {name: (whole or 0, scale or 0) for name, (whole, scale) in zip(numbers, found or (), strict=True)}
+async def _make_writer(connection: Connection, selection: Selection, format: Format) -> Writer:
+    if format is Format.CSV:
+        return Csv(selection.columns)
+    if format is Format.JSONL:
+        return JsonLines(selection.columns)
+    digits = await _count_digits(connection, selection)
     return await asyncio.to_thread(Parquet, selection.columns, digits)
 
 
-async def _copied(connection: Connection, rows: str, selection: Selection) -> AsyncGenerator[bytes]:
-    """At least one block of CSV, each of whole rows. Postgres waits while they are not taken."""
-    blocks: asyncio.Queue[bytes | None] = asyncio.Queue(2)
-    gathered = bytearray()
+async def _count_digits(connection: Connection, selection: Selection) -> dict[str, tuple[int, int]]:
+    """For each column of numbers, the most digits before the point and after it.
 
-    async def gather(piece: bytes) -> None:
-        gathered.extend(piece)
-        if len(gathered) >= _BLOCK_BYTES:
-            await blocks.put(bytes(gathered))
-            gathered.clear()
+    A Parquet decimal has one scale for the whole column, which must be known before its first row.
+    """
+    numbers = [column.name for column in selection.columns if column.type is Type.NUMBER]
+    if not numbers:
+        return {}
+    widths = [f"ARRAY[length(trunc(max(abs({name})))::text), max(scale({name}))]" for name in map(quote, numbers)]
+    [row] = await connection.fetch(f"SELECT {', '.join(widths)} {selection.source()}", *selection.parameters)
+    return {name: (whole or 0, scale or 0) for name, (whole, scale) in zip(numbers, row, strict=True)}
+
+
+async def _copy_blocks(connection: Connection, sql: str, selection: Selection) -> AsyncGenerator[bytes]:
+    """Yields the result as CSV in at least one block, each of whole rows. Postgres waits while the consumer does."""
+    blocks: asyncio.Queue[bytes | None] = asyncio.Queue(2)
+    buffer = bytearray()
+
+    async def collect(piece: bytes) -> None:
+        buffer.extend(piece)
+        if len(buffer) >= _BLOCK_BYTES:
+            await blocks.put(bytes(buffer))
+            buffer.clear()
 
     async def copy() -> None:
         try:
-            await connection.copy_from_query(rows, *selection.parameters, output=gather, format="csv")
+            await connection.copy_from_query(sql, *selection.parameters, output=collect, format="csv")
         except Exception:
             await blocks.put(None)
             raise
-        await blocks.put(bytes(gathered))
+        await blocks.put(bytes(buffer))
         await blocks.put(None)
 
     copying = asyncio.create_task(copy())
     try:
-        while (block := await blocks.get()) is not None:
+        while True:
+            block = await blocks.get()
+            if block is None:
+                break
             yield block
         await copying
     finally:

@@ -1,4 +1,4 @@
-"""The formats of an export. Each is given batches of rows as Postgres spells them, and keeps every digit."""
+"""A writer for each export format. Each takes batches of rows in Postgres's text format, and keeps every digit."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -37,13 +37,11 @@ class Writer(Protocol):
 class Csv:
     def __init__(self, columns: Sequence[Column]) -> None:
         self._is_first = True
-        self._cells = [
-            (escape_formulas(_spelt(column)) if column.type is Type.TEXT else _spelt(column)).alias(column.name)
-            for column in columns
-        ]
+        self._cells = [_as_csv(column).alias(column.name) for column in columns]
 
     def write(self, rows: pl.DataFrame) -> bytes:
-        content, empty = io.BytesIO(), '""' if rows.width == 1 else ""  # a reader would skip a blank line
+        content = io.BytesIO()
+        empty = '""' if rows.width == 1 else ""  # a reader would skip a blank line
         rows.select(self._cells).write_csv(content, include_header=self._is_first, null_value=empty)
         self._is_first = False
         return content.getvalue()
@@ -56,7 +54,8 @@ class JsonLines:
     def __init__(self, columns: Sequence[Column]) -> None:
         pieces: list[pl.Expr] = []
         for column in columns:
-            pieces += [pl.lit(f"{',' if pieces else '{'}{encode_json_text(column.name)}:"), _as_json(column)]
+            opening = "," if pieces else "{"
+            pieces += [pl.lit(f"{opening}{encode_json_text(column.name)}:"), _as_json(column)]
         self._line = pl.concat_str(*pieces, pl.lit("}"))
 
     def write(self, rows: pl.DataFrame) -> bytes:
@@ -69,7 +68,7 @@ class JsonLines:
 
 
 class Parquet:
-    """`digits` has, for each column of numbers, the most digits before the point and after it."""
+    """Writes Parquet. `digits` has, for each column of numbers, the most digits before the point and after it."""
 
     def __init__(self, columns: Sequence[Column], digits: Mapping[str, tuple[int, int]]) -> None:
         try:
@@ -83,35 +82,46 @@ class Parquet:
 
     def write(self, rows: pl.DataFrame) -> bytes:
         self._writer.write_table(rows.select(self._values).to_arrow())
-        return self._drained()
+        return self._take_content()
 
     def finish(self) -> bytes:
         self._writer.close()
-        return self._drained()
+        return self._take_content()
 
-    def _drained(self) -> bytes:
+    def _take_content(self) -> bytes:
         piece = self._content.getvalue()
         self._content.seek(0)
         self._content.truncate()
         return piece
 
 
-def _spelt(column: Column) -> pl.Expr:
-    """As a page spells it."""
+def _as_text(column: Column) -> pl.Expr:
+    """A column's cells, written as a page of JSON writes them."""
     cell = pl.col(column.name)
     if column.type is Type.BOOLEAN:
         return (cell == "t").cast(pl.String)
-    return cell.str.replace(" ", "T", literal=True) + ":00" if column.type is Type.TIMESTAMP else cell
+    if column.type is Type.TIMESTAMP:  # from `2024-03-07 09:30:00+00` to `2024-03-07T09:30:00+00:00`
+        return cell.str.replace(" ", "T", literal=True) + ":00"
+    return cell
+
+
+def _as_csv(column: Column) -> pl.Expr:
+    if column.type is Type.TEXT:
+        return escape_formulas(_as_text(column))
+    return _as_text(column)
 
 
 def _as_json(column: Column) -> pl.Expr:
     if column.type is Type.TEXT:
         return pl.struct(v=pl.col(column.name)).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
-    return ('"' + _spelt(column) + '"' if column.type.is_temporal else _spelt(column)).fill_null("null")
+    text = _as_text(column)
+    if column.type.is_temporal:
+        text = '"' + text + '"'
+    return text.fill_null("null")
 
 
 def _typed(column: Column, whole_digits: int, scale: int) -> pl.Expr:
-    """Numbers too long for a decimal stay text, as a float would round them."""
+    """A column cast to its Parquet type. Numbers too long for a decimal stay text, as a float would round them."""
     cell = pl.col(column.name)
     match column.type:
         case Type.INTEGER:

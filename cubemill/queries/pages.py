@@ -1,4 +1,4 @@
-"""One page of a query. A cursor names the last row given, so a page costs the same at any depth."""
+"""Reads one page of a query. A cursor names the last row returned, so a page costs the same at any depth."""
 
 import base64
 import hashlib
@@ -9,103 +9,125 @@ from msgspec import Raw, Struct
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import encode_json
-from cubemill.queries.builder import PART, Parameters, Query, Selection, snapshot, time_limit
+from cubemill.queries.builder import TABLE_INDEX, Parameters, Query, Selection, snapshot, time_limit
 from cubemill.store.context import Store
 from cubemill.store.db.pool import Connection, named_queries, quote, quote_all
 
 SQL = named_queries(__file__)
 
-_USUAL_ROWS, _MOST_ROWS = 100, 10_000
-_FIRST_BLOCKS, _MOST_BLOCKS = 16, 4096
+_DEFAULT_ROWS = 100
+_MAX_ROWS = 10_000
+_FIRST_BLOCKS = 16
+_MAX_BLOCKS = 4096
 
 
 class _Cursor(Struct, frozen=True, array_like=True):
-    edition: str  # of the query, and of the files that its tables are stored in
+    fingerprint: str  # of the query, and of the files that its tables are stored in
     keys: list[str | None]
-    part: int
-    place: tuple[int, int]  # block and line
+    table_index: int
+    ctid: tuple[int, int]  # the row's block, and its position in the block
 
 
 async def page(store: Store, selection: Selection, query: Query) -> dict[str, object]:
-    size = query.limit or _USUAL_ROWS
-    if size > _MOST_ROWS:
-        raise Invalid(f"limit must be <= {_MOST_ROWS:,}; follow next_cursor, or export with ?format=csv")
+    size = query.limit or _DEFAULT_ROWS
+    if size > _MAX_ROWS:
+        raise Invalid(f"limit must be <= {_MAX_ROWS:,}; follow next_cursor, or export with ?format=csv")
     async with snapshot(store, selection) as connection, time_limit(store.settings):
         storage = await connection.fetch(SQL["storage"], selection.tables)
-        asked = encode_json([query.where, query.sort, [each["file"] for each in storage]])
-        edition = hashlib.sha256(asked).hexdigest()[:12]
-        after = _decoded(query.cursor, edition, selection) if query.cursor else None
+        fingerprint = _fingerprint(query, [table["file"] for table in storage])
+        after = _decode_cursor(query.cursor, fingerprint, selection) if query.cursor else None
         if selection.order:
             parameters = Parameters(selection.parameters)
-            beyond = _beyond(selection, after, parameters) if after else "true"
-            rows = await _fetch(connection, selection, beyond, parameters, size + 1)
+            condition = _after_cursor(selection, after, parameters) if after else "true"
+            rows = await _fetch(connection, selection, condition, parameters, size + 1)
         else:
-            rows = await _as_stored(connection, selection, [each["blocks"] for each in storage], after, size + 1)
+            blocks = [table["blocks"] for table in storage]
+            rows = await _fetch_unsorted(connection, selection, blocks, after, size + 1)
+    next_cursor = None
+    if len(rows) > size:
+        _, keys, table_index, ctid = rows[size - 1]
+        next_cursor = _encode_cursor(_Cursor(fingerprint, keys, table_index, ctid))
     return {
         "rows": [Raw(row[0]) for row in rows[:size]],
-        "next_cursor": _encoded(_Cursor(edition, *rows[size - 1][1:])) if len(rows) > size else None,
+        "next_cursor": next_cursor,
         "columns": [{"name": column.name, "type": column.type} for column in selection.columns],
     }
 
 
-async def _as_stored(
-    connection: Connection, selection: Selection, blocks: list[int], after: _Cursor | None, wanted: int
+def _fingerprint(query: Query, table_files: list[int]) -> str:
+    return hashlib.sha256(encode_json([query.where, query.sort, table_files])).hexdigest()[:12]
+
+
+async def _fetch_unsorted(
+    connection: Connection, selection: Selection, blocks: list[int], after: _Cursor | None, limit: int
 ) -> list[asyncpg.Record]:
-    """Reads ever longer stretches of each table, as Postgres would sort all the rest of it to order by place."""
+    """Fetches rows in the order in which they are stored.
+
+    It reads ever longer ranges of blocks: asked for all rows after a `ctid` in order, Postgres would sort the whole
+    rest of the table.
+    """
     rows: list[asyncpg.Record] = []
-    for part in range(after.part if after else 0, len(blocks)):
-        start, stretch = after.place if after and after.part == part else (0, 0), _FIRST_BLOCKS
-        while start[0] < blocks[part] and len(rows) < wanted:
-            end, parameters = (start[0] + stretch, 0), Parameters(selection.parameters)
-            within = f"{PART} = {part} AND ctid > {_tid(start, parameters)} AND ctid < {_tid(end, parameters)}"
-            rows += await _fetch(connection, selection, within, parameters, wanted - len(rows))
-            start, stretch = end, min(stretch * 4, _MOST_BLOCKS)
+    for table_index in range(after.table_index if after else 0, len(blocks)):
+        start = (0, 0)
+        if after and after.table_index == table_index:
+            start = after.ctid
+        span = _FIRST_BLOCKS
+        while start[0] < blocks[table_index] and len(rows) < limit:
+            end = (start[0] + span, 0)
+            parameters = Parameters(selection.parameters)
+            condition = (
+                f"{TABLE_INDEX} = {table_index} AND ctid > {_tid(start, parameters)} AND ctid < {_tid(end, parameters)}"
+            )
+            rows += await _fetch(connection, selection, condition, parameters, limit - len(rows))
+            start = end
+            span = min(span * 4, _MAX_BLOCKS)
     return rows
 
 
-def _beyond(selection: Selection, after: _Cursor, parameters: Parameters) -> str:
-    """The rows that sort after the cursor's. Empty cells come last, in either direction."""
-    later = f"({PART}, ctid) > ({after.part}, {_tid(after.place, parameters)})"
+def _after_cursor(selection: Selection, after: _Cursor, parameters: Parameters) -> str:
+    """The condition for rows that sort after the cursor's row. Empty cells come last, in either direction."""
+    condition = f"({TABLE_INDEX}, ctid) > ({after.table_index}, {_tid(after.ctid, parameters)})"
     for (column, descending), key in reversed(list(zip(selection.order, after.keys, strict=True))):
         name = quote(column.name)
         if key is None:
-            later = f"({name} IS NULL AND {later})"
+            condition = f"({name} IS NULL AND {condition})"
         else:
             value = parameters.bind(key, column.type)
-            later = f"({name} {'<' if descending else '>'} {value} OR {name} IS NULL OR {name} = {value} AND {later})"
-    return later
+            comparison = "<" if descending else ">"
+            condition = f"({name} {comparison} {value} OR {name} IS NULL OR {name} = {value} AND {condition})"
+    return condition
 
 
 async def _fetch(
     connection: Connection, selection: Selection, condition: str, parameters: Parameters, limit: int
 ) -> list[asyncpg.Record]:
-    """Each row as JSON, then what a cursor needs of it."""
+    """Fetches each row as JSON text, followed by what a cursor needs: its sort keys, table index and `ctid`."""
     shown = [column.name for column in selection.columns]
     keys = [column.name for column, _ in selection.order]
     return await connection.fetch(
         f"""SELECT (SELECT to_json(shown.*) FROM (SELECT {quote_all(shown)}) AS shown)::text,
-                   ARRAY[{", ".join(f"{quote(key)}::text" for key in keys)}]::text[], {PART}, ctid
-            FROM (SELECT {quote_all(dict.fromkeys(shown + keys))}, {PART}, ctid {selection.source(condition)}
+                   ARRAY[{", ".join(f"{quote(key)}::text" for key in keys)}]::text[], {TABLE_INDEX}, ctid
+            FROM (SELECT {quote_all(dict.fromkeys(shown + keys))}, {TABLE_INDEX}, ctid {selection.source(condition)}
                   {selection.order_by()} LIMIT {limit}) AS source
             {selection.order_by()}""",
         *parameters,
     )
 
 
-def _tid(place: tuple[int, int], parameters: Parameters) -> str:
-    return parameters.bind("({},{})".format(*place), "tid")
+def _tid(ctid: tuple[int, int], parameters: Parameters) -> str:
+    return parameters.bind("({},{})".format(*ctid), "tid")
 
 
-def _encoded(cursor: _Cursor) -> str:
+def _encode_cursor(cursor: _Cursor) -> str:
     return base64.urlsafe_b64encode(encode_json(cursor)).decode()
 
 
-def _decoded(text: str, edition: str, selection: Selection) -> _Cursor:
+def _decode_cursor(text: str, fingerprint: str, selection: Selection) -> _Cursor:
     try:
         cursor = msgspec.json.decode(base64.urlsafe_b64decode(text), type=_Cursor)
     except (ValueError, msgspec.DecodeError):
         raise Invalid("cursor must be the next_cursor of the page before") from None
-    fits = len(cursor.keys) == len(selection.order) and 0 <= cursor.part < len(selection.tables)
-    if cursor.edition != edition or not fits or min(cursor.place) < 0:
+    fits = len(cursor.keys) == len(selection.order) and 0 <= cursor.table_index < len(selection.tables)
+    if cursor.fingerprint != fingerprint or not fits or min(cursor.ctid) < 0:
         raise Invalid("The cursor is for another query, or the table has been rewritten; start from the first page")
     return cursor

@@ -14,8 +14,8 @@ from pathlib import Path
 
 
 @contextmanager
-def announced(private_dir: Path, url: str, token: str) -> Iterator[None]:
-    """Leave this before the port is given up."""
+def announce_service(private_dir: Path, url: str, token: str) -> Iterator[None]:
+    """Publishes the service's URL and token during the `with` block. Leave the block before closing the port."""
     for path, service in _announcements(private_dir):
         if service is None:
             path.unlink(missing_ok=True)
@@ -32,11 +32,12 @@ def announced(private_dir: Path, url: str, token: str) -> Iterator[None]:
 
 
 def running_services(private_dir: Path) -> dict[str, str]:
-    """The admin token of each, by its URL."""
+    """The admin token of each service that runs from this data folder, by the service's URL."""
     return {service["url"]: service["token"] for _, service in _announcements(private_dir) if service}
 
 
 def _announcements(private_dir: Path) -> Iterator[tuple[Path, dict[str, str] | None]]:
+    """Yields each announcement file with its content, or with None if its service has stopped."""
     for path in sorted(private_dir.glob("serving-*.json")):
         with suppress(FileNotFoundError), path.open() as file:
             try:

@@ -4,5 +4,8 @@ from pathlib import Path
 
 
 def bundled(name: str) -> Path:
+    """The path of such a file: inside the package when installed from a wheel, and beside it in a checkout."""
     package = Path(__file__).parents[1]
-    return package / name if (package / name).exists() else package.parent / name
+    if (package / name).exists():
+        return package / name
+    return package.parent / name

@@ -14,24 +14,26 @@ def admin_token_path(settings: Settings) -> Path:
 
 
 def admin_token(settings: Settings) -> str:
-    return settings.admin_token or _made_at_first_start(admin_token_path(settings), "token", "CUBEMILL_ADMIN_TOKEN")
+    return settings.admin_token or _read_or_create(admin_token_path(settings), "token", "CUBEMILL_ADMIN_TOKEN")
 
 
 def credentials_key(settings: Settings) -> str:
     path = settings.private_dir / "credentials-key"
-    return settings.credentials_key or _made_at_first_start(path, "key", "CUBEMILL_CREDENTIALS_KEY")
+    return settings.credentials_key or _read_or_create(path, "key", "CUBEMILL_CREDENTIALS_KEY")
 
 
-def _made_at_first_start(path: Path, what: str, setting: str) -> str:
+def _read_or_create(path: Path, what: str, setting: str) -> str:
+    """Returns the secret in `path`, first generating it if the file does not exist."""
     if not path.exists():
         write_private(path, secrets.token_hex(24), overwrite=False)
-    if not (secret := path.read_text().strip()):
+    secret = path.read_text().strip()
+    if not secret:
         raise Invalid(f"{path} is empty; delete it to have a new {what} made, or set {setting}")
     return secret
 
 
 def write_private(path: Path, text: str, *, overwrite: bool = True) -> None:
-    """Writes with mode 0600, whole or not at all, as two services may start at once."""
+    """Writes a file with mode 0600, atomically, as two services may start at once."""
     temp_file = path.with_name(f"{path.name}.{secrets.token_hex(4)}")
     with os.fdopen(os.open(temp_file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
         file.write(text)

@@ -1,4 +1,4 @@
-"""Signing in, tokens, and the audit log."""
+"""Routes for signing in, tokens and the audit log."""
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -11,8 +11,8 @@ from cubemill.api.request import Endpoint, Page, RequestContext, parse_time
 from cubemill.api.responses import json_response
 from cubemill.spec.violations import parse_as
 
-_LARGEST_SIGN_IN = 1024  # anyone may send one
-_HOLDS_A_SECRET = {"Cache-Control": "no-store"}
+_MAX_SIGN_IN_BYTES = 1024  # small, because the route needs no token
+_NO_CACHING = {"Cache-Control": "no-store"}  # for responses that hold a secret
 
 
 class _SignIn(Struct, frozen=True):
@@ -31,15 +31,15 @@ async def me(context: RequestContext) -> object:
 
 
 async def sign_in(context: RequestContext) -> Response:
-    """Only a success is recorded, so that strangers cannot fill the audit log."""
+    """Trades a sign-in code for a token. Only a success is audited, so that strangers cannot fill the audit log."""
     body = await context.read_body(
-        _LARGEST_SIGN_IN, f"The body is past this route's limit of {_LARGEST_SIGN_IN:,} bytes"
+        _MAX_SIGN_IN_BYTES, f"The body is past this route's limit of {_MAX_SIGN_IN_BYTES:,} bytes"
     )
     code = parse_as(await context.decode(body), _SignIn).code
     async with context.service.store.database.transaction() as connection:
         token, secret = await tokens.redeem(connection, code)
-        await _CREATION.write(connection, token.created_by, {"name": token.name, "role": token.role}, "done")
-    return json_response({"token": secret, "expires_at": token.expires_at}, headers=_HOLDS_A_SECRET)
+        await _AUDIT_CREATE.write(connection, token.created_by, {"name": token.name, "role": token.role}, "done")
+    return json_response({"token": secret, "expires_at": token.expires_at}, headers=_NO_CACHING)
 
 
 async def create_token(context: RequestContext) -> Response:
@@ -49,7 +49,7 @@ async def create_token(context: RequestContext) -> Response:
             connection, new, parse_time("expires_at", new.expires_at), context.caller.identity
         )
     reply = {"message": "Token created; it is shown only this once", "token": secret, **asdict(token)}
-    return json_response(reply, headers=_HOLDS_A_SECRET)
+    return json_response(reply, headers=_NO_CACHING)
 
 
 async def list_tokens(context: RequestContext) -> object:
@@ -60,22 +60,26 @@ async def list_tokens(context: RequestContext) -> object:
 
 async def revoke_token(context: RequestContext) -> object:
     async with context.service.store.database.connection() as connection:
-        return {"message": "Token revoked", **asdict(await tokens.revoke(connection, context.path("token")))}
+        token = await tokens.revoke(connection, context.path("token"))
+    return {"message": "Token revoked", **asdict(token)}
 
 
 async def list_audit(context: RequestContext) -> object:
-    wanted, given, page = context.query(audit.Search), context.query(_Period), context.query(Page)
-    period = parse_time("since", given.since), parse_time("until", given.until)
+    filters = context.query(audit.Search)
+    given = context.query(_Period)
+    page = context.query(Page)
+    period = (parse_time("since", given.since), parse_time("until", given.until))
     async with context.service.store.database.connection() as connection:
-        return page.reply("entries", await audit.search(connection, wanted, period, page.size + 1, page.offset))
+        entries = await audit.search(connection, filters, period, page.size + 1, page.offset)
+    return page.reply("entries", entries)
 
 
-_CREATION = Audit("token.create", "name", details=("role", "projects", "expires_at"))
+_AUDIT_CREATE = Audit("token.create", "name", details=("role", "projects", "expires_at"))
 
 ENDPOINTS = [
     Endpoint("GET", "/me", me, SIGNED_IN),
     Endpoint("POST", "/sign-in", sign_in, PUBLIC),
-    Endpoint("POST", "/tokens", create_token, ADMINS, _CREATION),
+    Endpoint("POST", "/tokens", create_token, ADMINS, _AUDIT_CREATE),
     Endpoint("GET", "/tokens", list_tokens, ADMINS),
     Endpoint("DELETE", "/tokens/{token}", revoke_token, ADMINS, Audit("token.revoke", "token")),
     Endpoint("GET", "/audit", list_audit, ADMINS),

@@ -1,4 +1,4 @@
-"""Pipelines and their schedules, and cQube's route for transformers."""
+"""Routes for pipelines and their schedules, and cQube's route for transformers."""
 
 from functools import partial
 
@@ -27,18 +27,21 @@ class _NewSchedule(Struct, frozen=True):
 
 
 async def add_transformer(context: RequestContext) -> object:
-    wanted, catalog = await context.json(_Transformer), (await context.visibility()).catalog
-    if wanted.operation not in ("dataset", "dimension"):
+    body = await context.json(_Transformer)
+    catalog = (await context.visibility()).catalog
+    if body.operation not in ("dataset", "dimension"):
         raise Invalid("Invalid operation type")
-    spec, is_for_dimension = catalog.named(wanted.ingestion_name), wanted.operation == "dimension"
+    spec = catalog.named(body.ingestion_name)
+    is_for_dimension = body.operation == "dimension"
     if spec is None or (spec.kind is Kind.DIMENSION) != is_for_dimension:
         raise Invalid(f"No {'dimension' if is_for_dimension else 'event'} found")
-    fed = [{"pid": each.id, "filename": f"{each.name}.py"} for each in pipelines.fed_by(catalog, spec)]
-    return {"message": "Transformer created successfully", "response": fed}
+    transformers = [{"pid": target.id, "filename": f"{target.name}.py"} for target in pipelines.fed_by(catalog, spec)]
+    return {"message": "Transformer created successfully", "response": transformers}
 
 
 async def add_pipeline(context: RequestContext) -> object:
-    new, visibility = await context.json(pipelines.NewPipeline), await context.visibility()
+    new = await context.json(pipelines.NewPipeline)
+    visibility = await context.visibility()
     check_pipeline(visibility, new)
     with visibility.censoring(*visibility.catalog.specs):
         await pipelines.add_pipeline(context.service.specs, new)
@@ -49,49 +52,49 @@ async def list_pipelines(context: RequestContext) -> object:
     catalog = (await context.visibility()).catalog
     entries = [
         {
-            "pipeline_name": each.name,
-            "pipeline_type": each.pipeline_type,
-            "pipeline": each.steps,
-            "loads": [spec.name for spec in catalog.loaded_by(each)],
+            "pipeline_name": pipeline.name,
+            "pipeline_type": pipeline.pipeline_type,
+            "pipeline": pipeline.steps,
+            "loads": [spec.name for spec in catalog.loaded_by(pipeline)],
         }
-        for each in catalog.pipelines.values()
+        for pipeline in catalog.pipelines.values()
     ]
     return {"pipelines": entries}
 
 
 async def remove_pipeline(context: RequestContext) -> object:
-    pipeline = await pipelines.remove_pipeline(context.service.specs, await _in_reach(context, context.path("name")))
+    name = await _visible_name(context, context.path("name"))
+    pipeline = await pipelines.remove_pipeline(context.service.specs, name)
     return {"message": f"{pipeline.name} has been deleted"}
 
 
 async def set_schedule(context: RequestContext) -> object:
-    wanted = await context.json(_NewSchedule)
-    schedule = await pipelines.set_schedule(
-        context.service.specs, await _in_reach(context, wanted.pipeline_name), wanted.scheduled_at, wanted.timezone
-    )
+    body = await context.json(_NewSchedule)
+    name = await _visible_name(context, body.pipeline_name)
+    schedule = await pipelines.set_schedule(context.service.specs, name, body.scheduled_at, body.timezone)
     return {"message": f"{schedule.name} has been successfully scheduled", **_schedule_entry(schedule)}
 
 
 async def list_schedules(context: RequestContext) -> object:
-    return {"schedules": [_schedule_entry(each) for each in (await context.visibility()).catalog.schedules.values()]}
+    catalog = (await context.visibility()).catalog
+    return {"schedules": [_schedule_entry(schedule) for schedule in catalog.schedules.values()]}
 
 
 async def pause_schedule(paused: bool, context: RequestContext) -> object:
-    schedule = await pipelines.pause_schedule(
-        context.service.specs, await _in_reach(context, context.path("name")), paused=paused
-    )
-    return {
-        "message": f"{schedule.name} has been {'paused' if paused else 'resumed'}",
-        **_schedule_entry(schedule),
-    }
+    name = await _visible_name(context, context.path("name"))
+    schedule = await pipelines.pause_schedule(context.service.specs, name, paused=paused)
+    state = "paused" if paused else "resumed"
+    return {"message": f"{schedule.name} has been {state}", **_schedule_entry(schedule)}
 
 
 async def remove_schedule(context: RequestContext) -> object:
-    schedule = await pipelines.remove_schedule(context.service.specs, await _in_reach(context, context.path("name")))
+    name = await _visible_name(context, context.path("name"))
+    schedule = await pipelines.remove_schedule(context.service.specs, name)
     return {"message": f"{schedule.name} is no longer scheduled"}
 
 
-async def _in_reach(context: RequestContext, pipeline_name: str) -> str:
+async def _visible_name(context: RequestContext, pipeline_name: str) -> str:
+    """The pipeline's name as it was registered. Raises if the caller may not see the pipeline."""
     return (await context.visibility()).catalog.pipeline(pipeline_name).name
 
 
@@ -105,15 +108,15 @@ def _schedule_entry(schedule: Schedule) -> dict[str, object]:
     }
 
 
-_NEW_PIPELINE = Audit("pipeline.create", "pipeline_name", details=("pipeline_type",))
-_NEW_SCHEDULE = Audit("schedule.set", "pipeline_name", details=("scheduled_at", "timezone"))
+_AUDIT_CREATE = Audit("pipeline.create", "pipeline_name", details=("pipeline_type",))
+_AUDIT_SCHEDULE = Audit("schedule.set", "pipeline_name", details=("scheduled_at", "timezone"))
 
 ENDPOINTS = [
     Endpoint("POST", "/spec/transformer", add_transformer, EDITORS, from_cqube=True),
-    Endpoint("POST", "/spec/pipeline", add_pipeline, EDITORS, _NEW_PIPELINE, from_cqube=True),
+    Endpoint("POST", "/spec/pipeline", add_pipeline, EDITORS, _AUDIT_CREATE, from_cqube=True),
     Endpoint("GET", "/spec/pipeline", list_pipelines, READERS),
     Endpoint("DELETE", "/spec/pipeline/{name}", remove_pipeline, EDITORS, Audit("pipeline.delete", "name")),
-    Endpoint("POST", "/spec/schedule", set_schedule, EDITORS, _NEW_SCHEDULE, from_cqube=True),
+    Endpoint("POST", "/spec/schedule", set_schedule, EDITORS, _AUDIT_SCHEDULE, from_cqube=True),
     Endpoint("GET", "/spec/schedule", list_schedules, READERS),
     Endpoint(
         "PUT", "/spec/schedule/{name}/pause", partial(pause_schedule, True), EDITORS, Audit("schedule.pause", "name")

@@ -1,4 +1,4 @@
-"""Reading loaded rows."""
+"""The route that reads loaded rows, as a page or as a download."""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -18,43 +18,56 @@ from cubemill.queries.formats import MEDIA_TYPES, Format
 from cubemill.queries.pages import page
 
 
-class _Wanted(Struct, frozen=True):
+class _Export(Struct, frozen=True):
     format: Format | None = None
 
 
 async def query(context: RequestContext) -> object:
-    service, format, asked = context.service, context.query(_Wanted).format, await context.json(Query)
-    selection = await asyncio.to_thread(Selection, (await context.visibility()).catalog, asked)
+    service = context.service
+    format = context.query(_Export).format
+    body = await context.json(Query)
+    visibility = await context.visibility()
+    selection = await asyncio.to_thread(Selection, visibility.catalog, body)
     if format is None:
         async with service.queries.turn():
-            return await page(service.store, selection, asked)
-    chunks = export(service.store, service.exports, selection, asked, format)
-    first = await anext(chunks)  # until something is sent, a fault can still have its own status
+            return await page(service.store, selection, body)
+    chunks = export(service.store, service.exports, selection, body, format)
+    first = await anext(chunks)  # until something is sent, an error can still set the response's status
     return _Download(first, chunks, selection.spec.table, format, service.store.settings.query_seconds)
 
 
 class _Download(StreamingResponse):
-    """Closes its source as soon as the client goes away or stops reading.
+    """A streamed response that closes its source as soon as the client goes away or stops reading.
 
-    A fault half-way breaks the connection, so that a part is never taken for the whole.
+    An error half-way breaks the connection, so that a partial download is never taken for a whole one.
     """
 
-    def __init__(self, first: bytes, rest: AsyncGenerator[bytes], name: str, format: Format, patience: int) -> None:
-        file_name = f'filename="{name}.{format}"' if name.isascii() else f"filename*=UTF-8''{quote(name)}.{format}"
-        super().__init__(rest, 200, {"Content-Disposition": f"attachment; {file_name}"}, MEDIA_TYPES[format])
-        self._first, self._rest, self._patience = first, rest, patience
+    def __init__(
+        self, first: bytes, rest: AsyncGenerator[bytes], name: str, format: Format, timeout_seconds: int
+    ) -> None:
+        super().__init__(rest, 200, {"Content-Disposition": _attachment(f"{name}.{format}")}, MEDIA_TYPES[format])
+        self._first = first
+        self._rest = rest
+        self._timeout_seconds = timeout_seconds
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, chunk = Request(scope, receive), self._first
+        request = Request(scope, receive)
+        chunk = self._first
         async with aclosing(self._rest):
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             while not await request.is_disconnected():
-                following = await anext(self._rest, None)
-                async with asyncio.timeout(self._patience):
-                    await send({"type": "http.response.body", "body": chunk, "more_body": following is not None})
-                if following is None:
+                next_chunk = await anext(self._rest, None)
+                async with asyncio.timeout(self._timeout_seconds):
+                    await send({"type": "http.response.body", "body": chunk, "more_body": next_chunk is not None})
+                if next_chunk is None:
                     return
-                chunk = following
+                chunk = next_chunk
+
+
+def _attachment(file_name: str) -> str:
+    if file_name.isascii():
+        return f'attachment; filename="{file_name}"'
+    return f"attachment; filename*=UTF-8''{quote(file_name)}"
 
 
 ENDPOINTS = [Endpoint("POST", "/query", query, READERS)]

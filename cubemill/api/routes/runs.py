@@ -1,4 +1,4 @@
-"""Starting runs, and following them."""
+"""Routes that start a pipeline's run, and show runs."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ from cubemill.api.responses import run_entry
 from cubemill.core.errors import NotFound
 from cubemill.transformer import runs
 
-_PATIENCE_SECONDS = 30
+_WAIT_SECONDS = 30
 _RUN_MESSAGES = {
     "completed": "Pipeline ran successfully",
     "failed": "Some files could not be loaded",
@@ -29,16 +29,19 @@ class _RunFilters(Struct, frozen=True):
 
 
 async def run_pipeline(context: RequestContext) -> object:
-    wanted, runner = await context.json(_NewRun), context.service.runner
-    name = (await context.visibility()).catalog.pipeline(wanted.pipeline_name).name
+    runner = context.service.runner
+    body = await context.json(_NewRun)
+    name = (await context.visibility()).catalog.pipeline(body.pipeline_name).name
     async with context.service.store.database.transaction() as connection:
         run_id = await runner.start_pipeline(connection, name, "request")
-    run = await runner.outcome(run_id, _PATIENCE_SECONDS)
+    run = await runner.outcome(run_id, _WAIT_SECONDS)
     return {"message": _RUN_MESSAGES[run.status], **run_entry(run, await context.visibility())}
 
 
 async def list_runs(context: RequestContext) -> object:
-    filters, page, visibility = context.query(_RunFilters), context.query(Page), await context.visibility()
+    filters = context.query(_RunFilters)
+    page = context.query(Page)
+    visibility = await context.visibility()
     names = None if visibility.is_total else list(visibility.catalog.pipelines)
     async with context.service.store.database.connection() as connection:
         found = await runs.search_runs(

@@ -1,4 +1,4 @@
-"""The schedules on which finished files move to a bucket."""
+"""Routes for the schedules on which finished files move to a bucket."""
 
 from msgspec import Struct
 
@@ -9,17 +9,15 @@ from cubemill.api.responses import next_runs
 from cubemill.store.files import offload
 
 
-class _Shipping(Struct, frozen=True):
+class _NewSchedule(Struct, frozen=True):
     scheduled_type: str
     scheduled_at: str
     timezone: str = "UTC"
 
 
 async def set_schedule(context: RequestContext) -> object:
-    wanted = await context.json(_Shipping)
-    schedule = await offload.set_schedule(
-        context.service.store, wanted.scheduled_type, wanted.scheduled_at, wanted.timezone
-    )
+    body = await context.json(_NewSchedule)
+    schedule = await offload.set_schedule(context.service.store, body.scheduled_type, body.scheduled_at, body.timezone)
     return {
         "message": f"{schedule.name} files have been successfully scheduled",
         "next_runs": next_runs(schedule),
@@ -31,10 +29,10 @@ async def remove_schedule(context: RequestContext) -> object:
     return {"message": "These files will stay in the local folders"}
 
 
-_SETTING = Audit("shipping.set", "scheduled_type", details=("scheduled_at", "timezone"))
+_AUDIT_SET = Audit("shipping.set", "scheduled_type", details=("scheduled_at", "timezone"))
 
 ENDPOINTS = [
-    Endpoint("POST", "/spec/s3", set_schedule, ADMINS, _SETTING, from_cqube=True),
+    Endpoint("POST", "/spec/s3", set_schedule, ADMINS, _AUDIT_SET, from_cqube=True),
     Endpoint(
         "DELETE", "/spec/s3/{scheduled_type}", remove_schedule, ADMINS, Audit("shipping.delete", "scheduled_type")
     ),

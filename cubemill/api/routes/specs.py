@@ -1,4 +1,4 @@
-"""Specs of events, dimensions and datasets."""
+"""Routes for the specs of events, dimensions and datasets."""
 
 import asyncio
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cubemill.access.audit import Audit
-from cubemill.access.permissions import changeable, check_deletable, owned, permitted
+from cubemill.access.permissions import changeable_spec, check_deletable, owned_spec, permitted_definition
 from cubemill.access.roles import EDITORS, SIGNED_IN
 from cubemill.access.visibility import Visibility
 from cubemill.api.request import Endpoint, RequestContext
@@ -24,22 +24,24 @@ class _Deletion(Struct, frozen=True):
 async def register(kind: Kind, context: RequestContext) -> object:
     document = await context.document()
     parsed = await asyncio.to_thread(parse_document, kind, document, context.service.store.settings)
-    parsed = await asyncio.to_thread(permitted, await context.visibility(), parsed)
-    return _saved("created", await context.service.specs.register(parsed, document), parsed.notes)
+    parsed = await asyncio.to_thread(permitted_definition, await context.visibility(), parsed)
+    spec = await context.service.specs.register(parsed, document)
+    return _saved_reply("created", spec, parsed.notes)
 
 
 async def revise(kind: Kind, context: RequestContext) -> object:
-    document, specs = await context.document(), context.service.specs
+    specs = context.service.specs
+    document = await context.document()
     async with specs.editing() as (connection, catalog):
         visibility = Visibility(context.caller, catalog)
-        before = changeable(visibility, kind, context.path("name"))
+        before = changeable_spec(visibility, kind, context.path("name"))
         parsed = await asyncio.to_thread(
             parse_document, kind, document, context.service.store.settings, before.definition
         )
-        parsed = await asyncio.to_thread(permitted, visibility, parsed, before)
+        parsed = await asyncio.to_thread(permitted_definition, visibility, parsed, before)
         with visibility.censoring(before.id):
             after = await specs.revise(connection, catalog, before, parsed, document)
-    return _saved("updated", after, parsed.notes) | {"changed": after.version != before.version}
+    return _saved_reply("updated", after, parsed.notes) | {"changed": after.version != before.version}
 
 
 async def list_specs(kind: Kind, context: RequestContext) -> object:
@@ -53,18 +55,20 @@ async def list_specs(kind: Kind, context: RequestContext) -> object:
 async def get_spec(kind: Kind, context: RequestContext) -> object:
     visibility = await context.visibility()
     spec = visibility.catalog.spec(kind, context.path("name"))
-    async with context.service.store.database.connection() as connection:
-        versions = await registry.versions(connection, spec) if visibility.sees_inputs(spec) else []
+    versions = []
+    if visibility.sees_inputs(spec):
+        async with context.service.store.database.connection() as connection:
+            versions = await registry.versions(connection, spec)
     if spec.plan and not visibility.is_total:  # an earlier version may have had other inputs
         versions = versions[-1:]
     if visibility.sender:  # a comment may name another sender's file
-        versions = [replace(each, comment=None) for each in versions]
+        versions = [replace(version, comment=None) for version in versions]
     return _entry(spec, visibility) | {"versions": versions}
 
 
 async def delete_spec(kind: Kind, context: RequestContext) -> object:
     visibility = await context.visibility()
-    spec = changeable(visibility, kind, context.path("name"))
+    spec = changeable_spec(visibility, kind, context.path("name"))
     check_deletable(visibility, spec)
     with visibility.censoring(spec.id):
         await context.service.specs.delete(kind, spec.name, drop_data=context.query(_Deletion).drop_data)
@@ -72,18 +76,17 @@ async def delete_spec(kind: Kind, context: RequestContext) -> object:
 
 
 async def verify_dataset(context: RequestContext) -> object:
-    return await context.service.loader.verify(
-        owned(await context.visibility(), Kind.DATASET, context.path("name")).name
-    )
+    dataset = owned_spec(await context.visibility(), Kind.DATASET, context.path("name"))
+    return await context.service.loader.verify(dataset.name)
 
 
 async def rebuild_dataset(context: RequestContext) -> object:
     visibility = await context.visibility()
-    reports = await context.service.loader.rebuild(owned(visibility, Kind.DATASET, context.path("name")))
+    reports = await context.service.loader.rebuild(owned_spec(visibility, Kind.DATASET, context.path("name")))
     return {"message": "Dataset rebuilt successfully", "datasets": visibility.reports(reports)}
 
 
-def _saved(verb: str, spec: Spec, notes: list[str]) -> dict[str, object]:
+def _saved_reply(verb: str, spec: Spec, notes: list[str]) -> dict[str, object]:
     message = f"{spec.kind.capitalize()} spec {verb} successfully"
     return {
         "message": message,
@@ -95,8 +98,14 @@ def _saved(verb: str, spec: Spec, notes: list[str]) -> dict[str, object]:
 
 
 def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
-    definition, schedule = spec.definition, visibility.catalog.schedules.get(spec.pipeline_name.lower())
-    plan = spec.plan if visibility.sees_inputs(spec) else None
+    """A spec as the API shows it. A dataset's inputs are left out if the caller may not see them."""
+    definition = spec.definition
+    schedule = visibility.catalog.schedules.get(spec.pipeline_name.lower())
+    source = None
+    inputs = []
+    if spec.plan and visibility.sees_inputs(spec):
+        source = definition.source
+        inputs = sorted(visibility.catalog.specs[spec_id].name for spec_id in spec.plan.input_ids)
     return {
         "pid": spec.id,
         "ingestion_type": spec.kind,
@@ -107,25 +116,26 @@ def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
         "schema": definition.schema,
         "key": definition.key,
         "read": definition.read,
-        "schedule": schedule and schedule.scheduled_at,
+        "schedule": schedule.scheduled_at if schedule else None,
         "evolve": definition.evolve,
-        "from": definition.source if plan else None,
-        "inputs": sorted(visibility.catalog.specs[each].name for each in plan.input_ids) if plan else [],
+        "from": source,
+        "inputs": inputs,
         "projects": definition.projects,
         "shared": definition.shared,
     }
 
 
 def _endpoints(kind: Kind) -> Iterator[Endpoint]:
-    every, one = f"/spec/{kind}", f"/spec/{kind}/{{name}}"
-    creation = Audit("spec.create", f"{kind}_name", "program", details=("projects", "shared", "schedule"))
-    revision = Audit("spec.update", "name", details=("projects", "shared", "schedule"))
-    deletion = Audit("spec.delete", "name", details=("drop_data",))
-    yield Endpoint("POST", every, partial(register, kind), EDITORS, creation, from_cqube=True)
-    yield Endpoint("GET", every, partial(list_specs, kind), SIGNED_IN)
-    yield Endpoint("GET", one, partial(get_spec, kind), SIGNED_IN)
-    yield Endpoint("PUT", one, partial(revise, kind), EDITORS, revision)
-    yield Endpoint("DELETE", one, partial(delete_spec, kind), EDITORS, deletion)
+    list_path = f"/spec/{kind}"
+    item_path = f"/spec/{kind}/{{name}}"
+    audit_create = Audit("spec.create", f"{kind}_name", "program", details=("projects", "shared", "schedule"))
+    audit_update = Audit("spec.update", "name", details=("projects", "shared", "schedule"))
+    audit_delete = Audit("spec.delete", "name", details=("drop_data",))
+    yield Endpoint("POST", list_path, partial(register, kind), EDITORS, audit_create, from_cqube=True)
+    yield Endpoint("GET", list_path, partial(list_specs, kind), SIGNED_IN)
+    yield Endpoint("GET", item_path, partial(get_spec, kind), SIGNED_IN)
+    yield Endpoint("PUT", item_path, partial(revise, kind), EDITORS, audit_update)
+    yield Endpoint("DELETE", item_path, partial(delete_spec, kind), EDITORS, audit_delete)
 
 
 ENDPOINTS = [

@@ -1,4 +1,4 @@
-"""The routes that need no token: health, and the API's description."""
+"""Routes about the service itself, which need no token: its health, and the API's description."""
 
 import asyncio
 import importlib.util

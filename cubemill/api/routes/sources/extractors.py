@@ -1,4 +1,4 @@
-"""Extractors, their versions and their tags."""
+"""Routes for extractors, their versions and their tags."""
 
 from typing import Annotated, Any
 
@@ -16,7 +16,7 @@ from cubemill.spec.violations import parse_as
 _Steps = Annotated[list[dict[str, Any]], Meta(min_length=1, max_length=200)]
 
 
-class _New(Struct, frozen=True, forbid_unknown_fields=True):
+class _NewExtractor(Struct, frozen=True, forbid_unknown_fields=True):
     name: Name
     steps: _Steps
     description: str = ""
@@ -27,16 +27,16 @@ class _Revision(Struct, frozen=True):
     description: str | None = None
 
 
-class _Choice(Struct, frozen=True):
+class _VersionChoice(Struct, frozen=True):
     version: int | str
 
 
 async def create(context: RequestContext) -> object:
-    new = await context.json(_New)
+    new = await context.json(_NewExtractor)
     steps = parse_steps(new.steps)
     async with context.service.store.database.transaction() as connection:
-        made = await extractors.create(connection, new.name, new.description, steps, context.caller.identity)
-    return {"message": "Extractor created", **asdict(made)}
+        extractor = await extractors.create(connection, new.name, new.description, steps, context.caller.identity)
+    return {"message": "Extractor created", **asdict(extractor)}
 
 
 async def list_extractors(context: RequestContext) -> object:
@@ -55,10 +55,10 @@ async def revise(context: RequestContext) -> object:
     revision = await context.json(_Revision)
     steps = parse_steps(revision.steps)
     async with context.service.store.database.transaction() as connection:
-        made = await extractors.revise(
+        extractor = await extractors.revise(
             connection, context.path("name"), revision.description, steps, context.caller.identity
         )
-    return {"message": "Extractor saved", **asdict(made)}
+    return {"message": "Extractor saved", **asdict(extractor)}
 
 
 async def list_versions(context: RequestContext) -> object:
@@ -67,17 +67,20 @@ async def list_versions(context: RequestContext) -> object:
 
 
 async def tag(context: RequestContext) -> object:
-    label, choice = parse_as(context.path("tag"), Name, within=("tag",)), await context.json(_Choice)
+    label = parse_as(context.path("tag"), Name, within=("tag",))
+    choice = await context.json(_VersionChoice)
     async with context.service.store.database.transaction() as connection:
         tagged = await extractors.tag(connection, context.path("name"), label, choice.version)
     return {"message": "Version tagged", **asdict(tagged)}
 
 
 async def roll_back(context: RequestContext) -> object:
-    choice = await context.json(_Choice)
+    choice = await context.json(_VersionChoice)
     async with context.service.store.database.transaction() as connection:
-        made = await extractors.roll_back(connection, context.path("name"), choice.version, context.caller.identity)
-    return {"message": "Extractor rolled back", **asdict(made)}
+        extractor = await extractors.roll_back(
+            connection, context.path("name"), choice.version, context.caller.identity
+        )
+    return {"message": "Extractor rolled back", **asdict(extractor)}
 
 
 async def delete(context: RequestContext) -> object:
@@ -86,8 +89,8 @@ async def delete(context: RequestContext) -> object:
     return {"message": "Extractor deleted"}
 
 
-_TAGGING = Audit("extractor.tag", "name", details=("tag", "version"))
-_ROLLING_BACK = Audit("extractor.roll_back", "name", details=("version",))
+_AUDIT_TAG = Audit("extractor.tag", "name", details=("tag", "version"))
+_AUDIT_ROLL_BACK = Audit("extractor.roll_back", "name", details=("version",))
 
 ENDPOINTS = [
     Endpoint("POST", "/extractors", create, ADMINS, Audit("extractor.create", "name")),
@@ -96,6 +99,6 @@ ENDPOINTS = [
     Endpoint("PUT", "/extractors/{name}", revise, ADMINS, Audit("extractor.update", "name")),
     Endpoint("DELETE", "/extractors/{name}", delete, ADMINS, Audit("extractor.delete", "name")),
     Endpoint("GET", "/extractors/{name}/versions", list_versions, ADMINS),
-    Endpoint("PUT", "/extractors/{name}/tags/{tag}", tag, ADMINS, _TAGGING),
-    Endpoint("POST", "/extractors/{name}/rollback", roll_back, ADMINS, _ROLLING_BACK),
+    Endpoint("PUT", "/extractors/{name}/tags/{tag}", tag, ADMINS, _AUDIT_TAG),
+    Endpoint("POST", "/extractors/{name}/rollback", roll_back, ADMINS, _AUDIT_ROLL_BACK),
 ]

@@ -1,4 +1,4 @@
-"""What a source has brought."""
+"""Routes that show what a source has pulled."""
 
 from functools import partial
 from typing import get_args
@@ -23,7 +23,9 @@ async def totals(context: RequestContext) -> object:
     async with context.service.store.database.connection() as connection:
         days = await metrics.by_day(connection, await _search(context, connection))
     sums = {name: sum(day[name] for day in days) for name in ("records", "errors", "size")}
-    return {**sums, "metrics": days} if context.query(_Filters).aggregate else sums
+    if context.query(_Filters).aggregate:
+        return {**sums, "metrics": days}
+    return sums
 
 
 async def files_by_status(context: RequestContext) -> object:
@@ -39,9 +41,10 @@ async def rows_of(view: metrics.View, context: RequestContext) -> object:
 
 
 async def _search(context: RequestContext, connection: Connection) -> metrics.Search:
-    given, source = context.query(_Filters), await registry.get(connection, context.path_id("id"))
+    given = context.query(_Filters)
+    source = await registry.get(connection, context.path_id("id"))
     until = parse_time("to", given.until)
-    if until and given.until and len(given.until) <= len("2024-03-07"):  # a day counts to its end
+    if until and given.until and len(given.until) <= len("2024-03-07"):  # a date includes that whole day
         until = until.replace(hour=23, minute=59, second=59, microsecond=999_999)
     return metrics.Search(source.id, parse_time("from", given.since), until, given.status, given.run_id)
 

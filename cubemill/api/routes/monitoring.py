@@ -1,12 +1,15 @@
-"""How ingestion is going, at a glance."""
+"""Routes that show how ingestion is going: an overview for people, and metrics for Prometheus."""
 
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.responses import Response
 
 from cubemill.access.roles import READERS
 from cubemill.api.request import Endpoint, RequestContext
 from cubemill.api.responses import file_entry
+from cubemill.monitoring.metrics import render_metrics
 from cubemill.monitoring.overview import overview
 from cubemill.store.jobs.cron import time_zone
 
@@ -17,10 +20,11 @@ class _Period(Struct, frozen=True):
 
 
 async def get_overview(context: RequestContext) -> object:
-    period, visibility = context.query(_Period), await context.visibility()
+    period = context.query(_Period)
+    visibility = await context.visibility()
     async with context.service.store.database.connection() as connection:
         found = await overview(connection, period.days, time_zone(period.timezone), visibility.spec_ids)
-    oldest = found.oldest_waiting and file_entry(found.oldest_waiting, visibility)
+    oldest = file_entry(found.oldest_waiting, visibility) if found.oldest_waiting else None
     return {
         "days": found.days,
         "backlog": {"files": found.waiting_files, "rows": found.waiting_rows, "oldest": oldest},
@@ -28,4 +32,13 @@ async def get_overview(context: RequestContext) -> object:
     }
 
 
-ENDPOINTS = [Endpoint("GET", "/ingestion/overview", get_overview, READERS)]
+async def get_metrics(context: RequestContext) -> Response:
+    service = context.service
+    text = await render_metrics(service.store.database, service.request_totals, await context.visibility())
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+ENDPOINTS = [
+    Endpoint("GET", "/ingestion/overview", get_overview, READERS),
+    Endpoint("GET", "/metrics", get_metrics, READERS),
+]
