@@ -140,7 +140,8 @@ class Catalog:
         if table in self._by_table:
             return self._by_table[table]
         if table in wanted_by:
-            raise _Unplannable(f"Datasets cannot be derived in a cycle: {' from '.join([*wanted_by, table])}")
+            cycle = " from ".join([*wanted_by, table])
+            raise _Unplannable(f"Datasets cannot be derived in a cycle: {cycle}", spec_ids=self._ids_of(wanted_by))
         if table not in self._stored:
             raise Invalid(f"it names '{name}', but there is no such event, dimension or dataset")
         stored = self._stored[table]
@@ -154,12 +155,22 @@ class Catalog:
         return self._by_table[table]
 
     def _plan(self, definition: Definition, wanted_by: tuple[str, ...]) -> tuple[Plan, tuple[Column, ...]]:
+        named = [definition.name]  # the dataset and its inputs, any of which an error may name
+
+        def resolve_input(name: str) -> Spec:
+            named.append(name)
+            return self._resolve(name, wanted_by)
+
         try:
-            return plan_dataset(definition, lambda other: self._resolve(other, wanted_by))
+            return plan_dataset(definition, resolve_input)
         except _Unplannable:
             raise
         except Invalid as cause:
-            raise _Unplannable(f"The dataset '{definition.name}' cannot be derived: {cause}") from None
+            message = f"The dataset '{definition.name}' cannot be derived: {cause}"
+            raise _Unplannable(message, spec_ids=self._ids_of(named)) from None
+
+    def _ids_of(self, names: Iterable[str]) -> list[int]:
+        return [self._stored[table].id for table in map(sql_name, names) if table in self._stored]
 
 
 class _Unplannable(Invalid):

@@ -76,7 +76,8 @@ def check_keeps_meaning(revised: Spec, before: Spec, after: Spec) -> None:
         if dimension and after.plan.input_of(column.name).id != dimension.id:
             raise Conflict(
                 f"The {before} takes '{column.name}' from the dimension '{dimension.table}'. A new field of that "
-                "name would take its place, blank in every stored row; give the field another name"
+                "name would take its place, blank in every stored row; give the field another name",
+                spec_ids=[before.id, dimension.id],
             )
 
 

@@ -38,7 +38,8 @@ async def move_by_hand(store: Store, runner: Runner, spec: Spec, file_name: str,
     async with store.database.connection() as connection:
         files = [await tracker.get(connection, file.pid) for file in files]
     if failed := [f"{file}: {file.error}" for file in files if file.file_status is Status.ERROR]:
-        raise Invalid("; ".join(failed))
+        spec_ids = [spec_id for file in files for spec_id in file.error_spec_ids]
+        raise Invalid("; ".join(failed), spec_ids=spec_ids)
     return all(file.is_loaded for file in files)
 
 

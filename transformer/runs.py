@@ -9,8 +9,9 @@ from functools import partial
 from typing import Literal, NoReturn, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from cubemill.core.errors import Code, Conflict, CubemillError, Failure, NotFound, is_transient
+from cubemill.core.errors import Code, Conflict, CubemillError, Failure, NotFound, is_transient, spec_ids_of
 from cubemill.spec.model import Spec
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
@@ -45,6 +46,7 @@ class Run(Struct, frozen=True):
     rows: int
     datasets: tuple[Report, ...]
     errors: tuple[str, ...]
+    failures: tuple[Failure, ...]  # the same errors, with their codes and ids
     started_at: datetime
     finished_at: datetime | None
 
@@ -182,11 +184,12 @@ class Runner:
             cause = (
                 error.failure
                 if isinstance(error, CubemillError)
-                else Failure(Code.INTERNAL, f"The load failed: {error}")
+                else Failure(Code.INTERNAL, f"The load failed: {error}", spec_ids_of(error))
             )
             with suppress(Conflict):
                 async with connection.transaction():
                     await tracker.move(connection, file, Status.ERROR, error=cause)
-                    await connection.execute(SQL["count_error"], run_id, f"{file}: {cause.message}")
+                    failure = replace(cause, message=f"{file}: {cause.message}", pids=(file.pid, *cause.pids))
+                    await connection.execute(SQL["count_error"], run_id, failure)
         for each in loaded:
             await tracker.sync_folders(connection, self._store.folders, each.pid)

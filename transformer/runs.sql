@@ -41,7 +41,7 @@ LIMIT 1
 UPDATE cubemill.runs SET files = files + $2, rows = rows + $3, datasets = $4 WHERE run_id = $1
 
 -- name: count_error
-UPDATE cubemill.runs SET errors = errors || $2::text WHERE run_id = $1
+UPDATE cubemill.runs SET errors = errors || ($2::jsonb ->> 'message'), failures = failures || $2 WHERE run_id = $1
 
 -- name: finish
 UPDATE cubemill.runs

@@ -1,19 +1,22 @@
 """What a caller may see. Whatever is out of reach is answered for as if it did not exist."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
 from cubemill.access.roles import Caller, Role
-from cubemill.core.errors import Conflict, Invalid
+from cubemill.core.errors import Conflict, Failure, Invalid
 from cubemill.spec.catalog import Catalog, Pipeline
 from cubemill.spec.model import Spec
 from cubemill.store.tracker.model import File
 from cubemill.transformer.datasets.reports import Report
 from cubemill.transformer.runs import Run
 
-_HIDDEN_DEPENDANT = "A dataset that this token cannot see depends on this spec and does not allow it; ask an admin"
+_HIDDEN_DEPENDENT = "A dataset that this token cannot see depends on this spec and does not allow it; ask an admin"
+_ANOTHER_FILE = (
+    "This file repeats or corrects rows of the file with pid {pid}, and could count them twice. "
+    "An editor can replace that file; force=true would load both"
+)
 
 
 class Visibility:
@@ -53,32 +56,32 @@ class Visibility:
         ]
 
     def error_of(self, file: File) -> str | None:
-        if file.error and self.sender and (others := re.findall(r" \(pid (\d+)\)", file.error)):
-            other = next((pid for pid in reversed(others) if int(pid) != file.pid), None)
-            if other:
-                return (
-                    f"This file repeats or mends rows of the file with pid {other}, and could count them twice. "
-                    "An editor can replace that file; force=true would load both"
-                )
-        return file.error and self.censored(file.error, [file.spec_id or 0])
+        """A file's error as this caller may read it. An ingest token is told only the pid of another file."""
+        if file.failure is None:
+            return None
+        other_pids = [pid for pid in file.failure.pids if pid != file.pid]
+        if self.sender and other_pids:
+            return _ANOTHER_FILE.format(pid=other_pids[-1])
+        return self.redact(file.failure)
 
-    def censored(self, message: str, spec_ids: Iterable[int]) -> str:
-        """A message about these specs, unless it tells of a hidden dataset that depends on them."""
-        for spec_id in () if self.is_total else spec_ids:
-            for dataset in self.whole.dependents(spec_id):
-                named = rf"(?<!\w)({re.escape(dataset.name)}|{re.escape(dataset.table)})(?!\w)"
-                if dataset.id not in self.catalog.specs and re.search(named, message):
-                    return _HIDDEN_DEPENDANT
-        return message
+    def redact(self, failure: Failure) -> str:
+        """The failure's message, or a neutral one if it concerns a spec that is hidden from this caller."""
+        if self._hides_any(failure.spec_ids):
+            return _HIDDEN_DEPENDENT
+        return failure.message
 
     @contextmanager
-    def censoring(self, *spec_ids: int) -> Iterator[None]:
+    def redacting(self) -> Iterator[None]:
+        """Replaces a refusal that concerns a hidden spec with a neutral one."""
         try:
             yield
         except (Conflict, Invalid) as refusal:
-            if (message := self.censored(str(refusal), spec_ids)) == str(refusal):
-                raise
-            raise Conflict(message) from None
+            if self._hides_any(refusal.spec_ids):
+                raise Conflict(_HIDDEN_DEPENDENT) from None
+            raise
+
+    def _hides_any(self, spec_ids: Iterable[int]) -> bool:
+        return any(spec_id in self.whole.specs and spec_id not in self.catalog.specs for spec_id in spec_ids)
 
 
 @lru_cache(maxsize=64)

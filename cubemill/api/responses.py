@@ -54,9 +54,9 @@ def file_entry(file: File, visibility: Visibility) -> dict[str, object]:
 def run_entry(run: Run, visibility: Visibility) -> dict[str, object]:
     """A run as the API shows it, without what the caller may not see."""
     entry = msgspec.structs.asdict(run)
-    del entry["spec_ids"]
+    del entry["spec_ids"], entry["failures"]
     entry["datasets"] = visibility.reports(run.datasets)
-    entry["errors"] = [visibility.censored(error, run.spec_ids) for error in run.errors]
+    entry["errors"] = [visibility.redact(failure) for failure in run.failures]
     return entry
 
 

@@ -2,7 +2,8 @@
 
 import errno
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 
 import asyncpg
@@ -26,8 +27,8 @@ class Failure(Struct, frozen=True, omit_defaults=True):
 
     code: Code
     message: str
-    spec_ids: tuple[int, ...] = ()  # the specs that the message tells of
-    pids: tuple[int, ...] = ()  # the files that the message tells of
+    spec_ids: tuple[int, ...] = ()  # the specs that the message names or describes
+    pids: tuple[int, ...] = ()  # the files that the message names, in that order
 
 
 class CubemillError(Exception):
@@ -82,6 +83,24 @@ class Unavailable(CubemillError):
     """The service cannot reach something that it needs."""
 
     code = Code.UNAVAILABLE
+
+
+@contextmanager
+def concerning(*spec_ids: int) -> Iterator[None]:
+    """Adds these specs to the `spec_ids` of any error raised in the block.
+
+    This is for work on a spec's tables, where Postgres writes the message and may name them.
+    """
+    try:
+        yield
+    except Exception as error:
+        vars(error)["spec_ids"] = (*spec_ids_of(error), *spec_ids)
+        raise
+
+
+def spec_ids_of(error: BaseException) -> tuple[int, ...]:
+    """The specs that an error of any class is known to concern."""
+    return getattr(error, "spec_ids", ())
 
 
 _TRANSIENT_CLASSES = (

@@ -41,6 +41,7 @@ async def apply_schema_change(
     except (Conflict, Invalid) as error:
         raise Conflict(
             f"The {before} cannot gain {format_list(schema_change.fields)}: {error}. "
-            "To ignore a column, map it to null with the option columns"
+            "To ignore a column, map it to null with the option columns",
+            spec_ids=error.spec_ids,
         ) from None
     return True

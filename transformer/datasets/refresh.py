@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from cubemill.core.errors import concerning
 from cubemill.spec.model import Spec
 from cubemill.transformer.datasets.aggregate_state import plan_of, summaries_of
 from cubemill.transformer.datasets.joins import Lookups, Revision
@@ -27,7 +28,8 @@ class Flow:
     async def pass_on(self, spec: Spec, change: Change) -> list[Report]:
         changes, reports = {spec.id: change}, []
         for dataset in self._datasets:
-            changes[dataset.id], report = await self._update(dataset, changes)
+            with concerning(dataset.id):
+                changes[dataset.id], report = await self._update(dataset, changes)
             reports.append(report)
         return reports
 
@@ -35,17 +37,18 @@ class Flow:
         """Computes each dataset again from nothing. `DELETE`, unlike `TRUNCATE`, leaves readers the old rows."""
         reports = []
         for dataset in self._datasets:
-            plan = plan_of(dataset)
-            for summary in summaries_of(dataset):
-                await self._work.execute(f"DELETE FROM {summary.table}")
-            await Lookups(dataset).fill(self._work)
-            condenser, source = self._condensers[plan.source.id], Rows(table(plan.source.table))
-            fold = Fold(self._work, dataset, condenser)
-            fold.add(source)
-            await fold.write(followed=False)
-            reports.append(
-                Report(dataset.name, fold.groups_written) + await misses(self._work, dataset, condenser, source)
-            )
+            with concerning(dataset.id):
+                plan = plan_of(dataset)
+                for summary in summaries_of(dataset):
+                    await self._work.execute(f"DELETE FROM {summary.table}")
+                await Lookups(dataset).fill(self._work)
+                condenser, source = self._condensers[plan.source.id], Rows(table(plan.source.table))
+                fold = Fold(self._work, dataset, condenser)
+                fold.add(source)
+                await fold.write(followed=False)
+                reports.append(
+                    Report(dataset.name, fold.groups_written) + await misses(self._work, dataset, condenser, source)
+                )
         return reports
 
     async def _update(self, dataset: Spec, changes: Mapping[int, Change]) -> tuple[Change, Report]:

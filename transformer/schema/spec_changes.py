@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import asyncpg
 from msgspec.structs import replace
 
-from cubemill.core.errors import Conflict, Invalid
+from cubemill.core.errors import Conflict, Invalid, concerning, spec_ids_of
 from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog, Pipeline
 from cubemill.spec.model import Definition, Kind, Spec
@@ -86,14 +86,20 @@ class SpecService:
             await registry.amend(connection, dataset, replace(dataset.definition, source=event.name))
             await self._carry_out(connection, catalog, dataset)
         elif catalog.named(dataset.definition.source) != event and event not in catalog.inputs_of([dataset.id]):
-            raise Invalid(f"The {dataset} is derived from '{dataset.definition.source}', not from '{event.name}'")
+            source = catalog.named(dataset.definition.source)
+            raise Invalid(
+                f"The {dataset} is derived from '{dataset.definition.source}', not from '{event.name}'",
+                spec_ids=[source.id] if source else [],
+            )
 
     async def delete(self, kind: Kind, name: str, *, drop_data: bool) -> Spec:
         async with self.editing() as (connection, catalog):
             spec = catalog.spec(kind, name)
             naming = (each for each in catalog.specs.values() if catalog.named(each.definition.source or "") == spec)
-            if users := dict.fromkeys(each.name for each in (*catalog.derived_from(spec.id), *naming)):
-                raise Conflict(f"The {spec} cannot be deleted while these are derived from it: {format_list(users)}")
+            users = {each.id: each.name for each in (*catalog.derived_from(spec.id), *naming)}
+            if users:
+                names = format_list(users.values())
+                raise Conflict(f"The {spec} cannot be deleted while these are derived from it: {names}", spec_ids=users)
             await locks.take(connection, Lock.SCHEMA)
             files = await _files_kept(connection, spec)
             if not drop_data and (_any_count(files) or await tables.has_rows(connection, spec)):
@@ -124,11 +130,13 @@ class SpecService:
         for spec in new.specs.values():
             earlier = old.specs[spec.id]
             if (spec.plan, spec.columns) != (earlier.plan, earlier.columns):
-                await tables.alter(connection, earlier, spec)
+                with concerning(spec.id):
+                    await tables.alter(connection, earlier, spec)
                 if spec.plan:
                     stale |= {spec.id, *(each.id for each in new.derived_from(spec.id))}
         await _fill(connection, [spec for spec in new.specs.values() if spec.id in stale])
-        await dependent_views.refresh_materialized(connection)
+        with concerning(*stale):
+            await dependent_views.refresh_materialized(connection)
         return after
 
 
@@ -155,7 +163,8 @@ async def _fill(connection: Connection, datasets: list[Spec]) -> None:
     try:
         await Flow(work, datasets).rebuild()
     except (asyncpg.DataError, asyncpg.ProgramLimitExceededError) as error:
-        raise Invalid(f"The dataset cannot be computed from the stored rows: {error.as_dict()['message']}") from None
+        message = f"The dataset cannot be computed from the stored rows: {error.as_dict()['message']}"
+        raise Invalid(message, spec_ids=spec_ids_of(error)) from None
     await work.clear()
 
 

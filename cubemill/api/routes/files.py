@@ -53,7 +53,7 @@ async def set_file_status(context: RequestContext) -> object:
     spec = visibility.catalog.named(target.ingestion_name)
     if spec is None or spec.kind is not target.ingestion_type:
         raise NotFound("No file exists with the given details")
-    with visibility.censoring(spec.id):
+    with visibility.redacting():
         is_archived = await move_by_hand(service.store, service.runner, spec, change.file_name, change.status)
     return {"message": "File status updated successfully", "ready_to_archive": is_archived}
 

@@ -43,7 +43,7 @@ async def add_pipeline(context: RequestContext) -> object:
     new = await context.json(pipelines.NewPipeline)
     visibility = await context.visibility()
     check_pipeline(visibility, new)
-    with visibility.censoring(*visibility.catalog.specs):
+    with visibility.redacting():
         await pipelines.add_pipeline(context.service.specs, new)
     return {"message": "Processor group created successfully"}
 

@@ -39,7 +39,7 @@ async def revise(kind: Kind, context: RequestContext) -> object:
             parse_document, kind, document, context.service.store.settings, before.definition
         )
         parsed = await asyncio.to_thread(permitted_definition, visibility, parsed, before)
-        with visibility.censoring(before.id):
+        with visibility.redacting():
             after = await specs.revise(connection, catalog, before, parsed, document)
     return _saved_reply("updated", after, parsed.notes) | {"changed": after.version != before.version}
 
@@ -70,7 +70,7 @@ async def delete_spec(kind: Kind, context: RequestContext) -> object:
     visibility = await context.visibility()
     spec = changeable_spec(visibility, kind, context.path("name"))
     check_deletable(visibility, spec)
-    with visibility.censoring(spec.id):
+    with visibility.redacting():
         await context.service.specs.delete(kind, spec.name, drop_data=context.query(_Deletion).drop_data)
     return {"message": f"{kind.capitalize()} spec deleted successfully", f"{kind}_name": spec.name}
 

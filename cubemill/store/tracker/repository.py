@@ -192,12 +192,15 @@ async def request_folder_sync(connection: Connection, pids: Sequence[int]) -> No
 async def check_removable(connection: Connection, file: File, *, all_requests: bool, replacing: bool) -> None:
     """Refuses to take a file's rows away where that would lose, or count twice, more than was meant."""
     if file.file_status is Status.DELETED:
-        raise Conflict(f"{file} has been deleted or replaced already")
+        raise Conflict(f"{file} has been deleted or replaced already", pids=[file.pid])
     if file.stats.requests > 1 and not all_requests:
-        raise Conflict(f"{file} holds {file.stats.requests} JSON requests; add all_requests=true to take them all")
+        raise Conflict(
+            f"{file} holds {file.stats.requests} JSON requests; add all_requests=true to take them all", pids=[file.pid]
+        )
     if replacing and (mended := await corrections_of(connection, file.pid)):
         raise Conflict(
-            f"{mended[0]} holds mended rows of {file}, which a replacement would count twice; delete it first"
+            f"{mended[0]} holds mended rows of {file}, which a replacement would count twice; delete it first",
+            pids=[mended[0].pid, file.pid],
         )
 
 

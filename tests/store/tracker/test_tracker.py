@@ -2,40 +2,18 @@
 
 import pytest
 
-from cubemill.core.errors import Conflict
+from cubemill.core.errors import Code, Conflict, Failure
 from cubemill.store.files.local import Folder
 from cubemill.store.tracker import repository as tracker
-from cubemill.store.tracker.model import Artifact, FileStats, Status
-
-
-@pytest.fixture
-async def connection(database):
-    async with database.connection() as connection:
-        yield connection
-
-
-@pytest.fixture
-async def file(connection, folders):
-    spec_id = await connection.fetchval("INSERT INTO cubemill.specs VALUES (DEFAULT, 't', 1, '{}') RETURNING id")
-    arrival = tracker.NewFile(
-        file_name="Marks.TSV",
-        spec=tracker.SpecReference(spec_id, 1, "event", "t", "t"),
-        sender="admin",
-        status=Status.UPLOADED,
-        stats=FileStats(accepted=1, original_size=4, accepted_size=4),
-    )
-    file = await tracker.add(connection, arrival)
-    for artifact in (Artifact.ORIGINAL, Artifact.ACCEPTED):
-        folders.append(file.folder_for(artifact), file.name(artifact), 0, b"a\n1\n")
-    return file
+from cubemill.store.tracker.model import Status
 
 
 def folder_of(root, name):
     return [path.parent.name for path in root.glob(f"*/{name}")]
 
 
-async def test_parts_follow_the_state_and_each_state_is_kept(connection, folders, file, tmp_path):
-    for status, landed, original in [
+async def test_artifacts_follow_the_state_and_each_state_is_kept(connection, folders, file, tmp_path):
+    for status, accepted, original in [
         (Status.PROCESSING, "processing-files", "received-files"),
         (Status.LOADED, "archived-files", "archived-files"),
         (Status.DELETED, "deleted-files", "deleted-files"),
@@ -44,7 +22,7 @@ async def test_parts_follow_the_state_and_each_state_is_kept(connection, folders
         assert await tracker.pending_moves(connection) == [file.pid]
         await tracker.sync_folders(connection, folders, file.pid)
         assert await tracker.pending_moves(connection) == []
-        assert folder_of(tmp_path, file.system_file_name) == [landed]
+        assert folder_of(tmp_path, file.system_file_name) == [accepted]
         assert folder_of(tmp_path, "*.original.tsv") == [original]
     history = [step.status for step in (await tracker.get(connection, file.pid)).history]
     assert history == ["Uploaded", "Processing", "Ready_to_archive", "Archived", "Deleted"]
@@ -59,6 +37,15 @@ async def test_only_one_of_two_movers_wins(connection, file):
     await tracker.move(connection, file, Status.DELETED)
     with pytest.raises(Conflict, match="no longer Uploaded"):
         await tracker.move(connection, file, Status.PROCESSING)
+
+
+async def test_a_failure_is_stored_whole_and_outlives_deletion(connection, file):
+    failure = Failure(Code.CONFLICT, "It repeats a.csv", spec_ids=(7,), pids=(3, 2))
+    file = await tracker.move(connection, file, Status.PROCESSING)
+    assert file.failure is None
+    file = await tracker.move(connection, file, Status.ERROR, error=failure)
+    await tracker.move(connection, file, Status.DELETED)
+    assert (await tracker.get(connection, file.pid)).failure == failure
 
 
 def test_append_refuses_a_file_with_a_torn_tail_or_cut_short(folders):
