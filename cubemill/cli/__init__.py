@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, Group, Parameter
 
-from cubemill.cli import check, demo, files, query, serve, sources, tokens, upload
+from cubemill.cli import check, demo, files, infer, query, serve, sources, tokens, upload
 from cubemill.cli.apply import command
-from cubemill.cli.output import complain
+from cubemill.cli.output import print_error
 from cubemill.cli.results import Exit
 from cubemill.core.errors import CubemillError
 
@@ -22,7 +22,7 @@ app = App(
 
 _COMMANDS: dict[str, list[Callable[..., object]]] = {
     "The service": [serve.serve, demo.demo, serve.db_url],
-    "Specs": [check.infer, command.apply],
+    "Specs": [infer.infer, command.apply],
     "Data": [check.check, upload.upload, files.run, files.files, files.errors, query.query, files.delete],
 }
 for _title, _commands in _COMMANDS.items():
@@ -43,6 +43,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Exit.FAILED
     except (CubemillError, OSError) as error:
-        complain(error)
+        print_error(error)
         return Exit.FAILED
     return code

@@ -1,5 +1,7 @@
-"""Speaking to a service through its public API."""
+"""The command line's client for a service's public API."""
 
+import secrets
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +10,7 @@ from urllib.parse import quote
 
 import httpx2
 
-from cubemill.cli.output import reading_with_progress
+from cubemill.cli.output import open_with_progress, print_lines
 from cubemill.core.errors import CubemillError, Invalid, NotFound, Unavailable
 from cubemill.core.serialization import as_text, decode_json, encode_json
 
@@ -17,11 +19,11 @@ KINDS = ("dimension", "event", "dataset")
 Reply = dict[str, Any]
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
-# A reply may take as long as its work, such as checking a large file or filling a dataset.
+# A reply may take as long as its work, such as validating a large file or filling a dataset.
 _TIMEOUT = httpx2.Timeout(None, connect=10)
 
 
-class Refused(CubemillError):
+class ErrorResponse(CubemillError):
     """The service answered with an error."""
 
 
@@ -49,15 +51,16 @@ class Client:
         self._http.close()
 
     def call(self, method: str, path: str, body: object = None, **query: object) -> Reply:
-        with self.reply(method, path, body, **query) as response:
-            return _decoded(response)
+        with self.stream(method, path, body, **query) as response:
+            return _read_json(response)
 
     def get(self, path: str, **query: object) -> Reply:
         return self.call("GET", path, **query)
 
     def get_all(self, path: str, name: str, **query: object) -> list[Reply]:
-        """The list called `name`, from every page."""
-        items, page = [], 1
+        """Fetches every page, and joins the lists called `name`."""
+        items = []
+        page = 1
         while page:
             reply = self.get(path, page=page, **query)
             items += reply[name]
@@ -65,9 +68,9 @@ class Client:
         return items
 
     @contextmanager
-    def reply(self, method: str, path: str, body: object = None, **query: object) -> Iterator[httpx2.Response]:
-        """A successful response, whose content is still to be read."""
-        with self._exchange(
+    def stream(self, method: str, path: str, body: object = None, **query: object) -> Iterator[httpx2.Response]:
+        """Sends a request, and yields the successful response before its content has been read."""
+        with self._request(
             method,
             path,
             content=None if body is None else encode_json(body),
@@ -80,21 +83,21 @@ class Client:
         if not file.is_file():
             raise NotFound(f"There is no file {file}")
         with (
-            reading_with_progress(file) as content,
-            self._exchange("POST", path, data=_as_text(fields), files={"file": (file.name, content)}) as response,
+            open_with_progress(file) as content,
+            self._request("POST", path, data=_as_text(fields), files={"file": (file.name, content)}) as response,
         ):
-            return _decoded(response)
+            return _read_json(response)
 
-    def kinds(self) -> dict[str, str]:
+    def spec_kinds(self) -> dict[str, str]:
         """The kind of each registered spec, by its name in lower case."""
         return {spec[f"{kind}_name"].lower(): kind for kind in KINDS for spec in self.get(f"/spec/{kind}")["specs"]}
 
     @contextmanager
-    def _exchange(self, method: str, path: str, **request: Any) -> Iterator[httpx2.Response]:
+    def _request(self, method: str, path: str, **request: Any) -> Iterator[httpx2.Response]:
         try:
             with self._http.stream(method, path, **request) as response:
                 if not response.is_success:
-                    raise Refused(_complaint(response))
+                    raise ErrorResponse(_error_message(response))
                 yield response
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             raise Unavailable(
@@ -108,24 +111,50 @@ def spec_path(kind: str, name: str) -> str:
     return f"/spec/{kind}/{quote(name, safe='')}"
 
 
+def save_download(response: httpx2.Response, output: Path | None) -> None:
+    """Streams a response to the file `output`, or else to standard output."""
+    if output:
+        _save_atomically(response, output.resolve())
+    elif sys.stdout.isatty():
+        for line in response.iter_lines():
+            print_lines(line)
+    else:
+        sys.stdout.buffer.writelines(response.iter_bytes())
+
+
+def _save_atomically(response: httpx2.Response, output: Path) -> None:
+    """Writes through a temporary file, so that a broken download cannot pass for a whole one."""
+    if not output.parent.is_dir() or (output.exists() and not output.is_file()):
+        raise Invalid(f"Cannot write {output}; name a file in a folder that exists")
+    temp_file = output.with_name(f".{secrets.token_hex(4)}.part")
+    try:
+        with temp_file.open("xb") as file:
+            if output.exists():
+                temp_file.chmod(output.stat().st_mode)
+            file.writelines(response.iter_bytes())
+        temp_file.replace(output)
+    finally:
+        temp_file.unlink(missing_ok=True)
+
+
 def _as_text(values: Mapping[str, object]) -> dict[str, str]:
     return {name: as_text(value) for name, value in values.items() if value is not None}
 
 
-def _decoded(response: httpx2.Response) -> Reply:
+def _read_json(response: httpx2.Response) -> Reply:
     try:
         reply = decode_json(response.read())
     except Invalid:
         reply = None
     if not isinstance(reply, dict):
-        raise Refused(f"{response.url} answered {response.status_code}, but not as Cubemill does; check the URL")
+        raise ErrorResponse(f"{response.url} answered {response.status_code}, but not as Cubemill does; check the URL")
     return reply
 
 
-def _complaint(response: httpx2.Response) -> str:
+def _error_message(response: httpx2.Response) -> str:
     if response.status_code == httpx2.codes.UNAUTHORIZED:
         return "The service does not know this token, or it has ended; give another with --token or CUBEMILL_TOKEN"
-    message = _decoded(response).get("message", response.reason_phrase)
+    message = _read_json(response).get("message", response.reason_phrase)
     if isinstance(message, list):
-        return "; ".join(f"{fault['instancePath']} {fault['message']}".strip() for fault in message)
+        return "; ".join(f"{violation['instancePath']} {violation['message']}".strip() for violation in message)
     return str(message)

@@ -1,4 +1,4 @@
-"""`demo`: the example, sent to a temporary service by the same commands that users run."""
+"""`demo`: loads the example into a temporary service, with the same commands that users run."""
 
 import asyncio
 import shlex
@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cubemill.cli.apply.command import apply
-from cubemill.cli.options import Where
-from cubemill.cli.output import say
+from cubemill.cli.options import ServiceOptions
+from cubemill.cli.output import print_lines
 from cubemill.cli.query import query
 from cubemill.cli.results import Exit
 from cubemill.cli.upload import upload
@@ -28,38 +28,38 @@ def demo() -> None:
         data_dir = Path(folder).resolve()
 
         async def when_ready(url: str) -> bool:
-            await asyncio.to_thread(_tour, Where(data_dir=data_dir))
+            await asyncio.to_thread(_tour, ServiceOptions(data_dir=data_dir))
             if sys.stdout.isatty():
-                _say_how_to_go_on(url, data_dir)
+                _print_next_steps(url, data_dir)
             return sys.stdout.isatty()
 
-        say("Starting Cubemill and its own Postgres in a temporary folder.")
+        print_lines("Starting Cubemill and its own Postgres in a temporary folder.")
         # Built without the environment, whose settings may name a real database.
         server.serve(Settings.model_construct(data_dir=data_dir, port=0, log_level="warning"), when_ready)
 
 
-def _tour(where: Where) -> None:
-    say("", "1. Register the specs: what a school and a day's attendance look like, and two rollups.", "")
-    apply(_EXAMPLE / "specs", where=where)
-    say("", "2. Load the register of schools.", "")
-    _load("schools.csv", "school", where)
-    say("", "3. Load three days of attendance. Each bad row is set aside with its reason; the rest load.", "")
-    _load("attendance.csv", "attendance", where)
-    say("", "4. Read the rollups, which the load has kept up to date. By school:", "")
-    query("attendance_by_school", sort="school_id", places=1, where=where)
-    say("", "By district:", "")
-    query("attendance_by_district", sort="district", places=1, where=where)
+def _tour(service: ServiceOptions) -> None:
+    print_lines("", "1. Register the specs: what a school and a day's attendance look like, and two rollups.", "")
+    apply(_EXAMPLE / "specs", service=service)
+    print_lines("", "2. Load the register of schools.", "")
+    _load("schools.csv", "school", service)
+    print_lines("", "3. Load three days of attendance. Each bad row is set aside with its reason; the rest load.", "")
+    _load("attendance.csv", "attendance", service)
+    print_lines("", "4. Read the rollups, which the load has kept up to date. By school:", "")
+    query("attendance_by_school", sort="school_id", places=1, service=service)
+    print_lines("", "By district:", "")
+    query("attendance_by_district", sort="district", places=1, service=service)
 
 
-def _load(file_name: str, spec: str, where: Where) -> None:
-    if upload([_EXAMPLE / file_name], to=spec, run=True, where=where) is Exit.FAILED:
+def _load(file_name: str, spec: str, service: ServiceOptions) -> None:
+    if upload([_EXAMPLE / file_name], to=spec, run=True, service=service) is Exit.FAILED:
         raise CubemillError(f"The example's {file_name} could not be loaded")
 
 
-def _say_how_to_go_on(url: str, data_dir: Path) -> None:
+def _print_next_steps(url: str, data_dir: Path) -> None:
     program = shlex.quote(shutil.which("cubemill", path=Path(sys.executable).parent) or "cubemill")
     option = f"--data-dir {shlex.quote(str(data_dir))}"
-    say(
+    print_lines(
         "",
         f"Still serving on {url}, with the API reference at {url}/docs. In another terminal, try:",
         f"  {program} files {option}",

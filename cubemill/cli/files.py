@@ -1,13 +1,12 @@
-"""`files`, `errors`, `run` and `delete`: looking after what has been sent."""
+"""`files`, `errors`, `run` and `delete`: the commands for files that have been sent."""
 
 import sys
 from pathlib import Path
 
-from cubemill.cli.client import Reply
-from cubemill.cli.options import LOCAL, AsJson, Where
-from cubemill.cli.output import counted, harmless, remark, say, say_json, say_table
-from cubemill.cli.results import Exit, counts, finished_run, say_datasets, say_details, say_run
-from cubemill.cli.saving import save
+from cubemill.cli.client import Reply, save_download
+from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
+from cubemill.cli.output import escape_controls, pluralize, print_json, print_lines, print_notes, print_table
+from cubemill.cli.results import Exit, describe_counts, print_datasets, print_details, print_run, run_and_wait
 from cubemill.core.errors import Invalid
 
 _FILE_COLUMNS = {
@@ -18,7 +17,7 @@ _FILE_COLUMNS = {
     "accepted": "processed_data_count",
     "rejected": "error_data_count",
 }
-_FAULT_COLUMNS = {"row": "row", "column": "column", "value": "value", "reason": "message"}
+_ERROR_COLUMNS = {"row": "row", "column": "column", "value": "value", "reason": "message"}
 
 
 def files(
@@ -30,7 +29,7 @@ def files(
     page: int = 1,
     size: int = 50,
     as_json: AsJson = False,
-    where: Where = LOCAL,
+    service: ServiceOptions = LOCAL_SERVICE,
 ) -> None:
     """List files, newest first, or show one.
 
@@ -47,22 +46,30 @@ def files(
     size
         How many files a page has.
     """
-    with where.connect() as client:
+    with service.connect() as client:
         if pid is None:
             reply = client.get("/ingestion/files", ingestion_name=spec, file_status=status, page=page, size=size)
         else:
             reply = client.get(f"/ingestion/files/{pid}")
     if as_json:
-        say_json(reply)
+        print_json(reply)
     elif pid is None:
-        rows = [[*map(file.get, _FILE_COLUMNS.values()), to_the_second(file["created_at"])] for file in reply["files"]]
-        say_page([*_FILE_COLUMNS, "received (UTC)"], rows, reply, "No files.")
+        rows = [_file_row(file) for file in reply["files"]]
+        print_page([*_FILE_COLUMNS, "received (UTC)"], rows, reply, "No files.")
     else:
-        say(
-            f"{reply['file_name']} is file {pid} of {reply['ingestion_name']}, {reply['file_status']}: {counts(reply)}."
-        )
-        say_details(reply)
-        say(*(f"  {to_the_second(step['at'])} UTC  {step['status']}" for step in reply["history"]))
+        _print_file(reply)
+
+
+def _file_row(file: Reply) -> list[object]:
+    return [*(file[field] for field in _FILE_COLUMNS.values()), format_time(file["created_at"])]
+
+
+def _print_file(file: Reply) -> None:
+    identity = f"{file['file_name']} is file {file['pid']} of {file['ingestion_name']}"
+    print_lines(f"{identity}, {file['file_status']}: {describe_counts(file)}.")
+    print_details(file)
+    for step in file["history"]:
+        print_lines(f"  {format_time(step['at'])} UTC  {step['status']}")
 
 
 def errors(
@@ -74,7 +81,7 @@ def errors(
     page: int = 1,
     size: int = 100,
     as_json: AsJson = False,
-    where: Where = LOCAL,
+    service: ServiceOptions = LOCAL_SERVICE,
 ) -> None:
     """Show why a file's rows were rejected.
 
@@ -83,30 +90,33 @@ def errors(
     pid
         The file.
     csv
-        Print all the rejected rows as CSV, ready to mend and upload.
+        Print all the rejected rows as CSV, ready to correct and upload.
     output
         Write that CSV to this file.
     page
-        Which page of the faults.
+        Which page of the errors.
     size
-        How many faults a page has.
+        How many errors a page has.
     """
     if as_json and (csv or output):
         raise Invalid("Choose either --json or CSV")
-    with where.connect() as client:
+    with service.connect() as client:
         if csv or output:
-            with client.reply("GET", f"/ingestion/files/{pid}/errors.csv") as response:
-                return save(response, output)
+            with client.stream("GET", f"/ingestion/files/{pid}/errors.csv") as response:
+                save_download(response, output)
+            return
         reply = client.get(f"/ingestion/files/{pid}/errors", page=page, size=size)
         if as_json:
-            return say_json(reply)
-        if failure := client.get(f"/ingestion/files/{pid}")["error"]:
-            say(f"The whole file failed: {failure}")
-    rows = [[*map(fault.get, _FAULT_COLUMNS.values())] for fault in reply["errors"]]
-    return say_page([*_FAULT_COLUMNS], rows, reply, "No rejected rows.")
+            print_json(reply)
+            return
+        failure = client.get(f"/ingestion/files/{pid}")["error"]
+        if failure:
+            print_lines(f"The whole file failed: {failure}")
+    rows = [[error.get(field) for field in _ERROR_COLUMNS.values()] for error in reply["errors"]]
+    print_page([*_ERROR_COLUMNS], rows, reply, "No rejected rows.")
 
 
-def run(name: str, /, *, as_json: AsJson = False, where: Where = LOCAL) -> Exit:
+def run(name: str, /, *, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE) -> Exit:
     """Load the waiting files now, and bring their datasets up to date.
 
     Parameters
@@ -114,14 +124,25 @@ def run(name: str, /, *, as_json: AsJson = False, where: Where = LOCAL) -> Exit:
     name
         A spec or a pipeline.
     """
-    with where.connect() as client:
-        finished = finished_run(client, f"{name}_pipeline" if name.lower() in client.kinds() else name)
-    (say_json if as_json else say_run)(finished)
+    with service.connect() as client:
+        if name.lower() in client.spec_kinds():
+            name = f"{name}_pipeline"
+        finished = run_and_wait(client, name)
+    if as_json:
+        print_json(finished)
+    else:
+        print_run(finished)
     return Exit.DONE if finished["status"] == "completed" else Exit.FAILED
 
 
 def delete(
-    pid: int, /, *, yes: bool = False, all_requests: bool = False, as_json: AsJson = False, where: Where = LOCAL
+    pid: int,
+    /,
+    *,
+    yes: bool = False,
+    all_requests: bool = False,
+    as_json: AsJson = False,
+    service: ServiceOptions = LOCAL_SERVICE,
 ) -> None:
     """Undo a file, leaving every table as if it had never been sent.
 
@@ -134,34 +155,37 @@ def delete(
     all_requests
         Allow it for a file that holds several JSON requests.
     """
-    with where.connect() as client:
+    with service.connect() as client:
         if not yes:
             _confirm(client.get(f"/ingestion/files/{pid}"))
         reply = client.call("DELETE", f"/ingestion/files/{pid}", all_requests=all_requests)
     if as_json:
-        say_json(reply)
+        print_json(reply)
     else:
-        say(f"File {pid} is deleted, with its {counted(reply['rows'], 'loaded row')}.")
-        say_datasets(reply["datasets"])
+        print_lines(f"File {pid} is deleted, with its {pluralize(reply['rows'], 'loaded row')}.")
+        print_datasets(reply["datasets"])
 
 
 def _confirm(file: Reply) -> None:
-    what = f"{file['file_name']} ({counted(file['processed_data_count'], 'row')} of {file['ingestion_name']})"
+    what = f"{file['file_name']} ({pluralize(file['processed_data_count'], 'row')} of {file['ingestion_name']})"
     if not sys.stdin.isatty():
         raise Invalid(f"Add --yes to delete {what}")
-    print(harmless(f"Delete {what}? [y/N] "), end="", file=sys.stderr, flush=True)
+    print(escape_controls(f"Delete {what}? [y/N] "), end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise Invalid("Nothing was deleted")
 
 
-def say_page(headings: list[str], rows: list[list[object]], page: Reply, if_empty: str) -> None:
+def print_page(headings: list[str], rows: list[list[object]], page: Reply, if_empty: str) -> None:
     if rows:
-        say_table(headings, rows)
+        print_table(headings, rows)
+    elif page["page"] == 1:
+        print_lines(if_empty)
     else:
-        say(if_empty if page["page"] == 1 else "The list ends before this page.")
+        print_lines("The list ends before this page.")
     if page["next_page"]:
-        remark(f"There are more: --page {page['next_page']}")
+        print_notes(f"There are more: --page {page['next_page']}")
 
 
-def to_the_second(moment: str) -> str:
-    return moment[:19].replace("T", " ")
+def format_time(timestamp: str) -> str:
+    """Shortens an ISO time from the API to the form `2024-03-07 09:30:00`."""
+    return timestamp[:19].replace("T", " ")

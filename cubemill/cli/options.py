@@ -16,7 +16,7 @@ AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON for scripts, 
 
 @Parameter(name="*", group=Group("Which service", sort_key=2))
 @dataclass(frozen=True, kw_only=True)
-class Where:
+class ServiceOptions:
     """Which service to call.
 
     Parameters
@@ -54,8 +54,8 @@ class Where:
 
 @Parameter(name="*", group=Group("How the file is written", sort_key=1))
 @dataclass(frozen=True, kw_only=True)
-class Reading:
-    """Reading options, which the service judges.
+class ReadFlags:
+    """The flags that say how to read a file. The service validates them.
 
     Parameters
     ----------
@@ -108,5 +108,5 @@ class Reading:
         return asdict(self)
 
 
-LOCAL = Where()
-AS_THE_SPEC_SAYS = Reading()
+LOCAL_SERVICE = ServiceOptions()
+NO_READ_FLAGS = ReadFlags()

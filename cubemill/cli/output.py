@@ -1,4 +1,4 @@
-"""Printing. Data may hold anything, so nothing reaches a terminal as markup or as a control character."""
+"""Prints results. Data may hold anything, so nothing reaches a terminal as markup or as a control character."""
 
 import re
 import sys
@@ -19,54 +19,60 @@ from cubemill.core.serialization import encode_json_text
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def harmless(text: str) -> str:
-    """Escapes as JSON does, so that JSON text keeps its meaning."""
+def escape_controls(text: str) -> str:
+    """Escapes unsafe characters as JSON does, so that JSON text keeps its meaning."""
     return _UNSAFE.sub(lambda found: "\\n" if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
 
 
-def say(*lines: str) -> None:
+def print_lines(*lines: str) -> None:
     for line in lines:
-        print(harmless(line), flush=True)
+        print(escape_controls(line), flush=True)
 
 
-def remark(*lines: str) -> None:
-    """For what is not part of a command's result."""
+def print_notes(*lines: str) -> None:
+    """Prints to standard error what is not part of a command's result."""
     for line in lines:
-        print(harmless(line), file=sys.stderr)
+        print(escape_controls(line), file=sys.stderr)
 
 
-def complain(problem: object) -> None:
-    remark(f"cubemill: {problem}")
+def print_error(problem: object) -> None:
+    print_notes(f"cubemill: {problem}")
 
 
-def say_json(value: object) -> None:
-    say(encode_json_text(value))
+def print_json(value: object) -> None:
+    print_lines(encode_json_text(value))
 
 
-def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
-    """No cell is ever cut or folded to fit, since part of a number reads as another number."""
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
+    """Prints aligned columns. No cell is cut or wrapped to fit, since part of a number reads as another number."""
     values = [headings, *rows]
-    cells = [[harmless(_cell(value)) for value in row] for row in values]
+    cells = [[escape_controls(_cell_text(value)) for value in row] for row in values]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     numeric = [any(type(value) in (int, Decimal) for value in column) for column in zip(*values, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     for row in cells:
-        print((indent + "  ".join(map(_padded, row, widths, numeric))).rstrip())
+        padded = [_pad(cell, width, is_number) for cell, width, is_number in zip(row, widths, numeric, strict=True)]
+        print((indent + "  ".join(padded)).rstrip())
 
 
-def counted(count: int, noun: str) -> str:
+def pluralize(count: int, noun: str) -> str:
+    """A count with its noun, such as `1 row` or `1,200 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _cell(value: object) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return f"{value:f}" if isinstance(value, Decimal) else encode_json_text(value)
+def _cell_text(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    return encode_json_text(value)
 
 
-def _padded(cell: str, width: int, to_the_right: bool) -> str:
+def _pad(cell: str, width: int, align_right: bool) -> str:
     padding = " " * (width - cell_len(cell))
-    return padding + cell if to_the_right else cell + padding
+    return padding + cell if align_right else cell + padding
 
 
 class _Dumper(yaml.SafeDumper):
@@ -83,11 +89,11 @@ def yaml_lines(document: object) -> list[str]:
 
 
 @contextmanager
-def reading_with_progress(file: Path) -> Iterator[BinaryIO]:
+def open_with_progress(file: Path) -> Iterator[BinaryIO]:
     """Opens a file. On a terminal, a bar shows how much of it has been read."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn(), TimeRemainingColumn()
     with (
         Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress,
-        progress.open(file, "rb", description=harmless(file.name)) as content,
+        progress.open(file, "rb", description=escape_controls(file.name)) as content,
     ):
         yield content

@@ -1,4 +1,4 @@
-"""`query`: reading and exporting loaded rows."""
+"""`query`: shows or exports loaded rows."""
 
 import csv
 import re
@@ -10,9 +10,9 @@ from typing import Annotated, Literal, get_args
 
 from cyclopts import Parameter, validators
 
-from cubemill.cli.options import LOCAL, AsJson, Where
-from cubemill.cli.output import counted, remark, say, say_json, say_table
-from cubemill.cli.saving import save
+from cubemill.cli.client import Reply, save_download
+from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
+from cubemill.cli.output import pluralize, print_json, print_lines, print_notes, print_table
 from cubemill.core.errors import Invalid
 
 Format = Literal["csv", "jsonl", "parquet"]
@@ -39,7 +39,7 @@ def query(
     format: Format | None = None,
     output: Path | None = None,
     as_json: AsJson = False,
-    where: Where = LOCAL,
+    service: ServiceOptions = LOCAL_SERVICE,
 ) -> None:
     """Show or export the rows of an event, dimension or dataset.
 
@@ -64,65 +64,76 @@ def query(
     output
         Write the export to this file. Its extension gives the format.
     """
-    stated = {
+    given = {
         "name": name,
         "columns": columns and _split(columns),
-        "where": [_condition(each) for each in conditions],
-        "sort": sort and [_order(each) for each in _split(sort)],
+        "where": [_parse_condition(text) for text in conditions],
+        "sort": sort and [_parse_sort(text) for text in _split(sort)],
         "limit": limit,
         "replaced": replaced,
     }
-    body = {key: value for key, value in stated.items() if value is not None}
+    body = {key: value for key, value in given.items() if value is not None}
     export = _export_format(format, output)
     if (export and as_json) or (places is not None and (export or as_json)):
         raise Invalid("Choose one of --round (for a table), --json and an export")
-    with where.connect() as client:
+    with service.connect() as client:
         if export:
-            with client.reply("POST", "/query", body, format=export) as response:
-                return save(response, output)
+            with client.stream("POST", "/query", body, format=export) as response:
+                save_download(response, output)
+            return
         page = client.call("POST", "/query", body)
     if as_json:
-        return say_json(page)
-    if not page["rows"]:
-        return say("No rows.")
-    say_table([*page["rows"][0]], ([_rounded(value, places) for value in row.values()] for row in page["rows"]))
+        print_json(page)
+    else:
+        _print_rows(page, places)
+
+
+def _print_rows(page: Reply, places: int | None) -> None:
+    rows = page["rows"]
+    if not rows:
+        print_lines("No rows.")
+        return
+    print_table(list(rows[0]), ([_rounded(value, places) for value in row.values()] for row in rows))
     if page["next_cursor"]:
-        remark(
-            f"There are more than these {counted(len(page['rows']), 'row')}; raise --limit, or export with --output."
-        )
-    return None
+        shown = pluralize(len(rows), "row")
+        print_notes(f"There are more than these {shown}; raise --limit, or export with --output.")
 
 
 def _split(text: str) -> list[str]:
-    """At commas, except within double quotes."""
-    return [each.strip() for each in next(csv.reader(text.splitlines(), skipinitialspace=True), [])]
+    """Splits at commas, except within double quotes."""
+    return [item.strip() for item in next(csv.reader(text.splitlines(), skipinitialspace=True), [])]
 
 
-def _condition(text: str) -> dict[str, object]:
+def _parse_condition(text: str) -> dict[str, object]:
     found = _CONDITION.fullmatch(text)
     if found is None:
         raise Invalid(
             f"Cannot read --where '{text}'; write a column, then =, !=, <, <=, >, >=, like, ilike or in, "
             "then a value; or a column and 'is null' or 'is not null'"
         )
-    column, operator = found["column"].strip(), (found["sign"] or found["word"] or "is_null").lower()
-    if operator == "is_null":
-        return {"column": column, "operator": operator, "value": not found["negated"]}
-    value = (found["value"] if found["sign"] else found["values"]).strip()
-    return {"column": column, "operator": operator, "value": _split(value) if operator == "in" else value}
+    column = found["column"].strip()
+    if found["sign"]:
+        return {"column": column, "operator": found["sign"], "value": found["value"].strip()}
+    if not found["word"]:
+        return {"column": column, "operator": "is_null", "value": not found["negated"]}
+    operator = found["word"].lower()
+    value = found["values"].strip()
+    if operator == "in":
+        return {"column": column, "operator": operator, "value": _split(value)}
+    return {"column": column, "operator": operator, "value": value}
 
 
-def _order(text: str) -> dict[str, str]:
+def _parse_sort(text: str) -> dict[str, str]:
     column, _, direction = text.partition(":")
     return {"column": column, "direction": direction or "asc"}
 
 
-def _export_format(stated: Format | None, output: Path | None) -> str | None:
+def _export_format(given: Format | None, output: Path | None) -> str | None:
     if output is None:
-        if stated == "parquet" and sys.stdout.isatty():
+        if given == "parquet" and sys.stdout.isatty():
             raise Invalid("Parquet is not for a terminal; give --output")
-        return stated
-    chosen = stated or output.suffix.lower().removeprefix(".")
+        return given
+    chosen = given or output.suffix.lower().removeprefix(".")
     if chosen not in get_args(Format):
         raise Invalid(f"Name {output.name} .csv, .jsonl or .parquet, or give --format")
     return chosen

@@ -1,13 +1,14 @@
-"""What became of a file or a run: as sentences for people, and as an exit code for scripts."""
+"""Reports the result of a file or a run: as sentences for people, and as an exit code for scripts."""
 
+import shlex
 import time
 from collections.abc import Callable, Collection, Iterable
 from enum import IntEnum
 
 from cubemill.cli.client import Client, Reply
-from cubemill.cli.output import counted, say, say_table
+from cubemill.cli.output import pluralize, print_lines, print_table
 
-_LONGEST_PAUSE_SECONDS = 1
+_MAX_POLL_SECONDS = 1
 
 
 class Exit(IntEnum):
@@ -16,65 +17,84 @@ class Exit(IntEnum):
     REJECTED = 3  # 2 is for wrong usage
 
 
-def verdict(file: Reply) -> Exit:
+def exit_code(file: Reply) -> Exit:
     if file.get("error") or file.get("file_status") == "Deleted":
         return Exit.FAILED
-    return Exit.REJECTED if file.get("error_data_count") else Exit.DONE
+    if file.get("error_data_count"):
+        return Exit.REJECTED
+    return Exit.DONE
 
 
-def worst(codes: Collection[Exit]) -> Exit:
-    return Exit.FAILED if Exit.FAILED in codes else max(codes, default=Exit.DONE)
+def worst_exit_code(codes: Collection[Exit]) -> Exit:
+    if Exit.FAILED in codes:
+        return Exit.FAILED
+    return max(codes, default=Exit.DONE)
 
 
-def polled(client: Client, path: str, is_settled: Callable[[Reply], object], **query: object) -> Reply:
+def poll(client: Client, path: str, is_finished: Callable[[Reply], object], **query: object) -> Reply:
+    """Fetches `path`, at growing intervals, until `is_finished` accepts the reply."""
     pause = 0.02
-    while not is_settled(reply := client.get(path, **query)):
+    while True:
+        reply = client.get(path, **query)
+        if is_finished(reply):
+            return reply
         time.sleep(pause)
-        pause = min(pause * 1.5, _LONGEST_PAUSE_SECONDS)
-    return reply
+        pause = min(pause * 1.5, _MAX_POLL_SECONDS)
 
 
-def finished_run(client: Client, pipeline_name: str) -> Reply:
+def run_and_wait(client: Client, pipeline_name: str) -> Reply:
     started = client.call("POST", "/ingestion/pipeline", {"pipeline_name": pipeline_name})
-    return polled(client, f"/ingestion/runs/{started['run_id']}", lambda run: run["status"] != "running")
+    return poll(client, f"/ingestion/runs/{started['run_id']}", lambda run: run["status"] != "running")
 
 
-def counts(file: Reply) -> str:
-    read, accepted, rejected = (file[f"{part}_data_count"] for part in ("total", "processed", "error"))
-    return f"{counted(read, 'row')} read, {accepted:,} accepted, {rejected:,} rejected"
+def describe_counts(file: Reply) -> str:
+    read = pluralize(file["total_data_count"], "row")
+    return f"{read} read, {file['processed_data_count']:,} accepted, {file['error_data_count']:,} rejected"
 
 
-def say_details(file: Reply) -> None:
-    if file.get("error"):
-        say(f"  Error: {file['error']}")
-    say(*(f"  {note}" for note in file["notes"]))
-
-
-def say_fault_groups(groups: Iterable[Reply]) -> None:
-    def example(fault: Reply) -> str:
-        return f"row {fault['row']}" + ("" if fault["value"] is None else f": {fault['value']}")
-
-    rows = [
-        (group["count"], group["column"], group["message"], "; ".join(map(example, group["examples"][:3])))
-        for group in groups
+def describe_choices(report: Reply) -> list[str]:
+    """A line for each way in which an ambiguous file could be read, with the flag that chooses it."""
+    return [
+        f"  With --{choice['option'].replace('_', '-')} {shlex.quote(choice['value'])}: {choice['reading']}"
+        for choice in report["choices"]
     ]
+
+
+def print_details(file: Reply) -> None:
+    if file.get("error"):
+        print_lines(f"  Error: {file['error']}")
+    print_lines(*(f"  {note}" for note in file["notes"]))
+
+
+def print_error_summary(groups: Iterable[Reply]) -> None:
+    rows = []
+    for group in groups:
+        examples = "; ".join(_describe_example(example) for example in group["examples"][:3])
+        rows.append((group["count"], group["column"], group["message"], examples))
     if rows:
-        say_table(["faults", "column", "reason", "such as"], rows, indent="  ")
+        print_table(["errors", "column", "reason", "such as"], rows, indent="  ")
 
 
-def say_run(run: Reply) -> None:
-    rows, files = counted(run["rows"], "row"), counted(run["files"], "file")
-    say(f"{run['pipeline_name']} {run['status']}: {rows} loaded from {files}.")
-    say(*(f"  Error: {error}" for error in run["errors"]))
-    say_datasets(run["datasets"])
+def _describe_example(example: Reply) -> str:
+    if example["value"] is None:
+        return f"row {example['row']}"
+    return f"row {example['row']}: {example['value']}"
 
 
-def say_datasets(reports: Iterable[Reply]) -> None:
+def print_run(run: Reply) -> None:
+    rows = pluralize(run["rows"], "row")
+    files = pluralize(run["files"], "file")
+    print_lines(f"{run['pipeline_name']} {run['status']}: {rows} loaded from {files}.")
+    print_lines(*(f"  Error: {error}" for error in run["errors"]))
+    print_datasets(run["datasets"])
+
+
+def print_datasets(reports: Iterable[Reply]) -> None:
     for report in reports:
-        misses = [miss for miss in ("unmatched", "ambiguous") if report[miss]]
-        if misses or report["groups_written"]:
-            say(f"  {report['dataset']}: {counted(report['groups_written'], 'group')} written")
-        for miss in misses:
-            rows = counted(report[miss], f"{miss} row")
-            keys = (", ".join(f"{name} {value}" for name, value in key.items()) for key in report[f"{miss}_keys"])
-            say(f"    {rows} left out until the dimension is mended, such as {'; '.join(keys)}")
+        reasons = [reason for reason in ("unmatched", "ambiguous") if report[reason]]
+        if reasons or report["groups_written"]:
+            print_lines(f"  {report['dataset']}: {pluralize(report['groups_written'], 'group')} written")
+        for reason in reasons:
+            rows = pluralize(report[reason], f"{reason} row")
+            keys = (", ".join(f"{name} {value}" for name, value in key.items()) for key in report[f"{reason}_keys"])
+            print_lines(f"    {rows} left out until the dimension is corrected, such as {'; '.join(keys)}")

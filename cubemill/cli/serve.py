@@ -34,14 +34,14 @@ def db_url(*, data_dir: Path | None = None) -> None:
     print(settings.database_url or embedded_url(settings.private_dir))
 
 
-def _settings(**stated: object) -> "Settings":
+def _settings(**given: object) -> "Settings":
     from pydantic import ValidationError
 
     from cubemill.core.settings import Settings
 
     try:
-        return Settings(**{name: value for name, value in stated.items() if value is not None})  # type: ignore[arg-type]
+        return Settings(**{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
     except ValidationError as error:
         raise Invalid(
-            "; ".join(f"CUBEMILL_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors())
+            "; ".join(f"CUBEMILL_{str(problem['loc'][0]).upper()}: {problem['msg']}" for problem in error.errors())
         ) from None

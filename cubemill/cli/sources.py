@@ -1,36 +1,45 @@
-"""`sources`: seeing how sources stand, pulling and pausing them."""
+"""`sources`: lists sources, pulls and pauses them, and shows their history."""
 
 from cyclopts import App
 
 from cubemill.cli.client import Client, Reply
-from cubemill.cli.files import say_page, to_the_second
-from cubemill.cli.options import LOCAL, AsJson, Where
-from cubemill.cli.output import counted, say, say_json, say_table
-from cubemill.cli.results import Exit, polled, verdict
-from cubemill.cli.upload import is_settled
+from cubemill.cli.files import format_time, print_page
+from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
+from cubemill.cli.output import pluralize, print_json, print_lines, print_table
+from cubemill.cli.results import Exit, exit_code, poll
+from cubemill.cli.upload import is_finished
 from cubemill.core.errors import Invalid, NotFound
+
+# For each view of a source's history, the table's headings and the fields that they show.
+_RESULT_COLUMNS = {"status": "status", "rows": "records", "rejected": "errors"}
+_HISTORY_COLUMNS = {
+    "run_summary": {"pull": "run_id", "files": "files", **_RESULT_COLUMNS},
+    "files_raw": {"pull": "run_id", "pid": "pid", "path": "path", **_RESULT_COLUMNS},
+}
 
 sources = App(name="sources", help="List, pull and pause sources. This needs an admin's token.")
 
 
 @sources.default
 @sources.command(name="list")
-def list_sources(*, as_json: AsJson = False, where: Where = LOCAL) -> None:
+def list_sources(*, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE) -> None:
     """List the sources, each with its last pull and any files that failed."""
-    with where.connect() as client:
+    with service.connect() as client:
         found = all_sources(client, expand=1)
     if as_json:
-        say_json({"data_sources": found})
+        print_json({"data_sources": found})
     elif found:
-        say_table(("id", "name", "type", "feeds", "status", "last pull (UTC)", "outcome", "rows"), map(_row, found))
-        say(*(f"{each['name']}: {error}" for each in found if (error := (each["last_run"] or {}).get("error"))))
-        say(*(_failures(each) for each in found if each["failed_files"]))
+        print_table(("id", "name", "type", "feeds", "status", "last pull (UTC)", "outcome", "rows"), map(_row, found))
+        for source in found:
+            if source["last_run"] and source["last_run"]["error"]:
+                print_lines(f"{source['name']}: {source['last_run']['error']}")
+        print_lines(*(_describe_failures(source) for source in found if source["failed_files"]))
     else:
-        say("There are no sources yet; 'cubemill apply' makes them from files.")
+        print_lines("There are no sources yet; 'cubemill apply' makes them from files.")
 
 
 @sources.command(alias="activate")
-def pull(name: str, /, *, wait: bool = False, as_json: AsJson = False, where: Where = LOCAL) -> Exit:
+def pull(name: str, /, *, wait: bool = False, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE) -> Exit:
     """Pull now, and from then on by the source's schedule.
 
     Parameters
@@ -38,32 +47,41 @@ def pull(name: str, /, *, wait: bool = False, as_json: AsJson = False, where: Wh
     name
         The source's name or id.
     wait
-        Wait until its files are checked, and until they are loaded if its spec loads on arrival.
+        Wait until its files are validated, and until they are loaded if its spec loads on arrival.
     """
-    with where.connect() as client:
-        path = _path(client, name)
+    with service.connect() as client:
+        path = _source_path(client, name)
         source = client.call("PUT", f"{path}/activate")
-        run = _ended(client, path, source["run_id"]) if wait else None
-        files = client.get_all(f"{path}/metrics/files_raw", "metrics", run_id=run["run_id"]) if run else []
+        if not wait:
+            if as_json:
+                print_json(source)
+            else:
+                print_lines(f"{source['name']} is active, and pull {source['run_id']} is under way.")
+            return Exit.DONE
+        run = _wait_for_pull(client, path, source["run_id"])
+        files = client.get_all(f"{path}/metrics/files_raw", "metrics", run_id=run["run_id"])
     if as_json:
-        say_json(run or source)
-    elif run is None:
-        say(f"{source['name']} is active, and pull {source['run_id']} is under way.")
+        print_json(run)
     else:
-        brought = f"{counted(run['files'], 'file')}, {counted(run['records'], 'row')} accepted"
-        say(f"Pull {run['run_id']} of {source['name']} is {run['status']}: {brought}, {run['errors']:,} rejected.")
-        say(*(f"  {file['path']} is {_why_unloaded(file)}." for file in files if file["duplicate_of"]))
-        if run["unsettled"]:
-            say(f"  Still being written, and left for the next pull: {counted(run['unsettled'], 'file')}.")
-        if run["error"]:
-            say(f"  Error: {run['error']}")
-        elif run["status"] == "IN_PROGRESS":
-            say(f"  It is not loaded yet. To load it now: cubemill run {source['ingestion_name']}")
-    return verdict({"error": run["error"], "error_data_count": run["errors"]}) if run else Exit.DONE
+        _print_pull(source, run, files)
+    return exit_code({"error": run["error"], "error_data_count": run["errors"]})
+
+
+def _print_pull(source: Reply, run: Reply, files: list[Reply]) -> None:
+    accepted = f"{pluralize(run['files'], 'file')}, {pluralize(run['records'], 'row')} accepted"
+    counts = f"{accepted}, {run['errors']:,} rejected"
+    print_lines(f"Pull {run['run_id']} of {source['name']} is {run['status']}: {counts}.")
+    print_lines(*(f"  {file['path']} is {_why_not_loaded(file)}." for file in files if file["duplicate_of"]))
+    if run["unsettled"]:
+        print_lines(f"  Still being written, and left for the next pull: {pluralize(run['unsettled'], 'file')}.")
+    if run["error"]:
+        print_lines(f"  Error: {run['error']}")
+    elif run["status"] == "IN_PROGRESS":
+        print_lines(f"  It is not loaded yet. To load it now: cubemill run {source['ingestion_name']}")
 
 
 @sources.command
-def pause(name: str, /, *, as_json: AsJson = False, where: Where = LOCAL) -> None:
+def pause(name: str, /, *, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE) -> None:
     """Stop a source's schedule, and any pull under way.
 
     Parameters
@@ -71,17 +89,24 @@ def pause(name: str, /, *, as_json: AsJson = False, where: Where = LOCAL) -> Non
     name
         The source's name or id.
     """
-    with where.connect() as client:
-        source = client.call("PUT", f"{_path(client, name)}/pause")
+    with service.connect() as client:
+        source = client.call("PUT", f"{_source_path(client, name)}/pause")
     if as_json:
-        say_json(source)
+        print_json(source)
     else:
-        say(f"{source['name']} is paused.")
+        print_lines(f"{source['name']} is paused.")
 
 
 @sources.command
 def history(
-    name: str, /, *, files: bool = False, page: int = 1, size: int = 50, as_json: AsJson = False, where: Where = LOCAL
+    name: str,
+    /,
+    *,
+    files: bool = False,
+    page: int = 1,
+    size: int = 50,
+    as_json: AsJson = False,
+    service: ServiceOptions = LOCAL_SERVICE,
 ) -> None:
     """List a source's pulls, newest first.
 
@@ -96,18 +121,22 @@ def history(
     size
         How many lines a page has.
     """
-    view, own = ("files_raw", {"pid": "pid", "path": "path"}) if files else ("run_summary", {"files": "files"})
-    columns = {"pull": "run_id", **own, "status": "status", "rows": "records", "rejected": "errors"}
-    with where.connect() as client:
-        reply = client.get(f"{_path(client, name)}/metrics/{view}", page=page, size=size)
+    view = "files_raw" if files else "run_summary"
+    columns = _HISTORY_COLUMNS[view]
+    with service.connect() as client:
+        reply = client.get(f"{_source_path(client, name)}/metrics/{view}", page=page, size=size)
     if as_json:
-        say_json(reply)
+        print_json(reply)
     else:
         rows = [
-            [to_the_second(each["created_at"]), *map(each.get, columns.values()), each["error"] or _why_unloaded(each)]
-            for each in reply["metrics"]
+            [
+                format_time(entry["created_at"]),
+                *map(entry.get, columns.values()),
+                entry["error"] or _why_not_loaded(entry),
+            ]
+            for entry in reply["metrics"]
         ]
-        say_page(["time (UTC)", *columns, "remark"], rows, reply, "Nothing has been pulled yet.")
+        print_page(["time (UTC)", *columns, "remark"], rows, reply, "Nothing has been pulled yet.")
 
 
 def all_sources(client: Client, **query: object) -> list[Reply]:
@@ -115,50 +144,57 @@ def all_sources(client: Client, **query: object) -> list[Reply]:
 
 
 def find_source(known: list[Reply], name: str) -> Reply | None:
-    """Letter case counts only between sources that differ in nothing else."""
-    alike = [source for source in known if source["name"].lower() == name.lower()]
-    found = [source for source in alike if source["name"] == name] or alike
+    """The source with this name, in any letter case. An exact match wins if several differ only in case."""
+    any_case = [source for source in known if source["name"].lower() == name.lower()]
+    found = [source for source in any_case if source["name"] == name] or any_case
     if len(found) > 1:
         ids = ", ".join(str(source["id"]) for source in found)
         raise Invalid(f"The sources {ids} are all called '{name}'; give each a name of its own")
     return found[0] if found else None
 
 
-def _path(client: Client, name: str) -> str:
+def _source_path(client: Client, name: str) -> str:
     known = all_sources(client)
-    source = find_source(known, name) or next((each for each in known if str(each["id"]) == name), None)
+    by_id = {str(source["id"]): source for source in known}
+    source = find_source(known, name) or by_id.get(name)
     if source is None:
         raise NotFound(f"No source is called '{name}'; 'cubemill sources' lists them")
     return f"/data_sources/{source['id']}"
 
 
-def _ended(client: Client, path: str, run_id: int) -> Reply:
+def _wait_for_pull(client: Client, path: str, run_id: int) -> Reply:
+    """Waits until the pull has ended and its files have gone as far as they will, and returns its summary."""
     summary = f"{path}/metrics/run_summary"
-    runs = polled(client, summary, lambda reply: all(run["finished_at"] for run in reply["metrics"]), run_id=run_id)
+    runs = poll(client, summary, lambda reply: all(run["finished_at"] for run in reply["metrics"]), run_id=run_id)
     if not runs["metrics"]:
         raise NotFound(f"The source was paused before pull {run_id} began")
     if runs["metrics"][0]["status"] != "ERROR":
-        # Those of earlier pulls too: this one may have found nothing only because the one before it just took it all.
-        for status in ("IN_PROGRESS", "NOT_STARTED", "IN_PROGRESS"):  # checked, waiting, loading: so none slips past
+        # Wait for earlier pulls' files too: this pull may be empty only because the one before has just taken them.
+        # The statuses follow a file's life (validating, waiting, loading), so a file that moves on is not missed.
+        for status in ("IN_PROGRESS", "NOT_STARTED", "IN_PROGRESS"):
             for file in client.get_all(f"{path}/metrics/files_raw", "metrics", status=status):
-                polled(client, f"/ingestion/files/{file['pid']}", is_settled)
+                poll(client, f"/ingestion/files/{file['pid']}", is_finished)
     run: Reply = client.get(summary, run_id=run_id)["metrics"][0]
     return run
 
 
-def _why_unloaded(file: Reply) -> str | None:
-    """For a file that is COMPLETE, but has no rows in the table."""
+def _why_not_loaded(file: Reply) -> str | None:
+    """Why a file that is COMPLETE has no rows in the table, if it has none."""
     if file.get("duplicate_of"):
         return f"a copy of file {file['duplicate_of']}, so not loaded"
-    return "since undone or replaced" if file.get("file_status") == "Deleted" else None
+    if file.get("file_status") == "Deleted":
+        return "since undone or replaced"
+    return None
 
 
-def _failures(source: Reply) -> str:
-    failed = counted(source["failed_files"], "file")
+def _describe_failures(source: Reply) -> str:
+    failed = pluralize(source["failed_files"], "file")
     return f"{source['name']}: {failed} failed; see 'cubemill sources history {source['id']} --files'"
 
 
 def _row(source: Reply) -> list[object]:
     run = source["last_run"]
-    last = [to_the_second(run["created_at"]), run["status"], run["records"]] if run else ["never", None, None]
+    last = ["never", None, None]
+    if run:
+        last = [format_time(run["created_at"]), run["status"], run["records"]]
     return [*(source[name] for name in ("id", "name", "source_type", "ingestion_name", "status")), *last]

@@ -1,4 +1,4 @@
-"""`token`: making, listing and revoking named tokens."""
+"""`token`: creates, lists and revokes named tokens."""
 
 from typing import Literal
 from urllib.parse import quote
@@ -6,8 +6,8 @@ from urllib.parse import quote
 from cyclopts import App
 
 from cubemill.cli.client import Reply
-from cubemill.cli.options import LOCAL, AsJson, Where
-from cubemill.cli.output import remark, say, say_json, say_table
+from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
+from cubemill.cli.output import print_json, print_lines, print_notes, print_table
 
 token = App(name="token", help="Create, list and revoke tokens. This needs an admin's token.")
 
@@ -21,7 +21,7 @@ def create(
     project: list[str] | None = None,
     expires: str | None = None,
     as_json: AsJson = False,
-    where: Where = LOCAL,
+    service: ServiceOptions = LOCAL_SERVICE,
 ) -> None:
     """Make a token and print it, this once.
 
@@ -36,30 +36,30 @@ def create(
     expires
         A date or time, such as 2030-04-01. By default, never.
     """
-    with where.connect() as client:
+    with service.connect() as client:
         reply = client.call("POST", "/tokens", {"name": name, "role": role, "projects": project, "expires_at": expires})
     if as_json:
-        say_json(reply)
+        print_json(reply)
     else:
-        remark(f"Created the {role} token {name}. Keep it now: it cannot be shown again.")
-        say(reply["token"])
+        print_notes(f"Created the {role} token {name}. Keep it now: it cannot be shown again.")
+        print_lines(reply["token"])
 
 
 @token.command(name="list")
-def list_tokens(*, as_json: AsJson = False, where: Where = LOCAL) -> None:
+def list_tokens(*, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE) -> None:
     """List the tokens, newest first, without their secrets."""
-    with where.connect() as client:
+    with service.connect() as client:
         tokens = client.get_all("/tokens", "tokens")
     if as_json:
-        say_json({"tokens": tokens})
+        print_json({"tokens": tokens})
     elif tokens:
-        say_table(("id", "name", "role", "projects", "expires (UTC)", "revoked (UTC)"), map(_row, tokens))
+        print_table(("id", "name", "role", "projects", "expires (UTC)", "revoked (UTC)"), map(_row, tokens))
     else:
-        say("There are no named tokens yet; 'cubemill token create' makes one.")
+        print_lines("There are no named tokens yet; 'cubemill token create' makes one.")
 
 
 @token.command
-def revoke(name: str, /, *, as_json: AsJson = False, where: Where = LOCAL) -> None:
+def revoke(name: str, /, *, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE) -> None:
     """End a token for good.
 
     Parameters
@@ -67,12 +67,12 @@ def revoke(name: str, /, *, as_json: AsJson = False, where: Where = LOCAL) -> No
     name
         Its name or id.
     """
-    with where.connect() as client:
+    with service.connect() as client:
         reply = client.call("DELETE", f"/tokens/{quote(name, safe='')}")
     if as_json:
-        say_json(reply)
+        print_json(reply)
     else:
-        say(f"Revoked {reply['name']}.")
+        print_lines(f"Revoked {reply['name']}.")
 
 
 def _row(entry: Reply) -> list[object]:

@@ -1,22 +1,22 @@
-"""`upload`: sending files and following them."""
+"""`upload`: sends files, and follows them until they are validated or loaded."""
 
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
 from cubemill.cli.client import Client, Reply
-from cubemill.cli.options import AS_THE_SPEC_SAYS, LOCAL, AsJson, Reading, Where
-from cubemill.cli.output import complain, say, say_json
+from cubemill.cli.options import LOCAL_SERVICE, NO_READ_FLAGS, AsJson, ReadFlags, ServiceOptions
+from cubemill.cli.output import print_error, print_json, print_lines
 from cubemill.cli.results import (
     Exit,
-    counts,
-    finished_run,
-    polled,
-    say_details,
-    say_fault_groups,
-    say_run,
-    verdict,
-    worst,
+    describe_counts,
+    exit_code,
+    poll,
+    print_details,
+    print_error_summary,
+    print_run,
+    run_and_wait,
+    worst_exit_code,
 )
 from cubemill.core.errors import CubemillError, Invalid, NotFound
 from cubemill.spec.names import format_list
@@ -35,10 +35,10 @@ def upload(
     replaces: int | None = None,
     all_requests: bool = False,
     as_json: AsJson = False,
-    reading: Reading = AS_THE_SPEC_SAYS,
-    where: Where = LOCAL,
+    read_flags: ReadFlags = NO_READ_FLAGS,
+    service: ServiceOptions = LOCAL_SERVICE,
 ) -> Exit:
-    """Send files to be checked and loaded.
+    """Send files to be validated and loaded.
 
     Parameters
     ----------
@@ -47,11 +47,11 @@ def upload(
     to
         The spec that they are for. By default, each file's name without its extension.
     wait
-        Wait until each is checked, and until it is loaded if its spec loads on arrival.
+        Wait until each is validated, and until it is loaded if its spec loads on arrival.
     run
         Load them now, with all else that waits for their spec, and wait for that.
     force
-        Load a file even if it repeats an earlier one.
+        Load a file even if it duplicates an earlier one.
     replaces
         The pid of a file that this one takes the place of.
     all_requests
@@ -59,69 +59,75 @@ def upload(
     """
     if replaces is not None and len(files) > 1:
         raise Invalid("--replaces swaps one file for one file; send the others on their own")
-    fields = {**reading.fields(), "force": force, "replaces": replaces, "all_requests": all_requests}
-    with where.connect() as client:
-        if run and client.get("/me")["role"] == "ingest":  # said first, so that a failure means nothing was sent
+    fields = {**read_flags.fields(), "force": force, "replaces": replaces, "all_requests": all_requests}
+    with service.connect() as client:
+        if run and client.get("/me")["role"] == "ingest":  # tested first, so that a failure means nothing was sent
             raise Invalid("This token can send files but not load them; use --wait instead of --run")
-        kinds = client.kinds()
-        forms = [(file, fields | target(file, to, kinds)) for file in files]
+        kinds = client.spec_kinds()
+        forms = [(file, fields | target_fields(file, to, kinds)) for file in files]
         sent = [_send(client, file, form) for file, form in forms]
-        accepted = [each for each in sent if "pid" in each]
-        names = dict.fromkeys(each["ingestion_name"] for each in accepted)
-        runs = [finished_run(client, f"{name}_pipeline") for name in names] if run else []
+        accepted = [reply for reply in sent if "pid" in reply]
+        runs = []
+        if run:
+            spec_names = dict.fromkeys(reply["ingestion_name"] for reply in accepted)
+            runs = [run_and_wait(client, f"{name}_pipeline") for name in spec_names]
         if wait or run:
-            _follow(client, accepted)
+            _wait_for_files(client, accepted)
         if as_json:
-            say_json({"files": sent, "runs": runs})
+            print_json({"files": sent, "runs": runs})
         else:
-            for each in accepted:
-                _say_file(client, each)
-            for each in runs:
-                say_run(each)
-    return worst([*map(verdict, sent), *(Exit.FAILED for each in runs if each["errors"])])
+            for reply in accepted:
+                _print_file(client, reply)
+            for finished in runs:
+                print_run(finished)
+    if any(finished["errors"] for finished in runs):
+        return Exit.FAILED
+    return worst_exit_code([exit_code(reply) for reply in sent])
 
 
-def target(file: Path, to: str | None, kinds: Mapping[str, str]) -> dict[str, str]:
+def target_fields(file: Path, to: str | None, kinds: Mapping[str, str]) -> dict[str, str]:
     """The form's fields that say which spec a file is for."""
     name = (to or file.name.partition(".")[0]).lower()
     if name not in kinds:
-        advice = (
-            f"give --to with one of {format_list(sorted(kinds))}" if kinds else "register one with 'cubemill apply'"
-        )
+        advice = "register one with 'cubemill apply'"
+        if kinds:
+            advice = f"give --to with one of {format_list(sorted(kinds))}"
         raise NotFound(f"No spec is called '{name}'; {advice}")
     return {"ingestion_type": kinds[name], "ingestion_name": name}
 
 
 def _send(client: Client, file: Path, fields: Mapping[str, object]) -> Reply:
-    """A file that cannot be sent does not hold up the next."""
+    """Sends one file. A failure is printed and returned, not raised, so that the next file is still sent."""
     known = {"file_name": file.name, "ingestion_name": fields["ingestion_name"]}
     try:
         return known | client.send_file("/ingestion/csv", file, fields)
     except (CubemillError, OSError) as error:
-        complain(f"{file}: {error}")
+        print_error(f"{file}: {error}")
         return known | {"error": str(error)}
 
 
-def _follow(client: Client, files: list[Reply]) -> None:
+def _wait_for_files(client: Client, files: list[Reply]) -> None:
     """Brings each reply up to date with the file's entry, once nothing more is about to happen to it."""
     for file in files:
-        file |= polled(client, f"/ingestion/files/{file['pid']}", is_settled)
+        file |= poll(client, f"/ingestion/files/{file['pid']}", is_finished)
 
 
-def is_settled(entry: Reply) -> bool:
+def is_finished(entry: Reply) -> bool:
+    """Whether nothing more will happen to the file until a schedule or a request loads it."""
     return entry["file_status"] not in _UNDER_WAY and entry["loads"] != "on_arrival"
 
 
-def _say_file(client: Client, file: Reply) -> None:
-    pid, status = file["pid"], file.get("file_status")
+def _print_file(client: Client, file: Reply) -> None:
+    pid = file["pid"]
+    status = file.get("file_status")
     if file["duplicate"]:
-        say(f"{file['file_name']} came before, as file {pid}, and is not loaded twice; --force would load it.")
+        print_lines(f"{file['file_name']} came before, as file {pid}, and is not loaded twice; --force would load it.")
     if status is None:
-        say(f"{file['file_name']} is file {pid}. To see what became of it: cubemill files {pid}")
+        print_lines(f"{file['file_name']} is file {pid}. To see what became of it: cubemill files {pid}")
         return
-    say(f"{file['file_name']} is file {pid}, {status}: {counts(file)}.")
-    say_details(file)
+    print_lines(f"{file['file_name']} is file {pid}, {status}: {describe_counts(file)}.")
+    print_details(file)
     if file["error_data_count"]:
-        say_fault_groups(client.get(f"/ingestion/files/{pid}/faults")["faults"])
+        print_error_summary(client.get(f"/ingestion/files/{pid}/faults")["faults"])
     if status == "Uploaded":
-        say(f"  It is not loaded yet. To load it now: cubemill run {shlex.quote(file['ingestion_name'])}")
+        print_lines(f"  It is not loaded yet. To load it now: cubemill run {shlex.quote(file['ingestion_name'])}")

@@ -1,1 +1,1 @@
-"""`cubemill apply`: making the service match a folder of documents."""
+"""`cubemill apply`: makes the service match a folder of documents."""

@@ -1,19 +1,25 @@
-"""`apply`: bringing a service into line with a folder of specs and sources."""
+"""The `apply` command: compares each document with what the service has, and sends what differs."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cubemill.cli.apply.diff import Change
-from cubemill.cli.apply.documents import Document, documents_in
-from cubemill.cli.client import KINDS, Client, Refused, Reply, spec_path
-from cubemill.cli.options import LOCAL, AsJson, Where
-from cubemill.cli.output import say, say_json
+from cubemill.cli.apply.documents import Document, read_documents
+from cubemill.cli.client import KINDS, Client, ErrorResponse, Reply, spec_path
+from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
+from cubemill.cli.output import print_json, print_lines
 from cubemill.core.errors import Invalid
 
-# A PUT keeps these unless it states them, so one that has gone from a file is sent with its default.
+if TYPE_CHECKING:
+    from cubemill.cli.apply.sources import DesiredExtractor, DesiredSource
+
+# A PUT keeps these unless it gives them, so one that was removed from a file is sent with its default.
 _KEPT_BY_PUT = {"key": None, "read": None, "schedule": None, "evolve": False, "projects": (), "shared": False}
 
 
-def apply(path: Path, /, *, dry_run: bool = False, as_json: AsJson = False, where: Where = LOCAL) -> None:
+def apply(
+    path: Path, /, *, dry_run: bool = False, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE
+) -> None:
     """Register or update the specs, schedules and sources in a folder. It is safe to repeat, and deletes nothing.
 
     Parameters
@@ -21,51 +27,71 @@ def apply(path: Path, /, *, dry_run: bool = False, as_json: AsJson = False, wher
     path
         A folder of YAML or JSON files, or one such file.
     dry_run
-        Check the files and show what would change, but change nothing.
+        Validate the files and show what would change, but change nothing.
     """
-    from cubemill.cli.apply.dry_run import Vetter
+    from cubemill.cli.apply.dry_run import LocalValidator
 
-    documents, reports = documents_in(path), []
-    pulling = {}
-    if of_sources := [each for each in documents if each.kind in ("extractor", "source")]:
-        from cubemill.cli.apply.sources import wanted_in
-
-        pulling = {(each.kind, each.name): wanted_in(each) for each in of_sources}
-    with where.connect() as client:
-        kinds = client.kinds()
-        vetter = Vetter(kinds)
+    documents = read_documents(path)
+    sources = _parse_sources(documents)
+    reports = []
+    with service.connect() as client:
+        kinds = client.spec_kinds()
+        validator = LocalValidator(kinds)
         try:
             for document in documents:
-                if wanted := pulling.get((document.kind, document.name)):
-                    reports.append(wanted.apply(client, dry_run=dry_run))
+                desired = sources.get((document.kind, document.name))
+                if desired:
+                    report = desired.apply(client, dry_run=dry_run)
                 else:
                     if dry_run:
-                        vetter.vet(document)
-                    reports.append(_apply(client, _compare(client, document, kinds), dry_run=dry_run))
+                        validator.validate(document)
+                    report = _apply(client, _compare(client, document, kinds), dry_run=dry_run)
+                reports.append(report)
                 if not as_json:
-                    _say_report(reports[-1], dry_run=dry_run)
-        except (Invalid, Refused) as error:
-            raise Refused(f"{document.path}: {error}") from None
+                    _print_report(report, dry_run=dry_run)
+        except (Invalid, ErrorResponse) as error:
+            raise ErrorResponse(f"{document.path}: {error}") from None
         finally:
             if as_json:
-                say_json({"dry_run": dry_run, "changes": reports})
+                print_json({"dry_run": dry_run, "changes": reports})
+
+
+def _parse_sources(documents: list[Document]) -> dict[tuple[str, str], "DesiredSource | DesiredExtractor"]:
+    """Parses the sources and extractors before anything is sent. Their code is imported only if there are any."""
+    wanted = [document for document in documents if document.kind in ("extractor", "source")]
+    if not wanted:
+        return {}
+    from cubemill.cli.apply.sources import parse_desired
+
+    return {(document.kind, document.name): parse_desired(document) for document in wanted}
 
 
 def _compare(client: Client, document: Document, kinds: dict[str, str]) -> Change:
-    kind, content = document.kind, document.content
-    if kind in KINDS:
-        if kinds.get(document.name.lower()) != kind:
-            return Change(document, None, content)
-        latest = max(client.get(spec_path(kind, document.name))["versions"], key=lambda each: each["version"])
-        return Change(document, _without_defaults(latest["document"]), _without_defaults(content))
-    if kind == "schedule":
+    if document.kind in KINDS:
+        return _compare_spec(client, document, kinds)
+    return _compare_pipeline_or_schedule(client, document)
+
+
+def _compare_spec(client: Client, document: Document, kinds: dict[str, str]) -> Change:
+    if kinds.get(document.name.lower()) != document.kind:
+        return Change(document, None, document.content)
+    versions = client.get(spec_path(document.kind, document.name))["versions"]
+    latest = max(versions, key=lambda version: version["version"])
+    return Change(document, _without_defaults(latest["document"]), _without_defaults(document.content))
+
+
+def _compare_pipeline_or_schedule(client: Client, document: Document) -> Change:
+    content = document.content
+    if document.kind == "schedule":
         after = {"scheduled_at": content["scheduled_at"], "timezone": content.get("timezone", "UTC")}
     else:
         after = {"pipeline_type": content.get("pipeline_type"), "pipeline": content["pipeline"]}
-    for each in client.get(f"/spec/{kind}")[f"{kind}s"]:
-        if each["pipeline_name"].lower() == document.name.lower():
-            before = {part: each[part] for part in after}
-            return Change(document, before, before if before == after else after)  # a step's keys have no order
+    for existing in client.get(f"/spec/{document.kind}")[f"{document.kind}s"]:
+        if existing["pipeline_name"].lower() == document.name.lower():
+            before = {field: existing[field] for field in after}
+            if before == after:  # a step's keys may be in another order, which must not show as a change
+                return Change(document, before, before)
+            return Change(document, before, after)
     return Change(document, None, after)
 
 
@@ -74,7 +100,9 @@ def _without_defaults(content: Reply) -> Reply:
 
 
 def _apply(client: Client, change: Change, *, dry_run: bool) -> Reply:
-    reply = _send(client, change) if change.action != "keep" and not dry_run else {}
+    if dry_run or change.action == "keep":
+        return change.report()
+    reply = _send(client, change)
     if reply.get("changed") is False:
         change = Change(change.document, change.after, change.after)
     return change.report(reply.get("notes", []))
@@ -84,12 +112,18 @@ def _send(client: Client, change: Change) -> Reply:
     document = change.document
     if change.before is None or document.kind not in KINDS:
         return client.call("POST", f"/spec/{document.kind}", document.content)
-    gone = {key: default for key, default in _KEPT_BY_PUT.items() if key in change.before.keys() - change.after.keys()}
-    return client.call("PUT", spec_path(document.kind, document.name), document.content | gone)
+    removed = change.before.keys() - change.after.keys()
+    defaults = {key: default for key, default in _KEPT_BY_PUT.items() if key in removed}
+    return client.call("PUT", spec_path(document.kind, document.name), document.content | defaults)
 
 
-def _say_report(report: Reply, *, dry_run: bool) -> None:
+def _print_report(report: Reply, *, dry_run: bool) -> None:
     action = report["action"]
-    verb = "unchanged" if action == "keep" else f"would {action}" if dry_run else f"{action}d"
-    say(f"{verb} {report['kind']} {report['name']}")
-    say(*(f"  {line}" for line in (*report["difference"], *report["notes"])))
+    if action == "keep":
+        verb = "unchanged"
+    elif dry_run:
+        verb = f"would {action}"
+    else:
+        verb = f"{action}d"
+    print_lines(f"{verb} {report['kind']} {report['name']}")
+    print_lines(*(f"  {line}" for line in (*report["difference"], *report["notes"])))

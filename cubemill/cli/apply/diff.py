@@ -20,15 +20,23 @@ class Change:
     def action(self) -> str:
         if self.before is None:
             return "create"
-        return "keep" if encode_json(self.before) == encode_json(self.after) else "update"
+        if encode_json(self.before) == encode_json(self.after):
+            return "keep"
+        return "update"
 
     def report(self, notes: Sequence[str] = ()) -> Reply:
-        lines = difflib.unified_diff(yaml_lines(self.before), yaml_lines(self.after), n=0) if self.before else ()
         return {
             "file": str(self.document.path),
             "kind": self.document.kind,
             "name": self.document.name,
             "action": self.action,
-            "difference": [line for line in list(lines)[2:] if not line.startswith("@@")],
+            "difference": self._changed_lines(),
             "notes": list(notes),
         }
+
+    def _changed_lines(self) -> list[str]:
+        """The added and removed lines of YAML, without a diff's headers."""
+        if not self.before:
+            return []
+        lines = list(difflib.unified_diff(yaml_lines(self.before), yaml_lines(self.after), n=0))
+        return [line for line in lines[2:] if not line.startswith("@@")]

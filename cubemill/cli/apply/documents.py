@@ -1,4 +1,4 @@
-"""A folder of specs, pipelines, schedules and sources, read and put in order of dependence."""
+"""Reads a folder of specs, pipelines, schedules and sources, and puts them in dependency order."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,10 +8,7 @@ from typing import Any
 
 from cubemill.cli.client import KINDS
 from cubemill.core.errors import Invalid, NotFound
-from cubemill.core.serialization import (
-    decode_json,
-    decode_yaml,
-)
+from cubemill.core.serialization import decode_json, decode_yaml
 
 _DECODERS = {".yaml": decode_yaml, ".yml": decode_yaml, ".json": decode_json}
 _ORDER = [*KINDS, "pipeline", "schedule", "extractor", "source"]
@@ -25,28 +22,37 @@ class Document:
     content: dict[str, Any]
 
 
-def documents_in(path: Path) -> list[Document]:
-    """Each comes after all that it depends on."""
+def read_documents(path: Path) -> list[Document]:
+    """The documents in a folder or file, each after all that it depends on."""
     found: dict[tuple[str, str], Document] = {}
-    for document in (document for file in _files(path) for document in _read(file)):
-        earlier = found.setdefault((document.kind, document.name.lower()), document)
-        if earlier is not document:
-            raise Invalid(f"{earlier.path} and {document.path} both hold the {document.kind} '{document.name}'")
+    for file in _files(path):
+        for document in _read(file):
+            key = (document.kind, document.name.lower())
+            if key in found:
+                raise Invalid(f"{found[key].path} and {file} both hold the {document.kind} '{document.name}'")
+            found[key] = document
     if not found:
         raise NotFound(f"There is no YAML or JSON spec in {path}")
-    needs = {key: [_needed_by(each)] for key, each in found.items()}
+    return _in_dependency_order(found)
+
+
+def _in_dependency_order(documents: dict[tuple[str, str], Document]) -> list[Document]:
+    dependencies = {key: [_dependency(document)] for key, document in documents.items()}
     try:
-        ordered = [found[key] for key in TopologicalSorter(needs).static_order() if key in found]
+        ordered = [documents[key] for key in TopologicalSorter(dependencies).static_order() if key in documents]
     except CycleError as error:
-        cycle = " -> ".join(name for _, name in error.args[1])
-        what = "sources come after" if error.args[1][0][0] == "source" else "datasets are derived from"
-        raise Invalid(f"These {what} each other: {cycle}") from None
+        cycle = error.args[1]
+        kind, _ = cycle[0]
+        relation = "sources come after" if kind == "source" else "datasets are derived from"
+        raise Invalid(f"These {relation} each other: {' -> '.join(name for _, name in cycle)}") from None
     return sorted(ordered, key=lambda document: _ORDER.index(document.kind))
 
 
-def _needed_by(document: Document) -> tuple[str, str]:
-    kind, field = ("source", "after") if document.kind == "source" else ("dataset", "from")
-    return kind, str(document.content.get(field, "")).lower()
+def _dependency(document: Document) -> tuple[str, str]:
+    """The kind and name of the document of its own kind, if any, that this one must follow."""
+    if document.kind == "source":
+        return "source", str(document.content.get("after", "")).lower()
+    return "dataset", str(document.content.get("from", "")).lower()
 
 
 def _files(path: Path) -> list[Path]:
@@ -58,8 +64,11 @@ def _files(path: Path) -> list[Path]:
 def _read(file: Path) -> Iterator[Document]:
     try:
         content = _DECODERS[file.suffix.lower()](file.read_text(encoding="utf-8-sig"))
-        for each in content if isinstance(content, list) else [content]:
-            yield Document(file, *_kind_and_name(each), each)
+        if not isinstance(content, list):
+            content = [content]
+        for item in content:
+            kind, name = _kind_and_name(item)
+            yield Document(file, kind, name, item)
     except (Invalid, UnicodeError) as error:
         raise Invalid(f"{file}: {error}") from None
 

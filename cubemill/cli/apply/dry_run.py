@@ -1,4 +1,4 @@
-"""What a dry run can tell of a folder's documents without sending them."""
+"""Validates a folder's documents without sending them, as far as that is possible."""
 
 import sys
 from collections.abc import Iterable
@@ -15,30 +15,33 @@ from cubemill.store.jobs.scheduler import Schedule
 _NO_LIMITS = Settings.model_construct(max_columns=sys.maxsize)  # the service's own are not known here
 
 
-class Vetter:
-    """Takes documents in order of dependence, and raises `Invalid` at one that no service would accept."""
+class LocalValidator:
+    """Takes documents in dependency order, and raises `Invalid` at one that no service would accept."""
 
     def __init__(self, registered: Iterable[str]) -> None:
         self._unknown = set(registered)  # specs that exist, or will, but whose columns cannot be told from the folder
         self._known: list[Stored] = []
 
-    def vet(self, document: Document) -> None:
+    def validate(self, document: Document) -> None:
         if document.kind == "schedule":
             parse_as({**document.content, "name": document.name, "paused": False}, Schedule).check()
         elif document.kind != "pipeline":
-            self._vet_spec(document)
+            self._validate_spec(document)
 
-    def _vet_spec(self, document: Document) -> None:
+    def _validate_spec(self, document: Document) -> None:
         definition = parse_document(Kind(document.kind), document.content, _NO_LIMITS).definition
-        name, derivation = document.name.lower(), definition.derivation
-        if isinstance(derivation, CqubeRecipe):  # it waits for its pipeline
+        name = document.name.lower()
+        derivation = definition.derivation
+        if isinstance(derivation, CqubeRecipe):  # its source is not known until a pipeline names it
             self._unknown.add(name)
             return
-        inputs = [definition.source or "", *(join.dimension for join in derivation.joins)] if derivation else []
-        if any(each.lower() in self._unknown for each in inputs):
+        inputs = []
+        if derivation:
+            inputs = [definition.source or "", *(join.dimension for join in derivation.joins)]
+        if any(input_name.lower() in self._unknown for input_name in inputs):
             self._unknown.add(name)
             return
         self._unknown.discard(name)
         self._known.append(Stored(len(self._known), 1, definition))
         if derivation:
-            Catalog(self._known, (), ())  # plans each dataset
+            Catalog(self._known, (), ())  # building a catalog plans each dataset, and raises if one cannot be planned

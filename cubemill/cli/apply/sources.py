@@ -1,4 +1,4 @@
-"""The part of `apply` that is for sources and extractors."""
+"""How `apply` creates and updates sources and extractors."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -8,7 +8,7 @@ import msgspec
 from cubemill.cli.apply.diff import Change
 from cubemill.cli.apply.documents import Document
 from cubemill.cli.apply.secrets import Secrets
-from cubemill.cli.client import Client, Refused, Reply
+from cubemill.cli.client import Client, ErrorResponse, Reply
 from cubemill.cli.sources import all_sources, find_source
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json
@@ -19,7 +19,7 @@ from cubemill.spec.violations import parse_as
 
 
 class _SourceExtras(msgspec.Struct, frozen=True):
-    """What a file states in another way than the API does."""
+    """The fields that a source's file gives differently from the API."""
 
     after: str | None = None
     status: Literal["ACTIVE", "PAUSED"] | None = None
@@ -33,7 +33,9 @@ class _ExtractorDocument(msgspec.Struct, frozen=True, forbid_unknown_fields=True
 
 
 @dataclass(frozen=True)
-class WantedSource:
+class DesiredSource:
+    """A source as its file describes it."""
+
     document: Document
     definition: Definition
     extras: _SourceExtras
@@ -47,77 +49,100 @@ class WantedSource:
         extras = {name: content[name] for name in _SourceExtras.__struct_fields__ if name in content}
         definition = Definition.parse({name: content[name] for name in content if name not in (*extras, "credentials")})
         refuse_secrets_in(definition.source_config)
-        secrets = Secrets.from_environment(content["credentials"]) if "credentials" in content else None
+        secrets = None
+        if "credentials" in content:
+            secrets = Secrets.from_environment(content["credentials"])
         return cls(document, definition, parse_as(extras, _SourceExtras), secrets)
 
     def apply(self, client: Client, *, dry_run: bool) -> Reply:
+        """Makes the service's source match this one, and returns the report of what changed."""
         known = all_sources(client)
-        held = find_source(known, self.document.name)
-        credentials_id = held["data_credentials"] if held else None
-        credentials = client.get(f"/data_credentials/{credentials_id}") if credentials_id else None
+        existing = find_source(known, self.document.name)
+        credentials = _credentials_of(client, existing)
         if self.secrets and credentials:
             _refuse_shared(known, credentials["id"])
         fields = self.definition.fields() | {"after": self.extras.after}
         if credentials and "data_credentials" not in self.document.content:
             fields["data_credentials"] = credentials["id"]
-        was = held["status"] if held else "INIT"
-        status = self.extras.status or ("PAUSED" if was == "PAUSED" else "ACTIVE")
-        before = held and _as_stated(held, known, fields)
-        is_changed = before is None or Change(self.document, before, fields).action != "keep"
+
+        before = None
+        old_status = "INIT"
+        if existing:
+            before = _in_file_terms(existing, known, fields)
+            old_status = existing["status"]
+        status = self._status_after(old_status)
+        must_activate = status == "ACTIVE" and old_status != "ACTIVE"
+        must_pause = status == "PAUSED" and old_status != "PAUSED"
+
         if not dry_run:
-            if held and status == "PAUSED" != was:
-                client.call("PUT", f"/data_sources/{held['id']}/pause")
-            source_id = self._save(client, held, credentials, fields, is_changed=is_changed)
-            if status == "ACTIVE" != was:
+            if must_pause and existing:  # before saving, so that no pull starts with the new config
+                client.call("PUT", f"/data_sources/{existing['id']}/pause")
+            is_changed = Change(self.document, before, fields).action != "keep"
+            source_id = self._save(client, existing, credentials, fields, is_changed=is_changed)
+            if must_activate:
                 self._activate(client, source_id)
-            elif not held:
+            elif not existing:
                 client.call("PUT", f"/data_sources/{source_id}/pause")
-        secrets_before, secrets_after, notes = self._secrets_shown(credentials)
-        if status == "ACTIVE" != was:
+
+        secrets_before, secrets_after, notes = self._describe_secrets(credentials)
+        if must_activate:
             notes.append("Activating it starts a pull.")
         elif status == "PAUSED" and self.extras.status is None:
             notes.append("It was paused, and stays so.")
-        before = before and before | {"status": was} | secrets_before
+        if before:
+            before |= {"status": old_status} | secrets_before
         return Change(self.document, before, fields | {"status": status} | secrets_after).report(notes)
 
+    def _status_after(self, old_status: str) -> str:
+        """The status that the file gives. If it gives none, a paused source stays paused and any other is active."""
+        if self.extras.status:
+            return self.extras.status
+        if old_status == "PAUSED":
+            return "PAUSED"
+        return "ACTIVE"
+
     def _save(
-        self, client: Client, held: Reply | None, credentials: Reply | None, fields: Reply, *, is_changed: bool
+        self, client: Client, existing: Reply | None, credentials: Reply | None, fields: Reply, *, is_changed: bool
     ) -> int:
         secrets = self.secrets
         if secrets and not credentials:
             fields = fields | {"data_credentials": {"description": secrets.description, "credentials": secrets.values}}
-        if held is None:
+        if existing is None:
             return int(client.call("POST", "/data_sources", fields)["id"])
         # A new config may need new secrets, but if it is refused, the old one must go on with the old ones.
         if secrets and credentials:
-            secrets.send(client, credentials, new=True)
+            secrets.add_missing(client, credentials)
         if is_changed or (secrets and not credentials):
-            client.call("PUT", f"/data_sources/{held['id']}", fields)
+            client.call("PUT", f"/data_sources/{existing['id']}", fields)
         if secrets and credentials:
-            secrets.send(client, credentials, new=False)
-        return int(held["id"])
+            secrets.update_existing(client, credentials)
+        return int(existing["id"])
 
     def _activate(self, client: Client, source_id: int) -> None:
         try:
             client.call("PUT", f"/data_sources/{source_id}/activate")
-        except Refused as error:
-            raise Refused(f"The source '{self.document.name}' is saved, but not activated: {error}") from None
+        except ErrorResponse as error:
+            raise ErrorResponse(f"The source '{self.document.name}' is saved, but not activated: {error}") from None
 
-    def _secrets_shown(self, credentials: Reply | None) -> tuple[Reply, Reply, list[str]]:
-        """Their names before and after, and what becomes of their values."""
+    def _describe_secrets(self, credentials: Reply | None) -> tuple[Reply, Reply, list[str]]:
+        """The secrets' names before and after, and notes on what happens to their values."""
         if self.secrets is None:
             return {}, {}, []
-        held = credentials or {"secret_names": [], "description": None}
-        changes = self.secrets.changes_to(held)
-        left = sorted({*held["secret_names"]} - changes.keys())
+        existing = credentials or {"secret_names": [], "description": None}
+        changes = self.secrets.changes_to(existing)
+        left = sorted({*existing["secret_names"]} - changes.keys())
         given = sorted(name for name, value in changes.items() if value is not None)
-        notes = [f"From the environment: {', '.join(given)}."] if given else []
+        notes = []
+        if given:
+            notes.append(f"From the environment: {', '.join(given)}.")
         notes += [f"{name} may have rotated, and is left as the service has it." for name in left]
-        return {"credentials": sorted(held["secret_names"])}, {"credentials": sorted(given + left)}, notes
+        return {"credentials": sorted(existing["secret_names"])}, {"credentials": sorted(given + left)}, notes
 
 
 @dataclass(frozen=True)
-class WantedExtractor:
+class DesiredExtractor:
+    """An extractor as its file describes it."""
+
     document: Document
     version: Reply
     tags: frozenset[str]
@@ -126,35 +151,51 @@ class WantedExtractor:
     def read(cls, document: Document) -> Self:
         from cubemill.sources.connectors.extractor.steps import parse_steps
 
-        stated = parse_as(document.content, _ExtractorDocument)
-        steps = decode_json(msgspec.json.encode(parse_steps(stated.steps)))  # as the service will show them
-        return cls(document, {"description": stated.description, "steps": steps}, frozenset(stated.tags))
+        given = parse_as(document.content, _ExtractorDocument)
+        steps = decode_json(msgspec.json.encode(parse_steps(given.steps)))  # as the service will show them
+        return cls(document, {"description": given.description, "steps": steps}, frozenset(given.tags))
 
     def apply(self, client: Client, *, dry_run: bool) -> Reply:
+        """Makes the service's extractor match this one, and returns the report of what changed."""
         name = self.document.name
-        newest = client.get("/extractors")["extractors"]
-        held = next((each for each in newest if each["name"].lower() == name.lower()), None)
-        before = held and {part: held[part] for part in self.version} | {"tags": sorted(self.tags & {*held["tags"]})}
+        newest = {extractor["name"].lower(): extractor for extractor in client.get("/extractors")["extractors"]}
+        existing = newest.get(name.lower())
+        before = None
+        if existing:
+            before = {field: existing[field] for field in self.version}
+            before["tags"] = sorted(self.tags.intersection(existing["tags"]))
         change = Change(self.document, before, self.version | {"tags": sorted(self.tags)})
         if change.action != "keep" and not dry_run:
-            method, path = ("PUT", f"/extractors/{name}") if held else ("POST", "/extractors")
-            made = client.call(method, path, {"name": name, **self.version})
+            body = {"name": name, **self.version}
+            if existing:
+                saved = client.call("PUT", f"/extractors/{name}", body)
+            else:
+                saved = client.call("POST", "/extractors", body)
             for tag in self.tags:
-                client.call("PUT", f"/extractors/{name}/tags/{tag}", {"version": made["version"]})
+                client.call("PUT", f"/extractors/{name}/tags/{tag}", {"version": saved["version"]})
         return change.report()
 
 
-def wanted_in(document: Document) -> WantedSource | WantedExtractor:
-    """Raises at all that can be told without a service, such as a variable that is not set."""
+def parse_desired(document: Document) -> DesiredSource | DesiredExtractor:
+    """Parses a source or an extractor. Raises for whatever needs no service to tell, such as an unset variable."""
     try:
-        return (WantedSource if document.kind == "source" else WantedExtractor).read(document)
+        if document.kind == "source":
+            return DesiredSource.read(document)
+        return DesiredExtractor.read(document)
     except Invalid as error:
         raise Invalid(f"{document.path}: {error}") from None
 
 
-def _as_stated(held: Reply, known: list[Reply], fields: Reply) -> Reply:
-    leader = next((each["name"] for each in known if each["id"] == held["after"]), None)
-    return {name: held[name] for name in fields} | {"after": leader}
+def _credentials_of(client: Client, source: Reply | None) -> Reply | None:
+    if source is None or not source["data_credentials"]:
+        return None
+    return client.get(f"/data_credentials/{source['data_credentials']}")
+
+
+def _in_file_terms(existing: Reply, known: list[Reply], fields: Reply) -> Reply:
+    """The service's values for these fields, as a file would give them: `after` is a name there, not an id."""
+    names = {source["id"]: source["name"] for source in known}
+    return {field: existing[field] for field in fields} | {"after": names.get(existing["after"])}
 
 
 def _refuse_shared(known: list[Reply], credentials_id: int) -> None:

@@ -1,0 +1,39 @@
+"""`infer`: proposes a spec for a file, and stores nothing."""
+
+from pathlib import Path
+from typing import Literal
+
+from cubemill.cli.options import LOCAL_SERVICE, NO_READ_FLAGS, AsJson, ReadFlags, ServiceOptions
+from cubemill.cli.output import print_json, print_lines, print_notes, yaml_lines
+from cubemill.cli.results import describe_choices
+
+
+def infer(
+    file: Path,
+    /,
+    *,
+    name: str | None = None,
+    kind: Literal["event", "dimension", "dataset"] = "event",
+    as_json: AsJson = False,
+    read_flags: ReadFlags = NO_READ_FLAGS,
+    service: ServiceOptions = LOCAL_SERVICE,
+) -> None:
+    """Propose a spec for a file, as YAML that `apply` takes.
+
+    Parameters
+    ----------
+    file
+        All of its rows are read.
+    name
+        The spec's name. By default, it comes from the file's.
+    kind
+        What the rows are.
+    """
+    with service.connect() as client:
+        fields = {**read_flags.fields(), "ingestion_type": kind, "ingestion_name": name}
+        proposal = client.send_file("/spec/infer", file, fields)
+    if as_json:
+        print_json(proposal)
+    else:
+        print_lines(*yaml_lines(proposal["spec"]))
+        print_notes(*proposal["notes"], *describe_choices(proposal))
