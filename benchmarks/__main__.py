@@ -43,14 +43,23 @@ def main(*workloads: str, runs: int = 5, scale: float | None = None) -> None:
     scale
         Multiplies the number of rows. Without it, some workloads also run at a tenth of their size.
     """
-    if unknown := set(workloads) - WORKLOADS.keys():
+    unknown = set(workloads) - WORKLOADS.keys()
+    if unknown:
         raise SystemExit(f"No workload is called {', '.join(unknown)}; there are {', '.join(WORKLOADS)}")
     print(report.HEADING)
     results = []
     for name in workloads or WORKLOADS:
-        for size in [scale] if scale else [0.1, 1] if WORKLOADS[name] in _AT_TWO_SIZES else [1]:
+        for size in _scales(name, scale):
             results += _measure(name, runs, size)
     print(*report.chart(results), sep="\n")
+
+
+def _scales(name: str, given: float | None) -> list[float]:
+    if given:
+        return [given]
+    if WORKLOADS[name] in _AT_TWO_SIZES:
+        return [0.1, 1]
+    return [1]
 
 
 def _measure(name: str, runs: int, scale: float) -> Iterator[Result]:
@@ -59,7 +68,7 @@ def _measure(name: str, runs: int, scale: float) -> Iterator[Result]:
         bench = Bench(service, Path(folder), runs, scale)
         for result in WORKLOADS[name](bench):
             print(report.row(result, bench.peak_mib()), flush=True)
-            bench.forget_peak()
+            bench.reset_peak()
             yield result
 
 

@@ -34,7 +34,7 @@ class Result:
         return self.ours / self.theirs if self.theirs else self.ours
 
     @property
-    def holds(self) -> bool:
+    def meets_target(self) -> bool:
         return (self.at_least or 0) <= self.score <= (self.at_most or self.score)
 
 
@@ -55,7 +55,7 @@ class Bench:
         return max(1, round(count * self.scale))
 
     def medians(self, *trials: Callable[[], float]) -> list[float]:
-        """Takes turns, so that a drift in the machine's speed falls on all alike."""
+        """The median time of each trial. Trials alternate, so that a drift in the machine's speed affects all."""
         times: list[list[float]] = [[] for _ in trials]
         for _ in range(self.runs):
             for trial, taken in zip(trials, times, strict=True):
@@ -90,7 +90,8 @@ class Bench:
         form = {"ingestion_type": kind, "ingestion_name": name, **fields}
         part = '--b0undary\r\nContent-Disposition: form-data; name="{}"{}\r\n\r\n'
         before = "".join(part.format(key, "") + f"{value}\r\n" for key, value in form.items())
-        before, after = before + part.format("file", f'; filename="{path.name}"'), "\r\n--b0undary--\r\n"
+        before += part.format("file", f'; filename="{path.name}"')
+        after = "\r\n--b0undary--\r\n"
         head = (
             f"POST /ingestion/csv HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
             "Content-Type: multipart/form-data; boundary=b0undary\r\nConnection: close\r\n"
@@ -102,7 +103,7 @@ class Bench:
             link.sendall(after.encode())
             with link.makefile("rb") as reply:
                 answer = reply.read()
-        if answer.startswith(b"HTTP/1.1 429"):  # too many files wait for their check
+        if answer.startswith(b"HTTP/1.1 429"):  # too many files wait to be validated
             time.sleep(1)
             return self.send(name, path, kind, **fields)
         return decode_json(answer.partition(b"\r\n\r\n")[2])["pid"]
@@ -113,8 +114,10 @@ class Bench:
 
     def load(self, name: str, *paths: Path, kind: str = "event", **fields: object) -> float:
         """From the first byte sent until the last file is `Archived`."""
-        pids: list[int] = []
-        taken = seconds(lambda: (pids.extend(self.send(name, path, kind, **fields) for path in paths), self.run(name)))
+        start = time.perf_counter()
+        pids = [self.send(name, path, kind, **fields) for path in paths]
+        self.run(name)
+        taken = time.perf_counter() - start
         entry = self.service.entry(pids[-1])
         if entry["file_status"] != "Archived":
             raise RuntimeError(f"the load failed: {entry}")
@@ -136,11 +139,11 @@ class Bench:
             raise RuntimeError(f"{table} has {count:,} rows, not {expected:,}")
 
     def peak_mib(self) -> float:
-        """The most memory that the service has held since it started or forgot, on Linux."""
+        """The most memory that the service has held since it started or `reset_peak` was called, on Linux."""
         status = Path(f"/proc/{self.service.process.pid}/status").read_text()
         return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
 
-    def forget_peak(self) -> None:
+    def reset_peak(self) -> None:
         Path(f"/proc/{self.service.process.pid}/clear_refs").write_text("5")
 
     def restart(self) -> None:

@@ -43,14 +43,15 @@ def upsert(bench: Bench) -> Iterator[Result]:
 
 def corrections(bench: Bench) -> Iterator[Result]:
     """Under a dataset by district: deleting one file of a hundred, and moving one school."""
-    service, each = bench.service, bench.scaled(20_000)
+    service = bench.service
+    file_rows = bench.scaled(20_000)
     event, school = service.register(ATTENDANCE), service.register(SCHOOL, "dimension", key=["school_id"])
     bench.load(school, bench.csv(schools()), kind="dimension")
     join = [{"dimension": school, "using": "school_id"}]
     dataset = service.derive(
         event, join=join, group_by=["date", "district_id"], measures={"present": {"sum": "present"}}
     )
-    pids = [bench.send(event, bench.csv(attendance(each, first=each * number))) for number in range(100)]
+    pids = [bench.send(event, bench.csv(attendance(file_rows, first=file_rows * number))) for number in range(100)]
     bench.run(event)
 
     events, places, sums = unique("peer"), unique("peer"), unique("peer")
@@ -73,7 +74,7 @@ def corrections(bench: Bench) -> Iterator[Result]:
             + add_to_sums("gone", "-")
         ),
     )
-    yield Result(f"Deleting one of 100 files of {each:,} rows", ours, _BY_HAND, theirs, at_most=1.5)
+    yield Result(f"Deleting one of 100 files of {file_rows:,} rows", ours, _BY_HAND, theirs, at_most=1.5)
 
     moved, our_districts, their_districts = schools().tail(1), count(), count()
     where = f"WHERE school_id = '{moved['school_id'][0]}'"
@@ -90,4 +91,4 @@ def corrections(bench: Bench) -> Iterator[Result]:
     figures = "SELECT date, district_id, present FROM {} WHERE present > 0 ORDER BY 1, 2"
     if service.sql(figures.format(f"ingestion.{dataset}")) != service.sql(figures.format(sums)):
         raise RuntimeError("the dataset differs from the hand-written one")
-    yield Result(f"Moving one school under {100 * each:,} rows", ours, _BY_HAND, theirs, at_most=1.5)
+    yield Result(f"Moving one school under {100 * file_rows:,} rows", ours, _BY_HAND, theirs, at_most=1.5)

@@ -28,7 +28,7 @@ def numbered(count: int, first: int = 0) -> pl.DataFrame:
     return pl.select(index=pl.int_range(first, first + count))
 
 
-def chance(below: int, seed: int) -> pl.Expr:
+def random_below(below: int, seed: int) -> pl.Expr:
     return (INDEX.hash(seed) % below).cast(pl.Int64)
 
 
@@ -37,11 +37,11 @@ def attendance(count: int, *, first: int = 0, bad_share: float = 0, seed: int = 
     return numbered(count, first).select(
         date=pl.lit(date(2026, 6, 1)) + pl.duration(days=INDEX // ROWS_A_DAY),
         school_id=(INDEX // 20 % SCHOOLS + 2_900_000_000).cast(pl.String),
-        grade=pl.when(chance(10_000, 1) < bad_share * 10_000).then(13).otherwise(INDEX % 10 + 1),
+        grade=pl.when(random_below(10_000, 1) < bad_share * 10_000).then(13).otherwise(INDEX % 10 + 1),
         gender=pl.when(INDEX // 10 % 2 == 0).then(pl.lit("male")).otherwise(pl.lit("female")),
-        enrolled=40 + chance(20, seed + 2),
-        marked=20 + chance(20, seed + 3),
-        present=chance(20, seed + 4),
+        enrolled=40 + random_below(20, seed + 2),
+        marked=20 + random_below(20, seed + 3),
+        present=random_below(20, seed + 4),
     )
 
 

@@ -8,7 +8,7 @@ from statistics import mean
 import polars as pl
 
 from benchmarks.bench import Bench, Result
-from benchmarks.data import INDEX, chance, numbered
+from benchmarks.data import INDEX, random_below, numbered
 
 _SPECS = Path(__file__).parents[1] / "examples" / "attendance" / "specs"
 _KINDS = {
@@ -35,7 +35,8 @@ def national(bench: Bench) -> Iterator[Result]:
             path = bench.csv(report)
             times.append(bench.load("attendance", path))
             path.unlink()
-            rows, present = rows + report.height, present + int(report["present"].sum())
+            rows += report.height
+            present += int(report["present"].sum())
 
     bench.expect_rows("ingestion.attendance", rows)
     if bench.service.sql("SELECT sum(present) FROM ingestion.attendance_by_district") != [(present,)]:
@@ -63,6 +64,6 @@ def _report(day: int, first_school: int, schools: int) -> pl.DataFrame:
         date=pl.lit(date(2026, 6, 1) + timedelta(days=day)),
         school_id=_school_id(INDEX // _GRADES),
         grade=INDEX % _GRADES + 1,
-        enrolled=40 + chance(20, 0),
-        present=20 + chance(20, day + 1),
+        enrolled=40 + random_below(20, 0),
+        present=20 + random_below(20, day + 1),
     )

@@ -1,4 +1,4 @@
-"""Other loaders, none of which checks a row, on the headline file.
+"""Other loaders, none of which validates a row, on the headline file.
 
 dlt and DuckDB are installed into an environment of their own; pgloader is used if it is on the PATH.
 """
@@ -63,7 +63,8 @@ def in_python(bench: Bench, python: Path, loader: str, path: Path | str, rows: i
 def _pgloader(bench: Bench, path: Path, rows: int) -> float:
     table, names = bench.plain_table(ATTENDANCE), ", ".join(ATTENDANCE["properties"])
     sockets = bench.service.data_dir / ".cubemill/run"
-    (script := bench.folder / "peer.load").write_text(
+    script = bench.folder / "peer.load"
+    script.write_text(
         f"""LOAD CSV FROM '{path}' HAVING FIELDS ({names})
             INTO postgresql://cubemill@unix:{sockets}:5432/postgres TARGET TABLE {table}
             WITH skip header = 1, fields terminated by ',';"""

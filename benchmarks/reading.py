@@ -16,10 +16,13 @@ _MOST_ROWS = {"xlsx": 100_000, "ods": 50_000, "xls": 50_000, "xml": 100_000, "ht
 def formats(bench: Bench) -> Iterator[Result]:
     """Each format at two sizes."""
     for extension, write in WRITERS.items():
+        if extension == "csv":
+            continue
         most = bench.scaled(_MOST_ROWS.get(extension, 1_000_000))
-        for count in (max(1, most // 10), most) if extension != "csv" else ():
+        for count in (max(1, most // 10), most):
             rows = attendance(count)
-            write(rows, path := bench.folder / f"table.{extension}")
+            path = bench.folder / f"table.{extension}"
+            write(rows, path)
             load = partial(bench.fresh_load, ATTENDANCE, rows=count)
             ours, plain = bench.medians(partial(load, path), partial(load, bench.csv(rows)))
             yield Result(
@@ -35,7 +38,8 @@ def untidy(bench: Bench) -> Iterator[Result]:
     ragged = range(1, len(lines) - 1, len(lines) // 20)
     for index in ragged:
         lines[index] += ";one too many"
-    (path := bench.folder / "untidy.csv").write_text("\r\n".join(lines))
+    path = bench.folder / "untidy.csv"
+    path.write_text("\r\n".join(lines))
     clean = bench.csv(rows)
     ours, plain = bench.medians(
         lambda: bench.fresh_load(ATTENDANCE, path, rows=rows.height - len(ragged)),

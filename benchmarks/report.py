@@ -5,18 +5,17 @@ from collections.abc import Iterator, Sequence
 from benchmarks.bench import Result
 
 HEADING = "| Workload | Cubemill | Peer | Its figure | Ratio | Target | Peak MiB |\n|---|--:|---|--:|--:|---|--:|"
-_LONGEST_BAR = 50
+_MAX_BAR_WIDTH = 50
 
 
 def row(result: Result, peak_mib: float) -> str:
-    target = f"≤ {result.at_most:g}" if result.at_most else f"≥ {result.at_least:g}" if result.at_least else ""
     cells = [
         result.workload,
         _figure(result.ours, result.unit),
         result.peer,
         _figure(result.theirs, result.unit),
         f"{result.score:.2f}" if result.theirs else "",
-        target + ("" if result.holds else ", missed"),
+        _target(result) + ("" if result.meets_target else ", missed"),
         f"{peak_mib:.0f}",
     ]
     return f"| {' | '.join(cells)} |"
@@ -31,9 +30,22 @@ def chart(results: Sequence[Result]) -> Iterator[str]:
     for workload, times in workloads.items():
         yield f"\n{workload}"
         for name, taken in sorted(times.items(), key=lambda each: each[1]):
-            bar = "█" * max(1, round(_LONGEST_BAR * taken / max(times.values())))
+            bar = "█" * max(1, round(_MAX_BAR_WIDTH * taken / max(times.values())))
             yield f"  {name:<20} {bar} {_figure(taken, 's')}"
 
 
+def _target(result: Result) -> str:
+    if result.at_most:
+        return f"≤ {result.at_most:g}"
+    if result.at_least:
+        return f"≥ {result.at_least:g}"
+    return ""
+
+
 def _figure(value: float | None, unit: str) -> str:
-    return "" if value is None else f"{value:,.{(3 if value < 0.1 else 2) if unit == 's' else 0}f} {unit}"
+    if value is None:
+        return ""
+    if unit != "s":
+        return f"{value:,.0f} {unit}"
+    places = 3 if value < 0.1 else 2
+    return f"{value:,.{places}f} s"

@@ -25,7 +25,7 @@ def json(bench: Bench) -> Iterator[Result]:
 
     def ours(records: int) -> float:
         name = bench.service.register(ATTENDANCE)
-        rate, waits = uvloop.run(_hammer(urlsplit(bench.service.url).port, _request(name, records)))
+        rate, waits = uvloop.run(_send_for_a_while(urlsplit(bench.service.url).port, _request(name, records)))
         bench.run(name)
         bench.expect_rows(f"ingestion.{name}", len(waits) * records)
         bench.drop(name)
@@ -36,14 +36,14 @@ def json(bench: Bench) -> Iterator[Result]:
     with subprocess.Popen([sys.executable, "-m", "benchmarks.empty_route"], stdout=subprocess.PIPE) as empty:
         try:
             port = int(empty.stdout.readline())
-            yardstick, single, batched = bench.medians(
-                lambda: uvloop.run(_hammer(port, _request("none", 1)))[0], lambda: ours(1), lambda: ours(1000)
+            baseline, single, batched = bench.medians(
+                lambda: uvloop.run(_send_for_a_while(port, _request("none", 1)))[0], lambda: ours(1), lambda: ours(1000)
             )
         finally:
             empty.terminate()
-    yield Result("JSON, 1 record a request", single, "empty route", yardstick, at_least=0.4, unit="/s")
+    yield Result("JSON, 1 record a request", single, "empty route", baseline, at_least=0.4, unit="/s")
     yield Result("The same, p99", sorted(slowest)[len(slowest) // 2], at_most=50, unit="ms")
-    yield Result("JSON, 1,000 records a request", batched, "empty route", yardstick, at_least=45, unit="/s")
+    yield Result("JSON, 1,000 records a request", batched, "empty route", baseline, at_least=45, unit="/s")
 
 
 def _request(name: str, records: int) -> bytes:
@@ -52,14 +52,15 @@ def _request(name: str, records: int) -> bytes:
     return f"{head}Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
 
 
-async def _hammer(port: int, request: bytes) -> tuple[float, list[float]]:
+async def _send_for_a_while(port: int, request: bytes) -> tuple[float, list[float]]:
     """The requests a second, and how long each waited."""
     waits: list[float] = []
 
     async def keep_sending(seconds: float) -> None:
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         end = time.perf_counter() + seconds
-        while (sent := time.perf_counter()) < end:
+        while time.perf_counter() < end:
+            sent = time.perf_counter()
             writer.write(request)
             head = await reader.readuntil(b"\r\n\r\n")
             body = await reader.readexactly(int(re.findall(rb"content-length: (\d+)", head)[0]))

@@ -8,14 +8,14 @@ from functools import partial
 import polars as pl
 
 from benchmarks.bench import Bench, Result, seconds
-from benchmarks.data import ATTENDANCE, INDEX, attendance, chance, numbered, valid_count
+from benchmarks.data import ATTENDANCE, INDEX, attendance, random_below, numbered, valid_count
 from tests.harness import schema
 
 _COPY = "psql \\copy"
 
 
 def shapes(bench: Bench) -> Iterator[Result]:
-    """Wide, long, all-distinct, decimal, half-bad and cross-checked rows."""
+    """Wide, long, all-distinct, decimal, half-bad and cross-field rows."""
     for label, record, rows, valid in _shapes(bench):
         path = bench.csv(rows)
         ours, theirs = bench.medians(
@@ -29,8 +29,8 @@ def shapes(bench: Bench) -> Iterator[Result]:
 def _shapes(bench: Bench) -> Iterator[tuple[str, dict[str, object], pl.DataFrame, int]]:
     million, fifth = bench.scaled(1_000_000), bench.scaled(200_000)
 
-    counts = {f"count_{number}": chance(500, number) for number in range(40)}
-    words = {f"word_{number}": "w" + chance(50, number).cast(pl.String) for number in range(20)}
+    counts = {f"count_{number}": random_below(500, number) for number in range(40)}
+    words = {f"word_{number}": "w" + random_below(50, number).cast(pl.String) for number in range(20)}
     wide = schema(
         counts, **{name: {"type": "integer", "minimum": 0} for name in counts}, **dict.fromkeys(words, "string")
     )
@@ -47,7 +47,10 @@ def _shapes(bench: Bench) -> Iterator[tuple[str, dict[str, object], pl.DataFrame
     rows = numbered(million).select(code=pl.format("S{}", INDEX), email=pl.format("s{}@example.org", INDEX), at=moment)
     yield "All-distinct patterns and formats", distinct, rows, million
 
-    amounts = {f"amount_{number}": pl.format("{}.{}", chance(5000, number), 10 + chance(90, 9)) for number in range(3)}
+    amounts = {
+        f"amount_{number}": pl.format("{}.{}", random_below(5000, number), 10 + random_below(90, 9))
+        for number in range(3)
+    }
     decimals = schema(id="integer", **{name: {"type": "number", "minimum": 0} for name in amounts})
     yield "Decimals", decimals, numbered(million).select(id=INDEX, **amounts), million
 
@@ -73,7 +76,12 @@ def files(bench: Bench) -> Iterator[Result]:
     def at_once() -> float:
         name = bench.service.register(ATTENDANCE)
         with ThreadPoolExecutor(len(large)) as pool:
-            taken = seconds(lambda: (list(pool.map(partial(bench.send, name), large)), bench.run(name)))
+
+            def load() -> None:
+                list(pool.map(partial(bench.send, name), large))
+                bench.run(name)
+
+            taken = seconds(load)
         bench.expect_rows(f"ingestion.{name}", count * len(large))
         bench.drop(name)
         return taken

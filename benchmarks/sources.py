@@ -17,25 +17,26 @@ def s3(bench: Bench) -> Iterator[Result]:
     """A million rows from S3, 1% of them bad, from activate to Archived; peak memory at that and five times it."""
     with emulators.s3() as server:
 
-        def stock(rows: pl.DataFrame) -> Callable[[], float]:
-            server.store(bucket := server.bucket()).put("attendance.csv", bench.csv(rows), use_multipart=False)
+        def prepare_pull(rows: pl.DataFrame) -> Callable[[], float]:
+            bucket = server.bucket()
+            server.store(bucket).put("attendance.csv", bench.csv(rows), use_multipart=False)
             config = {"endpoint": server.endpoint, "bucket": bucket, "on_change": "replace"}
             keys = {"access_key_id": server.access_key_id, "secret_access_key": server.secret_access_key}
             return partial(timed_pull, bench, "s3", config, keys, valid_count(rows))
 
         rows = attendance(bench.scaled(1_000_000), bad_share=0.01)
-        pull, path = stock(rows), bench.csv(rows)
+        pull, path = prepare_pull(rows), bench.csv(rows)
         ours, theirs = bench.medians(pull, lambda: bench.fresh_load(ATTENDANCE, path, rows=valid_count(rows)))
         yield Result(f"Pull of {rows.height:,} rows from S3", ours, "its upload", theirs, at_most=1.5)
         more = attendance(5 * rows.height, bad_share=0.01)
-        yield peak_memory(bench, f"{more.height:,} rows from S3", pull, stock(more))
+        yield peak_memory(bench, f"{more.height:,} rows from S3", pull, prepare_pull(more))
 
 
 def kafka(bench: Bench) -> Iterator[Result]:
     """A million JSON messages from Kafka, from activate to Archived; peak memory at that and five times it."""
     with emulators.kafka(**{"compression.type": "lz4"}) as cluster:
 
-        def stock(rows: pl.DataFrame) -> Callable[[], float]:
+        def prepare_pull(rows: pl.DataFrame) -> Callable[[], float]:
             name = unique("attendance")
             for number, part in enumerate(rows.iter_slices(_MESSAGES_A_TOPIC)):
                 cluster.send(f"{name}.{number}", part.write_ndjson().splitlines(), partitions=4)
@@ -43,16 +44,18 @@ def kafka(bench: Bench) -> Iterator[Result]:
             return partial(timed_pull, bench, "kafka", config, None, valid_count(rows))
 
         count = bench.scaled(1_000_000)
-        (taken,) = bench.medians(pull := stock(attendance(count, bad_share=0.01)))
+        pull = prepare_pull(attendance(count, bad_share=0.01))
+        (taken,) = bench.medians(pull)
         yield Result(f"Pull of {count:,} messages from Kafka", count / taken, unit="messages/s")
         yield peak_memory(
-            bench, f"{5 * count:,} messages from Kafka", pull, stock(attendance(5 * count, bad_share=0.01))
+            bench, f"{5 * count:,} messages from Kafka", pull, prepare_pull(attendance(5 * count, bad_share=0.01))
         )
 
 
 def timed_pull(bench: Bench, source_type: str, config: dict[str, object], credentials: object, rows: int) -> float:
     service = bench.service
-    source = service.source(source_type, config, name := service.register(ATTENDANCE), credentials=credentials)
+    name = service.register(ATTENDANCE)
+    source = service.source(source_type, config, name, credentials=credentials)
 
     def load() -> None:
         service.activate(source)

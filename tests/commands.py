@@ -1,4 +1,4 @@
-"""Running the command line as users do: in a shell, at a terminal, and as the docs spell it out."""
+"""Running the command line as users do: in a shell, at a terminal, and as the docs show it."""
 
 import os
 import pty

@@ -9,8 +9,8 @@ MARKS = schema(["school"], school="string", marks="integer")
 TOTALS = {"group_by": ["school"], "measures": {"total": {"sum": "marks"}}}
 
 
-def new_token(service, role, **stated):
-    return service.call("POST", "/tokens", {"name": unique(role), "role": role, **stated})
+def new_token(service, role, **given):
+    return service.call("POST", "/tokens", {"name": unique(role), "role": role, **given})
 
 
 @contextmanager

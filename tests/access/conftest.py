@@ -9,6 +9,4 @@ from tests.access.callers import holding, new_token
 def caller(service):
     """Gives the shared service as a new token of a role sees it."""
     with ExitStack() as closing:
-        yield lambda role, **stated: closing.enter_context(
-            holding(service, new_token(service, role, **stated)["token"])
-        )
+        yield lambda role, **given: closing.enter_context(holding(service, new_token(service, role, **given)["token"]))

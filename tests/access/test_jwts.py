@@ -20,9 +20,9 @@ KEY, OTHER_KEY = ec.generate_private_key(ec.SECP256R1()), ec.generate_private_ke
 ISSUER = {"jwt_issuer": "ours", "jwt_audience": "cubemill"}
 
 
-def signed(key=KEY, algorithm="ES256", kid="one", **stated):
+def signed(key=KEY, algorithm="ES256", kid="one", **given):
     claims = {"iss": "ours", "aud": "cubemill", "exp": time.time() + 600, "sub": "admin", "role": "ingest"}
-    claims |= {"projects": ["a"], **stated}
+    claims |= {"projects": ["a"], **given}
     key = key and jwt.Key.load(key, algorithm)
     return jwt.encode(
         {name: value for name, value in claims.items() if value is not None}, key, algorithm, {"kid": kid}
@@ -34,7 +34,7 @@ def status(service, token):
         return http.get("/me").status_code
 
 
-def test_only_a_sound_jwt_of_the_issuer_is_accepted(start_service, tmp_path):
+def test_only_a_valid_jwt_of_the_issuer_is_accepted(start_service, tmp_path):
     pem = tmp_path / "key.pem"
     pem.write_bytes(KEY.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
     service = start_service(**ISSUER, jwt_public_key=pem)
@@ -43,7 +43,7 @@ def test_only_a_sound_jwt_of_the_issuer_is_accepted(start_service, tmp_path):
         assert holder.call("GET", "/me") == {"name": "admin", "role": "ingest", "projects": ["a"]}
         assert holder.call("GET", "/ingestion/files")["files"] == []
     assert status(service, signed(projects="*")) == 200
-    for fault in (
+    for mistake in (
         {"key": OTHER_KEY},
         {"key": "s" * 64, "algorithm": "HS256"},
         {"key": ec.generate_private_key(ec.SECP384R1()), "algorithm": "ES384"},
@@ -56,7 +56,7 @@ def test_only_a_sound_jwt_of_the_issuer_is_accepted(start_service, tmp_path):
         {"sub": "a\0"},
         *({claim: None} for claim in ("exp", "aud", "iss", "sub", "role", "projects")),
     ):
-        assert status(service, signed(**fault)) == 401, fault
+        assert status(service, signed(**mistake)) == 401, mistake
     unsigned = ".".join([base64url_encode(b'{"alg":"none"}').decode(), signed().split(".")[1], ""])
     assert [status(service, unsigned), status(service, "not.a.jwt")] == [401, 401]
 
@@ -80,9 +80,9 @@ def test_keys_are_fetched_and_follow_a_rotation(start_service, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "stated",
+    "given",
     [ISSUER, {"jwt_public_key": __file__}, ISSUER | {"jwt_public_key": __file__}, ISSUER | {"jwt_jwks_url": "keys"}],
 )
-def test_unusable_settings_stop_the_start(stated):
+def test_unusable_settings_stop_the_start(given):
     with pytest.raises(Invalid, match="CUBEMILL_JWT_"):
-        Access("token", Settings(**stated))
+        Access("token", Settings(**given))

@@ -45,7 +45,7 @@ def ask(http, endpoint, names, pid, run_id):
     name, pipeline = names[kind], f"{names[kind]}_pipeline"
     target = {"ingestion_type": kind, "ingestion_name": name}
     upload = {"data": target, "files": {"file": ("a.csv", b"school\na\n")}}
-    stated = {
+    given = {
         **{f"POST /ingestion/{kind}": {"json": {f"{kind}_name": name, kind: [{"school": "a"}]}} for kind in names},
         **{f"POST /ingestion/{rest}": upload for rest in ("csv", "file", "new_programs", "validate")},
         **{f"PUT /spec/{kind}/{{name}}": {"json": {"schema": MARKS}} for kind in names},
@@ -64,11 +64,11 @@ def ask(http, endpoint, names, pid, run_id):
     }
     route = f"{method} {path}"
     about_nothing = re.fullmatch("/(sign-in|tokens|spec/(infer|event|dimension)|data_credentials|extractors)", path)
-    assert method != "POST" or "{" in path or route in stated or about_nothing, f"say how to call {route}"
+    assert method != "POST" or "{" in path or route in given or about_nothing, f"say how to call {route}"
     named = pipeline if "pipeline" in path or "schedule" in path else name
     others = {"token": "0", "file": "none", "scheduled_type": "Archive", "id": ABSENT_ID, "tag": "a", "view": "files"}
     url = path.format(name=named, pid=pid, run_id=run_id, **others)
-    reply = http.request(method, url, **stated.get(route, {}))
+    reply = http.request(method, url, **given.get(route, {}))
     text = reply.text.replace(f"pid {pid}", "pid").replace(f"id {run_id}", "id")
     for each in names.values() if reply.is_error else ():
         text = text.replace(each, "")
@@ -174,7 +174,7 @@ def test_only_an_admin_redefines_what_feeds_a_shared_dataset(service, caller):
     service.call("PUT", f"/spec/dataset/{feeding}", changed)
 
 
-def test_reports_and_refusals_do_not_tell_of_hidden_dependants(service, editor, hidden):
+def test_reports_and_refusals_do_not_tell_of_hidden_dependents(service, editor, hidden):
     name = editor.register(MARKS)
     dependant = {
         "dataset_name": unique("hidden"),

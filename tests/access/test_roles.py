@@ -101,7 +101,7 @@ def test_a_sender_lists_only_specs_that_take_rows(service, caller):
     assert derived not in listed
 
 
-def test_repeating_the_file_of_another_reveals_only_its_pid(service, caller):
+def test_duplicating_the_file_of_another_reveals_only_its_pid(service, caller):
     name, sender = service.register(MARKS, evolve=True), caller("ingest")
     rows = "school,marks,remark\n" + "".join(f"s{n},{n},a\n" for n in range(150))
     first = service.wait_for(service.upload(name, rows, file_name="private.csv")["pid"], "Uploaded")["pid"]
@@ -124,18 +124,18 @@ def test_a_name_brings_no_files_or_idempotency_keys_with_it(service, name):
     assert len(pids) == 3
 
 
-def test_a_sender_mends_only_its_own_rejected_rows(service, caller):
+def test_a_sender_corrects_only_its_own_rejected_rows(service, caller):
     name, ours, theirs = service.register(MARKS), caller("ingest"), caller("ingest")
 
-    def mend(sender, pid, marks="2", **fields):
+    def correct(sender, pid, marks="2", **fields):
         content = f"_parent,school,marks\n{pid},b,{marks}\n"
         return sender.wait_for(sender.upload(name, content, **fields)["pid"], "Uploaded", "Error")
 
     other = theirs.wait_for(theirs.upload(name, "school,marks\na,1\nb,x\n")["pid"], "Uploaded")["pid"]
-    go_between = mend(ours, other, "y")["pid"]
-    for pid in (other, go_between):
-        assert "did not send" in mend(ours, pid, force=True)["error"]
-    own = mend(theirs, other)
+    intermediate = correct(ours, other, "y")["pid"]
+    for pid in (other, intermediate):
+        assert "did not send" in correct(ours, pid, force=True)["error"]
+    own = correct(theirs, other)
     assert own["error"] is None
     service.call("DELETE", f"/ingestion/files/{own['pid']}")
-    assert mend(caller("editor"), other, "3")["error"] is None
+    assert correct(caller("editor"), other, "3")["error"] is None

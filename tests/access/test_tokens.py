@@ -28,7 +28,7 @@ def test_a_token_is_shown_once_and_stored_nowhere(service):
 
 
 @pytest.mark.parametrize(
-    "fault",
+    "mistake",
     [
         {"name": "12"},
         {"name": "a#1"},
@@ -41,8 +41,8 @@ def test_a_token_is_shown_once_and_stored_nowhere(service):
         {"expires_at": "soon"},
     ],
 )
-def test_a_doubtful_token_is_refused(service, fault):
-    service.call("POST", "/tokens", {"name": unique(), "role": "reader", **fault}, status=400)
+def test_an_invalid_new_token_is_refused(service, mistake):
+    service.call("POST", "/tokens", {"name": unique(), "role": "reader", **mistake}, status=400)
 
 
 def test_a_token_expires(service):

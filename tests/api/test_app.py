@@ -21,11 +21,11 @@ def path_of(endpoint, filler="999999999"):
     return re.sub(r"\{.*?\}", filler, endpoint.path)
 
 
-def spoilt(value):
+def corrupted(value):
     """`value` with each of its parts in turn made odd."""
     yield from ODD_VALUES
     for step in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        for inner in spoilt(value[step]):
+        for inner in corrupted(value[step]):
             changed = copy.copy(value)
             changed[step] = inner
             yield changed
@@ -58,7 +58,7 @@ def test_unknown_route_points_to_the_docs(service, path, status):
     assert "/docs" in service.call("GET", path, status=status)["message"]
 
 
-def test_unreadable_body_is_never_a_fault_of_the_service(service):
+def test_unreadable_body_is_never_a_server_error(service):
     bodies = [b"", b"{", b"\xff\x00", b"null", b"[]", b"[" * 5000, b'{"a": "\\ud800"}', b"9" * 5000, b"1e" + b"9" * 30]
     requests = (
         {"method": each.method, "url": path_of(each), "content": body, "headers": {"Content-Type": content_type}}
@@ -75,7 +75,7 @@ def test_unreadable_body_is_never_a_fault_of_the_service(service):
     assert failures(service, requests) == []
 
 
-def test_odd_parameters_are_never_a_fault_of_the_service(service):
+def test_odd_parameters_are_never_a_server_error(service):
     names = ["pid", "filename", "ingestion_name", "pipeline_name", "status", "since", "page", "size"]
     lists = [f"/ingestion/{each}" for each in ("files", "file-status", "runs")]
     requests = [
@@ -95,7 +95,7 @@ def test_odd_parameters_are_never_a_fault_of_the_service(service):
     assert failures(service, requests) == []
 
 
-def test_odd_value_anywhere_in_a_body_is_never_a_fault_of_the_service(service):
+def test_odd_value_anywhere_in_a_body_is_never_a_server_error(service):
     record = schema(["a"], a={"type": "integer", "enum": [1], "allOf": [{"$ref": "#/$defs/b"}]}) | {"$defs": {"b": {}}}
     name = service.register(schema(i="integer", n="number", t="date-time", j={}), key=["j"])
     pipeline = {"pipeline_name": f"{name}_pipeline"}
@@ -128,7 +128,7 @@ def test_odd_value_anywhere_in_a_body_is_never_a_fault_of_the_service(service):
     requests = (
         {"method": method, "url": url, "content": encode_json_text(each).replace("NEW", unique())}
         for method, url, body in bodies
-        for each in spoilt(body)
+        for each in corrupted(body)
     )
     assert failures(service, requests) == []
     assert service.call("GET", "/ingestion/files", ingestion_name=name, file_status="Error")["files"] == []

@@ -16,10 +16,10 @@ def pids_of(entries):
     return [entry["pid"] for entry in entries]
 
 
-@pytest.mark.parametrize("spelling", ["filename", "file_name"])
-def test_status_by_name_is_oldest_first_from_the_query_or_the_body(service, sent, spelling):
+@pytest.mark.parametrize("parameter", ["filename", "file_name"])
+def test_status_by_name_is_oldest_first_from_the_query_or_the_body(service, sent, parameter):
     name, pids = sent
-    wanted = {spelling: "DATA.csv", "ingestion_type": "Event", "ingestion_name": name.upper()}
+    wanted = {parameter: "DATA.csv", "ingestion_type": "Event", "ingestion_name": name.upper()}
     for reply in (
         service.http.get("/ingestion/file-status", params=wanted),
         service.http.request("GET", "/ingestion/file-status", json=wanted),
@@ -58,5 +58,5 @@ def test_runs_are_paged_newest_first(service, sent):
 def test_rejected_rows_are_paged_and_given_as_csv(service, sent):
     clean, mixed, _ = (f"/ingestion/files/{pid}/errors" for pid in sent[1])
     pages = [service.call("GET", mixed, size=2, page=page)["errors"] for page in (1, 2, 3)]
-    assert [[fault["value"] for fault in page] for page in pages] == [["a", "b"], ["c"], []]
+    assert [[error["value"] for error in page] for page in pages] == [["a", "b"], ["c"], []]
     assert [len(service.http.get(f"{path}.csv").text.splitlines()) for path in (clean, mixed)] == [1, 4]

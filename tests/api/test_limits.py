@@ -43,7 +43,7 @@ def assert_busy(client):
     assert re.match(r"(?s)http/1.1 429.*retry-after: 1", head_of_reply(client))
 
 
-def drafts(service):
+def temp_files(service):
     return [*service.data_dir.glob("received-files/.drafts/*")]
 
 
@@ -117,8 +117,8 @@ def test_a_cell_is_counted_in_bytes(capped, letter):
     name, longest = capped.register(schema(a="string")), letter * (MIB // len(letter.encode()))
     reply = capped.send(name, [{"a": longest}, {"a": longest + "x"}])
     assert (reply["valid_record_count"], "CUBEMILL_MAX_CELL_BYTES" in reply["errors"][0]["message"]) == (1, True)
-    [fault] = capped.errors(capped.load(name, f"a\n{longest}\n{longest}x\n")["pid"])
-    assert (fault["row"], "CUBEMILL_MAX_CELL_BYTES" in fault["message"]) == (3, True)
+    [error] = capped.errors(capped.load(name, f"a\n{longest}\n{longest}x\n")["pid"])
+    assert (error["row"], "CUBEMILL_MAX_CELL_BYTES" in error["message"]) == (3, True)
     assert capped.rows(name, "octet_length(a)") == [(MIB,), (MIB,)]
 
 
@@ -136,7 +136,7 @@ def test_nesting(capped, depth):
     assert ["CUBEMILL_MAX_NESTING" in str(each) for each in (reply["message"], error)] == [depth > 64] * 2
 
 
-def test_bodies_still_arriving_take_room(start_service):
+def test_bodies_still_arriving_count_against_the_memory_budget(start_service):
     service = start_service(max_json_bytes=1000)
     name = service.register(COUNTS)
     with ExitStack() as closing:
@@ -154,14 +154,14 @@ def test_uploads_in_flight_are_bounded_and_dropped_ones_leave_nothing(capped):
     with ExitStack() as closing:
         for _ in range(MOST_RECEIVING):
             closing.enter_context(begin_upload(capped, name, "n\n1\n"))
-        eventually(lambda: len(drafts(capped)) == MOST_RECEIVING)
+        eventually(lambda: len(temp_files(capped)) == MOST_RECEIVING)
         assert_busy(begin_upload(capped, name, "n\n1\n"))
-    eventually(lambda: not drafts(capped))
+    eventually(lambda: not temp_files(capped))
     capped.load(name, "n\n2\n")
     assert capped.rows(name, "n") == [(2,)]
 
 
-async def test_the_line_of_unchecked_files_is_bounded(start_service):
+async def test_the_queue_of_files_to_validate_is_bounded(start_service):
     service = start_service(max_unchecked_files=2)
     name = service.register(COUNTS)
     async with pool.open_database(service.database_url) as other, other.transaction() as blocker:
@@ -172,7 +172,7 @@ async def test_the_line_of_unchecked_files_is_bounded(start_service):
     service.upload(name, "n\n3\n")
 
 
-async def test_the_line_for_a_connection_is_bounded(database_url):
+async def test_the_queue_for_a_connection_is_bounded(database_url):
     async with pool.open_database(database_url) as database:
 
         async def ask():
@@ -189,7 +189,7 @@ async def test_the_line_for_a_connection_is_bounded(database_url):
         assert sum(await asyncio.gather(*waiting)) == pool.MOST_WAITING
 
 
-def test_stalled_clients_are_cut_off_and_a_slow_one_is_served(start_service):
+def test_idle_clients_are_cut_off_and_a_slow_one_is_served(start_service):
     service = start_service(stall_seconds=0.5)
     name, piece, end = service.register(COUNTS), b"1\n" * 1024, b"\r\n--b--\r\n"
     silent = begin_request(service, "/ingestion/event", 1000, b"{")
@@ -206,7 +206,7 @@ def test_stalled_clients_are_cut_off_and_a_slow_one_is_served(start_service):
         with suppress(ConnectionError):
             assert head_of_reply(client) == ""
     assert service.run(name)["rows"] == 40 * 1024
-    eventually(lambda: not drafts(service))
+    eventually(lambda: not temp_files(service))
 
 
 def test_a_client_that_stops_reading_is_cut_off(start_service):

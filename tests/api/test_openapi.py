@@ -66,9 +66,9 @@ def example_bodies(operation):
 def send_example(client, method, path, **body):
     """The reply, once it has been held to what the document says of its status."""
     operation = OPERATIONS[method, path]
-    stated = [each for each in map(resolved, operation["parameters"]) if "example" in each]
+    given = [each for each in map(resolved, operation["parameters"]) if "example" in each]
     in_path, in_query = (
-        {each["name"]: each["example"] for each in stated if each["in"] == at} for at in ("path", "query")
+        {each["name"]: each["example"] for each in given if each["in"] == at} for at in ("path", "query")
     )
     reply = client.request(method, path.format(**in_path), params=in_query, **body)
 
@@ -87,7 +87,7 @@ def test_the_document_and_the_route_table_agree():
     assert documented == {(each.method, each.path, each.roles is None) for each in ENDPOINTS}
 
 
-def test_the_document_hangs_together():
+def test_the_document_is_consistent():
     references = {part["$ref"] for part in parts_of(DOCUMENT) if "$ref" in part}
     components = {f"#/components/{kind}/{name}" for kind, named in DOCUMENT["components"].items() for name in named}
     assert references == components - {"#/components/securitySchemes/bearer"}

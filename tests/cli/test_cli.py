@@ -112,7 +112,7 @@ def test_a_stopped_service_is_a_plain_failure(cubemill):
     assert "Cannot reach" in result.err
 
 
-def test_apply_follows_dependence_and_is_safe_to_repeat(cubemill, service, write):
+def test_apply_follows_dependencies_and_is_safe_to_repeat(cubemill, service, write):
     event, middle, top = unique(), unique(), unique()
     write("specs/1.yml", f"pipeline_name: {event}_pipeline\nscheduled_at: 0 19 * * *\ntimezone: Asia/Kolkata")
     write("specs/2.yaml", f"dataset_name: {top}\nfrom: {middle.upper()}\nmeasures: {{n: {{sum: n}}}}")
@@ -216,7 +216,7 @@ def test_the_exit_code_tells_rejected_rows_from_a_failure(cubemill, write, marks
     assert cubemill("upload", file, "--to", marks, "--wait").code == code
 
 
-def test_check_offers_the_options_that_settle_an_ambiguous_date(cubemill, service, write):
+def test_check_offers_the_options_that_resolve_an_ambiguous_date(cubemill, service, write):
     name, file = service.register(schema(day="date")), write("data.csv", "day\n01/02/2025\n")
     assert "--date-format %d/%m/%Y" in cubemill("check", file, "--to", name).out
     report = cubemill("check", file, "--to", name, "--date-format", "%d/%m/%Y", "--json").json
@@ -242,7 +242,7 @@ def test_one_bad_file_does_not_hold_up_the_next(cubemill, service, write, marks)
     assert "No spec is called 'b'; give --to" in cubemill("upload", "b.csv").err
 
 
-def test_a_repeat_needs_force_and_a_file_can_be_replaced_and_deleted(cubemill, service, write, marks):
+def test_a_duplicate_needs_force_and_a_file_can_be_replaced_and_deleted(cubemill, service, write, marks):
     def upload(content, *options):
         return cubemill("upload", write("data.csv", content), "--to", marks, "--run", "--json", *options).json["files"][
             0

@@ -167,7 +167,7 @@ def test_parquet_export_is_typed_and_exact(service, typed):
     assert [row | {"tags": None} for row in rows] == [EXACT | moments | {"tags": None}, AWKWARD, BLANK]
 
 
-def test_long_export_is_whole_and_dropped_ones_free_their_turn(service):
+def test_long_export_is_whole_and_dropped_ones_free_their_slot(service):
     name = numbered(service, 300_000)
     assert pl.read_parquet(io.BytesIO(exported(service, name, "parquet")))["n"].to_list() == list(range(1, 300_001))
     request = service.http.build_request("POST", "/query?format=csv", json={"name": name})
