@@ -8,7 +8,7 @@ from statistics import mean
 import polars as pl
 
 from benchmarks.bench import Bench, Result
-from benchmarks.data import INDEX, random_below, numbered
+from benchmarks.data import INDEX, numbered, random_below
 
 _SPECS = Path(__file__).parents[1] / "examples" / "attendance" / "specs"
 _KINDS = {

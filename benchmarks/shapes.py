@@ -8,7 +8,7 @@ from functools import partial
 import polars as pl
 
 from benchmarks.bench import Bench, Result, seconds
-from benchmarks.data import ATTENDANCE, INDEX, attendance, random_below, numbered, valid_count
+from benchmarks.data import ATTENDANCE, INDEX, attendance, numbered, random_below, valid_count
 from tests.harness import schema
 
 _COPY = "psql \\copy"

@@ -55,3 +55,16 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the reference material in ../shared is absent")
     return SHARED
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes text, or a value as JSON, to a file in the test's folder."""
+
+    def written(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(as_text(content))
+        return path
+
+    return written

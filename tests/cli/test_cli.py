@@ -13,7 +13,6 @@ import pytest
 
 from cubemill.cli import main
 from cubemill.core.serialization import (
-    as_text,
     decode_json,
     decode_yaml,
 )
@@ -40,17 +39,6 @@ def cubemill(service, capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("CUBEMILL_DATA_DIR", str(service.data_dir))
     monkeypatch.chdir(tmp_path)
     return lambda *arguments: Result(main([*map(str, arguments)]), *capsys.readouterr())
-
-
-@pytest.fixture
-def write(tmp_path):
-    def written(name, content):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(as_text(content))
-        return path
-
-    return written
 
 
 @pytest.fixture
