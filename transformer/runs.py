@@ -76,6 +76,13 @@ async def forget_idle_runs(connection: Connection) -> None:
     await connection.execute(SQL["forget_idle"])
 
 
+async def _fail_run(connection: Connection, run_id: int, failure: Failure) -> None:
+    """Ends a run that cannot go on. The files that it did not load wait for the next run."""
+    async with connection.transaction():
+        await connection.execute(SQL["count_error"], run_id, failure)
+        await connection.execute(SQL["finish"], run_id)
+
+
 class Runner:
     def __init__(self, store: Store, catalogs: CatalogCache, loader: Loader) -> None:
         self._store, self._catalogs, self._loader = store, catalogs, loader
@@ -139,7 +146,7 @@ class Runner:
             return [run_id for (run_id,) in await connection.fetch(SQL["unfinished"])]
 
         store, drain, advance = self._store, self._store.settings.drain_seconds, partial(self._advance, load)
-        await run_queue(store.database, store.wakeup, Lock.RUN, unfinished, advance, at_once, drain)
+        await run_queue(store.database, store.wakeup, Lock.RUN, unfinished, advance, at_once, drain, fail=_fail_run)
 
     async def _advance(self, load: Load, connection: Connection, run_id: int) -> None:
         """Loads what can be loaded now. If it must wait, it gives up its place and is called again."""

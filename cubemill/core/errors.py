@@ -1,12 +1,10 @@
-"""What can go wrong, by who can put it right."""
+"""The errors that Cubemill raises, returns and stores, and which of them are worth a retry."""
 
 import errno
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 
-import asyncpg
 from msgspec import Struct
 
 
@@ -103,29 +101,11 @@ def spec_ids_of(error: BaseException) -> tuple[int, ...]:
     return getattr(error, "spec_ids", ())
 
 
-_TRANSIENT_CLASSES = (
-    Busy,
-    Unavailable,
-    ConnectionError,
-    TimeoutError,
-    asyncpg.InternalClientError,
-    asyncpg.PostgresConnectionError,
-    asyncpg.InsufficientResourcesError,
-    asyncpg.OperatorInterventionError,
-    asyncpg.TransactionRollbackError,
-    asyncpg.PostgresSystemError,
-    asyncpg.LockNotAvailableError,
-    asyncpg.ReadOnlySQLTransactionError,
-)
-# asyncpg has one class for a lost connection and for a call that is wrong in itself; only the words differ.
-_CONNECTION_LOST = re.compile("connection is closed|connection has been released back|pool is clos")
 _TRANSIENT_ERRNOS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE, errno.EROFS}
 
 
 def is_transient(error: BaseException) -> bool:
-    """Whether the same work may succeed later: the database is away, or the disk is full."""
-    if isinstance(error, _TRANSIENT_CLASSES):
+    """Whether the same work may succeed later, as when the database is down or the disk is full."""
+    if isinstance(error, Busy | Unavailable | ConnectionError | TimeoutError):
         return True
-    if type(error) is asyncpg.InterfaceError:
-        return bool(_CONNECTION_LOST.search(str(error)))
     return isinstance(error, OSError) and error.errno in _TRANSIENT_ERRNOS

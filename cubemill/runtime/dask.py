@@ -12,7 +12,7 @@ from pathlib import Path
 from distributed import Client, KilledWorker, get_worker
 from distributed.client import FutureCancelledError
 
-from cubemill.core.errors import CubemillError, Unavailable
+from cubemill.core.errors import CubemillError, Unavailable, is_transient
 from cubemill.core.settings import Settings
 from cubemill.runtime.schema_evolution import make_validation_job
 from cubemill.spec.registry import CatalogCache
@@ -77,7 +77,10 @@ def _run_on_worker(settings: Settings, job: _Job, *arguments: object) -> None:
     except CubemillError:
         raise
     except Exception as error:  # its text may quote a cell, and Dask would log it
-        raise Unavailable(f"A Dask worker had an error ({type(error).__name__})") from None
+        message = f"A Dask worker had an error ({type(error).__name__})"
+        if is_transient(error) or isinstance(error, PermissionError):
+            raise Unavailable(message) from None
+        raise CubemillError(message) from None
 
 
 async def _validate(store: Store, catalogs: CatalogCache, connection: Connection, pid: int) -> None:

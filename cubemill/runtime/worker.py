@@ -18,7 +18,7 @@ from cubemill.store.db.locks import Lock
 from cubemill.store.db.pool import Connection
 from cubemill.store.files import offload, orphans, retention
 from cubemill.store.jobs import scheduler
-from cubemill.store.jobs.queue import POLL_SECONDS, Wakeup, every, repeat, retry, run_queue
+from cubemill.store.jobs.queue import POLL_SECONDS, Wakeup, every, repeat, run_queue
 from cubemill.store.tracker import repository as tracker
 from cubemill.transformer.runs import Runner, forget_idle_runs
 
@@ -68,7 +68,7 @@ async def run_jobs(
         jobs.create_task(repeat("Starting runs on arrival", store.wakeup, runner.start_on_arrival))
         jobs.create_task(every(POLL_SECONDS, "Starting runs on time", start_scheduled_runs))
         jobs.create_task(run_queue(store.database, Wakeup(), Lock.FOLDER_SYNC, tracker.pending_moves, sync_folders, 1))
-        jobs.create_task(retry("Watching the inbox", Inbox(store, catalogs, uploads).watch))
+        jobs.create_task(every(POLL_SECONDS, "Watching the inbox", Inbox(store, catalogs, uploads).watch))
         jobs.create_task(every(_SWEEP_SECONDS, "Sweeping the data folders", lambda: orphans.sweep(store)))
         jobs.create_task(offload.keep_shipping(store))
         jobs.create_task(monitor(store, catalogs))

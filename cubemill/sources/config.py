@@ -160,7 +160,9 @@ class ConfigLoader:
             redactor.add(value)
             secrets[name] = value
             saving = retry("Saving a secret", lambda: self._save_secret(definition, name, value))
-            asyncio.run_coroutine_threadsafe(saving, loop).result()
+            error = asyncio.run_coroutine_threadsafe(saving, loop).result()
+            if error is not None:
+                raise error
 
         pull = replace(
             pull or Pull(self.store.settings),

@@ -182,11 +182,11 @@ async def test_the_queue_for_a_connection_is_bounded(database_url):
         async with AsyncExitStack() as held:
             for _ in range(pool.POOL_SIZE):
                 await held.enter_async_context(database.connection())
-            waiting = [asyncio.create_task(ask()) for _ in range(pool.MOST_WAITING)]
+            waiting = [asyncio.create_task(ask()) for _ in range(pool.MAX_WAITING)]
             await asyncio.sleep(0)
             with pytest.raises(Busy):
                 await ask()
-        assert sum(await asyncio.gather(*waiting)) == pool.MOST_WAITING
+        assert sum(await asyncio.gather(*waiting)) == pool.MAX_WAITING
 
 
 def test_idle_clients_are_cut_off_and_a_slow_one_is_served(start_service):

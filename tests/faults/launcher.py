@@ -58,7 +58,7 @@ async def end_transaction(self, error_type, *error, real=Transaction.__aexit__):
     if error_type:
         return await real(self, error_type, *error)
     caller = sys._getframe(1)
-    while caller.f_globals["__name__"] in ("contextlib", "cubemill.store.db.pool"):
+    while caller.f_globals["__name__"] in ("contextlib", "cubemill.store.db.pool", "cubemill.store.db.connection"):
         caller = caller.f_back
     with around(f"commit {caller.f_globals['__name__'].removeprefix('cubemill.')}.{caller.f_code.co_name}"):
         return await real(self, error_type, *error)

@@ -10,7 +10,6 @@ import asyncpg
 import httpx2
 import pytest
 
-from cubemill.core.errors import is_transient
 from tests.faults.rig import begin_upload
 from tests.harness import Service, eventually, schema
 
@@ -118,13 +117,3 @@ async def test_sigterm_does_not_wait_for_ever(start_service):
     await blocker.close()
     assert service.process.returncode == 0
     assert await states(service) == [("Processing",), ("Upload_in_progress",)]
-
-
-async def test_a_lost_connection_passes_and_a_wrong_call_does_not(service):
-    connection = await asyncpg.connect(service.database_url)
-    with pytest.raises(asyncpg.InterfaceError) as wrong:
-        await connection.fetch("SELECT $1::int")
-    await connection.close()
-    with pytest.raises(asyncpg.InterfaceError) as lost:
-        await connection.fetch("SELECT")
-    assert (is_transient(wrong.value), is_transient(lost.value)) == (False, True)

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import asyncpg
 
-from cubemill.core.errors import Conflict, is_transient
+from cubemill.core.errors import Conflict
 from cubemill.store.db.pool import Connection, named_queries
 
 SQL = named_queries(__file__)
@@ -40,7 +40,5 @@ async def _carry_out(connection: Connection, view: str, statements: Sequence[str
         for statement in statements:
             await connection.execute(statement)
     except asyncpg.PostgresError as error:
-        if is_transient(error):
-            raise
         cause = error.as_dict()["message"]
         raise Conflict(f"This change would break the view {view} ({cause}); change or drop the view first") from None

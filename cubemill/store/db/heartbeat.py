@@ -1,7 +1,7 @@
 """Taking over from a process that is paused or cut off, and so still holds its locks.
 
-Postgres shows when each session last began a query, and all the sessions of one process share a name.
-So the living need no table to see who has fallen silent, and can end those sessions.
+Postgres shows when each session last began a query, and all the sessions of one process share an application name.
+So a heartbeat needs no table: one query shows that this process is alive, and ends the sessions of any silent one.
 """
 
 import asyncio
@@ -14,8 +14,8 @@ from typing import NoReturn
 
 import asyncpg
 
-_BEATS_TO_A_TAKEOVER = 5
-_BEAT = """
+_HEARTBEATS_PER_TAKEOVER = 5
+_END_SILENT_SESSIONS = """
     SELECT count(pg_terminate_backend(pid))
     FROM (
         SELECT pid, application_name, max(query_start) OVER (PARTITION BY application_name) AS heard_at
@@ -30,31 +30,34 @@ log = logging.getLogger(__name__)
 
 
 def new_session_name(takeover_seconds: float) -> str:
-    """It says how long its bearer may be silent, so that processes with other settings judge it fairly."""
+    """A unique application name. It says how long this process may be silent, as others may have other settings."""
     return f"cubemill {secrets.token_hex(6)} {takeover_seconds * 1000:.0f}ms"
 
 
-async def keep_beating(
+async def send_forever(
     connect: Callable[[], Awaitable["asyncpg.Connection[asyncpg.Record]"]],
     takeover_seconds: float,
-    start_afresh: Callable[[], None],
+    reset_sessions: Callable[[], None],
 ) -> NoReturn:
-    """Calls `start_afresh` whenever this process has gone unheard for so long that it may have been taken over."""
-    heard_at, line = time.monotonic(), None
+    """Sends heartbeats. Calls `reset_sessions` if none has arrived for so long that another may have taken over."""
+    interval = takeover_seconds / _HEARTBEATS_PER_TAKEOVER
+    heard_at = time.monotonic()
+    session = None
     while True:
         try:
-            with suppress(Exception):
-                line = await connect()
+            with suppress(Exception):  # whatever broke the session, the remedy is a new one
+                session = await connect()
                 while True:
                     sent_at = time.monotonic()
-                    if ended := await line.fetchval(_BEAT, timeout=takeover_seconds):
+                    ended = await session.fetchval(_END_SILENT_SESSIONS, timeout=takeover_seconds)
+                    if ended:
                         log.warning("Took over from a silent process, by ending its %s database sessions", ended)
                     heard_at = sent_at
-                    await asyncio.sleep(takeover_seconds / _BEATS_TO_A_TAKEOVER)
+                    await asyncio.sleep(interval)
         finally:
-            if line:
-                line.terminate()
+            if session:
+                session.terminate()
         if time.monotonic() - heard_at > takeover_seconds:
-            start_afresh()
+            reset_sessions()
             heard_at = time.monotonic()
-        await asyncio.sleep(takeover_seconds / _BEATS_TO_A_TAKEOVER)
+        await asyncio.sleep(interval)

@@ -1,36 +1,33 @@
-"""Connections to Postgres, the migrations, and the one place where identifiers are quoted."""
+"""The pool of connections to Postgres."""
 
 import asyncio
-import re
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TypeAlias
 from weakref import WeakSet
 
 import asyncpg
-import msgspec
 
 from cubemill.core.errors import Busy, Unavailable
 from cubemill.core.serialization import decode_json, encode_json_text
 from cubemill.core.settings import TAKEOVER_SECONDS
 from cubemill.store.db import heartbeat
+from cubemill.store.db.connection import DRIVER_ERRORS, unavailable
+from cubemill.store.db.connection import Connection as Connection
+from cubemill.store.db.migrate import migrate
+from cubemill.store.db.sql import named_queries as named_queries
+from cubemill.store.db.sql import quote as quote
+from cubemill.store.db.sql import quote_all as quote_all
+from cubemill.store.db.sql import row_as as row_as
+from cubemill.store.db.sql import rows_affected as rows_affected
 
-if TYPE_CHECKING:
-    Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
-    Pool: TypeAlias = asyncpg.Pool[asyncpg.Record]
-    _Session: TypeAlias = asyncpg.Connection[asyncpg.Record]
-else:
-    Connection, Pool, _Session = asyncpg.pool.PoolConnectionProxy, asyncpg.Pool, asyncpg.Connection
-
-T = TypeVar("T")
+_Pooled: TypeAlias = "asyncpg.pool.PoolConnectionProxy[asyncpg.Record]"
+_Session: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
 
 POOL_SIZE = 24
-MOST_WAITING = 1000  # for a connection
-LONGEST_WAIT_SECONDS = 30
-OLDEST_POSTGRES = 15
-_MIGRATIONS = Path(__file__).parents[1] / "migrations"
-_SESSION = {
+MAX_WAITING = 1000  # tasks that wait for a connection
+MAX_WAIT_SECONDS = 30
+_SESSION_SETTINGS = {
     "synchronous_commit": "on",
     "default_transaction_isolation": "read committed",
     "timezone": "UTC",
@@ -39,83 +36,74 @@ _SESSION = {
 }
 
 
-def quote(*parts: str) -> str:
-    """An identifier, or a dotted path of them, as SQL."""
-    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
-
-
-def quote_all(names: Iterable[str]) -> str:
-    return ", ".join(map(quote, names))
-
-
-def named_queries(module_file: str) -> dict[str, str]:
-    """The queries in the `.sql` file beside a module, each under its `-- name:` line."""
-    pieces = re.split(r"^-- name: (\w+)\n", Path(module_file).with_suffix(".sql").read_text(), flags=re.M)
-    return dict(zip(pieces[1::2], pieces[2::2], strict=True))
-
-
-def row_as(shape: type[T], row: asyncpg.Record) -> T:
-    return msgspec.convert(dict(row), shape)
-
-
-def rows_affected(command_tag: str) -> int:
-    return int(command_tag.rpartition(" ")[2])
-
-
 class Database:
     """A pool of connections to a migrated database."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
         self._pool = pool
-        self._users = 0  # holding a connection, or waiting for one
+        self._users = 0  # tasks that hold a connection or wait for one
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
         self._users += 1
         try:
-            connection = await (self._acquire() if self._users <= POOL_SIZE else self._wait_in_line())
+            if self._users <= POOL_SIZE:
+                pooled = await self._acquire()
+            else:
+                pooled = await self._wait_and_acquire()
             try:
-                yield connection
+                yield Connection(pooled)
             finally:
-                await self._pool.release(connection)
+                await self._release(pooled)
         finally:
             self._users -= 1
-
-    async def _acquire(self) -> Connection:
-        try:
-            return await self._pool.acquire()
-        except (OSError, asyncpg.PostgresError) as error:
-            raise Unavailable(f"The database cannot be reached: {error}") from error
-
-    async def _wait_in_line(self) -> Connection:
-        if self._users <= POOL_SIZE + MOST_WAITING:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(LONGEST_WAIT_SECONDS):
-                    return await self._acquire()
-        raise Busy("Too much work is waiting for the database; try again in a moment")
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Connection]:
         async with self.connection() as connection, connection.transaction():
             yield connection
 
+    async def _acquire(self) -> _Pooled:
+        try:
+            return await self._pool.acquire()
+        except (OSError, *DRIVER_ERRORS) as error:
+            raise Unavailable(f"The database cannot be reached: {error}") from error
+
+    async def _wait_and_acquire(self) -> _Pooled:
+        if self._users <= POOL_SIZE + MAX_WAITING:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(MAX_WAIT_SECONDS):
+                    return await self._acquire()
+        raise Busy("Too much work is waiting for the database; try again in a moment")
+
+    async def _release(self, pooled: _Pooled) -> None:
+        try:
+            await self._pool.release(pooled)
+        except DRIVER_ERRORS as error:
+            raise unavailable(error) from error
+
 
 class _Sessions:
-    """Makes this process's connections, under one name, and can give them all up."""
+    """Opens this process's connections, all under the application name by which `heartbeat` knows the process."""
 
     def __init__(self, url: str, takeover_seconds: float) -> None:
-        self._url, self._takeover_seconds = url, takeover_seconds
+        self._url = url
+        self._takeover_seconds = takeover_seconds
         self._open: WeakSet[_Session] = WeakSet()
-        self.start_afresh()
+        self.reset()
 
     async def connect(self, *_: object, **__: object) -> _Session:
-        settings = {"application_name": self._name, **_SESSION}
+        settings = {"application_name": self._name, **_SESSION_SETTINGS}
         session: _Session = await asyncpg.connect(self._url, server_settings=settings, timeout=10)
         self._open.add(session)
         return session
 
-    def start_afresh(self) -> None:
-        """An answer lost on the network would be awaited for ever. Under the old name, what Postgres keeps is ended."""
+    def reset(self) -> None:
+        """Drops every connection, and takes a new name for those to come.
+
+        A query whose reply was lost on the network would otherwise wait for ever. The old name then falls silent,
+        so the next heartbeat ends any sessions that Postgres still keeps under it.
+        """
         self._name = heartbeat.new_session_name(self._takeover_seconds)
         for session in list(self._open):
             session.terminate()
@@ -123,51 +111,30 @@ class _Sessions:
 
 @asynccontextmanager
 async def open_database(url: str, takeover_seconds: float = TAKEOVER_SECONDS) -> AsyncIterator[Database]:
+    """Connects, migrates the database, and sends heartbeats until the block ends."""
     sessions = _Sessions(url, takeover_seconds)
     try:
         pool = await asyncpg.create_pool(
-            min_size=1, max_size=POOL_SIZE, connect=sessions.connect, init=_prepare, reset=_keep
+            min_size=1, max_size=POOL_SIZE, connect=sessions.connect, init=_set_json_codecs, reset=_skip_reset
         )
     except (OSError, ValueError, asyncpg.PostgresError) as error:
         raise Unavailable(f"The database cannot be reached: {error}. Check CUBEMILL_DATABASE_URL") from error
-    beating = asyncio.create_task(heartbeat.keep_beating(sessions.connect, takeover_seconds, sessions.start_afresh))
+    heartbeats = asyncio.create_task(heartbeat.send_forever(sessions.connect, takeover_seconds, sessions.reset))
     try:
         database = Database(pool)
         async with database.transaction() as connection:
-            await _migrate(connection)
+            await migrate(connection)
         yield database
     finally:
         pool.terminate()
-        beating.cancel()
-        await asyncio.wait([beating])
+        heartbeats.cancel()
+        await asyncio.wait([heartbeats])
 
 
-async def _prepare(connection: _Session) -> None:
+async def _set_json_codecs(session: _Session) -> None:
     for name in ("json", "jsonb"):
-        await connection.set_type_codec(name, schema="pg_catalog", encoder=encode_json_text, decoder=decode_json)
+        await session.set_type_codec(name, schema="pg_catalog", encoder=encode_json_text, decoder=decode_json)
 
 
-async def _keep(connection: object) -> None:
-    """Saves asyncpg's round trip to reset a session: settings here are local, and locks are given back."""
-
-
-async def _migrate(connection: Connection) -> None:
-    if connection.get_server_version().major < OLDEST_POSTGRES:
-        raise Unavailable(f"Cubemill needs Postgres {OLDEST_POSTGRES} or later")
-    if (encoding := connection.get_settings().server_encoding) != "UTF8":
-        raise Unavailable(f"The database's encoding is {encoding}; Cubemill needs one made with ENCODING 'UTF8'")
-    await connection.execute(
-        """
-        SELECT pg_advisory_xact_lock(hashtext('cubemill migrations'));
-        CREATE SCHEMA IF NOT EXISTS cubemill;
-        CREATE TABLE IF NOT EXISTS cubemill.migrations (name text PRIMARY KEY, applied_at timestamptz DEFAULT now())
-        """
-    )
-    applied = {row["name"] for row in await connection.fetch("SELECT name FROM cubemill.migrations")}
-    known = {path.stem: path for path in sorted(_MIGRATIONS.glob("*.sql"))}
-    if applied - known.keys():
-        raise Unavailable("This database was written by a later version of Cubemill; upgrade to open it")
-    for name, path in known.items():
-        if name not in applied:
-            await connection.execute(path.read_text())
-            await connection.execute("INSERT INTO cubemill.migrations (name) VALUES ($1)", name)
+async def _skip_reset(session: object) -> None:
+    """Saves asyncpg's round trip to reset a session: our settings are `SET LOCAL`, and we release our locks."""

@@ -1,4 +1,4 @@
-"""Background work that is listed in the database, so that any service can take it up or resume it."""
+"""Running and retrying background work. Jobs are listed in the database, so any service can start or resume one."""
 
 import asyncio
 import logging
@@ -6,20 +6,22 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from cubemill.core.errors import is_transient
+from cubemill.core.errors import Code, Failure, is_transient
 from cubemill.store.db import locks
-from cubemill.store.db.pool import Connection, Database
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.pool import Database
 
 POLL_SECONDS = 0.25
-LONGEST_BACK_OFF_SECONDS = 10
+MAX_BACK_OFF_SECONDS = 10
+MAX_ATTEMPTS = 5  # that end in a permanent error
 
 log = logging.getLogger(__name__)
 
 
 class Wakeup:
-    """Tells this process that the tracker has changed. Other processes find out at their next poll.
+    """Tells the tasks of this process that the tracker has changed. Other processes find out at their next poll.
 
-    A job that is in no hurry is given a bell of its own, which nobody rings, and so only polls.
+    A job that is in no hurry is given a `Wakeup` of its own, which nobody notifies, and so only polls.
     """
 
     def __init__(self) -> None:
@@ -30,39 +32,57 @@ class Wakeup:
         self._next = asyncio.Event()
 
     async def until(self, is_done: Callable[[], Awaitable[object]]) -> None:
-        """Asks `is_done` now, and again at each ring or poll, until it says yes."""
+        """Calls `is_done` now, and again at each notification or poll, until it returns something true."""
         while True:
-            rung = self._next
+            notified = self._next
             if await is_done():
                 return
             with suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
-                    await rung.wait()
+                    await notified.wait()
 
 
-async def retry(what: str, attempt: Callable[[], Awaitable[object]]) -> None:
-    """Tries `attempt` until it returns, waiting longer after each fault."""
+async def retry(what: str, attempt: Callable[[], Awaitable[object]]) -> Exception | None:
+    """Calls `attempt` until it succeeds, backing off after each error. Returns the last error if it gave up.
+
+    A transient error is retried for as long as it lasts, and so is a denied file permission, which an operator can
+    grant while the service runs. Any other error is probably a bug, and gets `MAX_ATTEMPTS`.
+    """
     delay = POLL_SECONDS
+    permanent_errors = 0
     while True:
         try:
             await attempt()
-            return
+            return None
         except Exception as error:
+            if not is_transient(error) and not isinstance(error, PermissionError):
+                permanent_errors += 1
+            if permanent_errors == MAX_ATTEMPTS:
+                log.error("%s failed %d times and was given up: %s", what, MAX_ATTEMPTS, error, exc_info=True)
+                return error
             log.warning("%s failed and will be tried again: %s", what, error, exc_info=not is_transient(error))
         await asyncio.sleep(delay)
-        delay = min(delay * 2, LONGEST_BACK_OFF_SECONDS)
+        delay = min(delay * 2, MAX_BACK_OFF_SECONDS)
 
 
 async def every(seconds: float, what: str, step: Callable[[], Awaitable[None]]) -> NoReturn:
+    """Runs `step` again and again, `seconds` apart."""
     while True:
-        await retry(what, step)
+        await _run_step(what, step)
         await asyncio.sleep(seconds)
 
 
 async def repeat(what: str, wakeup: Wakeup, step: Callable[[], Awaitable[None]]) -> NoReturn:
-    """Runs `step` at each ring or poll."""
+    """Runs `step` at each notification or poll."""
     while True:
-        await wakeup.until(lambda: retry(what, step))
+        await wakeup.until(lambda: _run_step(what, step))
+
+
+async def _run_step(what: str, step: Callable[[], Awaitable[None]]) -> None:
+    """Runs one round of a loop. After a round that was given up, the loop pauses so as not to flood the log."""
+    error = await retry(what, step)
+    if error is not None:
+        await asyncio.sleep(MAX_BACK_OFF_SECONDS)
 
 
 async def run_queue(
@@ -73,36 +93,48 @@ async def run_queue(
     do: Callable[[Connection, int], Awaitable[None]],
     at_once: int,
     drain_seconds: float = 0,
+    *,
+    fail: Callable[[Connection, int, Failure], Awaitable[None]] | None = None,
 ) -> NoReturn:
-    """Calls `do` for each id that `find` lists, under a claim on it. `do` may find the job done already.
+    """Calls `do` for each job id that `find` lists, under a claim on it. `do` may find the job done already.
 
-    Once cancelled it begins nothing more, and gives the jobs under way `drain_seconds` to finish.
+    A job that `retry` gives up is passed to `fail`, and is parked: this process does not try it again
+    until `find` has stopped listing it, or the service restarts.
+
+    Once cancelled, the queue starts no more jobs, and gives those that are running `drain_seconds` to finish.
     """
-    what = lock.name.capitalize()
+    kind = lock.name.capitalize()
     slots = asyncio.Semaphore(at_once)
-    in_hand: set[int] = set()
+    active: set[int] = set()
+    parked: set[int] = set()
     draining = False
 
-    async def attempt(job: int) -> None:
+    async def under_claim(job: int, action: Callable[..., Awaitable[None]], *arguments: object) -> None:
         async with slots, database.connection() as connection, locks.claim(connection, lock, job) as claimed:
             if claimed and not draining:
-                await do(connection, job)
+                await action(connection, job, *arguments)
 
     async def run_job(job: int) -> None:
-        await retry(f"{what} {job}", lambda: attempt(job))
-        in_hand.remove(job)
+        error = await retry(f"{kind} {job}", lambda: under_claim(job, do))
+        if error is not None:
+            parked.add(job)
+            if fail is not None:
+                failure = Failure(Code.INTERNAL, f"{kind} {job} failed ({type(error).__name__}); see the service's log")
+                await retry(f"Recording that {kind} {job} failed", lambda: under_claim(job, fail, failure))
+        active.remove(job)
 
-    async def take_up() -> None:
+    async def start_jobs() -> None:
         async with database.connection() as connection:
             jobs = await find(connection)
+        parked.intersection_update(jobs)
         for job in jobs:
-            if job not in in_hand:
-                in_hand.add(job)
+            if job not in active and job not in parked:
+                active.add(job)
                 tasks.create_task(run_job(job))
 
     async with asyncio.TaskGroup() as tasks:
         try:
-            await repeat(f"{what} search", wakeup, take_up)
+            await repeat(f"{kind} search", wakeup, start_jobs)
         finally:
             draining = True
             with suppress(TimeoutError):
