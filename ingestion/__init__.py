@@ -1,1 +1,1 @@
-"""From bytes to typed rows to verdicts to `input-files`. Every way in shares one typing, verdict and landing."""
+"""From a sender's bytes to validated rows in `input-files`: receive, read, parse, validate, write."""

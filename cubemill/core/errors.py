@@ -18,6 +18,8 @@ class Code(StrEnum):
     TOO_LARGE = "too_large"
     BUSY = "busy"
     UNAVAILABLE = "unavailable"
+    NO_VALID_ROWS = "no_valid_rows"
+    TOO_MANY_REJECTED_ROWS = "too_many_rejected_rows"
 
 
 class Failure(Struct, frozen=True, omit_defaults=True):

@@ -84,7 +84,7 @@ def _run_on_worker(settings: Settings, job: _Job, *arguments: object) -> None:
 
 
 async def _validate(store: Store, catalogs: CatalogCache, connection: Connection, pid: int) -> None:
-    await make_validation_job(store, catalogs).check(connection, pid)
+    await make_validation_job(store, catalogs).validate(connection, pid)
 
 
 async def _load(store: Store, catalogs: CatalogCache, connection: Connection, run_id: int, file: File) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from cubemill.access import Access
 from cubemill.core.limits import ConcurrencyLimit
 from cubemill.core.settings import Settings
-from cubemill.ingestion.receive.json_requests import GroupCommitter
+from cubemill.ingestion.receive.group_commit import GroupCommitter
 from cubemill.ingestion.receive.uploads import UploadReceiver
 from cubemill.monitoring import webhook
 from cubemill.monitoring.request_totals import RequestTotals

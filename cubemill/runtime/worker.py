@@ -62,7 +62,7 @@ async def run_jobs(
             jobs.create_task(validation.work(cluster.validate, at_once=6))
             jobs.create_task(runner.work(cluster.load, at_once=6))
         else:
-            jobs.create_task(validation.work(validation.check, at_once=2))
+            jobs.create_task(validation.work(validation.validate, at_once=2))
             jobs.create_task(runner.work(runner.load, at_once=4))
         jobs.create_task(puller.work())
         jobs.create_task(repeat("Starting runs on arrival", store.wakeup, runner.start_on_arrival))

@@ -1,4 +1,4 @@
-"""The narrowest type that every value of a column can take, found by trying the readers that will load it."""
+"""The narrowest type that every value of a column can take, found by trying the parsers that will load it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,10 +10,10 @@ import polars as pl
 
 from cubemill.ingestion.parse.columns import CellParser, parser_for, trimmed
 from cubemill.ingestion.parse.format_detection import Ambiguous
+from cubemill.ingestion.parse.non_data_rows import non_data_violations, without_empty_rows
 from cubemill.ingestion.parse.numbers import mark_exact
+from cubemill.ingestion.parse.total_rows import labelled_rows
 from cubemill.ingestion.readers.base import Cells, Records, Table
-from cubemill.ingestion.validate.non_data_rows import faults_of_whole_rows, tidied
-from cubemill.ingestion.validate.total_rows import labelled_rows
 from cubemill.spec.columns import Column, Schema, Type, columns_of
 from cubemill.spec.read_options import ReadOptions
 from cubemill.spec.validator import RecordValidator
@@ -24,84 +24,100 @@ _SCHEMAS: dict[str, Schema] = {  # in order of preference, so 1 and 0 are number
     Type.DATE: {"type": "string", "format": "date"},
     Type.TIMESTAMP: {"type": "string", "format": "date-time"},
 }
-_TRIALS = {"type": "object", "properties": {str(name): schema for name, schema in _SCHEMAS.items()}}
-_COLUMNS = {column.type: column for column in columns_of(_TRIALS)}
+_CANDIDATES = {"type": "object", "properties": {str(name): schema for name, schema in _SCHEMAS.items()}}
+_COLUMNS = {column.type: column for column in columns_of(_CANDIDATES)}
 _JSON_TYPES = {bool: "boolean", int: "integer", Decimal: "number", str: "string", dict: "object", list: "array"}
 _CODE = r"\A(?:-?0[0-9]|\+[0-9 ]{8}|[0-9]+[eE][0-9]+\z)"  # 00731, +919812345678, 12E3
 _NAMED_AS_CODE = re.compile(r"(?i:(?<![a-z])(?:id|code|pincode|udise))\W*\Z|[a-z](?:I[dD]|Code)\Z")
-_FIRST_LOOK = 16  # most types fail at once, which spares reading a whole batch as them
+_SAMPLE_SIZE = 16  # most types fail on the first few values, which spares parsing a whole batch as them
 
 
 class ColumnProfile:
-    """What is known of one column so far. Memory does not grow with its values."""
+    """What is known of one column so far. Its memory does not grow with the column's values."""
 
     def __init__(self, name: str, options: ReadOptions, presumed_decimal: str | None) -> None:
+        self.name = name
+        self.ambiguity: Ambiguous | None = None  # why it was left as text
         self._options = options
-        self._typings: dict[Type, CellParser] = {
-            type: parser_for(Column(name, column.name, type), options, presumed_decimal)
-            for type, column in _COLUMNS.items()
-            if not _NAMED_AS_CODE.search(name)  # the next file may have `00731`
-        }
         self._json_types: set[str] = set()
-        self.doubt: Ambiguous | None = None  # why it was left as text
-        self.start()
+        self._candidates: dict[Type, CellParser] = {}  # the types that every value so far can take
+        if not _NAMED_AS_CODE.search(name):  # a code stays text, as the next file may have `00731`
+            for type, column in _COLUMNS.items():
+                self._candidates[type] = parser_for(Column(name, column.name, type), options, presumed_decimal)
+        self.start_pass()
 
-    def start(self) -> None:
+    def start_pass(self) -> None:
         self.filled = 0
         self._has_fractions = False
 
     def add_cells(self, cells: pl.Series, exact: pl.Series | None) -> None:
         clean = trimmed(cells, self._options)
         self.filled += clean.count()
-        if not self._typings:
+        if not self._candidates:
             return
         distinct = clean.drop_nulls().unique()
-        for type in list(self._typings):
+        for type in list(self._candidates):
             values = distinct
             if type is Type.NUMBER and exact is not None:
                 values = mark_exact(clean, exact).drop_nulls().unique()
-            if len(values) and not (self._reads(type, values.head(_FIRST_LOOK)) and self._reads(type, values)):
-                del self._typings[type]
+            if len(values) and not (self._parses(type, values.head(_SAMPLE_SIZE)) and self._parses(type, values)):
+                del self._candidates[type]
 
     def add_values(self, values: list[Any]) -> None:
-        """JSON values are taken as typed, so all that is left to find is whether text is a date."""
+        """Adds JSON values. They are typed already, so all that is left to find is whether text is a date."""
         self.filled += len(values) - values.count(None)
         self._json_types |= {_JSON_TYPES.get(kind, "null") for kind in set(map(type, values))}
         if any(type(value) is int and not -(2**63) <= value < 2**63 for value in values):
             self._json_types.add("number")
         texts = list({value for value in values if isinstance(value, str)})
-        for each in list(self._typings):
-            if not each.is_temporal or not (_allows(each, texts[:_FIRST_LOOK]) and _allows(each, texts)):
-                del self._typings[each]
+        for candidate in list(self._candidates):
+            if not (
+                candidate.is_temporal and _are_valid(candidate, texts[:_SAMPLE_SIZE]) and _are_valid(candidate, texts)
+            ):
+                del self._candidates[candidate]
 
-    def settle(self) -> bool:
-        """After the last batch: whether all was read in the spelling that the whole column proves."""
-        while self._typings:
-            best, typing = next(iter(self._typings.items()))
+    def resolve(self) -> bool:
+        """Fixes the column's format after a pass. False if the pass used another, and so must be made again."""
+        for type, parser in list(self._candidates.items()):
             try:
-                return typing.resolve()
-            except Ambiguous as doubt:
-                self.doubt = self.doubt or doubt
-                del self._typings[best]
+                return parser.resolve()
+            except Ambiguous as ambiguity:
+                self.ambiguity = self.ambiguity or ambiguity
+                del self._candidates[type]
         return True
 
     def schema(self) -> Schema:
-        best = next(iter(self._typings), None) if self.filled else None
-        schema = _SCHEMAS[best] if best else {"type": "string"}
-        if not self._json_types:
-            return {"type": "integer"} if best is Type.NUMBER and not self._has_fractions else schema
-        types = self._json_types - ({"integer"} if "number" in self._json_types else set())
-        types |= set() if self.filled else {"string"}
-        stated = {"type": sorted(types, key=lambda name: (name == "null", name)) if len(types) > 1 else min(types)}
-        return {**schema, **stated} if types - {"null"} == {"string"} else stated
+        best = next(iter(self._candidates), None)
+        if best is None or not self.filled:
+            schema: Schema = {"type": "string"}
+        elif best is Type.NUMBER and not self._has_fractions:
+            schema = {"type": "integer"}
+        else:
+            schema = _SCHEMAS[best]
+        if self._json_types:
+            return self._with_json_types(schema)
+        return schema
 
-    def _reads(self, type: Type, cells: pl.Series) -> bool:
+    def _with_json_types(self, text_schema: Schema) -> Schema:
+        """The schema of a column of JSON values. `text_schema` applies if they are all text."""
+        types = set(self._json_types)
+        if "number" in types:
+            types.discard("integer")
+        if not self.filled:
+            types.add("string")
+        names = sorted(types, key=lambda name: (name == "null", name))
+        schema = {"type": names if len(names) > 1 else names[0]}
+        if types - {"null"} == {"string"}:
+            return {**text_schema, **schema}
+        return schema
+
+    def _parses(self, type: Type, cells: pl.Series) -> bool:
         try:
-            texts, values = self._typings[type].parse(cells)
-        except Ambiguous as doubt:
-            self.doubt = self.doubt or doubt
+            texts, values = self._candidates[type].parse(cells)
+        except Ambiguous as ambiguity:
+            self.ambiguity = self.ambiguity or ambiguity
             return False
-        if texts.has_nulls() or not _allows(type, values):
+        if texts.has_nulls() or not _are_valid(type, values):
             return False
         if type is not Type.NUMBER:
             return True
@@ -111,50 +127,54 @@ class ColumnProfile:
         return not is_too_long and not cells.str.contains(_CODE).any()
 
 
-def survey(tables: Sequence[tuple[Table, Mapping[int, ColumnProfile]]], *, without_suspects: bool = False) -> int:
-    """Shows each survey the column at its position, and counts the rows.
+def profile_columns(tables: Sequence[tuple[Table, Mapping[int, ColumnProfile]]], *, skip_totals: bool = False) -> int:
+    """Adds to each profile the table's column at its position, and returns the number of data rows.
 
-    Rows that will be rejected whole do not count. Suspects call themselves totals, which only a load can prove.
+    With `skip_totals`, any row that is labelled as a total is left out, whether or not it adds up.
     """
-    surveys = {each for _, by_position in tables for each in by_position.values()}
+    profiles = {profile for _, by_position in tables for profile in by_position.values()}
     while True:
-        rows = 0
-        for each in surveys:
-            each.start()
-        for table, by_position in tables:
-            for batch in table.batches():
-                if isinstance(batch, Records):
-                    rows += _add_records(batch, {table.names[at]: each for at, each in by_position.items()})
-                    continue
-                cells = _data_rows(batch, table.names, without_suspects)
-                rows += len(cells.rows)
-                for at, each in by_position.items():
-                    each.add_cells(cells.columns[at], cells.exact.get(at))
-        if all([each.settle() for each in surveys]):  # noqa: C419
-            return rows
+        for profile in profiles:
+            profile.start_pass()
+        row_count = sum(_profile_table(table, by_position, skip_totals) for table, by_position in tables)
+        formats_were_right = [profile.resolve() for profile in profiles]
+        if all(formats_were_right):
+            return row_count
 
 
-def _add_records(batch: Records, surveys: Mapping[str, ColumnProfile]) -> int:
-    records = [value for value in batch.values if isinstance(value, dict)]
-    for key, each in surveys.items():
-        each.add_values([record[key] for record in records if key in record])
-    return len(records)
+def _profile_table(table: Table, profiles: Mapping[int, ColumnProfile], skip_totals: bool) -> int:
+    row_count = 0
+    for batch in table.batches():
+        if isinstance(batch, Records):
+            records = [value for value in batch.values if isinstance(value, dict)]
+            row_count += len(records)
+            for position, profile in profiles.items():
+                key = table.names[position]
+                profile.add_values([record[key] for record in records if key in record])
+        else:
+            cells = _data_rows(batch, table.names, skip_totals)
+            row_count += len(cells.rows)
+            for position, profile in profiles.items():
+                profile.add_cells(cells.columns[position], cells.exact.get(position))
+    return row_count
 
 
-def _data_rows(batch: Cells, names: Sequence[str], without_suspects: bool) -> Cells:
+def _data_rows(batch: Cells, names: Sequence[str], skip_totals: bool) -> Cells:
     names = [name.strip() for name in names]
-    cells = tidied(batch, names)
-    labelled = list(labelled_rows((each, each.unique()) for each in cells.columns)) if without_suspects else []
+    cells = without_empty_rows(batch, names)
+    totals = []
+    if skip_totals:
+        totals = list(labelled_rows((column, column.unique()) for column in cells.columns))
     keep = pl.repeat(True, len(cells.rows), eager=True)
-    for faults in faults_of_whole_rows(cells, names, labelled):
-        keep.scatter(faults["index"], False)
+    for found in non_data_violations(cells, names, totals):
+        keep.scatter(found.rows["index"], False)
     return cells.filter(keep)
 
 
-def _allows(type: Type, values: list[Any]) -> bool:
-    return not _rules().validate_values(_COLUMNS[type], values)
+def _are_valid(type: Type, values: list[Any]) -> bool:
+    return not _validator().validate_values(_COLUMNS[type], values)
 
 
 @cache
-def _rules() -> RecordValidator:
-    return RecordValidator(_TRIALS, list(_COLUMNS.values()), (), 1 << 20)
+def _validator() -> RecordValidator:
+    return RecordValidator(_CANDIDATES, list(_COLUMNS.values()), (), 1 << 20)

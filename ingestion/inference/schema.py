@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import count
+from itertools import chain, count
 from typing import Any, BinaryIO
 
 from msgspec import Struct, to_builtins
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from cubemill.core.errors import Invalid
 from cubemill.core.settings import Settings
-from cubemill.ingestion.inference.column_types import ColumnProfile, survey
+from cubemill.ingestion.inference.column_types import ColumnProfile, profile_columns
 from cubemill.ingestion.parse.format_detection import Choice
 from cubemill.ingestion.readers.base import Table
 from cubemill.ingestion.readers.headers import REJECTS_COLUMNS
@@ -38,60 +38,68 @@ class Proposal(Struct, frozen=True):
 def infer(
     file_name: str, content: BinaryIO, kind: Kind, name: str | None, options: ReadOptions, settings: Settings
 ) -> Proposal:
-    """Blocks. The proposal is tried on the file, so its notes say what a load would do."""
+    """Proposes a spec for a file, and tries it on the file so that its notes say what a load would do. It blocks."""
     name = name or _stem(file_name.replace("\\", "/").rpartition("/")[2].partition(".")[0]) or str(kind)
-    for without_suspects in (True, False):
+    for skip_totals in (True, False):
         with open_tables(file_name, content, (), options, settings) as (tables, _):
-            layout = _Layout(tables, options, without_suspects=without_suspects)
+            layout = _Layout(tables, options, skip_totals=skip_totals)
         document = {f"{kind}_name": name, "schema": layout.schema()}
-        document |= {"read": to_builtins(layout.options)} if layout.options.given() else {}
+        if layout.options.given():
+            document["read"] = to_builtins(layout.options)
         definition = parse_document(kind, document, settings).definition
         spec = Spec(0, 1, sql_name(name), definition, columns_of(layout.schema()))
         trial = dry_run(file_name, content, spec, ReadOptions(), settings)
-        if not any(fault.column for fault in trial.faults):  # else some suspect was an ordinary row after all
+        if not any(group.column for group in trial.error_groups):  # or else a row labelled as a total was data
             break
-    doubts = {field: each.doubt for field, each in layout.fields.items() if each.doubt}
-    notes = [*layout.notes, *(f"'{field}' is left as text: {doubt}." for field, doubt in doubts.items())]
-    choices = {(each.option, each.value): each for doubt in doubts.values() for each in doubt.choices}
+    notes = layout.notes
+    choices: dict[tuple[str, str], Choice] = {}
+    for field, profile in layout.fields.items():
+        if profile.ambiguity:
+            notes.append(f"'{field}' is left as text: {profile.ambiguity}.")
+            choices |= {(choice.option, choice.value): choice for choice in profile.ambiguity.choices}
     return Proposal(kind, document, trial.total_data_count, [*notes, *_findings(trial)], list(choices.values()))
 
 
 class _Layout:
     """A file's columns as fields, and the reading options that lead from the one to the other."""
 
-    def __init__(self, tables: Sequence[Table], options: ReadOptions, *, without_suspects: bool) -> None:
-        self.options, self.notes = options, list[str]()
+    def __init__(self, tables: Sequence[Table], options: ReadOptions, *, skip_totals: bool) -> None:
+        self.options = options
+        self.notes: list[str] = []
         self.fields: dict[str, ColumnProfile] = {}
         self._taken: set[str] = set()
         # By header, and by which of the columns with that header it is.
         found: dict[tuple[str, int], ColumnProfile] = {}
-        places = []
+        to_read = []
         for table in tables:
             headers = [name.strip() for name in table.names]
             by_position = {}
-            for at, header in enumerate(headers):
-                key = (header, headers[:at].count(header))
-                by_position[at] = found.setdefault(
-                    key, ColumnProfile(header or f"column {at + 1}", options, table.decimal)
+            for position, header in enumerate(headers):
+                key = (header, headers[:position].count(header))
+                by_position[position] = found.setdefault(
+                    key, ColumnProfile(header or f"column {position + 1}", options, table.decimal)
                 )
-            places.append((table, by_position))
-        self._rows = survey(places, without_suspects=without_suspects)
+            to_read.append((table, by_position))
+        self._rows = profile_columns(to_read, skip_totals=skip_totals)
 
-        columns = [(header, each) for (header, _), each in found.items()]
+        columns = [(header, profile) for (header, _), profile in found.items()]
         values = [header for header, _ in columns if _VALUE.fullmatch(header)]
         if values and options.header_row is None and not tables[0].has_records:
             self.notes.append(
                 f"The header has names that look like data: {format_list(values)}. "
                 "If the file has no header, infer again with header_row=0; if it is in another row, give that row."
             )
-        self._stated = _stated_fields([header for header, _ in columns], options)
-        named = [(header, each) for header, each in columns if (header or each.filled) and self._is_wanted(header)]
+        self._mapped = _mapped_fields([header for header, _ in columns], options)
+        named = [
+            (header, profile) for header, profile in columns if (header or profile.filled) and self._is_wanted(header)
+        ]
         uses = Counter(header for header, _ in columns)
         if any(uses[header] > 1 for header, _ in named) and len(tables) == 1 and not tables[0].has_records:
             self._by_position(columns, tables[0])
         else:
             self._by_header(named)
-            if ours := [header for header in uses if header in REJECTS_COLUMNS]:
+            ours = [header for header in uses if header in REJECTS_COLUMNS]
+            if ours:
                 self.notes.append(f"Left out, as errors.csv uses these names for itself: {format_list(ours)}.")
         if not self.fields:
             raise Invalid("The file has no columns to make fields of")
@@ -99,21 +107,23 @@ class _Layout:
     def schema(self) -> dict[str, object]:
         return {
             "type": "object",
-            "properties": {field: dict(each.schema()) for field, each in self.fields.items()},
-            "required": [field for field, each in self.fields.items() if 0 < each.filled == self._rows],
+            "properties": {field: dict(profile.schema()) for field, profile in self.fields.items()},
+            "required": [field for field, profile in self.fields.items() if 0 < profile.filled == self._rows],
         }
 
     def _is_wanted(self, header: str) -> bool:
-        is_set_aside = self._stated.get(header, header) is None
+        is_set_aside = self._mapped.get(header, header) is None
         return not is_set_aside and header not in REJECTS_COLUMNS
 
     def _by_header(self, columns: Sequence[tuple[str, ColumnProfile]]) -> None:
         """Of headers that cannot be told apart, only the first gets a field."""
-        seen, renamed = set(), {}
-        for position, (header, each) in enumerate(columns, start=1):
+        seen = set()
+        renamed = {}
+        for position, (header, profile) in enumerate(columns, start=1):
             if header not in seen:
                 seen.add(header)
-                if (field := self._add(header, position, each)) != header:
+                field = self._add(header, position, profile)
+                if field != header:
                     renamed[header] = field
         if renamed:
             self.options = replace(self.options, columns={**(self.options.columns or {}), **renamed})
@@ -122,8 +132,8 @@ class _Layout:
             ]
 
     def _by_position(self, columns: Sequence[tuple[str, ColumnProfile]], table: Table) -> None:
-        for position, (header, each) in enumerate(columns, start=1):
-            self._add(header, position, each)
+        for position, (header, profile) in enumerate(columns, start=1):
+            self._add(header, position, profile)
         first_row = next((batch.rows[0] for batch in table.batches() if len(batch.rows)), None)
         self.options = replace(self.options, columns=None, header_row=0, data_row=first_row)
         self.notes.append(
@@ -131,21 +141,21 @@ class _Layout:
             "this layout. It is safer to give each column a header of its own, and infer again."
         )
 
-    def _add(self, header: str, position: int, each: ColumnProfile) -> str:
-        wanted = self._stated.get(header) or header
+    def _add(self, header: str, position: int, profile: ColumnProfile) -> str:
+        wanted = self._mapped.get(header) or header
         stem = _stem(wanted) or f"column_{position}"
-        names = (wanted if number == 0 else stem if number == 1 else f"{stem}_{number}" for number in count())
+        names = chain([wanted, stem], (f"{stem}_{number}" for number in count(2)))
         field = next(name for name in names if loose_name(name) not in self._taken and _is_field_name(name))
         self._taken.add(loose_name(field))
-        self.fields[field] = each
+        self.fields[field] = profile
         return field
 
 
-def _stated_fields(headers: Sequence[str], options: ReadOptions) -> dict[str, str | None]:
-    """The option `columns`, under the file's own spelling of each header."""
-    stated = options.columns or {}
-    loosely = {loose_name(name): field for name, field in stated.items() if name not in headers}
-    return {header: loosely[loose_name(header)] for header in headers if loose_name(header) in loosely} | stated
+def _mapped_fields(headers: Sequence[str], options: ReadOptions) -> dict[str, str | None]:
+    """The option `columns`, with each header written as the file writes it."""
+    mapped = options.columns or {}
+    loosely = {loose_name(name): field for name, field in mapped.items() if name not in headers}
+    return {header: loosely[loose_name(header)] for header in headers if loose_name(header) in loosely} | mapped
 
 
 def _is_field_name(name: str) -> bool:
@@ -160,9 +170,13 @@ def _stem(text: str) -> str:
 
 
 def _findings(trial: DryRun) -> list[str]:
-    rejections = [
-        f"{each.count:,} of its rows would be rejected, from row {each.examples[0].row}: "
-        f"{each.column or 'the row'} {each.message}."
-        for each in trial.faults
-    ]
-    return [*trial.notes, *rejections, *([f"This file would fail: {trial.error}."] if trial.error else [])]
+    """What the dry run showed, as notes."""
+    notes = list(trial.notes)
+    for group in trial.error_groups:
+        notes.append(
+            f"{group.count:,} of its rows would be rejected, from row {group.examples[0].row}: "
+            f"{group.column or 'the row'} {group.message}."
+        )
+    if trial.error:
+        notes.append(f"This file would fail: {trial.error}.")
+    return notes

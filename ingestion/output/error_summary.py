@@ -1,4 +1,4 @@
-"""A file's faults grouped by column and rule, in bounded memory however many there are."""
+"""A file's errors, a page at a time or grouped by column and keyword, in bounded memory however many there are."""
 
 from typing import BinaryIO
 
@@ -9,6 +9,7 @@ from cubemill.ingestion.validate.result import VIOLATION_COLUMNS
 from cubemill.store.files import csv_format
 
 _MOST_EXAMPLES = 5
+_MOST_GROUPS = 1000
 
 
 class Example(Struct, frozen=True):
@@ -19,25 +20,24 @@ class Example(Struct, frozen=True):
 class ErrorGroup(Struct):
     column: str | None
     keyword: str
-    message: str  # of its first fault
+    message: str  # of its first error
     count: int = 0
     examples: list[Example] = []
 
 
 class ErrorSummary:
-    def __init__(self, most: int = 1000) -> None:
-        self._most = most
+    def __init__(self) -> None:
         self._groups: dict[tuple[str | None, str], ErrorGroup] = {}
 
-    def add(self, faults: pl.DataFrame) -> None:
-        found = faults.group_by("column", "keyword", maintain_order=True).agg(
+    def add(self, errors: pl.DataFrame) -> None:
+        found = errors.group_by("column", "keyword", maintain_order=True).agg(
             pl.col("message").first(), pl.len(), pl.col("row", "value").head(_MOST_EXAMPLES)
         )
         for column, keyword, message, count, rows, values in found.iter_rows():
-            # Unwanted keys of JSON records are columns too, and there is no end to them.
-            is_past_limit = len(self._groups) >= self._most and (column, keyword) not in self._groups
-            key = (None if is_past_limit else column, keyword)
-            group = self._groups.setdefault(key, ErrorGroup(*key, message))
+            # Unwanted keys of JSON records count as columns, and there is no end to them.
+            if len(self._groups) >= _MOST_GROUPS and (column, keyword) not in self._groups:
+                column = None
+            group = self._groups.setdefault((column, keyword), ErrorGroup(column, keyword, message))
             group.count += count
             group.examples = [*group.examples, *map(Example, rows, values)][:_MOST_EXAMPLES]
 
@@ -45,9 +45,20 @@ class ErrorSummary:
         return sorted(self._groups.values(), key=lambda group: -group.count)
 
 
-def stored_groups(content: BinaryIO, size: int) -> list[ErrorGroup]:
-    """Of the faults that were kept for a file."""
-    groups = ErrorSummary()
+def read_error_groups(content: BinaryIO, size: int) -> list[ErrorGroup]:
+    """The groups of the errors that are stored for a file."""
+    summary = ErrorSummary()
     for batch in csv_format.batches(content, size):
-        groups.add(batch.cast(VIOLATION_COLUMNS))
-    return groups.commonest_first()
+        summary.add(batch.cast(VIOLATION_COLUMNS))
+    return summary.commonest_first()
+
+
+def read_error_page(content: BinaryIO, size: int, offset: int, limit: int) -> list[dict[str, object]]:
+    """One page of the errors that are stored for a file. It reads no further than that page."""
+    page: list[dict[str, object]] = []
+    for batch in csv_format.batches(content, size, batch_bytes=1 << 20):
+        page += batch.slice(offset, limit - len(page)).cast(VIOLATION_COLUMNS).to_dicts()
+        offset = max(0, offset - batch.height)
+        if len(page) == limit:
+            break
+    return page

@@ -1,31 +1,79 @@
-"""Turning verdicts into the bytes of a file's parts, and counting them."""
+"""Writing validated batches to a file's artifacts: its accepted rows, its rejected rows and their errors."""
 
+import threading
 import zlib
 from collections.abc import Sequence
 
+from cubemill.core.errors import Unavailable
 from cubemill.ingestion.output import rejects
-from cubemill.ingestion.validate.result import VIOLATION_COLUMNS, Verdicts
+from cubemill.ingestion.validate.result import VIOLATION_COLUMNS, BatchResult
 from cubemill.spec.columns import Column
 from cubemill.store.files import csv_format
-from cubemill.store.tracker.model import Artifact, FileStats
+from cubemill.store.files.local import Folders, TempFile
+from cubemill.store.tracker.model import Artifact, File, FileStats
 
 
-def land(pid: int, columns: Sequence[Column], verdicts: Verdicts, stats: FileStats) -> dict[Artifact, bytes]:
-    """What to append to each part. `tally` is advanced past it."""
-    pieces = {Artifact.ACCEPTED: csv_format.encode(verdicts.accepted)}
-    if not stats.accepted_size:
-        pieces[Artifact.ACCEPTED] = csv_format.header([column.name for column in columns]) + pieces[Artifact.ACCEPTED]
-    if verdicts.rejected is not None and verdicts.faults is not None:
-        is_first = not stats.rejected
-        pieces[Artifact.REJECTS] = (rejects.header(columns) if is_first else b"") + rejects.encode(
-            pid, verdicts.rejected, verdicts.faults
-        )
-        pieces[Artifact.VIOLATIONS] = (
-            csv_format.header(VIOLATION_COLUMNS.names()) if is_first else b""
-        ) + csv_format.encode(verdicts.faults)
-        stats.rejected += verdicts.rejected.height
-    stats.accepted += verdicts.accepted.height
+def encode_batch(pid: int, columns: Sequence[Column], result: BatchResult, stats: FileStats) -> dict[Artifact, bytes]:
+    """The bytes to append to each artifact. The sizes and the checksum in `stats` are advanced past them."""
+    pieces = {Artifact.ACCEPTED: csv_format.encode(result.accepted)}
+    if result.rejected:
+        pieces[Artifact.REJECTS] = rejects.encode(pid, result.rejected)
+        pieces[Artifact.VIOLATIONS] = csv_format.encode(result.rejected.errors)
+    for artifact in pieces:
+        if not stats.size(artifact):
+            pieces[artifact] = _header(artifact, columns) + pieces[artifact]
+        stats.grow(artifact, len(pieces[artifact]))
     stats.accepted_crc = zlib.crc32(pieces[Artifact.ACCEPTED], stats.accepted_crc)
-    for artifact, piece in pieces.items():
-        stats.grow(artifact, len(piece))
     return pieces
+
+
+def _header(artifact: Artifact, columns: Sequence[Column]) -> bytes:
+    if artifact is Artifact.REJECTS:
+        return rejects.header(columns)
+    if artifact is Artifact.VIOLATIONS:
+        return csv_format.header(VIOLATION_COLUMNS.names())
+    return csv_format.header([column.name for column in columns])
+
+
+class FileWriter:
+    """An `Output` that writes an upload's artifacts to temporary files, which nothing sees until `commit`."""
+
+    def __init__(self, folders: Folders, file: File) -> None:
+        self._folders = folders
+        self._file = file
+        self._temp_files: dict[Artifact, TempFile] = {}
+        self._stopped = threading.Event()
+        self._columns: Sequence[Column] = ()
+        self.stats = FileStats(original_size=file.stats.original_size)
+
+    def start(self, columns: Sequence[Column]) -> None:
+        self.discard()
+        self._columns = columns
+        self.stats = FileStats(original_size=self._file.stats.original_size)
+
+    def write(self, result: BatchResult) -> None:
+        if self._stopped.is_set():
+            raise Unavailable("The service is stopping")
+        for artifact, piece in encode_batch(self._file.pid, self._columns, result, self.stats).items():
+            if artifact not in self._temp_files:
+                self._temp_files[artifact] = self._folders.temp_file()
+            self._temp_files[artifact].file.write(piece)
+
+    def stop(self) -> None:
+        """Makes the next `write` fail, which ends a validation that is still running in another thread."""
+        self._stopped.set()
+
+    def make_durable(self) -> None:
+        for temp_file in self._temp_files.values():
+            temp_file.make_durable()
+
+    def commit(self, file: File) -> None:
+        """Moves into place each artifact to which the file's tracker entry gives a size."""
+        for artifact, temp_file in self._temp_files.items():
+            if file.stats.size(artifact):
+                self._folders.commit(temp_file, file.folder_for(artifact), file.name(artifact))
+
+    def discard(self) -> None:
+        while self._temp_files:
+            _, temp_file = self._temp_files.popitem()
+            temp_file.discard()

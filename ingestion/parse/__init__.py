@@ -1,1 +1,1 @@
-"""Cells that arrive as text, read as the values that the spec says they are."""
+"""Turning cells and JSON records into the values that the spec says they are."""

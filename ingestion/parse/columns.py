@@ -1,50 +1,51 @@
-"""One column of cells, typed and judged. The work is done once for each distinct value."""
+"""Parsing one column of cells. Each distinct cell is parsed once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 from unicodedata import is_normalized
 
 import polars as pl
-from msgspec.structs import replace
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json, encode_json_text, is_nested_past
+from cubemill.ingestion.parse.batch import RowViolations
 from cubemill.ingestion.parse.dates import DateParser
 from cubemill.ingestion.parse.numbers import NumberParser, mark_exact, rounded_cells
-from cubemill.ingestion.validate.result import alike
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.read_options import ReadOptions
-from cubemill.spec.validator import NOT_NULL, RecordValidator
+from cubemill.spec.validator import RecordValidator
 from cubemill.spec.violations import Violation
 
 _BOOLEANS = {"true": "true", "yes": "true", "1": "true", "false": "false", "no": "false", "0": "false"}
 _ROUNDED = "has been rounded by a spreadsheet; format the column as text, and enter the digits again"
-_OF_KIND = {"type", "enum", "const", "anyOf", "oneOf"}  # other keywords fault a value of a kind that is allowed
+_TYPE_KEYWORDS = {"type", "enum", "const", "anyOf", "oneOf"}  # the keywords that can refuse a value for its type
 
 
 class CellParser(Protocol):
     def parse(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
-        """For trimmed, filled cells: each as the landed file spells it, and as a JSON value. Null if unreadable."""
+        """Each trimmed, non-empty cell as the accepted file holds it, and as a JSON value. Null if unparsable."""
 
     @property
     def format(self) -> str | None:
-        """The decimal mark, or the order of day and month, if anything has shown it."""
+        """The decimal mark, or the order of day and month, if any cell has shown it."""
 
     def resolve(self) -> bool:
-        """After the last batch: whether all was read in the spelling that the whole column proves."""
+        """Fixes the format after the last batch. False if some batch was parsed in another, and must be read again."""
 
     def notes(self) -> list[str]: ...
 
 
-class _OneSpelling:
+class _FixedFormatParser:
+    """A parser for a type that is written in only one way."""
+
     format: str | None = None
 
-    def __init__(self, read: Callable[[pl.Series], tuple[pl.Series, list[Any]]]) -> None:
-        self._read = read
+    def __init__(self, parse: Callable[[pl.Series], tuple[pl.Series, list[Any]]]) -> None:
+        self._parse = parse
 
     def parse(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
-        return self._read(cells)
+        return self._parse(cells)
 
     def resolve(self) -> bool:
         return True
@@ -53,7 +54,39 @@ class _OneSpelling:
         return []
 
 
-def _texts(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+def parser_for(
+    column: Column, options: ReadOptions, presumed_decimal: str | None, order: str | None = None
+) -> CellParser:
+    """The parser for a column of any type but jsonb, which needs `json_parser`."""
+    if column.type.is_numeric:
+        is_whole = column.type is Type.INTEGER
+        return NumberParser(column.field, whole=is_whole, stated=options.decimal, presumed=presumed_decimal)
+    if column.type.is_temporal:
+        return DateParser(column.field, options, with_time=column.type is Type.TIMESTAMP, order=order)
+    if column.type is Type.BOOLEAN:
+        return _FixedFormatParser(_parse_booleans)
+    return _FixedFormatParser(_parse_texts)
+
+
+def json_parser(column: Column, validator: RecordValidator, max_nesting: int) -> CellParser:
+    """The parser for a jsonb column. A cell is read as JSON, unless the field allows it only as text."""
+
+    def parse(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+        _, texts = _parse_texts(cells)
+        values = [_json_or_text(text, max_nesting) for text in texts]
+        violations = validator.validate_values(column, values)
+        wrong_type = sorted({int(v.path[0]) for v in violations if len(v.path) == 1 and v.keyword in _TYPE_KEYWORDS})
+        as_text = [texts[position] for position in wrong_type]
+        invalid_as_text = {violation.path[0] for violation in validator.validate_values(column, as_text)}
+        for number, position in enumerate(wrong_type):
+            if number not in invalid_as_text:
+                values[position] = texts[position]
+        return pl.Series([encode_json_text(value) for value in values], dtype=pl.String), values
+
+    return _FixedFormatParser(parse)
+
+
+def _parse_texts(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
     values = cells.to_list()
     if is_normalized("NFC", "\n".join(values)):
         return cells, values
@@ -61,144 +94,133 @@ def _texts(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
     return texts, texts.to_list()
 
 
-def _booleans(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+def _parse_booleans(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
     texts = cells.str.to_lowercase().replace_strict(_BOOLEANS, default=None, return_dtype=pl.String)
     return texts, (texts == "true").to_list()
 
 
-def parser_for(
-    column: Column, options: ReadOptions, presumed_decimal: str | None, order: str | None = None
-) -> CellParser:
-    """For any type but jsonb, whose reading depends on the schema."""
-    if column.type.is_numeric:
-        return NumberParser(
-            column.field, whole=column.type is Type.INTEGER, stated=options.decimal, presumed=presumed_decimal
-        )
-    if column.type.is_temporal:
-        return DateParser(column.field, options, with_time=column.type is Type.TIMESTAMP, order=order)
-    return _OneSpelling(_booleans if column.type is Type.BOOLEAN else _texts)
-
-
-def trimmed(cells: pl.Series, options: ReadOptions) -> pl.Series:
-    """Null where a cell has no value."""
-    stripped = cells.str.strip_chars()
-    if not options.null_values and not (stripped == "").any():
-        return stripped
-    return stripped.set(stripped.is_in(["", *(each.strip() for each in options.null_values or ())]), None)
-
-
-@dataclass(frozen=True)
-class TypedColumn:
-    texts: pl.Series  # as the landed file spells them; as typed, where unreadable
-    faults: pl.DataFrame | None  # index, keyword, message
-    values_at: Callable[[pl.Series], list[Any]]  # the JSON values of the rows at these indexes
-
-
-class ColumnReader:
-    def __init__(
-        self,
-        column: Column,
-        rules: RecordValidator,
-        options: ReadOptions,
-        nesting: int,
-        decimal: str | None,
-        *,
-        order: str | None = None,
-        is_key: bool = False,
-    ) -> None:
-        self._column, self._rules, self._options, self._nesting = column, rules, options, nesting
-        self.typing = (
-            _OneSpelling(self._json) if column.type is Type.JSON else parser_for(column, options, decimal, order)
-        )
-        self._needs_every_digit = is_key or column.type is Type.INTEGER
-        self._rounded_text: str | None = None
-
-    def notes(self) -> list[str]:
-        if self._rounded_text is None:
-            return self.typing.notes()
-        return [f"{self._column.field} has '{self._rounded_text}', which looks like a long number that {_ROUNDED}."]
-
-    def read(self, cells: pl.Series, distinct: pl.Series, exact: pl.Series | None) -> TypedColumn:
-        if exact is not None and self._column.type.is_numeric:
-            cells = mark_exact(cells, exact)
-            distinct = cells.unique()
-        clean = trimmed(distinct, self._options)
-        has_blanks = clean.has_nulls()
-        if has_blanks:
-            distinct, clean = distinct.filter(clean.is_not_null()), clean.drop_nulls()
-        texts, values = self.typing.parse(clean)
-        shortened = (
-            rounded_cells(distinct) if self._needs_every_digit or self._column.type is Type.TEXT else distinct.clear()
-        )
-        if texts.has_nulls():  # the judge sees these as text, and says what they must be instead
-            values = [cell if value is None else value for cell, value in zip(clean.to_list(), values, strict=True)]
-            texts = texts.zip_with(texts.is_not_null(), clean)
-
-        found = self._rules.validate_values(self._column, values)
-        if self._column.type.is_temporal and (pattern := self._options.date_format):
-            found = [
-                replace(each, message=f"{each.message}, or the date_format {pattern}")
-                if each.keyword == "format"
-                else each
-                for each in found
-            ]
-        if len(shortened) and self._needs_every_digit:
-            is_rounded = distinct.is_in(shortened.implode())
-            found += [Violation((at,), "rounded", _ROUNDED) for at in is_rounded.arg_true()]
-            texts = clean.str.strip_suffix("e0").zip_with(is_rounded, texts)  # so that `errors.csv` hides nothing
-        elif len(shortened):
-            self._rounded_text = shortened[0].strip()
-        faults = self._faults(cells, distinct, found)
-        if not texts.equals(distinct):
-            texts = cells.replace_strict(distinct, texts, default=None, return_dtype=pl.String)
-        else:
-            texts = cells.set(~cells.is_in(distinct.implode()), None) if has_blanks else cells
-        if has_blanks and (fault := self._fault_of_blank()):
-            faults.append(alike(texts.is_null().arg_true(), fault.keyword, fault.message))
-
-        def values_at(indexes: pl.Series) -> list[Any]:
-            return list(map(dict(zip(distinct.to_list(), values, strict=True)).get, cells.gather(indexes).to_list()))
-
-        return TypedColumn(texts.alias(self._column.name), pl.concat(faults) if faults else None, values_at)
-
-    def _fault_of_blank(self) -> Violation | None:
-        """To the schema an empty cell is an absent property, unless `shouldnotnull` speaks of it."""
-        column = self._column
-        if column.required and (column.should_not_null is not False or self._rules.validate_values(column, [None])):
-            return Violation((), "required", f"must have required property '{column.field}'")
-        return NOT_NULL if column.should_not_null else None
-
-    def _faults(self, cells: pl.Series, distinct: pl.Series, found: list[Violation]) -> list[pl.DataFrame]:
-        if not found:
-            return []
-        by_cell = pl.DataFrame(
-            {
-                "cell": distinct.gather([int(fault.path[0]) for fault in found]),
-                "keyword": [fault.keyword for fault in found],
-                "message": [fault.message_at(1) for fault in found],
-            }
-        )
-        places = cells.is_in(by_cell["cell"].implode()).arg_true()
-        faulty = pl.DataFrame({"index": places, "cell": cells.gather(places)})
-        return [faulty.join(by_cell, on="cell", maintain_order="left_right").drop("cell")]
-
-    def _json(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
-        """A cell is the JSON that it spells; failing that, or if the field refuses that kind, it is text."""
-        texts = _texts(cells)[1]
-        values = [_json_value(text, self._nesting) for text in texts]
-        faults = self._rules.validate_values(self._column, values)
-        refused = sorted({int(each.path[0]) for each in faults if len(each.path) == 1 and each.keyword in _OF_KIND})
-        refused_as_text = {
-            fault.path[0] for fault in self._rules.validate_values(self._column, [texts[at] for at in refused])
-        }
-        for at in (at for index, at in enumerate(refused) if index not in refused_as_text):
-            values[at] = texts[at]
-        return pl.Series(list(map(encode_json_text, values)), dtype=pl.String), values
-
-
-def _json_value(text: str, nesting: int) -> object:
+def _json_or_text(text: str, max_nesting: int) -> object:
     try:
         value = decode_json(text)
     except Invalid:
         return text
-    return text if value is None or is_nested_past(value, nesting) else value
+    if value is None or is_nested_past(value, max_nesting):
+        return text
+    return value
+
+
+def trimmed(cells: pl.Series, options: ReadOptions) -> pl.Series:
+    """The cells without surrounding space, and null where a cell is empty or one of `null_values`."""
+    stripped = cells.str.strip_chars()
+    if not options.null_values and not (stripped == "").any():
+        return stripped
+    null_values = [value.strip() for value in options.null_values or ()]
+    return stripped.set(stripped.is_in(["", *null_values]), None)
+
+
+@dataclass(frozen=True)
+class KeyedValues:
+    """Distinct values, where a row has the value whose key equals the row's own."""
+
+    values: list[Any]
+    keys: pl.Series  # one for each value
+    row_keys: pl.Series  # one for each row of the batch
+
+    def rows_with(self, positions: Sequence[int]) -> pl.DataFrame:
+        wanted = pl.Series("position", positions, pl.UInt32)
+        keys = self.keys.gather(wanted)
+        indexes = self.row_keys.is_in(keys.implode()).arg_true()
+        found = self.row_keys.gather(indexes).replace_strict(keys, wanted, return_dtype=pl.UInt32)
+        return pl.DataFrame({"index": indexes, "position": found})
+
+    def values_at(self, indexes: pl.Series) -> list[Any]:
+        """The value of each of these rows, or None if it has none."""
+        by_key = dict(zip(self.keys.to_list(), self.values, strict=True))
+        return [by_key.get(key) for key in self.row_keys.gather(indexes).to_list()]
+
+
+@dataclass(frozen=True)
+class CellColumn:
+    """A parsed column of cells."""
+
+    texts: pl.Series  # as the accepted file holds them; an unparsable cell stays as it was typed
+    distinct: KeyedValues
+    violations: Sequence[RowViolations]
+    is_fully_parsed: bool
+
+    def empty_rows(self) -> pl.Series | None:
+        if not self.texts.has_nulls():
+            return None
+        return self.texts.is_null().arg_true()
+
+
+class ColumnParser:
+    """Parses one column of a table, batch after batch."""
+
+    def __init__(self, column: Column, cell_parser: CellParser, options: ReadOptions, *, is_key: bool) -> None:
+        self.cell_parser = cell_parser
+        self._column = column
+        self._options = options
+        self._needs_every_digit = is_key or column.type is Type.INTEGER
+        self._rounded_example: str | None = None
+
+    def notes(self) -> list[str]:
+        if self._rounded_example is None:
+            return self.cell_parser.notes()
+        return [f"{self._column.field} has '{self._rounded_example}', which looks like a long number that {_ROUNDED}."]
+
+    def parse(
+        self, cells: pl.Series, distinct: pl.Series, exact: pl.Series | None, errors: pl.Series | None
+    ) -> CellColumn:
+        """`distinct` holds each of the cells once. `exact` and `errors` are the reader's masks; see `Cells`."""
+        if exact is not None and self._column.type.is_numeric:
+            cells = mark_exact(cells, exact)
+            distinct = cells.unique()
+        clean = trimmed(distinct, self._options)
+        has_empty_cells = clean.has_nulls()
+        if has_empty_cells:
+            distinct = distinct.filter(clean.is_not_null())
+            clean = clean.drop_nulls()
+
+        texts, values = self.cell_parser.parse(clean)
+        is_fully_parsed = not texts.has_nulls()
+        if not is_fully_parsed:  # validation sees these cells as text, and says what they must be instead
+            values = [cell if value is None else value for cell, value in zip(clean.to_list(), values, strict=True)]
+            texts = texts.zip_with(texts.is_not_null(), clean)
+
+        violations = []
+        rounded = self._rounded_numbers(distinct)
+        if rounded is not None:
+            is_rounded = distinct.is_in(rounded.implode())
+            texts = clean.str.strip_suffix("e0").zip_with(is_rounded, texts)  # `errors.csv` must show the rounding
+            violations.append(self._violation(cells.is_in(rounded.implode()), "rounded", _ROUNDED))
+
+        if not texts.equals(distinct):
+            row_texts = cells.replace_strict(distinct, texts, default=None, return_dtype=pl.String)
+        elif has_empty_cells:
+            row_texts = cells.set(~cells.is_in(distinct.implode()), None)
+        else:
+            row_texts = cells
+
+        if errors is not None:
+            is_error = errors & row_texts.is_not_null()  # `null_values` may name an error, to have it read as empty
+            if is_error.any():
+                violations.append(self._violation(is_error, "error", "is an error, not a value"))
+        return CellColumn(
+            row_texts.alias(self._column.name), KeyedValues(values, distinct, cells), violations, is_fully_parsed
+        )
+
+    def _rounded_numbers(self, distinct: pl.Series) -> pl.Series | None:
+        """The cells to reject because they look like `2.72501E+11`. In plain text, such a cell only gets a note."""
+        if not self._needs_every_digit and self._column.type is not Type.TEXT:
+            return None
+        rounded = rounded_cells(distinct)
+        if rounded.is_empty():
+            return None
+        if self._needs_every_digit:
+            return rounded
+        self._rounded_example = rounded[0].strip()
+        return None
+
+    def _violation(self, mask: pl.Series, keyword: str, message: str) -> RowViolations:
+        return RowViolations.at(mask.arg_true(), Violation((self._column.field,), keyword, message))

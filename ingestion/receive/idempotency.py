@@ -1,10 +1,10 @@
-"""What a JSON request is told, kept under its `Idempotency-Key` so that a repeat is told the same."""
+"""The responses to requests that came with an `Idempotency-Key`, stored so that a retry gets the same one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from cubemill.core.errors import Conflict
 from cubemill.spec.violations import Violation
@@ -16,37 +16,42 @@ SQL = named_queries(__file__)
 class StoredResponse(Struct, frozen=True):
     valid: int
     invalid: int
-    faults: list[Violation]
-    notes: list[str]
-    pid: int | None = None  # none, if no record was valid and so nothing was kept
+    violations: list[Violation] = field(name="faults")
+    notes: list[str] = []
+    pid: int | None = None  # None if no record was valid, and so nothing was stored
 
 
-class Key(NamedTuple):
+class IdempotencyKey(NamedTuple):
     text: str
     digest: bytes  # of the body that came with it
 
 
-async def earlier_answers(
-    connection: Connection, spec_id: int, sender: str, keys: Sequence[Key]
-) -> dict[Key, StoredResponse | Conflict]:
-    """For each of these keys that has been used before."""
-    rows = await connection.fetch(SQL["find"], spec_id, sender, [key.text for key in keys]) if keys else []
-    kept = {row["key"]: row for row in rows}
-    return {
-        key: msgspec.convert(row["receipt"], StoredResponse)
-        if row["digest"] == key.digest
-        else Conflict("This Idempotency-Key was used with another body; use a new key for new data")
-        for key in keys
-        if (row := kept.get(key.text))
-    }
+async def find_responses(
+    connection: Connection, spec_id: int, sender: str, keys: Sequence[IdempotencyKey]
+) -> dict[IdempotencyKey, StoredResponse | Conflict]:
+    """The earlier response to each of these keys that has been used, or a conflict if it came with another body."""
+    if not keys:
+        return {}
+    rows = await connection.fetch(SQL["find"], spec_id, sender, [key.text for key in keys])
+    stored = {row["key"]: row for row in rows}
+    responses: dict[IdempotencyKey, StoredResponse | Conflict] = {}
+    for key in keys:
+        if key.text not in stored:
+            continue
+        if stored[key.text]["digest"] == key.digest:
+            responses[key] = msgspec.convert(stored[key.text]["receipt"], StoredResponse)
+        else:
+            responses[key] = Conflict("This Idempotency-Key was used with another body; use a new key for new data")
+    return responses
 
 
-async def keep(
-    connection: Connection, spec_id: int, sender: str, receipts: Sequence[tuple[Key, StoredResponse]]
+async def save_responses(
+    connection: Connection, spec_id: int, sender: str, responses: Mapping[IdempotencyKey, StoredResponse]
 ) -> None:
-    if receipts:
-        await connection.executemany(SQL["keep"], [(spec_id, sender, *key, receipt) for key, receipt in receipts])
+    if responses:
+        rows = [(spec_id, sender, key.text, key.digest, response) for key, response in responses.items()]
+        await connection.executemany(SQL["save"], rows)
 
 
 async def delete_old_responses(connection: Connection) -> None:
-    await connection.execute(SQL["forget_old"])
+    await connection.execute(SQL["delete_old"])

@@ -1,19 +1,19 @@
-"""What would become of a file, with nothing stored."""
+"""A dry run: what would become of a file, with nothing stored."""
 
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, field
 
 from cubemill.core.serialization import decode_json
 from cubemill.core.settings import Settings
 from cubemill.ingestion.output.error_summary import ErrorGroup, ErrorSummary
 from cubemill.ingestion.parse.format_detection import Choice
 from cubemill.ingestion.readers.headers import ROW, SURPLUS
-from cubemill.ingestion.validate.file import examine
-from cubemill.ingestion.validate.result import Verdicts
+from cubemill.ingestion.validate.file import validate_file
+from cubemill.ingestion.validate.result import BatchResult, Rejected
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.model import Spec
 from cubemill.spec.read_options import ReadOptions
@@ -25,67 +25,72 @@ class RejectedRow(Struct, frozen=True):
     row: int
     cells: dict[str, str | None]
     surplus: str | None
-    faults: list[dict[str, str | None]]
+    errors: list[dict[str, str | None]] = field(name="faults")
 
 
-class DryRun(Struct, frozen=True):
+class DryRun(Struct, frozen=True, kw_only=True):
     total_data_count: int
     processed_data_count: int
     error_data_count: int
     error: str | None
     choices: Sequence[Choice]
-    faults: list[ErrorGroup]
+    error_groups: list[ErrorGroup] = field(name="faults")
     notes: list[str]
     columns: list[dict[str, object]]
     rows: list[dict[str, object]]
     rejected: list[RejectedRow]
 
 
-def dry_run(file_name: str, content: BinaryIO, spec: Spec, stated: ReadOptions, settings: Settings) -> DryRun:
-    """Blocks."""
-    seen = _Glimpse()
-    outcome = examine(file_name, content, spec, stated, settings, seen)
+def dry_run(file_name: str, content: BinaryIO, spec: Spec, given: ReadOptions, settings: Settings) -> DryRun:
+    """Validates a file as an upload would be validated. It blocks."""
+    preview = _Preview()
+    result = validate_file(file_name, content, spec, given, settings, preview)
+    notes = list(result.notes)
+    if result.schema_change:
+        notes += result.schema_change.notes("would gain")
     return DryRun(
-        seen.accepted + seen.rejected,
-        seen.accepted,
-        seen.rejected,
-        outcome.error,
-        outcome.choices,
-        seen.faults.commonest_first(),
-        [*outcome.notes, *(outcome.schema_change.notes("would gain") if outcome.schema_change else ())],
-        [column.reply() for column in seen.columns],
-        seen.rows,
-        seen.rejected_rows,
+        total_data_count=result.counts.total,
+        processed_data_count=result.counts.accepted,
+        error_data_count=result.counts.rejected,
+        error=result.failure.message if result.failure else None,
+        choices=result.choices,
+        error_groups=preview.errors.commonest_first(),
+        notes=notes,
+        columns=[column.reply() for column in preview.columns],
+        rows=preview.rows,
+        rejected=preview.rejected_rows,
     )
 
 
-class _Glimpse:
-    """A sink that counts everything and keeps only the first rows."""
+class _Preview:
+    """An `Output` that keeps only the first rows, and a summary of the errors."""
 
     def start(self, columns: Sequence[Column]) -> None:
         self.columns = columns
-        self.accepted = self.rejected = 0
-        self.faults = ErrorSummary()
+        self.errors = ErrorSummary()
         self.rows: list[dict[str, object]] = []
         self.rejected_rows: list[RejectedRow] = []
 
-    def take(self, verdicts: Verdicts) -> None:
-        self.accepted += verdicts.accepted.height
-        for row in verdicts.accepted.head(_ROWS_SHOWN - len(self.rows)).to_dicts():
-            self.rows.append({column.field: _typed(column, row[column.name]) for column in self.columns})
-        if verdicts.rejected is None or verdicts.faults is None:
-            return
-        self.rejected += verdicts.rejected.height
-        self.faults.add(verdicts.faults)
-        for row in verdicts.rejected.head(_ROWS_SHOWN - len(self.rejected_rows)).to_dicts():
+    def write(self, result: BatchResult) -> None:
+        for row in result.accepted.head(_ROWS_SHOWN - len(self.rows)).to_dicts():
+            self.rows.append({column.field: _json_value(column, row[column.name]) for column in self.columns})
+        if result.rejected:
+            self.errors.add(result.rejected.errors)
+            self._keep_first(result.rejected)
+
+    def _keep_first(self, rejected: Rejected) -> None:
+        for row in rejected.rows.head(_ROWS_SHOWN - len(self.rejected_rows)).to_dicts():
             cells = {column.field: row[column.name] for column in self.columns}
-            faults = verdicts.faults.filter(pl.col("row") == row[ROW]).drop("row").head(len(cells) + _ROWS_SHOWN)
-            self.rejected_rows.append(RejectedRow(row[ROW], cells, row[SURPLUS], faults.to_dicts()))
+            errors = rejected.errors.filter(pl.col("row") == row[ROW]).drop("row").head(len(cells) + _ROWS_SHOWN)
+            self.rejected_rows.append(RejectedRow(row[ROW], cells, row[SURPLUS], errors.to_dicts()))
 
 
-def _typed(column: Column, landed: Any) -> object:
-    if not isinstance(landed, str):
-        return landed
+def _json_value(column: Column, cell: object) -> object:
+    """An accepted cell as the reply shows it."""
+    if not isinstance(cell, str):
+        return cell
     if column.type.is_numeric:
-        return Decimal(landed)
-    return decode_json(landed) if column.type in (Type.BOOLEAN, Type.JSON) else landed
+        return Decimal(cell)
+    if column.type in (Type.BOOLEAN, Type.JSON):
+        return decode_json(cell)
+    return cell

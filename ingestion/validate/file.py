@@ -1,78 +1,122 @@
-"""One file read from end to end against a spec, whether it is to be kept or only tried."""
+"""The pipeline for one file, whether it is to be loaded or only tried: read, parse, validate, write."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import BinaryIO
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import BinaryIO, Protocol
 
 import polars as pl
 
-from cubemill.core.errors import CubemillError, is_transient
+from cubemill.core.errors import Code, CubemillError, Failure, Invalid, is_transient
 from cubemill.core.settings import Settings
-from cubemill.ingestion.inference.new_columns import SchemaChange, growth_for
-from cubemill.ingestion.parse.format_detection import Ambiguous, Choice
-from cubemill.ingestion.readers.tables import FileJudge, Sink, open_tables, options_for
-from cubemill.ingestion.validate.result import Verdicts
+from cubemill.core.threads import prefetch
+from cubemill.ingestion.inference.new_columns import find_new_columns
+from cubemill.ingestion.parse.corrections import options_for
+from cubemill.ingestion.parse.format_detection import Ambiguous
+from cubemill.ingestion.parse.tables import TableParser
+from cubemill.ingestion.parse.total_rows import SumsNeeded
+from cubemill.ingestion.readers.base import ReadContext, Table
+from cubemill.ingestion.readers.headers import Header
+from cubemill.ingestion.readers.tables import open_tables
+from cubemill.ingestion.validate.result import BatchResult, FileResult
+from cubemill.ingestion.validate.rows import RowValidator
+from cubemill.ingestion.validate.summary import FileSummary
 from cubemill.spec.columns import Column
 from cubemill.spec.model import Spec
+from cubemill.spec.names import format_list
 from cubemill.spec.read_options import ReadOptions
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    error: str | None  # why the file must not load
-    notes: Sequence[str] = ()
-    parent: int | None = None
-    choices: Sequence[Choice] = ()  # options that would each settle `error`
-    schema_change: SchemaChange | None = None  # the new version that the rows were judged by
-
-
-class _Counting:
-    """Passes verdicts on, keeping what the outcome needs of them."""
-
-    def __init__(self, sink: Sink) -> None:
-        self._sink = sink
+class Output(Protocol):
+    """The last stage, which is given each validated batch in order."""
 
     def start(self, columns: Sequence[Column]) -> None:
-        self.accepted = self.rejected = 0
-        self.first_fault: str | None = None
-        self._sink.start(columns)
+        """Begins a pass over the file, and discards whatever an earlier pass wrote."""
 
-    def take(self, verdicts: Verdicts) -> None:
-        self.accepted += verdicts.accepted.height
-        self.rejected += 0 if verdicts.rejected is None else verdicts.rejected.height
-        if self.first_fault is None and verdicts.faults is not None:
-            self.first_fault = _sentence(verdicts.faults)
-        self._sink.take(verdicts)
+    def write(self, result: BatchResult) -> None: ...
 
 
-def examine(
-    file_name: str, content: BinaryIO, spec: Spec, stated: ReadOptions, settings: Settings, sink: Sink
-) -> Outcome:
-    """Blocks. Only a passing fault is raised; any other is the outcome's `error`."""
-    counting = _Counting(sink)
+def validate_file(
+    file_name: str, content: BinaryIO, spec: Spec, given: ReadOptions, settings: Settings, output: Output
+) -> FileResult:
+    """Validates every row of a file. It blocks, and raises only transient errors: any other is in the result."""
     try:
-        options = options_for(content, spec, stated)
-        schema_change = growth_for(file_name, content, spec, options, settings) if spec.definition.evolve else None
-        spec = schema_change.spec if schema_change else spec
-        with open_tables(file_name, content, spec.columns, options, settings) as opened:
-            judge = FileJudge(spec, *opened)
-            judge.judge(counting)
-        if error := judge.failure(counting.accepted, counting.rejected):
-            error += f". The first fault: {counting.first_fault}" if counting.first_fault else ""
-        return Outcome(error, judge.notes(), judge.parent(), schema_change=None if error else schema_change)
+        options = options_for(content, spec.definition.read, given)
+        schema_change = None
+        if spec.definition.evolve:
+            schema_change = find_new_columns(file_name, content, spec, options, settings)
+        if schema_change:
+            spec = schema_change.spec
+        with open_tables(file_name, content, spec.columns, options, settings) as (tables, context):
+            summary = _validate_tables(spec, tables, context, output)
+        return summary.result(options, schema_change)
     except (Exception, pl.exceptions.PanicException) as error:
         if is_transient(error):
             raise
-        sink.start(())
-        if isinstance(error, CubemillError):
-            return Outcome(str(error), choices=error.choices if isinstance(error, Ambiguous) else ())
-        log.exception("%r could not be read", file_name)
-        return Outcome(f"The file could not be read ({type(error).__name__}); the service's log has the details")
+        output.start(())
+        return _unreadable(file_name, error)
 
 
-def _sentence(faults: pl.DataFrame) -> str:
-    row, column, value, _, message = faults.row(0)
-    return f"row {row}{f', {column}' if column else ''}: {f'{value} ' if value and column else ''}{message}"
+def _validate_tables(spec: Spec, tables: Sequence[Table], context: ReadContext, output: Output) -> FileSummary:
+    """One pass is usually enough. If a late row shows that earlier ones were misread, it starts over from the top."""
+    headers = [context.matcher.match(table.names, complete=not table.has_records) for table in tables]
+    columns = _output_columns(spec, tables, headers)
+    parsers = [
+        TableParser(spec, table, header, columns, context) for table, header in zip(tables, headers, strict=True)
+    ]
+    validator = RowValidator(spec, context.settings)
+    keep_sums = False
+    while True:
+        summary = FileSummary(spec, parsers)
+        output.start(columns)
+        try:
+            for parser in parsers:
+                with closing(_validate_table(parser, validator, keep_sums=keep_sums)) as results:
+                    for result in results:
+                        summary.add(parser, result)
+                        output.write(result)
+        except SumsNeeded:
+            keep_sums = True
+            continue
+        formats_were_right = [parser.resolve_formats() for parser in parsers]
+        if all(formats_were_right):
+            return summary
+
+
+def _validate_table(
+    parser: TableParser, validator: RowValidator, *, keep_sums: bool
+) -> Generator[BatchResult, None, None]:
+    """While the caller writes one batch, the next is validated and the one after it is read."""
+    with prefetch(parser.table.batches()) as read:
+        parsed = parser.parse(read, keep_sums=keep_sums)
+        with prefetch(map(validator.validate, parsed)) as validated:
+            yield from validated
+
+
+def _output_columns(spec: Spec, tables: Sequence[Table], headers: Sequence[Header]) -> Sequence[Column]:
+    """The spec's columns that the file has. JSON records count as having them all."""
+    present = {column for header in headers for column in header.positions}
+    if spec.definition.key:
+        # The tables are written as one file, in which a load could not tell an absent column from empty cells.
+        for table, header in zip(tables, headers, strict=True):
+            lacking = sorted(column.field for column in present - header.positions.keys())
+            if lacking and not table.has_records:
+                raise Invalid(
+                    f"{table.label} has no column for {format_list(lacking)}, which the other tables have, "
+                    "so its rows could blank stored values. Add the column, or send each table by itself"
+                )
+    if any(table.has_records for table in tables):
+        return spec.columns
+    return [column for column in spec.columns if column in present]
+
+
+def _unreadable(file_name: str, error: BaseException) -> FileResult:
+    if isinstance(error, Ambiguous):
+        return FileResult(failure=error.failure, choices=error.choices)
+    if isinstance(error, CubemillError):
+        return FileResult(failure=error.failure)
+    log.error("%r could not be read", file_name, exc_info=error)
+    message = f"The file could not be read ({type(error).__name__}); the service's log has the details"
+    return FileResult(failure=Failure(Code.INTERNAL, message))

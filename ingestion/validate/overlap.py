@@ -15,6 +15,8 @@ from zlib import crc32
 import numpy as np
 import polars as pl
 
+from cubemill.ingestion.output.writer import FileWriter
+from cubemill.ingestion.validate.result import BatchResult
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.model import Spec
 from cubemill.store.db.pool import Connection, named_queries
@@ -33,6 +35,29 @@ _LOWEST_SIXTEENTH = -(2**63) + 2**64 // 16
 _AS_STORED = "<i8"
 _FEWEST_COMPARED = 2
 _INDEX_REACH = 64  # the index is sure to find an earlier file of up to this many times the rows
+
+
+class SamplingWriter(FileWriter):
+    """A `FileWriter` that also samples the accepted rows."""
+
+    def __init__(self, folders: Folders, file: File, spec: Spec) -> None:
+        super().__init__(folders, file)
+        self._spec = spec
+        self.samples: list[Sample] = []
+
+    def start(self, columns: Sequence[Column]) -> None:
+        super().start(columns)
+        self.samples = [Sample(columns)]
+        # A file that brings new columns may still repeat the rows of one that lacked them.
+        known = [column for column in columns if column in self._spec.columns]
+        if 0 < len(known) < len(columns):
+            self.samples.append(Sample(known))
+
+    def write(self, result: BatchResult) -> None:
+        super().write(result)
+        if not self._spec.unique_columns:
+            for sample in self.samples:
+                sample.add(result.accepted)
 
 
 class Sample:

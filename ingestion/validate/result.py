@@ -1,9 +1,16 @@
-"""A batch of rows with its verdicts."""
+"""What validation gives: a `BatchResult` for each batch of rows, and a `FileResult` for a whole file."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace as replace_fields
 
+from cubemill.core.errors import Failure
+from cubemill.ingestion.inference.new_columns import SchemaChange
+from cubemill.ingestion.parse.format_detection import Choice
+from cubemill.ingestion.readers.headers import ROW
 from cubemill.spec.violations import Violation
 
 VIOLATION_COLUMNS = pl.Schema(
@@ -15,27 +22,70 @@ VIOLATION_COLUMNS = pl.Schema(
         "message": pl.String(),
     }
 )
-LONGEST_VALUE_SHOWN = 200
+
+
+class RowCounts(Struct, frozen=True):
+    """Every row that is read is either accepted or rejected."""
+
+    accepted: int = 0
+    rejected: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.accepted + self.rejected
+
+    def __add__(self, other: "RowCounts") -> "RowCounts":
+        return RowCounts(self.accepted + other.accepted, self.rejected + other.rejected)
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    accepted: pl.DataFrame  # by column name, as the landed file spells them
-    rejected: pl.DataFrame | None = None  # the same columns, with `_row` and `_surplus`
-    faults: pl.DataFrame | None = None  # `FAULT_COLUMNS`, in order of row
+class Rejected:
+    """The rejected rows of a batch, and why each was rejected."""
+
+    rows: pl.DataFrame  # by column name, with `_row` and `_surplus`
+    errors: pl.DataFrame  # `VIOLATION_COLUMNS`, in the order of the rows
+    violations: Sequence[Violation]
+    places: pl.DataFrame  # for each of `errors`, its row's `index` in the batch and its position in `violations`
 
 
-def field_of(fault: Violation) -> str | None:
-    """The field that a record's fault is about, if it is about one."""
-    return str(fault.path[1]) if len(fault.path) > 1 else fault.subject
+@dataclass(frozen=True)
+class BatchResult:
+    accepted: pl.DataFrame  # by column name, as the accepted file holds them
+    rejected: Rejected | None = None
+
+    @property
+    def counts(self) -> RowCounts:
+        if self.rejected is None:
+            return RowCounts(self.accepted.height)
+        return RowCounts(self.accepted.height, self.rejected.rows.height)
+
+    def of_slice(self, start: int, length: int, most_violations: int) -> tuple[RowCounts, list[Violation]]:
+        """The counts and first violations of some of the batch's rows. Each path starts with an index in the slice."""
+        if self.rejected is None:
+            return RowCounts(length), []
+        first, last = self.rejected.places["index"].search_sorted(pl.Series([start, start + length]), side="left")
+        places = self.rejected.places.slice(first, last - first)
+        rejected = places["index"].n_unique()
+        violations = []
+        for index, position in places.head(most_violations).iter_rows():
+            violation = self.rejected.violations[position]
+            violations.append(replace_fields(violation, path=(index - start, *violation.path)))
+        return RowCounts(length - rejected, rejected), violations
+
+    def renumbered(self, rows_before: int) -> "BatchResult":
+        """The same result, for a batch that follows so many other rows of its file."""
+        if self.rejected is None:
+            return self
+        rows = self.rejected.rows.with_columns(pl.col(ROW) + rows_before)
+        errors = self.rejected.errors.with_columns(pl.col("row") + rows_before)
+        return BatchResult(self.accepted, replace(self.rejected, rows=rows, errors=errors))
 
 
-def alike(indexes: pl.Series, keyword: str, message: str) -> pl.DataFrame:
-    """The same fault at each of these places in a batch."""
-    return indexes.cast(pl.UInt32).to_frame("index").with_columns(keyword=pl.lit(keyword), message=pl.lit(message))
-
-
-def placed(faults: pl.DataFrame, field: str | None, cells: pl.Series | None) -> pl.DataFrame:
-    """Faults that have an `index` into a batch, with their field and the cell at fault."""
-    value = pl.lit(None, pl.String) if cells is None else cells.gather(faults["index"]).str.head(LONGEST_VALUE_SHOWN)
-    return faults.with_columns(column=pl.lit(field, pl.String), value=value)
+@dataclass(frozen=True)
+class FileResult:
+    counts: RowCounts = RowCounts()  # noqa: RUF009
+    failure: Failure | None = None  # why the file must not load
+    notes: Sequence[str] = ()
+    original_pid: int | None = None  # of the file whose rejected rows this one corrects
+    choices: Sequence[Choice] = ()  # options that would each resolve `failure`
+    schema_change: SchemaChange | None = None  # the new version of the spec that the rows were validated against

@@ -31,13 +31,13 @@ def test_a_worker_killed_in_a_load_loses_nothing(tmp_path, database_url, bucket,
             kill_a_worker(cluster, "before commit transformer.runs.load")
             traffic.await_progress()
         traffic.assert_nothing_lost(rig)
-    for work in ("before check data.csv", "after commit transformer.runs.load"):
+    for work in ("before validate data.csv", "after commit transformer.runs.load"):
         assert (work in cluster.steps(), work in rig.steps()) == (True, False)
 
 
 @long
 def test_workers_killed_at_every_step_and_a_lost_scheduler_lose_nothing(tmp_path, database_url, cluster):
-    on_workers = ["check", r"rename .+/input-files/", r"rename .+/processing-files/", COMMITS[2], *COMMITS[4:]]
+    on_workers = ["validate", r"rename .+/input-files/", r"rename .+/processing-files/", COMMITS[2], *COMMITS[4:]]
     with Rig(tmp_path, database_url=database_url, dask_scheduler=cluster.address) as rig:
         with Traffic(rig, seed=2, pace=5) as traffic:
             for step in (f"{when} {step}" for step in on_workers for when in ("before", "after")):
@@ -55,9 +55,9 @@ def test_workers_killed_at_every_step_and_a_lost_scheduler_lose_nothing(tmp_path
 def test_a_file_that_kills_each_worker_ends_in_error_and_the_next_loads(tmp_path, database_url, cluster):
     with Rig(tmp_path, database_url=database_url, dask_scheduler=cluster.address) as rig:
         name = rig.register(schema(n="integer"), schedule="@arrival")
-        with cluster.sabotaged("kill", "before check 1.csv"):
+        with cluster.sabotaged("kill", "before validate 1.csv"):
             deadly, harmless = (rig.upload(name, f"n\n{n}\n", file_name=f"{n}.csv")["pid"] for n in (1, 2))
             for _ in range(3):
                 cluster.add_worker()
             rig.wait_for(harmless, "Archived")
-        assert "times while checking this file" in rig.entry(deadly)["error"]
+        assert "times while validating this file" in rig.entry(deadly)["error"]

@@ -72,7 +72,7 @@ def test_one_replica_killed_and_one_paused_lose_nothing(tmp_path, database_url, 
     with replicas(3, tmp_path, bucket, database_url=database_url, takeover_seconds=2) as rigs:
         with Traffic(rigs[0], seed=1, pace=5) as traffic:
             fleet = Fleet(rigs, traffic)
-            fleet.kill_at("before commit ingestion.receive.json_requests")
+            fleet.kill_at("before commit ingestion.receive.group_commit")
             fleet.pause_at("before commit transformer.runs.load")
         traffic.assert_nothing_lost(fleet.rigs[0])
 

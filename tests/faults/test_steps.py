@@ -41,7 +41,7 @@ def test_the_file_is_synced_then_its_folder_then_the_tracker_then_comes_the_repl
     for folder, ending in parts:
         file, then = (
             rf"after fsync {folder}-files/\S+{ending}$",
-            (*committed("receive.json_requests"), "before reply 200"),
+            (*committed("receive.group_commit"), "before reply 200"),
         )
         assert_in_order(first, file, f"after fsync {folder}-files$", *then)
         assert_in_order(appended, file, *then)
@@ -69,7 +69,7 @@ def test_what_a_crash_wrote_before_its_commit_is_set_aside(rig):
     foreign.write_text("An operator's own")
     (rig.data_dir / "received-files/.drafts/half").write_text("n\n")
     with (
-        rig.sabotaged("kill", "before commit ingestion.receive.json_requests"),
+        rig.sabotaged("kill", "before commit ingestion.receive.group_commit"),
         pytest.raises(Exception, match="disconnected"),
     ):
         rig.send(name, [{"n": 2}, {}])
@@ -82,12 +82,12 @@ def test_what_a_crash_wrote_before_its_commit_is_set_aside(rig):
     assert (rig.rows(name, "n"), misplaced(rig)) == ([(1,)], set())
 
 
-def test_a_file_whose_check_kills_the_service_ends_in_error_and_the_next_loads(rig):
+def test_a_file_whose_validation_kills_the_service_ends_in_error_and_the_next_loads(rig):
     name = rig.register(COUNTS, schedule="@arrival")
-    with rig.sabotaged("full", "before check"):  # holds the first file back until both have their replies
+    with rig.sabotaged("full", "before validate"):  # holds the first file back until both have their replies
         deadly, harmless = (rig.upload(name, f"n\n{n}\n", file_name=f"{n}.csv")["pid"] for n in (1, 2))
         rig.stop()
-    with rig.sabotaged("kill", "before check 1.csv"):
+    with rig.sabotaged("kill", "before validate 1.csv"):
         for _ in range(3):
             rig.launch()
             assert rig.process.wait(60) == -9
@@ -99,7 +99,7 @@ def test_a_file_whose_check_kills_the_service_ends_in_error_and_the_next_loads(r
     assert rig.rows(name, "n") == [(1,), (2,)]
 
 
-def test_a_lasting_fault_in_a_check_ends_in_error(rig):
+def test_a_permanent_error_in_validation_ends_in_error(rig):
     name = rig.register(COUNTS, schedule="@arrival")
     with rig.sabotaged("denied", r"before rename \S+ input-files/"):
         assert "PermissionError" in rig.wait_for(rig.upload(name, "n\n1\n")["pid"], "Error")["error"]

@@ -31,7 +31,7 @@ ON_DISK = [
     r"fsync archived-files$",
 ]
 COMMITS = [
-    "commit ingestion.receive.json_requests",
+    "commit ingestion.receive.group_commit",
     "commit ingestion.receive.uploads",
     "commit ingestion.validate.job",
     "commit transformer.runs.start_on_arrival",
@@ -129,7 +129,7 @@ def weather(rig, seed, faults, seconds):
 
 
 def test_one_fault_of_each_kind_loses_nothing(rig):
-    steps = ["before commit ingestion.receive.json_requests", "after commit transformer.runs.load"]
+    steps = ["before commit ingestion.receive.group_commit", "after commit transformer.runs.load"]
     weather(rig, 1, [*((fault,) for fault in AT_ANY_MOMENT), *(("kill_at", step) for step in steps)], seconds=120)
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from cubemill.core.errors import Invalid
+from cubemill.core.errors import Code, Invalid
 from cubemill.core.serialization import decode_json, encode_json
 from cubemill.core.settings import Settings
-from cubemill.ingestion.output.writer import land
-from cubemill.ingestion.readers.tables import FileJudge, open_tables, options_for
+from cubemill.ingestion.output.writer import encode_batch
+from cubemill.ingestion.validate.file import validate_file
 from cubemill.spec.columns import columns_of
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.parser import parse_document
@@ -42,10 +42,11 @@ class Judged:
         self.rows, self.faults, self.errors_csv = [], [], b""
         self.columns, self.stats = columns, FileStats()
 
-    def take(self, verdicts):
-        self.rows += verdicts.accepted.rows()
-        self.faults += [] if verdicts.faults is None else verdicts.faults.to_dicts()
-        self.errors_csv += land(1, self.columns, verdicts, self.stats).get(Artifact.REJECTS, b"")
+    def write(self, result):
+        self.rows += result.accepted.rows()
+        if result.rejected:
+            self.faults += result.rejected.errors.to_dicts()
+        self.errors_csv += encode_batch(1, self.columns, result, self.stats).get(Artifact.REJECTS, b"")
 
 
 def spec_of(record, **document):
@@ -57,13 +58,16 @@ def spec_of(record, **document):
 def judged(record, content, *, read=None, key=(), file_name="data.csv", settings=SETTINGS, **form):
     spec = spec_of(record, read=read, key=key)
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    options = options_for(file, spec, read_options_from_form(form))
-    result = Judged()
-    with open_tables(file_name, file, spec.columns, options, settings) as opened:
-        judge = FileJudge(spec, *opened)
-        judge.judge(result)
-    result.notes, result.failure = judge.notes(), judge.failure(len(result.rows), len(result.rejected))
-    return result
+    output = Judged()
+    result = validate_file(file_name, file, spec, read_options_from_form(form), settings, output)
+    if result.failure:
+        assert result.failure.code is not Code.INTERNAL, result.failure.message
+        if result.failure.code not in (Code.NO_VALID_ROWS, Code.TOO_MANY_REJECTED_ROWS):
+            raise Invalid(result.failure.message)
+        output.failure = result.failure.message
+    assert result.counts.accepted == len(output.rows)
+    output.notes = list(result.notes)
+    return output
 
 
 def refusal(record, content, **options):

@@ -7,7 +7,7 @@ from cubemill.access.roles import SENDERS
 from cubemill.api.request import Endpoint, RequestContext
 from cubemill.api.responses import follow_up, json_response
 from cubemill.core.errors import Invalid
-from cubemill.ingestion.receive.json_requests import BatchKey
+from cubemill.ingestion.receive.group_commit import BatchKey
 from cubemill.spec.model import Kind
 from cubemill.spec.violations import Malformed, Violation
 
@@ -20,7 +20,7 @@ async def send_records(kind: Kind, context: RequestContext) -> object:
     if idempotency_key and len(idempotency_key) > _MAX_IDEMPOTENCY_KEY_LENGTH:
         raise Invalid(f"Idempotency-Key must have at most {_MAX_IDEMPOTENCY_KEY_LENGTH} characters")
 
-    with context.service.requests.room() as reserve:
+    with context.service.requests.memory_budget() as reserve:
         body = await context.read_body(
             settings.max_json_bytes, settings.limit_message("max_json_bytes", "The body"), reserve
         )
@@ -29,7 +29,7 @@ async def send_records(kind: Kind, context: RequestContext) -> object:
             await _require_visible(context, kind, name)
         batch_key = BatchKey(kind, name.lower(), context.caller.identity)
         result, spec, catalog = await context.service.requests.send(batch_key, body, records, idempotency_key)
-    errors = [violation.reply(*path) for violation in result.faults]
+    errors = [violation.reply(*path) for violation in result.violations]
     reply = {
         "valid_record_count": result.valid,
         "invalid_record_count": result.invalid,

@@ -11,7 +11,7 @@ from cubemill.access.roles import SENDERS
 from cubemill.api.request import Endpoint, Page, RequestContext
 from cubemill.core.errors import NotFound
 from cubemill.ingestion.output import rejects
-from cubemill.ingestion.output.error_summary import stored_groups
+from cubemill.ingestion.output.error_summary import read_error_groups, read_error_page
 from cubemill.store.files import retention
 from cubemill.store.tracker.model import Artifact, File
 
@@ -24,7 +24,7 @@ async def list_errors(context: RequestContext) -> object:
         with ExitStack() as stack:
             content = await _open_artifact(context, file, Artifact.VIOLATIONS, stack)
             violations = await asyncio.to_thread(
-                rejects.page_of_violations, content, file.stats.violations_size, page.offset, page.size + 1
+                read_error_page, content, file.stats.violations_size, page.offset, page.size + 1
             )
     return page.reply("errors", violations)
 
@@ -52,7 +52,7 @@ async def error_summary(context: RequestContext) -> object:
         return {"faults": []}
     with ExitStack() as stack:
         content = await _open_artifact(context, file, Artifact.VIOLATIONS, stack)
-        return {"faults": await asyncio.to_thread(stored_groups, content, file.stats.violations_size)}
+        return {"faults": await asyncio.to_thread(read_error_groups, content, file.stats.violations_size)}
 
 
 async def _open_artifact(context: RequestContext, file: File, artifact: Artifact, stack: ExitStack) -> BinaryIO:

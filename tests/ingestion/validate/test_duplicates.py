@@ -45,7 +45,7 @@ def test_rows_passed_on_by_a_failed_mend_are_still_their_first_files(service, na
 
 def test_the_rejects_of_a_failed_file_do_not_load_without_its_valid_rows(service, name, mend):
     failed = service.load(name, "n\n1\ntwo\n", max_invalid=0)
-    assert "Mend the whole file" in mend(failed, ["two"])["error"]
+    assert "Correct the whole file" in mend(failed, ["two"])["error"]
     assert mend(failed, ["two"], force=True)["file_status"] == "Archived"
 
 

@@ -1,4 +1,4 @@
-"""A record has one verdict and one stored form, as JSON and as CSV, and `jsonschema` agrees with the verdict."""
+"""A record is valid or not, and is stored alike, whether it comes as JSON or as CSV; and `jsonschema` agrees."""
 
 import csv
 import io
@@ -9,8 +9,9 @@ import jsonschema
 import pytest
 
 from cubemill.core.serialization import as_text
-from cubemill.ingestion.validate.records import FEWEST_SCREENED, judge_records
-from cubemill.spec.validator import validator_of
+from cubemill.ingestion.parse.records import ParsedRecords
+from cubemill.ingestion.readers.base import Records
+from cubemill.ingestion.validate.rows import RowValidator
 from tests.harness import schema
 from tests.ingestion.validated import SETTINGS, judged, spec_of
 
@@ -101,17 +102,21 @@ def as_csv(records):
 
 
 @pytest.mark.parametrize("seed", range(80))
-def test_json_csv_and_jsonschema_give_one_verdict(seed):
+def test_json_csv_and_jsonschema_agree(seed):
     record, records, valid = generated(seed)
     spec = spec_of(record)
-    rules = validator_of(spec, SETTINGS.max_cell_bytes)
-    assert len(records) >= FEWEST_SCREENED
-    faulty = judge_records(spec, rules, records).faults
-    assert [at for at in range(len(records)) if at not in faulty] == valid
-    assert [at for at, each in enumerate(records) if judge_records(spec, rules, [each]).faults] == list(faulty)
+
+    def rejected_among(records):
+        batch = ParsedRecords(spec.columns, Records(records, range(len(records))))
+        rejected = RowValidator(spec, SETTINGS).validate(batch).rejected
+        return rejected.rows["_row"].to_list() if rejected else []
+
+    invalid = rejected_among(records)
+    assert [index for index in range(len(records)) if index not in invalid] == valid
+    assert [index for index, record in enumerate(records) if rejected_among([record])] == invalid
     result = judged(record, as_csv(records))
     assert [int(row[0]) for row in result.rows] == valid
-    assert result.rejected == [at + 2 for at in faulty]
+    assert result.rejected == [index + 2 for index in invalid]
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -1,0 +1,86 @@
+"""Rows that hold no record: empty rows, rows that are too long, totals, and the header again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from cubemill.core.csv_escape import unescape_formulas
+from cubemill.ingestion.parse.batch import RowViolations
+from cubemill.ingestion.readers.base import Cells
+from cubemill.ingestion.readers.headers import ERRORS, PARENT, SURPLUS
+from cubemill.spec.violations import Violation
+
+_TOO_LONG = Violation((), "surplus", "has more cells than the header has names; quote a cell that holds the delimiter")
+_TOTAL = Violation((), "total", "is a total of the rows above it")
+_HEADER = Violation((), "header", "repeats the header")
+
+
+def without_empty_rows(cells: Cells, names: Sequence[str]) -> Cells:
+    """The rows that hold anything, with the cells that stand under no name moved to the surplus."""
+    surplus = _surplus(cells, names)
+    columns = cells.columns
+    if PARENT in names:
+        columns = [unescape_formulas(column) for column in columns]
+    cells = replace(cells, columns=columns, surplus=surplus)
+
+    first, *others = columns
+    if surplus is not None:
+        others.append(surplus)
+    empty = _is_blank(first).arg_true()
+    for column in others:
+        if empty.is_empty():
+            return cells
+        empty = empty.filter(_is_blank(column.gather(empty)))
+    return cells.filter(pl.repeat(True, len(cells.rows), eager=True).scatter(empty, False))
+
+
+def non_data_violations(
+    cells: Cells, names: Sequence[str], total_rows: Sequence[int], header_rows: Sequence[int] = ()
+) -> list[RowViolations]:
+    """Why rows of this batch are no records. The totals, and some repeated headers, have been found already."""
+    found: dict[Violation, Sequence[int]] = {}
+    if cells.surplus is not None:
+        found[_TOO_LONG] = cells.surplus.is_not_null().arg_true().to_list()
+    found[_TOTAL] = total_rows
+    found[_HEADER] = sorted({*header_rows, *_exact_header_repeats(cells, names)})
+    if PARENT in names and ERRORS in names:  # away from the rows around it, only its reason shows what such a row is
+        reasons = cells.columns[names.index(ERRORS)]
+        for violation in (_TOTAL, _HEADER):
+            found[violation] = reasons.str.contains(violation.message, literal=True).arg_true().to_list()
+    return [RowViolations.at(indexes, violation) for violation, indexes in found.items() if indexes]
+
+
+def _surplus(cells: Cells, names: Sequence[str]) -> pl.Series | None:
+    """What each row has beyond the last name of the header, joined by commas."""
+    last_named = max(position for position, name in enumerate(names) if name)
+    beyond = [
+        cells.columns[position] for position, name in enumerate(names) if position > last_named or name == SURPLUS
+    ]
+    if cells.surplus is not None:
+        beyond.append(cells.surplus)
+    if not beyond:
+        return None
+    surplus, *others = [column.set(_is_blank(column), None) for column in beyond]
+    for column in others:
+        surplus = (surplus + "," + column).fill_null(surplus).fill_null(column)
+    return surplus
+
+
+def _is_blank(cells: pl.Series) -> pl.Series:
+    return (cells.str.strip_chars() == "").fill_null(True)
+
+
+def _exact_header_repeats(cells: Cells, names: Sequence[str]) -> list[int]:
+    """The rows that equal the header, as files joined end to end have."""
+    named = [(position, name) for position, name in enumerate(names) if name]
+    if len(named) == 1:  # in a single column, the name could as well be a value
+        return []
+    # The search starts from the last name, as a byte-order mark may come before the first.
+    last_position, last_name = named[-1]
+    indexes = cells.columns[last_position].str.contains(last_name, literal=True).arg_true()
+    for position, name in reversed(named):
+        if indexes.is_empty():
+            break
+        indexes = indexes.filter(cells.columns[position].gather(indexes).str.strip_chars('\ufeff" \t') == name)
+    return indexes.to_list()

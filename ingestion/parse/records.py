@@ -1,0 +1,164 @@
+"""A parsed batch of JSON records. Their values are typed already, so they only need arranging by column."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress, repeat
+from types import NoneType
+from typing import Any
+
+import polars as pl
+
+from cubemill.core.serialization import as_cell, encode_json_text
+from cubemill.ingestion.parse.batch import RowViolations
+from cubemill.ingestion.readers.base import Records
+from cubemill.ingestion.readers.headers import SURPLUS
+from cubemill.spec.columns import Column, Type
+from cubemill.spec.violations import Violation
+
+# Values of other types cannot be put in a set, or would be merged there: Python takes 1, 1.0 and true for equal.
+_SAFE_IN_A_SET = {str, int, NoneType}
+_NOT_AN_OBJECT = Violation((), "type", "must be object")
+
+
+@dataclass(frozen=True)
+class _RowValues:
+    """One value for each of some rows."""
+
+    values: list[Any]
+    indexes: Sequence[int]
+
+    def rows_with(self, positions: Sequence[int]) -> pl.DataFrame:
+        return _index_and_position([self.indexes[position] for position in positions], positions)
+
+
+@dataclass(frozen=True)
+class _DeduplicatedValues:
+    """Each of the values of some rows, once."""
+
+    values: list[Any]
+    by_row: _RowValues
+
+    def rows_with(self, positions: Sequence[int]) -> pl.DataFrame:
+        wanted = {self.values[position]: position for position in positions}
+        found = [place for place, value in enumerate(self.by_row.values) if value in wanted]
+        return _index_and_position(
+            [self.by_row.indexes[place] for place in found], [wanted[self.by_row.values[place]] for place in found]
+        )
+
+
+def _index_and_position(indexes: Sequence[int], positions: Sequence[int]) -> pl.DataFrame:
+    return pl.DataFrame([pl.Series("index", indexes, pl.UInt32), pl.Series("position", positions, pl.UInt32)])
+
+
+class _RecordColumn:
+    """One field of every record of a batch."""
+
+    violations: Sequence[RowViolations] = ()
+
+    def __init__(self, field: str, records: list[dict[str, Any]]) -> None:
+        self._field = field
+        self._records = records
+        # `map` runs these two loops in C, which JSON's throughput depends on.
+        self.by_row = list(map(dict.get, records, repeat(field)))
+        types = set(map(type, self.by_row))
+
+        self._present = _RowValues(self.by_row, range(len(records)))
+        if NoneType in types:
+            indexes = [index for index, record in enumerate(records) if field in record]
+            self._present = _RowValues([self.by_row[index] for index in indexes], indexes)
+        self.distinct: _RowValues | _DeduplicatedValues = self._present
+        if types <= _SAFE_IN_A_SET:
+            self.distinct = _DeduplicatedValues(list(set(self._present.values)), self._present)
+
+    def empty_rows(self) -> pl.Series | None:
+        if len(self._present.values) == len(self._records):
+            return None
+        absent = [index for index, record in enumerate(self._records) if self._field not in record]
+        return pl.Series(absent, dtype=pl.UInt32)
+
+
+class ParsedRecords:
+    """See `ParsedBatch` for what each method gives."""
+
+    has_nulls = True
+    date_format = None
+
+    def __init__(self, columns: Sequence[Column], batch: Records) -> None:
+        self.row_numbers = batch.rows
+        self.violations: list[RowViolations] = []
+        self._values = batch.values
+        self._objects: list[dict[str, Any]] = batch.values
+        if set(map(type, batch.values)) != {dict}:
+            self._objects = [value if isinstance(value, dict) else {} for value in batch.values]
+            self.violations = [_non_objects(batch)]
+        self.columns = {column: _RecordColumn(column.field, self._objects) for column in columns}
+        self.undeclared = undeclared_keys(columns, self._objects)
+
+    def records(self, indexes: pl.Series, compared: Collection[str]) -> _RowValues:
+        rows = indexes.to_list()
+        return _RowValues([self._objects[index] for index in rows], rows)
+
+    def typed_rows(self, keep: pl.Series | None) -> pl.DataFrame:
+        values = {column: parsed.by_row for column, parsed in self.columns.items()}
+        if keep is not None:
+            mask = keep.to_list()
+            values = {column: list(compress(by_row, mask)) for column, by_row in values.items()}
+        return pl.DataFrame([_typed_series(column, by_row) for column, by_row in values.items()])
+
+    def rejected_rows(self, indexes: pl.Series, invalid_fields: Collection[str]) -> pl.DataFrame:
+        rows = indexes.to_list()
+        cells = {
+            column.name: [_as_correctable_cell(column, parsed.by_row[index]) for index in rows]
+            for column, parsed in self.columns.items()
+        }
+        cells[SURPLUS] = [self._as_sent(index, None) for index in rows]
+        return pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String))
+
+    def values_as_sent(self, indexes: pl.Series, fields: pl.Series) -> pl.Series:
+        places = zip(indexes.to_list(), fields.to_list(), strict=True)
+        return pl.Series([self._as_sent(index, field) for index, field in places], dtype=pl.String)
+
+    def _as_sent(self, index: int, field: str | None) -> str | None:
+        value = self._values[index]
+        if not isinstance(value, dict):
+            return encode_json_text(value)
+        return as_cell(value.get(field))
+
+
+def undeclared_keys(columns: Sequence[Column], records: Sequence[Mapping[str, Any]]) -> set[str]:
+    """The keys of these records that are no field of the spec."""
+    keys: set[str] = set().union(*records)
+    return keys.difference(column.field for column in columns)
+
+
+def _non_objects(batch: Records) -> RowViolations:
+    """The values that are not JSON objects, among them the lines that could not be decoded."""
+    indexes = [index for index, value in enumerate(batch.values) if not isinstance(value, dict)]
+    violations = [
+        Violation((), "json", batch.errors[index]) if index in batch.errors else _NOT_AN_OBJECT for index in indexes
+    ]
+    rows = _index_and_position(indexes, range(len(indexes)))
+    return RowViolations(violations, rows.rename({"position": "violation"}))
+
+
+def _typed_series(column: Column, values: list[Any]) -> pl.Series:
+    match column.type:
+        case Type.INTEGER:
+            try:
+                return pl.Series(column.name, values, pl.Int64)
+            except TypeError:  # `12.0` is an integer too
+                return pl.Series(column.name, [None if value is None else int(value) for value in values], pl.Int64)
+        case Type.BOOLEAN:
+            return pl.Series(column.name, values, pl.Boolean)
+        case Type.NUMBER:
+            values = [None if value is None else str(value) for value in values]
+        case Type.JSON:
+            values = [None if value is None else encode_json_text(value) for value in values]
+    return pl.Series(column.name, values, pl.String)
+
+
+def _as_correctable_cell(column: Column, value: object) -> str | None:
+    """In a jsonb column text keeps its quotes, or the text "5" would come back as a number."""
+    if column.type is Type.JSON and value is not None:
+        return encode_json_text(value)
+    return as_cell(value)

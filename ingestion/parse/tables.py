@@ -1,0 +1,178 @@
+"""Parsing the batches of one table of a file, whether it holds cells or JSON records."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from cubemill.core.errors import Invalid
+from cubemill.core.threads import parallel_map
+from cubemill.ingestion.parse.batch import ParsedBatch
+from cubemill.ingestion.parse.cells import ParsedCells
+from cubemill.ingestion.parse.columns import CellColumn, ColumnParser, json_parser, parser_for, trimmed
+from cubemill.ingestion.parse.corrections import ResolvedOptions
+from cubemill.ingestion.parse.non_data_rows import non_data_violations, without_empty_rows
+from cubemill.ingestion.parse.records import ParsedRecords
+from cubemill.ingestion.parse.repeated_headers import RepeatedHeaders
+from cubemill.ingestion.parse.total_rows import TotalRows, labelled_rows
+from cubemill.ingestion.readers.base import Batch, Cells, ReadContext, Records, Table
+from cubemill.ingestion.readers.headers import PARENT, Header
+from cubemill.spec.columns import Column, Type
+from cubemill.spec.model import Spec
+from cubemill.spec.validator import validator_of
+
+_VALUES_WORTH_THREADS = 50_000  # distinct values in one batch
+
+
+class TableParser:
+    """Parses a table, and remembers what its cells have shown about its formats for any later pass over it."""
+
+    def __init__(
+        self, spec: Spec, table: Table, header: Header, output_columns: Sequence[Column], context: ReadContext
+    ) -> None:
+        self.table = table
+        self.parent_cells: set[str] = set()  # the pids in `_parent`, if the table is a correction
+        self.suspected_totals: list[int] = []  # the numbers of the rows labelled as totals that do not add up
+        self._spec = spec
+        self.header = header
+        self._output_columns = output_columns
+        self._names = [name.strip() for name in table.names]
+        self._repeated_headers = RepeatedHeaders(self._names, header)
+        self._inherited = ResolvedOptions.of(table)
+        self._options = self._inherited.apply_to(context.options, spec.definition.read)
+        self._parsers = {column: self._column_parser(column, context) for column in header.positions}
+
+    def parse(self, batches: Iterable[Batch], *, keep_sums: bool) -> Iterator[ParsedBatch]:
+        """One pass over the table's batches. With `keep_sums`, a total is recognised however late it comes."""
+        totals = TotalRows(keep_sums=keep_sums)
+        self.suspected_totals = []
+        for batch in batches:
+            if isinstance(batch, Records):
+                yield ParsedRecords(self._spec.columns, self._with_field_names(batch))
+                continue
+            cells = without_empty_rows(batch, self._names)
+            if len(cells.rows):
+                yield self._parse_cells(cells, totals)
+
+    def resolve_formats(self) -> bool:
+        """Fixes each column's format after a pass. False if the pass used another, and so must be made again."""
+        were_right = [parser.cell_parser.resolve() for parser in self._parsers.values()]
+        return all(were_right)
+
+    def notes(self) -> list[str]:
+        return [note for parser in self._parsers.values() for note in parser.notes()]
+
+    def _column_parser(self, column: Column, context: ReadContext) -> ColumnParser:
+        options = self._inherited.for_field(column.field, self._options)
+        if column.type is Type.JSON:
+            validator = validator_of(self._spec, context.settings.max_cell_bytes)
+            cell_parser = json_parser(column, validator, context.settings.max_nesting)
+        else:
+            presumed_decimal = self._inherited.presumed_decimal(column.field, self.table)
+            cell_parser = parser_for(column, options, presumed_decimal, self._inherited.date_order(column.field))
+        return ColumnParser(column, cell_parser, options, is_key=column.field in self._spec.definition.key)
+
+    def _parse_cells(self, cells: Cells, totals: TotalRows) -> ParsedCells:
+        distinct = _distinct_cells(cells)
+        if PARENT in self._names:
+            parents = distinct[self._names.index(PARENT)].drop_nulls()
+            self.parent_cells.update(cell.split()[0] for cell in parents if cell.strip())
+            header_rows = []
+        else:
+            header_rows = self._repeated_headers.find(cells, distinct)
+        columns = self._parse_columns(cells, distinct)
+        self._check_duplicate_columns_agree(cells)
+        total_rows = self._find_totals(cells, distinct, columns, totals)
+        return ParsedCells(
+            cells=cells,
+            header=self.header,
+            options=self._options,
+            columns=columns,
+            violations=non_data_violations(cells, self._names, total_rows, header_rows),
+            output_columns=self._output_columns,
+            formats={column: parser.cell_parser.format for column, parser in self._parsers.items()},
+            is_one_of_several_tables=bool(self.table.label),
+        )
+
+    def _parse_columns(self, cells: Cells, distinct: Sequence[pl.Series]) -> dict[Column, CellColumn]:
+        def parse(column: Column) -> CellColumn:
+            position = self.header.positions[column][0]
+            return self._parsers[column].parse(
+                cells.columns[position], distinct[position], cells.exact.get(position), cells.errors.get(position)
+            )
+
+        if sum(map(len, distinct)) > _VALUES_WORTH_THREADS:
+            return dict(zip(self._parsers, parallel_map(parse, self._parsers), strict=True))
+        return {column: parse(column) for column in self._parsers}
+
+    def _check_duplicate_columns_agree(self, cells: Cells) -> None:
+        for column, (first, *others) in self.header.positions.items():
+            for other in others:
+                ours = trimmed(cells.columns[first], self._options)
+                differs = ours.ne_missing(trimmed(cells.columns[other], self._options))
+                if differs.any():
+                    raise _columns_disagree(column.field, cells.rows.filter(differs)[0])
+
+    def _find_totals(
+        self, cells: Cells, distinct: Sequence[pl.Series], columns: Mapping[Column, CellColumn], totals: TotalRows
+    ) -> list[int]:
+        # A column in which every cell is a number or a date holds no label, and need not be searched.
+        unlabelled = {
+            self.header.positions[column][0]
+            for column, parsed in columns.items()
+            if (column.type.is_numeric or column.type.is_temporal)
+            and parsed.is_fully_parsed
+            and not self._options.null_values
+        }
+        searched = [position for position in range(len(distinct)) if position not in unlabelled]
+        labelled = labelled_rows((cells.columns[position], distinct[position]) for position in searched)
+        found = totals.find(labelled, {column: parsed.texts for column, parsed in columns.items()})
+        plainly_labelled = {index for index, is_plain in labelled.items() if is_plain}
+        self.suspected_totals += [cells.rows[index] for index in sorted(plainly_labelled.difference(found))]
+        return found
+
+    def _with_field_names(self, batch: Records) -> Records:
+        """The records, with each key that matches a field renamed to it."""
+        renamed = {
+            self.table.names[position]: column.field
+            for column, positions in self.header.positions.items()
+            for position in positions
+        }
+        aliases = {key: column.field for key, column in self.header.aliases.items()}
+        if not aliases and all(key == field for key, field in renamed.items()):
+            return batch
+        values = [
+            _rename_keys(value, renamed, aliases, row) if isinstance(value, dict) else value
+            for row, value in zip(batch.rows, batch.values, strict=True)
+        ]
+        return replace(batch, values=values)
+
+
+def _distinct_cells(cells: Cells) -> list[pl.Series]:
+    """Each column's distinct cells. In one frame, Polars finds them for all columns in parallel."""
+    frame = pl.DataFrame({str(position): column for position, column in enumerate(cells.columns)})
+    return [column[0] for column in frame.select(pl.all().unique().implode())]
+
+
+def _rename_keys(
+    record: dict[str, Any], renamed: Mapping[str, str], aliases: Mapping[str, str], row: int
+) -> dict[str, Any]:
+    """An alias stands for its field only in a record that lacks the field's closest key."""
+    pairs = [(renamed.get(key, key), value) for key, value in record.items()]
+    if aliases:
+        present = {renamed[key] for key in record if key in renamed}
+        needed = {key: field for key, field in aliases.items() if field not in present}
+        pairs = [(needed.get(key, key), value) for key, value in pairs]
+    result = dict(pairs)
+    for field, value in pairs:
+        if result[field] != value:
+            raise _columns_disagree(field, row)
+    return result
+
+
+def _columns_disagree(field: str, row: int) -> Invalid:
+    return Invalid(
+        f"Two columns stand for '{field}', and they disagree in row {row}. "
+        "Remove or rename one, or set it aside with the option columns"
+    )

@@ -1,0 +1,240 @@
+"""Storing JSON requests. Those that wait together are appended to one open file, with one fsync and one commit."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+import asyncpg
+from msgspec.structs import replace
+
+from cubemill.core.errors import Busy, Conflict, NotFound
+from cubemill.core.threads import in_thread_if_large
+from cubemill.ingestion.output.writer import encode_batch
+from cubemill.ingestion.receive import idempotency
+from cubemill.ingestion.receive.idempotency import IdempotencyKey, StoredResponse
+from cubemill.ingestion.receive.json_requests import JsonRequest, ValidatedRequests, validate_requests
+from cubemill.spec.catalog import Catalog
+from cubemill.spec.model import Kind, Spec
+from cubemill.spec.read_options import ReadOptions
+from cubemill.spec.registry import CatalogCache
+from cubemill.store.context import Store
+from cubemill.store.db import locks
+from cubemill.store.db.locks import Lock
+from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.tracker import repository as tracker
+from cubemill.store.tracker.model import Artifact, File, FileStats, Status
+
+SQL = named_queries(__file__)
+
+_MOST_NOTES = 20
+_MOST_REQUESTS = 10_000
+_BUSY = "Too many records are waiting to be stored; send this request again in a moment"
+
+
+class BatchKey(NamedTuple):
+    """Requests with the same key are committed together, and share a file."""
+
+    kind: Kind
+    spec_name: str
+    sender: str
+
+
+class _Waiting(NamedTuple):
+    request: JsonRequest
+    future: "asyncio.Future[tuple[StoredResponse, Spec, Catalog]]"
+
+
+class GroupCommitter:
+    def __init__(self, store: Store, catalogs: CatalogCache) -> None:
+        self._store = store
+        self._catalogs = catalogs
+        self._queues: dict[BatchKey, list[_Waiting]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._request_count = 0
+        self._reserved_bytes = 0
+
+    @contextmanager
+    def memory_budget(self) -> Iterator[Callable[[int], None]]:
+        """Admits one request, and gives the function with which it reserves memory as its body arrives.
+
+        All requests together may hold twice the largest body that is allowed.
+        """
+        reserved = 0
+
+        def reserve(size: int) -> None:
+            nonlocal reserved
+            if self._reserved_bytes + size > 2 * self._store.settings.max_json_bytes:
+                raise Busy(_BUSY)
+            self._reserved_bytes += size
+            reserved += size
+
+        if self._request_count >= _MOST_REQUESTS:
+            raise Busy(_BUSY)
+        self._request_count += 1
+        try:
+            yield reserve
+        finally:
+            self._request_count -= 1
+            self._reserved_bytes -= reserved
+
+    async def send(
+        self, batch_key: BatchKey, body: bytes, records: list[Any], idempotency_key: str | None
+    ) -> tuple[StoredResponse, Spec, Catalog]:
+        """Validates and stores a request's records. It returns once the valid ones are durable."""
+        key = None
+        if idempotency_key:
+            digest = await in_thread_if_large(len(body), lambda: hashlib.sha256(body).digest())
+            key = IdempotencyKey(idempotency_key, digest)
+        if batch_key not in self._queues:
+            self._queues[batch_key] = []
+            task = asyncio.create_task(self._drain(batch_key))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        waiting = _Waiting(JsonRequest(body, records, key), asyncio.get_running_loop().create_future())
+        self._queues[batch_key].append(waiting)
+        return await waiting.future
+
+    async def _drain(self, batch_key: BatchKey) -> None:
+        """Commits one group of requests after another until none is waiting."""
+        queue = self._queues[batch_key]
+        while queue:
+            group: list[_Waiting] = []
+            try:
+                await self._commit(batch_key, group)
+            except Exception as error:
+                for waiting in group or _take_group(queue):
+                    if not waiting.future.done():
+                        waiting.future.set_exception(error)
+        del self._queues[batch_key]
+
+    async def _commit(self, batch_key: BatchKey, group: list[_Waiting]) -> None:
+        """Fills `group` only after taking the locks, so that requests which arrive meanwhile can join it."""
+        async with self._store.database.transaction() as connection:
+            catalog = await self._catalogs.current(connection)
+            spec = catalog.target_spec(batch_key.kind, batch_key.spec_name)
+            await locks.take(connection, Lock.INTAKE, [spec.id])
+            file = await self._open_file(connection, spec, batch_key.sender)
+            group += _take_group(self._queues[batch_key])
+            requests = [waiting.request for waiting in group]
+            responses = await self._respond(connection, spec, batch_key.sender, file, requests)
+        for request, future in group:
+            response = responses[request]
+            if future.done():  # its client has gone
+                continue
+            if isinstance(response, Conflict):
+                future.set_exception(response)
+            else:
+                future.set_result((response, spec, catalog))
+
+    async def _respond(
+        self, connection: Connection, spec: Spec, sender: str, file: File | None, requests: Sequence[JsonRequest]
+    ) -> dict[JsonRequest, StoredResponse | Conflict]:
+        """Stores the requests that are new. One whose `Idempotency-Key` is known gets its earlier response."""
+        keys = [request.key for request in requests if request.key]
+        earlier = await idempotency.find_responses(connection, spec.id, sender, keys)
+        repeated = {request: earlier[request.key] for request in requests if request.key in earlier}
+        new = [request for request in requests if request not in repeated]
+
+        responses: dict[JsonRequest, StoredResponse] = {}
+        if not _shares_files(spec):
+            for request in new:
+                responses |= await self._store_together(connection, spec, sender, None, [request])
+        elif new:
+            responses = await self._store_together(connection, spec, sender, file, new)
+        keyed = {request.key: response for request, response in responses.items() if request.key and response.valid}
+        await idempotency.save_responses(connection, spec.id, sender, keyed)
+        return {**repeated, **responses}
+
+    async def _store_together(
+        self, connection: Connection, spec: Spec, sender: str, file: File | None, requests: Sequence[JsonRequest]
+    ) -> dict[JsonRequest, StoredResponse]:
+        """Validates requests and appends them to the open file, or to a new one."""
+        size = sum(len(request.body) for request in requests)
+        validated = await in_thread_if_large(size, lambda: validate_requests(spec, self._store.settings, requests))
+        if not validated.kept:
+            return validated.responses
+
+        stats = None
+        if file:
+            # The file may have a torn tail. Or it may have been removed by hand, which its load will report.
+            with suppress(FileNotFoundError):
+                stats = await asyncio.to_thread(self._append, spec, file, validated)
+        if file is None or stats is None:
+            file = await _new_file(connection, spec, sender)
+            stats = await asyncio.to_thread(self._append, spec, file, validated)
+
+        stored = {request: replace(validated.responses[request], pid=file.pid) for request in validated.kept}
+        notes = dict.fromkeys([*file.notes, *(note for response in stored.values() for note in response.notes)])
+        await tracker.record(connection, file.pid, spec.version, stats, list(notes)[:_MOST_NOTES])
+        return validated.responses | stored
+
+    async def _open_file(self, connection: Connection, spec: Spec, sender: str) -> File | None:
+        if not _shares_files(spec):
+            return None
+        settings = self._store.settings
+        row = await connection.fetchrow(
+            SQL["open_file"], spec.id, sender, spec.version, settings.open_file_bytes, settings.open_file_seconds
+        )
+        return row_as(File, row) if row else None
+
+    def _append(self, spec: Spec, file: File, validated: ValidatedRequests) -> FileStats:
+        """Durably appends to each of the file's artifacts, and returns the stats to commit."""
+        before = file.stats
+        result = validated.result.renumbered(before.accepted + before.rejected)
+        stats = replace(
+            before,
+            accepted=before.accepted + result.counts.accepted,
+            rejected=before.rejected + result.counts.rejected,
+            requests=before.requests + len(validated.kept),
+        )
+        pieces = encode_batch(file.pid, spec.columns, result, stats)
+        pieces[Artifact.ORIGINAL] = b"".join([_as_one_line(request.body) for request in validated.kept])
+        stats.grow(Artifact.ORIGINAL, len(pieces[Artifact.ORIGINAL]))
+        for artifact, piece in pieces.items():
+            self._store.folders.append(file.folder_for(artifact), file.name(artifact), before.size(artifact), piece)
+        return stats
+
+
+def _as_one_line(body: bytes) -> bytes:
+    """In JSON a line end can only be white space, so replacing it changes no value."""
+    return body.replace(b"\n", b" ").replace(b"\r", b" ") + b"\n"
+
+
+def _shares_files(spec: Spec) -> bool:
+    """In a dimension with no key the latest *file* decides a join, so there each request must be a file of its own."""
+    return spec.kind is not Kind.DIMENSION or bool(spec.definition.key)
+
+
+def _take_group(queue: list[_Waiting]) -> list[_Waiting]:
+    """Takes the waiting requests, but stops before one that repeats a key: it must find the first one's response."""
+    count = len(queue)
+    keys = set()
+    for index, (request, _) in enumerate(queue):
+        if request.key is None:
+            continue
+        if request.key.text in keys:
+            count = index
+            break
+        keys.add(request.key.text)
+    group = queue[:count]
+    del queue[:count]
+    return group
+
+
+async def _new_file(connection: Connection, spec: Spec, sender: str) -> File:
+    # Where later rows replace earlier ones, only the newest file may grow, whoever sent the others.
+    await tracker.close_open_files(connection, [spec.id], None if spec.unique_columns else sender)
+    new_file = tracker.NewFile(
+        file_name=f"{spec.name}.jsonl",
+        spec=spec.reference,
+        sender=sender,
+        status=Status.UPLOADED,
+        stats=FileStats(),
+        options=ReadOptions(encoding="utf-8", record_path=spec.kind),
+    )
+    try:
+        return await tracker.add(connection, new_file)
+    except asyncpg.ForeignKeyViolationError:  # the spec was deleted while we waited for its lock
+        raise NotFound(f"No {spec.kind} found") from None

@@ -1,0 +1,102 @@
+"""Validating a batch against the spec's JSON Schema: each distinct value of a field once, then whole records."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from msgspec.structs import replace
+
+from cubemill.ingestion.parse.batch import DistinctValues, ParsedBatch, RowViolations
+from cubemill.spec.columns import Column
+from cubemill.spec.validator import NOT_NULL, RecordValidator
+from cubemill.spec.violations import Violation
+
+
+def schema_violations(validator: RecordValidator, batch: ParsedBatch) -> list[RowViolations]:
+    """What parsing found wrong, and what the schema finds wrong with the rest."""
+    in_fields = []
+    for column in batch.columns:
+        in_fields += _field_violations(validator, batch, column)
+    violations = [*batch.violations, *_outside(in_fields, batch.violations)]
+    return violations + _cross_field_violations(validator, batch, violations)
+
+
+def rows_without(violations: Sequence[RowViolations], batch: ParsedBatch) -> pl.Series | None:
+    """A mask of the rows that have none of these violations. None stands for all rows."""
+    if not violations:
+        return None
+    return pl.repeat(True, len(batch.row_numbers), eager=True).scatter(_indexes(violations).unique().sort(), False)
+
+
+def _field_violations(validator: RecordValidator, batch: ParsedBatch, column: Column) -> list[RowViolations]:
+    parsed = batch.columns[column]
+    invalid = validator.validate_values(column, parsed.distinct.values)
+    if column.type.is_temporal and batch.date_format:
+        invalid = [_naming_date_format(violation, batch.date_format) for violation in invalid]
+    violations = _in_rows(invalid, parsed.distinct, within=(column.field,))
+
+    if column.required or column.should_not_null:
+        empty = parsed.empty_rows()
+        if empty is not None:
+            violations += [RowViolations.at(empty, found) for found in _violations_if_empty(validator, batch, column)]
+    return [*parsed.violations, *_outside(violations, parsed.violations)]
+
+
+def _violations_if_empty(validator: RecordValidator, batch: ParsedBatch, column: Column) -> list[Violation]:
+    """An empty cell is an absent property, unless `shouldnotnull` says what a null there means."""
+    is_null = not batch.has_nulls and column.should_not_null is not None
+    if column.required:
+        if is_null and not column.should_not_null and not validator.validate_values(column, [None]):
+            return []
+        return [Violation((), "required", f"must have required property '{column.field}'", column.field)]
+    if is_null and column.should_not_null:
+        return [replace(NOT_NULL, path=(column.field,))]
+    return []
+
+
+def _cross_field_violations(
+    validator: RecordValidator, batch: ParsedBatch, known: Sequence[RowViolations]
+) -> list[RowViolations]:
+    """Violations of keywords that look at a whole record, such as `if`, in the rows that are valid so far."""
+    compared = validator.cross_field_inputs([*(column.field for column in batch.columns), *batch.undeclared])
+    if compared is None:
+        return []
+    indexes = pl.int_range(len(batch.row_numbers), dtype=pl.UInt32, eager=True)
+    is_valid = rows_without(known, batch)
+    if is_valid is not None:
+        indexes = indexes.filter(is_valid)
+    records = batch.records(indexes, compared)
+    return _in_rows(validator.validate_records(records.values), records, within=())
+
+
+def _in_rows(violations: Sequence[Violation], distinct: DistinctValues, within: tuple[str, ...]) -> list[RowViolations]:
+    """Spreads the violations of distinct values over the rows that have them. `within` is their path in a record."""
+    if not violations:
+        return []
+    numbers: dict[Violation, int] = {}  # many values break a schema in the same way
+    pairs = []
+    for violation in violations:
+        position, *path = violation.path
+        number = numbers.setdefault(replace(violation, path=(*within, *path)), len(numbers))
+        pairs.append((position, number))
+    by_value = pl.DataFrame(pairs, {"position": pl.UInt32, "violation": pl.UInt32}, orient="row")
+    rows = distinct.rows_with(by_value["position"].unique().to_list())
+    rows = rows.join(by_value, on="position", maintain_order="left_right")
+    return [RowViolations(list(numbers), rows.drop("position"))]
+
+
+def _outside(violations: Sequence[RowViolations], overriding: Sequence[RowViolations]) -> Sequence[RowViolations]:
+    """The violations in rows other than the overriding ones': what a total's cells lack is beside the point."""
+    if not violations or not overriding:
+        return violations
+    is_elsewhere = ~pl.col("index").is_in(_indexes(overriding).implode())
+    return [RowViolations(found.violations, found.rows.filter(is_elsewhere)) for found in violations]
+
+
+def _indexes(violations: Sequence[RowViolations]) -> pl.Series:
+    return pl.concat([found.rows["index"] for found in violations])
+
+
+def _naming_date_format(violation: Violation, date_format: str) -> Violation:
+    if violation.keyword != "format":
+        return violation
+    return replace(violation, message=f"{violation.message}, or the date_format {date_format}")

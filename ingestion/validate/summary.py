@@ -1,0 +1,112 @@
+"""Summing up one pass over a file: its row counts, its notes, and whether it may load."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import polars as pl
+
+from cubemill.core.errors import Code, Failure, Invalid
+from cubemill.ingestion.inference.new_columns import SchemaChange
+from cubemill.ingestion.parse.tables import TableParser
+from cubemill.ingestion.readers.headers import ROW
+from cubemill.ingestion.validate.result import BatchResult, FileResult, RowCounts
+from cubemill.spec.model import Spec
+from cubemill.spec.names import format_list
+from cubemill.spec.read_options import ReadOptions
+
+_LONGEST_PID = 17  # digits
+
+
+class FileSummary:
+    def __init__(self, spec: Spec, parsers: Sequence[TableParser]) -> None:
+        self._spec = spec
+        self._parsers = parsers
+        self._counts = RowCounts()
+        self._first_error: str | None = None
+        self._rejected_totals: defaultdict[TableParser, set[int]] = defaultdict(set)
+
+    def add(self, parser: TableParser, result: BatchResult) -> None:
+        self._counts += result.counts
+        if result.rejected is None:
+            return
+        if self._first_error is None:
+            self._first_error = _describe_first(result.rejected.errors)
+        if parser.suspected_totals:
+            self._rejected_totals[parser] |= set(result.rejected.rows[ROW]).intersection(parser.suspected_totals)
+
+    def result(self, options: ReadOptions, schema_change: SchemaChange | None) -> FileResult:
+        failure = self._failure(options.max_invalid)
+        if failure:
+            schema_change = None
+        return FileResult(self._counts, failure, self._notes(), self._original_pid(), schema_change=schema_change)
+
+    def _failure(self, max_invalid: float | None) -> Failure | None:
+        """Why a file with these counts must not load. A `max_invalid` below 1 is a share of the rows."""
+        counts = self._counts
+        if not counts.total:
+            return Failure(Code.NO_VALID_ROWS, "The file has no rows below its header")
+        first = f"The first error: {self._first_error}"
+        if not counts.accepted:
+            return Failure(Code.NO_VALID_ROWS, f"No row is valid: all {counts.rejected:,} were rejected. {first}")
+        if max_invalid is None:
+            return None
+        allowed = max_invalid if max_invalid >= 1 else max_invalid * counts.total
+        if counts.rejected <= allowed:
+            return None
+        return Failure(
+            Code.TOO_MANY_REJECTED_ROWS,
+            f"{counts.rejected:,} of {counts.total:,} rows were rejected, "
+            f"more than max_invalid={max_invalid:g} allows. {first}",
+        )
+
+    def _notes(self) -> list[str]:
+        tables = [parser.table for parser in self._parsers]
+        headers = [parser.header for parser in self._parsers]
+        ignored = dict.fromkeys(name for header in headers for name in header.ignored)
+        present = {column for header in headers for column in header.positions}
+        absent = [column.field for column in self._spec.columns if column not in present]
+
+        notes = []
+        if tables[0].label:
+            notes.append(f"Read from {format_list(table.label for table in tables)}.")
+        notes += [note for table in tables for note in table.notes]
+        if ignored:
+            notes.append(f"These columns were ignored: {format_list(ignored)}.")
+        if absent:
+            notes.append(f"The file has no column for {format_list(absent)}.")
+        for parser in self._parsers:
+            notes += parser.notes() + self._loaded_totals_note(parser)
+        return list(dict.fromkeys(notes))
+
+    def _loaded_totals_note(self, parser: TableParser) -> list[str]:
+        loaded = [str(row) for row in parser.suspected_totals if row not in self._rejected_totals[parser]]
+        if not loaded:
+            return []
+        place = f"row {format_list(loaded, most=10)}"
+        if parser.table.label:
+            place = f"{parser.table.label}, {place}"
+        return [
+            f"Labelled as a total but loaded as data, as it is not the sum of the rows above: {place}. "
+            "If it is a total, delete it and send the file again with replaces."
+        ]
+
+    def _original_pid(self) -> int | None:
+        """The pid of the file whose `errors.csv` this is."""
+        cells = {cell for parser in self._parsers for cell in parser.parent_cells}
+        if not cells:
+            return None
+        first, *others = sorted(cells)
+        if others or not (first.isascii() and first.isdigit() and len(first) <= _LONGEST_PID):
+            raise Invalid(
+                f"_parent holds {format_list(sorted(cells))}; leave it as it was, and send each errors.csv by itself"
+            )
+        return int(first)
+
+
+def _describe_first(errors: pl.DataFrame) -> str:
+    row, column, value, _, message = errors.row(0)
+    if not column:
+        return f"row {row}: {message}"
+    if not value:
+        return f"row {row}, {column}: {message}"
+    return f"row {row}, {column}: {value} {message}"
