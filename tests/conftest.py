@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
+from cubemill.core.serialization import as_text
 from tests import emulators
 from tests.buckets import EmulatedBucket
 from tests.harness import SHARED, Service, unique
