@@ -1,4 +1,4 @@
-"""What a caller may see. Whatever is out of reach is answered for as if it did not exist."""
+"""What a caller may see. Whatever is hidden is treated as if it did not exist."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,23 +20,32 @@ _ANOTHER_FILE = (
 
 
 class Visibility:
+    """One caller's view of the service. `whole` is the full catalog, and `catalog` the part that the caller sees."""
+
     def __init__(self, caller: Caller, whole: Catalog) -> None:
-        self.caller, self.whole = caller, whole
+        self.caller = caller
+        self.whole = whole
         self.is_total = caller.projects is None and caller.role is not Role.INGEST
-        self.catalog = whole if self.is_total else _visible(whole, caller.projects, caller.role)
+        self.catalog = whole
+        if not self.is_total:
+            self.catalog = _visible(whole, caller.projects, caller.role)
 
     @property
     def spec_ids(self) -> list[int] | None:
-        """None means all, even those that have been deleted."""
-        return None if self.caller.projects is None else list(self.catalog.specs)
+        """The specs whose files the caller may see. None means all, even those that have been deleted."""
+        if self.caller.projects is None:
+            return None
+        return list(self.catalog.specs)
 
     @property
     def sender(self) -> str | None:
-        """Whose files it is limited to."""
-        return self.caller.identity if self.caller.role is Role.INGEST else None
+        """The sender to whose files the caller is limited, if it is: an ingest token sees only its own."""
+        if self.caller.role is Role.INGEST:
+            return self.caller.identity
+        return None
 
     def sees_inputs(self, spec: Spec) -> bool:
-        """False for a dataset that is visible only as it is shared: its rows show, but not how they are made."""
+        """Whether the caller sees all that a spec is derived from. A shared dataset may show only its rows."""
         return _inputs(self.whole, spec) <= self.catalog.specs.keys()
 
     def sees_file(self, file: File) -> bool:
@@ -44,16 +53,18 @@ class Visibility:
         return in_projects and self.sender in (None, file.sender)
 
     def sees_run(self, run: Run) -> bool:
-        is_named = run.pipeline_name.lower() in self.catalog.pipelines
-        return self.is_total or (is_named and set(run.spec_ids) <= self.catalog.specs.keys())
+        sees_pipeline = run.pipeline_name.lower() in self.catalog.pipelines
+        return self.is_total or (sees_pipeline and set(run.spec_ids) <= self.catalog.specs.keys())
 
     def reports(self, reports: Iterable[Report]) -> list[Report]:
-        """A report holds keys from the dataset's source, so a share is not enough."""
-        return [
-            each
-            for each in reports
-            if self.is_total or ((dataset := self.catalog.named(each.dataset)) and self.sees_inputs(dataset))
-        ]
+        """The reports that the caller may see. One holds keys of the dataset's source, so a share is not enough."""
+        return [report for report in reports if self._sees_report(report)]
+
+    def _sees_report(self, report: Report) -> bool:
+        if self.is_total:
+            return True
+        dataset = self.catalog.named(report.dataset)
+        return dataset is not None and self.sees_inputs(dataset)
 
     def error_of(self, file: File) -> str | None:
         """A file's error as this caller may read it. An ingest token is told only the pid of another file."""
@@ -86,22 +97,30 @@ class Visibility:
 
 @lru_cache(maxsize=64)
 def _visible(whole: Catalog, projects: frozenset[str] | None, role: Role | None) -> Catalog:
-    """The rule itself."""
+    """The part of the catalog that a caller with these projects and this role sees."""
     seen: set[int] = set()
     for spec in whole.specs.values():  # inputs come first
         in_projects = projects is None or not projects.isdisjoint(spec.definition.projects)
-        may_derive = role is not Role.INGEST and (spec.definition.shared or _inputs(whole, spec) <= seen)
-        if in_projects and (spec.plan is None or may_derive):
+        sees_derived = role is not Role.INGEST and (spec.definition.shared or _inputs(whole, spec) <= seen)
+        if in_projects and (spec.plan is None or sees_derived):
             seen.add(spec.id)
-    return whole.subset(seen, [each for each in whole.pipelines.values() if _involved(whole, each) <= seen])
+    pipelines = [pipeline for pipeline in whole.pipelines.values() if _involved(whole, pipeline) <= seen]
+    return whole.subset(seen, pipelines)
 
 
 def _inputs(catalog: Catalog, spec: Spec) -> set[int]:
-    """A dataset in cQube's spelling may name one source and be computed from another."""
+    """The ids of a dataset's inputs. One in cQube's format may name one source and be computed from another."""
+    input_ids: set[int] = set()
+    if spec.plan:
+        input_ids |= spec.plan.input_ids
     source = catalog.named(spec.definition.source or "")
-    return (spec.plan.input_ids if spec.plan else set()) | ({source.id} if source else set())
+    if source:
+        input_ids.add(source.id)
+    return input_ids
 
 
 def _involved(catalog: Catalog, pipeline: Pipeline) -> set[int]:
-    named = (catalog.named(name) for step in pipeline.steps for key, name in step.items() if key != "transformer_name")
-    return {spec.id for spec in (*catalog.inputs_of(pipeline.spec_ids), *filter(None, named))}
+    """The ids of the specs that a pipeline loads, derives or names in a step."""
+    names = [name for step in pipeline.steps for key, name in step.items() if key != "transformer_name"]
+    specs = [*catalog.inputs_of(pipeline.spec_ids), *(catalog.named(name) for name in names)]
+    return {spec.id for spec in specs if spec is not None}

@@ -74,7 +74,7 @@ class TooLarge(CubemillError):
 
 
 class Busy(CubemillError):
-    """There is no room for more work just now."""
+    """The service has too much work to accept more now."""
 
     code = Code.BUSY
 

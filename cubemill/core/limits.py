@@ -8,17 +8,21 @@ from cubemill.core.errors import Busy
 
 
 class ConcurrencyLimit:
+    """Lets `at_once` tasks run and `waiting` more wait, and refuses the rest. `work` names them in the refusal."""
+
     def __init__(self, work: str, *, at_once: int, waiting: int) -> None:
-        self._work, self._room = work, at_once + waiting
+        self._work = work
+        self._free_places = at_once + waiting
         self._running = asyncio.Semaphore(at_once)
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
-        if not self._room:
+        """Waits until the block may run, or raises `Busy`."""
+        if not self._free_places:
             raise Busy(f"Too many {self._work} are under way; try again shortly")
-        self._room -= 1
+        self._free_places -= 1
         try:
             async with self._running:
                 yield
         finally:
-            self._room += 1
+            self._free_places += 1

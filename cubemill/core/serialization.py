@@ -2,17 +2,21 @@
 
 import math
 import re
+from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any, ClassVar
+from itertools import chain
+from typing import Any, ClassVar, TypeAlias
 
 import msgspec
 import yaml
 
 from cubemill.core.errors import Invalid
 
+_Container: TypeAlias = dict[str, object] | list[object]
+
 _DECODER = msgspec.json.Decoder(float_hook=Decimal)
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
-_LARGEST_YAML_EXPANSION = 1_000_000
+_MAX_YAML_NODES = 1_000_000
 
 encode_json = _ENCODER.encode
 
@@ -23,15 +27,20 @@ def encode_json_text(value: object) -> str:
 
 def as_text(value: object) -> str:
     """Text as it is, and any other value as JSON."""
-    return value if isinstance(value, str) else encode_json_text(value)
+    if isinstance(value, str):
+        return value
+    return encode_json_text(value)
 
 
 def as_cell(value: object) -> str | None:
-    """The same, but null stays null."""
-    return None if value is None else as_text(value)
+    """A JSON value as a table's cell: null stays null, text stays as it is, and any other value becomes JSON."""
+    if value is None:
+        return None
+    return as_text(value)
 
 
 def decode_json(text: bytes | str) -> Any:
+    """Reads JSON, with each fraction as a `Decimal`."""
     try:
         return _DECODER.decode(text)
     except RecursionError:
@@ -47,23 +56,30 @@ def is_nested_past(value: object, limit: int, text: bytes | None = None) -> bool
 
     Given the JSON that it was read from, the search ends once too few brackets are left to pass the limit.
     """
-    unseen = math.inf if text is None else text.count(b"[") + text.count(b"{")
-    level = [value] if isinstance(value, dict | list) else []
+    unseen_brackets = math.inf
+    if text is not None:
+        unseen_brackets = text.count(b"[") + text.count(b"{")
+    level = _containers([value])
     for depth in range(1, limit + 1):
-        unseen -= len(level)
-        if not level or depth + unseen <= limit:
+        unseen_brackets -= len(level)
+        if not level or depth + unseen_brackets <= limit:
             return False
-        level = [
-            inner
-            for outer in level
-            for inner in (outer.values() if isinstance(outer, dict) else outer)
-            if isinstance(inner, dict | list)
-        ]
+        level = _containers(chain.from_iterable(map(_children, level)))
     return bool(level)
 
 
+def _containers(values: Iterable[object]) -> list[_Container]:
+    return [value for value in values if isinstance(value, dict | list)]
+
+
+def _children(container: _Container) -> Iterable[object]:
+    if isinstance(container, dict):
+        return container.values()
+    return container
+
+
 class _YamlLoader(yaml.SafeLoader):
-    """Only JSON's own spellings are not text, so `no`, `007` and `2024-03-07` stay as written."""
+    """Reads a scalar as text unless it is written as a JSON value, so `no`, `007` and `2024-03-07` stay as written."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
 
@@ -80,22 +96,31 @@ _YamlLoader.add_constructor("tag:yaml.org,2002:float", lambda _, node: Decimal(n
 
 
 def decode_yaml(text: bytes | str) -> Any:
+    """Reads YAML into the values that `decode_json` would give."""
     try:
         _check_expansion(yaml.compose(text, _YamlLoader))
         return decode_json(encode_json(yaml.load(text, _YamlLoader)))
     except (LookupError, AttributeError):  # how PyYAML fails on `!!bool maybe`
         raise Invalid("Not valid YAML: a value does not suit its !! tag") from None
-    except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a secret
-        place = f" at line {mark.line + 1}, column {mark.column + 1}" if (mark := error.problem_mark) else ""
-        raise Invalid(f"Not valid YAML{place}: {', '.join(filter(None, [error.context, error.problem]))}") from None
+    except yaml.MarkedYAMLError as error:
+        raise Invalid(_describe(error)) from None
     except (yaml.YAMLError, ValueError, TypeError, ArithmeticError, RecursionError) as error:
         raise Invalid(f"Not valid YAML: {' '.join(str(error).split())}") from None
 
 
+def _describe(error: yaml.MarkedYAMLError) -> str:
+    """Says where and what the error is. PyYAML's own text quotes the line, which may hold a secret."""
+    problem = ", ".join(part for part in (error.context, error.problem) if part)
+    mark = error.problem_mark
+    if mark is None:
+        return f"Not valid YAML: {problem}"
+    return f"Not valid YAML at line {mark.line + 1}, column {mark.column + 1}: {problem}"
+
+
 def _check_expansion(root: yaml.Node | None) -> None:
-    """Aliases can make a short document endless."""
+    """Refuses a document that is too large once its aliases are expanded, as a short one can be."""
     waiting = [root]
-    for _ in range(_LARGEST_YAML_EXPANSION):
+    for _ in range(_MAX_YAML_NODES):
         if not waiting:
             return
         match waiting.pop():
@@ -103,6 +128,6 @@ def _check_expansion(root: yaml.Node | None) -> None:
                 waiting += [node for pair in pairs for node in pair]
             case yaml.SequenceNode(value=items):
                 waiting += items
-        if len(waiting) > _LARGEST_YAML_EXPANSION:
+        if len(waiting) > _MAX_YAML_NODES:
             break
     raise Invalid("The YAML's aliases make it too large")

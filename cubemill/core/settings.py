@@ -68,16 +68,20 @@ class Settings(BaseSettings):
     @field_validator("source_allowed_hosts", "source_allowed_paths", mode="before")
     @classmethod
     def _split_at_commas(cls, value: object) -> object:
-        return [each.strip() for each in value.split(",") if each.strip()] if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        return [item.strip() for item in value.split(",") if item.strip()]
 
     @field_validator("bucket_options", mode="before")
     @classmethod
     def _from_json(cls, value: object) -> object:
-        return json.loads(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return json.loads(value)
+        return value
 
     @property
     def private_dir(self) -> Path:
-        """Holds what only the service's owner may read: the token and the embedded database."""
+        """The folder for what only the service's owner may read: the token and the embedded database."""
         return self.data_dir / ".cubemill"
 
     def limit_message(self, name: str, what: str) -> str:

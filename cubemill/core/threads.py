@@ -1,4 +1,4 @@
-"""Letting parts of a job run on other cores."""
+"""Running parts of a job in other threads."""
 
 import asyncio
 import os
@@ -10,35 +10,37 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_MOST_THREADS = 4
-_QUICKER_THAN_A_THREAD = 8 << 10  # bytes of JSON
+_MAX_THREADS = 4
+_MIN_BYTES_FOR_A_THREAD = 8 << 10  # less JSON than this is handled faster than it can be handed to a thread
 
 
 async def in_thread_if_large(size: int, work: Callable[[], T]) -> T:
-    """Works on `size` bytes in a thread, unless handing them over would hold up the loop for longer."""
-    return work() if size < _QUICKER_THAN_A_THREAD else await asyncio.to_thread(work)
+    """Calls `work`, which handles `size` bytes, in a thread if it would otherwise hold up the event loop."""
+    if size < _MIN_BYTES_FOR_A_THREAD:
+        return work()
+    return await asyncio.to_thread(work)
 
 
 @contextmanager
 def prefetch(items: Iterable[T]) -> Iterator[Iterator[T]]:
-    """The same items, each made in a thread while the one before it is being used. None may be None.
+    """Iterates over `items`, producing each in a thread while the one before it is in use. No item may be None.
 
-    Once the block is left, nothing is being made any more.
+    Leaving the block waits for the thread to stop.
     """
     source = iter(items)
 
-    def made() -> Iterator[T]:
-        item = next(source, None)  # here, as Polars would compile its patterns anew in a new thread
+    def prefetched() -> Iterator[T]:
+        item = next(source, None)  # not in the thread, where Polars would compile its patterns again
         while item is not None:
-            coming = thread.submit(next, source, None)
+            upcoming = thread.submit(next, source, None)
             yield item
-            item = coming.result()
+            item = upcoming.result()
 
     with ThreadPoolExecutor(1) as thread:
-        yield made()
+        yield prefetched()
 
 
 def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Like `map`, for work that is mostly done outside Python."""
-    with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as threads:
+    """Like `map`, but in several threads. It is faster only for work that releases the GIL."""
+    with ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1)) as threads:
         return iter(list(threads.map(work, items)))

@@ -1,1 +1,1 @@
-"""Where things are kept: settings, Postgres, the data folders, the file tracker and the clock."""
+"""Where things are kept: Postgres, the data folders, the file tracker and the queues of background jobs."""

@@ -1,4 +1,4 @@
-"""The store as one value, to hand to whatever works on it."""
+"""The settings, the database and the data folders as one value, for the code that needs them all."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ class Store:
 
 
 def folders_of(settings: Settings) -> Folders:
-    """Blocks."""
+    """The data folders, on disk or in a bucket as the settings say. This blocks."""
     if not (settings.files_url or settings.archive_url):
         return Folders(settings.data_dir)
     if settings.files_url and settings.archive_url:

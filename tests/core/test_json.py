@@ -18,6 +18,6 @@ def depth(value):
 
 
 @given(VALUES, st.integers(1, 4))
-def test_depth_is_judged_alike_with_and_without_the_text(value, limit):
+def test_depth_is_the_same_with_and_without_the_text(value, limit):
     for text in (None, encode_json(value)):
         assert is_nested_past(value, limit, text) == (depth(value) > limit)

@@ -8,7 +8,7 @@ from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_yaml
 
 
-def test_only_jsons_own_spellings_are_not_text():
+def test_only_json_literals_are_not_text():
     text = "[no, on, 007, 2024-03-07, 1:30, 1_000, 12, 0.10, true, null]"
     assert decode_yaml(text) == ["no", "on", "007", "2024-03-07", "1:30", "1_000", 12, Decimal("0.10"), True, None]
 

@@ -18,7 +18,7 @@ from cubemill.core.errors import Unavailable
 from cubemill.store.files.local import sync_directory
 
 _NOBODY = 65534
-_LONGEST_SOCKET_DIR = 85
+_MAX_SOCKET_DIR_BYTES = 85
 _START_SECONDS = 300  # recovery after a crash replays up to max_wal_size
 
 _INITDB = "-U cubemill -A trust -E UTF8 --locale=C --locale-provider=builtin --builtin-locale=C.UTF-8"
@@ -37,7 +37,7 @@ _AS_NOBODY = (
 )
 
 # Runs its arguments until its standard input closes, which happens even if we are killed outright.
-_WHILE_WE_LIVE = 'exec 9<&0; (read -r _ <&9; kill -INT $$) & exec "$@" 9<&-'
+_RUN_UNTIL_STDIN_CLOSES = 'exec 9<&0; (read -r _ <&9; kill -INT $$) & exec "$@" 9<&-'
 
 
 def program(name: str) -> Path:
@@ -57,7 +57,7 @@ async def embedded_postgres(private_dir: Path) -> AsyncIterator[str]:
     """Keeps a server running and gives its URL. Of several services on one folder, one runs it at a time."""
     server = _Server(private_dir)
 
-    async def keep_running() -> None:
+    async def restart_when_down() -> None:
         while True:
             await asyncio.sleep(0.5)
             with suppress(OSError, Unavailable):
@@ -65,11 +65,11 @@ async def embedded_postgres(private_dir: Path) -> AsyncIterator[str]:
 
     try:
         await _until_ready(server, embedded_url(private_dir))
-        keeper = asyncio.create_task(keep_running())
+        supervisor = asyncio.create_task(restart_when_down())
         try:
             yield embedded_url(private_dir)
         finally:
-            keeper.cancel()
+            supervisor.cancel()
     finally:
         await asyncio.to_thread(server.stop)
 
@@ -78,14 +78,17 @@ async def _until_ready(server: "_Server", url: str) -> None:
     for _ in range(_START_SECONDS * 20):
         await asyncio.to_thread(server.start_if_down)
         with suppress(OSError, asyncpg.PostgresError):
-            await (await asyncpg.connect(url)).close()
+            connection = await asyncpg.connect(url)
+            await connection.close()
             return
         await asyncio.sleep(0.05)
     raise Unavailable(f"The embedded Postgres did not start; see {server.log}")
 
 
 class _Server:
-    _FAILURES_ALLOWED = 40  # a killed server's workers hold its memory for a moment
+    """The Postgres process. Its methods block."""
+
+    _MAX_FAILURES = 40  # a killed server's workers hold its memory for a moment
 
     def __init__(self, private_dir: Path) -> None:
         self.log = private_dir / "postgres.log"
@@ -100,31 +103,32 @@ class _Server:
                 return
             self.stop()
             self._failures += 1
-            if self._failures % self._FAILURES_ALLOWED == 0:
+            if self._failures % self._MAX_FAILURES == 0:
                 raise Unavailable(f"The embedded Postgres keeps stopping; see {self.log}")
         with (self._private_dir / "postgres.lock").open("w") as lock, suppress(BlockingIOError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             self._start(lock.fileno())
 
     def stop(self) -> None:
-        process, self._process = self._process, None
+        process = self._process
+        self._process = None
         if process is not None:
-            process.communicate()
+            process.communicate()  # closes its standard input, and waits
 
     def _start(self, lock: int) -> None:
-        """The server inherits the lock, so the lock is free exactly when no server is left."""
-        prefix, owner = _unprivileged(self._private_dir)
+        """Starts Postgres. It inherits the file lock, so the lock is free exactly when no server is left."""
+        prefix, owner = _unprivileged_user(self._private_dir)
         if not self._data.exists():
             self._create(prefix, owner)
         sockets = _socket_dir(self._private_dir)
         _make_socket_dir(sockets, owner)
-        _give(self._data, owner)
+        _chown_tree(self._data, owner)
         for stale in (self._data / "postmaster.pid", sockets / ".s.PGSQL.5432.lock"):
             stale.unlink(missing_ok=True)
         server = [str(program("postgres")), "-D", str(self._data), "-k", f'"{sockets}"', *_SERVER.split()]
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
-                ["sh", "-c", _WHILE_WE_LIVE, "sh", *prefix, *server],
+                ["sh", "-c", _RUN_UNTIL_STDIN_CLOSES, "sh", *prefix, *server],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -134,19 +138,19 @@ class _Server:
             )
 
     def _create(self, prefix: list[str], owner: int) -> None:
-        draft = self._data.with_suffix(".new")
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(mode=0o700)
-        _give(draft, owner)
-        command = [*prefix, str(program("initdb")), "-D", str(draft), *_INITDB.split()]
-        made = subprocess.run(command, capture_output=True, text=True, cwd="/")
-        if made.returncode:
-            raise Unavailable(f"The embedded Postgres could not be set up: {made.stderr.strip()}")
-        draft.rename(self._data)
+        unfinished = self._data.with_suffix(".new")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        unfinished.mkdir(mode=0o700)
+        _chown_tree(unfinished, owner)
+        command = [*prefix, str(program("initdb")), "-D", str(unfinished), *_INITDB.split()]
+        initdb = subprocess.run(command, capture_output=True, text=True, cwd="/")
+        if initdb.returncode:
+            raise Unavailable(f"The embedded Postgres could not be set up: {initdb.stderr.strip()}")
+        unfinished.rename(self._data)
         sync_directory(self._private_dir)
 
 
-def _unprivileged(private_dir: Path) -> tuple[list[str], int]:
+def _unprivileged_user(private_dir: Path) -> tuple[list[str], int]:
     """The command prefix to run Postgres with, and the user who must then own its files."""
     if os.geteuid() != 0:
         return [], os.geteuid()
@@ -159,25 +163,28 @@ def _unprivileged(private_dir: Path) -> tuple[list[str], int]:
     )
 
 
-def _give(tree: Path, owner: int) -> None:
+def _chown_tree(tree: Path, owner: int) -> None:
     if tree.stat().st_uid != owner:
         for path in [*tree.rglob("*"), tree]:
             os.chown(path, owner, owner or os.getegid(), follow_symlinks=False)
 
 
 def _socket_dir(private_dir: Path) -> Path:
-    """A socket's path is limited to about 100 bytes, and a comma in it would read as a list of hosts."""
-    beside = private_dir / "run"
-    if len(bytes(beside)) <= _LONGEST_SOCKET_DIR and not set(str(beside)) & set(',"'):
-        return beside
+    """The folder for the server's socket: in the private folder if its path allows, or else in /tmp.
+
+    A socket's path is limited to about 100 bytes, and a comma in it would read as a list of hosts.
+    """
+    preferred = private_dir / "run"
+    if len(bytes(preferred)) <= _MAX_SOCKET_DIR_BYTES and not set(str(preferred)) & set(',"'):
+        return preferred
     return Path("/tmp") / f"cubemill-{hashlib.sha256(bytes(private_dir)).hexdigest()[:16]}" / "run"
 
 
 def _make_socket_dir(sockets: Path, owner: int) -> None:
-    """Whoever can reach the socket is trusted, so the folder around it must be ours alone."""
+    """Creates the socket's folder. Whoever can reach the socket is trusted, so its parent must be ours alone."""
     sockets.parent.mkdir(mode=0o700, exist_ok=True)
-    around = sockets.parent.lstat()
-    if around.st_uid != os.geteuid() or around.st_mode & 0o077:
+    parent = sockets.parent.lstat()
+    if parent.st_uid != os.geteuid() or parent.st_mode & 0o077:
         raise Unavailable(f"{sockets.parent} must belong to this user and have mode 0700")
     sockets.mkdir(mode=0o700, exist_ok=True)
-    _give(sockets, owner)
+    _chown_tree(sockets, owner)

@@ -8,15 +8,15 @@ from cubemill.store.db.pool import Connection
 
 
 class Lock(IntEnum):
-    """Taken in this order, so that two holders never wait for each other."""
+    """The kinds of lock. They are taken in this order, so that two holders never wait for each other."""
 
     SHIPMENT = 1  # moving one folder's files to a bucket
     PULL = 2  # pulling one source
     INBOX = 3  # taking files from the drop folder
-    VALIDATION = 4  # one file's check
+    VALIDATION = 4  # validating one file
     RUN = 5  # one run
     FOLDER_SYNC = 6  # one file's move between folders
-    LOAD_ORDER = 7  # working through one spec's waiting files
+    LOAD_ORDER = 7  # loading one spec's waiting files
     SOURCES = 8  # changing any source or credentials
     SPECS = 9  # changing any spec, pipeline or schedule
     SCHEMA = 10  # shared by changes to rows; exclusive to alter a table or what is derived from it
@@ -24,6 +24,7 @@ class Lock(IntEnum):
     INTAKE = 12  # accepting data for one spec, which fixes its order
 
     def key(self, subject: int) -> int:
+        """The advisory lock's number for one subject, such as a spec's id."""
         return self << 56 | subject
 
 
@@ -34,6 +35,7 @@ async def take(connection: Connection, lock: Lock, subjects: Iterable[int] = (0,
 
 
 async def share(connection: Connection, lock: Lock) -> None:
+    """Waits for the lock in shared mode, and holds it until the transaction ends."""
     await connection.execute("SELECT pg_advisory_xact_lock_shared($1)", lock.key(0))
 
 

@@ -1,9 +1,9 @@
-"""The data folders in a bucket: all of them, or only the files that have been shipped there.
+"""The data folders in a bucket: all of them, or only the files that have been offloaded there.
 
 A paused process may make any of these calls long after it has lost its locks. Three rules keep it from doing harm:
 
-- A growing file is a row of pieces, each named for its offset and written only if that name is free.
-- Once a file is whole its pieces count for nothing, and all its whole copies are alike.
+- A growing file is a sequence of pieces, each named for its offset and written only if that name is free.
+- Once a file is stored whole, as one object, its pieces are ignored, and all its whole copies are identical.
 - A file moves only forwards, so the copy that is furthest on is one that no move will delete.
 """
 
@@ -13,19 +13,19 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from cubemill.store.files.local import Folder, Folders, TempFile, no_such_end, no_such_file
+from cubemill.store.files.local import Folder, Folders, TempFile, no_such_file, wrong_length
 from cubemill.store.tracker.model import folder_route
 
 if TYPE_CHECKING:
     from cubemill.store.files.bucket_client import Bucket
 
 _PIECES = f"{Folder.RECEIVED}/.pieces"
-_LARGEST_COPY = 1 << 30  # S3 copies 5 GiB at most, and says nothing while it does
+_MAX_COPY_BYTES = 1 << 30  # S3 copies 5 GiB at most, and says nothing while it does
 _PIECES_AT_ONCE = 16
 
 
 class BucketFolders(Folders):
-    """Only drafts, and copies of the files being read, are on the local disk."""
+    """Folders in a bucket. Only temporary files, and copies of the files being read, are on the local disk."""
 
     _ON_DISK = (Folder.RECEIVED,)
 
@@ -38,32 +38,33 @@ class BucketFolders(Folders):
         self.bucket.put(f"{folder}/{name}", temp_file.path)
 
     def append(self, folder: Folder, name: str, committed: int, content: bytes) -> None:
-        has_start = not committed or self.bucket.size(_piece(name, 0)) is not None
-        if not has_start or not self.bucket.create(_piece(name, committed), content):
-            raise no_such_end(name)
+        has_start = not committed or self.bucket.size(_piece_key(name, 0)) is not None
+        if not has_start or not self.bucket.create(_piece_key(name, committed), content):
+            raise wrong_length(name)
 
     @contextmanager
     def open(self, name: str) -> Iterator[BinaryIO]:
-        with self._scratch() as copy:
+        with self._local_copy() as copy:
             if not self._download_whole(name, copy):
                 joined = self._join(name, self._pieces(name), copy)
                 if not self._download_whole(name, copy) and not joined:  # pieces go only once it is whole
                     raise no_such_file(name)
             yield copy.file
 
-    def move(self, name: str, home: Folder, committed: int | None = None) -> None:
-        """The file must have stopped growing. One that is further on than `home` stays there."""
+    def move(self, name: str, destination: Folder, committed: int | None = None) -> None:
+        """Moves a file that has stopped growing, joining its pieces. One that is past `destination` stays there."""
         pieces = self._pieces(name)
-        with self._scratch() as copy:
-            joined, needed = self._join(name, pieces, copy), committed or 1
-            # The whole is looked for last: if there is none yet, no piece has been deleted and written again.
+        with self._local_copy() as copy:
+            joined = self._join(name, pieces, copy)
+            needed = committed or 1
+            # The whole file is looked for last: if there is none yet, no piece has been deleted and written again.
             if pieces and self._whole_size(name) < needed:
                 if joined < needed:
                     return  # some have been removed by hand, and the load will say so
                 copy.file.truncate(committed or joined)
-                self.commit(copy, home, name)
+                self.commit(copy, destination, name)
             else:
-                self._move_whole(name, home, copy)
+                self._move_whole(name, destination, copy)
         if pieces:
             self.bucket.delete(list(pieces))
 
@@ -72,19 +73,19 @@ class BucketFolders(Folders):
             self.bucket.delete(key)
 
     def discard(self, name: str) -> None:
-        for key in (_piece(name, 0), f"{folder_route(name)[0]}/{name}"):
+        for key in (_piece_key(name, 0), f"{folder_route(name)[0]}/{name}"):
             self.bucket.delete(key)
 
     def names_in(self, *folders: Folder) -> list[str]:
         keys = (key for folder in folders for key in self.bucket.sizes_below(folder))
-        return list({key.split("/")[2 if key.startswith(f"{_PIECES}/") else -1] for key in keys})
+        return list({_name_in(key) for key in keys})
 
     def check_writable(self) -> None:
         super().check_writable()
         self.bucket.probe()
 
     @contextmanager
-    def _scratch(self) -> Iterator[TempFile]:
+    def _local_copy(self) -> Iterator[TempFile]:
         temp_file = self.temp_file()
         try:
             yield temp_file
@@ -92,53 +93,71 @@ class BucketFolders(Folders):
             temp_file.discard()
 
     def _pieces(self, name: str) -> dict[str, int]:
+        """The size of each of a file's pieces, by its key."""
         return self.bucket.sizes_below(f"{_PIECES}/{name}")
 
     def _join(self, name: str, pieces: dict[str, int], copy: TempFile) -> int:
-        """Gives the length up to the first gap."""
-        offsets, end = [], 0
-        while size := pieces.get(_piece(name, end)):
+        """Downloads the pieces up to the first gap into `copy`. Returns their length, or 0 if one has gone."""
+        offsets = []
+        end = 0
+        while pieces.get(_piece_key(name, end)):
             offsets.append(end)
-            end += size
+            end += pieces[_piece_key(name, end)]
+
+        def download(offset: int) -> int | None:
+            return self.bucket.download(_piece_key(name, offset), copy.file, offset)
+
         with ThreadPoolExecutor(_PIECES_AT_ONCE) as threads:
-            ends = list(threads.map(lambda at: self.bucket.download(_piece(name, at), copy.file, at), offsets))
-        return 0 if None in ends else end
+            ends = list(threads.map(download, offsets))
+        if None in ends:
+            return 0
+        return end
 
     def _whole_size(self, name: str) -> int:
-        """0 if it is not whole. A restored backup may hold a whole that its pieces have since outgrown."""
-        return next((size for folder in folder_route(name) if (size := self.bucket.size(f"{folder}/{name}"))), 0)
+        """The size of the whole file, or 0 if there is none. In a restored backup, its pieces may be longer."""
+        for folder in folder_route(name):
+            size = self.bucket.size(f"{folder}/{name}")
+            if size:
+                return size
+        return 0
 
     def _download_whole(self, name: str, copy: TempFile) -> bool:
         for folder in folder_route(name):
-            if (size := self.bucket.download(f"{folder}/{name}", copy.file)) is not None:
+            size = self.bucket.download(f"{folder}/{name}", copy.file)
+            if size is not None:
                 copy.file.truncate(size)
                 return True
         return False
 
-    def _move_whole(self, name: str, home: Folder, copy: TempFile) -> None:
+    def _move_whole(self, name: str, destination: Folder, copy: TempFile) -> None:
         route = folder_route(name)
-        for folder in route[: route.index(home)]:
+        for folder in route[: route.index(destination)]:
             key = f"{folder}/{name}"
-            if (size := self.bucket.size(key)) is None:
+            size = self.bucket.size(key)
+            if size is None:
                 continue
-            if size <= _LARGEST_COPY:
-                is_copied = self.bucket.copy(key, f"{home}/{name}")
-            elif is_copied := self._download_whole(name, copy):
-                self.commit(copy, home, name)
+            if size <= _MAX_COPY_BYTES:
+                is_copied = self.bucket.copy(key, f"{destination}/{name}")
+            else:
+                is_copied = self._download_whole(name, copy)
+                if is_copied:
+                    self.commit(copy, destination, name)
             if is_copied:
                 self.bucket.delete(key)
 
 
 class OffloadFolders(Folders):
-    """Local folders, whose finished files may have been shipped to a bucket. The bucket is asked only for those."""
+    """Local folders, whose finished files may have been offloaded to a bucket. The bucket is asked only for those."""
 
     def __init__(self, root: Path, bucket: "Bucket") -> None:
         super().__init__(root)
         self.bucket = bucket
-        self._shipped = BucketFolders(root, bucket)
+        self._offloaded = BucketFolders(root, bucket)
 
-    def ship(self, folder: Folder, name: str) -> None:
-        if (path := self._root / folder / name).exists():
+    def offload(self, folder: Folder, name: str) -> None:
+        """Moves a local file to the same folder in the bucket."""
+        path = self._root / folder / name
+        if path.exists():
             self.bucket.put(f"{folder}/{name}", path)
             path.unlink(missing_ok=True)
 
@@ -148,19 +167,26 @@ class OffloadFolders(Folders):
             try:
                 content = closing.enter_context(super().open(name))
             except FileNotFoundError:
-                content = closing.enter_context(self._shipped.open(name))
+                content = closing.enter_context(self._offloaded.open(name))
             yield content
 
-    def move(self, name: str, home: Folder, committed: int | None = None) -> None:
+    def move(self, name: str, destination: Folder, committed: int | None = None) -> None:
         if self._find(name):
-            super().move(name, home, committed)
+            super().move(name, destination, committed)
         else:
-            self._shipped.move(name, home, committed)
+            self._offloaded.move(name, destination, committed)
 
     def remove(self, name: str) -> None:
         super().remove(name)
-        self._shipped.remove(name)
+        self._offloaded.remove(name)
 
 
-def _piece(name: str, offset: int) -> str:
+def _piece_key(name: str, offset: int) -> str:
     return f"{_PIECES}/{name}/{offset:012}"
+
+
+def _name_in(key: str) -> str:
+    """The name of the file that a key belongs to, whether the key is a piece's or a whole file's."""
+    if key.startswith(f"{_PIECES}/"):
+        return key.split("/")[2]
+    return key.split("/")[-1]

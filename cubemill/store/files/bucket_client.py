@@ -15,8 +15,8 @@ from obstore.store import from_url
 from cubemill.core.errors import Invalid, Unavailable
 
 _SCHEMES = ("s3", "az", "gs")
-# What fails is tried again by its caller, which meanwhile lets go of its locks.
-_PATIENCE: dict[str, Any] = {
+# Retries here are few, as the caller retries too, and releases its locks while it waits.
+_TIMEOUTS: dict[str, Any] = {
     "retry_config": {"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
     "client_options": {"read_timeout": timedelta(minutes=2), "timeout": timedelta(hours=1)},
 }
@@ -28,13 +28,15 @@ class Bucket:
         if url.partition("://")[0] not in _SCHEMES:
             raise Invalid(f"{setting} must begin with s3://, az:// or gs://")
         config = dict(options)
-        client = _PATIENCE["client_options"] | {key: config.pop(key) for key in {"allow_http"} & config.keys()}
-        is_in_clear = any("endpoint" in key and str(config[key]).startswith("http://") for key in config)
-        self._needs_http = is_in_clear and not client.get("allow_http")
+        client = _TIMEOUTS["client_options"].copy()
+        if "allow_http" in config:
+            client["allow_http"] = config.pop("allow_http")
+        is_plain_http = any("endpoint" in key and str(config[key]).startswith("http://") for key in config)
+        self._needs_http = is_plain_http and not client.get("allow_http")
         try:
-            self._store = from_url(url, **config, **_PATIENCE | {"client_options": client})
+            self._store = from_url(url, **config, **_TIMEOUTS | {"client_options": client})
         except (BaseError, ValueError) as error:
-            raise Invalid(f"{setting} and CUBEMILL_BUCKET_OPTIONS name no bucket: {_gist(error)}") from None
+            raise Invalid(f"{setting} and CUBEMILL_BUCKET_OPTIONS name no bucket: {_summary(error)}") from None
 
     def probe(self) -> None:
         """Refuses a store that cannot be written to, or on which `create` would replace an object."""
@@ -46,67 +48,68 @@ class Bucket:
             raise Unavailable(f"The store in {self._setting} ignores If-None-Match, which Cubemill needs")
 
     def probe_for_operator(self) -> None:
-        """Adds the store's own words, which name its address."""
+        """Like `probe`, but the error includes the store's own message, which may name its address."""
         try:
             self.probe()
         except Unavailable as error:
-            gist = _gist(error.__cause__ or "")
-            if self._needs_http and "builder error" in gist:
-                gist = 'For an http:// endpoint, add "allow_http": true to CUBEMILL_BUCKET_OPTIONS'
-            raise Unavailable(f"{error}. {gist}".strip()) from None
+            detail = _summary(error.__cause__ or "")
+            if self._needs_http and "builder error" in detail:
+                detail = 'For an http:// endpoint, add "allow_http": true to CUBEMILL_BUCKET_OPTIONS'
+            raise Unavailable(f"{error}. {detail}".strip()) from None
 
     def put(self, key: str, content: Path | bytes) -> None:
-        with self._reaching():
+        with self._translating_errors():
             self._store.put(key, content)
 
     def create(self, key: str, content: bytes) -> bool:
-        """False if the key is taken."""
-        with self._reaching(), suppress(AlreadyExistsError):
+        """Writes an object only if its key is free, and says whether it was."""
+        with self._translating_errors(), suppress(AlreadyExistsError):
             self._store.put(key, content, mode="create")
             return True
         return False
 
     def size(self, key: str) -> int | None:
-        with self._reaching(), suppress(FileNotFoundError):
+        with self._translating_errors(), suppress(FileNotFoundError):
             return self._store.head(key)["size"]
         return None
 
     def sizes_below(self, prefix: str) -> dict[str, int]:
-        """By key."""
-        with self._reaching():
-            return {each["path"]: each["size"] for each in self._store.list(prefix).collect()}
+        """The size of each object under a prefix, by its key."""
+        with self._translating_errors():
+            return {entry["path"]: entry["size"] for entry in self._store.list(prefix).collect()}
 
-    def download(self, key: str, into: BinaryIO, at: int = 0) -> int | None:
-        """Gives the offset at which it ended, or None if there is no such key. Threads may share `into`."""
-        with self._reaching(), suppress(FileNotFoundError):
+    def download(self, key: str, into: BinaryIO, offset: int = 0) -> int | None:
+        """Writes an object at `offset`. Returns where it ended, or None if there is none. Threads may share `into`."""
+        with self._translating_errors(), suppress(FileNotFoundError):
             for chunk in self._store.get(key):
                 rest = memoryview(chunk)
                 while rest:
-                    written = os.pwrite(into.fileno(), rest, at)
-                    at, rest = at + written, rest[written:]
-            return at
+                    written = os.pwrite(into.fileno(), rest, offset)
+                    offset += written
+                    rest = rest[written:]
+            return offset
         return None
 
     def copy(self, key: str, to: str) -> bool:
-        """False if there is no such key."""
-        with self._reaching(), suppress(FileNotFoundError):
+        """Copies an object, and says whether it existed."""
+        with self._translating_errors(), suppress(FileNotFoundError):
             self._store.copy(key, to)
             return True
         return False
 
     def delete(self, keys: str | Sequence[str]) -> None:
-        with self._reaching(), suppress(FileNotFoundError):
+        with self._translating_errors(), suppress(FileNotFoundError):
             self._store.delete(keys)
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
-        """Even a refusal passes: it is for the operator to mend, and no fault of the file in hand."""
+    def _translating_errors(self) -> Iterator[None]:
+        """Makes every error transient. Even a denial is for the operator to fix, and must not fail the user's file."""
         try:
             yield
         except (BaseError, FileNotFoundError) as error:
             raise Unavailable(f"The bucket in {self._setting} cannot be used ({type(error).__name__})") from error
 
 
-def _gist(error: object) -> str:
-    """The first line, without the query of any URL, where a signature may be."""
+def _summary(error: object) -> str:
+    """An error's first line, without the query of any URL, where a signature may be."""
     return re.sub(r"\?\S+", "", str(error).partition("\n")[0])

@@ -1,4 +1,4 @@
-"""The landed CSV: a header of column names, then rows in which null, empty text and spaces all differ."""
+"""The CSV of accepted rows: a header of column names, then rows in which null, empty text and spaces all differ."""
 
 import io
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,7 @@ import polars as pl
 
 
 def header(names: list[str]) -> bytes:
-    """Column names never need quoting."""
+    """The first line of the file. Column names never need quoting."""
     return ",".join(names).encode() + b"\n"
 
 
@@ -17,7 +17,7 @@ def names_in(first_line: bytes) -> list[str]:
 
 
 def encode(rows: pl.DataFrame) -> bytes:
-    """Null is a bare empty cell and empty text is `""`, which is how `COPY` tells them apart."""
+    """Rows as CSV. Null is a bare empty cell and empty text is `""`, which is how `COPY` tells them apart."""
     content = io.BytesIO()
     # Alone on a line and unquoted, `\.` ends the data for Postgres 17 and earlier.
     rows.write_csv(content, include_header=False, quote_style="non_numeric" if rows.width == 1 else "necessary")
@@ -31,11 +31,19 @@ def batches(
     first_line = file.readline()
     schema = {name: dtypes[name] if dtypes else pl.String() for name in names_in(first_line)}
     while file.tell() < size:
-        lines = [file.read(min(batch_bytes, size - file.tell()))]
-        quotes = lines[0].count(b'"')
-        while (quotes % 2 or not lines[-1].endswith(b"\n")) and (line := file.readline()):
-            lines.append(line)
-            quotes += line.count(b'"')
-        if not lines[0]:
+        block = file.read(min(batch_bytes, size - file.tell()))
+        if not block:
             return
-        yield pl.read_csv(b"".join([first_line, *lines]), schema=schema)
+        yield pl.read_csv(b"".join([first_line, block, *_rest_of_row(file, block)]), schema=schema)
+
+
+def _rest_of_row(file: BinaryIO, block: bytes) -> Iterator[bytes]:
+    """Reads on from the end of `block` to the next line end that is outside quotes."""
+    quotes = block.count(b'"')
+    line = block
+    while quotes % 2 or not line.endswith(b"\n"):
+        line = file.readline()
+        if not line:
+            return
+        quotes += line.count(b'"')
+        yield line

@@ -14,7 +14,7 @@ _ABANDONED_SECONDS = 24 * 3600
 
 
 class Folder(StrEnum):
-    """In the order that files pass through them."""
+    """The data folders, in the order that files pass through them."""
 
     UNTRACKED = "untracked-files"
     RECEIVED = "received-files"
@@ -26,7 +26,7 @@ class Folder(StrEnum):
 
 
 class TempFile:
-    """A file being written. Nothing else sees it until it is published."""
+    """A file being written. Nothing else sees it until it is committed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -38,30 +38,33 @@ class TempFile:
         os.fsync(self.file.fileno())
 
     def discard(self) -> None:
-        """Does no harm to a draft that has been published."""
+        """Removes the file. This does nothing to one that has been committed."""
         self.path.unlink(missing_ok=True)
         with suppress(OSError):  # closing flushes, which fails on a full disk
             self.file.close()
 
 
 class Folders:
-    """Every method blocks, so call it from a thread."""
+    """The data folders on a local disk. Every method blocks, so call it from a thread."""
 
     _ON_DISK: tuple[Folder, ...] = tuple(Folder)
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._drafts = root / Folder.RECEIVED / ".drafts"
+        self._temp_dir = root / Folder.RECEIVED / ".drafts"
         for folder in self._ON_DISK:
             (root / folder).mkdir(parents=True, exist_ok=True)
-        self._drafts.mkdir(exist_ok=True)
+        self._temp_dir.mkdir(exist_ok=True)
         sync_directory(root)
 
     def temp_file(self) -> TempFile:
-        return TempFile(self._drafts / secrets.token_hex(16))
+        return TempFile(self._temp_dir / secrets.token_hex(16))
 
     def commit(self, temp_file: TempFile, folder: Folder, name: str) -> None:
-        """A name must have one writer in all its life, or a paused one could replace what another committed."""
+        """Durably puts a temporary file in a folder.
+
+        Only one writer may ever use a name, or a paused one could replace what another committed.
+        """
         temp_file.make_durable()
         temp_file.path.rename(self._root / folder / name)
         sync_directory(self._root / folder)
@@ -69,16 +72,16 @@ class Folders:
     def append(self, folder: Folder, name: str, committed: int, content: bytes) -> None:
         """Durably adds `content` to a file that ends at `committed`; to any other, raises `FileNotFoundError`.
 
-        No byte is ever written twice, as the writer of a torn tail may be paused, not dead.
+        No byte is ever written twice, as the writer of an uncommitted tail may be paused, not dead.
         """
         path = self._root / folder / name
         with path.open("r+b" if committed else "ab") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise no_such_end(name) from None
+                raise wrong_length(name) from None
             if file.seek(0, os.SEEK_END) != committed:
-                raise no_such_end(name)
+                raise wrong_length(name)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -87,7 +90,7 @@ class Folders:
 
     @contextmanager
     def open(self, name: str) -> Iterator[BinaryIO]:
-        """The file, wherever it is. It stays readable if it is moved meanwhile."""
+        """Opens the file, in whichever folder it is. It stays readable if it is moved meanwhile."""
         for folder in Folder:
             try:
                 file = (self._root / folder / name).open("rb")
@@ -98,18 +101,20 @@ class Folders:
             return
         raise no_such_file(name)
 
-    def move(self, name: str, home: Folder, committed: int | None = None) -> None:
-        """Brings the file to `home` from wherever it is, cutting off any torn tail."""
-        if (path := self._find(name)) is None:
+    def move(self, name: str, destination: Folder, committed: int | None = None) -> None:
+        """Brings the file to `destination` from wherever it is, cutting off any bytes past `committed`."""
+        path = self._find(name)
+        if path is None:
             return
         if committed is not None and path.stat().st_size > committed:
             os.truncate(path, committed)
-        if path.parent.name != home:
-            path.rename(self._root / home / name)
-            sync_directory(self._root / home)
+        if path.parent.name != destination:
+            path.rename(self._root / destination / name)
+            sync_directory(self._root / destination)
 
     def _find(self, name: str) -> Path | None:
-        return next((path for folder in Folder if (path := self._root / folder / name).exists()), None)
+        paths = (self._root / folder / name for folder in Folder)
+        return next((path for path in paths if path.exists()), None)
 
     def remove(self, name: str) -> None:
         """Durably removes the file from every folder that has it."""
@@ -134,10 +139,11 @@ class Folders:
             probe.discard()
 
     def remove_abandoned_temp_files(self) -> None:
-        """An empty one may be so new that its writer has not locked it yet."""
-        for path in self._drafts.iterdir():
+        """Removes the temporary files that no writer has locked. An empty one may be too new to be locked yet."""
+        for path in self._temp_dir.iterdir():
             with suppress(FileNotFoundError, BlockingIOError), path.open("rb") as file:
-                if (status := path.stat()).st_size or status.st_mtime < time.time() - _ABANDONED_SECONDS:
+                status = path.stat()
+                if status.st_size or status.st_mtime < time.time() - _ABANDONED_SECONDS:
                     fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
                     path.unlink()
 
@@ -146,7 +152,7 @@ def no_such_file(name: str) -> FileNotFoundError:
     return FileNotFoundError(f"{name} is no longer in the data folders")
 
 
-def no_such_end(name: str) -> FileNotFoundError:
+def wrong_length(name: str) -> FileNotFoundError:
     return FileNotFoundError(f"{name} does not end at its committed length")
 
 

@@ -20,7 +20,7 @@ _FOLDERS = {"Archive": Folder.ARCHIVED, "Error": Folder.ERROR}
 
 
 async def set_schedule(store: Store, scheduled_type: str, scheduled_at: str, timezone: str) -> Schedule:
-    schedule = Schedule(_known(scheduled_type), scheduled_at, timezone)
+    schedule = Schedule(_schedule_name(scheduled_type), scheduled_at, timezone)
     if schedule.on_arrival:
         raise Invalid("scheduled_at must be a cron expression; to keep every file in a bucket, set CUBEMILL_FILES_URL")
     schedule.check()
@@ -36,17 +36,17 @@ async def set_schedule(store: Store, scheduled_type: str, scheduled_at: str, tim
 
 async def remove_schedule(store: Store, scheduled_type: str) -> None:
     async with store.database.connection() as connection:
-        await scheduler.remove(connection, _known(scheduled_type), ScheduleTable.SHIPMENTS)
+        await scheduler.remove(connection, _schedule_name(scheduled_type), ScheduleTable.SHIPMENTS)
 
 
-def _known(scheduled_type: str) -> str:
+def _schedule_name(scheduled_type: str) -> str:
     if scheduled_type.capitalize() not in _FOLDERS:
         raise Invalid("scheduled_type must be Archive or Error")
     return scheduled_type.capitalize()
 
 
 async def keep_shipping(store: Store) -> None:
-    """A tick leaves a row, so that whoever finds it can finish the shipment."""
+    """Offloads folders on their schedules. A tick adds a row to `shipments`, so that any service can do the work."""
     if not isinstance(store.folders, OffloadFolders):
         return
 
@@ -56,18 +56,19 @@ async def keep_shipping(store: Store) -> None:
     async def due(connection: Connection) -> list[int]:
         return [shipment for (shipment,) in await connection.fetch(SQL["due"])]
 
-    ticks = partial(scheduler.fire_due, store.database, request, ScheduleTable.SHIPMENTS)
+    fire_due = partial(scheduler.fire_due, store.database, request, ScheduleTable.SHIPMENTS)
     async with asyncio.TaskGroup() as jobs:
-        jobs.create_task(every(POLL_SECONDS, "Starting shipments", ticks))
-        await run_queue(store.database, Wakeup(), Lock.SHIPMENT, due, partial(_ship, store.folders), 1)
+        jobs.create_task(every(POLL_SECONDS, "Starting shipments", fire_due))
+        await run_queue(store.database, Wakeup(), Lock.SHIPMENT, due, partial(_offload_folder, store.folders), 1)
 
 
-async def _ship(folders: OffloadFolders, connection: Connection, shipment: int) -> None:
-    if (folder := await connection.fetchval(SQL["folder"], shipment)) is None:
+async def _offload_folder(folders: OffloadFolders, connection: Connection, shipment: int) -> None:
+    folder = await connection.fetchval(SQL["folder"], shipment)
+    if folder is None:
         return
     for name in await asyncio.to_thread(folders.names_in, Folder(folder)):
         async with connection.transaction():
-            row = await connection.fetchrow(SQL["settled"], pid_in(name))
+            row = await connection.fetchrow(SQL["lock_finished_file"], pid_in(name))
             if row and row_as(File, row).artifact_named(name):
-                await asyncio.to_thread(folders.ship, Folder(folder), name)
+                await asyncio.to_thread(folders.offload, Folder(folder), name)
     await connection.execute(SQL["done"], shipment)

@@ -1,7 +1,8 @@
-"""Clearing up after a crash or a pause: what was written but never committed, and what was put back too late."""
+"""Cleaning up after a crash or a pause: files that were never committed, and files left in the wrong folder."""
 
 import asyncio
 import logging
+from collections.abc import Iterable
 
 from cubemill.store.context import Store
 from cubemill.store.db import locks
@@ -17,25 +18,41 @@ log = logging.getLogger(__name__)
 
 
 async def sweep(store: Store) -> None:
-    """Strays are moved, never removed: after a restore from an older backup they may be someone's only copy."""
+    """Moves each orphan, a file that the tracker does not know, to `untracked-files`.
+
+    An orphan is never removed: after a restore from an older backup it may be someone's only copy.
+    """
     await asyncio.to_thread(store.folders.remove_abandoned_temp_files)
     names = await asyncio.to_thread(store.folders.names_in, Folder.RECEIVED, Folder.INPUT, Folder.PROCESSING)
     async with store.database.connection() as connection:
-        strays = await _untracked(connection, names)
-        tracked = [pid_in(name) for name in set(names).difference(strays)]
-        await tracker.request_folder_sync(connection, [pid for pid in tracked if pid is not None])
-        if not strays:
+        orphans = await _orphans_among(connection, names)
+        # A paused process may have put a finished file back in one of these folders.
+        tracked = _pids_by_name(set(names).difference(orphans))
+        await tracker.request_folder_sync(connection, list(tracked.values()))
+        if not orphans:
             return
         names += await asyncio.to_thread(store.folders.names_in, Folder.ERROR)
-        for (spec_id,) in await connection.fetch(SQL["specs"]):
-            await locks.take(connection, Lock.INTAKE, [spec_id])  # whoever was writing one has now committed, or failed
-        strays = await _untracked(connection, names)
-    for name in strays:
+        await _wait_for_writers(connection)
+        orphans = await _orphans_among(connection, names)
+    for name in orphans:
         await asyncio.to_thread(store.folders.move, name, Folder.UNTRACKED)
         log.warning("%s is not in the tracker, and was moved to %s", name, Folder.UNTRACKED)
 
 
-async def _untracked(connection: Connection, names: list[str]) -> list[str]:
-    pids = {name: pid for name in names if (pid := pid_in(name)) is not None}
-    files = {file.pid: file for file in tracker.files_of(await connection.fetch(SQL["files"], list(pids.values())))}
+async def _wait_for_writers(connection: Connection) -> None:
+    """Returns once each transaction that was adding a file has committed or failed."""
+    for (spec_id,) in await connection.fetch(SQL["specs"]):
+        await locks.take(connection, Lock.INTAKE, [spec_id])
+
+
+async def _orphans_among(connection: Connection, names: list[str]) -> list[str]:
+    pids = _pids_by_name(names)
+    rows = await connection.fetch(SQL["files"], list(pids.values()))
+    files = {file.pid: file for file in tracker.files_of(rows)}
     return [name for name, pid in pids.items() if pid not in files or files[pid].artifact_named(name) is None]
+
+
+def _pids_by_name(names: Iterable[str]) -> dict[str, int]:
+    """The pid in each name. Names that Cubemill would not have made are left out."""
+    pids = {name: pid_in(name) for name in names}
+    return {name: pid for name, pid in pids.items() if pid is not None}

@@ -1,4 +1,4 @@
-"""The retention period: a finished file's parts are removed, and its tracker entry and loaded rows stay."""
+"""The retention period: a finished file's artifacts are removed, and its tracker entry and loaded rows stay."""
 
 import asyncio
 
@@ -13,19 +13,19 @@ _NOTE = "The retention period has removed the file's copies, so it cannot be re-
 
 
 async def expire_files(store: Store) -> None:
-    """No move leads from a finished state back to a waiting one, so a file that is due stays safe to remove."""
+    """Removes the artifacts of the files that are due. A finished file never waits to load again, so this is safe."""
     if store.settings.retention_days is None:
         return
     async with store.database.connection() as connection:
         for (pid,) in await connection.fetch(SQL["due"], store.settings.retention_days):
-            async with connection.transaction():  # the row's lock keeps the parts from being moved meanwhile
+            async with connection.transaction():  # the row's lock keeps the artifacts from being moved meanwhile
                 file = await tracker.expire(connection, pid, _NOTE)
                 if file:
-                    await asyncio.to_thread(_remove_parts, store, file)
+                    await asyncio.to_thread(_remove_artifacts, store, file)
 
 
 async def why_gone(store: Store, file: File) -> str:
-    """The sentence for a file of which a part cannot be found."""
+    """The message that explains why one of a file's artifacts cannot be found."""
     async with store.database.connection() as connection:
         expired_at = await connection.fetchval(SQL["expired_at"], file.pid)
     if expired_at is None:
@@ -36,6 +36,6 @@ async def why_gone(store: Store, file: File) -> str:
     )
 
 
-def _remove_parts(store: Store, file: File) -> None:
+def _remove_artifacts(store: Store, file: File) -> None:
     for artifact in Artifact:
         store.folders.remove(file.name(artifact))

@@ -1,4 +1,4 @@
-"""The clock for jobs. It knows only names and times; what a name does is handed to it."""
+"""The scheduler, which stores named schedules and fires those that are due. The caller says what firing does."""
 
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
@@ -41,11 +41,15 @@ class Schedule(Struct, frozen=True):
     def next_runs(self, count: int = 3, after: datetime | None = None) -> tuple[datetime, ...]:
         if self.on_arrival or self.paused:
             return ()
-        return _ticks(self.scheduled_at, self.timezone, (after or datetime.now(UTC)).replace(microsecond=0), count)
+        after = after or datetime.now(UTC)
+        return _ticks(self.scheduled_at, self.timezone, after.replace(microsecond=0), count)
+
+    def next_run(self, after: datetime | None = None) -> datetime | None:
+        return next(iter(self.next_runs(1, after)), None)
 
     def check(self) -> None:
         time_zone(self.timezone)
-        if not self.on_arrival and not self.paused and not self.next_runs(1):
+        if not self.on_arrival and not self.paused and self.next_run() is None:
             raise Invalid(f"scheduled_at '{self.scheduled_at}' names no time in the future")
 
 
@@ -55,8 +59,9 @@ def _ticks(text: str, timezone: str, after: datetime, count: int) -> tuple[datet
 
 
 async def put(connection: Connection, schedule: Schedule, schedule_table: ScheduleTable = ScheduleTable.LOADS) -> None:
+    """Validates a schedule and stores it, in place of any with its name."""
     schedule.check()
-    next_run = next(iter(schedule.next_runs(1)), None)
+    next_run = schedule.next_run()
     await connection.execute(
         schedule_table.query("put"), schedule.name, schedule.scheduled_at, schedule.timezone, schedule.paused, next_run
     )
@@ -71,14 +76,15 @@ async def fire_due(
     fire: Callable[[Connection, str], Awaitable[None]],
     schedule_table: ScheduleTable = ScheduleTable.LOADS,
 ) -> None:
-    """Calls `fire` for each name that is due, in the transaction that moves its time on.
+    """Calls `fire` for each name that is due, in the transaction that advances its next run.
 
-    So a tick fires once among all services, and ticks missed while none ran are made up by one.
+    So a tick fires once among all services, and ticks missed while none ran fire as one.
     """
     async with database.connection() as connection:
         for due in await connection.fetch(schedule_table.query("due")):
             async with connection.transaction():
-                if row := await connection.fetchrow(schedule_table.query("claim"), due["name"]):
-                    upcoming = row_as(Schedule, row).next_runs(1, after=row["now"])
-                    await connection.execute(schedule_table.query("advance"), due["name"], next(iter(upcoming), None))
+                row = await connection.fetchrow(schedule_table.query("claim"), due["name"])
+                if row:
+                    next_run = row_as(Schedule, row).next_run(after=row["now"])
+                    await connection.execute(schedule_table.query("advance"), due["name"], next_run)
                     await fire(connection, due["name"])

@@ -1,9 +1,12 @@
-"""Snapshots: the files of one pull, which replace all that their source loaded before, together or not at all."""
+"""Full refreshes: the files of one FULL pull, which replace all that their source loaded before, or none does.
+
+The tracker's column `snapshot` holds a full refresh's id. Call these functions within a transaction.
+"""
 
 from dataclasses import dataclass
 
 from cubemill.core.errors import Code, Failure
-from cubemill.store.db.pool import Connection, named_queries
+from cubemill.store.db.pool import Connection, named_queries, row_as
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
 
@@ -13,49 +16,49 @@ SQL = named_queries(__file__)
 @dataclass(frozen=True)
 class Snapshot:
     source_id: int
-    files: list[File]  # in order, and locked; none while some are missing, unchecked or have failed
+    files: list[File]  # in order, and locked; empty while any is missing, not yet validated or failed
 
 
 async def begin(connection: Connection) -> int:
-    snapshot: int = await connection.fetchval(SQL["begin"])
-    return snapshot
+    """A new id, for the files of one full refresh to share."""
+    full_refresh_id: int = await connection.fetchval(SQL["begin"])
+    return full_refresh_id
 
 
-async def complete(connection: Connection, snapshot: int) -> None:
-    """Within a transaction, says that no more files will come. Those that a run has set aside wait for the next."""
-    for file in await tracker.unstage(connection, snapshot):
+async def complete(connection: Connection, full_refresh_id: int) -> None:
+    """Records that no more files will come. Any that a run has put on hold are released for the next run."""
+    for file in await tracker.unstage(connection, full_refresh_id):
         if file.held:
             await tracker.move(connection, file, Status.UPLOADED)
 
 
 async def abandon(connection: Connection, source_id: int) -> None:
-    """Within a transaction, drops the files of a snapshot that was never completed, and parts them from its pull."""
+    """Deletes the files of a source's full refresh that was never completed, and detaches them from its pull."""
+    failure = Failure(Code.CONFLICT, "Not loaded, as its FULL pull was cut short")
     for file in await tracker.detach_staged(connection, source_id):
         if not file.is_finished:
-            await tracker.move(
-                connection,
-                file,
-                Status.DELETED,
-                error=Failure(Code.CONFLICT, "Not loaded, as its FULL pull was cut short"),
-            )
+            await tracker.move(connection, file, Status.DELETED, error=failure)
 
 
 async def drop_spoilt(connection: Connection) -> None:
-    """Within a transaction, drops the waiting files of each snapshot that has lost one."""
-    rows = await connection.fetch(SQL["spoilt"])
-    for row, file in zip(rows, tracker.files_of(rows), strict=True):
-        cause = f"Not loaded, as {await tracker.get(connection, row['lost'])} of the same FULL pull did not load"
-        await tracker.move(connection, file, Status.DELETED, error=Failure(Code.CONFLICT, cause, pids=(row["lost"],)))
+    """Deletes the waiting files of each full refresh in which a file has failed or been deleted."""
+    for row in await connection.fetch(SQL["waiting_in_failed"]):
+        failed = await tracker.get(connection, row["failed_pid"])
+        message = f"Not loaded, as {failed} of the same FULL pull did not load"
+        failure = Failure(Code.CONFLICT, message, pids=(failed.pid,))
+        await tracker.move(connection, row_as(File, row), Status.DELETED, error=failure)
 
 
 async def of(connection: Connection, file: File) -> Snapshot | None:
-    row = await connection.fetchrow(SQL["of"], file.pid)
-    if row is None:
+    """The full refresh that a file belongs to, if any."""
+    if file.full_refresh_id is None or file.source_id is None:
         return None
-    files = tracker.files_of(await connection.fetch(SQL["files"], row["snapshot"])) if row["is_ready"] else []
-    return Snapshot(row["source_id"], files)
+    if not await connection.fetchval(SQL["is_ready"], file.pid):
+        return Snapshot(file.source_id, [])
+    rows = await connection.fetch(SQL["lock_files"], file.full_refresh_id)
+    return Snapshot(file.source_id, tracker.files_of(rows))
 
 
 async def replaced_by(connection: Connection, source_id: int, spec_id: int, position: int | None) -> list[File]:
-    """The source's files, now locked, that come before `position`; with None, all of them."""
+    """Locks and returns the source's files that come before `position`, or all of them if that is None."""
     return tracker.files_of(await connection.fetch(SQL["replaced_by"], source_id, spec_id, position))

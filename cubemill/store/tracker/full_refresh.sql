@@ -1,26 +1,26 @@
 -- name: begin
 SELECT nextval('cubemill.snapshots')
 
--- name: spoilt
-SELECT file.*, lost.pid AS lost
+-- name: waiting_in_failed
+SELECT file.*, failed.pid AS failed_pid
 FROM ingestion.file_tracker AS file, LATERAL (
     SELECT pid FROM ingestion.file_tracker
     WHERE snapshot = file.snapshot AND file_status IN ('Error', 'Deleted')
     ORDER BY file_status DESC, pid
     LIMIT 1
-) AS lost
+) AS failed
 WHERE file.snapshot IS NOT NULL AND file.file_status IN ('Upload_in_progress', 'Uploaded', 'Processing')
 FOR NO KEY UPDATE OF file SKIP LOCKED
 
--- name: of
-SELECT source_id, snapshot, NOT staged AND NOT EXISTS (
+-- name: is_ready
+SELECT NOT staged AND NOT EXISTS (
     SELECT FROM ingestion.file_tracker
     WHERE snapshot = file.snapshot AND file_status IN ('Upload_in_progress', 'Error', 'Deleted')
-) AS is_ready
+)
 FROM ingestion.file_tracker AS file
-WHERE pid = $1 AND snapshot IS NOT NULL
+WHERE pid = $1
 
--- name: files
+-- name: lock_files
 SELECT * FROM ingestion.file_tracker WHERE snapshot = $1 ORDER BY pid FOR NO KEY UPDATE
 
 -- name: replaced_by

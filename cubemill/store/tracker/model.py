@@ -1,4 +1,4 @@
-"""A tracked file: its states, the moves between them, its parts, and the folder where each part belongs."""
+"""A tracked file: its states, the moves between them, its artifacts, and the folder where each belongs."""
 
 import re
 from datetime import datetime
@@ -12,6 +12,8 @@ from cubemill.store.files.local import Folder
 
 
 class Status(StrEnum):
+    """A file's state. The values are cQube's words."""
+
     VALIDATING = "Upload_in_progress"
     UPLOADED = "Uploaded"
     PROCESSING = "Processing"
@@ -21,6 +23,7 @@ class Status(StrEnum):
     DELETED = "Deleted"
 
 
+# The states that each state may change to.
 MOVES = {
     Status.VALIDATING: {Status.UPLOADED, Status.ERROR, Status.DELETED},
     Status.UPLOADED: {Status.PROCESSING, Status.DELETED},
@@ -31,7 +34,7 @@ MOVES = {
     Status.DELETED: set(),
 }
 
-_HOME_OF_LANDED = {
+_FOLDER_OF_ACCEPTED = {
     Status.VALIDATING: Folder.INPUT,
     Status.UPLOADED: Folder.INPUT,
     Status.PROCESSING: Folder.PROCESSING,
@@ -52,7 +55,7 @@ class Artifact(Enum):
 
 
 class FileStats(Struct):
-    """How much of a file has been checked and written. The sizes are the committed lengths of its parts."""
+    """How much of a file has been validated and written. The sizes are the committed lengths of its artifacts."""
 
     accepted: int = 0
     rejected: int = 0
@@ -71,13 +74,13 @@ class FileStats(Struct):
         setattr(self, f"{artifact.name.lower()}_size", self.size(artifact) + by)
 
 
-class Step(Struct, frozen=True):
+class StatusChange(Struct, frozen=True):
     status: Status
     at: datetime
 
 
 class File(Struct, frozen=True, kw_only=True):
-    """A row of `ingestion.file_tracker`, whose columns the migrations explain."""
+    """A row of `ingestion.file_tracker`."""
 
     pid: int
     uploaded_file_name: str
@@ -87,32 +90,32 @@ class File(Struct, frozen=True, kw_only=True):
     file_status: Status
     created_at: datetime
     updated_at: datetime
-    expired_at: datetime | None
-    spec_id: int | None
-    version: int
-    position: int
+    expired_at: datetime | None  # when the retention period removed its artifacts
+    spec_id: int | None  # None once the spec is deleted
+    version: int  # of the spec that validated it
+    position: int  # its place in the load order, which a replacement inherits
     sender: str
-    sends_only: bool
+    sends_only: bool  # its sender may correct only its own files
     stats: FileStats = field(name="tally")
-    open: bool
-    held: bool
-    folders_synced: bool = field(name="filed")
-    digest: bytes | None
+    open: bool  # JSON requests are still being appended
+    held: bool  # in Processing, but runs skip it
+    folders_synced: bool = field(name="filed")  # its artifacts are in the folders that its state calls for
+    digest: bytes | None  # SHA-256 of an upload
     options: ReadOptions
     force: bool
     replaces: int | None
-    parent: int | None
+    parent: int | None  # the original file, whose rejected rows this one corrects
     source_id: int | None
     source_path: str | None
     pull_id: int | None
     full_refresh_id: int | None = field(name="snapshot")
-    staged: bool
+    staged: bool  # more files of its full refresh may come
     error: str | None
     error_code: Code | None
     error_spec_ids: tuple[int, ...]
     error_pids: tuple[int, ...]
     notes: tuple[str, ...]
-    history: tuple[Step, ...]
+    history: tuple[StatusChange, ...]
 
     @property
     def failure(self) -> Failure | None:
@@ -127,34 +130,39 @@ class File(Struct, frozen=True, kw_only=True):
 
     @property
     def is_finished(self) -> bool:
-        """No move leads from here back to a waiting state."""
+        """Whether the file is in a state from which it can never wait to load again."""
         return self.file_status in (Status.ARCHIVED, Status.ERROR, Status.DELETED)
 
     def name(self, artifact: Artifact) -> str:
-        """Of the client's file name, only a harmless extension is used."""
+        """An artifact's name on disk. Of the client's file name, only a harmless extension is used."""
         ending: str = artifact.value
         if artifact is not Artifact.ORIGINAL:
             return self.system_file_name.removesuffix(".csv") + ending
         extension = re.search(r"\.[a-z0-9]{1,8}(\.gz)?\Z", self.uploaded_file_name.lower())
-        return self.system_file_name.partition(".")[0] + ending + (extension[0] if extension else "")
+        if extension:
+            ending += extension[0]
+        return self.system_file_name.partition(".")[0] + ending
 
     def artifact_named(self, name: str) -> Artifact | None:
         return next((artifact for artifact in Artifact if self.name(artifact) == name), None)
 
     def folder_for(self, artifact: Artifact) -> Folder:
-        landed = _HOME_OF_LANDED[self.file_status]
-        if artifact is Artifact.ACCEPTED:
-            return landed
-        if artifact is Artifact.ORIGINAL:
-            return Folder.RECEIVED if landed in (Folder.INPUT, Folder.PROCESSING) else landed
-        return Folder.DELETED if landed is Folder.DELETED else Folder.ERROR
+        """The folder where an artifact belongs in the file's present state."""
+        accepted_folder = _FOLDER_OF_ACCEPTED[self.file_status]
+        if artifact is Artifact.ACCEPTED or self.file_status is Status.DELETED:
+            return accepted_folder
+        if artifact is not Artifact.ORIGINAL:
+            return Folder.ERROR
+        if accepted_folder in (Folder.INPUT, Folder.PROCESSING):
+            return Folder.RECEIVED
+        return accepted_folder
 
     def __str__(self) -> str:
         return f"{self.uploaded_file_name} (pid {self.pid})"
 
 
 def folder_route(name: str) -> list[Folder]:
-    """The folders that a part of this name may pass through, in order."""
+    """The folders that an artifact of this name may pass through, in order."""
     if Artifact.ORIGINAL.value in name:
         first = [Folder.RECEIVED, Folder.ARCHIVED]
     elif name.endswith((Artifact.REJECTS.value, Artifact.VIOLATIONS.value)):
@@ -165,6 +173,8 @@ def folder_route(name: str) -> list[Folder]:
 
 
 def pid_in(name: str) -> int | None:
-    """Of the file that this would be a part of, if the name is one that we might have made."""
+    """The pid in an artifact's name, or None if Cubemill would not have made that name."""
     found = re.match(r"[^.]+_([0-9]{1,18})_[0-9a-f]{6}(\.[0-9]+)?\.(csv|original|errors|faults)\b", name)
-    return int(found[1]) if found else None
+    if found is None:
+        return None
+    return int(found[1])

@@ -19,6 +19,8 @@ SQL = named_queries(__file__)
 
 
 class SpecReference(Struct, frozen=True):
+    """What the tracker records of the spec that a file was sent to."""
+
     id: int
     version: int
     kind: str
@@ -69,33 +71,38 @@ def files_of(rows: Sequence[asyncpg.Record]) -> list[File]:
     return [row_as(File, row) for row in rows]
 
 
-async def add(connection: Connection, arrival: NewFile) -> File:
-    """Call this under the spec's intake lock, which makes the order of pids the order of acceptance."""
+async def add(connection: Connection, new: NewFile) -> File:
+    """Starts tracking a file. Hold the spec's intake lock, which makes the order of pids the order of acceptance."""
+    replaced_pid = None
+    if new.replaces:
+        replaced_pid = new.replaces.pid
+    origin_columns: tuple[object, ...] = (None, None, None, None)
+    if new.origin:
+        origin_columns = astuple(new.origin)
     rows = await connection.fetch(
         SQL["add"],
-        arrival.file_name,
-        arrival.spec.table,
+        new.file_name,
+        new.spec.table,
         secrets.token_hex(3),  # so that a new database can never overwrite the files of an old one
-        arrival.spec.kind,
-        arrival.spec.name,
-        arrival.status,
-        arrival.spec.id,
-        arrival.spec.version,
-        arrival.replaces and arrival.replaces.position,
-        arrival.sender,
-        arrival.stats,
-        arrival.digest,
-        arrival.options,
-        arrival.force,
-        arrival.replaces and arrival.replaces.pid,
-        arrival.replaces and arrival.replaces.parent,
-        *(astuple(arrival.origin) if arrival.origin else [None] * len(Origin.__struct_fields__)),
-        arrival.sends_only,
+        new.spec.kind,
+        new.spec.name,
+        new.status,
+        new.spec.id,
+        new.spec.version,
+        new.sender,
+        new.sends_only,
+        new.stats,
+        new.digest,
+        new.options,
+        new.force,
+        replaced_pid,
+        *origin_columns,
     )
     return files_of(rows)[0]
 
 
 async def get(connection: Connection, pid: int, *, lock: bool = False) -> File:
+    """The file with this pid. With `lock`, nobody else can change it until the transaction ends."""
     row = await connection.fetchrow(SQL["lock" if lock else "get"], pid)
     if row is None:
         raise NotFound(f"No file has the pid {pid}")
@@ -104,7 +111,7 @@ async def get(connection: Connection, pid: int, *, lock: bool = False) -> File:
 
 async def search(connection: Connection, wanted: Search, limit: int | None = None, offset: int = 0) -> list[File]:
     """The matching files, newest first."""
-    filters = [getattr(wanted, name) for name in wanted.__struct_fields__]
+    filters = astuple(wanted)
     async with connection.transaction():
         await connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")  # drops unused filters
         return files_of(await connection.fetch(SQL["search"], *filters, limit, offset))
@@ -126,18 +133,18 @@ async def move(
 
 
 async def hold(connection: Connection, file: File) -> None:
-    """Has runs pass by a file in Processing."""
+    """Makes runs skip a file that is in Processing."""
     await connection.execute(SQL["hold"], file.pid)
 
 
 async def record(connection: Connection, pid: int, version: int, stats: FileStats, notes: Sequence[str]) -> File:
-    """Commits what has been written to a file's parts."""
+    """Commits what has been written to a file's artifacts."""
     return files_of(await connection.fetch(SQL["record"], pid, version, stats, [_storable(note) for note in notes]))[0]
 
 
 async def close_open_files(connection: Connection, spec_ids: Sequence[int], sender: str | None = None) -> None:
-    """Ends appending to the files that gather JSON requests."""
-    await connection.execute(SQL["close"], spec_ids, sender)
+    """Closes the files to which JSON requests are being appended, for one sender or for all."""
+    await connection.execute(SQL["close_open_files"], spec_ids, sender)
 
 
 async def begin_validation(connection: Connection, pid: int, process: str) -> File | None:
@@ -190,64 +197,72 @@ async def request_folder_sync(connection: Connection, pids: Sequence[int]) -> No
 
 
 async def check_removable(connection: Connection, file: File, *, all_requests: bool, replacing: bool) -> None:
-    """Refuses to take a file's rows away where that would lose, or count twice, more than was meant."""
+    """Refuses to delete or replace a file where that would lose more rows than was meant, or count some twice."""
     if file.file_status is Status.DELETED:
         raise Conflict(f"{file} has been deleted or replaced already", pids=[file.pid])
     if file.stats.requests > 1 and not all_requests:
         raise Conflict(
             f"{file} holds {file.stats.requests} JSON requests; add all_requests=true to take them all", pids=[file.pid]
         )
-    if replacing and (mended := await corrections_of(connection, file.pid)):
+    if not replacing:
+        return
+    corrections = await corrections_of(connection, file.pid)
+    if corrections:
         raise Conflict(
-            f"{mended[0]} holds mended rows of {file}, which a replacement would count twice; delete it first",
-            pids=[mended[0].pid, file.pid],
+            f"{corrections[0]} holds corrected rows of {file}, which a replacement would count twice; delete it first",
+            pids=[corrections[0].pid, file.pid],
         )
 
 
 async def original_of(connection: Connection, file: File, pid: int | None) -> File | None:
-    """The file with this pid, if it could be the one whose rejected rows `file` mends."""
-    row = await connection.fetchrow(SQL["get"], pid) if pid and pid < file.pid else None
-    return row_as(File, row) if row and row["spec_id"] == file.spec_id else None
+    """The file with this pid, if it could be the one whose rejected rows `file` corrects."""
+    if not pid or pid >= file.pid:
+        return None
+    original = _file_or_none(await connection.fetchrow(SQL["get"], pid))
+    if original is None or original.spec_id != file.spec_id:
+        return None
+    return original
 
 
 async def corrections_of(connection: Connection, pid: int) -> list[File]:
     """The files, loaded or waiting, that were made from this one's rejected rows, or from theirs in turn."""
-    return files_of(await connection.fetch(SQL["mended_copies"], pid))
+    return files_of(await connection.fetch(SQL["corrections_of"], pid))
 
 
 async def others_in_place(connection: Connection, file: File) -> list[File]:
-    """The files, now locked, that this one replaces: a position in the order holds one loaded file at most."""
+    """Locks and returns the files that this one replaces. A position in the load order holds one loaded file."""
     return files_of(await connection.fetch(SQL["others_in_place"], file.position, file.pid))
 
 
 async def fetched_as(connection: Connection, source_id: int, spec_id: int, path: str) -> File | None:
-    """The file that stands for what the source last had under this path."""
-    row = await connection.fetchrow(SQL["fetched_as"], source_id, spec_id, path)
-    return row_as(File, row) if row else None
+    """The latest file that a source fetched from this path, or the file that has replaced it."""
+    return _file_or_none(await connection.fetchrow(SQL["fetched_as"], source_id, spec_id, path))
 
 
 async def pending_moves(connection: Connection) -> list[int]:
-    return [row["pid"] for row in await connection.fetch(SQL["misfiled"])]
+    """The pids of files whose artifacts are not yet in the folders that their state calls for."""
+    return [row["pid"] for row in await connection.fetch(SQL["pending_moves"])]
 
 
 async def sync_folders(connection: Connection, folders: Folders, pid: int) -> None:
-    """Moves a file's parts to the folders that its state calls for; a loaded file is then archived."""
+    """Moves a file's artifacts to the folders that its state calls for; a loaded file is then archived."""
     async with connection.transaction():
         file = await get(connection, pid, lock=True)
-        if file.folders_synced:  # as is every file that may yet be written to
+        if file.folders_synced:  # always true of a file that may still be written to
             return
-
-        def move_parts() -> None:
-            for artifact in Artifact:
-                if file.stats.size(artifact) or artifact is Artifact.ORIGINAL:
-                    folders.move(file.name(artifact), file.folder_for(artifact), file.stats.size(artifact))
-                else:  # an attempt that was never committed may have left it
-                    folders.discard(file.name(artifact))
-
-        await asyncio.to_thread(move_parts)
+        await asyncio.to_thread(_move_artifacts, folders, file)
         if file.file_status is Status.LOADED:
             await move(connection, file, Status.ARCHIVED)
-        await connection.execute(SQL["filed"], pid)
+        await connection.execute(SQL["mark_folders_synced"], pid)
+
+
+def _move_artifacts(folders: Folders, file: File) -> None:
+    for artifact in Artifact:
+        size = file.stats.size(artifact)
+        if size or artifact is Artifact.ORIGINAL:
+            folders.move(file.name(artifact), file.folder_for(artifact), size)
+        else:  # an attempt that was never committed may have left it
+            folders.discard(file.name(artifact))
 
 
 def _file_or_none(row: asyncpg.Record | None) -> File | None:

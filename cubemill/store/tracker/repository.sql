@@ -3,16 +3,18 @@
 -- A file of JSON requests starts open.
 INSERT INTO ingestion.file_tracker (
     pid, uploaded_file_name, system_file_name, ingestion_type, ingestion_name, file_status,
-    spec_id, version, position, sender, tally, digest, options, force, replaces, parent, open, history,
-    source_id, source_path, pull_id, snapshot, staged, sends_only
+    spec_id, version, sender, sends_only, tally, digest, options, force,
+    replaces, position, parent,
+    source_id, source_path, pull_id, snapshot, staged,
+    open, history
 )
-SELECT pid, $1, format('%s_%s_%s.csv', $2::text, pid, $3::text), $4, $5, $6::text,
-       $7, $8, coalesce($9, pid), $10, $11, $12, $13, $14, $15, $16, $6 = 'Uploaded',
-       jsonb_build_array(jsonb_build_object('status', $6::text, 'at', clock_timestamp())),
-       coalesce($17, (SELECT source_id FROM ingestion.file_tracker WHERE pid = $15)),
-       coalesce($18, (SELECT source_path FROM ingestion.file_tracker WHERE pid = $15)),
-       $19, $20::bigint, $20 IS NOT NULL, $21
-FROM nextval('cubemill.pids') AS pid
+SELECT new_pid, $1, format('%s_%s_%s.csv', $2::text, new_pid, $3::text), $4, $5, $6::text,
+       $7, $8, $9, $10, $11, $12, $13, $14,
+       replaced.pid, coalesce(replaced.position, new_pid), replaced.parent,
+       coalesce($16, replaced.source_id), coalesce($17, replaced.source_path), $18, $19::bigint, $19 IS NOT NULL,
+       $6 = 'Uploaded', jsonb_build_array(jsonb_build_object('status', $6::text, 'at', clock_timestamp()))
+FROM nextval('cubemill.pids') AS new_pid
+LEFT JOIN ingestion.file_tracker AS replaced ON replaced.pid = $15
 RETURNING *
 
 -- name: get
@@ -54,7 +56,7 @@ SET version = $2, tally = $3, notes = $4, updated_at = clock_timestamp()
 WHERE pid = $1
 RETURNING *
 
--- name: close
+-- name: close_open_files
 UPDATE ingestion.file_tracker SET open = false
 WHERE open AND spec_id = ANY($1) AND ($2::text IS NULL OR sender = $2)
 
@@ -96,7 +98,7 @@ RETURNING *
 UPDATE ingestion.file_tracker SET filed = false
 WHERE pid = ANY($1) AND filed AND file_status IN ('Archived', 'Error', 'Deleted')
 
--- name: mended_copies
+-- name: corrections_of
 WITH RECURSIVE descendants AS (
     SELECT pid FROM ingestion.file_tracker WHERE parent = $1
     UNION
@@ -106,7 +108,7 @@ SELECT * FROM ingestion.file_tracker JOIN descendants USING (pid)
 WHERE file_status NOT IN ('Error', 'Deleted') ORDER BY pid
 
 -- name: fetched_as
--- A file of a snapshot that failed never stood for anything.
+-- A file of a full refresh that failed is skipped, as it replaced nothing.
 SELECT * FROM ingestion.file_tracker
 WHERE file_status <> 'Deleted' AND position = (
     SELECT max(position) FROM ingestion.file_tracker
@@ -115,10 +117,10 @@ WHERE file_status <> 'Deleted' AND position = (
 ORDER BY pid DESC
 LIMIT 1
 
--- name: misfiled
+-- name: pending_moves
 SELECT pid FROM ingestion.file_tracker WHERE NOT filed ORDER BY pid LIMIT 1000
 
--- name: filed
+-- name: mark_folders_synced
 UPDATE ingestion.file_tracker SET filed = true WHERE pid = $1
 
 -- name: others_in_place

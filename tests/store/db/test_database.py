@@ -50,7 +50,7 @@ async def test_quoted_names_and_json_numbers_come_back_as_they_went(database):
         assert dict(await connection.fetchrow(f"SELECT $1::jsonb AS {quote(name)}", value)) == {name: value}
 
 
-async def test_claim_has_one_holder_and_is_given_back_after_a_fault(database):
+async def test_claim_has_one_holder_and_is_released_after_an_error(database):
     async def is_free(subject):
         async with locks.claim(other, Lock.RUN, subject) as claimed:
             return claimed

@@ -74,6 +74,6 @@ def test_what_was_accepted_before_a_backup_loads_once_after_the_restore(
         assert new.rows(staying, "mark") == [(10,), (100,), (1000,)]
         assert new.rows(totals, "pupil, total") == [("a", 1111)]
         assert new.rows(keyed, "pupil, mark") == [("a", 3), ("b", 2)]
-        assert [fault["value"] for fault in new.errors(archived)] == ["x"]
+        assert [error["value"] for error in new.errors(archived)] == ["x"]
         new.call("DELETE", f"/ingestion/files/{archived}")
         assert new.rows(totals, "pupil, total") == [("a", 1110)]

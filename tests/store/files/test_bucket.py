@@ -70,7 +70,7 @@ def test_the_same_holds_on_azure(tmp_path):
 
 
 def test_a_file_too_large_for_the_store_to_copy_still_moves(folders, bucket, monkeypatch):
-    monkeypatch.setattr(bucket, "_LARGEST_COPY", 3)
+    monkeypatch.setattr("cubemill.store.files.bucket._MAX_COPY_BYTES", 3)
     monkeypatch.delattr(Bucket, "copy")
     live_a_life(folders, bucket)
 
@@ -123,7 +123,7 @@ def test_pieces_with_a_gap_are_kept_as_they_are(folders, bucket):
     assert (len(bucket.sizes()), read(folders)) == (2, b"n\n")
 
 
-def test_a_bucket_that_has_gone_is_a_passing_fault_not_a_missing_file(bucket, tmp_path):
+def test_a_bucket_that_has_gone_is_a_transient_error_not_a_missing_file(bucket, tmp_path):
     folders = BucketFolders(tmp_path, Bucket("CUBEMILL_FILES_URL", "s3://no-such-bucket", bucket.options))
     for call in (folders.check_writable, lambda: read(folders), lambda: folders.move("f", Folder.ARCHIVED, 2)):
         with pytest.raises(Unavailable, match="CUBEMILL_FILES_URL") as raised:
@@ -132,13 +132,13 @@ def test_a_bucket_that_has_gone_is_a_passing_fault_not_a_missing_file(bucket, tm
 
 
 @pytest.mark.parametrize(
-    ("stated", "message"),
+    ("settings", "message"),
     [
         ({"files_url": "/srv/files"}, "must begin with s3://"),
         ({"files_url": "s3://files", "bucket_options": {"colour": "red"}}, "colour"),
         ({"files_url": "s3://files", "archive_url": "s3://archive"}, "unset CUBEMILL_ARCHIVE_URL"),
     ],
 )
-def test_wrong_settings_are_named(tmp_path, stated, message):
+def test_wrong_settings_are_named(tmp_path, settings, message):
     with pytest.raises(Invalid, match=message):
-        folders_of(Settings(data_dir=tmp_path, **stated))
+        folders_of(Settings(data_dir=tmp_path, **settings))

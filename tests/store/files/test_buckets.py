@@ -19,7 +19,7 @@ def test_any_replica_answers_for_any_file_spec_or_tick(tmp_path, database_url, b
         stricter = schema(["n"], n={"type": "integer", "maximum": 4})
         one.call("PUT", f"/spec/event/{name}", {"event_name": name, "schema": stricter})
         sent = other.send(name, [{"n": 3}, {"n": 5}])["pid"]
-        assert [fault["value"] for fault in one.errors(sent)] == ["5"]
+        assert [error["value"] for error in one.errors(sent)] == ["5"]
 
         (one.data_dir / "inbox" / name).mkdir(parents=True)
         (one.data_dir / "inbox" / name / "dropped.csv").write_text("n\n4\nseven\n")
@@ -36,7 +36,7 @@ def test_any_replica_answers_for_any_file_spec_or_tick(tmp_path, database_url, b
             "SELECT count(*), count(DISTINCT date_trunc('second', started_at)) FROM cubemill.runs"
         )
         assert 1 < runs <= ticks + 1  # a tick that is held up may start in the second of the next
-        assert "already" in one.call("POST", "/spec/s3", shipping("Archive"), status=400)["message"]
+        assert "already" in one.call("POST", "/spec/s3", offload_schedule("Archive"), status=400)["message"]
 
         other.settings["retention_days"] = 1e-9
         other.restart()
@@ -44,11 +44,11 @@ def test_any_replica_answers_for_any_file_spec_or_tick(tmp_path, database_url, b
         assert "retention" in one.call("POST", "/ingestion/files/1/reingest", status=409)["message"]
 
 
-def shipping(scheduled_type, scheduled_at=EACH_SECOND):
+def offload_schedule(scheduled_type, scheduled_at=EACH_SECOND):
     return {"scheduled_type": scheduled_type, "scheduled_at": scheduled_at}
 
 
-def test_shipped_files_leave_the_disk_and_are_still_found(start_service, bucket):
+def test_offloaded_files_leave_the_disk_and_are_still_found(start_service, bucket):
     def on_disk():
         return sorted(path.parent.name for path in service.data_dir.glob(f"*-files/{name}*"))
 
@@ -58,16 +58,16 @@ def test_shipped_files_leave_the_disk_and_are_still_found(start_service, bucket)
     service.send(name, [{"n": 2}, {}])
     waiting = ["error-files", "error-files", "input-files", "received-files"]
 
-    assert len(service.call("POST", "/spec/s3", shipping("Archive"))["next_runs"]) == 5
+    assert len(service.call("POST", "/spec/s3", offload_schedule("Archive"))["next_runs"]) == 5
     eventually(lambda: on_disk() == ["error-files"] * 5 + waiting)
     assert folders_of(bucket) == ["archived-files"] * 2
-    service.call("POST", "/spec/s3", shipping("error"))
+    service.call("POST", "/spec/s3", offload_schedule("error"))
     eventually(lambda: on_disk() == waiting)
     for scheduled_type in ("Archive", "Error"):
         service.call("DELETE", f"/spec/s3/{scheduled_type}")
     assert service.sql("TABLE cubemill.shipping_schedules") == []
 
-    assert [fault["value"] for pid in (loaded, failed) for fault in service.errors(pid)] == ["x", "y"]
+    assert [error["value"] for pid in (loaded, failed) for error in service.errors(pid)] == ["x", "y"]
     service.call("DELETE", f"/ingestion/files/{loaded}")
     assert folders_of(bucket) == ["deleted-files"] * 4 + ["error-files"] * 3
     assert service.rows(name, "n") == []
@@ -75,10 +75,10 @@ def test_shipped_files_leave_the_disk_and_are_still_found(start_service, bucket)
     assert "row 2, n: y" in service.wait_for(again, "Error")["error"]
 
 
-def test_shipping_says_what_is_missing(service):
+def test_offloading_says_what_is_missing(service):
     for body, message in [
-        (shipping("Archive"), "CUBEMILL_ARCHIVE_URL"),
-        (shipping("Input"), "Archive or Error"),
-        (shipping("Error", "nightly"), "nightly"),
+        (offload_schedule("Archive"), "CUBEMILL_ARCHIVE_URL"),
+        (offload_schedule("Input"), "Archive or Error"),
+        (offload_schedule("Error", "nightly"), "nightly"),
     ]:
         assert message in service.call("POST", "/spec/s3", body, status=400)["message"]

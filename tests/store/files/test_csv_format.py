@@ -1,4 +1,4 @@
-"""The landed CSV gives back exactly what went in."""
+"""The CSV of accepted rows gives back exactly what went in."""
 
 import io
 

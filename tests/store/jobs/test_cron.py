@@ -29,7 +29,7 @@ def ticks(text, count, after="2025-01-01T00:00:00Z", zone="UTC"):
         "  0  0 19 ? JAN 2,3,4,5,6 2025-2030 ",
     ],
 )
-def test_each_spelling_names_the_same_weekday_evenings(text):
+def test_each_syntax_names_the_same_weekday_evenings(text):
     assert ticks(text, 4) == [f"2025-01-0{day} 19:00:00" for day in (1, 2, 3, 6)]
 
 
