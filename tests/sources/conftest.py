@@ -3,7 +3,9 @@
 import pytest
 
 from tests.harness import unique
+from tests.sources.fence import resolver  # noqa: F401
 from tests.sources.pulling import PullingService
+from tests.sources.websites import website  # noqa: F401
 
 
 @pytest.fixture(scope="session")
