@@ -22,7 +22,7 @@ from cubemill.store.jobs.queue import run_queue
 from cubemill.store.tracker import full_refresh
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
-from cubemill.transformer.datasets.reports import Report, combined
+from cubemill.transformer.datasets.reports import Report, combine_reports
 from cubemill.transformer.load.loader import Loader
 
 SQL = named_queries(__file__)
@@ -175,7 +175,7 @@ class Runner:
         try:
             async with connection.transaction():
                 if (reports := await self._loader.load(connection, file)) is not None:
-                    reports = combined([*(await get_run(connection, run_id)).datasets, *reports])
+                    reports = combine_reports([*(await get_run(connection, run_id)).datasets, *reports])
                     loaded = snapshot.files if (snapshot := await full_refresh.of(connection, file)) else loaded
                     rows = sum(each.stats.accepted for each in loaded)
                     await connection.execute(SQL["count_files"], run_id, len(loaded), rows, reports)

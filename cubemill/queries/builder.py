@@ -18,7 +18,7 @@ from cubemill.spec.columns import Column, Type
 from cubemill.spec.names import format_list, sql_name
 from cubemill.store.context import Store
 from cubemill.store.db.pool import Connection, quote, quote_all
-from cubemill.transformer.schema.names import PROVENANCE, replaced_table, table
+from cubemill.transformer.schema.names import PROVENANCE, superseded_table, table
 
 TABLE_INDEX = quote("table?")  # which of the selection's tables a row is in; no field can have this name
 
@@ -85,7 +85,7 @@ class Selection:
         self._conditions = [self._condition(condition) for condition in query.where]
         self.tables = [table(spec.table)]
         if query.replaced and spec.unique_columns and not spec.plan:
-            self.tables.append(replaced_table(spec))
+            self.tables.append(superseded_table(spec))
 
     def source(self, *conditions: str) -> str:
         """The `FROM` and `WHERE` clauses, with any further conditions. Each row also has `TABLE_INDEX` and `ctid`."""

@@ -1,7 +1,16 @@
-"""Derived datasets, kept equal to a from-scratch `GROUP BY` by passing each change down to them.
+"""Derived datasets, kept equal to a from-scratch `GROUP BY` by incremental view maintenance.
 
-A load, replacement or deletion is one change: rows added and rows removed. `flow` takes it to each dataset in turn.
-There `condensing` totals the rows, `grouping` joins them to `lookups` and groups them, and `folding` merges their
-figures into the stored `summaries`. The groups rewritten are the change for the datasets below. `reports` says what
-was done, and `verifying` checks the result by the plain route.
+A load, replacement or deletion makes a delta: rows added and rows removed. These modules say what a refresh means:
+
+- `refresh` takes the delta to each dataset in turn. The groups rewritten in one are the delta for those built on it.
+- `aggregate_state` lists the sums and counts that a dataset stores for each group.
+- `partial_aggregates` computes them for the delta's rows, which are matched to dimensions through `joins`.
+- `merge` adds them to the stored ones.
+- `reports` says what was done, and `verify` compares the result with a plain `GROUP BY`.
+
+These make it fast, and never change its result:
+
+- `strategies` chooses how the touched groups are read and written.
+- `preaggregate` groups a large delta once for all the datasets that read it.
+- `affected_rows` finds the source rows whose match in a dimension has changed.
 """

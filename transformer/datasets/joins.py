@@ -1,4 +1,8 @@
-"""A dataset's joins. Each reads a lookup: a table with one row for each join value, so none multiplies rows."""
+"""A dataset's joins to dimensions, and to the dataset that a measure refers to.
+
+A dimension is joined through a lookup table, which has one row for each join value, so that no join multiplies rows.
+Its columns are the join value (`_key_0`, `_key_1` ...), the columns that the join brings, and `_ambiguous`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,134 +10,162 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from cubemill.spec.columns import Column
-from cubemill.spec.datasets.model import Lookup
+from cubemill.spec.datasets.model import Lookup, Plan
 from cubemill.spec.model import Spec
 from cubemill.store.db.pool import quote, quote_all
 from cubemill.transformer.datasets.aggregate_state import plan_of
-from cubemill.transformer.schema.names import column_list, table, working_table
-from cubemill.transformer.sql.temp_tables import Change, Join, Rows, Workspace, all_of, union
-
-_HANDFUL = 8
+from cubemill.transformer.schema.names import column_list, internal_table, table
+from cubemill.transformer.sql.expressions import null_safe_equal
+from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, join, select_list, sql
+from cubemill.transformer.sql.relations import Delta, Relation, union_all
+from cubemill.transformer.sql.temp_tables import TempTables
 
 
 @dataclass(frozen=True)
-class Revision:
-    """The join values whose match has changed in one lookup, and their new rows."""
+class LookupChange:
+    """The join values whose match has changed in the lookup at `index`, and rows that include their new matches."""
 
     index: int
-    values: Rows
-    rows: Rows | None
+    lookup: Lookup
+    join_values: Relation
+    new_rows: Relation | None
 
 
-class Lookups:
-    def __init__(self, spec: Spec) -> None:
-        self._lookups = plan_of(spec).lookups
-        self._in_source = {column.name for column in plan_of(spec).source.columns}
-        self._tables = [working_table(spec, f"lookup_{index}") for index in range(len(self._lookups))]
+class LookupTables:
+    """The lookup tables of one dataset. In a query they are called `lookup_0`, `lookup_1` and so on."""
+
+    def __init__(self, dataset: Spec) -> None:
+        self._lookups = plan_of(dataset).lookups
+        self._tables = [internal_table(dataset, f"lookup_{index}") for index in range(len(self._lookups))]
 
     def create_statements(self) -> list[str]:
         statements = []
         for lookup, name in zip(self._lookups, self._tables, strict=True):
-            columns = column_list([*_keys(lookup), *lookup.dimension.columns])
+            columns = column_list([*_key_columns(lookup), *lookup.dimension.columns])
             statements.append(f"CREATE TABLE {name} ({columns}, _ambiguous boolean)")
             if len(lookup.using) == 1:  # a hash index takes values of any length, but only one column
                 statements.append(f"CREATE INDEX ON {name} USING hash ({_key_list(lookup)})")
         return statements
 
-    def join_for(self, rows: Rows) -> Join:
-        """Few rows may be looked up one by one, if every lookup has an index."""
-        return rows.join if all(len(lookup.using) == 1 for lookup in self._lookups) else "hash"
+    def inner_joins(self) -> Sql:
+        """The `JOIN` clauses that keep the rows with exactly one match in every dimension."""
+        return self._joins(self._tables, keep_unmatched=False)
 
-    def joins(self, *, keep_unmatched: bool = False, from_scratch: bool = False) -> str:
-        """The `JOIN` clauses. The lookups are called `lookup_0` and so on."""
-        tables = [f"({_matches(each)})" for each in self._lookups] if from_scratch else self._tables
-        kind, decided = ("LEFT JOIN", "true") if keep_unmatched else ("JOIN", "NOT {}._ambiguous")
-        return " ".join(
-            f"{kind} {name} AS lookup_{index} "
-            f"ON {_on(lookup, f'lookup_{index}')} AND {decided.format(f'lookup_{index}')}"
-            for index, (lookup, name) in enumerate(zip(self._lookups, tables, strict=True))
-        )
+    def left_joins(self) -> Sql:
+        """The `JOIN` clauses that keep every row. `_ambiguous` is NULL for a row that has no match."""
+        return self._joins(self._tables, keep_unmatched=True)
 
-    async def fill(self, work: Workspace) -> None:
+    def inner_joins_from_scratch(self) -> Sql:
+        """The same as `inner_joins`, but they read the dimensions themselves and not the lookup tables."""
+        subqueries = [sql("({matches})", matches=_matches_query(lookup)) for lookup in self._lookups]
+        return self._joins(subqueries, keep_unmatched=False)
+
+    async def rebuild(self, temp: TempTables) -> None:
         for lookup, name in zip(self._lookups, self._tables, strict=True):
-            await work.execute(f"DELETE FROM {name}")
-            await work.execute(f"INSERT INTO {name} {_matches(lookup)}")
+            await temp.execute(f"DELETE FROM {name}")
+            await temp.execute(sql("INSERT INTO {table} {matches}", table=name, matches=_matches_query(lookup)))
 
-    async def revisions(self, work: Workspace, changes: Mapping[int, Change]) -> list[Revision]:
-        """What the changes to dimensions mean for the lookups, which are not yet touched."""
-        revisions = []
-        for index, (lookup, name) in enumerate(zip(self._lookups, self._tables, strict=True)):
-            if not (sides := changes.get(lookup.dimension.id, Change()).sides):
+    async def find_changes(self, temp: TempTables, deltas: Mapping[int, Delta]) -> list[LookupChange]:
+        """Works out how the dimensions' deltas, given by spec id, change the lookup tables. It writes to none."""
+        changes = []
+        for index, lookup in enumerate(self._lookups):
+            delta = deltas.get(lookup.dimension.id, Delta())
+            if not delta.relations:
                 continue
-            keys, touched = _key_list(lookup), union((column.name for column in lookup.using), sides)
-            new = await work.keep(_matches(lookup, touched))
-            old_rows = f"SELECT * FROM {name} WHERE ({keys}) IN {touched.sql}"
-            new_rows = f"SELECT * FROM {new.sql}" if new else f"SELECT * FROM {name} LIMIT 0"
-            differing = f"(({old_rows}) EXCEPT ({new_rows})) UNION (({new_rows}) EXCEPT ({old_rows}))"
-            if values := await work.keep(f"SELECT DISTINCT {keys} FROM ({differing}) AS differing"):
-                revisions.append(Revision(index, values, new))
-        return revisions
+            touched = union_all((column.name for column in lookup.using), delta.relations)
+            new_rows = await temp.materialize(_matches_query(lookup, among=touched))
+            join_values = await temp.materialize(self._changed_values_query(index, touched, new_rows))
+            if join_values:
+                changes.append(LookupChange(index, lookup, join_values, new_rows))
+        return changes
 
-    def rows_reached(self, source: str, revisions: Sequence[Revision]) -> str:
-        """A query for the source rows whose match, in any join, the revisions change."""
-        revised = " ".join(
-            f"LEFT JOIN {each.values.sql} AS revised_{each.index} "
-            f"ON {_on(self._lookups[each.index], f'revised_{each.index}')}"
-            for each in revisions
+    async def apply_changes(self, temp: TempTables, changes: Sequence[LookupChange]) -> None:
+        for change in changes:
+            name = self._tables[change.index]
+            changed = sql("({keys}) IN (TABLE {values})", keys=_key_list(change.lookup), values=change.join_values.sql)
+            await temp.execute(sql("DELETE FROM {table} WHERE {changed}", table=name, changed=changed))
+            if change.new_rows:
+                insert = "INSERT INTO {table} SELECT * FROM {rows} WHERE {changed}"
+                await temp.execute(sql(insert, table=name, rows=change.new_rows.sql, changed=changed))
+
+    def _joins(self, tables: Sequence[Fragment], *, keep_unmatched: bool) -> Sql:
+        clauses = []
+        for index, lookup in enumerate(self._lookups):
+            alias = f"lookup_{index}"
+            if keep_unmatched:
+                template = "LEFT JOIN {table} AS {alias} ON {matches}"
+            else:
+                template = "JOIN {table} AS {alias} ON {matches} AND NOT {alias}._ambiguous"
+            clauses.append(sql(template, table=tables[index], alias=alias, matches=join_condition(lookup, alias)))
+        return join(" ", clauses)
+
+    def _changed_values_query(self, index: int, touched: Relation, new_rows: Relation | None) -> Sql:
+        """A query for those of the touched join values whose stored row differs from their new one."""
+        name = self._tables[index]
+        keys = _key_list(self._lookups[index])
+        old = sql("SELECT * FROM {table} WHERE ({keys}) IN {touched}", table=name, keys=keys, touched=touched.sql)
+        new: Fragment = f"SELECT * FROM {name} LIMIT 0"
+        if new_rows:
+            new = sql("SELECT * FROM {rows}", rows=new_rows.sql)
+        return sql(
+            "SELECT DISTINCT {keys} FROM ((({old}) EXCEPT ({new})) UNION (({new}) EXCEPT ({old}))) AS differing",
+            keys=keys,
+            old=old,
+            new=new,
         )
-        tests = [" OR ".join(f"revised_{each.index}._key_0 IS NOT NULL" for each in revisions)]
-        are_direct = all(self.is_direct(each) for each in revisions)
-        if are_direct and sum(each.values.count for each in revisions) <= _HANDFUL:
-            tests.append(" OR ".join(map(self._first_key_listed, revisions)))
-        joins = "" if are_direct else self.joins(keep_unmatched=True)
-        return f"SELECT source.* FROM {source} AS source {joins} {revised} WHERE ({') AND ('.join(tests)})"
-
-    def is_direct(self, revision: Revision) -> bool:
-        """Whether its join uses the source's own columns, and none that an earlier join brings."""
-        return {column.name for column in self._lookups[revision.index].using} <= self._in_source
-
-    def _first_key_listed(self, revision: Revision) -> str:
-        """Unlike a join to a scratch table, this test can be made by parallel workers, or by a user's index."""
-        column = quote(self._lookups[revision.index].using[0].name)
-        return f"source.{column} = ANY(ARRAY(SELECT _key_0 FROM {revision.values.sql}))"
-
-    async def revise(self, work: Workspace, revisions: Sequence[Revision]) -> None:
-        for revision in revisions:
-            name = self._tables[revision.index]
-            revised = f"({_key_list(self._lookups[revision.index])}) IN (TABLE {revision.values.sql})"
-            await work.execute(f"DELETE FROM {name} WHERE {revised}")
-            if revision.rows:
-                await work.execute(f"INSERT INTO {name} SELECT * FROM {revision.rows.sql} WHERE {revised}")
 
 
-def _keys(lookup: Lookup) -> list[Column]:
+def join_condition(lookup: Lookup, alias: str) -> Sql:
+    """Whether a row has the join value that is in the key columns of the row called `alias`."""
+    return all_of(f"{alias}._key_{index} = {quote(column.name)}" for index, column in enumerate(lookup.using))
+
+
+def join_referenced_dataset(plan: Plan, groups_alias: str) -> Fragment:
+    """The `JOIN` clause, if one is needed, for the dataset that a measure refers to. It is called `referenced`."""
+    if plan.referenced is None:
+        return ""
+    return sql(
+        "LEFT JOIN {table} AS referenced ON {same_group}",
+        table=table(plan.referenced.table),
+        same_group=null_safe_equal(groups_alias, "referenced", plan.referenced.columns),
+    )
+
+
+def _key_columns(lookup: Lookup) -> list[Column]:
     return [replace(column, name=f"_key_{index}") for index, column in enumerate(lookup.using)]
 
 
 def _key_list(lookup: Lookup) -> str:
-    return quote_all(key.name for key in _keys(lookup))
+    return quote_all(column.name for column in _key_columns(lookup))
 
 
-def _on(lookup: Lookup, alias: str) -> str:
-    return all_of(f"{alias}._key_{index} = {quote(column.name)}" for index, column in enumerate(lookup.using))
+def _matches_query(lookup: Lookup, among: Relation | None = None) -> Sql:
+    """A query for a lookup table's rows: for every join value, or for those in `among`.
 
-
-def _matches(lookup: Lookup, among: Rows | None = None) -> str:
-    """The latest file that holds a join value decides it; if that file's rows disagree, it is ambiguous."""
-    keys = _key_list(lookup)
+    The latest file that holds a join value decides its match. If that file's rows disagree, the match is ambiguous.
+    """
     using = ", ".join(f"d.{quote(column.name)}" for column in lookup.using)
-    kept = quote_all(column.name for column in (*_keys(lookup), *lookup.dimension.columns))
-    selected = [f"d.{quote(column.name)}::{column.type} AS _key_{index}" for index, column in enumerate(lookup.using)]
-    selected += [f"d.{quote(column.name)}" for column in lookup.dimension.columns]
-    return f"""
-        SELECT DISTINCT ON ({keys}) {kept}, count(*) OVER (PARTITION BY {keys}) > 1 AS _ambiguous
-        FROM (
-            SELECT DISTINCT {kept}
-            FROM (
-                SELECT {", ".join(selected)}, rank() OVER (PARTITION BY {using} ORDER BY f.position DESC) AS _row
-                FROM {table(lookup.dimension.table)} AS d JOIN ingestion.file_tracker AS f ON f.pid = d._file_id
-                WHERE {f"({using}) IN {among.sql}" if among else f"ROW({using}) IS NOT NULL"}
-            ) AS ranked
-            WHERE _row = 1
-        ) AS latest
-        ORDER BY {kept}"""
+    selected = {f"_key_{index}": f"d.{quote(column.name)}::{column.type}" for index, column in enumerate(lookup.using)}
+    selected |= {column.name: f"d.{quote(column.name)}" for column in lookup.dimension.columns}
+    wanted: Fragment = f"ROW({using}) IS NOT NULL"
+    if among:
+        wanted = sql("({using}) IN {among}", using=using, among=among.sql)
+    return sql(
+        """SELECT DISTINCT ON ({keys}) {columns}, count(*) OVER (PARTITION BY {keys}) > 1 AS _ambiguous
+           FROM (
+               SELECT DISTINCT {columns}
+               FROM (
+                   SELECT {selected}, rank() OVER (PARTITION BY {using} ORDER BY f.position DESC) AS _row
+                   FROM {dimension} AS d JOIN ingestion.file_tracker AS f ON f.pid = d._file_id
+                   WHERE {wanted}
+               ) AS ranked
+               WHERE _row = 1
+           ) AS latest
+           ORDER BY {columns}""",
+        keys=_key_list(lookup),
+        columns=quote_all(selected),
+        selected=select_list(selected),
+        using=using,
+        dimension=table(lookup.dimension.table),
+        wanted=wanted,
+    )

@@ -1,178 +1,219 @@
-"""Folding source rows into one dataset: the touched groups are taken out, merged, and put back."""
+"""Updating a dataset's stored sums, counts and other figures with those of the rows that were added and removed.
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+The groups that the rows touch are taken out of the table, combined with the rows' partial aggregates, and put back:
 
-from cubemill.spec.datasets.model import Aggregate, DatasetRef, Percent
+    stored         district=north  present=10  _rows=4
+    added rows     district=north  present= 3  _rows=1
+    removed rows   district=north  present=-5  _rows=-2
+    put back       district=north  present= 8  _rows=3
+
+`_combine` does that arithmetic. `strategies` chooses the fastest way to take the groups out and put them back.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from cubemill.spec.datasets.model import Aggregate, DatasetRef, Measure, Percent
 from cubemill.spec.model import Spec
 from cubemill.store.db.pool import quote, quote_all
-from cubemill.transformer.datasets.aggregate_state import State, Summary, count_name, plan_of, sum_name, summaries_of
-from cubemill.transformer.datasets.joins import Lookups
-from cubemill.transformer.datasets.partial_aggregates import Grouper, Sign
-from cubemill.transformer.datasets.preaggregate import Condenser
-from cubemill.transformer.schema.names import table
-from cubemill.transformer.sql.expressions import lender_join, mean, percentage
-from cubemill.transformer.sql.temp_tables import Change, Join, Rows, Workspace, alike, union
+from cubemill.transformer.datasets.aggregate_state import (
+    AggregateTable,
+    State,
+    count_name,
+    distinct_values_tables,
+    main_table,
+    plan_of,
+    sum_name,
+)
+from cubemill.transformer.datasets.joins import join_referenced_dataset
+from cubemill.transformer.datasets.partial_aggregates import PartialAggregates, SourceRows
+from cubemill.transformer.datasets.preaggregate import PreAggregator
+from cubemill.transformer.datasets.strategies import Strategies, Written
+from cubemill.transformer.schema.names import table as table_name
+from cubemill.transformer.sql.expressions import null_safe_equal, percentage, quotient
+from cubemill.transformer.sql.fragments import Fragment, Sql, join, select_list, sql
+from cubemill.transformer.sql.relations import Delta, Relation, union_all
+from cubemill.transformer.sql.temp_tables import TempTables
 
 
-@dataclass(frozen=True)
-class _Put:
-    """The groups to put into a summary, and those that were taken out for them."""
+class AggregateMerge:
+    """Collects the source rows to add to one dataset and to subtract from it, and then writes their groups once."""
 
-    groups: Rows
-    join: Join
-    old: Rows | None = None
-    prelude: str = ""  # the `WITH` clause that `groups` reads
+    def __init__(self, temp: TempTables, dataset: Spec, preaggregator: PreAggregator) -> None:
+        self._temp = temp
+        self._plan = plan_of(dataset)
+        self._main = main_table(dataset)
+        self._distinct_values = distinct_values_tables(dataset)
+        self._aggregates = PartialAggregates(dataset, preaggregator)
+        self._strategies = Strategies(temp, dataset, preaggregator)
+        self._pending: list[SourceRows] = []  # not aggregated yet
+        self._partials: dict[AggregateTable, list[Relation]] = {
+            table: [] for table in (self._main, *self._distinct_values.values())
+        }
+        self._has_subtracted = False
 
-
-class Fold:
-    """Gathers partial figures by group, and then writes them all at once."""
-
-    def __init__(self, work: Workspace, spec: Spec, condenser: Condenser) -> None:
-        self._work, self._plan = work, plan_of(spec)
-        self._grouper, self._lookups = Grouper(work, spec, condenser), Lookups(spec)
-        self._main, *self._tallies = summaries_of(spec)
-        self._partials: dict[Summary, list[Rows]] = {summary: [] for summary in (self._main, *self._tallies)}
-        self._waiting: list[tuple[Rows, Sign]] = []  # source rows that are not yet grouped
-        self._subtracted = False
-        self.groups_written = 0
-
-    def add(self, rows: Rows | None, sign: Sign = "+") -> None:
-        """Adds or subtracts source rows, which are matched only when the fold is written or told to `match_now`."""
+    def add(self, rows: Relation | None) -> None:
         if rows:
-            self._waiting.append((rows, sign))
-            self._subtracted |= sign == "-"
+            self._pending.append(SourceRows(rows))
 
-    async def match_now(self) -> None:
-        for summary, partials in self._partials.items():
-            partials += await self._kept(await self._queries(summary))
-        self._waiting.clear()
+    def subtract(self, rows: Relation | None) -> None:
+        if rows:
+            self._pending.append(SourceRows(rows, subtract=True))
+            self._has_subtracted = True
 
-    async def touch_borrowers(self, lent: Change) -> None:
-        """Has the groups written again whose borrowed figure has changed."""
-        if self._plan.referenced and lent.sides:
-            shared = self._plan.referenced.columns
-            lent_groups = union((column.name for column in shared), lent.sides)
-            changed = f"SELECT FROM {lent_groups.sql} AS lent WHERE {alike('own', 'lent', shared)}"
-            query = f"SELECT {self._blank_but({})} FROM {self._main.table} AS own WHERE EXISTS ({changed})"
-            if kept := await self._work.keep(query):
-                self._partials[self._main].append(kept)
+    async def aggregate_pending(self) -> None:
+        """Aggregates the rows given so far, under the lookup tables as they are now. Otherwise `write` does it."""
+        for table, partials in self._partials.items():
+            queries = [await self._aggregates.query(table, rows) for rows in self._pending]
+            partials += await self._strategies.materialize(queries)
+        self._pending.clear()
 
-    async def write(self, *, followed: bool) -> Change:
-        """`followed` says that other datasets need the change."""
-        for tally in self._tallies:  # a value that enters or leaves a tally moves its distinct count by one
-            change, _ = await self._write(tally, {}, followed=True)
-            for rows, count in ((change.added, "1"), (change.removed, "-1")):
-                if rows:
-                    counted = self._blank_but({tally.counts_for or "": count})
-                    self._partials[self._main].append(Rows(f"(SELECT {counted} FROM {rows.sql} AS own)", rows.count))
-        change, self.groups_written = await self._write(self._main, self._measures(), followed=followed)
-        return change
-
-    async def _write(self, summary: Summary, measures: dict[str, str], *, followed: bool) -> tuple[Change, int]:
-        """Gives the change, if it is followed, and the number of groups written."""
-        if (put := await self._new_groups(summary) or await self._merged_groups(summary, followed=followed)) is None:
-            return Change(), 0
-        values = {column.name: f"merged.{quote(column.name)}" for column in summary.columns} | measures
-        lent = lender_join(self._plan, "merged") if summary is self._main else ""
-        order = f"ORDER BY {summary.index.order('merged.')}" if summary.groups and put.join != "sort" else ""
-        insert = f"""{put.prelude} INSERT INTO {summary.table} AS target ({quote_all(values)})
-                     SELECT {", ".join(values.values())} FROM {put.groups.sql} AS merged {lent}
-                     WHERE merged._rows > 0 {order}"""
-        if not followed:
-            return Change(), await self._work.execute(insert, put.join)
-        new = await self._work.keep_changed(insert, put.join)
-        return Change(new, put.old), new.count if new else 0
-
-    async def _new_groups(self, summary: Summary) -> _Put | None:
-        """If none of the groups is stored yet, they go straight in."""
-        if len(self._waiting) != 1 or self._subtracted or self._partials[summary]:
-            return None
-        ((rows, _),) = self._waiting
-        if not await self._grouper.are_new(summary, rows):
-            return None
-        in_order = await self._grouper.stay_apart(summary, rows)
-        return _Put(await self._grouper.grouped(summary, rows, in_order=in_order), "sort" if in_order else "hash")
-
-    async def _merged_groups(self, summary: Summary, *, followed: bool) -> _Put | None:
-        names, queries = [column.name for column in summary.columns], await self._queries(summary)
-        partials = [*self._partials[summary], *(each for each in queries if each.are_few)]
-        partials += await self._kept(each for each in queries if not each.are_few)
-        if not partials:
-            return None
-        touched = union(names, partials)
-        join: Join = "loop" if self._lookups.join_for(touched) == "loop" and not self._plan.referenced else "lateral"
-        if touched.are_few and not followed and not self._extremes_at_risk(summary):
-            # One statement, as scratch tables would cost a small file more than its rows do.
-            sought, taken = Rows("touched", touched.count), Rows("taken", touched.count)
-            prelude = f"WITH touched AS {touched.sql}, taken AS ({summary.index.delete_statement(sought)} RETURNING *)"
-            return _Put(await self._merge(summary, union(names, [sought, taken])), join, prelude=prelude)
-        old = await summary.index.take(self._work, touched, join)
-        if not old and len(partials) == 1:
-            return _Put(touched, join)
-        return _Put(await self._merge(summary, union(names, filter(None, [touched, old]))), join, old)
-
-    async def _queries(self, summary: Summary) -> list[Rows]:
-        return [await self._grouper.grouped(summary, rows, sign) for rows, sign in self._waiting]
-
-    async def _kept(self, queries: Iterable[Rows]) -> list[Rows]:
-        return [kept for each in queries if (kept := await self._work.keep(each.sql, self._lookups.join_for(each)))]
-
-    def _extremes_at_risk(self, summary: Summary) -> list[State]:
-        return [state for state in summary.states if state.merge != "sum" and self._subtracted]
-
-    async def _merge(self, summary: Summary, partials: Rows) -> Rows:
-        """One row for each group. Partials with a negative `_rows` hold the figures of rows that were taken away."""
-        groups = quote_all(summary.group_names)
-        selected = [*map(quote, summary.group_names)]
-        selected += [
-            f"{state.merge}({quote(state.column.name)}) AS {quote(state.column.name)}" for state in summary.states
-        ]
-        if extremes := self._extremes_at_risk(summary):
-            figures = (f"{state.merge}({quote(state.column.name)})" for state in extremes)
-            lost = " OR ".join(f"{figure} FILTER (WHERE _rows < 0) = {figure}" for figure in figures)
-            selected.append(f'sum(_rows) > 0 AND ({lost}) AS "lost?"')
-        query = f"SELECT {', '.join(selected)} FROM {partials.sql} AS partial GROUP BY {groups or '()'}"
-        if extremes and (merged := await self._work.keep(query)):
-            await self._find_extremes_again(merged, extremes)
-            return merged
-        return Rows(f"({query})", partials.count)
-
-    async def _find_extremes_again(self, merged: Rows, extremes: Sequence[State]) -> None:
-        """A least or greatest value cannot be subtracted: a group that lost its own asks the source again."""
-        lost = f'SELECT FROM {merged.sql} AS lost WHERE "lost?"'
-        if not await self._work.fetch(f"{lost} LIMIT 1"):
+    async def touch_referencing_groups(self, referenced_delta: Delta) -> None:
+        """Has the groups written again that show a figure of the referenced dataset, where that has changed."""
+        if not self._plan.referenced or not referenced_delta.relations:
             return
-        again = await self._grouper.grouped(self._main, Rows(table(self._plan.source.table)))
+        shared_columns = self._plan.referenced.columns
+        changed = union_all((column.name for column in shared_columns), referenced_delta.relations)
+        query = sql(
+            "SELECT {partial} FROM {table} AS own WHERE EXISTS (SELECT FROM {changed} AS changed WHERE {same_group})",
+            partial=self._neutral_partial(overrides={}),
+            table=self._main.name,
+            changed=changed.sql,
+            same_group=null_safe_equal("own", "changed", shared_columns),
+        )
+        touched = await self._temp.materialize(query)
+        if touched:
+            self._partials[self._main].append(touched)
+
+    async def write(self, *, has_dependents: bool) -> Written:
+        """Writes the touched groups. The dataset's own delta is kept only if it has dependents to pass it to."""
+        for measure_name, table in self._distinct_values.items():
+            # A value that enters or leaves the distinct-values table moves its group's distinct count by one.
+            values = await self._write_table(table, has_dependents=True)
+            self._count_each(values.delta.added, measure_name, "1")
+            self._count_each(values.delta.removed, measure_name, "-1")
+        return await self._write_table(self._main, has_dependents=has_dependents)
+
+    async def _write_table(self, table: AggregateTable, *, has_dependents: bool) -> Written:
+        touched = await self._strategies.take_out(
+            table,
+            self._pending,
+            self._partials[table],
+            has_dependents=has_dependents,
+            may_recompute=bool(self._extremes_at_risk(table)),
+        )
+        if touched is None:
+            return Written(Delta(), group_count=0)
+        merged = touched.rows
+        if not touched.has_one_row_per_group:
+            merged = await self._combine(table, touched.rows)
+        insert = self._insert_statement(table, merged)
+        return await self._strategies.put_back(table, touched, insert, has_dependents=has_dependents)
+
+    async def _combine(self, table: AggregateTable, rows: Relation) -> Relation:
+        """Makes one row for each group out of its stored row and its partial aggregates.
+
+        Sums and counts are added up: those of removed rows are negative. Minimums and maximums are compared.
+        """
+        selected = {name: quote(name) for name in table.group_names}
+        for state in table.states:
+            selected[state.column.name] = _combined(state)
+        extremes = self._extremes_at_risk(table)
+        if extremes:
+            selected["lost?"] = _has_lost_an_extreme(extremes)
+        query = sql(
+            "SELECT {selected} FROM {rows} AS partial GROUP BY {groups}",
+            selected=select_list(selected),
+            rows=rows.sql,
+            groups=quote_all(table.group_names) or "()",
+        )
+        if extremes:
+            merged = await self._temp.materialize(query)
+            if merged:
+                await self._recompute_lost_extremes(merged, extremes)
+                return merged
+        return Relation.subquery(query, rows.count)
+
+    def _extremes_at_risk(self, table: AggregateTable) -> list[State]:
+        """The table's minimums and maximums, if rows are being removed that may have held them."""
+        if not self._has_subtracted:
+            return []
+        return [state for state in table.states if state.is_extreme]
+
+    async def _recompute_lost_extremes(self, merged: Relation, extremes: Sequence[State]) -> None:
+        """Reads the source again for the groups whose minimum or maximum was in a removed row."""
+        if not await self._temp.has_rows(sql('SELECT FROM {merged} AS merged WHERE "lost?"', merged=merged.sql)):
+            return
+        source = Relation.named(table_name(self._plan.source.table))
+        recomputed = await self._aggregates.query(self._main, SourceRows(source))
         names = [quote(state.column.name) for state in extremes]
-        await self._work.execute(
-            f"""UPDATE {merged.sql} AS merged SET {", ".join(f"{name} = again.{name}" for name in names)}
-                FROM {again.sql} AS again
-                WHERE merged."lost?" AND {alike("merged", "again", self._main.index.columns)}"""
+        update = sql(
+            """UPDATE {merged} AS merged SET {assignments} FROM {recomputed} AS recomputed
+               WHERE merged."lost?" AND {same_group}""",
+            merged=merged.sql,
+            assignments=", ".join(f"{name} = recomputed.{name}" for name in names),
+            recomputed=recomputed.sql,
+            same_group=null_safe_equal("merged", "recomputed", self._main.index.columns),
+        )
+        await self._temp.execute(update)
+
+    def _insert_statement(self, table: AggregateTable, merged: Relation) -> Sql:
+        """Inserts the merged groups that still have rows, with their measures computed from their stored figures."""
+        values: dict[str, Fragment] = {column.name: f"merged.{quote(column.name)}" for column in table.columns}
+        referenced_join: Fragment = ""
+        if table is self._main:
+            referenced_join = join_referenced_dataset(self._plan, "merged")
+            for index, measure in enumerate(self._plan.measures):
+                values[measure.name] = _measure_value(measure, index, values)
+        return sql(
+            """INSERT INTO {table} AS target ({columns})
+               SELECT {values} FROM {merged} AS merged {referenced_join} WHERE merged._rows > 0""",
+            table=table.name,
+            columns=quote_all(values),
+            values=join(", ", values.values()),
+            merged=merged.sql,
+            referenced_join=referenced_join,
         )
 
-    def _blank_but(self, figures: dict[str, str]) -> str:
-        """The groups of a row called `own`, with figures that change nothing, except those given."""
-        states = (
-            f"{figures.get(state.column.name, state.nothing)}::{state.column.type} AS {quote(state.column.name)}"
-            for state in self._main.states
-        )
-        return ", ".join([*(f"own.{quote(name)}" for name in self._main.group_names), *states])
+    def _count_each(self, values: Relation | None, measure_name: str, step: str) -> None:
+        """Moves a distinct count by `step` for each of these rows of its distinct-values table."""
+        if values:
+            partial = self._neutral_partial(overrides={measure_name: step})
+            query = sql("SELECT {partial} FROM {values} AS own", partial=partial, values=values.sql)
+            self._partials[self._main].append(Relation.subquery(query, values.count))
 
-    def _measures(self) -> dict[str, str]:
-        """Each measure's value, from the states of a row called `merged`."""
-        values = {name: f"merged.{quote(name)}" for name in self._main.group_names}
-        for index, measure in enumerate(self._plan.measures):
-            stored, count = f"merged.{quote(measure.name)}", f"merged.{count_name(index)}"
-            match measure:
-                case Aggregate(function="sum"):
-                    stored = f"CASE WHEN {count} > 0 THEN {stored} END"
-                case Aggregate(function="avg"):
-                    stored = mean(f"merged.{sum_name(index)}", count)
-                case Percent():
-                    stored = percentage(measure, values)
-                case DatasetRef():
-                    stored = f"lent.{quote(measure.column)}"
-            zeroed = isinstance(measure, Aggregate) and measure.function == "sum" and measure.none_as_zero
-            values[measure.name] = f"coalesce({stored}, 0)" if zeroed else stored
-        return values
+    def _neutral_partial(self, overrides: Mapping[str, str]) -> Sql:
+        """Selects a partial aggregate for the group of a row called `own`. It changes only the figures given."""
+        selected = {name: f"own.{quote(name)}" for name in self._main.group_names}
+        for state in self._main.states:
+            value = overrides.get(state.column.name, state.neutral_value)
+            selected[state.column.name] = f"{value}::{state.column.type}"
+        return select_list(selected)
+
+
+def _combined(state: State) -> str:
+    return f"{state.combine_function}({quote(state.column.name)})"
+
+
+def _has_lost_an_extreme(extremes: Sequence[State]) -> str:
+    """Whether a group still has rows, and one of its extremes equals that of the removed rows (`_rows < 0`)."""
+    was_removed = [f"{_combined(state)} FILTER (WHERE _rows < 0) = {_combined(state)}" for state in extremes]
+    return f"sum(_rows) > 0 AND ({' OR '.join(was_removed)})"
+
+
+def _measure_value(measure: Measure, index: int, earlier: Mapping[str, Fragment]) -> Fragment:
+    """The value that users see, from the figures of a row called `merged` and the measures before this one."""
+    stored = f"merged.{quote(measure.name)}"
+    value_count = f"merged.{count_name(index)}"
+    match measure:
+        case Aggregate(function="sum"):
+            total = f"CASE WHEN {value_count} > 0 THEN {stored} END"
+            if measure.none_as_zero:
+                return f"coalesce({total}, 0)"
+            return total
+        case Aggregate(function="avg"):
+            return quotient(f"merged.{sum_name(index)}", value_count)
+        case Percent():
+            return percentage(measure, earlier)
+        case DatasetRef():
+            return f"referenced.{quote(measure.column)}"
+    return stored

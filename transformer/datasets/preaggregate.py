@@ -1,94 +1,159 @@
-"""Source rows, grouped once for all the datasets that need the same columns of them.
+"""Grouping source rows once for all the datasets that need the same columns of them.
 
 Five datasets that roll schools up in five ways need only the totals by day and school, so a million rows are
 read once, not five times.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import TypeAlias
 
 from cubemill.spec.model import Spec
 from cubemill.store.db.pool import quote, quote_all
-from cubemill.transformer.datasets.aggregate_state import Summary, count_name, plan_of, sum_name, summaries_of
-from cubemill.transformer.sql.temp_tables import Rows, Workspace
+from cubemill.transformer.datasets.aggregate_state import (
+    AggregateTable,
+    aggregate_tables,
+    count_name,
+    plan_of,
+    sum_name,
+)
+from cubemill.transformer.sql.fragments import select_list, sql
+from cubemill.transformer.sql.relations import Relation
+from cubemill.transformer.sql.temp_tables import TempTables
+
+# The names of the source columns by which rows are pre-aggregated.
+Columns: TypeAlias = frozenset[str]
 
 
-def keys_needed(spec: Spec, summary: Summary) -> frozenset[str]:
-    return keys_matched(spec) | summary.keys & {column.name for column in plan_of(spec).source.columns}
+def columns_needed(dataset: Spec, table: AggregateTable) -> Columns:
+    """The source columns whose values a table needs. Of all other columns, sums and counts are enough."""
+    names = {group.column for _, group in table.groups}
+    names |= {condition.column for condition in table.where}
+    for state in table.states:
+        names |= {condition.column for condition in state.where}
+        if state.is_extreme and state.source_column:
+            names.add(state.source_column)
+    return columns_matched(dataset) | (_source_columns(dataset) & names)
 
 
-def keys_matched(spec: Spec) -> frozenset[str]:
-    """The source's columns that decide whether a row counts, and what it is joined to."""
-    plan = plan_of(spec)
-    names = {column.name for lookup in plan.lookups for column in lookup.using} | {each.column for each in plan.where}
-    return frozenset(names) & {column.name for column in plan.source.columns}
+def columns_matched(dataset: Spec) -> Columns:
+    """The source columns that decide whether a row counts, and what it is joined to."""
+    plan = plan_of(dataset)
+    names = {column.name for lookup in plan.lookups for column in lookup.using}
+    names |= {condition.column for condition in plan.where}
+    return _source_columns(dataset) & names
 
 
-class Condenser:
-    """For the datasets of one source. Condensed rows have the keys, `_rows`, and a count and sum of each figure."""
+def _source_columns(dataset: Spec) -> Columns:
+    return frozenset(column.name for column in plan_of(dataset).source.columns)
 
-    def __init__(self, work: Workspace, datasets: Iterable[Spec]) -> None:
-        self._work = work
-        self._wanted: Counter[frozenset[str]] = Counter()
-        self._made: dict[Rows, dict[frozenset[str], Rows]] = {}
-        self._figures: dict[str, bool] = {}  # whether each is summed, or only counted
-        for spec in datasets:
-            in_source = {column.name for column in plan_of(spec).source.columns}
-            if plan_of(spec).lookups:
-                self._wanted[keys_matched(spec)] += 1
-            for summary in summaries_of(spec):
-                self._wanted[keys_needed(spec, summary)] += 1
-                if (time := summary.time) and time.column in in_source:
-                    self._wanted[frozenset([time.column])] += 1
-                for state in summary.states:
-                    if state.of in in_source and state.of and state.merge == "sum":
-                        self._figures[state.of] = self._figures.get(state.of, False) or state.takes == "sum"
 
-    def total(self, takes: str, column: str | None) -> str:
-        """The count or sum of a column within one condensed row."""
+class PreAggregator:
+    """Pre-aggregates rows for the datasets of one source.
+
+    A pre-aggregated row has the columns that were asked for, `_rows`, and the subtotals that `count_of` and `sum_of`
+    name. It may stand for a single source row, where grouping would not pay.
+    """
+
+    def __init__(self, temp: TempTables, datasets: Iterable[Spec]) -> None:
+        self._temp = temp
+        self._uses: Counter[Columns] = Counter()  # how often each grouping will be asked for
+        self._counted: list[str] = []  # the source columns that have a count as a subtotal
+        self._summed: set[str] = set()  # those of them that also have a sum
+        self._cache: dict[Relation, dict[Columns, Relation]] = defaultdict(dict)
+        for dataset in datasets:
+            self._note_needs(dataset)
+
+    def count_of(self, column: str | None) -> str:
+        """The number of a column's values that one pre-aggregated row stands for. None counts the rows."""
         if column is None:
             return "_rows"
-        if column in self._figures:
-            return (sum_name if takes == "sum" else count_name)(list(self._figures).index(column))
-        return f"{quote(column)}::numeric * _rows" if takes == "sum" else f"({quote(column)} IS NOT NULL)::int * _rows"
+        if column in self._counted:
+            return count_name(self._counted.index(column))
+        return f"({quote(column)} IS NOT NULL)::int * _rows"  # a dimension's column is the same for all the rows
 
-    async def condense(self, rows: Rows, keys: frozenset[str]) -> Rows:
-        """The rows with at least these keys: grouped, if that will be of use again."""
-        made = self._made.setdefault(rows, {})
-        if not any(has >= keys for has in made) and self._is_shared(keys):
-            await self._condense_finer(rows, keys)
-        finer = min((each for has, each in made.items() if has >= keys), key=lambda each: each.count, default=None)
-        best = finer or self._ungrouped(rows, keys)
-        if keys in made or not self._is_shared(keys) or best.are_few:
+    def sum_of(self, column: str) -> str:
+        """The sum of a column's values that one pre-aggregated row stands for."""
+        if column in self._counted:
+            return sum_name(self._counted.index(column))
+        return f"{quote(column)}::numeric * _rows"
+
+    async def preaggregate(self, rows: Relation, columns: Columns) -> Relation:
+        """The rows with at least these columns. They are grouped if they are many and will be asked for again."""
+        if self._is_shared(columns) and not self._smallest_cached(rows, columns):
+            await self._preaggregate_finer(rows, columns)
+        best = self._smallest_cached(rows, columns) or self._ungrouped(rows, columns)
+        cached = self._cache[rows]
+        if columns in cached or not self._is_shared(columns) or best.is_small:
             return best
-        totals = [f"sum({name}){'' if name.startswith('_sum') else '::bigint'} AS {name}" for name in self._totals()]
-        selected = ", ".join([*map(quote, sorted(keys)), *totals])
-        grouped = await self._work.keep(
-            f"SELECT {selected} FROM {best.sql} AS r GROUP BY {quote_all(sorted(keys)) or '()'}"
+        grouped = await self._group(best, columns)
+        cached[columns] = grouped or best
+        return cached[columns]
+
+    def _note_needs(self, dataset: Spec) -> None:
+        source_columns = _source_columns(dataset)
+        if plan_of(dataset).lookups:
+            self._uses[columns_matched(dataset)] += 1  # to report the unmatched rows
+        for table in aggregate_tables(dataset):
+            self._uses[columns_needed(dataset, table)] += 1
+            if table.time_group and table.time_group.column in source_columns:
+                self._uses[frozenset([table.time_group.column])] += 1  # to see whether all the groups are new
+            for state in table.states:
+                column = state.source_column
+                if column is None or column not in source_columns or state.is_extreme:
+                    continue
+                if column not in self._counted:
+                    self._counted.append(column)
+                if state.function == "sum":
+                    self._summed.add(column)
+
+    def _is_shared(self, columns: Columns) -> bool:
+        return self._uses[columns] > 1
+
+    def _smallest_cached(self, rows: Relation, columns: Columns) -> Relation | None:
+        """The smallest pre-aggregate made so far of these rows that has all these columns."""
+        usable = [grouped for its_columns, grouped in self._cache[rows].items() if its_columns >= columns]
+        return min(usable, key=lambda grouped: grouped.count, default=None)
+
+    async def _preaggregate_finer(self, rows: Relation, columns: Columns) -> None:
+        """Makes a finer grouping first, if one will be needed anyway, so that the rows are read only for that."""
+        finer = [other for other in self._uses if other > columns and self._is_shared(other)]
+        if finer:
+            await self.preaggregate(rows, min(finer, key=len))
+
+    async def _group(self, rows: Relation, columns: Columns) -> Relation | None:
+        selected = {name: quote(name) for name in sorted(columns)}
+        for name in self._subtotals():
+            selected[name] = f"sum({name})"
+            if not name.startswith("_sum"):
+                selected[name] += "::bigint"  # a count always fits, and adds up faster than a numeric
+        query = sql(
+            "SELECT {selected} FROM {rows} AS r GROUP BY {groups}",
+            selected=select_list(selected),
+            rows=rows.sql,
+            groups=quote_all(sorted(columns)) or "()",
         )
-        made[keys] = grouped or best
-        return made[keys]
+        return await self._temp.materialize(query)
 
-    def _is_shared(self, keys: frozenset[str]) -> bool:
-        return self._wanted[keys] > 1
+    def _ungrouped(self, rows: Relation, columns: Columns) -> Relation:
+        """The source rows in the form of pre-aggregated ones."""
+        selected = {name: quote(name) for name in sorted(columns)} | self._subtotals()
+        query = sql("SELECT {selected} FROM {rows} AS r", selected=select_list(selected), rows=rows.sql)
+        return Relation.subquery(query, rows.count)
 
-    async def _condense_finer(self, rows: Rows, keys: frozenset[str]) -> None:
-        """Finer totals that will be needed anyway are made first, to save a pass over the rows."""
-        if finer := [each for each in self._wanted if each > keys and self._is_shared(each)]:
-            await self.condense(rows, min(finer, key=len))
+    def _subtotals(self) -> dict[str, str]:
+        """Each subtotal's name, and its value for a single source row."""
+        subtotals = {"_rows": "1"}
+        for index, column in enumerate(self._counted):
+            subtotals[count_name(index)] = f"({quote(column)} IS NOT NULL)::int"
+            if column in self._summed:
+                subtotals[sum_name(index)] = quote(column)
+        return subtotals
 
-    def _totals(self) -> dict[str, str]:
-        """Each total's name, and its value for a single row."""
-        totals = {"_rows": "1"}
-        for index, (column, summed) in enumerate(self._figures.items()):
-            totals[count_name(index)] = f"({quote(column)} IS NOT NULL)::int"
-            if summed:
-                totals[sum_name(index)] = quote(column)
-        return totals
 
-    def _ungrouped(self, rows: Rows, keys: frozenset[str]) -> Rows:
-        selected = [
-            *map(quote, sorted(keys)),
-            *(f"{value} AS {name}" for name, value in self._totals().items()),
-        ]
-        return Rows(f"(SELECT {', '.join(selected)} FROM {rows.sql} AS r)", rows.count)
+def preaggregators_by_source(temp: TempTables, datasets: Iterable[Spec]) -> dict[int, PreAggregator]:
+    """One pre-aggregator for each source of these datasets, by the source's spec id."""
+    by_source = defaultdict(list)
+    for dataset in datasets:
+        by_source[plan_of(dataset).source.id].append(dataset)
+    return {source_id: PreAggregator(temp, readers) for source_id, readers in by_source.items()}

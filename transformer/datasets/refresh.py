@@ -1,87 +1,89 @@
-"""A change to one table, flowing down through every dataset derived from it."""
+"""Refreshing datasets: the delta of one table is applied to every dataset that is derived from it."""
 
 from collections.abc import Mapping, Sequence
 
 from cubemill.core.errors import concerning
 from cubemill.spec.model import Spec
-from cubemill.transformer.datasets.aggregate_state import plan_of, summaries_of
-from cubemill.transformer.datasets.joins import Lookups, Revision
-from cubemill.transformer.datasets.merge import Fold
-from cubemill.transformer.datasets.preaggregate import Condenser
-from cubemill.transformer.datasets.reports import Report, misses
+from cubemill.transformer.datasets.affected_rows import AffectedRows
+from cubemill.transformer.datasets.aggregate_state import aggregate_tables, plan_of
+from cubemill.transformer.datasets.joins import LookupTables
+from cubemill.transformer.datasets.merge import AggregateMerge
+from cubemill.transformer.datasets.preaggregate import preaggregators_by_source
+from cubemill.transformer.datasets.reports import Report, report_unmatched
 from cubemill.transformer.schema.names import table
-from cubemill.transformer.sql.temp_tables import Change, Rows, Workspace
+from cubemill.transformer.sql.relations import Delta, Relation
+from cubemill.transformer.sql.temp_tables import TempTables
 
 
-class Flow:
-    """Works on `datasets`, which must each come after their inputs, in the workspace's transaction."""
+class Refresh:
+    """Brings datasets up to date within one transaction. Each of `datasets` must come after those that it reads."""
 
-    def __init__(self, work: Workspace, datasets: Sequence[Spec]) -> None:
-        self._work, self._datasets = work, datasets
-        self._followed = {each for spec in datasets for each in plan_of(spec).input_ids}
-        self._condensers = {
-            source: Condenser(work, (spec for spec in datasets if plan_of(spec).source.id == source))
-            for source in {plan_of(spec).source.id for spec in datasets}
-        }
-        self._reached: dict[object, Rows | None] = {}
+    def __init__(self, temp: TempTables, datasets: Sequence[Spec]) -> None:
+        self._temp = temp
+        self._datasets = datasets
+        self._ids_with_dependents = {spec_id for dataset in datasets for spec_id in plan_of(dataset).input_ids}
+        self._preaggregators = preaggregators_by_source(temp, datasets)
+        self._affected_rows = AffectedRows(temp)
 
-    async def pass_on(self, spec: Spec, change: Change) -> list[Report]:
-        changes, reports = {spec.id: change}, []
+    async def apply(self, spec: Spec, delta: Delta) -> list[Report]:
+        """Updates each dataset for a delta that has been made to the spec's table."""
+        deltas = {spec.id: delta}
+        reports = []
         for dataset in self._datasets:
             with concerning(dataset.id):
-                changes[dataset.id], report = await self._update(dataset, changes)
+                dataset_delta, report = await self._update(dataset, deltas)
+            deltas[dataset.id] = dataset_delta
             reports.append(report)
         return reports
 
     async def rebuild(self) -> list[Report]:
-        """Computes each dataset again from nothing. `DELETE`, unlike `TRUNCATE`, leaves readers the old rows."""
+        """Computes each dataset again from all of its source's rows."""
         reports = []
         for dataset in self._datasets:
             with concerning(dataset.id):
-                plan = plan_of(dataset)
-                for summary in summaries_of(dataset):
-                    await self._work.execute(f"DELETE FROM {summary.table}")
-                await Lookups(dataset).fill(self._work)
-                condenser, source = self._condensers[plan.source.id], Rows(table(plan.source.table))
-                fold = Fold(self._work, dataset, condenser)
-                fold.add(source)
-                await fold.write(followed=False)
-                reports.append(
-                    Report(dataset.name, fold.groups_written) + await misses(self._work, dataset, condenser, source)
-                )
+                reports.append(await self._rebuild(dataset))
         return reports
 
-    async def _update(self, dataset: Spec, changes: Mapping[int, Change]) -> tuple[Change, Report]:
-        plan, lookups = plan_of(dataset), Lookups(dataset)
-        condenser, change = self._condensers[plan.source.id], changes.get(plan.source.id, Change())
-        fold = Fold(self._work, dataset, condenser)
-
-        # First the source's change under the old matches; then, where matches changed, old ones for new.
-        fold.add(change.added)
-        fold.add(change.removed, "-")
-        rematched = None
-        if revisions := await lookups.revisions(self._work, changes):
-            rematched = await self._rows_reached(dataset, lookups, revisions)
-            fold.add(rematched, "-")
-            await fold.match_now()
-            await lookups.revise(self._work, revisions)
-            fold.add(rematched)
-        if plan.referenced:
-            await fold.touch_borrowers(changes.get(plan.referenced.id, Change()))
-
-        written = await fold.write(followed=dataset.id in self._followed)
-        missed = await misses(self._work, dataset, condenser, rematched or change.added)
-        return written, Report(dataset.name, fold.groups_written) + missed
-
-    async def _rows_reached(self, dataset: Spec, lookups: Lookups, revisions: Sequence[Revision]) -> Rows | None:
-        """This reads the whole source, so datasets that ask for the same join values share the answer."""
+    async def _update(self, dataset: Spec, deltas: Mapping[int, Delta]) -> tuple[Delta, Report]:
+        """Applies the deltas of a dataset's inputs, which are given by spec id, and returns the dataset's own."""
         plan = plan_of(dataset)
-        question: list[object] = [plan.source.id]
-        for revision in revisions:
-            using = plan.lookups[revision.index].using
-            digest = f"SELECT sha256(textsend(array_agg(v ORDER BY v)::text)) FROM {revision.values.sql} AS v"
-            ((values,),) = await self._work.fetch(digest)
-            question += [using, values, None if lookups.is_direct(revision) else dataset.id]
-        if (key := tuple(question)) not in self._reached:
-            self._reached[key] = await self._work.keep(lookups.rows_reached(table(plan.source.table), revisions))
-        return self._reached[key]
+        preaggregator = self._preaggregators[plan.source.id]
+        merge = AggregateMerge(self._temp, dataset, preaggregator)
+
+        # The source's rows that came and went count under the matches that they had before this refresh.
+        source_delta = deltas.get(plan.source.id, Delta())
+        merge.add(source_delta.added)
+        merge.subtract(source_delta.removed)
+
+        # Where a dimension has changed a match, the rows leave their old groups and enter their new ones.
+        lookups = LookupTables(dataset)
+        lookup_changes = await lookups.find_changes(self._temp, deltas)
+        rematched = None
+        if lookup_changes:
+            rematched = await self._affected_rows.find(dataset, lookup_changes)
+            merge.subtract(rematched)
+            await merge.aggregate_pending()
+            await lookups.apply_changes(self._temp, lookup_changes)
+            merge.add(rematched)
+
+        if plan.referenced:
+            await merge.touch_referencing_groups(deltas.get(plan.referenced.id, Delta()))
+
+        written = await merge.write(has_dependents=dataset.id in self._ids_with_dependents)
+        unmatched = await report_unmatched(self._temp, dataset, preaggregator, rematched or source_delta.added)
+        return written.delta, Report(dataset.name, written.group_count) + unmatched
+
+    async def _rebuild(self, dataset: Spec) -> Report:
+        plan = plan_of(dataset)
+        for aggregate_table in aggregate_tables(dataset):
+            # Unlike TRUNCATE, DELETE lets readers see the old rows until the commit.
+            await self._temp.execute(f"DELETE FROM {aggregate_table.name}")
+        await LookupTables(dataset).rebuild(self._temp)
+
+        source = Relation.named(table(plan.source.table))
+        preaggregator = self._preaggregators[plan.source.id]
+        merge = AggregateMerge(self._temp, dataset, preaggregator)
+        merge.add(source)
+        written = await merge.write(has_dependents=False)  # its dependents are rebuilt too, and need no delta
+        unmatched = await report_unmatched(self._temp, dataset, preaggregator, source)
+        return Report(dataset.name, written.group_count) + unmatched

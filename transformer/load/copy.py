@@ -20,7 +20,7 @@ _LONG_CELL_BYTES = 16  # Postgres reads longer cells as text faster than they ca
 _REMEDY = "re-ingest the file to check its original again"
 
 
-async def copy_landed(
+async def copy_accepted_rows(
     connection: Connection, folders: Folders, file: File, schema: str, table: str, columns: Sequence[Column]
 ) -> list[str]:
     """Gives the names of those of the table's `columns` that the file has."""

@@ -14,11 +14,11 @@ from cubemill.store.tracker import full_refresh
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.full_refresh import Snapshot
 from cubemill.store.tracker.model import File, Status
-from cubemill.transformer.datasets.refresh import Flow
+from cubemill.transformer.datasets.refresh import Refresh
 from cubemill.transformer.datasets.reports import Report
 from cubemill.transformer.datasets.verify import Verification, verify
-from cubemill.transformer.load.merge import change_rows
-from cubemill.transformer.sql.temp_tables import Workspace
+from cubemill.transformer.load.merge import merge_file
+from cubemill.transformer.sql.temp_tables import TempTables
 
 _MOST_KEYED_FILES = 100  # each one's scratch tables hold locks to the end, and Postgres has room for only so many
 
@@ -77,12 +77,12 @@ class Loader:
         async with self._store.database.transaction() as connection:
             catalog = await _lock_rows(connection, self._catalogs, dataset.id)
             dataset = _derived(catalog.spec(dataset.kind, dataset.name))
-            return await Flow(Workspace(connection), [dataset, *catalog.derived_from(dataset.id)]).rebuild()
+            return await Refresh(TempTables(connection), [dataset, *catalog.derived_from(dataset.id)]).rebuild()
 
     async def verify(self, dataset_name: str) -> Verification:
         async with self._store.database.transaction() as connection:
             catalog = await _lock_rows(connection, self._catalogs, None)
-            return await verify(Workspace(connection), _derived(catalog.spec(Kind.DATASET, dataset_name)))
+            return await verify(TempTables(connection), _derived(catalog.spec(Kind.DATASET, dataset_name)))
 
     async def _load_snapshot(
         self, connection: Connection, catalog: Catalog, spec: Spec, snapshot: Snapshot
@@ -112,20 +112,20 @@ class Loader:
     async def _change(
         self, connection: Connection, catalog: Catalog, spec: Spec, *, add: Sequence[File], remove: Sequence[File]
     ) -> list[Report]:
-        work, datasets, folders = Workspace(connection), catalog.derived_from(spec.id), self._store.folders
+        work, datasets, folders = TempTables(connection), catalog.derived_from(spec.id), self._store.folders
         loaded = [file for file in remove if file.is_loaded]
         for file in remove:
             await tracker.move(connection, file, Status.DELETED)
         if not add and not loaded:
             return []
         first, others = next(iter(add), None), add[1:]
-        change = await change_rows(
-            work, folders, spec, add=first, remove=loaded, followed=bool(datasets) and not others
+        change = await merge_file(
+            work, folders, spec, add=first, remove=loaded, has_dependents=bool(datasets) and not others
         )
         for other in others:
-            await change_rows(work, folders, spec, add=other, remove=(), followed=False)
-        flow = Flow(work, datasets)
-        return await (flow.rebuild() if others else flow.pass_on(spec, change))  # once, not once for each file
+            await merge_file(work, folders, spec, add=other, remove=(), has_dependents=False)
+        flow = Refresh(work, datasets)
+        return await (flow.rebuild() if others else flow.apply(spec, change))  # once, not once for each file
 
 
 def _derived(spec: Spec) -> Spec:

@@ -1,23 +1,26 @@
-"""The index by which a table's rows are told apart, and taking rows out of the table through it."""
+"""The index by which a table's rows are told apart, and the SQL that finds rows through it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cubemill.spec.columns import Column, Type
 from cubemill.store.db.pool import quote
-from cubemill.transformer.sql.temp_tables import Join, Rows, Workspace, alike, all_of
+from cubemill.transformer.sql.expressions import null_safe_equal
+from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, join, sql
+from cubemill.transformer.sql.relations import Relation
 
 
 def time_first(columns: Iterable[Column]) -> list[Column]:
-    """In this order, a day's rows lie together however long the history is."""
+    """The columns with dates and times first. In this order, a day's rows lie together however long the history is."""
     return sorted(columns, key=lambda column: not column.type.is_temporal)
 
 
 @dataclass(frozen=True)
 class Index:
-    """A key is short and never NULL, so it is indexed as it is.
+    """An index on the columns that identify a row.
 
-    Other values may be NULL, or too long for an index entry, so they are found by their time and their hash.
+    A declared key is short and never NULL, so it is indexed as it is. Other values may be NULL, or too long for an
+    index entry, so they are indexed by their first date or time and by a hash of them all.
     """
 
     table: str
@@ -25,49 +28,68 @@ class Index:
     is_key: bool = False
 
     @property
-    def time(self) -> str | None:
+    def time_column(self) -> str | None:
+        """The quoted name of its first date or time column, if it has one."""
         return next((quote(column.name) for column in self.columns if column.type.is_temporal), None)
 
     def create_statement(self, name: str = "") -> str:
-        return f"CREATE {'UNIQUE ' * self.is_key}INDEX {name} ON {self.table} ({', '.join(self._terms())})"
+        kind = "UNIQUE INDEX" if self.is_key else "INDEX"
+        return f"CREATE {kind} {name} ON {self.table} ({', '.join(self._terms())})"
 
-    async def take(self, work: Workspace, like: Rows, join: Join = "lateral") -> Rows | None:
-        """Deletes and keeps the rows that match one of `like`."""
-        return await work.keep_changed(self.delete_statement(like), join)
+    def delete_statement(self, sought: Relation) -> Sql:
+        """Deletes the stored rows that match a row of `sought`, at a cost that does not grow with the table."""
+        searches = [
+            sql("SELECT ctid FROM {table} AS stored WHERE {condition}", table=self.table, condition=condition)
+            for condition in self._search_conditions()
+        ]
+        return sql(
+            """DELETE FROM {table} AS target WHERE ctid = ANY(ARRAY(
+                   SELECT hit.ctid FROM {sought} AS sought, LATERAL ({searches} OFFSET 0) AS hit WHERE {may_be_stored}
+               ))""",
+            table=self.table,
+            sought=sought.sql,
+            searches=join(" UNION ALL ", searches),
+            may_be_stored=self.may_be_stored(),
+        )
 
-    def delete_statement(self, like: Rows) -> str:
-        """Its cost does not grow with the table."""
-        hits = " UNION ALL ".join(f"SELECT ctid FROM {self.table} AS stored WHERE {each}" for each in self._searches())
-        found = f"SELECT hit.ctid FROM {like.sql} AS sought, LATERAL ({hits} OFFSET 0) AS hit WHERE {self.may_hold()}"
-        return f"DELETE FROM {self.table} AS target WHERE ctid = ANY(ARRAY({found}))"
-
-    def may_hold(self) -> str:
-        """Whether a row called `sought` is worth a search. A new day's rows lie beyond all that are stored."""
-        if not (first := self._terms()[0] if self.is_key else self.time):
+    def may_be_stored(self) -> str:
+        """A condition that is not true of a row called `sought` that sorts after all stored rows, as a new day does."""
+        leading = self._terms()[0] if self.is_key else self.time_column
+        if not leading:
             return "true"
-        last = f"(SELECT {first} FROM {self.table} WHERE {first} IS NOT NULL ORDER BY 1 DESC LIMIT 1)"
-        return f"(sought.{first} IS NULL OR sought.{first} <= {last})"
+        last = f"(SELECT {leading} FROM {self.table} WHERE {leading} IS NOT NULL ORDER BY 1 DESC LIMIT 1)"
+        return f"(sought.{leading} IS NULL OR sought.{leading} <= {last})"
 
-    def order(self, of: str = "") -> str:
-        """Rows go in fastest in the index's order, and one number sorts far faster than a date and a hash."""
-        terms = self._terms(of)
-        if not self.is_key and self.time and time_first(self.columns)[0].type is Type.DATE:
-            return f"(({terms[0]} - date '2000-01-01')::bigint << 32) + {terms[1]}"
+    def order(self, prefix: str = "") -> str:
+        """The `ORDER BY` list that puts rows in the index's order, in which they are inserted fastest."""
+        terms = self._terms(prefix)
+        if not self.is_key and self.time_column and time_first(self.columns)[0].type is Type.DATE:
+            date, row_hash = terms  # packed into one number, which sorts far faster than the pair
+            return f"(({date} - date '2000-01-01')::bigint << 32) + {row_hash}"
         return ", ".join(terms)
 
-    def _terms(self, of: str = "") -> list[str]:
-        names = [of + quote(column.name) for column in time_first(self.columns)]
+    def _terms(self, prefix: str = "") -> list[str]:
+        """The indexed expressions, with `prefix` before each column's name."""
+        names = [prefix + quote(column.name) for column in time_first(self.columns)]
         if self.is_key:
             return names
-        return [*(names[:1] if self.time else ()), f"hash_record(ROW({', '.join(names)}))"]
+        row_hash = f"hash_record(ROW({', '.join(names)}))"
+        if self.time_column:
+            return [names[0], row_hash]
+        return [row_hash]
 
-    def _searches(self) -> list[str]:
-        """One search cannot find both `= time` and `IS NULL`."""
+    def _search_conditions(self) -> list[Fragment]:
+        """The conditions under which a row called `stored` matches one called `sought`: one for each index search."""
         if not self.columns:
             return ["true"]
-        tests = [f"{a} = {b}" for a, b in zip(self._terms("stored."), self._terms("sought."), strict=True)]
+        pairs = zip(self._terms("stored."), self._terms("sought."), strict=True)
+        same_terms = [f"{stored} = {sought}" for stored, sought in pairs]
         if self.is_key:
-            return [all_of(tests)]
-        tests.append(alike("stored", "sought", self.columns))
-        untimed = [f"sought.{self.time} IS NULL", f"stored.{self.time} IS NULL", *tests[1:]]
-        return [all_of(tests), all_of(untimed)] if self.time else [all_of(tests)]
+            return [all_of(same_terms)]
+        same_values = null_safe_equal("stored", "sought", self.columns)  # different values may have the same hash
+        if not self.time_column:
+            return [all_of([*same_terms, same_values])]
+        # One search cannot find both the rows with an equal time and those with none.
+        same_time, same_hash = same_terms
+        no_time = f"sought.{self.time_column} IS NULL AND stored.{self.time_column} IS NULL"
+        return [all_of([same_time, same_hash, same_values]), all_of([no_time, same_hash, same_values])]

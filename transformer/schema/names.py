@@ -1,4 +1,4 @@
-"""Where a spec's rows are stored: its tables and their index."""
+"""Where a spec's rows are stored: the names of its tables, and its index."""
 
 from collections.abc import Iterable
 
@@ -7,32 +7,37 @@ from cubemill.spec.model import Spec
 from cubemill.store.db.pool import quote
 from cubemill.transformer.schema.indexes import Index
 
-WORKINGS = "cubemill_workings"
+INTERNAL_SCHEMA = "cubemill_workings"
 
+# The columns that record which file a row came from, and under which version of its spec.
 PROVENANCE = (Column("_file_id", "_file_id", Type.INTEGER), Column("_version", "_version", Type.INTEGER))
 
 
 def table(name: str) -> str:
+    """The quoted name of a table that users read."""
     return quote("ingestion", name)
 
 
-def working_table(spec: Spec, purpose: str) -> str:
-    return quote(WORKINGS, f"{spec.id}_{purpose}")
+def internal_table(spec: Spec, purpose: str) -> str:
+    """The quoted name of a table that Cubemill keeps for its own use beside a spec's table."""
+    return quote(INTERNAL_SCHEMA, f"{spec.id}_{purpose}")
 
 
-def replaced_table(spec: Spec) -> str:
-    """Rows that a later one replaced. `_row` orders those of one file, and is NULL for the file's last."""
-    return working_table(spec, "replaced")
+def superseded_table(spec: Spec) -> str:
+    """The table of rows that a later row with the same key has superseded, kept in case that one is deleted.
+
+    `_row` orders the rows of one file, and is NULL for the file's last row with that key.
+    """
+    return internal_table(spec, "replaced")
 
 
 def index_of(spec: Spec) -> Index:
-    decimals = sum(
-        column.type is Type.NUMBER for column in spec.unique_columns
-    )  # two can be too long for an index entry
-    return Index(
-        table(spec.table), spec.unique_columns, is_key=bool(spec.definition.key) and not spec.plan and decimals < 2
-    )
+    decimal_count = sum(column.type is Type.NUMBER for column in spec.unique_columns)
+    fits_index_entry = decimal_count < 2  # two decimals can be too long for one
+    is_key = bool(spec.definition.key) and not spec.plan and fits_index_entry
+    return Index(table(spec.table), spec.unique_columns, is_key)
 
 
 def column_list(columns: Iterable[Column]) -> str:
+    """The columns' names and types, as `CREATE TABLE` takes them."""
     return ", ".join(f"{quote(column.name)} {column.type}" for column in columns)

@@ -22,9 +22,9 @@ from cubemill.store.jobs import scheduler
 from cubemill.store.jobs.scheduler import Schedule
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
-from cubemill.transformer.datasets.refresh import Flow
+from cubemill.transformer.datasets.refresh import Refresh
 from cubemill.transformer.schema import dependent_views, tables
-from cubemill.transformer.sql.temp_tables import Workspace
+from cubemill.transformer.sql.temp_tables import TempTables
 
 PIPELINE_TYPES = {
     Kind.EVENT: "ingest_to_db",
@@ -159,9 +159,9 @@ async def _follow_schedule(connection: Connection, catalog: Catalog, spec: Spec)
 
 
 async def _fill(connection: Connection, datasets: list[Spec]) -> None:
-    work = Workspace(connection)
+    work = TempTables(connection)
     try:
-        await Flow(work, datasets).rebuild()
+        await Refresh(work, datasets).rebuild()
     except (asyncpg.DataError, asyncpg.ProgramLimitExceededError) as error:
         message = f"The dataset cannot be computed from the stored rows: {error.as_dict()['message']}"
         raise Invalid(message, spec_ids=spec_ids_of(error)) from None

@@ -7,10 +7,17 @@ from cubemill.spec.columns import Column
 from cubemill.spec.model import Spec
 from cubemill.spec.versions import alteration
 from cubemill.store.db.pool import Connection, quote
-from cubemill.transformer.datasets.aggregate_state import summaries_of
-from cubemill.transformer.datasets.joins import Lookups
+from cubemill.transformer.datasets.aggregate_state import distinct_values_tables, main_table
+from cubemill.transformer.datasets.joins import LookupTables
 from cubemill.transformer.schema import dependent_views
-from cubemill.transformer.schema.names import PROVENANCE, WORKINGS, column_list, index_of, replaced_table, table
+from cubemill.transformer.schema.names import (
+    INTERNAL_SCHEMA,
+    PROVENANCE,
+    column_list,
+    index_of,
+    superseded_table,
+    table,
+)
 
 
 async def create(connection: Connection, spec: Spec) -> None:
@@ -39,7 +46,7 @@ async def alter(connection: Connection, before: Spec, after: Spec) -> None:
         name = quote(column.name)
         steps.append(f"ALTER COLUMN {name} TYPE {column.type} USING {'NULL' if after.plan else name}::{column.type}")
     in_the_way = [*dropped, *(column.name for column in change.retyped)]
-    tables = [table(after.table), *([replaced_table(after)] if after.unique_columns and not after.plan else [])]
+    tables = [table(after.table), *([superseded_table(after)] if after.unique_columns and not after.plan else [])]
     async with dependent_views.set_aside(connection, table(after.table), in_the_way):
         for name in tables if steps else ():
             await connection.execute(f"ALTER TABLE {name} {', '.join(steps)}")
@@ -72,7 +79,7 @@ def _stored_columns(spec: Spec) -> tuple[Column, ...]:
     if spec.plan is None:
         return spec.columns + PROVENANCE
     shown = {column.name for column in spec.columns}
-    return spec.columns + tuple(column for column in summaries_of(spec)[0].columns if column.name not in shown)
+    return spec.columns + tuple(column for column in main_table(spec).columns if column.name not in shown)
 
 
 def _index_name(spec: Spec) -> str:
@@ -91,9 +98,9 @@ async def _create_index(connection: Connection, spec: Spec) -> None:
 
 async def _create_workings(connection: Connection, spec: Spec) -> None:
     if spec.plan:
-        statements = Lookups(spec).create_statements()
-        for stats in summaries_of(spec)[1:]:
-            statements.append(f"CREATE TABLE {stats.table} ({column_list(stats.columns)})")
+        statements = LookupTables(spec).create_statements()
+        for stats in distinct_values_tables(spec).values():
+            statements.append(f"CREATE TABLE {stats.name} ({column_list(stats.columns)})")
             statements.append(stats.index.create_statement())
     else:
         # `COPY` has no constants, so a load says which file it is through these settings.
@@ -102,12 +109,12 @@ async def _create_workings(connection: Connection, spec: Spec) -> None:
             for each in PROVENANCE
         ]
         if spec.unique_columns:
-            statements.append(f"CREATE TABLE {replaced_table(spec)} (LIKE {table(spec.table)}, _row bigint)")
+            statements.append(f"CREATE TABLE {superseded_table(spec)} (LIKE {table(spec.table)}, _row bigint)")
     for statement in statements:
         await connection.execute(statement)
 
 
 async def _drop_workings(connection: Connection, spec: Spec) -> None:
     query = "SELECT tablename FROM pg_tables WHERE schemaname = $1 AND starts_with(tablename, $2)"
-    for row in await connection.fetch(query, WORKINGS, f"{spec.id}_"):
-        await connection.execute(f"DROP TABLE {quote(WORKINGS, row['tablename'])}")
+    for row in await connection.fetch(query, INTERNAL_SCHEMA, f"{spec.id}_"):
+        await connection.execute(f"DROP TABLE {quote(INTERNAL_SCHEMA, row['tablename'])}")

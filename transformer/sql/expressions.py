@@ -1,45 +1,67 @@
-"""The parts of a plan as SQL expressions, shared by the incremental engine and the from-scratch check."""
+"""The parts of a dataset's plan as SQL expressions, shared by the refresh and by the verification from scratch."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from cubemill.spec.columns import Column
 from cubemill.spec.datasets.model import Condition, Group, Percent, Plan
 from cubemill.store.db.pool import quote
-from cubemill.transformer.schema.names import table
-from cubemill.transformer.sql.temp_tables import Workspace, alike, all_of
+from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, join, parameter, sql
 
 
 def group_value(group: Group) -> str:
-    """Sessions run in UTC, so that is where a time's day begins."""
+    """The value by which a row is grouped. Sessions run in UTC, so that is where a timestamp's day begins."""
     column = quote(group.column)
-    return f"date_trunc('{group.grain}', {column}::timestamp)::date" if group.grain else column
+    if group.grain:
+        return f"date_trunc('{group.grain}', {column}::timestamp)::date"
+    return column
 
 
-def passes(work: Workspace, plan: Plan, conditions: Iterable[Condition]) -> str:
-    return all_of(_test(work, plan, condition) for condition in conditions)
+def group_by_positions(group_count: int) -> str:
+    """The `GROUP BY` list of a query that selects its groups first. With no groups, all rows make one."""
+    return ", ".join(str(position + 1) for position in range(group_count)) or "()"
 
 
-def _test(work: Workspace, plan: Plan, condition: Condition) -> str:
-    column, type = quote(condition.column), plan.type_of(condition.column)
+def predicate(plan: Plan, conditions: Iterable[Condition]) -> Sql:
+    """An expression that is true of the rows that meet all the conditions."""
+    return all_of(_comparison(plan, condition) for condition in conditions)
+
+
+def _comparison(plan: Plan, condition: Condition) -> Fragment:
+    column = quote(condition.column)
     if condition.values == (None,):
-        return f"{column} IS {'' if condition.operator == '=' else 'NOT '}NULL"
-    values = ", ".join(work.value(value, "numeric" if type.is_numeric else type) for value in condition.values)
+        if condition.operator == "=":
+            return f"{column} IS NULL"
+        return f"{column} IS NOT NULL"
+    if not condition.values:  # `in` an empty list
+        return "false"
+    column_type = plan.type_of(condition.column)
+    value_type = "numeric" if column_type.is_numeric else column_type
+    values = join(", ", (parameter(value, value_type) for value in condition.values))
     if condition.operator == "in":
-        return f"{column} IN ({values})" if values else "false"
-    return f"{column} {condition.operator} {values}"
+        return sql("{column} IN ({values})", column=column, values=values)
+    return sql("{column} {operator} {value}", column=column, operator=condition.operator, value=values)
 
 
-def mean(total: str, count: str) -> str:
-    """Trailing zeros, which depend on what was once added and removed, must not set the precision."""
-    return f"trim_scale({total}::numeric) / nullif({count}, 0)"
+def quotient(dividend: Fragment, divisor: Fragment) -> Sql:
+    """A division that gives NULL for a divisor of 0.
+
+    Trailing zeros depend on which rows were once added and removed, so they are trimmed before they set the precision.
+    """
+    return sql("trim_scale({dividend}::numeric) / nullif({divisor}, 0)", dividend=dividend, divisor=divisor)
 
 
-def percentage(measure: Percent, values: dict[str, str]) -> str:
-    numerator, denominator = (f"({values[name]})::numeric" for name in (measure.numerator, measure.denominator))
-    return mean(f"100 * {numerator}", f"trim_scale({denominator})")
+def percentage(measure: Percent, values: Mapping[str, Fragment]) -> Sql:
+    """A percent measure, given the expressions of the other measures by name."""
+    return quotient(
+        sql("100 * ({numerator})::numeric", numerator=values[measure.numerator]),
+        sql("trim_scale(({denominator})::numeric)", denominator=values[measure.denominator]),
+    )
 
 
-def lender_join(plan: Plan, groups: str) -> str:
-    """Joins the dataset that a measure is borrowed from, as `lent`, to rows called `groups`."""
-    if plan.referenced is None:
-        return ""
-    return f"LEFT JOIN {table(plan.referenced.table)} AS lent ON {alike(groups, 'lent', plan.referenced.columns)}"
+def null_safe_equal(left: str, right: str, columns: Iterable[Column]) -> Sql:
+    """Whether the rows called `left` and `right` are equal in these columns, with NULL equal to NULL.
+
+    Unlike `IS NOT DISTINCT FROM`, a comparison of arrays can be joined by hash.
+    """
+    values = [f"{quote(column.name)}::{column.type}" for column in columns]
+    return all_of(f"ARRAY[{left}.{value}] = ARRAY[{right}.{value}]" for value in values)

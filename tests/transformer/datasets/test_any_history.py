@@ -14,7 +14,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from cubemill.transformer.sql.temp_tables import MANY
+from cubemill.transformer.thresholds import SMALL_ROW_COUNT
 from tests.harness import schema, unique
 from tests.transformer import oracle
 
@@ -234,8 +234,11 @@ def test_changes_so_large_that_they_are_condensed_give_the_same_figures(service)
     world.send_json("blocks", some_rows(chance, "blocks", 9))
     world.send_json("classes", some_rows(chance, "classes", 9))
     world.send_json("schools", schools(["b1", "b2"]))
-    world.upload("marks", some_rows(chance, "marks", 2 * MANY, id=range(2 * MANY)))
-    world.upload("marks", some_rows(chance, "marks", 2 * MANY, id=range(2 * MANY), score=[5, None], present=[2]))
+    world.upload("marks", some_rows(chance, "marks", 2 * SMALL_ROW_COUNT, id=range(2 * SMALL_ROW_COUNT)))
+    world.upload(
+        "marks",
+        some_rows(chance, "marks", 2 * SMALL_ROW_COUNT, id=range(2 * SMALL_ROW_COUNT), score=[5, None], present=[2]),
+    )
     world.run("marks")
     world.check()
     world.send_json("schools", schools(["b3"]))

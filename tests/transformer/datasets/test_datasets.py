@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from cubemill.transformer.sql.temp_tables import MANY
+from cubemill.transformer.thresholds import SMALL_ROW_COUNT
 from tests.harness import schema
 from tests.transformer.cqube_format import add_pipeline, register_dataset
 
@@ -200,7 +200,7 @@ def test_one_pipeline_may_give_several_datasets_their_source(service):
     assert [service.rows(each, "n") for each in datasets] == [[(3,)], [(2,)]]
 
 
-@pytest.mark.parametrize("count", [2, MANY + 1])
+@pytest.mark.parametrize("count", [2, SMALL_ROW_COUNT + 1])
 def test_a_borrowed_denominator_follows_its_dataset(service, count):
     enrolled = service.register(schema(school="number", total="integer"), "dataset", key=["school"])
     event = service.register(schema(school="integer", present="integer"))
