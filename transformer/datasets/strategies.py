@@ -3,6 +3,7 @@
 All give the same result, which `merge` defines:
 
 - New groups: a large file whose dates all come after the stored ones touches no stored group, so none is looked for.
+  Its rows are grouped by sorting if they make nearly as many groups, and otherwise by hashing.
 - One statement: a small file's groups are deleted and inserted together, as temporary tables would cost it more than
   its rows do.
 - Temporary tables: in every other case, the stored groups are first moved into a temporary table.
@@ -81,7 +82,9 @@ class Strategies:
         `may_recompute` says that other statements may have to read the groups before they are put back.
         """
         if len(pending) == 1 and not partials and await self._makes_only_new_groups(table, pending[0]):
-            return await self._new_groups(table, pending[0])
+            if await self._has_few_rows_per_group(table, pending[0].rows):
+                return await self._new_groups_by_sorting(table, pending[0])
+            return await self._new_groups_by_hashing(table, pending[0])
 
         # The partial aggregates are read twice, to find the stored groups and to be combined with them.
         queries = [await self._aggregates.query(table, rows) for rows in pending]
@@ -109,9 +112,7 @@ class Strategies:
         added = await self._temp.materialize_changed(statement, touched.hint)
         return Written(Delta(added, touched.removed), added.count if added else 0)
 
-    async def _new_groups(self, table: AggregateTable, source: SourceRows) -> TouchedGroups:
-        if await self._has_few_rows_per_group(table, source.rows):
-            return await self._new_groups_by_sorting(table, source)
+    async def _new_groups_by_hashing(self, table: AggregateTable, source: SourceRows) -> TouchedGroups:
         groups = await self._aggregates.query(table, source)
         return TouchedGroups(groups, Hint.HASH, has_one_row_per_group=True)
 

@@ -13,10 +13,10 @@ from cubemill.store.db.pool import Connection, rows_affected
 from cubemill.store.files import csv_format
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import Artifact, File
+from cubemill.transformer import thresholds
 from cubemill.transformer.load import copy_binary
 
 _CHUNK_BYTES = 1 << 20
-_LONG_CELL_BYTES = 16  # Postgres reads longer cells as text faster than they can be encoded
 _REMEDY = "re-ingest the file to check its original again"
 
 
@@ -54,8 +54,10 @@ async def copy_accepted_rows(
 
 
 def is_quicker_as_binary(size: int, rows: int, columns: int) -> bool:
-    """It gains only while one batch is encoded as Postgres takes another."""
-    return 2 * _batch_bytes(columns) < size < _LONG_CELL_BYTES * rows * columns
+    """Whether a file of `size` bytes is large enough, and its cells short enough, to gain from a binary `COPY`."""
+    is_large = size > thresholds.BINARY_COPY_ABOVE_BATCHES * _batch_bytes(columns)
+    has_short_cells = size < thresholds.BINARY_COPY_BELOW_CELL_BYTES * rows * columns
+    return is_large and has_short_cells
 
 
 def _batch_bytes(columns: int) -> int:

@@ -1,22 +1,25 @@
 """Whatever is sent, replaced, deleted or redefined, every table equals what `oracle` computes from scratch.
 
-For a longer search: `HISTORIES=100 pytest tests/transformer/test_any_history.py`.
+For a longer search: `HISTORIES=100 pytest tests/transformer/datasets/test_any_history.py`.
 """
 
 import json
 import os
 import random
 from collections import Counter
+from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from cubemill.transformer.thresholds import SMALL_ROW_COUNT
-from tests.harness import schema, unique
+from tests.harness import Service, schema, unique
 from tests.transformer import oracle
+from tests.transformer.datasets import launcher
 
 SCHOOLS, BLOCKS, ZONES = ["s1", "s2", "s3", "007", None], ["b1", "b2", "b3"], [1, 2, None]
 FIELDS = {
@@ -76,6 +79,15 @@ OF_EVENTS = [
     {"join": [SCHOOL, {"dimension": "schools", "using": ["block", "rural"]}], "measures": TOTALS},
     {"join": [CLASS], "group_by": ["seats"], "measures": TOTALS},
 ]
+SCHOOL_COUNT = {"schools": {"count_distinct": "school"}}
+BY_TIME = [  # the groups of these, or of their distinct-values tables, can all be new
+    {"group_by": ["date", "school"], "measures": TOTALS | SCHOOL_COUNT},
+    {"group_by": ["grade", "at"], "measures": {"grades": {"count_distinct": "grade"}, "last": {"max": "at"}}},
+    {"group_by": ["date", "school", "score"], "where": {"score": {">": 0}}, "measures": OTHERS},
+    {"group_by": ["date"], "measures": {"days": {"count_distinct": "date"}, "mean": {"avg": "score"}}},
+    {"group_by": ["school"], "measures": {"days": {"count_distinct": "date"}, "times": {"count_distinct": "at"}}},
+    {"join": [SCHOOL], "group_by": ["school", "date", "block"], "measures": {"sizes": {"count_distinct": "seats"}}},
+]
 DAYS = {"group_by": ["date", "school"], "measures": TOTALS}
 CHOICES = {  # the definitions that each dataset may have
     "by_day": [{"from": source, **join, **DAYS} for source in ("log", "marks") for join in ({"join": [SCHOOL]}, {})],
@@ -90,6 +102,20 @@ CHOICES = {  # the definitions that each dataset may have
     "of_schools": [{"from": "schools", "join": [SCHOOL, BLOCK], "group_by": ["zone"], "measures": BROUGHT}],
     "of_log": [{"from": "log", **each} for each in OF_EVENTS],
     "of_marks": [{"from": "marks", **each} for each in OF_EVENTS],
+    "log_by_time": [{"from": "log", **each} for each in BY_TIME],
+    "marks_by_time": [{"from": "marks", **each} for each in BY_TIME],
+}
+ANY_BINARY_COPY = {"BINARY_COPY_ABOVE_BATCHES": 0, "BINARY_COPY_BELOW_CELL_BYTES": 1000}
+TUNINGS = {  # thresholds, and the strategies that the histories must reach under them
+    "default": ({}, {"one statement", "temporary table", "listed join values"}),
+    "all_large": (
+        {"SMALL_ROW_COUNT": 0, "SORT_ABOVE_GROUP_COUNT": 0, "FEW_JOIN_VALUES": 0, **ANY_BINARY_COPY},
+        launcher.STRATEGIES.keys() - {"one statement", "listed join values"},
+    ),
+    "mixed": (
+        {"SMALL_ROW_COUNT": 3, "SORT_ABOVE_GROUP_COUNT": 3, "FEW_JOIN_VALUES": 1, **ANY_BINARY_COPY},
+        launcher.STRATEGIES.keys(),
+    ),
 }
 
 
@@ -120,16 +146,7 @@ class World:
 
     def upload(self, name, rows, replacing=None):
         kind, columns, _ = SENT[name]
-        lines = [
-            columns,
-            *(
-                [
-                    "" if row[each] is None else str(row[each]).lower() if each == "rural" else str(row[each])
-                    for each in columns
-                ]
-                for row in rows
-            ),
-        ]
+        lines = [columns, *([as_cell(row[column]) for column in columns] for row in rows)]
         fields = {} if replacing is None else {"replaces": self.files[name][replacing][0]}
         reply = self.service.upload(self.real(name), "\n".join(map(",".join, lines)), kind, force=True, **fields)
         place = slice(len(self.files[name]), None) if replacing is None else slice(replacing, replacing + 1)
@@ -158,6 +175,14 @@ class World:
             assert_same(stored, tables[name], columns[name], divided, (name, self.definitions.get(name)))
 
 
+def as_cell(value):
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)
+
+
 def assert_same(stored, expected, columns, divided, what):
     """Quotients are equal to 14 digits, and everything else exactly."""
 
@@ -172,44 +197,68 @@ def assert_same(stored, expected, columns, divided, what):
             assert got is want or abs(Fraction(got) - want) <= abs(want) / 10**14, (what, row)
 
 
-def some_rows(chance, name, count, **values):
+def some_rows(rng, name, count, **values):
     _, columns, key = SENT[name]
     choices = {column: values.get(column, FIELDS[column][1]) for column in columns}
-    choices |= {column: [each for each in choices[column] if each is not None] for column in key}
-    return [{column: chance.choice(choices[column]) for column in columns} for _ in range(count)]
+    choices |= {column: [value for value in choices[column] if value is not None] for column in key}
+    return [{column: rng.choice(choices[column]) for column in columns} for _ in range(count)]
 
 
-def test_every_table_equals_a_group_by_after_each_step(service):
-    specs, chances = st.sampled_from(["marks", "schools", *SENT]), st.integers(0, 10**6).map(random.Random)
+@pytest.mark.parametrize("tuning", TUNINGS)
+def test_every_table_equals_a_group_by_after_each_step(database_url, tmp_path, tuning):
+    thresholds, expected_strategies = TUNINGS[tuning]
+    service = Service(tmp_path, database_url=database_url)
+    service.command = launcher.command(thresholds)
+    with service:
+        run_histories(service)
+    assert launcher.strategies_used(service) >= expected_strategies
+
+
+def run_histories(service):
+    specs, random_sources = st.sampled_from(["marks", "schools", *SENT]), st.integers(0, 10**6).map(random.Random)
 
     class History(RuleBasedStateMachine):
-        @initialize(chance=chances)
-        def register(self, chance):
+        @initialize(rng=random_sources)
+        def register(self, rng):
             self.world = World(service)
+            self.last_day = date(2024, 3, 1)
             for name, choices in CHOICES.items():
-                self.world.define(name, chance.choice(choices))
-            for name in chance.sample(list(SENT), 5):
-                self.world.send_json(name, some_rows(chance, name, 5))
+                self.world.define(name, rng.choice(choices))
+            for name in rng.sample(list(SENT), 5):
+                self.world.send_json(name, some_rows(rng, name, 5))
 
-        @rule(name=specs, chance=chances)
-        def send_json(self, name, chance):
-            self.world.send_json(name, some_rows(chance, name, chance.randint(1, 4)))
+        @rule(name=specs, rng=random_sources)
+        def send_json(self, name, rng):
+            self.world.send_json(name, some_rows(rng, name, rng.randint(1, 4)))
 
-        @rule(name=specs, chance=chances)
-        def upload_or_replace(self, name, chance):
-            for _ in range(chance.randint(1, 2)):
-                replacing = chance.choice([None, *range(len(self.world.files[name]))])
-                self.world.upload(name, some_rows(chance, name, chance.randint(1, 8)), replacing)
+        @rule(name=specs, rng=random_sources)
+        def upload_or_replace(self, name, rng):
+            for _ in range(rng.randint(1, 2)):
+                replacing = rng.choice([None, *range(len(self.world.files[name]))])
+                self.world.upload(name, some_rows(rng, name, rng.randint(1, 8)), replacing)
             self.world.run(name)
 
-        @rule(name=specs, chance=chances)
-        def delete(self, name, chance):
-            if self.world.files[name]:
-                self.world.delete(name, chance.randrange(len(self.world.files[name])))
+        @rule(name=st.sampled_from(["log", "marks", "daily"]), rng=random_sources)
+        def upload_later_days(self, name, rng):
+            days = [self.last_day + timedelta(days=rng.randint(1, 40)) for _ in range(2)]
+            self.last_day = max(days)
+            values = {"date": [day.isoformat() for day in days], "at": [f"{day}T12:00:00+00:00" for day in days]}
+            if rng.random() < 0.5:
+                values["id"] = range(8, 5000)  # rows that supersede none
+            self.world.upload(name, some_rows(rng, name, rng.randint(1, 8), **values))
+            self.world.run(name)
 
-        @rule(name=st.sampled_from(["by_day", "by_block", "of_log", "of_marks"]), chance=chances)
-        def redefine(self, name, chance):
-            self.world.define(name, chance.choice(CHOICES[name]))
+        @rule(name=specs, rng=random_sources)
+        def delete(self, name, rng):
+            if self.world.files[name]:
+                self.world.delete(name, rng.randrange(len(self.world.files[name])))
+
+        @rule(
+            name=st.sampled_from(["by_day", "by_block", "of_log", "of_marks", "log_by_time", "marks_by_time"]),
+            rng=random_sources,
+        )
+        def redefine(self, name, rng):
+            self.world.define(name, rng.choice(CHOICES[name]))
 
         @invariant()
         def tables_are_right(self):
@@ -221,23 +270,23 @@ def test_every_table_equals_a_group_by_after_each_step(service):
     )
 
 
-def test_changes_so_large_that_they_are_condensed_give_the_same_figures(service):
-    world, chance = World(service), random.Random(1)
+def test_changes_so_large_that_they_are_preaggregated_give_the_same_figures(service):
+    world, rng = World(service), random.Random(1)
     for name in ("by_day", "by_block", "by_zone"):
         world.define(name, CHOICES[name][-1])
-    for number, definition in enumerate(OF_EVENTS[1:] * 2):  # datasets share condensed rows only if they are alike
+    for number, definition in enumerate(OF_EVENTS[1:] * 2):  # datasets share a pre-aggregate only if they are alike
         world.define(f"large_{number}", {"from": "marks", **definition})
 
     def schools(block):
-        return [{**row, "school": school} for school in SCHOOLS for row in some_rows(chance, "schools", 1, block=block)]
+        return [{**row, "school": school} for school in SCHOOLS for row in some_rows(rng, "schools", 1, block=block)]
 
-    world.send_json("blocks", some_rows(chance, "blocks", 9))
-    world.send_json("classes", some_rows(chance, "classes", 9))
+    world.send_json("blocks", some_rows(rng, "blocks", 9))
+    world.send_json("classes", some_rows(rng, "classes", 9))
     world.send_json("schools", schools(["b1", "b2"]))
-    world.upload("marks", some_rows(chance, "marks", 2 * SMALL_ROW_COUNT, id=range(2 * SMALL_ROW_COUNT)))
+    world.upload("marks", some_rows(rng, "marks", 2 * SMALL_ROW_COUNT, id=range(2 * SMALL_ROW_COUNT)))
     world.upload(
         "marks",
-        some_rows(chance, "marks", 2 * SMALL_ROW_COUNT, id=range(2 * SMALL_ROW_COUNT), score=[5, None], present=[2]),
+        some_rows(rng, "marks", 2 * SMALL_ROW_COUNT, id=range(2 * SMALL_ROW_COUNT), score=[5, None], present=[2]),
     )
     world.run("marks")
     world.check()
@@ -249,7 +298,7 @@ def test_changes_so_large_that_they_are_condensed_give_the_same_figures(service)
 
 
 def test_large_files_give_the_same_figures_whether_or_not_their_days_are_new(service):
-    world, chance = World(service), random.Random(2)
+    world, rng = World(service), random.Random(2)
     total, distinct = {"present": {"sum": "present"}}, {"scores": {"count_distinct": "score"}}
     world.define("each", {"from": "log", "group_by": ["id", "date"], "measures": total})
     world.define("of_each", {"from": "each", "group_by": ["date"], "measures": total | {"ids": {"count": "*"}}})
@@ -257,6 +306,14 @@ def test_large_files_give_the_same_figures_whether_or_not_their_days_are_new(ser
     world.define("times", {"from": "log", "group_by": ["at", "grade"], "measures": distinct})
     for days in (["2024-01-01", None], ["2024-01-02"], ["2024-01-02", "2024-01-08"], ["2024-01-15", None]):
         times = [day and f"{day}T12:00:00+00:00" for day in days]
-        world.upload("log", some_rows(chance, "log", 9000, id=range(40_000), date=days, at=times))
+        world.upload("log", some_rows(rng, "log", 9000, id=range(40_000), date=days, at=times))
     world.run("log")
     world.check()
+
+
+def test_a_large_file_loads_into_a_dataset_that_counts_the_distinct_values_of_one_of_its_groups(service):
+    event = service.register(schema(date="date", school="string"))
+    dataset = service.derive(event, group_by=["date", "school"], measures=SCHOOL_COUNT)
+    entry = service.load(event, "date,school\n" + "".join(f"2024-01-01,s{number}\n" for number in range(7000)))
+    assert entry["error"] is None
+    assert service.rows(dataset, "schools") == [(1,)] * 7000
