@@ -1,4 +1,8 @@
-"""Settling, over a whole column, which of two spellings it uses."""
+"""Detecting which of two formats a column uses: day first or month first, decimal point or decimal comma.
+
+`03/04/2024` can be read both ways, but `25/04/2024` only day first. A cell of the second sort is evidence for its
+format. If a column has an ambiguous cell, and evidence for neither format or for both, the sender is asked.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,7 +15,7 @@ from cubemill.core.errors import Invalid
 
 @dataclass(frozen=True)
 class Choice:
-    """A value for a reading option, and how it would read the cell in doubt."""
+    """A value for a read option, and what the ambiguous cell would mean with it."""
 
     option: str
     value: str
@@ -28,78 +32,110 @@ class Ambiguous(Invalid):
 
 @dataclass(frozen=True)
 class Ambiguity:
-    """A cell that the two spellings read differently."""
+    """A cell that both formats can parse, with different results."""
 
     cell: str
-    readings: Mapping[str, str]
+    readings: Mapping[str, str]  # by format
 
 
 class FormatDetector:
-    """Batches are read by the spelling that leads so far. If another wins, the file must be read again."""
+    """Collects evidence for two formats, a batch at a time.
 
-    def __init__(self, first: str, second: str, *, stated: str | None = None, presumed: str | None = None) -> None:
-        self._names = (first, second)
-        self._stated, self._presumed = stated, presumed
-        self._given = stated
-        self._proofs: Counter[str] = Counter()
-        self._witnesses: set[str] = set()  # of the cells that prove a spelling, enough to tell one from several
-        self._used: set[str] = set()
-        self.examples: dict[str, str] = {}  # for each spelling, a cell that only it can read
-        self.doubt: Ambiguity | None = None
+    Each batch is parsed in the format that leads so far. If the other one wins in the end, the file must be read again.
+
+    `given` is a format that the sender named; it overrides all evidence. `presumed` is one that the kind of file
+    suggests, as a comma-separated file suggests a decimal point; one cell of evidence confirms it.
+    """
+
+    def __init__(self, first: str, second: str, *, given: str | None = None, presumed: str | None = None) -> None:
+        self._formats = (first, second)
+        self._given = given
+        self._presumed = presumed
+        self._fixed = given  # also set by `resolve`
+        self._evidence_counts: Counter[str] = Counter()
+        self._evidence_sample: set[str] = set()  # enough of the cells to tell one from several
+        self._formats_used: set[str] = set()
+        self.examples: dict[str, str] = {}  # for each format, a cell that only it can parse
+        self.ambiguity: Ambiguity | None = None  # the first one seen
 
     @property
-    def favoured(self) -> str | None:
-        """The spelling that needs one proof at most."""
-        return self._stated or self._presumed
+    def expected(self) -> str | None:
+        """The format that is fixed or presumed, and so needs one cell of evidence at most."""
+        return self._fixed or self._presumed
 
     @property
     def certain(self) -> str | None:
-        """The spelling, if no further cell could change it."""
-        return self._stated or (self._presumed if self._proofs[self._presumed or ""] else None)
+        """The format, if no further cell could change it."""
+        if self._fixed:
+            return self._fixed
+        if self._presumed and self._evidence_counts[self._presumed]:
+            return self._presumed
+        return None
 
     @property
     def leader(self) -> str:
-        return self.certain or max(self._names, key=lambda name: self._proofs[name])
+        """The certain format, or else the one with more evidence. The first format wins a tie."""
+        return self.certain or max(self._formats, key=lambda name: self._evidence_counts[name])
 
     @property
     def known(self) -> str | None:
-        """The leader, unless nothing at all speaks for it."""
-        return self.leader if self._given or self._presumed or self.examples or self.doubt else None
+        """The leader, or None if no option and no cell has had any bearing on the format."""
+        if self._given or self._presumed or self.examples or self.ambiguity:
+            return self.leader
+        return None
 
     @property
-    def is_open(self) -> bool:
-        """Whether some cell can be read both ways and the others do not agree on which is meant."""
-        proved = {name for name in self._names if self._proofs[name]} | {self._presumed} - {None}
-        return self.doubt is not None and not self.certain and len(proved) != 1
+    def unresolved(self) -> Ambiguity | None:
+        """The ambiguous cell, if there is one and the other cells do not agree on one format."""
+        supported = {name for name in self._formats if self._evidence_counts[name] or name == self._presumed}
+        if self.certain or len(supported) == 1:
+            return None
+        return self.ambiguity
 
     def choose(self, cells: pl.Series, readings: Mapping[str, pl.Series]) -> pl.Series:
-        """Weighs how each spelling reads these cells (null: it cannot), and gives the leader's reading."""
-        first, second = (readings[name] for name in self._names)
+        """Records the evidence in a batch, and returns the batch as the leading format parses it.
+
+        `readings` has the cells as each format parses them, with null where it cannot.
+        """
+        first_name, second_name = self._formats
+        first, second = readings[first_name], readings[second_name]
         if first.equals(second):
             return first
-        for name, ours, theirs in zip(self._names, (first, second), (second, first), strict=True):
-            if len(only := cells.filter(ours.is_not_null() & theirs.is_null())):
-                self._proofs[name] += len(only)
-                self.examples.setdefault(name, only[0])
-                self._witnesses.update(only.head(2))
-        if self.doubt is None and len(places := (first != second).arg_true()):
-            self.doubt = Ambiguity(cells[places[0]], {name: readings[name][places[0]] for name in self._names})
-        self._used.add(self.leader)
+        self._add_evidence(first_name, cells.filter(first.is_not_null() & second.is_null()))
+        self._add_evidence(second_name, cells.filter(second.is_not_null() & first.is_null()))
+        if self.ambiguity is None:
+            differing = (first != second).arg_true()
+            if len(differing):
+                index = differing[0]
+                self.ambiguity = Ambiguity(cells[index], {first_name: first[index], second_name: second[index]})
+        self._formats_used.add(self.leader)
         return readings[self.leader]
 
     def resolve(self) -> bool:
-        """Fixes the spelling, and says whether everything was read by it."""
-        self._stated = self.leader
-        was_right, self._used = self._used <= {self.leader}, set()
-        return was_right
+        """Fixes the leader as the format, and returns whether every batch so far was parsed in it."""
+        self._fixed = self.leader
+        is_consistent = self._formats_used <= {self._fixed}
+        self._formats_used = set()
+        return is_consistent
 
-    def lone_proof(self) -> str:
-        """Words for a note, if one cell decided how others are read: it may be a slip."""
-        if self.doubt is None or self._presumed or len(self._witnesses) != 1:
+    def weak_evidence_note(self) -> str:
+        """A warning if a single cell, which may be a typing slip, decided how others are read. Otherwise empty."""
+        if self.ambiguity is None or self._presumed or len(self._evidence_sample) != 1:
             return ""
-        cell, reading = self.doubt.cell, self.doubt.readings[self.leader]
-        return f" Only the cell '{self.examples[self.leader]}' shows that, and it makes '{cell}' {reading}; check it."
+        example = self.examples[self.leader]
+        reading = self.ambiguity.readings[self.leader]
+        return f" Only the cell '{example}' shows that, and it makes '{self.ambiguity.cell}' {reading}; check it."
 
-    def mixture(self) -> str:
-        """Words for a message, if the column holds both spellings."""
-        return " (it also has both '{}' and '{}')".format(*self.examples.values()) if len(self.examples) == 2 else ""
+    def mixed_formats_note(self) -> str:
+        """A remark for an error message if the column holds both formats. Otherwise empty."""
+        if len(self.examples) < 2:
+            return ""
+        first, second = self.examples.values()
+        return f" (it also has both '{first}' and '{second}')"
+
+    def _add_evidence(self, name: str, cells: pl.Series) -> None:
+        if cells.is_empty():
+            return
+        self._evidence_counts[name] += len(cells)
+        self._evidence_sample.update(cells.head(2))
+        self.examples.setdefault(name, cells[0])

@@ -1,16 +1,21 @@
-"""Finding the rare cell that matches a pattern, at less than the cost of trying each."""
+"""Finding the rare cells that match a pattern, faster than trying the pattern on each."""
 
 import re
 
 import polars as pl
 
-_QUICKER_IN_PYTHON = 500  # cells: each call to Polars costs a tenth of a millisecond
+_MIN_CELLS_FOR_POLARS = 500  # each call to Polars costs a tenth of a millisecond, so Python is faster for fewer
 
 
 def matching(cells: pl.Series, pattern: str, clue: str) -> pl.Series:
-    """The cells that match `pattern`. Every such cell must hold `clue`, which one scan of all their text looks for."""
-    if len(cells) < _QUICKER_IN_PYTHON:
+    """The cells that match `pattern`.
+
+    `clue` is a simpler pattern that every such cell contains. One scan for it rules out most columns.
+    """
+    if len(cells) < _MIN_CELLS_FOR_POLARS:
         has_clue = re.search(clue, "".join(filter(None, cells.to_list())))
     else:
         has_clue = cells.str.join("").str.contains(clue).item()
-    return cells.filter(cells.str.contains(pattern)) if has_clue else cells.clear()
+    if not has_clue:
+        return cells.clear()
+    return cells.filter(cells.str.contains(pattern))

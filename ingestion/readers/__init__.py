@@ -7,4 +7,5 @@ from cubemill.ingestion.readers.base import ReadContext, Table
 
 
 def read_tables(file_name: str, content: BinaryIO, context: ReadContext) -> list[Table]:
+    """Every table in a file, after unpacking any archives."""
     return Unpacker(context).tables(file_name, content)

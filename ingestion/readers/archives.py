@@ -1,4 +1,4 @@
-"""gzip and zip around any format. A member's name is only ever a label, never a path."""
+"""Unpacking gzip and zip archives around any format. A member's name is used as a label, never as a path."""
 
 import gzip
 import io
@@ -6,127 +6,158 @@ import shutil
 from dataclasses import replace
 from pathlib import PurePosixPath
 from tempfile import TemporaryFile
-from typing import IO, BinaryIO, cast
+from typing import IO, BinaryIO, NamedTuple, cast
 from zipfile import ZipFile, ZipInfo, is_zipfile
 
 from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers.base import ReadContext, Table
-from cubemill.ingestion.readers.registry import ARCHIVES, FORMATS, extension_of, is_known, reader_for, refusing_damage
+from cubemill.ingestion.readers.registry import (
+    ARCHIVES,
+    FORMATS,
+    extension_of,
+    is_known,
+    library_errors_as_invalid,
+    reader_for,
+)
 from cubemill.spec.names import format_list
 
-_DEEPEST = 3
-_MOST_MEMBERS = 500
+_MAX_DEPTH = 3
+_MAX_MEMBERS = 500
 _CHUNK_BYTES = 1 << 20
+_ENCRYPTED_FLAG = 1
+
+
+class _Member(NamedTuple):
+    """A file in a zip archive, and what messages and the option `member` call it."""
+
+    label: str
+    info: ZipInfo
 
 
 class Unpacker:
-    """Reads one upload, counting all that it unpacks to, at any depth, against the limit."""
+    """Reads one upload, counting all that it unpacks to, at any depth, against the upload limit."""
 
     def __init__(self, context: ReadContext) -> None:
-        self._reading = context
-        self._bytes = self._members = 0
+        self._context = context
+        self._unpacked_bytes = 0
+        self._member_count = 0
 
-    def tables(self, file_name: str, content: BinaryIO, within: str = "", depth: int = 0) -> list[Table]:
-        """`within` is the member that this file is, if it is one."""
+    def tables(self, file_name: str, content: BinaryIO, label: str = "", depth: int = 0) -> list[Table]:
+        """The tables in a file. If it is inside an archive, `label` and `depth` say where."""
         extension = extension_of(file_name)
         content.seek(0)
-        if extension in ARCHIVES and depth == _DEEPEST:
-            raise Invalid(f"The file has archives more than {_DEEPEST} deep; unpack the inner ones")
+        if extension in ARCHIVES and depth == _MAX_DEPTH:
+            raise Invalid(f"The file has archives more than {_MAX_DEPTH} deep; unpack the inner ones")
         if extension == "gz":
-            return self._of_gzip(file_name[: -len(".gz")], content, within, depth)
+            return self._read_gzip(file_name[: -len(".gz")], content, label, depth)
         if extension == "zip":
-            return self._of_zip(content, within, depth)
+            return self._read_zip(content, label, depth)
         read = reader_for(file_name)
         if FORMATS[extension].is_zipped:
             self._check_workbook(content)
-        return read(content, self._reading)
+        return read(content, self._context)
 
-    def _of_gzip(self, inner_name: str, content: BinaryIO, within: str, depth: int) -> list[Table]:
+    def _read_gzip(self, inner_name: str, content: BinaryIO, label: str, depth: int) -> list[Table]:
         if not is_known(inner_name):
             raise Invalid(f"The name '{inner_name}.gz' does not say what it holds; end it as in .csv.gz or .json.gz")
-        with refusing_damage("gzip archive"):
-            stream = self._reading.closing.enter_context(gzip.GzipFile(fileobj=content, mode="rb"))
+        with library_errors_as_invalid("gzip archive"):
+            stream = self._context.closing.enter_context(gzip.GzipFile(fileobj=content, mode="rb"))
             while chunk := stream.read(_CHUNK_BYTES):
-                self._count(len(chunk))
-            inner = self._ready(inner_name, stream)
-        return self.tables(inner_name, inner, within, depth + 1)
+                self._count_bytes(len(chunk))
+            inner = self._open_for_reader(inner_name, stream)
+        return self.tables(inner_name, inner, label, depth + 1)
 
-    def _of_zip(self, content: BinaryIO, within: str, depth: int) -> list[Table]:
-        with refusing_damage("zip archive"):
-            archive = self._reading.closing.enter_context(ZipFile(content))
-        files = [(self._label(within, each), each) for each in archive.infolist() if not _is_litter(each)]
-        members = self._wanted([(label, each) for label, each in files if is_known(each.filename)])
-        if not members:
-            held = format_list(label for label, _ in files) or "nothing"
-            raise Invalid(f"The archive has no member in a known format; it holds {held}")
-        self._members += len(members)
-        if self._members > _MOST_MEMBERS:
-            raise Invalid(f"The archive has more than {_MOST_MEMBERS} members; split it, or name one with member")
-        self._count(sum(each.file_size for _, each in members))
+    def _read_zip(self, content: BinaryIO, label: str, depth: int) -> list[Table]:
+        with library_errors_as_invalid("zip archive"):
+            archive = self._context.closing.enter_context(ZipFile(content))
+        files = [_Member(self._label(label, info), info) for info in archive.infolist() if not _is_junk(info)]
+        readable = [member for member in files if is_known(member.info.filename)]
+        if not readable:
+            contents = format_list(member.label for member in files) or "nothing"
+            raise Invalid(f"The archive has no member in a known format; it holds {contents}")
+        members = self._select(readable)
+        self._member_count += len(members)
+        if self._member_count > _MAX_MEMBERS:
+            raise Invalid(f"The archive has more than {_MAX_MEMBERS} members; split it, or name one with member")
+        self._count_bytes(sum(member.info.file_size for member in members))
 
-        tables = [table for label, each in members for table in self._of_member(archive, each, label, depth)]
-        if unknown := [label for label, each in files if not is_known(each.filename)]:
+        tables = [table for member in members for table in self._read_member(archive, member, depth)]
+        unknown = [member.label for member in files if not is_known(member.info.filename)]
+        if unknown:
             note = f"Left out, as their formats are not known: {format_list(unknown)}."
             tables = [replace(table, notes=[*table.notes, note]) for table in tables]
         return tables
 
-    def _of_member(self, archive: ZipFile, member: ZipInfo, label: str, depth: int) -> list[Table]:
+    def _read_member(self, archive: ZipFile, member: _Member, depth: int) -> list[Table]:
         try:
-            with refusing_damage("zip archive"):
-                if member.flag_bits & 1:
-                    raise Invalid("The archive is encrypted; make it again with no password")
-                stream = self._reading.closing.enter_context(archive.open(member))
-                while stream.read(_CHUNK_BYTES):  # to its end, where the checksum is tested
-                    pass
-                inner = self._ready(member.filename, stream)
-            tables = self.tables(member.filename, inner, label, depth + 1)
+            content = self._open_member(archive, member.info)
+            tables = self.tables(member.info.filename, content, member.label, depth + 1)
         except Invalid as error:
-            several = len(archive.infolist()) > 1 and self._reading.options.member is None
-            raise Invalid(f"In {label}: {error}{'. The option member names one to read' if several else ''}") from None
-        return [table if table.member else replace(table, member=label) for table in tables]
+            message = f"In {member.label}: {error}"
+            if len(archive.infolist()) > 1 and self._context.options.member is None:
+                message += ". The option member names one to read"
+            raise Invalid(message) from None
+        return [replace(table, member=table.member or member.label) for table in tables]
 
-    def _label(self, within: str, member: ZipInfo) -> str:
-        """Its path or, if the option `member` gives just its name, that."""
-        name = PurePosixPath(member.filename).name
-        is_named = name.lower() == (self._reading.options.member or "").lower()
-        return name if is_named else "/".join(filter(None, [within, member.filename]))
+    def _open_member(self, archive: ZipFile, info: ZipInfo) -> BinaryIO:
+        if info.flag_bits & _ENCRYPTED_FLAG:
+            raise Invalid("The archive is encrypted; make it again with no password")
+        with library_errors_as_invalid("zip archive"):
+            stream = self._context.closing.enter_context(archive.open(info))
+            while stream.read(_CHUNK_BYTES):  # the checksum is tested only at the end
+                pass
+            return self._open_for_reader(info.filename, stream)
 
-    def _wanted(self, members: list[tuple[str, ZipInfo]]) -> list[tuple[str, ZipInfo]]:
-        wanted = self._reading.options.member
-        if wanted is None or wanted == "*" or not members:
+    def _label(self, archive_label: str, info: ZipInfo) -> str:
+        """A member's path, or just its file name if that is how the option `member` names it."""
+        name = PurePosixPath(info.filename).name
+        if name.lower() == (self._context.options.member or "").lower():
+            return name
+        if archive_label:
+            return f"{archive_label}/{info.filename}"
+        return info.filename
+
+    def _select(self, members: list[_Member]) -> list[_Member]:
+        """The member that the option `member` names, or the inner archive that holds it. Without the option, all."""
+        wanted = self._context.options.member
+        if wanted is None or wanted == "*":
             return members
-        named = [(label, each) for label, each in members if f"{wanted}/".lower().startswith(f"{label}/".lower())]
-        if not named:
-            raise Invalid(f"There is no member '{wanted}'; the file has {format_list(label for label, _ in members)}")
-        return named
+        selected = [member for member in members if f"{wanted}/".lower().startswith(f"{member.label}/".lower())]
+        if not selected:
+            available = format_list(member.label for member in members)
+            raise Invalid(f"There is no member '{wanted}'; the file has {available}")
+        return selected
 
-    def _ready(self, file_name: str, stream: IO[bytes] | io.BufferedIOBase) -> BinaryIO:
-        """The stream itself or, for a reader that jumps about, a nameless copy on disk."""
+    def _open_for_reader(self, file_name: str, stream: IO[bytes] | io.BufferedIOBase) -> BinaryIO:
+        """The stream itself or, for a reader that needs random access, a copy in a temporary file."""
         stream.seek(0)
-        if (known := FORMATS.get(extension_of(file_name))) and known.is_streamed:
+        file_format = FORMATS.get(extension_of(file_name))
+        if file_format and file_format.is_streamed:
             return cast(BinaryIO, stream)
-        copy = self._reading.closing.enter_context(TemporaryFile())  # noqa: SIM115
+        copy = self._context.closing.enter_context(TemporaryFile())  # noqa: SIM115
         shutil.copyfileobj(stream, copy, _CHUNK_BYTES)
         copy.flush()
         return copy
 
     def _check_workbook(self, content: BinaryIO) -> None:
-        with refusing_damage("workbook"):
+        """Most workbooks are zip archives, so their unpacked size and checksums are checked too."""
+        with library_errors_as_invalid("workbook"):
             if is_zipfile(content):
                 with ZipFile(content) as book:
-                    self._count(sum(part.file_size for part in book.infolist()))
-                    if part := book.testzip():
-                        raise ValueError(f"{part} fails its checksum")
+                    self._count_bytes(sum(info.file_size for info in book.infolist()))
+                    corrupt_name = book.testzip()
+                    if corrupt_name:
+                        raise ValueError(f"{corrupt_name} fails its checksum")
         content.seek(0)
 
-    def _count(self, size: int) -> None:
-        self._bytes += size
-        if self._bytes > self._reading.settings.max_upload_bytes:
-            raise Invalid(self._reading.settings.limit_message("max_upload_bytes", "Once unpacked, the file"))
+    def _count_bytes(self, size: int) -> None:
+        self._unpacked_bytes += size
+        if self._unpacked_bytes > self._context.settings.max_upload_bytes:
+            raise Invalid(self._context.settings.limit_message("max_upload_bytes", "Once unpacked, the file"))
 
 
-def _is_litter(member: ZipInfo) -> bool:
-    """Folders, and what macOS, Windows and Office leave beside a person's files."""
-    path = PurePosixPath(member.filename.replace("\\", "/"))
+def _is_junk(info: ZipInfo) -> bool:
+    """Whether an entry is a folder, or one of the hidden files that macOS, Windows and Office leave behind."""
+    path = PurePosixPath(info.filename.replace("\\", "/"))
     is_hidden = path.name.startswith((".", "~$")) or path.name.lower() in ("thumbs.db", "desktop.ini")
-    return member.filename.endswith("/") or "__MACOSX" in path.parts or is_hidden
+    return info.filename.endswith("/") or "__MACOSX" in path.parts or is_hidden

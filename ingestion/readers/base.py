@@ -20,16 +20,20 @@ class Cells:
     columns: Sequence[pl.Series]  # one for each of the table's names
     rows: pl.Series  # each row's number, as a spreadsheet shows it
     surplus: pl.Series | None = None  # what a row has beyond its last column
-    # By position, the cells that were numbers in the file itself: `1.234` there is never a thousand and more.
+    # By column position, a mask of the cells that the file stored as numbers. In these, `1.234` never means 1234.
     exact: Mapping[int, pl.Series] = field(default_factory=dict)
-    # By position, the cells that hold an error in place of a value, such as a workbook's `#DIV/0!`.
+    # By column position, a mask of the cells that hold an error in place of a value, such as a workbook's `#DIV/0!`.
     errors: Mapping[int, pl.Series] = field(default_factory=dict)
 
     def filter(self, keep: pl.Series) -> "Cells":
+        """The rows for which `keep` is true."""
+        surplus = self.surplus
+        if surplus is not None:
+            surplus = surplus.filter(keep)
         return Cells(
             [column.filter(keep) for column in self.columns],
             self.rows.filter(keep),
-            None if self.surplus is None else self.surplus.filter(keep),
+            surplus,
             {position: mask.filter(keep) for position, mask in self.exact.items()},
             {position: mask.filter(keep) for position, mask in self.errors.items()},
         )
@@ -37,11 +41,12 @@ class Cells:
 
 @dataclass(frozen=True)
 class Records:
-    """JSON values, which are taken as typed."""
+    """JSON records. Their values have types already, so they are not parsed as cells are."""
 
     values: list[Any]
     rows: Sequence[int]
-    errors: Mapping[int, str] = field(default_factory=dict)  # by index, why a value is only the text of a record
+    # By index, why a line could not be decoded. The value at that index is the line's text.
+    errors: Mapping[int, str] = field(default_factory=dict)
 
 
 Batch: TypeAlias = Cells | Records
@@ -57,15 +62,18 @@ class Table:
     member: str | None = None
     notes: Sequence[str] = ()
     decimal: str | None = None  # the decimal mark that the format itself suggests
-    has_records: bool = False
+    has_records: bool = False  # whether its batches are `Records`
 
     @property
     def label(self) -> str:
+        """Its archive member and sheet, for messages. Empty if it has neither."""
         return "/".join(filter(None, [self.member, self.sheet]))
 
 
 @dataclass(frozen=True)
 class ReadContext:
+    """What a reader needs besides the file."""
+
     options: ReadOptions
     settings: Settings
     matcher: HeaderMatcher
@@ -83,5 +91,13 @@ def row_numbers(first: int, count: int) -> pl.Series:
     return pl.Series("_row", range(first, first + count), pl.Int64)
 
 
+def numbered_names(width: int) -> list[str]:
+    """Column names for a table that has neither a header nor a spec."""
+    return [f"column_{number}" for number in range(1, width + 1)]
+
+
 def title_notes(header_row: int) -> list[str]:
-    return [f"The header is in row {header_row}; the rows above it were skipped."] if header_row > 1 else []
+    """A note for the sender if there are rows, such as a title, above the header."""
+    if header_row > 1:
+        return [f"The header is in row {header_row}; the rows above it were skipped."]
+    return []

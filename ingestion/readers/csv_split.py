@@ -1,7 +1,7 @@
 """Splitting delimited text into cells: RFC 4180, in which a quote inside an unquoted cell is a character.
 
-Polars reads every row that is tidy. One grammar, as regular expressions, finds those that are not, and only
-they are split in Python.
+A row is regular if it is no wider than the header and each cell is either fully quoted or has no quote. Polars reads
+those. One grammar, written as regular expressions, finds the irregular rows, and only they are split in Python.
 """
 
 import re
@@ -13,101 +13,141 @@ import polars as pl
 
 from cubemill.ingestion.readers.base import Cells, row_numbers
 
-_END = r"(?:\r\n|\n|\r)"
-_SPARE_CELLS = 3  # a row that is too long is seldom longer than this
-_MOST_CELLS = 4 << 20  # in a batch of short rows, which take far more room as cells than as text
+_LINE_END = r"(?:\r\n|\n|\r)"
+_LINE = re.compile(rf"([^\r\n]*)(?:{_LINE_END}|\Z)")
+_SPARE_CELLS = 3  # a row that has too many cells seldom has more than this many extra
+_MAX_BATCH_CELLS = 4 << 20  # short rows take far more memory as cells than as text
 
 
 class Split(NamedTuple):
+    """The result of splitting a block of text."""
+
     batches: Iterable[Cells]
-    row_count: int  # with the empty ones, which the batches may leave out
+    row_count: int  # including the empty rows, which the batches may leave out
     unfinished: str = ""  # the rest of the text, from the row that leaves a quote open
 
 
 class Row(list[str]):
-    """A row's cells, how they were split, and where in the text the row ends."""
+    """A row's cells, the dialect that split them, and the offset in the text at which the row ends."""
 
     def __init__(self, dialect: "Dialect", cells: Iterable[str] = (), end: int = 0) -> None:
         super().__init__(cells)
-        self.dialect, self.end = dialect, end
+        self.dialect = dialect
+        self.end = end
 
 
 class Dialect:
-    def __init__(self, delimiter: str, quote: str) -> None:
-        self.delimiter, self.quote = delimiter, quote
-        self._d = d = rf"\x{ord(delimiter):02x}"
-        q = rf"\x{ord(quote):02x}" if quote else r"\x{10FFFF}"
-        pad = "" if delimiter == " " else " *"
-        inside = f"[^{q}]*(?:{q}{q}[^{q}]*)*"
-        text = rf"[^{d}\r\n]*"
-        # Unquoted: it does not begin with a quote, or it does but goes on after closing it: `"Best" school`.
-        bare = rf"{pad}(?:[^ {q}{d}\r\n]{text}|{q}[^{q}{d}\r\n]*{q}[^{q}{d}\r\n]{text})?"
-        cell = f"(?:{pad}{q}{inside}{q}{pad}|{bare})"
-        tidy_cell = rf"(?:{q}{inside}{q}|[^{q}{d}\r\n]*)"
+    """A delimiter and a quote character, and how text is split with them. An empty quote turns quoting off."""
 
-        self._quoted = f"{q}[^{q}]*{q}"
-        self._record = f"{cell}(?:{d}{cell})*{_END}"
-        self._unfinished = rf"\A(?:{cell}{d})*{pad}{q}{inside}\z"
-        self._tidy = f"{tidy_cell}(?:{d}{tidy_cell})*"
-        python = f"(?:{pad}{q}({inside}){q}{pad}|({bare}))({d}|{_END}|\\Z)"
-        self._next_cell = re.compile(python.replace(r"\x{10FFFF}", r"\U0010FFFF"))
+    def __init__(self, delimiter: str, quote: str) -> None:
+        self.delimiter = delimiter
+        self.quote = quote
+
+        # `d` and `q` are the delimiter and the quote, escaped. With quoting off, `q` is a code point that is not text.
+        d = rf"\x{ord(delimiter):02x}"
+        q = rf"\x{ord(quote):02x}" if quote else r"\x{10FFFF}"
+        padding = "" if delimiter == " " else " *"
+        inside_quotes = f"[^{q}]*(?:{q}{q}[^{q}]*)*"
+        rest_of_cell = rf"[^{d}\r\n]*"
+        # An unquoted cell does not begin with a quote, or it does but goes on after closing it: `"Best" school`.
+        plain_start = rf"[^ {q}{d}\r\n]"
+        quoted_start = rf"{q}[^{q}{d}\r\n]*{q}[^{q}{d}\r\n]"
+        unquoted = f"{padding}(?:{plain_start}{rest_of_cell}|{quoted_start}{rest_of_cell})?"
+        cell = f"(?:{padding}{q}{inside_quotes}{q}{padding}|{unquoted})"
+        regular_cell = rf"(?:{q}{inside_quotes}{q}|[^{q}{d}\r\n]*)"
+
+        self._escaped_delimiter = d
+        self._quoted_text = f"{q}[^{q}]*{q}"
+        self._any_row = f"{cell}(?:{d}{cell})*{_LINE_END}"
+        self._regular_row = f"{regular_cell}(?:{d}{regular_cell})*"
+        self._row_with_open_quote = rf"\A(?:{cell}{d})*{padding}{q}{inside_quotes}\z"
+        # The patterns above are for Polars. This one is for Python, which writes a long code point differently.
+        next_cell = f"(?:{padding}{q}({inside_quotes}){q}{padding}|({unquoted}))({d}|{_LINE_END}|\\Z)"
+        self._next_cell = re.compile(next_cell.replace(r"\x{10FFFF}", r"\U0010FFFF"))
 
     def rows(self, text: str) -> Iterator[Row]:
-        """Splits in Python. A quote left open counts as a character here, as it might in a title."""
-        at = 0
-        while at < len(text):
-            row = self._row_at(text, at)
+        """Splits text in Python. A quote that is left open counts as a character here, as it might in a title."""
+        offset = 0
+        while offset < len(text):
+            row = self._row_at(text, offset)
             if row is None:
-                line = next(re.compile(rf"([^\r\n]*)(?:{_END}|\Z)").finditer(text, at))
+                line = next(_LINE.finditer(text, offset))
                 row = Row(self, line[1].split(self.delimiter), line.end())
             yield row
-            at = row.end
+            offset = row.end
 
     def split(self, block: str, width: int, first_row: int) -> Split:
-        """The rows of a block that ends with a line end."""
+        """Splits a block of whole lines into rows of `width` cells, numbered from `first_row`."""
         has_quotes = bool(self.quote) and self.quote in block
         if not has_quotes and "\r" in block:
             block = block.replace("\r\n", "\n").replace("\r", "\n")
-        is_sparse = block.count("\n") * width > 2 * len(block)
-        if not is_sparse and (not has_quotes or _matches(block, rf"\A(?:{self._tidy}\r?\n)*\z")):
-            for spare in (0, _SPARE_CELLS):
-                with suppress(pl.exceptions.ComputeError):  # some row is longer still
-                    columns = self._read_tidy(block, width + spare).get_columns()
-                    count = len(columns[0])
-                    cells = Cells(columns[:width], row_numbers(first_row, count), self._surplus(columns[width:]))
-                    return Split([cells], count)
+        cells = self._read_whole_block(block, width, first_row, has_quotes)
+        if cells is not None:
+            return Split([cells], len(cells.rows))
 
         unfinished = ""
         if has_quotes:
-            records = pl.Series([block]).str.extract_all(f"{self._record}|(?s:.+)")[0]
-            if not _matches(records[-1], rf"\A{self._record}\z"):
-                records, unfinished = records[:-1], records[-1]
+            row_texts = pl.Series([block]).str.extract_all(f"{self._any_row}|(?s:.+)")[0]
+            if not _matches(row_texts[-1], rf"\A{self._any_row}\z"):
+                unfinished = row_texts[-1]
+                row_texts = row_texts[:-1]
         else:
-            records = pl.Series([block[:-1]]).str.split("\n")[0]
-        return Split(self._batches(records, width, first_row, has_quotes), len(records), unfinished)
+            row_texts = pl.Series([block[:-1]]).str.split("\n")[0]
+        return Split(self._batches(row_texts, width, first_row, has_quotes), len(row_texts), unfinished)
 
-    def may_go_on(self, unfinished: str) -> bool:
+    def quote_may_close(self, unfinished: str) -> bool:
         """Whether the open quote could still be closed by text that has not been read yet."""
-        return _matches(unfinished, self._unfinished)
+        return _matches(unfinished, self._row_with_open_quote)
 
-    def merged_row(self, cells: Cells) -> int | None:
-        """A row with a cell that holds what look like whole rows: two stray quotes in one column give that."""
+    def find_merged_row(self, cells: Cells) -> int | None:
+        """The number of a row in which one quoted cell seems to have swallowed the rows below it.
+
+        Two stray quotes in one column do that. By the rules of CSV, these three lines are one row:
+
+            1,"Asha,80
+            2,Ravi,75
+            3,Meena",90
+        """
         width = len(cells.columns)
-        text = rf"[^{self._d}\r\n]*"
-        filled = rf"[^ {self._d}\r\n]{text}"
-        more = f"(?:{self._d}(?:{filled})?)"  # prose would have a space after the delimiter
-        for at, column in enumerate(cells.columns if width > 2 else ()):
-            if len(places := column.str.contains_any(["\n", "\r"]).arg_true()):
-                lines = column.gather(places)
-                breaks = lines.str.count_matches(_END).cast(pl.Int64)
-                is_rows = lines.str.contains(rf"\A{text}{more}*(?:{_END}{filled}{more}*)*(?:{_END})?\z")
-                is_rows &= lines.str.count_matches(self.delimiter, literal=True) == breaks * (width - 1)
-                is_rows &= lines.str.extract(r"([^\r\n]*)\z").str.count_matches(self.delimiter, literal=True) == at
-                if is_rows.any():
-                    return int(cells.rows[places.filter(is_rows)[0]])
+        if width <= 2:
+            return None
+        for position, column in enumerate(cells.columns):
+            multiline = column.str.contains_any(["\n", "\r"]).arg_true()
+            if multiline.is_empty():
+                continue
+            is_merged = self._looks_like_rows(column.gather(multiline), position, width)
+            if is_merged.any():
+                return int(cells.rows[multiline.filter(is_merged)[0]])
         return None
 
-    def _read_tidy(self, block: str, width: int) -> pl.DataFrame:
+    def _looks_like_rows(self, texts: pl.Series, position: int, width: int) -> pl.Series:
+        """Whether each cell has just the delimiters that whole rows would, from this column to the same one below."""
+        d = self._escaped_delimiter
+        any_cell = rf"[^{d}\r\n]*"
+        filled_cell = rf"[^ {d}\r\n]{any_cell}"
+        next_cell = f"(?:{d}(?:{filled_cell})?)"  # prose would have a space after the delimiter
+        lines = rf"\A{any_cell}{next_cell}*(?:{_LINE_END}{filled_cell}{next_cell}*)*(?:{_LINE_END})?\z"
+        line_breaks = texts.str.count_matches(_LINE_END).cast(pl.Int64)
+        delimiters = texts.str.count_matches(self.delimiter, literal=True)
+        delimiters_in_last_line = texts.str.extract(r"([^\r\n]*)\z").str.count_matches(self.delimiter, literal=True)
+        has_whole_rows = delimiters == line_breaks * (width - 1)
+        return texts.str.contains(lines) & has_whole_rows & (delimiters_in_last_line == position)
+
+    def _read_whole_block(self, block: str, width: int, first_row: int, has_quotes: bool) -> Cells | None:
+        """The fast path: Polars reads the block at once. None if the block is not fit for that."""
+        is_sparse = block.count("\n") * width > 2 * len(block)  # its cells would take far more memory than its text
+        if is_sparse:
+            return None
+        if has_quotes and not _matches(block, rf"\A(?:{self._regular_row}\r?\n)*\z"):
+            return None
+        for spare in (0, _SPARE_CELLS):
+            with suppress(pl.exceptions.ComputeError):  # some row has still more cells
+                columns = self._read_regular(block, width + spare).get_columns()
+                numbers = row_numbers(first_row, len(columns[0]))
+                return Cells(columns[:width], numbers, self._join_surplus(columns[width:]))
+        return None
+
+    def _read_regular(self, block: str, width: int) -> pl.DataFrame:
         # A header of our own fixes the width, and stops Polars from taking the first bytes for a magic number.
         names = [f"c{position}" for position in range(width)]
         return pl.read_csv(
@@ -117,52 +157,69 @@ class Dialect:
             schema=dict.fromkeys(names, pl.String),
         )
 
-    def _surplus(self, columns: list[pl.Series]) -> pl.Series | None:
+    def _join_surplus(self, columns: list[pl.Series]) -> pl.Series | None:
+        """The cells beyond the header's last column, as one text for each row."""
         filled = [column for column in columns if column.null_count() < len(column)]
-        if len(filled) < 2:
-            return filled[0] if filled else None
+        if not filled:
+            return None
+        if len(filled) == 1:
+            return filled[0]
         texts = (pl.when(column.str.strip_chars() != "").then(column) for column in filled)
         return pl.select(pl.concat_str(texts, separator=self.delimiter, ignore_nulls=True)).to_series()
 
-    def _batches(self, records: pl.Series, width: int, first_row: int, has_quotes: bool) -> Iterator[Cells]:
-        records = records.str.strip_chars_end(self.delimiter + "\r\n")
-        filled = (records != "").arg_true()
-        most = max(1, _MOST_CELLS // width)
-        for start in range(0, len(filled), most):
-            places = filled.slice(start, most)
-            yield self._read_untidy(records.gather(places), places.cast(pl.Int64) + first_row, width, has_quotes)
+    def _batches(self, row_texts: pl.Series, width: int, first_row: int, has_quotes: bool) -> Iterator[Cells]:
+        """The slow path: reads the rows that are not empty, a limited number of cells at a time."""
+        row_texts = row_texts.str.strip_chars_end(self.delimiter + "\r\n")
+        filled = (row_texts != "").arg_true()
+        batch_size = max(1, _MAX_BATCH_CELLS // width)
+        for start in range(0, len(filled), batch_size):
+            indexes = filled.slice(start, batch_size)
+            numbers = indexes.cast(pl.Int64) + first_row
+            yield self._read_mixed(row_texts.gather(indexes), numbers, width, has_quotes)
 
-    def _read_untidy(self, records: pl.Series, numbers: pl.Series, width: int, has_quotes: bool) -> Cells:
-        unquoted = records.str.replace_all(self._quoted, "") if has_quotes else records
-        untidy = unquoted.str.count_matches(self.delimiter, literal=True) >= width
-        if has_quotes:
-            untidy |= ~records.str.contains(rf"\A{self._tidy}\z")
-        places = untidy.arg_true()
-        rows = [next(self.rows(record)) for record in records.gather(places)]
-        tidy = records.clone().scatter(places, "").str.join("\n").item() + "\n"
+    def _read_mixed(self, row_texts: pl.Series, numbers: pl.Series, width: int, has_quotes: bool) -> Cells:
+        """Polars reads the rows with the irregular ones blanked. Those are split in Python, and put back."""
+        irregular = self._irregular_indexes(row_texts, width, has_quotes)
+        rows = [next(self.rows(text)) for text in row_texts.gather(irregular)]
+        regular_block = row_texts.clone().scatter(irregular, "").str.join("\n").item() + "\n"
+        frame = self._read_regular(regular_block, width)
 
-        frame = self._read_tidy(tidy, width)
-        columns = [
-            column.scatter(places, pl.Series([row[at] if at < len(row) else None for row in rows], dtype=pl.String))
-            for at, column in enumerate(frame.get_columns())
-        ]
-        beyond = [self.delimiter.join(row[width:]) if any(map(str.strip, row[width:])) else None for row in rows]
-        surplus = pl.repeat(None, frame.height, dtype=pl.String, eager=True).scatter(
-            places, pl.Series(beyond, dtype=pl.String)
-        )
+        columns = []
+        for position, column in enumerate(frame.get_columns()):
+            cells = [row[position] if position < len(row) else None for row in rows]
+            columns.append(column.scatter(irregular, pl.Series(cells, dtype=pl.String)))
+        surplus = pl.repeat(None, frame.height, dtype=pl.String, eager=True)
+        surplus = surplus.scatter(irregular, pl.Series([self._surplus_of(row, width) for row in rows], dtype=pl.String))
         return Cells(columns, numbers, surplus)
 
-    def _row_at(self, text: str, at: int) -> Row | None:
+    def _irregular_indexes(self, row_texts: pl.Series, width: int, has_quotes: bool) -> pl.Series:
+        if not has_quotes:
+            return (row_texts.str.count_matches(self.delimiter, literal=True) >= width).arg_true()
+        outside_quotes = row_texts.str.replace_all(self._quoted_text, "")
+        is_too_wide = outside_quotes.str.count_matches(self.delimiter, literal=True) >= width
+        return (is_too_wide | ~row_texts.str.contains(rf"\A{self._regular_row}\z")).arg_true()
+
+    def _surplus_of(self, row: Row, width: int) -> str | None:
+        extra = row[width:]
+        if not "".join(extra).strip():
+            return None
+        return self.delimiter.join(extra)
+
+    def _row_at(self, text: str, offset: int) -> Row | None:
+        """The row that starts at this offset, or None if its quotes do not follow the grammar."""
         cells = []
-        while found := self._next_cell.match(text, at):
-            quoted, bare, after = found.groups()
-            cells.append(bare if quoted is None else quoted.replace(self.quote * 2, self.quote))
-            at = found.end()
-            if after != self.delimiter:
-                return Row(self, cells, at)
+        while found := self._next_cell.match(text, offset):
+            quoted, unquoted, terminator = found.groups()
+            if quoted is None:
+                cells.append(unquoted)
+            else:
+                cells.append(quoted.replace(self.quote * 2, self.quote))
+            offset = found.end()
+            if terminator != self.delimiter:
+                return Row(self, cells, offset)
         return None
 
 
 def _matches(text: str, pattern: str) -> bool:
-    """Polars' expressions run in linear time, which Python's do not."""
+    """Matches with Polars, whose regular expressions run in linear time, which Python's do not."""
     return bool(pl.Series([text]).str.contains(pattern).item())

@@ -1,4 +1,4 @@
-"""Bytes to text: a byte-order mark decides, else the option `encoding`, else UTF-8, strictly."""
+"""Decoding bytes to text, strictly. A byte-order mark decides, else the option `encoding`, else UTF-8."""
 
 import codecs
 import re
@@ -11,50 +11,59 @@ from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers.base import ReadContext
 from cubemill.spec.read_options import ReadOptions
 
-_END_MARK = re.compile(r"\x1a[\x1a\r\n]*\Z")
+_EOF_MARKER = re.compile(r"\x1a[\x1a\r\n]*\Z")
 
 
-def decoded(content: BinaryIO, options: ReadOptions, chunk_bytes: int = 8 << 20) -> Iterator[str]:
-    """The whole file, from its start, in pieces."""
+def read_text_chunks(content: BinaryIO, options: ReadOptions, chunk_bytes: int = 8 << 20) -> Iterator[str]:
+    """The whole file as text, from its start, in chunks. No chunk is empty."""
     name = options.encoding or "utf-8"
     content.seek(0)
     chunks = iter(lambda: content.read(chunk_bytes), b"")
     try:
-        pieces = webencodings.iter_decode(chunks, webencodings.Encoding(name, codecs.lookup(name)), "strict")[0]
-        yield from _without_end_mark(pieces)
+        texts, _encoding = webencodings.iter_decode(chunks, webencodings.Encoding(name, codecs.lookup(name)), "strict")
+        yield from _strip_eof_marker(texts)
     except UnicodeError as error:
         tried = getattr(error, "encoding", name).replace("charmap", name)
         raise Invalid(
-            f"The file is not {tried} text{_place(content, error)}. "
+            f"The file is not {tried} text{_describe_location(content, error)}. "
             "Save it as CSV UTF-8, or give its encoding with the option encoding (cp1252, say)"
         ) from None
 
 
-def whole_text(content: BinaryIO, context: ReadContext, instead: str) -> str:
-    """`instead` is the format to suggest for a file that is too large."""
-    settings, pieces = context.settings, []
-    for piece in decoded(content, context.options):
+def read_whole_text(content: BinaryIO, context: ReadContext, suggested_format: str) -> str:
+    """The whole file as one string. If it is too large for that, the error suggests another format."""
+    settings = context.settings
+    chunks = []
+    for chunk in read_text_chunks(content, context.options):
         if content.tell() > settings.max_json_bytes:
-            raise Invalid(f"{settings.limit_message('max_json_bytes', 'The document')}; send it as {instead}")
-        pieces.append(piece)
-    return "".join(pieces)
+            raise Invalid(f"{settings.limit_message('max_json_bytes', 'The document')}; send it as {suggested_format}")
+        chunks.append(chunk)
+    return "".join(chunks)
 
 
-def _without_end_mark(pieces: Iterator[str]) -> Iterator[str]:
-    """Old programs, and `copy` on Windows, end a file with Ctrl-Z."""
-    held = ""
-    for piece in pieces:
-        text = held + piece
-        held = found[0] if (found := _END_MARK.search(text[-256:])) else ""
-        if text := text.removesuffix(held):
+def _strip_eof_marker(chunks: Iterator[str]) -> Iterator[str]:
+    """Drops the Ctrl-Z with which old programs, and `copy` on Windows, end a file."""
+    held_back = ""  # a marker at the end of a chunk, which is text after all if more follows
+    for chunk in chunks:
+        text = held_back + chunk
+        marker = _EOF_MARKER.search(text[-256:])
+        held_back = marker[0] if marker else ""
+        text = text.removesuffix(held_back)
+        if text:
             yield text
 
 
-def _place(content: BinaryIO, error: UnicodeError) -> str:
+def _describe_location(content: BinaryIO, error: UnicodeError) -> str:
+    """The line and the byte at which decoding failed, for the error message."""
     if not isinstance(error, UnicodeDecodeError):
         return ""
-    left, line = content.tell() - len(error.object) + error.start, 1
+    remaining = content.tell() - len(error.object) + error.start
+    line = 1
     content.seek(0)
-    while left > 0 and (chunk := content.read(min(left, 1 << 20))):
-        left, line = left - len(chunk), line + chunk.count(b"\n")
+    while remaining > 0:
+        chunk = content.read(min(remaining, 1 << 20))
+        if not chunk:
+            break
+        remaining -= len(chunk)
+        line += chunk.count(b"\n")
     return f": line {line} has the byte 0x{error.object[error.start]:02X}"

@@ -1,4 +1,4 @@
-"""Excel workbooks: xlsx, xlsm and xls."""
+"""Excel workbooks (xlsx, xlsm and xls), which `excel_process` reads in a child process."""
 
 import json
 import os
@@ -13,8 +13,8 @@ import polars as pl
 from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers import excel_process
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, row_numbers
-from cubemill.ingestion.readers.grids import tables_in
-from cubemill.ingestion.readers.registry import damaged
+from cubemill.ingestion.readers.grids import tables_in_grid
+from cubemill.ingestion.readers.registry import damaged_file_error
 
 
 def read(content: BinaryIO, context: ReadContext) -> list[Table]:
@@ -30,17 +30,21 @@ def read(content: BinaryIO, context: ReadContext) -> list[Table]:
                 "The workbook spans far more cells than it fills. Delete any stray cell far below or beside the table"
             )
         if process.returncode:
-            raise damaged("workbook")
+            raise damaged_file_error("workbook")
         sheets = [
             (name, pl.read_ipc((Path(folder) / str(number)).read_bytes()))
             for number, name in enumerate(json.loads(process.stdout))
         ]
-    return [table for name, frame in sheets for table in tables_in(_grid(frame), context, name)]
+    return [table for name, frame in sheets for table in tables_in_grid(_grid(frame), context, name)]
 
 
 def _grid(frame: pl.DataFrame) -> Cells:
-    def field(name: str) -> list[pl.Series]:
-        return [column.struct.field(name) for column in frame]
+    """Unpacks a sheet as `excel_process` wrote it."""
+    texts = [column.struct.field("text") for column in frame]
+    return Cells(texts, row_numbers(1, frame.height), exact=_masks(frame, "exact"), errors=_masks(frame, "errors"))
 
-    exact, errors = ({at: mask for at, mask in enumerate(field(name)) if mask.any()} for name in ("exact", "errors"))
-    return Cells(field("text"), row_numbers(1, frame.height), exact=exact, errors=errors)
+
+def _masks(frame: pl.DataFrame, flag: str) -> dict[int, pl.Series]:
+    """By position, the mask of each column in which some cell has this flag."""
+    masks = (column.struct.field(flag) for column in frame)
+    return {position: mask for position, mask in enumerate(masks) if mask.any()}

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from enum import IntEnum
 from functools import lru_cache
-from itertools import islice
-from typing import TypeVar
+from itertools import chain, islice
+from typing import NamedTuple, TypeVar
 
 from cubemill.core.errors import Invalid
 from cubemill.spec.columns import Column
@@ -15,21 +16,53 @@ from cubemill.spec.read_options import ReadOptions
 
 T = TypeVar("T", bound=Sequence[str])
 
-PARENT, ROW, ERRORS, SURPLUS = "_parent", "_row", "_errors", "_surplus"
-REJECTS_COLUMNS = (PARENT, ROW, ERRORS, SURPLUS)  # its columns beside the spec's fields
-NEAR_THE_TOP = 100
+# The columns that `errors.csv` has besides the spec's fields.
+PARENT = "_parent"
+ROW = "_row"
+ERRORS = "_errors"
+SURPLUS = "_surplus"
+REJECTS_COLUMNS = (PARENT, ROW, ERRORS, SURPLUS)
+
+HEADER_SEARCH_ROWS = 100
+_MAX_NAME_LENGTH = 500
 
 
 @dataclass(frozen=True)
 class Header:
+    """Which of a table's columns holds which field."""
+
     positions: dict[Column, list[int]]  # in the spec's order; several columns for one field must agree
-    unknown: dict[str, int]  # names that match no field and were not set aside in `columns`
-    ignored: list[str]
-    aliases: dict[str, Column]  # other spellings of a key, which count in a record that lacks the closest one
+    unknown: dict[str, int]  # names that match no field, and that the option `columns` does not mention
+    ignored: list[str]  # all the names that are not used
+    aliases: dict[str, Column]  # other JSON keys that match a field, used in a record that lacks the best match
+
+
+class _Rank(IntEnum):
+    """How a name matches a field. Where several names match one field, the lowest rank wins."""
+
+    EXPLICIT = 0  # the option `columns` decides, or the name can never be a field
+    EXACT = 1
+    LOOSE = 2  # apart from letter case, spaces and punctuation
+    UNKNOWN = 3
+
+
+class _Match(NamedTuple):
+    column: Column | None
+    rank: _Rank
+
+
+class _Score(NamedTuple):
+    """How much a row looks like the header. Scores compare by `fields` first."""
+
+    fields: int  # how many of the spec's fields it names
+    filled: int  # how many of its cells are not blank
 
 
 class HeaderMatcher:
-    """With no columns, as when a spec is inferred, the header is taken to be the first full row."""
+    """Finds and matches headers for one spec.
+
+    With no columns, as when a spec is being inferred, the header is taken to be the first full row.
+    """
 
     def __init__(self, columns: Sequence[Column], options: ReadOptions) -> None:
         self.columns = columns
@@ -37,116 +70,160 @@ class HeaderMatcher:
         self._required = {column for column in columns if column.required}
         self._by_field = {column.field: column for column in columns}
         self._by_name = {column.name: column for column in columns}
-        loose = [loose_name(column.field) for column in columns]
+        loose_names = [loose_name(column.field) for column in columns]
         self._by_loose_name = {
-            name: column for name, column in zip(loose, columns, strict=True) if loose.count(name) == 1
+            name: column for name, column in zip(loose_names, columns, strict=True) if loose_names.count(name) == 1
         }
         self._mapped = {name.strip(): field for name, field in (options.columns or {}).items()}
-        if columns and (unknown := [f for f in self._mapped.values() if f and sql_name(f) not in self._by_name]):
+        unknown = [field for field in self._mapped.values() if field and sql_name(field) not in self._by_name]
+        if columns and unknown:
             raise Invalid(
                 f"columns maps a header to {format_list(unknown)}, but the fields are {format_list(self._by_field)}"
             )
 
     def find(self, rows: Iterable[Sequence[T]]) -> tuple[int, T] | None:
-        """The header's row number and cells. Each row comes in every way that it can be split.
+        """The header's row number and cells, or None if the rows are blank.
 
-        If no row will do, this gives the closest, for `match` to say what it lacks.
+        Each row is given in every way that it can be split, such as once for each possible delimiter. If no row fits
+        the spec, this returns the closest, so that `match` can say what it lacks.
         """
-        stated = self._options.header_row
-        candidates = enumerate(islice(rows, stated or NEAR_THE_TOP), start=1)
-        best = None
-        for number, splits in candidates:
-            names = max(splits, key=lambda split: (self._score(split), len(split)))
-            if (stated and number < stated) or not any(name.strip() for name in names):
+        given_row = self._options.header_row
+        best_number = 0
+        best: T | None = None
+        for number, splits in enumerate(islice(rows, given_row or HEADER_SEARCH_ROWS), start=1):
+            if given_row and number < given_row:
                 continue
-            if best is None or self._is_better(names, best[1]):
-                best = number, names
-            # A lone name may be a label above the table (`Date, 7 March`), so a fuller header is still looked for.
-            if self._required and self.fits(best[1]) and len(self._found(best[1])) >= min(2, len(self.columns)):
+            names = max(splits, key=lambda split: (self._score(split), len(split)))
+            if not any(name.strip() for name in names):
+                continue
+            if best is None or self._is_better(names, best):
+                best_number, best = number, names
+            if self._is_surely_header(best):
                 break
-        return best
+        if best is None:
+            return None
+        return best_number, best
 
     def fits(self, names: Sequence[str]) -> bool:
         """Whether a header names the required fields or, if none is required, any field."""
-        found = self._found(names)
-        return found >= self._required and bool(found or (not self.columns and names))
+        if not self.columns:
+            return bool(names)
+        found = self._columns_named(names)
+        return bool(found) and found >= self._required
 
     def nearly_fits(self, names: Sequence[str]) -> bool:
-        """Whether a header that does not fit was surely meant to."""
-        return len(self._found(names) & self._required) > len(self._required) / 2
+        """Whether a header names more than half of the required fields, and so was probably meant to fit."""
+        return len(self._columns_named(names) & self._required) > len(self._required) / 2
 
     def closest(self, headers: Iterable[Sequence[str]]) -> Sequence[str]:
+        """The header that names the most fields."""
         return max(headers, key=self._score)
 
     def match(self, names: Sequence[str], *, complete: bool = True) -> Header:
-        """`complete` is false for records, each of which answers for its own missing fields."""
+        """Matches a header to the spec's fields, or raises `Invalid`.
+
+        `complete` is false for the keys of JSON records: a missing field then rejects a record, not the whole file.
+        """
         if complete and not self.fits(names):
             raise self.mismatch_error(names)
-        matches = self._matches(names)
-        ranked: dict[Column | None, dict[int, list[int]]] = {}
-        for position, (column, rank) in enumerate(matches):
-            ranked.setdefault(column, {}).setdefault(rank, []).append(position)
-        positions = {column: ranked[column][min(ranked[column])] for column in self.columns if column in ranked}
-        used = {position for each in positions.values() for position in each}
-        others = {} if complete else {at: each for at, (each, _) in enumerate(matches) if each and at not in used}
-        used |= others.keys()
-        spare = {name.strip(): at for at, name in enumerate(names) if at not in used and name.strip()}
-        spare = {name: at for name, at in spare.items() if name not in REJECTS_COLUMNS}
-        unknown = {name: at for name, at in spare.items() if matches[at] == (None, 3)}
-        self._check_no_near_miss([column for column in self.columns if column not in positions], unknown)
-        return Header(positions, unknown, list(spare), {names[at]: column for at, column in others.items()})
+        matches = self._match_names(names)
+        positions = self._best_positions(matches)
+        used = set(chain.from_iterable(positions.values()))
+        aliases = {}
+        unused = {}
+        for position, (name, match) in enumerate(zip(names, matches, strict=True)):
+            if position in used:
+                continue
+            if match.column and not complete:
+                aliases[name] = match.column
+            elif name.strip() and name.strip() not in REJECTS_COLUMNS:
+                unused[name.strip()] = position
+        unknown = {name: position for name, position in unused.items() if matches[position].rank is _Rank.UNKNOWN}
+        self._check_for_misspelling([column for column in self.columns if column not in positions], unknown)
+        return Header(positions, unknown, list(unused), aliases)
 
     def mismatch_error(self, names: Sequence[str]) -> Invalid:
-        found = self._found(names)
-        missing = [
-            column.field for column in self.columns if column not in found and (column.required or not self._required)
-        ]
-        named = format_list(filter(None, map(str.strip, names))) or "none"
+        """The error for a header that does not fit."""
+        found = self._columns_named(names)
+        wanted = [column for column in self.columns if column.required] or self.columns
+        missing = [column.field for column in wanted if column not in found]
+        present = format_list(name.strip() for name in names if name.strip()) or "none"
         return Invalid(
-            f"The header lacks {format_list(missing)}; the names found are {named}. "
+            f"The header lacks {format_list(missing)}; the names found are {present}. "
             "Add or rename the columns, or map them with the option columns (header_row=0 if there is no header)"
         )
 
-    def _matches(self, names: Sequence[str]) -> list[tuple[Column | None, int]]:
-        """For each name, its column, and how far it is from exact."""
+    def _best_positions(self, matches: Sequence[_Match]) -> dict[Column, list[int]]:
+        """For each field that the header names, the positions of the names that match it best."""
+        by_rank: dict[Column | None, dict[_Rank, list[int]]] = {}
+        for position, (column, rank) in enumerate(matches):
+            by_rank.setdefault(column, {}).setdefault(rank, []).append(position)
+        return {column: by_rank[column][min(by_rank[column])] for column in self.columns if column in by_rank}
+
+    def _match_names(self, names: Sequence[str]) -> list[_Match]:
         names = [name.strip() for name in names]
-        # An entry of `columns` that names one header exactly is not about the others that resemble it.
-        loosely = {_loose(name): field for name, field in self._mapped.items() if name not in names}
-        by_name = {name: self._lookup(name, loosely) for name in set(names)}
+        # An entry of `columns` that names one header exactly does not apply to others that resemble it.
+        loosely_mapped = {_loose_key(name): field for name, field in self._mapped.items() if name not in names}
+        by_name = {name: self._match_name(name, loosely_mapped) for name in set(names)}
         return [by_name[name] for name in names]
 
-    def _lookup(self, name: str, loosely_mapped: Mapping[str, str | None]) -> tuple[Column | None, int]:
-        if name in REJECTS_COLUMNS or len(name) > 500:
-            return None, 0
-        loose = _loose(name)
-        if name in self._mapped or loose in loosely_mapped:
-            return self._by_name.get(sql_name(self._mapped.get(name, loosely_mapped.get(loose)) or "")), 0
+    def _match_name(self, name: str, loosely_mapped: Mapping[str, str | None]) -> _Match:
+        if name in REJECTS_COLUMNS or len(name) > _MAX_NAME_LENGTH:
+            return _Match(None, _Rank.EXPLICIT)
+        if name in self._mapped:
+            return self._explicit_match(self._mapped[name])
+        loose = _loose_key(name)
+        if loose in loosely_mapped:
+            return self._explicit_match(loosely_mapped[loose])
         if name in self._by_field:
-            return self._by_field[name], 1
+            return _Match(self._by_field[name], _Rank.EXACT)
         column = self._by_loose_name.get(loose) or self._by_name.get(sql_name(name))
-        return column, 2 if column else 3
+        if column:
+            return _Match(column, _Rank.LOOSE)
+        return _Match(None, _Rank.UNKNOWN)
 
-    def _found(self, names: Sequence[str]) -> set[Column]:
-        return {column for column, _ in self._matches(names) if column}
+    def _explicit_match(self, field: str | None) -> _Match:
+        """The option `columns` maps a name to a field, or to null to ignore it."""
+        return _Match(self._by_name.get(sql_name(field or "")), _Rank.EXPLICIT)
 
-    def _score(self, names: Sequence[str]) -> tuple[int, int]:
-        return len(self._found(names)), sum(bool(name.strip()) for name in names)
+    def _columns_named(self, names: Sequence[str]) -> set[Column]:
+        return {match.column for match in self._match_names(names) if match.column}
+
+    def _score(self, names: Sequence[str]) -> _Score:
+        return _Score(len(self._columns_named(names)), sum(bool(name.strip()) for name in names))
+
+    def _is_surely_header(self, names: Sequence[str]) -> bool:
+        """Whether the search can stop. A row with one field's name may be a label above the table: `Date, 7 March`."""
+        if not self._required or not self.fits(names):
+            return False
+        return len(self._columns_named(names)) >= min(2, len(self.columns))
 
     def _is_better(self, names: Sequence[str], best: Sequence[str]) -> bool:
+        """Whether a row is more likely to be the header than the best row above it."""
         if self._required and self.fits(names) != self.fits(best):
             return self.fits(names)
-        (found, filled), (best_found, best_filled) = self._score(names), self._score(best)
-        if not self.columns and _is_labels(best) and not _is_labels(names) and filled > 1:
-            return not any(name.strip()[:1].isdigit() for name in names[:2])
-        is_after_title = not found and not best_found and filled > best_filled and best_filled <= max(1, filled // 2)
-        is_indexed = len(best) == len(names) and not best[0].strip() and bool(best[-1].strip())  # as pandas writes it
-        return found > best_found or (is_after_title and not is_indexed and (best_filled == 1 or not self.columns))
+        score = self._score(names)
+        best_score = self._score(best)
+        if not self.columns and _is_label_row(best) and not _is_label_row(names) and score.filled > 1:
+            starts_like_data = any(name.strip()[:1].isdigit() for name in names[:2])
+            return not starts_like_data
+        if score.fields or best_score.fields:
+            return score.fields > best_score.fields
 
-    def _check_no_near_miss(self, absent: Sequence[Column], unknown: Iterable[str]) -> None:
+        # Neither row names a field, so the later one wins only if the earlier one looks like a title.
+        if score.filled <= best_score.filled or _has_index_column(best, width=len(names)):
+            return False
+        if self.columns:
+            return best_score.filled == 1
+        return best_score.filled <= max(1, score.filled // 2)
+
+    def _check_for_misspelling(self, absent: Sequence[Column], unknown: Iterable[str]) -> None:
+        """Raises `Invalid` if the header lacks a field but has an unknown name that looks like it."""
         by_loose_name = {loose_name(name): name for name in unknown}
         for column in absent:
-            if alike := _look_alikes(loose_name(column.field), list(by_loose_name)):
-                name = by_loose_name[alike[0]]
+            similar = _similar_names(loose_name(column.field), list(by_loose_name))
+            if similar:
+                name = by_loose_name[similar[0]]
                 raise Invalid(
                     f"The file has no column for '{column.field}', but has '{name}', which looks like it. Say which is "
                     f'meant with the option columns: {{"{name}": "{column.field}"}}, or {{"{name}": null}} to ignore it'
@@ -155,19 +232,25 @@ class HeaderMatcher:
 
 
 @lru_cache(maxsize=1 << 12)
-def _loose(name: str) -> str:
+def _loose_key(name: str) -> str:
+    """The loose form of a name or, if it is all punctuation, the name itself."""
     return loose_name(name) or name
 
 
-def _is_labels(cells: Sequence[str]) -> bool:
-    """Whether a row is like `District:,Pune,Block:,Haveli`."""
+def _is_label_row(cells: Sequence[str]) -> bool:
+    """Whether a row is like `District:,Pune,Block:,Haveli` or `District: Pune,Block: Haveli`."""
     filled = [cell.strip() for cell in cells if cell.strip()]
-    is_paired = all(cell.endswith((":", ":-")) == (at % 2 == 0) for at, cell in enumerate(filled))
-    return is_paired or all(": " in cell for cell in filled)
+    alternates = all(cell.endswith((":", ":-")) == (index % 2 == 0) for index, cell in enumerate(filled))
+    return alternates or all(": " in cell for cell in filled)
 
 
-def _look_alikes(ours: str, theirs: list[str]) -> list[str]:
-    """Names that differ only in their digits, such as `meals_2023` and `meals_2024`, are different fields."""
-    theirs = [each for each in theirs if re.split(r"\d+", each) != re.split(r"\d+", ours)]
-    overlapping = [each for each in theirs if min(len(each), len(ours)) >= 4 and (ours in each or each in ours)]
-    return get_close_matches(ours, theirs, cutoff=0.8) or overlapping
+def _has_index_column(names: Sequence[str], width: int) -> bool:
+    """Whether a row is like the header that pandas writes: as wide as the data, with no name for the first column."""
+    return len(names) == width and not names[0].strip() and bool(names[-1].strip())
+
+
+def _similar_names(field: str, names: list[str]) -> list[str]:
+    """The names that could be meant for a field. Those that differ only in digits, as `meals_2023` does, are not."""
+    names = [name for name in names if re.split(r"\d+", name) != re.split(r"\d+", field)]
+    overlapping = [name for name in names if min(len(name), len(field)) >= 4 and (field in name or name in field)]
+    return get_close_matches(field, names, cutoff=0.8) or overlapping

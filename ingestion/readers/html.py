@@ -1,81 +1,75 @@
-"""The tables of a web page. A cell that spans rows or columns stands in each of them."""
+"""The tables of a web page. A cell that spans rows or columns is repeated in each of them."""
 
 import re
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from lxml import etree
 from lxml.etree import _Element as Element
 
 from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers.base import ReadContext, Table
-from cubemill.ingestion.readers.encoding import whole_text
+from cubemill.ingestion.readers.encoding import read_whole_text
 from cubemill.ingestion.readers.grids import numbered_tables
-from cubemill.ingestion.readers.registry import damaged
+from cubemill.ingestion.readers.registry import damaged_file_error
 
-_CELLS_FOR_FREE = 1_000_000  # beyond these, a page may span one cell for each of its characters
+_BASE_CELL_BUDGET = 1_000_000  # beyond these, a page may span one cell for each of its characters
 _WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
-_BREAK = "\u2028"
+_BREAK = "\u2028"  # marks where an element separates the text on either side of it
 _BREAKS = re.compile(f" ?{_BREAK}[ {_BREAK}]*")
-_SET_APART = (
+_SEPARATING_TAGS = (
     *("br", "hr", "p", "div", "li", "dt", "dd", "table"),
     *("h1", "h2", "h3", "h4", "h5", "h6"),
     *("s", "del", "strike"),
 )
-_ONLY_FIGURES = re.compile(r"[-+0-9.,\s]*")
+_HIDEABLE_TAGS = ("span", "div", "p", "a", "b", "i", "small", "font", "sup", "label")
+_SCRIPT_PREFIXES = {"sup": "^", "sub": "_"}
+_ONLY_NUMBERS = re.compile(r"[-+0-9.,\s]*")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 
 
+class _RowSpan(NamedTuple):
+    """A cell that goes on in the rows below its own."""
+
+    text: str
+    last_row: int
+
+
 def read(content: BinaryIO, context: ReadContext) -> list[Table]:
-    text = whole_text(content, context, "CSV")
-    parser = etree.HTMLParser(encoding="utf-8", no_network=True, remove_comments=True, huge_tree=True)
-    page = etree.fromstring(text.encode() or b" ", parser)
-    for fault in parser.error_log.filter_from_fatals():  # the parser stopped there, and kept what it had
-        raise damaged("web page", fault.message)
-    if page is None or page.find(".//table") is None:
-        raise Invalid("The page has no <table>")
-    etree.strip_elements(page, "script", "style", with_tail=False)
-    for element in page.iter("span", "div", "p", "a", "b", "i", "small", "font", "sup", "label"):
-        if _is_hidden(element) and element.find(".//td") is None:  # a whole table may only be in a closed tab
-            element.clear(keep_tail=True)
-    for element in page.iter(*_SET_APART):
-        element.text, element.tail = _BREAK + (element.text or ""), _BREAK + (element.tail or "")
-    for element in page.iter("sup", "sub"):  # a footnote or a power must not become one more digit
-        if "".join(element.itertext()).strip()[:1].isdigit():
-            element.text = ("^" if element.tag == "sup" else "_") + (element.text or "")
+    text = read_whole_text(content, context, suggested_format="CSV")
+    page = _parse_page(text)
+    _remove_invisible_text(page)
+    _mark_boundaries(page)
 
     rows_by_table: dict[Element | None, list[Element]] = {}
     for row in page.iter("tr"):
-        rows_by_table.setdefault(next(row.iterancestors("table"), None), []).append(row)
-    grids, room = [], _CELLS_FOR_FREE + len(text)
+        table = next(row.iterancestors("table"), None)
+        rows_by_table.setdefault(table, []).append(row)
+    grids = []
+    cell_budget = _BASE_CELL_BUDGET + len(text)
     for rows in rows_by_table.values():
-        grids.append(grid := _grid(rows, room, context))
-        room -= len(grid) * max(map(len, grid))
+        grid = _grid(rows, cell_budget, context)
+        grids.append(grid)
+        cell_budget -= len(grid) * max(map(len, grid))
     return numbered_tables(grids, context)
 
 
-def _grid(rows: list[Element], room: int, context: ReadContext) -> list[list[str | None]]:
-    grid = []
-    hanging: dict[int, tuple[str, int]] = {}  # by column: a text from above, and the last row that it reaches
-    for number, row in enumerate(sorted(rows, key=lambda each: each.getparent().tag == "tfoot")):  # type: ignore[union-attr]
-        if next(row.itersiblings("tr", preceding=True), None) is None:  # no span leaves its <thead> or <tbody>
-            hanging = {}
-        texts = {at: text for at, (text, last) in hanging.items() if last >= number}
-        cells, at = list(row.iterchildren("td", "th")), 0
-        for cell in cells:
-            while at in texts:
-                at += 1
-            text = _text(cell)
-            down = _span(cell, "rowspan") or len(rows)
-            across = 1 if len(cells) == 1 and not texts and down == 1 else _span(cell, "colspan") or 1  # 1: a title
-            context.check_width(at + across)
-            for place in range(at, at + across):
-                texts[place] = text
-                if down > 1:
-                    hanging[place] = text, number + down - 1
-        grid.append([texts.get(at) for at in range(max(texts, default=-1) + 1)])
-        if len(rows) * len(grid[-1]) > room:
-            raise Invalid("The page's tables span far more cells than they fill; check colspan and rowspan")
-    return grid
+def _parse_page(text: str) -> Element:
+    parser = etree.HTMLParser(encoding="utf-8", no_network=True, remove_comments=True, huge_tree=True)
+    page = etree.fromstring(text.encode() or b" ", parser)
+    fatal_errors = parser.error_log.filter_from_fatals()
+    if fatal_errors:  # the parser stopped there, and kept only what came before
+        raise damaged_file_error("web page", fatal_errors[0].message)
+    if page is None or page.find(".//table") is None:
+        raise Invalid("The page has no <table>")
+    return page
+
+
+def _remove_invisible_text(page: Element) -> None:
+    etree.strip_elements(page, "script", "style", with_tail=False)
+    for element in page.iter(*_HIDEABLE_TAGS):
+        # A hidden element that holds a whole table is kept: it may just be a tab that is not open.
+        if _is_hidden(element) and element.find(".//td") is None:
+            element.clear(keep_tail=True)
 
 
 def _is_hidden(element: Element) -> bool:
@@ -83,12 +77,67 @@ def _is_hidden(element: Element) -> bool:
     return is_sort_key or element.get("hidden") is not None or bool(_HIDING_STYLE.search(element.get("style", "")))
 
 
-def _text(cell: Element) -> str:
-    """Between figures a break stays one, as a space there could be taken to separate thousands."""
+def _mark_boundaries(page: Element) -> None:
+    """Keeps apart text that would run together without its tags: `1<br>2` is not 12, nor is `10<sup>3</sup>` 103."""
+    for element in page.iter(*_SEPARATING_TAGS):
+        element.text = _BREAK + (element.text or "")
+        element.tail = _BREAK + (element.tail or "")
+    for element in page.iter(*_SCRIPT_PREFIXES):
+        if "".join(element.itertext()).strip()[:1].isdigit():
+            element.text = _SCRIPT_PREFIXES[str(element.tag)] + (element.text or "")
+
+
+def _grid(rows: list[Element], cell_budget: int, context: ReadContext) -> list[list[str | None]]:
+    """The texts of one table, with every `rowspan` and `colspan` expanded and the footer last."""
+    grid = []
+    row_spans: dict[int, _RowSpan] = {}  # by column position
+    for number, row in enumerate(sorted(rows, key=_is_in_footer)):
+        starts_section = next(row.itersiblings("tr", preceding=True), None) is None
+        if starts_section:  # no span leaves its <thead> or <tbody>
+            row_spans = {}
+        texts = {position: span.text for position, span in row_spans.items() if span.last_row >= number}
+        cells = list(row.iterchildren("td", "th"))
+        position = 0
+        for cell in cells:
+            while position in texts:
+                position += 1
+            text = _cell_text(cell)
+            height = _span(cell, "rowspan") or len(rows)  # 0 means to the end
+            width = _span(cell, "colspan") or 1
+            if len(cells) == 1 and not texts and height == 1:  # a cell alone in its row is a title, and is not repeated
+                width = 1
+            context.check_width(position + width)
+            for covered in range(position, position + width):
+                texts[covered] = text
+                if height > 1:
+                    row_spans[covered] = _RowSpan(text, last_row=number + height - 1)
+        row_width = max(texts, default=-1) + 1
+        if len(rows) * row_width > cell_budget:
+            raise Invalid("The page's tables span far more cells than they fill; check colspan and rowspan")
+        grid.append([texts.get(position) for position in range(row_width)])
+    return grid
+
+
+def _is_in_footer(row: Element) -> bool:
+    parent = row.getparent()
+    return parent is not None and parent.tag == "tfoot"
+
+
+def _cell_text(cell: Element) -> str:
     text = _WHITE_SPACE.sub(" ", "".join(cell.itertext())).strip()
-    return _BREAKS.sub("\n" if _ONLY_FIGURES.fullmatch(text) else " ", text) if _BREAK in text else text
+    if _BREAK not in text:
+        return text
+    if _ONLY_NUMBERS.fullmatch(text):  # a space between digits could be taken for a thousands separator
+        return _BREAKS.sub("\n", text)
+    return _BREAKS.sub(" ", text)
 
 
 def _span(cell: Element, attribute: str) -> int:
-    stated = cell.get(attribute)
-    return int(found[1]) if stated and (found := re.match(r"\s*([0-9]{1,9})", stated)) else 1
+    """The number at the start of `rowspan` or `colspan`, or 1 if there is none."""
+    value = cell.get(attribute)
+    if not value:
+        return 1
+    digits = re.match(r"\s*([0-9]{1,9})", value)
+    if not digits:
+        return 1
+    return int(digits[1])

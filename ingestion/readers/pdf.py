@@ -1,4 +1,4 @@
-"""The ruled tables of a PDF, each joined up over the pages that it runs to."""
+"""The ruled tables of a PDF, each joined across the pages that it spans."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ import pdfplumber
 from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers.base import ReadContext, Table
 from cubemill.ingestion.readers.grids import numbered_tables
-from cubemill.ingestion.readers.registry import refusing_damage
+from cubemill.ingestion.readers.registry import library_errors_as_invalid
 from cubemill.spec.names import format_list
 
 Rows = list[list[str]]
@@ -18,39 +18,57 @@ Rows = list[list[str]]
 
 def read(content: BinaryIO, context: ReadContext) -> list[Table]:
     grids: list[Rows] = []
-    bare_pages = []
-    with refusing_damage("PDF"), pdfplumber.open(cast(BufferedReader, content)) as document:
+    pages_without_table = []
+    with library_errors_as_invalid("PDF"), pdfplumber.open(cast(BufferedReader, content)) as document:
         for page in document.pages:
-            found = [[[_unwrapped(cell) for cell in row] for row in table] for table in page.extract_tables()]
-            if not found:
-                bare_pages.append(str(page.page_number))
-            elif grids and (more := _continuation(grids[-1], found[0], context)) is not None:
-                grids[-1] += more
-                del found[0]
-            grids += found
+            page_grids = [_unwrap_cells(table) for table in page.extract_tables()]
+            if page_grids:
+                _add_page(grids, page_grids, context)
+            else:
+                pages_without_table.append(str(page.page_number))
             page.close()
     if not grids:
         raise Invalid("The PDF has no table with ruled lines and real text (a scan has neither); send the spreadsheet")
-    notes = [f"These pages have no ruled table: {format_list(bare_pages)}."] if bare_pages else []
-    return [replace(table, notes=[*table.notes, *notes]) for table in numbered_tables(grids, context)]
+    tables = numbered_tables(grids, context)
+    if pages_without_table:
+        note = f"These pages have no ruled table: {format_list(pages_without_table)}."
+        tables = [replace(table, notes=[*table.notes, note]) for table in tables]
+    return tables
 
 
-def _unwrapped(cell: str | None) -> str:
-    return (cell or "").replace("\n", " ")
+def _unwrap_cells(table: list[list[str | None]]) -> Rows:
+    """Puts the text of each cell on one line."""
+    return [[(cell or "").replace("\n", " ") for cell in row] for row in table]
+
+
+def _add_page(grids: list[Rows], page_grids: list[Rows], context: ReadContext) -> None:
+    """Appends a page's tables to `grids`, joining the first to the table before it if it continues that one."""
+    if grids:
+        continued_rows = _continuation(grids[-1], page_grids[0], context)
+        if continued_rows is not None:
+            grids[-1] += continued_rows
+            page_grids = page_grids[1:]
+    grids.extend(page_grids)
 
 
 def _continuation(table: Rows, rows: Rows, context: ReadContext) -> Rows | None:
-    """What the first table of a page adds to the last of the page before. None, if it is another table."""
+    """What `rows` add to `table`, without any repeated header. None if they are another table."""
     matcher = context.matcher
-    if len(rows[0]) != len(table[0]):
+    first_row = rows[0]
+    if len(first_row) != len(table[0]):
         return None
-    if context.options.header_row != 0 and (found := matcher.find([row] for row in table)):
-        header_row, header = found
-        if header in rows[:header_row]:
-            return rows[rows.index(header) + 1 :]
-    names_fields = bool(matcher.columns) and matcher.fits(rows[0])
-    is_new_header = all(rows[0]) and not _has_digits(rows[0]) and sum(map(_has_digits, table)) >= len(table) / 2
-    return None if names_fields or is_new_header else rows
+    if context.options.header_row != 0:
+        found = matcher.find([row] for row in table)
+        if found:
+            header_row, header = found
+            if header in rows[:header_row]:
+                return rows[rows.index(header) + 1 :]
+    if matcher.columns and matcher.fits(first_row):
+        return None
+    # A full row of words, after rows that mostly have digits, is the header of another table.
+    if all(first_row) and not _has_digits(first_row) and sum(map(_has_digits, table)) >= len(table) / 2:
+        return None
+    return rows
 
 
 def _has_digits(row: Sequence[str]) -> bool:

@@ -1,6 +1,6 @@
 """Which reader takes which extension. A reader, and the libraries that it needs, are imported when first used."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
@@ -9,14 +9,16 @@ from polars.exceptions import PanicException
 
 from cubemill.core.errors import CubemillError, Invalid, is_transient
 from cubemill.ingestion.readers.base import Reader
-from cubemill.spec.names import format_list
 
 
 @dataclass(frozen=True)
 class Format:
+    """A file format, and where its reader is."""
+
     module: str
-    extra: str | None = None
-    is_streamed: bool = False  # read from start to end, with no jumping about
+    extra: str | None = None  # the package extra that installs its libraries
+    function: str = "read"
+    is_streamed: bool = False  # whether it is read from start to end, with no random access
     is_zipped: bool = False
 
 
@@ -25,8 +27,8 @@ FORMATS = {
     **dict.fromkeys(["csv", "tsv", "txt"], Format("csv", is_streamed=True)),
     **dict.fromkeys(["xlsx", "xlsm", "xls"], Format("excel", "excel", is_zipped=True)),
     "ods": Format("ods", "excel", is_zipped=True),
-    "json": Format("json", is_streamed=True),
-    **dict.fromkeys(["jsonl", "ndjson"], Format("json_lines", is_streamed=True)),
+    "json": Format("json", function="read_document", is_streamed=True),
+    **dict.fromkeys(["jsonl", "ndjson"], Format("json", function="read_lines", is_streamed=True)),
     "parquet": Format("parquet"),
     "orc": Format("orc", "orc"),
     "xml": Format("xml", "xml", is_streamed=True),
@@ -44,39 +46,46 @@ def is_known(file_name: str) -> bool:
 
 
 def reader_for(file_name: str) -> Reader:
+    """The reader for a file's extension. Raises `Invalid` if there is none, or if its libraries are not installed."""
     extension = extension_of(file_name)
-    if (known := FORMATS.get(extension)) is None:
-        endings = ", ".join(f".{each}" for each in FORMATS)
+    if extension not in FORMATS:
         raise Invalid(
-            f"The format of '{file_name}' is not known; the name must end in one of {endings}, "
-            f"or for an archive {format_list(f'.{each}' for each in ARCHIVES)}"
+            f"The format of '{file_name}' is not known; the name must end in one of {_list_extensions(FORMATS)}, "
+            f"or for an archive {_list_extensions(ARCHIVES)}"
         )
+    file_format = FORMATS[extension]
     try:
-        reader: Reader = import_module(f"{__package__}.{known.module}").read
+        module = import_module(f"{__package__}.{file_format.module}")
     except ModuleNotFoundError:
-        if known.extra is None:
+        if file_format.extra is None:
             raise
         raise Invalid(
-            f"Reading .{extension} files needs Cubemill's extra '{known.extra}'. "
-            f"Install it from Cubemill's folder with pip install '.[{known.extra}]', then send the file again"
+            f"Reading .{extension} files needs Cubemill's extra '{file_format.extra}'. "
+            f"Install it from Cubemill's folder with pip install '.[{file_format.extra}]', then send the file again"
         ) from None
+    reader: Reader = getattr(module, file_format.function)
     return reader
 
 
-def damaged(what: str, detail: object = "") -> Invalid:
+def _list_extensions(extensions: Iterable[str]) -> str:
+    return ", ".join(f".{extension}" for extension in extensions)
+
+
+def damaged_file_error(kind: str, detail: object = "") -> Invalid:
+    """The error for a file that cannot be opened as this kind of file, such as "workbook"."""
+    message = f"The file is not a readable {kind}: it is damaged, protected by a password, or in another format"
     reason = str(detail).strip().partition("\n")[0][:200]
-    return Invalid(
-        f"The file is not a readable {what}: it is damaged, protected by a password, or in another format"
-        f"{f' ({reason})' if reason else ''}. Save it again, with no password and the right extension"
-    )
+    if reason:
+        message += f" ({reason})"
+    return Invalid(f"{message}. Save it again, with no password and the right extension")
 
 
 @contextmanager
-def refusing_damage(what: str) -> Iterator[None]:
-    """Libraries answer a damaged file with errors of every class."""
+def library_errors_as_invalid(kind: str) -> Iterator[None]:
+    """Reports any error but a transient one as a damaged file, because libraries raise every class for those."""
     try:
         yield
     except (Exception, PanicException) as error:
         if isinstance(error, CubemillError) or is_transient(error):
             raise
-        raise damaged(what, error) from error
+        raise damaged_file_error(kind, error) from error

@@ -1,4 +1,4 @@
-"""Registering specs, in each spelling."""
+"""Registering specs, in each spec format."""
 
 import socket
 
@@ -9,18 +9,18 @@ from tests.harness import schema, unique
 RECORD = schema(["id"], id="integer", name="string")
 
 
-def in_2023_spelling(kind, name, record):
+def in_2023_format(kind, name, record):
     records = {"type": "array", "shouldnotnull": True, "items": record}
     inner = {"type": "object", "properties": {"items": records}} if kind == "dataset" else records
     wrapper = {"type": "object", "properties": {f"{kind}_name": {"type": "string"}, kind: inner, "required": ["x"]}}
     return {"ingestion_type": kind, f"{kind}_name": name, "input": wrapper, "unknown": 1}
 
 
-def in_v5_spelling(kind, name, record):
+def in_v5_format(kind, name, record):
     return {"program": name, "input": record, "unknown": 1}
 
 
-def in_our_spelling(kind, name, record):
+def in_cubemill_format(kind, name, record):
     return {f"{kind}_name": name, "schema": record}
 
 
@@ -29,11 +29,11 @@ def refusal(service, document, kind="event"):
 
 
 @pytest.mark.parametrize("kind", ["event", "dimension", "dataset"])
-@pytest.mark.parametrize("spelling", [in_2023_spelling, in_v5_spelling, in_our_spelling])
-def test_each_spelling_gives_the_same_spec(service, kind, spelling):
+@pytest.mark.parametrize("document_for", [in_2023_format, in_v5_format, in_cubemill_format])
+def test_each_format_gives_the_same_spec(service, kind, document_for):
     name = unique("Mixed")
     extras = {"key": ["ID"], "read": {"delimiter": ";"}, "schedule": "0 0 1 1 *"}
-    reply = service.call("POST", f"/spec/{kind}", spelling(kind, name, RECORD) | extras)
+    reply = service.call("POST", f"/spec/{kind}", document_for(kind, name, RECORD) | extras)
     assert (reply["message"], reply[f"{kind}_name"]) == (f"{kind.capitalize()} spec created successfully", name)
 
     spec = service.call("GET", f"/spec/{kind}/{name.upper()}")
@@ -41,8 +41,10 @@ def test_each_spelling_gives_the_same_spec(service, kind, spelling):
     assert {part: spec[part] for part in extras} == extras | {"key": ["id"]}
     service.load(name, "id;name\n1;a\n1;b\n", kind)
     assert service.rows(name, "id, name") == [(1, "b")]
-    assert refusal(service, spelling(kind, name.lower(), RECORD), kind) == f"{kind.capitalize()} name already exists"
-    assert not service.call("PUT", f"/spec/{kind}/{name}", spelling(kind, name, RECORD))["changed"]
+    assert (
+        refusal(service, document_for(kind, name.lower(), RECORD), kind) == f"{kind.capitalize()} name already exists"
+    )
+    assert not service.call("PUT", f"/spec/{kind}/{name}", document_for(kind, name, RECORD))["changed"]
 
 
 def test_spec_may_be_yaml(service):
@@ -67,7 +69,7 @@ def test_columns_get_their_names_and_types(service):
         "referred": ({"$ref": "#/$defs/day"}, "referred", "date"),
         "optional": ({"anyOf": [{"type": "integer"}, {"type": "null"}]}, "optional", "bigint"),
     }
-    record = schema(**{field: stated for field, (stated, _, _) in fields.items()})
+    record = schema(**{field: given for field, (given, _, _) in fields.items()})
     name = service.register(record | {"$defs": {"day": {"type": "string", "format": "date"}}})
     found = dict(
         service.sql("SELECT column_name, data_type FROM information_schema.columns WHERE table_name = $1", name)
@@ -86,20 +88,20 @@ def test_odd_names_stay_names(service, name):
 
 def test_name_of_another_table_is_refused(service):
     name = service.register(RECORD)
-    assert "already taken" in refusal(service, in_our_spelling("dimension", name, RECORD), "dimension")
-    assert "already taken" in refusal(service, in_our_spelling("event", name.replace("_", "-"), RECORD))
-    assert "already taken" in refusal(service, in_our_spelling("event", "File_Tracker", RECORD))
+    assert "already taken" in refusal(service, in_cubemill_format("dimension", name, RECORD), "dimension")
+    assert "already taken" in refusal(service, in_cubemill_format("event", name.replace("_", "-"), RECORD))
+    assert "already taken" in refusal(service, in_cubemill_format("event", "File_Tracker", RECORD))
 
 
-@pytest.mark.parametrize("spelling", [in_2023_spelling, in_our_spelling])
-def test_required_name_must_be_a_field(service, spelling):
-    document = spelling("event", unique(), schema(["absent"], id="integer"))
+@pytest.mark.parametrize("document_for", [in_2023_format, in_cubemill_format])
+def test_required_name_must_be_a_field(service, document_for):
+    document = document_for("event", unique(), schema(["absent"], id="integer"))
     assert refusal(service, document) == "One/more invalid required fields"
 
 
 def test_v5_required_names_are_matched_loosely_or_ignored(service):
     name, record = unique(), schema(["School Id", "absent"], school_id={"type": "string", "unique": True})
-    assert "'absent'" in service.call("POST", "/spec/event", in_v5_spelling("event", name, record))["notes"][0]
+    assert "'absent'" in service.call("POST", "/spec/event", in_v5_format("event", name, record))["notes"][0]
     assert service.send(name, [{"school_id": "a"}, {"school_id": "a"}, {}])["valid_record_count"] == 2
 
 
@@ -119,9 +121,9 @@ def test_v5_required_names_are_matched_loosely_or_ignored(service):
         ({"schema": schema(**{f"c{n}": "string" for n in range(1001)})}, "CUBEMILL_MAX_COLUMNS"),
     ],
 )
-def test_broken_spec_is_refused_and_leaves_nothing(service, change, message):
+def test_invalid_spec_is_refused_and_leaves_nothing(service, change, message):
     name = unique()
-    assert message in refusal(service, in_our_spelling("event", name, RECORD) | change)
+    assert message in refusal(service, in_cubemill_format("event", name, RECORD) | change)
     assert service.call("GET", f"/spec/event/{name}", status=404) == {"message": "No event found"}
 
 
@@ -135,7 +137,7 @@ def test_no_reference_is_ever_fetched(service, tmp_path):
             schema(a={"$ref": "other.json"}) | {"$id": url},
             schema(a="string") | {"$schema": url},
         ]:
-            assert "$" in refusal(service, in_our_spelling("event", unique(), record))
+            assert "$" in refusal(service, in_cubemill_format("event", unique(), record))
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
@@ -148,5 +150,5 @@ def test_spec_with_data_is_deleted_only_on_request_and_its_name_is_then_free(ser
     assert "drop_data=true" in service.call("DELETE", f"/spec/event/{name}", status=409)["message"]
     service.call("DELETE", f"/spec/event/{name}", drop_data="true")
     assert service.entry(pid)["file_status"] == "Deleted"
-    service.call("POST", "/spec/event", in_our_spelling("event", name, RECORD))
+    service.call("POST", "/spec/event", in_cubemill_format("event", name, RECORD))
     assert service.run(name)["rows"] == 0

@@ -1,4 +1,4 @@
-"""Faults are told in ajv's words, which cQube's clients match on."""
+"""Violations have ajv's messages, which cQube's clients match on."""
 
 from decimal import Decimal
 
@@ -28,14 +28,14 @@ NOT_NULL = 'must pass "shouldnotnull" keyword validation'
         ("string", "a\0", "storable", "must be text with no NUL character"),
     ],
 )
-def test_fault_has_its_place_keyword_and_words(service, field, value, keyword, message):
+def test_violation_has_its_path_keyword_and_message(service, field, value, keyword, message):
     reply = service.send(service.register(schema(a=field)), [{}, {"a": value}])
     assert reply["errors"] == [{"instancePath": "/event/1/a", "keyword": keyword, "message": message}]
 
 
 def test_missing_field_is_named(service):
-    (fault,) = service.send(service.register(schema(["date"], date="date")), [{}], status=400)["errors"]
-    assert (fault["instancePath"], fault["message"]) == ("/event/0", "must have required property 'date'")
+    (error,) = service.send(service.register(schema(["date"], date="date")), [{}], status=400)["errors"]
+    assert (error["instancePath"], error["message"]) == ("/event/0", "must have required property 'date'")
 
 
 def test_zero_and_false_are_values_and_null_is_allowed_where_that_is_said(service):
@@ -44,8 +44,8 @@ def test_zero_and_false_are_values_and_null_is_allowed_where_that_is_said(servic
 
 
 def test_body_of_the_wrong_shape_gets_a_list(service):
-    faults = service.call("POST", "/spec/schedule", {"pipeline_name": 1}, status=400)["message"]
-    assert {(fault["instancePath"], fault["message"]) for fault in faults} == {
+    errors = service.call("POST", "/spec/schedule", {"pipeline_name": 1}, status=400)["message"]
+    assert {(error["instancePath"], error["message"]) for error in errors} == {
         ("", "must have required property 'scheduled_at'"),
         ("/pipeline_name", "must be string"),
     }

@@ -33,7 +33,7 @@ def column(kind, cells, delimiter=";"):
         ({"type": ["string", "integer"]}, ["5", "007", '"5"', "true"], ["5", '"007"', '"5"', '"true"']),
     ],
 )
-def test_spellings_are_read(kind, cells, values):
+def test_each_format_is_parsed(kind, cells, values):
     result = judged(*column(kind, cells))
     assert (result.values, result.faults) == (values, [])
 
@@ -78,7 +78,7 @@ def test_a_date_that_could_be_either_shows_both_readings(cells, words):
     assert all(word in message for word in words), message
 
 
-def test_date_format_settles_it_and_iso_still_loads():
+def test_date_format_resolves_the_ambiguity_and_iso_still_loads():
     cells = ["01/02/24", "Thu 01/02/24", "2024-03-04", "02/13/24"]
     result = judged(*column("date", cells), read={"date_format": "%d/%m/%y"})
     assert (result.values, result.rejected) == (["2024-02-01", "2024-02-01", "2024-03-04"], [5])
@@ -104,7 +104,7 @@ def test_a_time_with_no_offset_is_in_the_timezone():
     ("kind", "early", "late", "value"),
     [("date", "01/02/2024", "02/13/2024", "2024-01-02"), ("number", "1.234", "7,5", "1234")],
 )
-def test_a_spelling_proved_in_a_late_block_holds_for_the_first(kind, early, late, value, monkeypatch):
+def test_a_format_detected_in_a_late_block_holds_for_the_first(kind, early, late, value, monkeypatch):
     monkeypatch.setattr(csv, "BLOCK_BYTES", 64)
     assert judged(*column(kind, [early] * 20 + [late])).values[:-1] == [value] * 20
 

@@ -26,7 +26,7 @@ def load(service):
     def load_file(record, file_name, content, **options):
         name = service.register(record)
         entry = service.load(name, content, file_name=file_name, **options)
-        rejected = sorted({fault["row"] for fault in service.errors(entry["pid"])})
+        rejected = sorted({error["row"] for error in service.errors(entry["pid"])})
         return entry["error"] or (service.rows(name, ", ".join(record["properties"])), rejected)
 
     return load_file

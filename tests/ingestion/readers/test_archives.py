@@ -19,7 +19,7 @@ def zipped(members, compression=zipfile.ZIP_DEFLATED):
     return content.getvalue()
 
 
-def test_litter_and_other_files_are_passed_over(load):
+def test_hidden_and_unknown_files_are_skipped(load):
     members = {"../a.csv": "id\n1", "__MACOSX/a.csv": b"\xff", "._a.csv": b"\xff", "~$a.xlsx": "", "logo.png": ""}
     assert load(RECORD, "data.zip", zipped(members)) == ([(1,)], [])
 

@@ -1,4 +1,4 @@
-"""A damaged CSV, under any reading options, is refused with a reason or has every row accounted for."""
+"""A damaged CSV, under any read options, is refused with a reason or has every row accounted for."""
 
 import csv
 import io
@@ -79,7 +79,7 @@ def filled_rows(content):
 
 
 @pytest.mark.parametrize("seed", seeds(3))
-def test_any_file_under_any_options_is_judged_or_refused(seed, monkeypatch):
+def test_any_file_under_any_options_is_validated_or_refused(seed, monkeypatch):
     chance, read = random.Random(seed), 0
     for _ in range(60):
         record, content = chance.choice(FILES)

@@ -21,9 +21,9 @@ ITEMS = schema(["id"], id="integer", a="string", b="string")
 def split(text, delimiter):
     """By row number: the three cells of each filled row, and its surplus."""
     options = ReadOptions(delimiter=delimiter, quote='"', header_row=1)
-    reading = ReadContext(options, SETTINGS, HeaderMatcher((), options), ExitStack())
+    context = ReadContext(options, SETTINGS, HeaderMatcher((), options), ExitStack())
     rows = {}
-    for cells in csv_reader.read(io.BytesIO(text.encode()), reading)[0].batches():
+    for cells in csv_reader.read(io.BytesIO(text.encode()), context)[0].batches():
         surplus = [None] * len(cells.rows) if cells.surplus is None else cells.surplus
         for number, *row, more in zip(cells.rows, *cells.columns, surplus, strict=True):
             rows[number] = [cell or "" for cell in row], bool(more and more.strip())
@@ -104,28 +104,28 @@ def test_one_column_takes_the_delimiter_that_the_file_shows(text):
     assert judged(schema(a="string"), text).values == ["x, y"]
 
 
-def test_delimiter_and_quote_can_be_stated():
+def test_delimiter_and_quote_can_be_given():
     assert judged(ITEMS, "id~a\n1~'x~''y'\n", delimiter="~", quote="'").values == ["x~'y"]
     assert judged(ITEMS, 'id\ta\n1\t"x\n2\ty"\n', read={"delimiter": "tab", "quote": "none"}).values == ['"x', 'y"']
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_byte_order_mark_outranks_the_option(encoding):
+def test_a_byte_order_mark_overrides_the_option(encoding):
     assert judged(ITEMS, "id,a\n1,José\n".encode(encoding), encoding="cp1252").values == ["José"]
 
 
-def test_a_byte_that_does_not_decode_is_placed():
+def test_a_byte_that_does_not_decode_is_reported_with_its_line():
     content = "id,a\n1,x\n2,José\n".encode("cp1252")
     assert "line 3 has the byte 0xE9" in refusal(ITEMS, content)
     assert judged(ITEMS, content, read={"encoding": "cp1252"}).values == ["x", "José"]
     assert "encoding" in refusal(ITEMS, "id,a\n1,x\n".encode("utf-16-le"))
 
 
-def test_only_untidy_rows_are_split_in_python(monkeypatch):
+def test_only_irregular_rows_are_split_in_python(monkeypatch):
     in_python, row_at = [], Dialect._row_at
     monkeypatch.setattr(Dialect, "_row_at", lambda *arguments: in_python.append(1) or row_at(*arguments))
-    tidy = '1,"x, y",z\n' * 5000
-    result = judged(ITEMS, f'id,a,b\n{tidy}2,9" ruler\n3,x,y,z\n{tidy}')
+    regular = '1,"x, y",z\n' * 5000
+    result = judged(ITEMS, f'id,a,b\n{regular}2,9" ruler\n3,x,y,z\n{regular}')
     assert (len(result.rows), result.rejected) == (10_001, [5003])
     assert len(in_python) < 10
 

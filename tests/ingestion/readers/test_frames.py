@@ -11,7 +11,7 @@ from tests.harness import schema
 
 @pytest.mark.parametrize("extension", ["parquet", "orc"])
 def test_typed_values_arrive_exact(load, written, extension):
-    moment = datetime(2024, 3, 1, 0, 30, 1, 123456, ZoneInfo("Asia/Kolkata"))
+    timestamp = datetime(2024, 3, 1, 0, 30, 1, 123456, ZoneInfo("Asia/Kolkata"))
     amount = Decimal("12345678901234567890.123456789")
     frame = pl.DataFrame(
         {
@@ -20,14 +20,14 @@ def test_typed_values_arrive_exact(load, written, extension):
             "single": pl.Series([0.1], dtype=pl.Float32),
             "share": [1.234],
             "code": [731.0],
-            "moment": [moment],
+            "timestamp": [timestamp],
             "nested": [{"marks": [9007199254740993, None], "fee": Decimal("0.10")}],
         }
     )
     numbers = dict.fromkeys(["amount", "single", "share"], "number")
-    record = schema(big="integer", **numbers, code="string", moment="date-time", nested="object")
+    record = schema(big="integer", **numbers, code="string", timestamp="date-time", nested="object")
     [(*plain, nested)], _ = load(record, f"a.{extension}", written(frame, extension), decimal=",")
-    assert plain == [2**63 - 1, amount, Decimal("0.1"), Decimal("1.234"), "731", moment]
+    assert plain == [2**63 - 1, amount, Decimal("0.1"), Decimal("1.234"), "731", timestamp]
     assert decode_json(nested) == frame["nested"][0]
 
 
@@ -42,7 +42,7 @@ def test_nan_in_a_nested_value_rejects_its_row(load, written):
     assert load(schema(id="integer", value={}), "a.parquet", written(frame, "parquet")) == ([(2, "[0.5]")], [2])
 
 
-def test_rarer_types_are_spelt_as_text(batches, written):
+def test_rarer_types_are_read_as_text(batches, written):
     frame = pl.DataFrame(
         {
             "^clock.*$": [time(9, 30), None],

@@ -30,7 +30,7 @@ def test_a_label_above_the_table_is_not_its_header(required):
 
 
 @pytest.mark.parametrize(("top", "row"), [(["", "count"], 1), (["Counts", ""], 2)])
-def test_with_no_spec_an_unnamed_index_is_told_from_a_title(top, row):
+def test_with_no_spec_an_unnamed_index_column_is_not_taken_for_a_title(top, row):
     assert HeaderMatcher((), ReadOptions()).find([[top], [["a", "b"]], [["c", "d"]]])[0] == row
 
 
@@ -61,7 +61,7 @@ def test_two_columns_for_one_field_must_agree():
 
 
 @pytest.mark.parametrize("name", ["pas_pct", "Pass % (2024)"])
-def test_a_near_miss_for_an_optional_field_must_be_settled(name):
+def test_a_misspelt_optional_field_must_be_mapped_or_ignored(name):
     text = f"school_id,grade,{name}\n007,5,80\n"
     assert "option columns" in refusal(MARKS, text)
     assert judged(MARKS, text, read={"columns": {name.upper(): "pass_pct"}}).rows == [ROW]
@@ -93,7 +93,7 @@ def test_header_row_and_data_row():
     assert "header_row 9" in refusal(MARKS, text, header_row="9")
 
 
-def test_the_form_outranks_the_specs_read():
+def test_the_form_overrides_the_specs_read():
     assert judged(MARKS, "school_id:grade\n7:5", read={"delimiter": "~"}, delimiter=":").values == ["5"]
 
 

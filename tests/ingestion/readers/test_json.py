@@ -57,7 +57,7 @@ def test_lines_are_read_in_batches(batches):
     ]
 
 
-def test_kept_requests_are_read_with_their_records_counted(load):
+def test_stored_requests_are_read_with_their_records_counted(load):
     content = '{"dataset": {"items": [{"id": 1}, {"id": 2}]}}\n{"dataset": [{"id": "x"}, {"id": 4}]}\n'
     assert load(RECORD, "a.jsonl", content, record_path="dataset") == ([(1, None), (2, None), (4, None)], [3])
 
@@ -69,4 +69,4 @@ def test_json_requests_can_be_ingested_again(service):
     again = service.call("POST", f"/ingestion/files/{pid}/reingest", {})["pid"]
     service.run(name)
     assert service.rows(name, "id, _file_id") == [(1, again), (3, again)]
-    assert [fault["row"] for fault in service.errors(again)] == [2]
+    assert [error["row"] for error in service.errors(again)] == [2]

@@ -58,11 +58,11 @@ def test_cells_of_every_type_read_as_text(load):
     assert [text for _, text in rows] == ["731", "00731", "2024-01-02", "09:30:00", "2024-01-02 00:00:00", "true"]
 
 
-def test_a_moment_keeps_its_milliseconds(load):
-    moments = [datetime(2024, 1, 2, 3, 4, 5, 678000), datetime(2024, 1, 3)]
-    content = xlsx(March=[HEADER, *enumerate(moments)])
+def test_a_timestamp_keeps_its_milliseconds(load):
+    timestamps = [datetime(2024, 1, 2, 3, 4, 5, 678000), datetime(2024, 1, 3)]
+    content = xlsx(March=[HEADER, *enumerate(timestamps)])
     rows, _ = load(schema(["id"], id="integer", value="date-time"), "a.xlsx", content)
-    assert [moment for _, moment in rows] == [each.replace(tzinfo=UTC) for each in moments]
+    assert [timestamp for _, timestamp in rows] == [each.replace(tzinfo=UTC) for each in timestamps]
 
 
 @pytest.mark.parametrize("record", [NUMBERS, TEXTS], ids=["number", "text"])

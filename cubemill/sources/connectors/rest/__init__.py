@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import encode_json
-from cubemill.ingestion.readers.json_records import records_at
+from cubemill.ingestion.readers.json import records_at
 from cubemill.sources.connectors.base import Progress, Pull, SourceError, Writer
 from cubemill.sources.connectors.rest.flatten import Flattener
 from cubemill.sources.connectors.rest.incremental import Memory, Window
