@@ -1,4 +1,4 @@
-"""Moving files on by hand, as cQube's `PUT file-status` does, so that an outside tool can read them."""
+"""Setting a file's status on request, as cQube's `PUT file-status` does, so that an outside tool can read the file."""
 
 from collections.abc import Sequence
 
@@ -8,68 +8,92 @@ from cubemill.store.context import Store
 from cubemill.store.db.pool import Connection
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
-from cubemill.transformer.runs import Runner
+from cubemill.transformer.runs import Runner, Trigger
 
-_PATIENCE_SECONDS = 30
+_LOAD_TIMEOUT_SECONDS = 30
 
 
-async def move_by_hand(store: Store, runner: Runner, spec: Spec, file_name: str, status: str) -> bool:
-    """Says whether the files are now loaded and archived."""
-    wanted = _meant(status)
+async def move_files(store: Store, runner: Runner, spec: Spec, file_name: str, status: str) -> bool:
+    """Moves the named files to the status that cQube calls `status`. Returns whether they are now loaded."""
+    wanted = _parse_status(status)
     run_id = None
     async with store.database.connection() as connection:
         async with connection.transaction():
-            named = await _named(connection, spec, file_name)
-            files = [file for file in named if wanted in _allowed(file)]
+            named = await _find_files(connection, spec, file_name)
+            files = [file for file in named if wanted in _allowed_moves(file)]
             if wanted is None or not files:
-                raise _refusal(named[0], status)
-            if wanted is not Status.ARCHIVED:
-                for file in files:
-                    if file.file_status is not wanted:
-                        await tracker.move(connection, file, wanted, held=wanted is Status.PROCESSING)
-            elif files := [file for file in files if not file.is_loaded]:
-                run_id = await runner.start(connection, spec.pipeline_name, "file-status", [spec], only=files)
+                raise _move_not_allowed(named[0], status)
+            if wanted is Status.ARCHIVED:
+                files = [file for file in files if not file.is_loaded]
+                if files:
+                    run_id = await runner.start(connection, spec.pipeline_name, Trigger.FILE_STATUS, [spec], only=files)
+            else:
+                await _hold_or_release(connection, files, wanted)
         for file in files:
             await tracker.sync_folders(connection, store.folders, file.pid)
     store.wakeup.notify()
     if run_id is None:
         return wanted is Status.ARCHIVED
-    await runner.outcome(run_id, _PATIENCE_SECONDS)
+    await runner.wait_for(run_id, _LOAD_TIMEOUT_SECONDS)
+    return await _are_loaded(store, files)
+
+
+async def _hold_or_release(connection: Connection, files: Sequence[File], wanted: Status) -> None:
+    """`Processing` holds a file, so that runs pass it by. `Uploaded` releases it."""
+    for file in files:
+        if file.file_status is not wanted:
+            await tracker.move(connection, file, wanted, held=wanted is Status.PROCESSING)
+
+
+async def _are_loaded(store: Store, files: Sequence[File]) -> bool:
+    """Whether all the files have been loaded by now. Raises if any has failed."""
     async with store.database.connection() as connection:
         files = [await tracker.get(connection, file.pid) for file in files]
-    if failed := [f"{file}: {file.error}" for file in files if file.file_status is Status.ERROR]:
+    errors = [f"{file}: {file.error}" for file in files if file.file_status is Status.ERROR]
+    if errors:
         spec_ids = [spec_id for file in files for spec_id in file.error_spec_ids]
-        raise Invalid("; ".join(failed), spec_ids=spec_ids)
+        raise Invalid("; ".join(errors), spec_ids=spec_ids)
     return all(file.is_loaded for file in files)
 
 
-def _meant(status: str) -> Status | None:
+def _parse_status(status: str) -> Status | None:
     status = status.lower()
+    if status == "uploaded":
+        return Status.UPLOADED
     if status.startswith("processing"):
         return Status.PROCESSING
     if status.startswith("completed") or status in ("ready_to_archive", "archived"):
         return Status.ARCHIVED
-    return Status.UPLOADED if status == "uploaded" else None
+    return None
 
 
-def _allowed(file: File) -> Sequence[Status]:
-    if file.held:  # cQube's tools each say Processing, one after another
-        return Status.PROCESSING, Status.UPLOADED, Status.ARCHIVED
+def _allowed_moves(file: File) -> list[Status]:
+    if file.held:  # it may be held again, since each of cQube's tools says Processing in its turn
+        return [Status.PROCESSING, Status.UPLOADED, Status.ARCHIVED]
     if file.file_status is Status.UPLOADED:
-        return Status.PROCESSING, Status.ARCHIVED
-    return () if file.file_status in (Status.ERROR, Status.DELETED) else (Status.ARCHIVED,)
+        return [Status.PROCESSING, Status.ARCHIVED]
+    if file.file_status in (Status.ERROR, Status.DELETED):
+        return []
+    return [Status.ARCHIVED]
 
 
-async def _named(connection: Connection, spec: Spec, file_name: str) -> list[File]:
-    every = file_name.lower() in (f"{spec.name.lower()}.csv", f"{spec.table}.csv")
-    files = await tracker.search(connection, tracker.Search(file_name=None if every else file_name, spec_ids=[spec.id]))
+async def _find_files(connection: Connection, spec: Spec, file_name: str) -> list[File]:
+    """The spec's files that have this name. `<spec>.csv` stands for all of them."""
+    if file_name.lower() in (f"{spec.name.lower()}.csv", f"{spec.table}.csv"):
+        search = tracker.Search(spec_ids=[spec.id])
+    else:
+        search = tracker.Search(spec_ids=[spec.id], file_name=file_name)
+    files = await tracker.search(connection, search)
     if not files:
         raise NotFound("No file exists with the given details")
     return files
 
 
-def _refusal(file: File, status: str) -> Invalid:
-    names = ", ".join(
-        "Completed, Ready_to_archive, Archived" if each is Status.ARCHIVED else each for each in _allowed(file)
-    )
-    return Invalid(f"{file} is {file.file_status} and cannot be moved to {status}; allowed: {names or 'none'}")
+def _move_not_allowed(file: File, status: str) -> Invalid:
+    names = []
+    for allowed in _allowed_moves(file):
+        if allowed is Status.ARCHIVED:
+            names += ["Completed", "Ready_to_archive"]
+        names.append(allowed)
+    listed = ", ".join(names) or "none"
+    return Invalid(f"{file} is {file.file_status} and cannot be moved to {status}; allowed: {listed}")

@@ -1,4 +1,4 @@
-"""Pipelines and their schedules. A pipeline names specs; transformers are built in, so no code is made."""
+"""Pipelines and their schedules. A pipeline only names specs: its transformers are built in."""
 
 from typing import Annotated, Literal
 
@@ -34,31 +34,34 @@ async def add_pipeline(specs: SpecService, new: NewPipeline) -> None:
             raise Invalid("Pipeline name already exists")
         spec_ids = []
         for step in new.pipeline:
-            loaded = _find(catalog, kind, step)
+            loaded = _spec_of_step(catalog, kind, step)
             spec_ids.append(loaded.id)
             if kind is Kind.EVENT and step.dimension_name:
-                _find(catalog, Kind.DIMENSION, step)
+                _spec_of_step(catalog, Kind.DIMENSION, step)
             if kind is Kind.EVENT and step.dataset_name:
-                dataset = _find(catalog, Kind.DATASET, step)
-                await specs.give_source(connection, dataset, loaded)
+                dataset = _spec_of_step(catalog, Kind.DATASET, step)
+                await specs.set_source(connection, dataset, loaded)
                 spec_ids.append(dataset.id)
         steps = msgspec.to_builtins(new.pipeline)
         await registry.add_pipeline(connection, Pipeline(new.pipeline_name, new.pipeline_type, steps, tuple(spec_ids)))
 
 
 async def remove_pipeline(specs: SpecService, name: str) -> Pipeline:
-    """A dataset keeps the source that the pipeline gave it."""
+    """Removes a pipeline. A dataset keeps the source that the pipeline gave it."""
     async with specs.editing() as (connection, catalog):
         pipeline = catalog.pipeline(name)
-        if owner := next((spec for spec in catalog.specs.values() if spec.pipeline_name == pipeline.name), None):
-            raise Conflict(f"{pipeline.name} belongs to the {owner}, and goes when that is deleted")
+        for spec in catalog.specs.values():
+            if spec.pipeline_name == pipeline.name:
+                raise Conflict(f"{pipeline.name} belongs to the {spec}, and goes when that is deleted")
         await registry.remove_pipeline(connection, pipeline)
     return pipeline
 
 
 def fed_by(catalog: Catalog, spec: Spec) -> list[Spec]:
-    """What a transformer for this spec would fill."""
-    return catalog.derived_from(spec.id) if spec.kind is Kind.EVENT else [spec]
+    """The specs that a transformer for this spec would fill."""
+    if spec.kind is Kind.EVENT:
+        return catalog.derived_from(spec.id)
+    return [spec]
 
 
 async def set_schedule(specs: SpecService, name: str, scheduled_at: str, timezone: str) -> Schedule:
@@ -70,25 +73,26 @@ async def set_schedule(specs: SpecService, name: str, scheduled_at: str, timezon
 
 async def pause_schedule(specs: SpecService, name: str, *, paused: bool) -> Schedule:
     async with specs.editing() as (connection, catalog):
-        schedule = msgspec.structs.replace(_schedule(catalog, name), paused=paused)
+        schedule = msgspec.structs.replace(_schedule_of(catalog, name), paused=paused)
         await scheduler.put(connection, schedule)
     return schedule
 
 
 async def remove_schedule(specs: SpecService, name: str) -> Schedule:
     async with specs.editing() as (connection, catalog):
-        schedule = _schedule(catalog, name)
+        schedule = _schedule_of(catalog, name)
         await scheduler.remove(connection, schedule.name)
     return schedule
 
 
-def _schedule(catalog: Catalog, name: str) -> Schedule:
-    if schedule := catalog.schedules.get(catalog.pipeline(name).name.lower()):
-        return schedule
-    raise NotFound(f"The pipeline {name} has no schedule")
+def _schedule_of(catalog: Catalog, name: str) -> Schedule:
+    schedule = catalog.schedules.get(catalog.pipeline(name).name.lower())
+    if schedule is None:
+        raise NotFound(f"The pipeline {name} has no schedule")
+    return schedule
 
 
-def _find(catalog: Catalog, kind: Kind, step: Step) -> Spec:
+def _spec_of_step(catalog: Catalog, kind: Kind, step: Step) -> Spec:
     spec = catalog.named(getattr(step, f"{kind}_name") or "")
     if spec is None or spec.kind is not kind:
         raise Invalid(f"Cannot find {kind} name")

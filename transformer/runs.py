@@ -1,12 +1,13 @@
-"""Runs: each is a row that says which waiting files to load, so whoever finds it unfinished can finish it."""
+"""Pipeline runs. Each is a row that says which waiting files to load, so any process can finish an unfinished one."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from enum import StrEnum
 from functools import partial
-from typing import Literal, NoReturn, TypeAlias
+from typing import NoReturn, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -28,20 +29,35 @@ from cubemill.transformer.load.loader import Loader
 SQL = named_queries(__file__)
 
 _GATHER_SECONDS = 0.4  # how long JSON requests gather before `@arrival` loads them
+_MAX_UNFINISHED_SCHEDULED_RUNS = 2  # one at work, and one waiting behind it
 
-Trigger = Literal["request", "schedule", "arrival", "file-status"]
-# Has a file loaded for the run with this id.
-Load: TypeAlias = Callable[[Connection, int, File], Awaitable[None]]
+# A function that loads a file for the run with the given id.
+LoadFile: TypeAlias = Callable[[Connection, int, File], Awaitable[None]]
 
 log = logging.getLogger(__name__)
+
+
+class Trigger(StrEnum):
+    """What started a run."""
+
+    REQUEST = "request"
+    SCHEDULE = "schedule"
+    ARRIVAL = "arrival"
+    FILE_STATUS = "file-status"
+
+
+class RunStatus(StrEnum):
+    RUNNING = "running"
+    COMPLETED = "completed"
+    FAILED = "failed"
 
 
 class Run(Struct, frozen=True):
     run_id: int
     pipeline_name: str
-    trigger: str
+    trigger: Trigger
     spec_ids: tuple[int, ...]
-    status: str
+    status: RunStatus
     files: int
     rows: int
     datasets: tuple[Report, ...]
@@ -61,19 +77,20 @@ async def get_run(connection: Connection, run_id: int) -> Run:
 async def search_runs(
     connection: Connection,
     pipeline_name: str | None,
-    status: str | None,
+    status: RunStatus | None,
     limit: int,
     offset: int,
     spec_ids: Sequence[int] | None = None,
     pipelines: Sequence[str] | None = None,
 ) -> list[Run]:
-    """Newest first. `spec_ids` and `pipelines`, in lower case, confine the search."""
+    """Lists runs, newest first. `spec_ids` and `pipelines` (in lower case) limit them to those that a caller sees."""
     rows = await connection.fetch(SQL["search"], pipeline_name, status, limit, offset, spec_ids, pipelines)
     return [row_as(Run, row) for row in rows]
 
 
-async def forget_idle_runs(connection: Connection) -> None:
-    await connection.execute(SQL["forget_idle"])
+async def delete_idle_runs(connection: Connection) -> None:
+    """Deletes old runs that found nothing to load."""
+    await connection.execute(SQL["delete_idle"])
 
 
 async def _fail_run(connection: Connection, run_id: int, failure: Failure) -> None:
@@ -84,8 +101,12 @@ async def _fail_run(connection: Connection, run_id: int, failure: Failure) -> No
 
 
 class Runner:
+    """Starts runs, and carries them out."""
+
     def __init__(self, store: Store, catalogs: CatalogCache, loader: Loader) -> None:
-        self._store, self._catalogs, self._loader = store, catalogs, loader
+        self._store = store
+        self._catalogs = catalogs
+        self._loader = loader
 
     async def start(
         self,
@@ -109,94 +130,125 @@ class Runner:
         return await self.start(connection, pipeline.name, trigger, catalog.loaded_by(pipeline))
 
     async def start_on_tick(self, connection: Connection, name: str) -> None:
-        """Ticks that come faster than the loads leave one run waiting behind the one at work, not a queue."""
-        if await connection.fetchval(SQL["unfinished_of"], name) < 2:
+        """Starts a scheduled run. Ticks that come faster than the loads leave one run waiting, not a queue."""
+        unfinished_count = await connection.fetchval(SQL["count_unfinished"], name)
+        if unfinished_count < _MAX_UNFINISHED_SCHEDULED_RUNS:
             with suppress(NotFound):
-                await self.start_pipeline(connection, name, "schedule")
+                await self.start_pipeline(connection, name, Trigger.SCHEDULE)
 
     async def start_on_arrival(self) -> None:
+        """Starts a run for each spec that is scheduled `@arrival` and has a file waiting."""
         async with self._store.database.connection() as connection:
             catalog = await self._catalogs.current(connection)
-            if not (pipelines := catalog.loaded_on_arrival):
+            pipelines = catalog.loaded_on_arrival
+            if not pipelines:
                 return
-            for (spec_id,) in await connection.fetch(SQL["arrived"], _GATHER_SECONDS, [*pipelines]):
+            for (spec_id,) in await connection.fetch(SQL["arrived"], _GATHER_SECONDS, list(pipelines)):
                 async with connection.transaction():
-                    await self.start(connection, pipelines[spec_id], "arrival", [catalog.specs[spec_id]])
+                    await self.start(connection, pipelines[spec_id], Trigger.ARRIVAL, [catalog.specs[spec_id]])
                 self._store.wakeup.notify()
 
-    async def outcome(self, run_id: int, patience: float) -> Run:
-        """The run once it has ended, or as it stands after `patience` seconds."""
+    async def wait_for(self, run_id: int, timeout_seconds: float) -> Run:
+        """Returns the run once it has ended, or as it stands after the timeout."""
 
         async def read() -> Run:
             async with self._store.database.connection() as connection:
                 return await get_run(connection, run_id)
 
-        async def ended() -> bool:
-            return (await read()).finished_at is not None
+        async def has_ended() -> bool:
+            run = await read()
+            return run.finished_at is not None
 
         self._store.wakeup.notify()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._store.wakeup.until(ended), patience)
+            await asyncio.wait_for(self._store.wakeup.until(has_ended), timeout_seconds)
         return await read()
 
-    async def work(self, load: Load, at_once: int) -> NoReturn:
-        """`load` is this class's own, here or in another process."""
+    async def work(self, load: LoadFile, at_once: int) -> NoReturn:
+        """Carries out unfinished runs for ever. `load` calls `Runner.load`, in this process or in another."""
 
         async def unfinished(connection: Connection) -> list[int]:
             return [run_id for (run_id,) in await connection.fetch(SQL["unfinished"])]
 
-        store, drain, advance = self._store, self._store.settings.drain_seconds, partial(self._advance, load)
+        store = self._store
+        advance = partial(self._advance, load)
+        drain = store.settings.drain_seconds
         await run_queue(store.database, store.wakeup, Lock.RUN, unfinished, advance, at_once, drain, fail=_fail_run)
 
-    async def _advance(self, load: Load, connection: Connection, run_id: int) -> None:
-        """Loads what can be loaded now. If it must wait, it gives up its place and is called again."""
+    async def _advance(self, load: LoadFile, connection: Connection, run_id: int) -> None:
+        """Loads what can be loaded now. A run that must wait gives up its place in the queue, and is tried again."""
         run = await get_run(connection, run_id)
-        for spec_id in run.spec_ids if run.finished_at is None else ():
-            async with locks.claim(connection, Lock.LOAD_ORDER, spec_id) as claimed:
-                if not claimed:  # its holder may have loaded the last file, and not yet have archived it
+        if run.status is RunStatus.RUNNING:
+            for spec_id in run.spec_ids:
+                is_done = await _load_files_of(spec_id, load, connection, run_id)
+                if not is_done:
                     return
-                while row := await connection.fetchrow(SQL["next_file"], run_id, spec_id):
-                    file = row_as(File, row)
-                    if file.file_status is Status.VALIDATING:
-                        return
-                    await load(connection, run_id, file)
         await connection.execute(SQL["finish"], run_id)
         self._store.wakeup.notify()
 
     async def load(self, connection: Connection, run_id: int, file: File) -> None:
-        """Does nothing to a file that has moved on since it was read, so it is safe to repeat."""
+        """Loads one file for a run. It does nothing to a file that has moved on since, so it is safe to repeat."""
         if file.file_status is Status.UPLOADED:
             try:
                 file = await tracker.move(connection, file, Status.PROCESSING)
-            except Conflict:  # deleted or held just now
+            except Conflict:  # it was deleted or held just now
                 return
             await tracker.sync_folders(connection, self._store.folders, file.pid)
-        loaded = [file]
+        files = [file]
         try:
             async with connection.transaction():
-                if (reports := await self._loader.load(connection, file)) is not None:
-                    reports = combine_reports([*(await get_run(connection, run_id)).datasets, *reports])
-                    loaded = snapshot.files if (snapshot := await full_refresh.of(connection, file)) else loaded
-                    rows = sum(each.stats.accepted for each in loaded)
-                    await connection.execute(SQL["count_files"], run_id, len(loaded), rows, reports)
+                reports = await self._loader.load(connection, file)
+                if reports is not None:
+                    files = await _files_loaded_with(connection, file)
+                    await _record_load(connection, run_id, files, reports)
         except Exception as error:
             if is_transient(error):
                 raise
-            log.warning(
-                "%s could not be loaded: %s",
-                file,
-                type(error).__name__,
-                exc_info=not isinstance(error, CubemillError),
-            )
-            cause = (
-                error.failure
-                if isinstance(error, CubemillError)
-                else Failure(Code.INTERNAL, f"The load failed: {error}", spec_ids_of(error))
-            )
-            with suppress(Conflict):
-                async with connection.transaction():
-                    await tracker.move(connection, file, Status.ERROR, error=cause)
-                    failure = replace(cause, message=f"{file}: {cause.message}", pids=(file.pid, *cause.pids))
-                    await connection.execute(SQL["count_error"], run_id, failure)
-        for each in loaded:
-            await tracker.sync_folders(connection, self._store.folders, each.pid)
+            await _record_failure(connection, run_id, file, error)
+        for moved in files:
+            await tracker.sync_folders(connection, self._store.folders, moved.pid)
+
+
+async def _load_files_of(spec_id: int, load: LoadFile, connection: Connection, run_id: int) -> bool:
+    """Loads a run's files of one spec, in order. Returns False if the run must wait before it can load them all."""
+    async with locks.claim(connection, Lock.LOAD_ORDER, spec_id) as claimed:
+        if not claimed:  # the holder may have loaded the last file, and not yet have archived it
+            return False
+        while True:
+            row = await connection.fetchrow(SQL["next_file"], run_id, spec_id)
+            if row is None:
+                return True
+            file = row_as(File, row)
+            if file.file_status is Status.VALIDATING:
+                return False
+            await load(connection, run_id, file)
+
+
+async def _files_loaded_with(connection: Connection, file: File) -> list[File]:
+    """The files that were loaded together: all those of a source's full refresh, or else this one alone."""
+    pull = await full_refresh.of(connection, file)
+    if pull is None:
+        return [file]
+    return pull.files
+
+
+async def _record_load(connection: Connection, run_id: int, files: Sequence[File], reports: Sequence[Report]) -> None:
+    run = await get_run(connection, run_id)
+    row_count = sum(file.stats.accepted for file in files)
+    all_reports = combine_reports([*run.datasets, *reports])
+    await connection.execute(SQL["count_files"], run_id, len(files), row_count, all_reports)
+
+
+async def _record_failure(connection: Connection, run_id: int, file: File, error: Exception) -> None:
+    """Moves a file that could not be loaded to `Error`, and adds its error to the run."""
+    is_unexpected = not isinstance(error, CubemillError)
+    log.warning("%s could not be loaded: %s", file, type(error).__name__, exc_info=is_unexpected)
+    if isinstance(error, CubemillError):
+        failure = error.failure
+    else:
+        failure = Failure(Code.INTERNAL, f"The load failed: {error}", spec_ids_of(error))
+    run_failure = replace(failure, message=f"{file}: {failure.message}", pids=(file.pid, *failure.pids))
+    with suppress(Conflict):  # the file has moved on
+        async with connection.transaction():
+            await tracker.move(connection, file, Status.ERROR, error=failure)
+            await connection.execute(SQL["count_error"], run_id, run_failure)

@@ -16,7 +16,7 @@ LIMIT $3 OFFSET $4
 -- name: unfinished
 SELECT run_id FROM cubemill.runs WHERE status = 'running' ORDER BY run_id
 
--- name: unfinished_of
+-- name: count_unfinished
 SELECT count(*) FROM cubemill.runs WHERE status = 'running' AND pipeline_name = $1
 
 -- name: arrived
@@ -29,7 +29,7 @@ SELECT spec FROM unnest($2::bigint[]) AS spec, LATERAL (
 WHERE NOT EXISTS (SELECT FROM cubemill.runs WHERE status = 'running' AND spec = ANY(spec_ids))
 
 -- name: next_file
--- A file in Processing that is not held was left by a run that died. A held one waits to be named.
+-- A file in Processing that is not held was left by a run that crashed. A held one waits to be named.
 SELECT file.* FROM ingestion.file_tracker AS file, cubemill.runs AS run
 WHERE run.run_id = $1 AND file.spec_id = $2 AND file.pid <= run.last_pid
   AND file.file_status IN ('Upload_in_progress', 'Uploaded', 'Processing')
@@ -48,6 +48,6 @@ UPDATE cubemill.runs
 SET status = CASE WHEN errors = '{}' THEN 'completed' ELSE 'failed' END, finished_at = clock_timestamp()
 WHERE run_id = $1 AND status = 'running'
 
--- name: forget_idle
+-- name: delete_idle
 -- A frequent schedule makes many runs that find nothing to load.
 DELETE FROM cubemill.runs WHERE status = 'completed' AND files = 0 AND finished_at < now() - interval '7 days'

@@ -20,7 +20,7 @@ from cubemill.store.files import offload, orphans, retention
 from cubemill.store.jobs import scheduler
 from cubemill.store.jobs.queue import POLL_SECONDS, Wakeup, every, repeat, run_queue
 from cubemill.store.tracker import repository as tracker
-from cubemill.transformer.runs import Runner, forget_idle_runs
+from cubemill.transformer.runs import Runner, delete_idle_runs
 
 if TYPE_CHECKING:
     from cubemill.runtime.dask import Cluster
@@ -79,5 +79,5 @@ async def run_jobs(
 async def _clean_up(store: Store) -> None:
     async with store.database.connection() as connection:
         await delete_old_responses(connection)
-        await forget_idle_runs(connection)
+        await delete_idle_runs(connection)
         await forget_idle_pulls(connection)

@@ -23,10 +23,10 @@ GRAINS = {
 FUNCTIONS = {"sum": sum, "min": min, "max": max, "avg": lambda values: Fraction(sum(values)) / len(values)}
 
 
-def table_of(files, identity):
-    """`files` are (pid, rows) in order. Of the rows with one identity, the last counts."""
+def table_of(files, unique_columns):
+    """`files` are (pid, rows) in order. Of the rows that are equal in `unique_columns`, the last counts."""
     rows = [{**row, "_file_id": pid, "place": place} for place, (pid, rows) in enumerate(files) for row in rows]
-    return list({tuple(row[name] for name in identity): row for row in rows}.values()) if identity else rows
+    return list({tuple(row[name] for name in unique_columns): row for row in rows}.values()) if unique_columns else rows
 
 
 def dataset_of(definition, tables, columns):

@@ -1,4 +1,4 @@
-"""Following a file through its states and folders, and moving it by hand."""
+"""Following a file through its states and folders, and setting its status on request."""
 
 import pytest
 
@@ -78,6 +78,6 @@ def test_other_moves_are_refused_with_the_allowed_ones(service, name):
         }
 
 
-def test_file_that_fails_its_check_is_not_said_to_be_archived(service, name):
+def test_file_that_fails_validation_is_not_said_to_be_archived(service, name):
     service.upload(name, "n\n" + "x\n" * 200_000, file_name="a.csv")
     assert "a.csv" in move(service, name, "a.csv", "Completed", status=400)["message"]

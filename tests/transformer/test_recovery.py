@@ -46,7 +46,7 @@ def test_requests_repeated_after_a_kill_load_once(start_service):
     assert service.rows(name, "n") == [(n,) for n in sorted(tried)]
 
 
-async def test_checks_and_loads_resume_after_a_lost_connection_and_a_kill(start_service):
+async def test_validation_and_loads_resume_after_a_lost_connection_and_a_kill(start_service):
     service = start_service()
     loading, checking = (service.register(COUNTS, schedule="@arrival") for _ in range(2))
     blocker = await asyncpg.connect(service.database_url)

@@ -1,4 +1,4 @@
-"""`COPY` of a landed file into a table, once it is proved to be still what was landed."""
+"""Copying a file's accepted rows into a table with `COPY`, once its checksum shows that they are unchanged."""
 
 import asyncio
 import zlib
@@ -17,24 +17,26 @@ from cubemill.transformer import thresholds
 from cubemill.transformer.load import copy_binary
 
 _CHUNK_BYTES = 1 << 20
-_REMEDY = "re-ingest the file to check its original again"
+_BATCH_BYTES_PER_COLUMN = 128 << 10
+_MAX_BATCH_BYTES = 3 << 20
+_REMEDY = "re-ingest the file to validate its original again"
 
 
 async def copy_accepted_rows(
     connection: Connection, folders: Folders, file: File, schema: str, table: str, columns: Sequence[Column]
 ) -> list[str]:
-    """Gives the names of those of the table's `columns` that the file has."""
+    """Returns the names of those of the table's `columns` that the file has."""
+    # `COPY` cannot give a column a constant, so the defaults of the provenance columns read these settings.
     await connection.execute(
         "SELECT set_config('cubemill._file_id', $1, true), set_config('cubemill._version', $2, true)",
         str(file.pid),
         str(file.version),
     )
-    size, rows = file.stats.accepted_size, file.stats.accepted
+    size = file.stats.accepted_size
+    rows = file.stats.accepted
+    dtypes = {column.name: copy_binary.DTYPES[column.type] for column in columns if column.type in copy_binary.DTYPES}
     with ExitStack() as stack:
-        content, names = await asyncio.to_thread(_open_intact, folders, file, stack)
-        dtypes = {
-            column.name: copy_binary.DTYPES[column.type] for column in columns if column.type in copy_binary.DTYPES
-        }
+        content, names = await asyncio.to_thread(_open_verified, folders, file, stack)
         as_binary = dtypes.keys() >= set(names) and is_quicker_as_binary(size, rows, len(names))
         if as_binary:
             pieces = copy_binary.stream(csv_format.batches(content, size, _batch_bytes(len(names)), dtypes))
@@ -44,12 +46,12 @@ async def copy_accepted_rows(
             table,
             schema_name=schema,
             columns=names,
-            source=_off_the_loop(stack.enter_context(prefetch(pieces))),
+            source=_read_in_thread(stack.enter_context(prefetch(pieces))),
             format="binary" if as_binary else "csv",
             header=not as_binary,
         )
     if rows_affected(tag) != rows:
-        raise _damaged(file)
+        raise _damaged_error(file)
     return names
 
 
@@ -61,11 +63,15 @@ def is_quicker_as_binary(size: int, rows: int, columns: int) -> bool:
 
 
 def _batch_bytes(columns: int) -> int:
-    """Each column of a batch has a fixed cost, but the encoding takes many times the batch in memory."""
-    return min(columns << 17, 3 << 20)
+    """The size of a batch to encode.
+
+    It grows with the columns, as each has a fixed cost, and is capped, as encoding takes many times as much memory.
+    """
+    return min(columns * _BATCH_BYTES_PER_COLUMN, _MAX_BATCH_BYTES)
 
 
-def _open_intact(folders: Folders, file: File, stack: ExitStack) -> tuple[BinaryIO, list[str]]:
+def _open_verified(folders: Folders, file: File, stack: ExitStack) -> tuple[BinaryIO, list[str]]:
+    """Opens the accepted rows and verifies their checksum. Returns the open file and the names of its columns."""
     try:
         content = stack.enter_context(folders.open(file.name(Artifact.ACCEPTED)))
     except FileNotFoundError as error:
@@ -74,7 +80,7 @@ def _open_intact(folders: Folders, file: File, stack: ExitStack) -> tuple[Binary
     for chunk in _chunks(content, file.stats.accepted_size):
         checksum = zlib.crc32(chunk, checksum)
     if checksum != file.stats.accepted_crc:
-        raise _damaged(file)
+        raise _damaged_error(file)
     content.seek(0)
     names = csv_format.names_in(content.readline())
     content.seek(0)
@@ -82,14 +88,14 @@ def _open_intact(folders: Folders, file: File, stack: ExitStack) -> tuple[Binary
 
 
 def _chunks(content: BinaryIO, size: int) -> Iterator[bytes]:
-    """Up to the committed length; anything beyond it is a torn tail."""
+    """Reads the first `size` bytes, which were committed. Any after them were left by an interrupted write."""
     return iter(lambda: content.read(min(size - content.tell(), _CHUNK_BYTES)), b"")
 
 
-async def _off_the_loop(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+async def _read_in_thread(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
     while piece := await asyncio.to_thread(next, pieces, b""):
         yield piece
 
 
-def _damaged(file: File) -> Invalid:
-    return Invalid(f"{file.system_file_name} has been changed or damaged since it landed; {_REMEDY}")
+def _damaged_error(file: File) -> Invalid:
+    return Invalid(f"{file.system_file_name} has been changed or damaged since it was accepted; {_REMEDY}")

@@ -1,4 +1,4 @@
-"""Rows in the binary form of `COPY`, which spares Postgres the parsing: that is then done on another core."""
+"""Rows in the binary form of `COPY`, so that they are parsed here, on another core, and not by Postgres."""
 
 from collections.abc import Iterable, Iterator
 
@@ -10,18 +10,19 @@ from cubemill.spec.columns import Type
 
 DTYPES = {Type.INTEGER: pl.Int64(), Type.BOOLEAN: pl.Boolean(), Type.TEXT: pl.String(), Type.DATE: pl.Date()}
 
-_HEADER, _TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
-_DAYS_TO_2000 = 10_957
-_ROWS_IN_CACHE = 8192
+_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
+_TRAILER = b"\xff\xff"
+_DAYS_TO_2000 = 10_957  # Polars counts days from 1970, and Postgres from 2000
+_ROWS_IN_CACHE = 8192  # encoded at a time, so that their bytes stay in the CPU's cache
 
 
 def stream(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
-    """The columns must be of `DTYPES`."""
+    """Yields the bytes of a binary `COPY` of these batches, whose columns must have types in `DTYPES`."""
     yield _HEADER
     for batch in batches:
-        columns = [_Field(column) for column in batch]
-        rows = (slice(first, first + _ROWS_IN_CACHE) for first in range(0, batch.height, _ROWS_IN_CACHE))
-        yield b"".join(_encode(columns, each).data for each in rows)
+        fields = [_Field(column) for column in batch]
+        row_ranges = (slice(first, first + _ROWS_IN_CACHE) for first in range(0, batch.height, _ROWS_IN_CACHE))
+        yield b"".join(_encode(fields, rows).data for rows in row_ranges)
     yield _TRAILER
 
 
@@ -30,41 +31,59 @@ class _Field:
 
     def __init__(self, column: pl.Series) -> None:
         self.is_text = column.dtype == pl.String
+        self.has_nulls = column.has_nulls()
         if self.is_text:
             self.lengths = column.str.len_bytes().cast(pl.Int64).fill_null(-1).to_numpy()
             self.values = np.frombuffer(column.str.join("").cast(pl.Binary).item(), np.uint8)
         else:
-            numbers = column.to_physical() - _DAYS_TO_2000 if column.dtype == pl.Date else column
-            self.values = (numbers.fill_null(strategy="zero") if numbers.has_nulls() else numbers).to_numpy()
+            self.values = _as_numbers(column).to_numpy()
             self.lengths = np.broadcast_to(self.values.itemsize, len(column))
-            if column.has_nulls():
+            if self.has_nulls:
                 self.lengths = np.where(column.is_null().to_numpy(), -1, self.lengths)
-        self.sizes = np.maximum(self.lengths, 0) if column.has_nulls() else self.lengths
-        self.starts = np.cumsum(self.sizes) - self.sizes if self.is_text else self.sizes
+        self.sizes = self.lengths  # the bytes that each value takes up
+        if self.has_nulls:
+            self.sizes = np.maximum(self.lengths, 0)
+        if self.is_text:
+            self.starts = np.cumsum(self.sizes) - self.sizes  # where each text begins in `values`
+
+
+def _as_numbers(column: pl.Series) -> pl.Series:
+    """A column of fixed width as Postgres stores it, with 0 in the place of each null."""
+    if column.dtype == pl.Date:
+        column = column.to_physical() - _DAYS_TO_2000
+    if column.has_nulls():
+        return column.fill_null(strategy="zero")
+    return column
 
 
 def _encode(fields: list[_Field], rows: slice) -> NDArray[np.uint8]:
-    """Each row is its number of fields, and then each field's length and bytes."""
-    widths = np.sum([field.sizes[rows] for field in fields], axis=0) + 2 + 4 * len(fields)
-    ends = np.cumsum(widths)
-    content = np.empty(ends[-1] + 8, np.uint8)
+    """Encodes these rows, a column at a time. A row is its number of fields, and then each field's length and bytes."""
+    row_sizes = np.sum([field.sizes[rows] for field in fields], axis=0) + 2 + 4 * len(fields)
+    row_ends = np.cumsum(row_sizes)
+    total_size = row_ends[-1]
+    content = np.empty(total_size + 8, np.uint8)  # the spare bytes let a view of 8-byte numbers reach the last offset
 
-    def at_any_byte(dtype: str | np.dtype[np.generic]) -> NDArray[np.generic]:
-        return np.ndarray(ends[-1], np.dtype(dtype).newbyteorder(">"), content, strides=(1,))
+    def view_as(dtype: str | np.dtype[np.generic]) -> NDArray[np.generic]:
+        """A view in which item `n` is the big-endian number that begins at byte `n` of the content."""
+        return np.ndarray(total_size, np.dtype(dtype).newbyteorder(">"), content, strides=(1,))
 
-    at = ends - widths
-    at_any_byte("i2")[at] = len(fields)
-    at += 2
+    offsets = row_ends - row_sizes  # where the next write goes in each row
+    view_as("i2")[offsets] = len(fields)
+    offsets += 2
     for field in fields:
         sizes = field.sizes[rows]
-        at_any_byte("i4")[at] = field.lengths[rows]
-        at += 4
+        view_as("i4")[offsets] = field.lengths[rows]
+        offsets += 4
         if field.is_text:
             starts = field.starts[rows]
-            places = np.arange(starts[0], starts[-1] + sizes[-1])
-            content[places + np.repeat(at - starts, sizes)] = field.values[starts[0] : starts[-1] + sizes[-1]]
+            first_byte = starts[0]
+            end_byte = starts[-1] + sizes[-1]
+            targets = np.arange(first_byte, end_byte) + np.repeat(offsets - starts, sizes)
+            content[targets] = field.values[first_byte:end_byte]
+        elif field.has_nulls:
+            has_value = sizes > 0
+            view_as(field.values.dtype)[offsets[has_value]] = field.values[rows][has_value]
         else:
-            filled = sizes > 0 if field.sizes is not field.lengths else slice(None)
-            at_any_byte(field.values.dtype)[at[filled]] = field.values[rows][filled]
-        at += sizes
-    return content[:-8]
+            view_as(field.values.dtype)[offsets] = field.values[rows]
+        offsets += sizes
+    return content[:total_size]

@@ -1,4 +1,4 @@
-"""Users' views, carried across a change to the columns that they read."""
+"""Keeping users' views when the columns that they read are altered."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -11,31 +11,34 @@ from cubemill.store.db.pool import Connection, named_queries
 SQL = named_queries(__file__)
 
 
-async def reading(connection: Connection, table: str, columns: Sequence[str]) -> list[asyncpg.Record]:
-    return await connection.fetch(SQL["views_reading"], table, columns) if columns else []
+async def views_reading(connection: Connection, table: str, columns: Sequence[str]) -> list[asyncpg.Record]:
+    """The views that depend on these columns, innermost first, with the statements that drop and create each."""
+    if not columns:
+        return []
+    return await connection.fetch(SQL["views_reading"], table, columns)
 
 
 @asynccontextmanager
-async def set_aside(connection: Connection, table: str, columns: Sequence[str]) -> AsyncIterator[None]:
-    """Postgres will not alter a column under a view, so such views are dropped and then made again."""
-    views = await reading(connection, table, columns)
+async def temporarily_dropped(connection: Connection, table: str, columns: Sequence[str]) -> AsyncIterator[None]:
+    """Drops the views that read these columns, which Postgres would not alter under them, and then recreates them."""
+    views = await views_reading(connection, table, columns)
     for view in reversed(views):
-        await _carry_out(connection, view["name"], [view["drop"]])
+        await _execute_for_view(connection, view["name"], [view["drop"]])
     try:
         yield
     except (asyncpg.DependentObjectsStillExistError, asyncpg.FeatureNotSupportedError) as error:
         raise Conflict(f"The table cannot be changed: {error.as_dict().get('detail', error)}") from None
     for view in views:
-        await _carry_out(connection, view["name"], view["make"])
+        await _execute_for_view(connection, view["name"], view["recreate"])
 
 
 async def refresh_materialized(connection: Connection) -> None:
-    """Fills the materialized views made again in this transaction, now that their tables are whole."""
-    for view in await connection.fetch(SQL["made_empty"]):
-        await _carry_out(connection, view["name"], [f"REFRESH MATERIALIZED VIEW {view['name']}"])
+    """Fills the materialized views recreated in this transaction, now that their tables have their rows."""
+    for view in await connection.fetch(SQL["unfilled_views"]):
+        await _execute_for_view(connection, view["name"], [f"REFRESH MATERIALIZED VIEW {view['name']}"])
 
 
-async def _carry_out(connection: Connection, view: str, statements: Sequence[str]) -> None:
+async def _execute_for_view(connection: Connection, view: str, statements: Sequence[str]) -> None:
     try:
         for statement in statements:
             await connection.execute(statement)

@@ -1,6 +1,6 @@
 -- name: views_reading
 -- The views that read these columns of a table, and the views on those, innermost first,
--- each with the statements that drop it and make it again as it was.
+-- each with the statements that drop it and recreate it as it was.
 WITH RECURSIVE reader AS (
     SELECT rule.ev_class AS oid, 1 AS depth
     FROM pg_depend AS link
@@ -36,11 +36,11 @@ SELECT name, format('DROP %s %s', kind, name) AS drop,
         ) AS granted (acl, columns), aclexplode(acl)
     )
     || ARRAY(SELECT pg_get_indexdef(indexrelid) FROM pg_index WHERE indrelid = view.oid)
-    || ARRAY(SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE tgrelid = view.oid) AS make
+    || ARRAY(SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE tgrelid = view.oid) AS recreate
 FROM view
 ORDER BY depth
 
--- name: made_empty
+-- name: unfilled_views
 -- Nobody else's materialized view can be both unfilled and locked by this transaction.
 SELECT oid::regclass::text AS name FROM pg_class
 WHERE relkind = 'm' AND NOT relispopulated

@@ -34,8 +34,11 @@ PIPELINE_TYPES = {
 
 
 class SpecService:
+    """Makes every change to a spec."""
+
     def __init__(self, store: Store, catalogs: CatalogCache) -> None:
-        self._store, self._catalogs = store, catalogs
+        self._store = store
+        self._catalogs = catalogs
 
     @asynccontextmanager
     async def editing(self) -> AsyncIterator[tuple[Connection, Catalog]]:
@@ -48,7 +51,7 @@ class SpecService:
     async def register(self, parsed: Parsed, document: object) -> Spec:
         definition = parsed.definition
         async with self.editing() as (connection, catalog):
-            _check_name_is_free(catalog, definition)
+            _require_free_name(catalog, definition)
             if definition.source:
                 await locks.take(connection, Lock.SCHEMA)
             spec_id = await registry.save(connection, definition, document, parsed.comment)
@@ -58,9 +61,9 @@ class SpecService:
                 spec.pipeline_name, PIPELINE_TYPES[spec.kind], [{f"{spec.kind}_name": spec.name}], (spec.id,)
             )
             await registry.add_pipeline(connection, pipeline)
-            await _follow_schedule(connection, catalog, spec)
+            await _sync_schedule(connection, catalog, spec)
             if spec.plan:
-                await _fill(connection, [spec])
+                await _rebuild(connection, [spec])
         return spec
 
     async def revise(
@@ -72,19 +75,19 @@ class SpecService:
         await locks.take(connection, Lock.SCHEMA)
         await registry.save(connection, parsed.definition, document, parsed.comment)
         await tracker.close_open_files(connection, [before.id])
-        after = await self._carry_out(connection, catalog, before)
+        after = await self._update_tables(connection, catalog, before)
         if after.definition.schedule != before.definition.schedule:
-            await _follow_schedule(connection, catalog, after)
+            await _sync_schedule(connection, catalog, after)
         return after
 
-    async def give_source(self, connection: Connection, dataset: Spec, event: Spec) -> None:
-        """Within `editing`, makes a dataset in cQube's spelling one that is derived from `event`."""
+    async def set_source(self, connection: Connection, dataset: Spec, event: Spec) -> None:
+        """Within `editing`, makes a dataset in cQube's format one that is derived from `event`."""
         catalog = await self._catalogs.current(connection)
         dataset = catalog.specs[dataset.id]
         if dataset.definition.source is None:
             await locks.take(connection, Lock.SCHEMA)
             await registry.amend(connection, dataset, replace(dataset.definition, source=event.name))
-            await self._carry_out(connection, catalog, dataset)
+            await self._update_tables(connection, catalog, dataset)
         elif catalog.named(dataset.definition.source) != event and event not in catalog.inputs_of([dataset.id]):
             source = catalog.named(dataset.definition.source)
             raise Invalid(
@@ -95,17 +98,14 @@ class SpecService:
     async def delete(self, kind: Kind, name: str, *, drop_data: bool) -> Spec:
         async with self.editing() as (connection, catalog):
             spec = catalog.spec(kind, name)
-            naming = (each for each in catalog.specs.values() if catalog.named(each.definition.source or "") == spec)
-            users = {each.id: each.name for each in (*catalog.derived_from(spec.id), *naming)}
-            if users:
-                names = format_list(users.values())
-                raise Conflict(f"The {spec} cannot be deleted while these are derived from it: {names}", spec_ids=users)
+            _require_no_dependents(catalog, spec)
             await locks.take(connection, Lock.SCHEMA)
-            files = await _files_kept(connection, spec)
-            if not drop_data and (_any_count(files) or await tables.has_rows(connection, spec)):
+            files = await _lock_files(connection, spec)
+            if not drop_data and (_any_holds_data(files) or await tables.has_rows(connection, spec)):
                 raise Conflict(f"The {spec} holds data; add ?drop_data=true to delete that as well")
             for file in files:
-                await tracker.move(connection, await tracker.get(connection, file.pid, lock=True), Status.DELETED)
+                locked = await tracker.get(connection, file.pid, lock=True)
+                await tracker.move(connection, locked, Status.DELETED)
             for pipeline in catalog.pipelines.values():
                 if spec.id in pipeline.spec_ids:
                     await registry.remove_pipeline(connection, pipeline)
@@ -113,7 +113,7 @@ class SpecService:
             await registry.remove(connection, spec)
         return spec
 
-    async def _carry_out(self, connection: Connection, old: Catalog, before: Spec) -> Spec:
+    async def _update_tables(self, connection: Connection, old: Catalog, before: Spec) -> Spec:
         """Brings the tables of a changed spec, and of all that is derived from it, into line with it."""
         new = await self._catalogs.current(connection)
         after = new.specs[before.id]
@@ -121,7 +121,7 @@ class SpecService:
             check_keeps_data(before, after)
             for dataset in old.derived_from(before.id):
                 check_keeps_meaning(after, dataset, new.specs[dataset.id])
-        elif not before.plan and _any_count(await _files_kept(connection, before)):
+        elif not before.plan and _any_holds_data(await _lock_files(connection, before)):
             raise Invalid(
                 f"The {before} holds rows that were sent to it, so it cannot be given a source; "
                 "a dataset is sent or derived, never both"
@@ -133,15 +133,25 @@ class SpecService:
                 with concerning(spec.id):
                     await tables.alter(connection, earlier, spec)
                 if spec.plan:
-                    stale |= {spec.id, *(each.id for each in new.derived_from(spec.id))}
-        await _fill(connection, [spec for spec in new.specs.values() if spec.id in stale])
+                    stale |= {spec.id, *(dataset.id for dataset in new.derived_from(spec.id))}
+        await _rebuild(connection, [spec for spec in new.specs.values() if spec.id in stale])
         with concerning(*stale):
             await dependent_views.refresh_materialized(connection)
         return after
 
 
-def _check_name_is_free(catalog: Catalog, definition: Definition) -> None:
-    if taken := catalog.named(definition.name):
+def _require_no_dependents(catalog: Catalog, spec: Spec) -> None:
+    """Raises if a dataset is derived from the spec, or names it as its source."""
+    naming = [other for other in catalog.specs.values() if catalog.named(other.definition.source or "") == spec]
+    dependents = {dataset.id: dataset.name for dataset in (*catalog.derived_from(spec.id), *naming)}
+    if dependents:
+        names = format_list(dependents.values())
+        raise Conflict(f"The {spec} cannot be deleted while these are derived from it: {names}", spec_ids=dependents)
+
+
+def _require_free_name(catalog: Catalog, definition: Definition) -> None:
+    taken = catalog.named(definition.name)
+    if taken:
         if taken.kind is definition.kind and taken.name.lower() == definition.name.lower():
             raise Invalid(f"{definition.kind.capitalize()} name already exists")
         raise Invalid(f"The name is already taken: the {taken} has the table ingestion.{taken.table}")
@@ -149,8 +159,10 @@ def _check_name_is_free(catalog: Catalog, definition: Definition) -> None:
         raise Invalid(f"The pipeline name {definition.name}_pipeline, which this spec needs, is already taken")
 
 
-async def _follow_schedule(connection: Connection, catalog: Catalog, spec: Spec) -> None:
-    name, scheduled_at = spec.pipeline_name, spec.definition.schedule
+async def _sync_schedule(connection: Connection, catalog: Catalog, spec: Spec) -> None:
+    """Gives the spec's own pipeline the schedule that the spec states."""
+    name = spec.pipeline_name
+    scheduled_at = spec.definition.schedule
     if scheduled_at is None:
         await scheduler.remove(connection, name)
     else:
@@ -158,22 +170,22 @@ async def _follow_schedule(connection: Connection, catalog: Catalog, spec: Spec)
         await scheduler.put(connection, replace(earlier, scheduled_at=scheduled_at))
 
 
-async def _fill(connection: Connection, datasets: list[Spec]) -> None:
-    work = TempTables(connection)
+async def _rebuild(connection: Connection, datasets: list[Spec]) -> None:
+    temp = TempTables(connection)
     try:
-        await Refresh(work, datasets).rebuild()
+        await Refresh(temp, datasets).rebuild()
     except (asyncpg.DataError, asyncpg.ProgramLimitExceededError) as error:
         message = f"The dataset cannot be computed from the stored rows: {error.as_dict()['message']}"
         raise Invalid(message, spec_ids=spec_ids_of(error)) from None
-    await work.clear()
+    await temp.clear()
 
 
-async def _files_kept(connection: Connection, spec: Spec) -> list[File]:
-    """Stops the spec taking more, until the transaction ends."""
+async def _lock_files(connection: Connection, spec: Spec) -> list[File]:
+    """Returns the spec's files that are not deleted, and keeps new ones out until the transaction ends."""
     await locks.take(connection, Lock.INTAKE, [spec.id])
     files = await tracker.search(connection, tracker.Search(spec_ids=[spec.id]))
     return [file for file in files if file.file_status is not Status.DELETED]
 
 
-def _any_count(files: list[File]) -> bool:
+def _any_holds_data(files: list[File]) -> bool:
     return any(file.file_status is not Status.ERROR for file in files)

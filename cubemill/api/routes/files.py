@@ -11,7 +11,7 @@ from cubemill.core.errors import Invalid, NotFound
 from cubemill.spec.violations import parse_as
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import Status
-from cubemill.transformer.manual_status import move_by_hand
+from cubemill.transformer.manual_status import move_files
 
 
 class _Filters(Struct, frozen=True):
@@ -54,7 +54,7 @@ async def set_file_status(context: RequestContext) -> object:
     if spec is None or spec.kind is not target.ingestion_type:
         raise NotFound("No file exists with the given details")
     with visibility.redacting():
-        is_archived = await move_by_hand(service.store, service.runner, spec, change.file_name, change.status)
+        is_archived = await move_files(service.store, service.runner, spec, change.file_name, change.status)
     return {"message": "File status updated successfully", "ready_to_archive": is_archived}
 
 

@@ -1,7 +1,5 @@
 """Routes that start a pipeline's run, and show runs."""
 
-from typing import Literal
-
 from msgspec import Struct
 
 from cubemill.access.audit import Audit
@@ -10,12 +8,13 @@ from cubemill.api.request import Endpoint, Page, RequestContext
 from cubemill.api.responses import run_entry
 from cubemill.core.errors import NotFound
 from cubemill.transformer import runs
+from cubemill.transformer.runs import RunStatus, Trigger
 
 _WAIT_SECONDS = 30
 _RUN_MESSAGES = {
-    "completed": "Pipeline ran successfully",
-    "failed": "Some files could not be loaded",
-    "running": "Pipeline is still running",
+    RunStatus.COMPLETED: "Pipeline ran successfully",
+    RunStatus.FAILED: "Some files could not be loaded",
+    RunStatus.RUNNING: "Pipeline is still running",
 }
 
 
@@ -25,7 +24,7 @@ class _NewRun(Struct, frozen=True):
 
 class _RunFilters(Struct, frozen=True):
     pipeline_name: str | None = None
-    status: Literal["running", "completed", "failed"] | None = None
+    status: RunStatus | None = None
 
 
 async def run_pipeline(context: RequestContext) -> object:
@@ -33,8 +32,8 @@ async def run_pipeline(context: RequestContext) -> object:
     body = await context.json(_NewRun)
     name = (await context.visibility()).catalog.pipeline(body.pipeline_name).name
     async with context.service.store.database.transaction() as connection:
-        run_id = await runner.start_pipeline(connection, name, "request")
-    run = await runner.outcome(run_id, _WAIT_SECONDS)
+        run_id = await runner.start_pipeline(connection, name, Trigger.REQUEST)
+    run = await runner.wait_for(run_id, _WAIT_SECONDS)
     return {"message": _RUN_MESSAGES[run.status], **run_entry(run, await context.visibility())}
 
 

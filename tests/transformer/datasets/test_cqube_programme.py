@@ -60,13 +60,13 @@ def test_whole_files_give_the_expected_tables(start_service, shared, events_firs
 
 
 def test_files_cut_into_pieces_in_any_order_give_the_expected_tables(start_service, shared):
-    service, chance, pieces = start_service(), random.Random(7), []
+    service, rng, pieces = start_service(), random.Random(7), []
     register(service, shared)
     for path in data_files(shared):
         header, *lines = path.read_text().splitlines()
-        chance.shuffle(lines)
+        rng.shuffle(lines)
         pieces += [(path, "\n".join([header, *lines[start::3]])) for start in range(min(3, len(lines)))]
-    chance.shuffle(pieces)
+    rng.shuffle(pieces)
     for path, content in pieces:
         load(service, path, content)
     assert_tables_are_as_expected(service, shared)

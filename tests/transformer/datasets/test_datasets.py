@@ -1,4 +1,4 @@
-"""Derived datasets: what runs report, checking and mending them, and values that are hard to hold."""
+"""Derived datasets: what runs report, verifying and rebuilding them, and values that are hard to hold."""
 
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -64,14 +64,16 @@ def test_a_load_writes_only_the_groups_that_it_touches(service, programme):
         ("INSERT INTO {0} SELECT * FROM {0}", 1, None),
     ],
 )
-def test_verify_finds_tampering_and_rebuild_mends_it(service, programme, tampering, stored, expected):
+def test_verify_finds_tampering_and_rebuild_repairs_it(service, programme, tampering, stored, expected):
     service.load(programme.marks, "school,present\na,1\n")
     assert verify(service, programme.totals) == {"ok": True, "groups": 1, "difference_count": 0, "differences": []}
     service.sql(tampering.format(f"ingestion.{programme.totals}"))
     sides = {"stored": stored, "expected": expected}
-    verdict = verify(service, programme.totals)
-    assert not verdict["ok"]
-    assert verdict["differences"] == [{side: n and {"district": "north", "present": n} for side, n in sides.items()}]
+    verification = verify(service, programme.totals)
+    assert not verification["ok"]
+    assert verification["differences"] == [
+        {side: n and {"district": "north", "present": n} for side, n in sides.items()}
+    ]
     service.call("POST", f"/spec/dataset/{programme.totals}/rebuild")
     assert verify(service, programme.totals)["ok"]
     assert programme.figures() == {"north": 1}
@@ -174,8 +176,8 @@ def test_extreme_numbers_never_block_a_file(service):
 
 
 def test_a_key_of_the_longest_decimals_loads(service):
-    event, chance = service.register(schema(a="number", b="number", c="number"), key=["a", "b", "c"]), random.Random(1)
-    row = {name: Decimal(f"{chance.getrandbits(3000)}.{chance.getrandbits(3000)}") for name in "abc"}
+    event, rng = service.register(schema(a="number", b="number", c="number"), key=["a", "b", "c"]), random.Random(1)
+    row = {name: Decimal(f"{rng.getrandbits(3000)}.{rng.getrandbits(3000)}") for name in "abc"}
     for _ in range(2):
         service.send(event, [row])
         assert service.run(event)["errors"] == []
@@ -201,7 +203,7 @@ def test_one_pipeline_may_give_several_datasets_their_source(service):
 
 
 @pytest.mark.parametrize("count", [2, SMALL_ROW_COUNT + 1])
-def test_a_borrowed_denominator_follows_its_dataset(service, count):
+def test_a_referenced_denominator_follows_its_dataset(service, count):
     enrolled = service.register(schema(school="number", total="integer"), "dataset", key=["school"])
     event = service.register(schema(school="integer", present="integer"))
     fields = {"school": "integer", "present": "integer", "total": "integer", "percentage": "number"}

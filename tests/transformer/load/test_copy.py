@@ -17,7 +17,7 @@ TYPES = {"n": "integer", "t": "string", "d": "date", "b": "boolean"}
 @pytest.mark.parametrize("fields", ["ntdb", "t", "d"])
 def test_a_file_large_enough_for_binary_copy_keeps_every_value(service, fields):
     name = service.register(schema(**{field: TYPES[field] for field in fields}))
-    rows = [[VALUES[field][at % len(VALUES[field])] for field in fields] for at in range(70_000)]
+    rows = [[VALUES[field][index % len(VALUES[field])] for field in fields] for index in range(70_000)]
     records = [{field: value for field, value in zip(fields, row, strict=True) if value is not None} for row in rows]
     pid = service.send(name, records)["pid"]
     service.run(name)

@@ -30,7 +30,7 @@ def test_a_file_deleted_while_it_waits_never_loads(service, programme):
     assert programme.figures() == {}
 
 
-def test_deleting_a_correction_brings_back_the_last_row_before_it(service, keyed):
+def test_deleting_a_correction_restores_the_last_row_before_it(service, keyed):
     service.load(keyed, "id,n\n1,1\n1,2\n1,3\n")
     second, third = (service.load(keyed, f"id,n\n1,{n}\n")["pid"] for n in (4, 5))
     delete(service, second)
@@ -80,19 +80,19 @@ def test_a_file_of_several_requests_goes_only_with_all_requests(service, program
     assert programme.figures() == {}
 
 
-def test_a_file_cannot_be_replaced_while_its_mended_rows_are_loaded(service, programme):
-    parent = service.load(programme.marks, "school,present\na,1\nb,two\n")["pid"]
-    rejected = service.http.get(f"/ingestion/files/{parent}/errors.csv").content
-    mended = service.load(programme.marks, rejected.replace(b",two,", b",2,"))["pid"]
+def test_a_file_cannot_be_replaced_while_its_corrected_rows_are_loaded(service, programme):
+    original = service.load(programme.marks, "school,present\na,1\nb,two\n")["pid"]
+    rejected = service.http.get(f"/ingestion/files/{original}/errors.csv").content
+    correction = service.load(programme.marks, rejected.replace(b",two,", b",2,"))["pid"]
     assert programme.figures() == {"north": 1, "south": 2}
     whole = "school,present\na,1\nb,2\n"
-    assert f"pid {mended}" in service.upload(programme.marks, whole, replaces=parent, status=400)["message"]
-    delete(service, mended)
-    service.load(programme.marks, whole, replaces=parent)
+    assert f"pid {correction}" in service.upload(programme.marks, whole, replaces=original, status=400)["message"]
+    delete(service, correction)
+    service.load(programme.marks, whole, replaces=original)
     assert programme.figures() == {"north": 1, "south": 2}
 
 
-def test_reingesting_checks_the_original_against_todays_spec_and_counts_it_once(service, programme):
+def test_reingesting_validates_the_original_against_todays_spec_and_counts_it_once(service, programme):
     first = service.load(programme.marks, "school,present\na,1\nb,2.5\n")["pid"]
     service.call("PUT", f"/spec/event/{programme.marks}", {"schema": schema(school="string", present="number")})
     service.call("POST", f"/ingestion/files/{first}/reingest")

@@ -42,7 +42,7 @@ def test_a_version_that_would_lose_or_reinterpret_rows_is_refused(service, field
     assert service.call("GET", f"/spec/event/{event}")["version"] == 1
 
 
-def test_a_version_that_would_spoil_a_dataset_is_refused(service, programme):
+def test_a_version_that_would_break_a_dataset_is_refused(service, programme):
     service.load(programme.marks, "school,present\na,1\n")
     hiding = schema(school="string", present="integer", district="string")
     assert programme.totals in revise(service, programme.marks, schema=hiding, status=409)["message"]
@@ -68,7 +68,7 @@ def test_rows_of_two_versions_lie_side_by_side_and_a_waiting_file_still_loads(se
     ]
 
 
-def test_rows_replaced_before_a_version_come_back_after_it(service):
+def test_rows_superseded_before_a_version_are_restored_after_it(service):
     event = service.register(schema(id="integer", n="integer"), key=["id"])
     service.load(event, "id,n\n1,1\n")
     pid = service.load(event, "id,n\n1,2\n")["pid"]
