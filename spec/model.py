@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from cubemill.core.read_options import ReadOptions
 from cubemill.spec.columns import Column
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation, Plan
-from cubemill.spec.read_options import ReadOptions
 from cubemill.store.tracker.repository import SpecReference
 
 Project = Annotated[str, Meta(pattern="^[a-z0-9][a-z0-9_.-]*$", max_length=64)]

@@ -7,7 +7,7 @@ from datetime import datetime
 import msgspec
 
 from cubemill.core.errors import Invalid
-from cubemill.core.read_options import ReadOptions as ReadOptions
+from cubemill.core.read_options import ReadOptions
 from cubemill.core.serialization import decode_json, encode_json
 from cubemill.spec.violations import parse_as
 from cubemill.store.jobs.cron import time_zone

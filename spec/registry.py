@@ -10,7 +10,8 @@ from msgspec import Struct
 from cubemill.spec.catalog import Catalog, Pipeline, Stored
 from cubemill.spec.model import Definition, Spec
 from cubemill.spec.names import sql_name
-from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.jobs import scheduler
 
 SQL = named_queries(__file__)

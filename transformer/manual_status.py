@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cubemill.core.errors import Invalid, NotFound
 from cubemill.spec.model import Spec
 from cubemill.store.context import Store
-from cubemill.store.db.pool import Connection
+from cubemill.store.db.connection import Connection
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
 from cubemill.transformer.runs import Runner, Trigger

@@ -17,8 +17,9 @@ from cubemill.spec.model import Spec
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
 from cubemill.store.db import locks
+from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.jobs.queue import run_queue
 from cubemill.store.tracker import full_refresh
 from cubemill.store.tracker import repository as tracker

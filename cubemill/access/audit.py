@@ -11,7 +11,9 @@ from msgspec.structs import astuple
 
 from cubemill.access.tokens import SECRET
 from cubemill.core.errors import CubemillError, is_transient
-from cubemill.store.db.pool import Connection, Database, named_queries, row_as
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.pool import Database
+from cubemill.store.db.sql import named_queries, row_as
 
 SQL = named_queries(__file__)
 

@@ -11,7 +11,9 @@ from msgspec import Meta, Struct
 from cubemill.access.roles import Caller, Role, Unauthenticated
 from cubemill.core.errors import Conflict, Invalid, NotFound
 from cubemill.spec.model import Project
-from cubemill.store.db.pool import Connection, Database, named_queries, row_as
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.pool import Database
+from cubemill.store.db.sql import named_queries, row_as
 
 SQL = named_queries(__file__)
 

@@ -16,7 +16,7 @@ class ConcurrencyLimit:
         self._running = asyncio.Semaphore(at_once)
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
+    async def slot(self) -> AsyncIterator[None]:
         """Waits until the block may run, or raises `Busy`."""
         if not self._free_places:
             raise Busy(f"Too many {self._work} are under way; try again shortly")

@@ -13,7 +13,8 @@ from msgspec import Struct
 from cubemill.monitoring import webhook
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
-from cubemill.store.db.pool import Connection, named_queries
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries
 from cubemill.store.tracker.model import Status
 
 SQL = named_queries(__file__)

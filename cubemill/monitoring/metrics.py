@@ -18,7 +18,8 @@ from prometheus_client.core import (
 
 from cubemill.access.visibility import Visibility
 from cubemill.monitoring.request_totals import RequestTotals
-from cubemill.store.db.pool import Database, named_queries, row_as
+from cubemill.store.db.pool import Database
+from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.tracker.model import Status
 
 SQL = named_queries(__file__)

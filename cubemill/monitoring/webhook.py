@@ -8,7 +8,8 @@ import httpx2
 
 from cubemill.core.serialization import encode_json
 from cubemill.store.context import Store
-from cubemill.store.db.pool import Connection, named_queries
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries
 
 SQL = named_queries(__file__)
 

@@ -17,7 +17,8 @@ from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.names import format_list, sql_name
 from cubemill.store.context import Store
-from cubemill.store.db.pool import Connection, quote, quote_all
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.schema.names import PROVENANCE, superseded_table, table
 
 TABLE_INDEX = quote("table?")  # which of the selection's tables a row is in; no field can have this name

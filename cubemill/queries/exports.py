@@ -12,7 +12,8 @@ from cubemill.queries.builder import Query, Selection, snapshot, time_limit
 from cubemill.queries.formats import Csv, Format, JsonLines, Parquet, Writer
 from cubemill.spec.columns import Type
 from cubemill.store.context import Store
-from cubemill.store.db.pool import Connection, quote, quote_all
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import quote, quote_all
 from cubemill.store.files import csv_format
 
 _BLOCK_BYTES = 2 << 20
@@ -32,7 +33,7 @@ async def export(
         # With a header in front, no row's first bytes are taken for a magic number or a byte-order mark.
         return writer.write(pl.read_csv(csv_format.header(names) + block, schema=dict.fromkeys(names, pl.String)))
 
-    async with limit.turn(), snapshot(store, selection) as connection:
+    async with limit.slot(), snapshot(store, selection) as connection:
         async with time_limit(store.settings):
             writer = await _make_writer(connection, selection, format)
         async with aclosing(_copy_blocks(connection, sql, selection)) as blocks:

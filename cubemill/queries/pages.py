@@ -11,7 +11,8 @@ from cubemill.core.errors import Invalid
 from cubemill.core.serialization import encode_json
 from cubemill.queries.builder import TABLE_INDEX, Parameters, Query, Selection, snapshot, time_limit
 from cubemill.store.context import Store
-from cubemill.store.db.pool import Connection, named_queries, quote, quote_all
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries, quote, quote_all
 
 SQL = named_queries(__file__)
 

@@ -17,7 +17,8 @@ from cubemill.core.settings import Settings
 from cubemill.runtime.schema_evolution import make_validation_job
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store, folders_of
-from cubemill.store.db.pool import Connection, open_database
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.pool import open_database
 from cubemill.store.files.local import Folder
 from cubemill.store.jobs.queue import Wakeup
 from cubemill.store.tracker.model import File

@@ -10,8 +10,8 @@ from cubemill.spec.parser import Parsed
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
 from cubemill.store.db import locks
+from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Connection
 from cubemill.store.tracker.model import File
 from cubemill.transformer.schema.spec_changes import SpecService
 

@@ -14,8 +14,8 @@ from cubemill.sources.pull.job import Puller
 from cubemill.sources.pull.queue import forget_idle_pulls
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
+from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Connection
 from cubemill.store.files import offload, orphans, retention
 from cubemill.store.jobs import scheduler
 from cubemill.store.jobs.queue import POLL_SECONDS, Wakeup, every, repeat, run_queue
@@ -70,7 +70,7 @@ async def run_jobs(
         jobs.create_task(run_queue(store.database, Wakeup(), Lock.FOLDER_SYNC, tracker.pending_moves, sync_folders, 1))
         jobs.create_task(every(POLL_SECONDS, "Watching the inbox", Inbox(store, catalogs, uploads).watch))
         jobs.create_task(every(_SWEEP_SECONDS, "Sweeping the data folders", lambda: orphans.sweep(store)))
-        jobs.create_task(offload.keep_shipping(store))
+        jobs.create_task(offload.run_on_schedule(store))
         jobs.create_task(monitor(store, catalogs))
         jobs.create_task(every(_CLEAN_UP_SECONDS, "Removing expired files", lambda: retention.expire_files(store)))
         await every(_CLEAN_UP_SECONDS, "Cleaning up", lambda: _clean_up(store))

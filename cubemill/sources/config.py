@@ -20,7 +20,7 @@ from cubemill.spec.model import Kind
 from cubemill.spec.names import format_list
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
-from cubemill.store.db.pool import Connection
+from cubemill.store.db.connection import Connection
 from cubemill.store.jobs.queue import retry
 
 _WHOLE_CONFIG = "source_config"  # the name for errors that concern no single field

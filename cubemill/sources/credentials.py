@@ -12,7 +12,8 @@ from cubemill.core.errors import Conflict, NotFound
 from cubemill.core.serialization import encode_json
 from cubemill.sources.model import Name
 from cubemill.spec.names import format_list
-from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries, row_as
 
 SQL = named_queries(__file__)
 

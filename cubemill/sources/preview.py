@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from cubemill.core.errors import Invalid, NotFound
+from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import MIB, Settings
 from cubemill.ingestion.readers import base
 from cubemill.ingestion.readers.registry import extension_of
@@ -20,7 +21,7 @@ from cubemill.sources.connectors.base import Files, FilesConfig, Item, Pull, Sou
 from cubemill.sources.model import Definition
 from cubemill.sources.pull.connector_thread import Out, Session
 from cubemill.sources.pull.new_files import fetch_whole, is_wanted, storable
-from cubemill.spec.read_options import ReadOptions, parse_read_options
+from cubemill.spec.read_options import parse_read_options
 
 _MOST_LISTED = 10_000
 _RECORDS_SHOWN = 20

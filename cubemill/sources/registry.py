@@ -8,7 +8,8 @@ from cubemill.sources.model import Definition, Source
 from cubemill.sources.pull import checkpoints
 from cubemill.sources.pull import queue as pulls
 from cubemill.spec.names import format_list
-from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.jobs import scheduler
 from cubemill.store.jobs.scheduler import ScheduleTable
 from cubemill.store.tracker import full_refresh

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.parse.columns import CellParser, parser_for, trimmed
 from cubemill.ingestion.parse.format_detection import Ambiguous
 from cubemill.ingestion.parse.non_data_rows import non_data_violations, without_empty_rows
@@ -15,7 +16,6 @@ from cubemill.ingestion.parse.numbers import mark_exact
 from cubemill.ingestion.parse.total_rows import labelled_rows
 from cubemill.ingestion.readers.base import Cells, Records, Table
 from cubemill.spec.columns import Column, Schema, Type, columns_of
-from cubemill.spec.read_options import ReadOptions
 from cubemill.spec.validator import RecordValidator
 
 _SCHEMAS: dict[str, Schema] = {  # in order of preference, so 1 and 0 are numbers

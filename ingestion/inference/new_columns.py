@@ -8,13 +8,13 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from cubemill.core.errors import Invalid
+from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.ingestion.inference.column_types import ColumnProfile, profile_columns
 from cubemill.ingestion.readers.tables import open_tables
 from cubemill.spec.columns import columns_of
 from cubemill.spec.model import Spec
 from cubemill.spec.names import column_names, format_list, loose_name
-from cubemill.spec.read_options import ReadOptions
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from cubemill.core.errors import Invalid
+from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.ingestion.inference.column_types import ColumnProfile, profile_columns
 from cubemill.ingestion.parse.format_detection import Choice
@@ -21,7 +22,6 @@ from cubemill.spec.columns import columns_of
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.names import column_names, format_list, loose_name, sql_name
 from cubemill.spec.parser import parse_document
-from cubemill.spec.read_options import ReadOptions
 
 _VALUE = re.compile(r"[-+]?[0-9][0-9.,/: -]*")
 _LONGEST_STEM = 50  # bytes, which leaves room in a name for what tells it from another

@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 
 import polars as pl
 
+from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.parse.batch import RowViolations
 from cubemill.ingestion.parse.columns import CellColumn, KeyedValues, trimmed
 from cubemill.ingestion.parse.corrections import UNKNOWN_DECIMAL, parent_suffix
 from cubemill.ingestion.readers.base import Cells
 from cubemill.ingestion.readers.headers import SURPLUS, Header
 from cubemill.spec.columns import Column
-from cubemill.spec.read_options import ReadOptions
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from unicodedata import is_normalized
 import polars as pl
 
 from cubemill.core.errors import Invalid
+from cubemill.core.read_options import ReadOptions
 from cubemill.core.serialization import decode_json, encode_json_text, is_nested_past
 from cubemill.ingestion.parse.batch import RowViolations
 from cubemill.ingestion.parse.dates import DateParser
 from cubemill.ingestion.parse.numbers import NumberParser, mark_exact, rounded_cells
 from cubemill.spec.columns import Column, Type
-from cubemill.spec.read_options import ReadOptions
 from cubemill.spec.validator import RecordValidator
 from cubemill.spec.violations import Violation
 

@@ -10,9 +10,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cubemill.core.errors import Invalid
+from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.readers.base import Cells, Table
 from cubemill.ingestion.readers.headers import PARENT
-from cubemill.spec.read_options import ReadOptions, parse_read_options
+from cubemill.spec.read_options import parse_read_options
 
 Format: TypeAlias = Literal[".", ",", "?", "day first", "month first"]
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
+from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.parse.format_detection import Ambiguous, Choice, FormatDetector
-from cubemill.spec.read_options import ReadOptions
 
 DAY_FIRST = "day first"
 MONTH_FIRST = "month first"

@@ -8,9 +8,9 @@ from typing import Any, BinaryIO, TypeAlias
 import polars as pl
 
 from cubemill.core.errors import Invalid
+from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.ingestion.readers.headers import HeaderMatcher
-from cubemill.spec.read_options import ReadOptions
 
 
 @dataclass(frozen=True)

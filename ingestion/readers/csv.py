@@ -6,11 +6,11 @@ from itertools import chain, islice, zip_longest
 from typing import BinaryIO
 
 from cubemill.core.errors import Invalid
+from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, numbered_names, title_notes
 from cubemill.ingestion.readers.csv_split import Dialect, Row
 from cubemill.ingestion.readers.encoding import read_text_chunks
 from cubemill.ingestion.readers.headers import HEADER_SEARCH_ROWS
-from cubemill.spec.read_options import ReadOptions
 
 _DELIMITERS = ",;\t|"  # the likeliest first
 _DELIMITERS_WITH_DECIMAL_COMMA = ";,\t|"

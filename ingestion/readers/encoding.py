@@ -8,8 +8,8 @@ from typing import BinaryIO
 import webencodings
 
 from cubemill.core.errors import Invalid
+from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.readers.base import ReadContext
-from cubemill.spec.read_options import ReadOptions
 
 _EOF_MARKER = re.compile(r"\x1a[\x1a\r\n]*\Z")
 

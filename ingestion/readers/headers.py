@@ -10,9 +10,9 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from cubemill.core.errors import Invalid
+from cubemill.core.read_options import ReadOptions
 from cubemill.spec.columns import Column
 from cubemill.spec.names import format_list, loose_name, sql_name
-from cubemill.spec.read_options import ReadOptions
 
 T = TypeVar("T", bound=Sequence[str])
 

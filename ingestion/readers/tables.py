@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import BinaryIO, Literal
 
 from cubemill.core.errors import Invalid
+from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.ingestion.readers import read_tables
 from cubemill.ingestion.readers.base import ReadContext, Table
 from cubemill.ingestion.readers.headers import HeaderMatcher
 from cubemill.spec.columns import Column
 from cubemill.spec.names import format_list
-from cubemill.spec.read_options import ReadOptions
 
 _ALL = "*"
 

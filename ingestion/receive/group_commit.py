@@ -10,6 +10,7 @@ import asyncpg
 from msgspec.structs import replace
 
 from cubemill.core.errors import Busy, Conflict, NotFound
+from cubemill.core.read_options import ReadOptions
 from cubemill.core.threads import in_thread_if_large
 from cubemill.ingestion.output.writer import encode_batch
 from cubemill.ingestion.receive import idempotency
@@ -17,12 +18,12 @@ from cubemill.ingestion.receive.idempotency import IdempotencyKey, StoredRespons
 from cubemill.ingestion.receive.json_requests import JsonRequest, ValidatedRequests, validate_requests
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
-from cubemill.spec.read_options import ReadOptions
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
 from cubemill.store.db import locks
+from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import Artifact, File, FileStats, Status
 
@@ -167,7 +168,7 @@ class GroupCommitter:
 
         stored = {request: replace(validated.responses[request], pid=file.pid) for request in validated.kept}
         notes = dict.fromkeys([*file.notes, *(note for response in stored.values() for note in response.notes)])
-        await tracker.record(connection, file.pid, spec.version, stats, list(notes)[:_MOST_NOTES])
+        await tracker.record_stats(connection, file.pid, spec.version, stats, list(notes)[:_MOST_NOTES])
         return validated.responses | stored
 
     async def _open_file(self, connection: Connection, spec: Spec, sender: str) -> File | None:

@@ -8,7 +8,8 @@ from msgspec import Struct, field
 
 from cubemill.core.errors import Conflict
 from cubemill.spec.violations import Violation
-from cubemill.store.db.pool import Connection, named_queries
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries
 
 SQL = named_queries(__file__)
 

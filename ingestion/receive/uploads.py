@@ -8,15 +8,16 @@ from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from cubemill.core.errors import Busy, Conflict, Invalid, TooLarge
+from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
-from cubemill.spec.read_options import ReadOptions
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
 from cubemill.store.db import locks
+from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Connection, named_queries
+from cubemill.store.db.sql import named_queries
 from cubemill.store.files import retention
 from cubemill.store.files.local import Folder, TempFile
 from cubemill.store.tracker import full_refresh
@@ -159,7 +160,7 @@ class UploadReceiver:
             try:
                 await asyncio.to_thread(copy_original, buffer)
             except FileNotFoundError:
-                cause = await retention.why_gone(self._store, file)
+                cause = await retention.explain_missing(self._store, file)
                 raise Conflict(f"{cause}; upload it with replaces={file.pid}") from None
             return await self.accept(buffer, upload)
 
@@ -181,7 +182,7 @@ async def _twin(
 ) -> File | None:
     """A replacement that is only a copy of another file would leave the old rows in place unnoticed."""
     place = (replaced.pid, replaced.position) if replaced else (None, None)
-    origin = (upload.origin.source_id, upload.origin.snapshot) if upload.origin else (None, None)
+    origin = (upload.origin.source_id, upload.origin.full_refresh_id) if upload.origin else (None, None)
     twins = await connection.fetch(SQL["twins"], spec.id, digest, upload.options, *place, *origin)
     twin = next(iter(tracker.files_of(twins)), None)
     if twin and replaced and twin.position != replaced.position:

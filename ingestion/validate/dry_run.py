@@ -7,6 +7,7 @@ from typing import BinaryIO
 import polars as pl
 from msgspec import Struct, field
 
+from cubemill.core.read_options import ReadOptions
 from cubemill.core.serialization import decode_json
 from cubemill.core.settings import Settings
 from cubemill.ingestion.output.error_summary import ErrorGroup, ErrorSummary
@@ -16,7 +17,6 @@ from cubemill.ingestion.validate.file import validate_file
 from cubemill.ingestion.validate.result import BatchResult, Rejected
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.model import Spec
-from cubemill.spec.read_options import ReadOptions
 
 _ROWS_SHOWN = 20
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cubemill.core.errors import Conflict
 from cubemill.ingestion.validate import overlap
 from cubemill.spec.model import Spec
-from cubemill.store.db.pool import Connection
+from cubemill.store.db.connection import Connection
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status

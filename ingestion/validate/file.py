@@ -8,6 +8,7 @@ from typing import BinaryIO, Protocol
 import polars as pl
 
 from cubemill.core.errors import Code, CubemillError, Failure, Invalid, is_transient
+from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.core.threads import prefetch
 from cubemill.ingestion.inference.new_columns import find_new_columns
@@ -24,7 +25,6 @@ from cubemill.ingestion.validate.summary import FileSummary
 from cubemill.spec.columns import Column
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
-from cubemill.spec.read_options import ReadOptions
 
 log = logging.getLogger(__name__)
 

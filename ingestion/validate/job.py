@@ -22,8 +22,9 @@ from cubemill.spec.model import Spec
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
 from cubemill.store.db import locks
+from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Connection, named_queries
+from cubemill.store.db.sql import named_queries
 from cubemill.store.jobs.queue import run_queue
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import Artifact, File, Status
@@ -176,7 +177,7 @@ async def _commit(connection: Connection, spec: Spec, file: File, writer: Sampli
     if result.failure:
         stats = replace(stats, accepted_size=0)
         status = Status.ERROR
-    file = await tracker.record(connection, file.pid, spec.version, stats, result.notes)
+    file = await tracker.record_stats(connection, file.pid, spec.version, stats, result.notes)
     file = await tracker.move(connection, file, status, error=result.failure)
     await asyncio.to_thread(writer.commit, file)
 

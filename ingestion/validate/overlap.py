@@ -19,7 +19,8 @@ from cubemill.ingestion.output.writer import FileWriter
 from cubemill.ingestion.validate.result import BatchResult
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.model import Spec
-from cubemill.store.db.pool import Connection, named_queries
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries
 from cubemill.store.files import csv_format
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker import repository as tracker

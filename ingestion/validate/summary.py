@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import polars as pl
 
 from cubemill.core.errors import Code, Failure, Invalid
+from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.inference.new_columns import SchemaChange
 from cubemill.ingestion.parse.tables import TableParser
 from cubemill.ingestion.readers.headers import ROW
 from cubemill.ingestion.validate.result import BatchResult, FileResult, RowCounts
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
-from cubemill.spec.read_options import ReadOptions
 
 _LONGEST_PID = 17  # digits
 

@@ -5,10 +5,10 @@ import io
 import pytest
 import xlsxwriter
 
+from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.inference.schema import infer
 from cubemill.ingestion.readers import csv
 from cubemill.spec.model import Kind
-from cubemill.spec.read_options import ReadOptions
 from tests.harness import schema
 from tests.ingestion.validated import SETTINGS, judged, refusal
 

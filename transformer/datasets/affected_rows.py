@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 from cubemill.spec.model import Spec
-from cubemill.store.db.pool import quote
+from cubemill.store.db.sql import quote
 from cubemill.transformer import thresholds
 from cubemill.transformer.datasets.aggregate_state import plan_of
 from cubemill.transformer.datasets.joins import LookupChange, LookupTables, join_condition

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from cubemill.spec.columns import Column
 from cubemill.spec.datasets.model import Lookup, Plan
 from cubemill.spec.model import Spec
-from cubemill.store.db.pool import quote, quote_all
+from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.datasets.aggregate_state import plan_of
 from cubemill.transformer.schema.names import column_list, internal_table, table
 from cubemill.transformer.sql.expressions import null_safe_equal

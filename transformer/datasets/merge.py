@@ -14,7 +14,7 @@ from collections.abc import Mapping, Sequence
 
 from cubemill.spec.datasets.model import Aggregate, DatasetRef, Measure, Percent
 from cubemill.spec.model import Spec
-from cubemill.store.db.pool import quote, quote_all
+from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.datasets.aggregate_state import (
     AggregateTable,
     State,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cubemill.spec.model import Spec
-from cubemill.store.db.pool import quote
+from cubemill.store.db.sql import quote
 from cubemill.transformer.datasets.aggregate_state import AggregateTable, State, plan_of
 from cubemill.transformer.datasets.joins import LookupTables
 from cubemill.transformer.datasets.preaggregate import PreAggregator, columns_needed

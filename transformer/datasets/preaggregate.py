@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from cubemill.spec.model import Spec
-from cubemill.store.db.pool import quote, quote_all
+from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.datasets.aggregate_state import (
     AggregateTable,
     aggregate_tables,

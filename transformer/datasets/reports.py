@@ -6,7 +6,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from cubemill.spec.model import Spec
-from cubemill.store.db.pool import quote
+from cubemill.store.db.sql import quote
 from cubemill.transformer.datasets.aggregate_state import plan_of
 from cubemill.transformer.datasets.joins import LookupTables
 from cubemill.transformer.datasets.preaggregate import PreAggregator, columns_matched

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from cubemill.spec.model import Spec
-from cubemill.store.db.pool import quote_all
+from cubemill.store.db.sql import quote_all
 from cubemill.transformer import thresholds
 from cubemill.transformer.datasets.aggregate_state import AggregateTable, plan_of
 from cubemill.transformer.datasets.partial_aggregates import PartialAggregates, SourceRows

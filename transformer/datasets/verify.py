@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from cubemill.spec.datasets.model import Aggregate, DatasetRef, Percent, Plan
 from cubemill.spec.model import Spec
-from cubemill.store.db.pool import quote, quote_all
+from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.datasets.aggregate_state import plan_of
 from cubemill.transformer.datasets.joins import LookupTables, join_referenced_dataset
 from cubemill.transformer.schema.names import table

@@ -9,7 +9,8 @@ from typing import BinaryIO
 from cubemill.core.errors import Invalid
 from cubemill.core.threads import prefetch
 from cubemill.spec.columns import Column
-from cubemill.store.db.pool import Connection, rows_affected
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import rows_affected
 from cubemill.store.files import csv_format
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import Artifact, File

@@ -8,11 +8,11 @@ from cubemill.spec.model import Kind, Spec
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
 from cubemill.store.db import locks
+from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Connection
 from cubemill.store.tracker import full_refresh
 from cubemill.store.tracker import repository as tracker
-from cubemill.store.tracker.full_refresh import Snapshot
+from cubemill.store.tracker.full_refresh import FullRefresh
 from cubemill.store.tracker.model import File, Status
 from cubemill.transformer.datasets.refresh import Refresh
 from cubemill.transformer.datasets.reports import Report
@@ -51,7 +51,7 @@ class Loader:
         catalog.target_spec(spec.kind, spec.name)  # raises if it has become a derived dataset
         pull = await full_refresh.of(connection, file)
         if pull is None:
-            replaced = await tracker.others_in_place(connection, file)
+            replaced = await tracker.lock_replaced_files(connection, file)
             return await self._replace_files(connection, catalog, spec, [file], replaced)
         if pull.files:
             return await self._load_full_refresh(connection, catalog, spec, pull)
@@ -95,7 +95,7 @@ class Loader:
             return await verify(TempTables(connection), dataset)
 
     async def _load_full_refresh(
-        self, connection: Connection, catalog: Catalog, spec: Spec, pull: Snapshot
+        self, connection: Connection, catalog: Catalog, spec: Spec, pull: FullRefresh
     ) -> list[Report]:
         replaced = await full_refresh.replaced_by(connection, pull.source_id, spec.id, pull.files[0].position)
         files = []

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from cubemill.core.errors import Invalid
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
-from cubemill.store.db.pool import quote, quote_all
+from cubemill.store.db.sql import quote, quote_all
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import File
 from cubemill.transformer.load.copy import copy_accepted_rows

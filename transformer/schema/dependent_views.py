@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 import asyncpg
 
 from cubemill.core.errors import Conflict
-from cubemill.store.db.pool import Connection, named_queries
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries
 
 SQL = named_queries(__file__)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cubemill.spec.columns import Column, Type
-from cubemill.store.db.pool import quote
+from cubemill.store.db.sql import quote
 from cubemill.transformer.sql.expressions import null_safe_equal
 from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, join, sql
 from cubemill.transformer.sql.relations import Relation

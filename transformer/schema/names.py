@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.model import Spec
-from cubemill.store.db.pool import quote
+from cubemill.store.db.sql import quote
 from cubemill.transformer.schema.indexes import Index
 
 INTERNAL_SCHEMA = "cubemill_workings"

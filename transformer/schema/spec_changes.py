@@ -16,8 +16,8 @@ from cubemill.spec.registry import CatalogCache
 from cubemill.spec.versions import check_keeps_data, check_keeps_meaning
 from cubemill.store.context import Store
 from cubemill.store.db import locks
+from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Connection
 from cubemill.store.jobs import scheduler
 from cubemill.store.jobs.scheduler import Schedule
 from cubemill.store.tracker import repository as tracker

@@ -6,7 +6,8 @@ from cubemill.core.errors import Conflict, Invalid
 from cubemill.spec.columns import Column
 from cubemill.spec.model import Spec
 from cubemill.spec.versions import alteration
-from cubemill.store.db.pool import Connection, quote
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import quote
 from cubemill.transformer.datasets.aggregate_state import distinct_values_tables, main_table
 from cubemill.transformer.datasets.joins import LookupTables
 from cubemill.transformer.schema import dependent_views

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from cubemill.spec.columns import Column
 from cubemill.spec.datasets.model import Condition, Group, Percent, Plan
-from cubemill.store.db.pool import quote
+from cubemill.store.db.sql import quote
 from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, join, parameter, sql
 
 

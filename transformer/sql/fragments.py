@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from string import Formatter
 from typing import NoReturn, TypeAlias
 
-from cubemill.store.db.pool import quote
+from cubemill.store.db.sql import quote
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from cubemill.store.db.pool import quote_all
+from cubemill.store.db.sql import quote_all
 from cubemill.transformer import thresholds
 from cubemill.transformer.sql.fragments import Fragment, Sql, as_sql, join, sql
 

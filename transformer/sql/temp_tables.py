@@ -4,7 +4,8 @@ from itertools import count
 
 import asyncpg
 
-from cubemill.store.db.pool import Connection, rows_affected
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import rows_affected
 from cubemill.transformer.sql import planner_hints
 from cubemill.transformer.sql.fragments import Fragment, as_sql, sql
 from cubemill.transformer.sql.planner_hints import Hint

@@ -21,7 +21,7 @@ async def validate(context: RequestContext) -> object:
         options = read_options_from_form(form.fields)
         visibility = await context.visibility()
         spec = visibility.catalog.target_spec(target.ingestion_type, target.ingestion_name)
-        async with service.dry_runs.turn():
+        async with service.dry_runs.slot():
             content = await _rewind(buffer)
             return await asyncio.to_thread(dry_run, form.file_name, content, spec, options, service.store.settings)
 
@@ -34,7 +34,7 @@ async def infer_spec(context: RequestContext) -> object:
         kind = Target.parse({"ingestion_type": given_kind, "ingestion_name": form.file_name}).ingestion_type
         name = form.fields.get("ingestion_name")
         options = read_options_from_form(form.fields)
-        async with service.dry_runs.turn():
+        async with service.dry_runs.slot():
             content = await _rewind(buffer)
             return await asyncio.to_thread(infer, form.file_name, content, kind, name, options, service.store.settings)
 

@@ -29,7 +29,7 @@ async def query(context: RequestContext) -> object:
     visibility = await context.visibility()
     selection = await asyncio.to_thread(Selection, visibility.catalog, body)
     if format is None:
-        async with service.queries.turn():
+        async with service.queries.slot():
             return await page(service.store, selection, body)
     chunks = export(service.store, service.exports, selection, body, format)
     first = await anext(chunks)  # until something is sent, an error can still set the response's status

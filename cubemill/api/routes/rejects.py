@@ -59,7 +59,7 @@ async def _open_artifact(context: RequestContext, file: File, artifact: Artifact
     try:
         return await asyncio.to_thread(stack.enter_context, context.service.store.folders.open(file.name(artifact)))
     except FileNotFoundError:
-        raise NotFound(await retention.why_gone(context.service.store, file)) from None
+        raise NotFound(await retention.explain_missing(context.service.store, file)) from None
 
 
 # The reader role may not see rejected rows: they are kept as sent, with columns that the spec would have left out.

@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from cubemill.sources.model import Source
-from cubemill.store.db.pool import Connection, named_queries
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries
 
 SQL = named_queries(__file__)
 

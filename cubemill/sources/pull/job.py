@@ -23,8 +23,8 @@ from cubemill.sources.pull.queue import Job
 from cubemill.sources.pull.submit import Submitter
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
+from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Connection
 from cubemill.store.jobs import scheduler
 from cubemill.store.jobs.queue import Wakeup, repeat, run_queue
 from cubemill.store.jobs.scheduler import ScheduleTable
@@ -63,7 +63,7 @@ class Puller:
         async def keep_time() -> None:
             await scheduler.fire_due(database, pulls.request_on_tick, ScheduleTable.POLLS)
             async with database.transaction() as connection:
-                await full_refresh.drop_spoilt(connection)
+                await full_refresh.drop_failed(connection)
 
         async with asyncio.TaskGroup() as jobs:
             jobs.create_task(repeat("Starting pulls", self.wakeup, keep_time))

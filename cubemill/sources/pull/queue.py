@@ -5,7 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.tracker.model import File
 
 SQL = named_queries(__file__)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from cubemill.core.errors import Conflict, Invalid
+from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.inference.schema import infer
 from cubemill.ingestion.receive.uploads import Upload, UploadBuffer, UploadReceiver
 from cubemill.sources.config import ConfigLoader, on_change_required
@@ -18,8 +19,8 @@ from cubemill.sources.pull.duplicates import repeats
 from cubemill.sources.pull.queue import Job
 from cubemill.spec.model import Spec
 from cubemill.spec.parser import parse_document
-from cubemill.spec.read_options import ReadOptions, parse_read_options
-from cubemill.store.db.pool import Connection
+from cubemill.spec.read_options import parse_read_options
+from cubemill.store.db.connection import Connection
 from cubemill.store.jobs.scheduler import ARRIVAL
 from cubemill.store.tracker import repository as tracker
 from cubemill.transformer.schema.spec_changes import SpecService

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from enum import IntEnum
 
-from cubemill.store.db.pool import Connection
+from cubemill.store.db.connection import Connection
 
 
 class Lock(IntEnum):

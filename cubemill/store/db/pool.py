@@ -12,14 +12,8 @@ from cubemill.core.errors import Busy, Unavailable
 from cubemill.core.serialization import decode_json, encode_json_text
 from cubemill.core.settings import TAKEOVER_SECONDS
 from cubemill.store.db import heartbeat
-from cubemill.store.db.connection import DRIVER_ERRORS, unavailable
-from cubemill.store.db.connection import Connection as Connection
+from cubemill.store.db.connection import DRIVER_ERRORS, Connection, unavailable
 from cubemill.store.db.migrate import migrate
-from cubemill.store.db.sql import named_queries as named_queries
-from cubemill.store.db.sql import quote as quote
-from cubemill.store.db.sql import quote_all as quote_all
-from cubemill.store.db.sql import row_as as row_as
-from cubemill.store.db.sql import rows_affected as rows_affected
 
 _Pooled: TypeAlias = "asyncpg.pool.PoolConnectionProxy[asyncpg.Record]"
 _Session: TypeAlias = "asyncpg.Connection[asyncpg.Record]"

@@ -5,8 +5,9 @@ from functools import partial
 
 from cubemill.core.errors import Invalid
 from cubemill.store.context import Store
+from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.files.bucket import OffloadFolders
 from cubemill.store.files.local import Folder
 from cubemill.store.jobs import scheduler
@@ -45,7 +46,7 @@ def _schedule_name(scheduled_type: str) -> str:
     return scheduled_type.capitalize()
 
 
-async def keep_shipping(store: Store) -> None:
+async def run_on_schedule(store: Store) -> None:
     """Offloads folders on their schedules. A tick adds a row to `shipments`, so that any service can do the work."""
     if not isinstance(store.folders, OffloadFolders):
         return

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 from cubemill.store.context import Store
 from cubemill.store.db import locks
+from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Connection, named_queries
+from cubemill.store.db.sql import named_queries
 from cubemill.store.files.local import Folder
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import pid_in

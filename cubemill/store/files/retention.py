@@ -3,7 +3,7 @@
 import asyncio
 
 from cubemill.store.context import Store
-from cubemill.store.db.pool import named_queries
+from cubemill.store.db.sql import named_queries
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import Artifact, File
 
@@ -24,7 +24,7 @@ async def expire_files(store: Store) -> None:
                     await asyncio.to_thread(_remove_artifacts, store, file)
 
 
-async def why_gone(store: Store, file: File) -> str:
+async def explain_missing(store: Store, file: File) -> str:
     """The message that explains why one of a file's artifacts cannot be found."""
     async with store.database.connection() as connection:
         expired_at = await connection.fetchval(SQL["expired_at"], file.pid)

@@ -9,7 +9,9 @@ from itertools import islice
 from msgspec import Struct
 
 from cubemill.core.errors import Invalid
-from cubemill.store.db.pool import Connection, Database, named_queries, row_as
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.pool import Database
+from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.jobs.cron import Cron, time_zone
 
 SQL = named_queries(__file__)

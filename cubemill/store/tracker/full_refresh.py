@@ -6,7 +6,8 @@ The tracker's column `snapshot` holds a full refresh's id. Call these functions 
 from dataclasses import dataclass
 
 from cubemill.core.errors import Code, Failure
-from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
 
@@ -14,7 +15,7 @@ SQL = named_queries(__file__)
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class FullRefresh:
     source_id: int
     files: list[File]  # in order, and locked; empty while any is missing, not yet validated or failed
 
@@ -40,7 +41,7 @@ async def abandon(connection: Connection, source_id: int) -> None:
             await tracker.move(connection, file, Status.DELETED, error=failure)
 
 
-async def drop_spoilt(connection: Connection) -> None:
+async def drop_failed(connection: Connection) -> None:
     """Deletes the waiting files of each full refresh in which a file has failed or been deleted."""
     for row in await connection.fetch(SQL["waiting_in_failed"]):
         failed = await tracker.get(connection, row["failed_pid"])
@@ -49,14 +50,14 @@ async def drop_spoilt(connection: Connection) -> None:
         await tracker.move(connection, row_as(File, row), Status.DELETED, error=failure)
 
 
-async def of(connection: Connection, file: File) -> Snapshot | None:
+async def of(connection: Connection, file: File) -> FullRefresh | None:
     """The full refresh that a file belongs to, if any."""
     if file.full_refresh_id is None or file.source_id is None:
         return None
     if not await connection.fetchval(SQL["is_ready"], file.pid):
-        return Snapshot(file.source_id, [])
+        return FullRefresh(file.source_id, [])
     rows = await connection.fetch(SQL["lock_files"], file.full_refresh_id)
-    return Snapshot(file.source_id, tracker.files_of(rows))
+    return FullRefresh(file.source_id, tracker.files_of(rows))
 
 
 async def replaced_by(connection: Connection, source_id: int, spec_id: int, position: int | None) -> list[File]:

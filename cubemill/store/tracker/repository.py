@@ -11,7 +11,8 @@ from msgspec.structs import astuple
 
 from cubemill.core.errors import Conflict, Failure, NotFound
 from cubemill.core.read_options import ReadOptions
-from cubemill.store.db.pool import Connection, named_queries, row_as
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import MOVES, Artifact, File, FileStats, Status
 
@@ -34,7 +35,7 @@ class Origin(Struct, frozen=True):
     source_id: int
     path: str
     pull_id: int
-    snapshot: int | None = None
+    full_refresh_id: int | None = None
 
 
 class NewFile(Struct, frozen=True, kw_only=True):
@@ -137,9 +138,11 @@ async def hold(connection: Connection, file: File) -> None:
     await connection.execute(SQL["hold"], file.pid)
 
 
-async def record(connection: Connection, pid: int, version: int, stats: FileStats, notes: Sequence[str]) -> File:
+async def record_stats(connection: Connection, pid: int, version: int, stats: FileStats, notes: Sequence[str]) -> File:
     """Commits what has been written to a file's artifacts."""
-    return files_of(await connection.fetch(SQL["record"], pid, version, stats, [_storable(note) for note in notes]))[0]
+    return files_of(
+        await connection.fetch(SQL["record_stats"], pid, version, stats, [_storable(note) for note in notes])
+    )[0]
 
 
 async def close_open_files(connection: Connection, spec_ids: Sequence[int], sender: str | None = None) -> None:
@@ -229,9 +232,9 @@ async def corrections_of(connection: Connection, pid: int) -> list[File]:
     return files_of(await connection.fetch(SQL["corrections_of"], pid))
 
 
-async def others_in_place(connection: Connection, file: File) -> list[File]:
+async def lock_replaced_files(connection: Connection, file: File) -> list[File]:
     """Locks and returns the files that this one replaces. A position in the load order holds one loaded file."""
-    return files_of(await connection.fetch(SQL["others_in_place"], file.position, file.pid))
+    return files_of(await connection.fetch(SQL["lock_replaced_files"], file.position, file.pid))
 
 
 async def fetched_as(connection: Connection, source_id: int, spec_id: int, path: str) -> File | None:

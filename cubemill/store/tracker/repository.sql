@@ -50,7 +50,7 @@ RETURNING *
 -- name: hold
 UPDATE ingestion.file_tracker SET held = true WHERE pid = $1
 
--- name: record
+-- name: record_stats
 UPDATE ingestion.file_tracker
 SET version = $2, tally = $3, notes = $4, updated_at = clock_timestamp()
 WHERE pid = $1
@@ -123,7 +123,7 @@ SELECT pid FROM ingestion.file_tracker WHERE NOT filed ORDER BY pid LIMIT 1000
 -- name: mark_folders_synced
 UPDATE ingestion.file_tracker SET filed = true WHERE pid = $1
 
--- name: others_in_place
+-- name: lock_replaced_files
 SELECT * FROM ingestion.file_tracker
 WHERE position = $1 AND file_status <> 'Deleted' AND (pid < $2 OR file_status IN ('Ready_to_archive', 'Archived'))
 ORDER BY pid

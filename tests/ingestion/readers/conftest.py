@@ -3,9 +3,9 @@ import io
 import pytest
 
 from benchmarks.formats import WRITERS
+from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.ingestion.readers.tables import open_tables
-from cubemill.spec.read_options import ReadOptions
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 
 import pytest
 
+from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.readers import csv as csv_reader
 from cubemill.ingestion.readers.base import ReadContext
 from cubemill.ingestion.readers.csv_split import Dialect
 from cubemill.ingestion.readers.headers import HeaderMatcher
-from cubemill.spec.read_options import ReadOptions
 from tests.harness import schema
 from tests.ingestion.validated import SETTINGS, judged, refusal
 

@@ -6,8 +6,9 @@ import zipfile
 import pytest
 
 from cubemill.core.errors import Invalid
+from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.readers.headers import HeaderMatcher
-from cubemill.spec.read_options import ReadOptions, read_options_from_form
+from cubemill.spec.read_options import read_options_from_form
 from tests.harness import schema
 from tests.ingestion.validated import judged, refusal
 

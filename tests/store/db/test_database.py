@@ -8,7 +8,8 @@ import pytest
 from cubemill.core.errors import Unavailable
 from cubemill.store.db import locks
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import open_database, quote
+from cubemill.store.db.pool import open_database
+from cubemill.store.db.sql import quote
 from tests.harness import unique
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cubemill.store.db.pool import quote
+from cubemill.store.db.sql import quote
 from cubemill.transformer.sql.fragments import join, parameter, select_list, sql
 
 

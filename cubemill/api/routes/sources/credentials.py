@@ -9,7 +9,7 @@ from cubemill.api.routes.sources.definitions import Expansion, editing, writable
 from cubemill.sources import credentials
 from cubemill.sources.credentials import Credentials, CredentialsInput
 from cubemill.spec.violations import parse_as
-from cubemill.store.db.pool import Connection
+from cubemill.store.db.connection import Connection
 
 
 async def create(context: RequestContext) -> object:

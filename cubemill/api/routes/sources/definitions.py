@@ -17,8 +17,8 @@ from cubemill.sources.model import Definition, Source
 from cubemill.sources.redaction import refuse_secrets_in
 from cubemill.spec.violations import parse_as
 from cubemill.store.db import locks
+from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Connection
 
 # Ignored in a body, so that a reply can be edited and sent back.
 _READ_ONLY_FIELDS = (

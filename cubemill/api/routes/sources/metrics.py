@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from cubemill.access.roles import ADMINS
 from cubemill.api.request import Endpoint, Id, Page, RequestContext, parse_time
 from cubemill.sources import metrics, registry
-from cubemill.store.db.pool import Connection
+from cubemill.store.db.connection import Connection
 
 
 class _Filters(Struct, frozen=True):

@@ -17,7 +17,7 @@ from cubemill.sources.connectors.extractor import registry as extractors
 from cubemill.sources.connectors.extractor.browser import Visit, chromium
 from cubemill.sources.connectors.extractor.steps import Step
 from cubemill.sources.net.http.placeholders import Placeholders
-from cubemill.store.db.pool import Connection
+from cubemill.store.db.connection import Connection
 from cubemill.store.jobs.cron import time_zone
 
 

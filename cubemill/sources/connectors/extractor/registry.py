@@ -11,7 +11,8 @@ from cubemill.core.errors import Conflict, NotFound
 from cubemill.core.serialization import encode_json
 from cubemill.sources.connectors.extractor.steps import Step
 from cubemill.spec.names import format_list
-from cubemill.store.db.pool import Connection, named_queries
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries
 
 SQL = named_queries(__file__)
 
