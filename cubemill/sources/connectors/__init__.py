@@ -20,9 +20,11 @@ class Connector(Protocol):
 
 @dataclass(frozen=True)
 class SourceType:
-    module: str
-    extra: str | None = None
-    files_change: bool = True  # other content can turn up under a path that was fetched before
+    """What is known of a connector without importing it."""
+
+    module: str  # within this package
+    extra: str | None = None  # the extra that installs its library
+    files_change: bool = True  # whether a path that was fetched before can come again with other content
 
 
 SOURCE_TYPES = {
@@ -47,14 +49,14 @@ def source_type_of(name: str) -> SourceType:
 
 
 def connector_for(source_type: str) -> Connector:
-    """Blocks while it imports."""
-    known = source_type_of(source_type)
+    """Imports the connector for a `source_type`, which blocks."""
+    entry = source_type_of(source_type)
     try:
-        return cast(Connector, import_module(f"{__package__}.{known.module}"))
+        return cast(Connector, import_module(f"{__package__}.{entry.module}"))
     except ModuleNotFoundError:
-        if known.extra is None:
+        if entry.extra is None:
             raise
         raise Invalid(
-            f"A source of type {source_type} needs Cubemill's extra '{known.extra}'. "
-            f'Install it from Cubemill\'s folder with pip install ".[{known.extra}]"'
+            f"A source of type {source_type} needs Cubemill's extra '{entry.extra}'. "
+            f'Install it from Cubemill\'s folder with pip install ".[{entry.extra}]"'
         ) from None

@@ -39,7 +39,7 @@ class BaseConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class FilesConfig(BaseConfig, frozen=True, kw_only=True):
-    """What every source of files takes. The connector need not look at these."""
+    """The config fields of every source of files. Cubemill applies them, so a connector need not."""
 
     glob: str | None = None
     settle_seconds: Annotated[float, Meta(ge=0, le=3600)] | None = None
@@ -47,15 +47,15 @@ class FilesConfig(BaseConfig, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Pull:
-    """What a connector is handed besides its config."""
+    """What a connector is given besides its config: secrets, limits, and what earlier pulls fetched."""
 
     settings: Settings  # what the operator allows: hosts, paths, sizes and times
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
-    save_secret: Callable[[str, str], None] = lambda name, value: None  # durable, and in `secrets`, once it returns
+    save_secret: Callable[[str, str], None] = lambda name, value: None  # stores it, and updates `secrets`
     redact: Callable[[str], None] = lambda value: None  # keeps a token that was fetched out of messages and logs
     last_run: datetime | None = None  # when the last pull that succeeded began; None when all is to be fetched
     seen: Mapping[str, str] = field(default_factory=dict)  # path to version, of items that need not be listed again
-    fields: tuple[str, ...] | None = None  # those of the spec that the source feeds, if it exists yet
+    fields: tuple[str, ...] | None = None  # the fields of the spec that the source feeds, if that exists yet
     is_probe: bool = False  # a first few records are enough, and nothing is to be acknowledged
     stopping: Event = field(default_factory=Event)
 
@@ -65,51 +65,56 @@ class Pull:
         return self.settings.source_timeout_seconds
 
     def secret(self, name: str) -> str:
+        """The source's secret of this name. Raises if it is missing."""
         if name not in self.secrets:
             raise Invalid(f"The source's data_credentials have no '{name}'; add it to their credentials")
         return self.secrets[name]
 
     def fill_secrets(self, text: str) -> str:
-        """With the secret in place of each `{credentials.NAME}`. A config comes filled already."""
-        return SECRET_REFERENCE.sub(lambda found: self.secret(found[1]), text)
+        """The text with the secret in place of each `{credentials.NAME}`. A config comes with this done."""
+        return SECRET_REFERENCE.sub(lambda match: self.secret(match[1]), text)
 
     def wait(self, seconds: float = 0) -> None:
-        """Sleeps, unless the pull is stopped. Call it in every loop that may run long without writing."""
+        """Sleeps, and raises if the pull is stopped. Call it in every loop that may run long without writing."""
         if self.stopping.wait(seconds):
             raise Stopped("The pull was stopped")
 
 
 class Writer(Protocol):
+    """Where a connector writes what it fetches."""
+
     @property
     def size(self) -> int: ...
 
     def write(self, chunk: bytes | memoryview, /) -> None:
-        """Raises when the pull is stopped or the file is past the size limit; let that pass through."""
+        """Appends bytes. Raises if the pull is stopped or the file is too large; do not catch that."""
 
 
 @dataclass(frozen=True)
 class Item:
     """A file at the source."""
 
-    path: str  # what it is known by from one pull to the next; relative, with `/` between folders
+    path: str  # identifies it from one pull to the next; relative, with `/` between folders
     version: str | None  # changes whenever the content does; with None it is fetched each time and compared
     size: int | None = None  # if given, a fetch of any other length is thrown away
     modified: datetime | None = None  # older items load first; without it, the order is that of the listing
-    may_grow: bool = False  # it can be seen while half written, so it is taken only once two listings agree
+    may_grow: bool = False  # it may be listed while half written, so it is fetched only once two listings agree
 
     @property
     def name(self) -> str:
-        """Its extension chooses the reader."""
+        """The file name, whose extension chooses the reader."""
         return self.path.rpartition("/")[2]
 
 
 @runtime_checkable
 class Files(Protocol):
+    """A connected source of files."""
+
     def items(self) -> Iterable[Item]:
-        """Every file, at any depth. It may be called again."""
+        """Lists every file, at any depth. It may be called more than once."""
 
     def fetch(self, item: Item, out: Writer) -> None:
-        """Writes all of the item, or raises: FileNotFoundError if it has gone or changed since it was listed."""
+        """Writes the whole file. Raises FileNotFoundError if it has gone or changed since it was listed."""
 
 
 @dataclass(frozen=True)
@@ -118,10 +123,12 @@ class Progress:
 
     cursor: object = None  # JSON; stored in the transaction that tracks what was written
     has_more: bool = False  # read again in this pull, into another file
-    is_new: bool = False  # the cursor vouches that no record came before, so look-alike files are not refused
-    acknowledge: Callable[[], None] | None = None  # called after that transaction; a fault in it is only logged
+    is_new: bool = False  # the cursor rules out repeats, so the file is not checked for duplicates
+    acknowledge: Callable[[], None] | None = None  # called after that transaction; an error in it is only logged
 
 
 class Records(Protocol):
+    """A connected source of records."""
+
     def read(self, cursor: object, out: Writer) -> Progress:
         """Writes the records after `cursor` as JSON Lines. `cursor` is None when all are wanted."""

@@ -30,42 +30,50 @@ def check(config: Config, pull: Pull) -> None:
 
 @contextmanager
 def connect(config: Config, pull: Pull) -> Iterator["Folder"]:
-    if not (root := Path(config.path).resolve()).is_dir():
+    root = Path(config.path).resolve()
+    if not root.is_dir():
         raise SourceError(f"There is no folder {config.path} on the service's machine")
     yield Folder(root, pull)
 
 
 @dataclass(frozen=True)
 class Folder:
-    """Links are not followed, because they could lead out of the allowed folders."""
+    """The files below `root`. Links are not followed, because they could lead out of the allowed folders."""
 
     root: Path
     pull: Pull
 
     def items(self) -> Iterator[Item]:
-        waiting = [self.root]
-        while waiting:
+        folders = [self.root]
+        while folders:
             self.pull.wait()
-            for entry in sorted(os.scandir(waiting.pop()), key=lambda entry: entry.name):
+            for entry in sorted(os.scandir(folders.pop()), key=lambda entry: entry.name):
                 if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
-                    waiting.append(Path(entry))
+                    folders.append(Path(entry))
                 elif entry.is_file(follow_symlinks=False):
                     with suppress(FileNotFoundError):
-                        status = entry.stat(follow_symlinks=False)
-                        path = Path(entry).relative_to(self.root).as_posix()
-                        modified = datetime.fromtimestamp(status.st_mtime, UTC)
-                        yield Item(path, _version(status), status.st_size, modified, may_grow=True)
+                        yield self._item(entry)
 
     def fetch(self, item: Item, out: Writer) -> None:
         with (self.root / item.path).open("rb") as file:
-            is_closed = not is_being_written(file)
-            while is_closed and _version(os.fstat(file.fileno())) == item.version:
-                if out.size == item.size or not (chunk := file.read(MIB)):
+            if is_being_written(file):
+                raise FileNotFoundError(item.path)
+            while _version(os.fstat(file.fileno())) == item.version:
+                if out.size == item.size:
+                    return
+                chunk = file.read(MIB)
+                if not chunk:
                     return
                 out.write(chunk)
-        raise FileNotFoundError(item.path)
+        raise FileNotFoundError(item.path)  # it has changed since it was listed
+
+    def _item(self, entry: os.DirEntry[str]) -> Item:
+        status = entry.stat(follow_symlinks=False)
+        path = Path(entry).relative_to(self.root).as_posix()
+        modified = datetime.fromtimestamp(status.st_mtime, UTC)
+        return Item(path, _version(status), status.st_size, modified, may_grow=True)
 
 
 def _version(status: os.stat_result) -> str:
-    """A copy that keeps its size and time stamp still moves `st_ctime`."""
+    """A file's version. It includes `st_ctime`, which moves even when a copy keeps the size and the time stamp."""
     return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"

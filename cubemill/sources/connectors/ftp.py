@@ -9,11 +9,13 @@ from datetime import UTC, datetime
 
 from cubemill.core.settings import MIB
 from cubemill.sources.connectors.base import Item, Pull, Writer
-from cubemill.sources.connectors.remote_dirs import Entry, Tree, TreeConfig, shown
-from cubemill.sources.net.sockets import Port, Server, Tls, check_login, trusting
+from cubemill.sources.connectors.remote_dirs import Entry, Tree, TreeConfig, decode_path
+from cubemill.sources.net.sockets import Port, Server, Tls, check_login, tls_context_for
 
-_WIRE = "latin-1"  # a character to a byte, so that a name in any encoding goes back as it came
+_ENCODING = "latin-1"  # one character for each byte, so that a name in any encoding goes back as it came
 _UNKNOWN_COMMAND = ("500", "502")
+_NO_SUCH_FILE = "550"
+_DEFAULT_PORTS: dict[Tls, int] = {"implicit": 990, "explicit": 21, "none": 21}
 
 
 class Config(TreeConfig, frozen=True, kw_only=True):
@@ -29,49 +31,58 @@ def check(config: Config, pull: Pull) -> None:
 
 @contextmanager
 def connect(config: Config, pull: Pull) -> Iterator["Site"]:
-    server = Server(config.host, config.port or (990 if config.tls == "implicit" else 21), pull, (ftplib.Error,))
-    username, password = (config.username, pull.secret("password")) if config.username else ("anonymous", "")
-    tls = trusting(config.ca_certificate)
-    with closing(_Client(context=tls, timeout=pull.timeout_seconds, encoding=_WIRE)) as client:
-        with server.asked_to("start a session"):
-            client.begin(server, config.tls)
-        with server.asked_to("log in"):
-            client.login(username.encode().decode(_WIRE), password.encode().decode(_WIRE), secure=False)
+    server = Server(config.host, config.port or _DEFAULT_PORTS[config.tls], pull, (ftplib.Error,))
+    username = config.username or "anonymous"
+    password = pull.secret("password") if config.username else ""
+    tls = tls_context_for(config.ca_certificate)
+    with closing(_Client(context=tls, timeout=pull.timeout_seconds, encoding=_ENCODING)) as client:
+        with server.attempting("start a session"):
+            client.start_session(server, config.tls)
+        with server.attempting("log in"):
+            client.login(username.encode().decode(_ENCODING), password.encode().decode(_ENCODING), secure=False)
             if config.tls != "none":
                 client.prot_p()
         yield Site(config, server, client)
 
 
 class _Client(ftplib.FTP_TLS):
-    trust_server_pasv_ipv4_address = False  # data comes from the checked address, whichever one the server names
+    """ftplib's client, made to connect through the allowlist."""
 
-    def begin(self, server: Server, tls: Tls) -> None:
-        self.sock = server.dial(self.context if tls == "implicit" else None)
-        self.host, self.af, self.file = server.host, self.sock.family, self.sock.makefile(encoding=_WIRE)
+    trust_server_pasv_ipv4_address = False  # data comes from the allowed address, whichever one the server names
+
+    def start_session(self, server: Server, tls: Tls) -> None:
+        self.sock = server.connect(self.context if tls == "implicit" else None)
+        self.host = server.host
+        self.af = self.sock.family
+        self.file = self.sock.makefile(encoding=_ENCODING)
         self.getresp()
         if tls == "explicit":
             self.auth()
 
     def ntransfercmd(self, cmd: str, rest: int | str | None = None) -> tuple[socket.socket, int | None]:
-        """Many servers take only a data connection that resumes the TLS session, which ftplib's does not."""
-        link, size = ftplib.FTP.ntransfercmd(self, cmd, rest)
+        """Opens a data connection that resumes the TLS session, which many servers require and ftplib does not do."""
+        connection, size = ftplib.FTP.ntransfercmd(self, cmd, rest)
         if isinstance(self.sock, ssl.SSLSocket):
-            link = self.context.wrap_socket(link, server_hostname=self.host, session=self.sock.session)
-        return link, size
+            connection = self.context.wrap_socket(connection, server_hostname=self.host, session=self.sock.session)
+        return connection, size
 
 
 class Site:
+    """The files of an FTP server that has been logged in to."""
+
     def __init__(self, config: Config, server: Server, client: ftplib.FTP) -> None:
-        self._server, self._client = server, client
-        self._tree = Tree(config, server.pull, self._entries_of)
+        self._server = server
+        self._client = client
+        self._tree = Tree(config, server.pull, self._list_folder)
 
     def items(self) -> Iterator[Item]:
         return self._tree.walk()
 
     def fetch(self, item: Item, out: Writer) -> None:
-        path = self._tree.locations[item.path].decode(_WIRE)
-        with self._server.asked_to(f"fetch {item.path}"):
-            if (before := self._modified(path)) is None:
+        path = self._tree.locations[item.path].decode(_ENCODING)
+        with self._server.attempting(f"fetch {item.path}"):
+            before = self._modified(path)
+            if before is None:
                 raise FileNotFoundError(item.path)
             try:
                 self._client.retrbinary(f"RETR {path}", out.write, MIB)
@@ -84,28 +95,30 @@ class Site:
                 raise FileNotFoundError(item.path)
 
     def _skip_reply(self) -> None:
-        """The server's last word on a transfer that we broke off would be taken for the answer to the next command."""
+        """Discards the reply to an aborted transfer, which would be taken for the reply to the next command."""
         with suppress(*ftplib.all_errors):
             self._client.getresp()
 
-    def _entries_of(self, folder: bytes) -> list[Entry]:
-        path = folder.decode(_WIRE)
-        with self._server.asked_to(f"list {shown(folder)}"):
+    def _list_folder(self, folder: bytes) -> list[Entry]:
+        path = folder.decode(_ENCODING)
+        with self._server.attempting(f"list {decode_path(folder)}"):
             try:
                 listed = list(self._client.mlsd(path))
             except ftplib.error_perm as error:
-                if not str(error).startswith(_UNKNOWN_COMMAND):
+                if _reply_code(error) not in _UNKNOWN_COMMAND:
                     raise
-                return list(self._asked_one_by_one(path))
-        return [
-            Entry(name.encode(_WIRE), kind == "dir", _size(facts.get("size")), _time(facts.get("modify")))
-            for name, facts in listed
-            if (kind := facts.get("type", "").lower()) in ("file", "dir")
-        ]
+                return list(self._list_without_mlsd(path))
+        entries = []
+        for name, facts in listed:
+            kind = facts.get("type", "").lower()
+            if kind in ("file", "dir"):
+                size = _parse_size(facts.get("size"))
+                entries.append(Entry(name.encode(_ENCODING), kind == "dir", size, _parse_time(facts.get("modify"))))
+        return entries
 
-    def _asked_one_by_one(self, folder: str) -> Iterator[Entry]:
-        """For servers with no MLSD, such as vsftpd and IIS. Only a file has a SIZE, and only in binary mode."""
-        home = self._client.pwd()
+    def _list_without_mlsd(self, folder: str) -> Iterator[Entry]:
+        """Lists a folder of a server such as vsftpd or IIS. Only a file has a SIZE, and only in binary mode."""
+        previous_folder = self._client.pwd()
         self._client.cwd(folder)
         names = self._client.nlst()
         self._client.voidcmd("TYPE I")
@@ -114,24 +127,34 @@ class Site:
             try:
                 size = self._client.size(name)
             except ftplib.error_perm:
-                yield Entry(name.encode(_WIRE), is_folder=True)
+                yield Entry(name.encode(_ENCODING), is_folder=True)
             else:
-                yield Entry(name.encode(_WIRE), False, size, _time(self._modified(name)))
-        self._client.cwd(home)
+                yield Entry(name.encode(_ENCODING), size=size, modified=_parse_time(self._modified(name)))
+        self._client.cwd(previous_folder)
 
     def _modified(self, path: str) -> str | None:
-        """None if there is no such file."""
+        """The file's time stamp as the server gives it, or None if there is no such file."""
         try:
             return self._client.voidcmd(f"MDTM {path}")[4:]
         except ftplib.error_perm as error:
-            if str(error).startswith("550"):
+            if _reply_code(error) == _NO_SUCH_FILE:
                 return None
             raise
 
 
-def _size(fact: str | None) -> int | None:
-    return int(fact) if fact else None
+def _reply_code(error: ftplib.Error) -> str:
+    """The server's three-digit code. ftplib keeps it only as the start of the reply."""
+    return str(error)[:3]
 
 
-def _time(fact: str | None) -> datetime | None:
-    return datetime.fromisoformat(f"{fact[:8]}T{fact[8:]}").replace(tzinfo=UTC) if fact else None
+def _parse_size(text: str | None) -> int | None:
+    if not text:
+        return None
+    return int(text)
+
+
+def _parse_time(text: str | None) -> datetime | None:
+    """Parses a time such as `20250307093000`, which is in UTC."""
+    if not text:
+        return None
+    return datetime.fromisoformat(f"{text[:8]}T{text[8:]}").replace(tzinfo=UTC)

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from cubemill.sources.connectors.base import FilesConfig, Item, Pull, SourceError
 
-_DEEPEST = 32
+_MAX_DEPTH = 32
 
 
 class TreeConfig(FilesConfig, frozen=True, kw_only=True):
@@ -18,6 +18,8 @@ class TreeConfig(FilesConfig, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Entry:
+    """A file or folder in the listing of a folder."""
+
     name: bytes  # as the server has it, which need not be UTF-8
     is_folder: bool = False
     size: int | None = None
@@ -25,27 +27,37 @@ class Entry:
 
     @property
     def version(self) -> str | None:
-        return f"{self.size}-{self.modified.isoformat()}" if self.modified else None
+        if self.modified is None:
+            return None
+        return f"{self.size}-{self.modified.isoformat()}"
 
 
 class Tree:
-    def __init__(self, config: TreeConfig, pull: Pull, entries_of: Callable[[bytes], Iterable[Entry]]) -> None:
-        self._config, self._pull, self._entries_of = config, pull, entries_of
-        self.locations: dict[str, bytes] = {}  # what the server calls each item's path
+    """Walks a server's folders, with a function that lists one of them."""
+
+    def __init__(self, config: TreeConfig, pull: Pull, list_folder: Callable[[bytes], Iterable[Entry]]) -> None:
+        self._config = config
+        self._pull = pull
+        self._list_folder = list_folder
+        self.locations: dict[str, bytes] = {}  # the path on the server of each item that was listed
 
     def walk(self, *folders: bytes) -> Iterator[Item]:
+        """Yields the files below the subfolder whose path has the parts `folders`."""
         self._pull.wait()
-        place = posixpath.join(self._config.path.encode(), *folders)
-        if len(folders) > _DEEPEST:
-            raise SourceError(f"{shown(place)} may be a link that leads in a circle. Remove it, or turn subfolders off")
-        for entry in sorted(self._entries_of(place), key=lambda entry: entry.name):
+        folder = posixpath.join(self._config.path.encode(), *folders)
+        if len(folders) > _MAX_DEPTH:
+            raise SourceError(
+                f"{decode_path(folder)} may be a link that leads in a circle. Remove it, or turn subfolders off"
+            )
+        for entry in sorted(self._list_folder(folder), key=lambda entry: entry.name):
             if not entry.is_folder:
-                path = shown(b"/".join((*folders, entry.name)))
-                self.locations[path] = posixpath.join(place, entry.name)
+                path = decode_path(b"/".join((*folders, entry.name)))
+                self.locations[path] = posixpath.join(folder, entry.name)
                 yield Item(path, entry.version, entry.size, entry.modified, may_grow=True)
             elif self._config.subfolders and not entry.name.startswith(b"."):
                 yield from self.walk(*folders, entry.name)
 
 
-def shown(path: bytes) -> str:
+def decode_path(path: bytes) -> str:
+    """A server's path as text, with an escape for each byte that is not UTF-8."""
     return path.decode(errors="backslashreplace")

@@ -13,8 +13,8 @@ from asyncssh.constants import FILEXFER_TYPE_DIRECTORY, FILEXFER_TYPE_REGULAR
 
 from cubemill.core.errors import Invalid
 from cubemill.core.settings import MIB
-from cubemill.sources.connectors.base import Item, Pull, SourceError, Writer
-from cubemill.sources.connectors.remote_dirs import Entry, Tree, TreeConfig, shown
+from cubemill.sources.connectors.base import InvalidField, Item, Pull, SourceError, Writer
+from cubemill.sources.connectors.remote_dirs import Entry, Tree, TreeConfig, decode_path
 from cubemill.sources.net.sockets import Port, Server
 
 T = TypeVar("T")
@@ -37,10 +37,10 @@ def check(config: Config, pull: Pull) -> None:
 @contextmanager
 def connect(config: Config, pull: Pull) -> Iterator["Site"]:
     server = Server(config.host, config.port, pull, (asyncssh.Error,))
-    with asyncio.Runner() as runner, server.dial() as link:
+    with asyncio.Runner() as runner, server.connect() as sock:
         session = _Session(server, runner)
         login = asyncssh.connect(
-            sock=link,
+            sock=sock,
             known_hosts=(_host_keys(config), [], []),
             username=config.username,
             password=pull.secrets.get("password"),
@@ -51,7 +51,7 @@ def connect(config: Config, pull: Pull) -> Iterator["Site"]:
             x509_trusted_certs=None,
             x509_trusted_cert_paths=[],
         )
-        with server.asked_to("log in"):
+        with server.attempting("log in"):
             try:
                 connection = session.wait_for(login)
             except asyncssh.HostKeyNotVerifiable:
@@ -59,7 +59,7 @@ def connect(config: Config, pull: Pull) -> Iterator["Site"]:
                     f"{server} shows another key than host_key. If its owner confirms a new one, put that in host_key"
                 ) from None
         try:
-            with server.asked_to("start SFTP"):
+            with server.attempting("start SFTP"):
                 client = session.wait_for(connection.start_sftp_client())
             yield Site(config, session, client)
         finally:
@@ -68,17 +68,19 @@ def connect(config: Config, pull: Pull) -> Iterator["Site"]:
 
 
 def _host_keys(config: Config) -> list[asyncssh.SSHKey]:
+    keys = _PUBLIC_KEY.findall(config.host_key) or [""]  # with no key, the import fails as for a malformed one
     try:
-        return [asyncssh.import_public_key(key) for key in _PUBLIC_KEY.findall(config.host_key) or [""]]
+        return [asyncssh.import_public_key(key) for key in keys]
     except asyncssh.KeyImportError:
-        raise Invalid(
+        raise InvalidField(
+            "host_key",
             "host_key must be the server's public key, such as 'ssh-ed25519 AAAA...'. "
-            "Get it from the server's owner, or with ssh-keyscan"
+            "Get it from the server's owner, or with ssh-keyscan",
         ) from None
 
 
 def _client_keys(pull: Pull) -> list[asyncssh.SSHKey] | None:
-    """Given an empty list in place of None, asyncssh would offer the keys in ~/.ssh."""
+    """The source's private key, or None. Given an empty list instead, asyncssh would offer the keys in ~/.ssh."""
     if "private_key" not in pull.secrets:
         return None
     try:
@@ -88,24 +90,31 @@ def _client_keys(pull: Pull) -> list[asyncssh.SSHKey] | None:
 
 
 class _Session:
+    """Runs asyncssh's coroutines from blocking code, each within the time limit."""
+
     def __init__(self, server: Server, runner: asyncio.Runner) -> None:
-        self.server, self._runner = server, runner
+        self.server = server
+        self._runner = runner
 
     def wait_for(self, answer: Awaitable[T]) -> T:
         return self._runner.run(asyncio.wait_for(answer, self.server.pull.timeout_seconds))
 
 
 class Site:
+    """The files of an SFTP server that has been logged in to."""
+
     def __init__(self, config: Config, session: _Session, client: asyncssh.SFTPClient) -> None:
-        self._server, self._wait_for, self._client = session.server, session.wait_for, client
-        self._tree = Tree(config, self._server.pull, self._entries_of)
+        self._server = session.server
+        self._wait_for = session.wait_for
+        self._client = client
+        self._tree = Tree(config, self._server.pull, self._list_folder)
 
     def items(self) -> Iterator[Item]:
         return self._tree.walk()
 
     def fetch(self, item: Item, out: Writer) -> None:
         path = self._tree.locations[item.path]
-        with self._server.asked_to(f"fetch {item.path}"):
+        with self._server.attempting(f"fetch {item.path}"):
             try:
                 file: asyncssh.SFTPClientFile = self._wait_for(self._client.open(path, "rb"))
             except asyncssh.SFTPNoSuchFile:
@@ -118,13 +127,15 @@ class Site:
             finally:
                 self._wait_for(file.close())
 
-    def _entries_of(self, folder: bytes) -> list[Entry]:
-        with self._server.asked_to(f"list {shown(folder)}"):
+    def _list_folder(self, folder: bytes) -> list[Entry]:
+        with self._server.attempting(f"list {decode_path(folder)}"):
             names = self._wait_for(self._client.readdir(folder))
         kinds = (FILEXFER_TYPE_REGULAR, FILEXFER_TYPE_DIRECTORY)
         return [_entry(os.fsencode(name.filename), name.attrs) for name in names if name.attrs.type in kinds]
 
 
-def _entry(name: bytes, facts: asyncssh.SFTPAttrs) -> Entry:
-    modified = None if facts.mtime is None else datetime.fromtimestamp(facts.mtime, UTC)
-    return Entry(name, facts.type == FILEXFER_TYPE_DIRECTORY, facts.size, modified)
+def _entry(name: bytes, attributes: asyncssh.SFTPAttrs) -> Entry:
+    modified = None
+    if attributes.mtime is not None:
+        modified = datetime.fromtimestamp(attributes.mtime, UTC)
+    return Entry(name, attributes.type == FILEXFER_TYPE_DIRECTORY, attributes.size, modified)

@@ -14,8 +14,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from cubemill.core.settings import Settings
 from cubemill.sources.connectors.base import SourceError
-from cubemill.sources.net import allowlist
-from cubemill.sources.net.allowlist import Refused, allowed_address, allowed_addresses, client_options
+from cubemill.sources.net.allowlist import Refused, allowed_address, allowed_addresses
+from cubemill.sources.net.http import client as http_client
+from cubemill.sources.net.http.client import client_options
 from tests.sources.websites import Api, Reply, Website, numbered, pull_with, redirect
 
 pytestmark = pytest.mark.usefixtures("resolver")
@@ -91,7 +92,7 @@ def test_a_certificate_is_checked_against_the_name(resolver, tmp_path, monkeypat
     with site:
         with pytest.raises(SourceError, match="certificate"):
             get(f"https://data.test:{site.server_port}")
-        monkeypatch.setattr(allowlist, "tls_context", lambda: ssl.create_default_context(cafile=path))
+        monkeypatch.setattr(http_client, "system_tls_context", lambda: ssl.create_default_context(cafile=path))
         assert get(f"https://data.test:{site.server_port}").text == "private"
         with pytest.raises(SourceError, match="mismatch"):
             get(f"https://other.test:{site.server_port}")

@@ -1,4 +1,4 @@
-"""Files that a stored list of browser steps downloads from a site, or takes from its tables."""
+"""Fetches the files and tables that an extractor's browser steps take from a site."""
 
 import asyncio
 import shutil
@@ -11,14 +11,14 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
+from cubemill.core.errors import NotFound
 from cubemill.core.settings import MIB
-from cubemill.sources.connectors.base import FilesConfig, Item, Pull, Writer
-from cubemill.sources.connectors.extractor import registry as extractors
-from cubemill.sources.connectors.extractor.browser import Visit, chromium
+from cubemill.sources.connectors.base import FilesConfig, InvalidField, Item, Pull, Writer
+from cubemill.sources.connectors.extractor import registry
+from cubemill.sources.connectors.extractor.browser import BrowserRun, find_chromium
 from cubemill.sources.connectors.extractor.steps import Step
-from cubemill.sources.net.http.placeholders import Placeholders
-from cubemill.store.db.connection import Connection
-from cubemill.store.jobs.cron import time_zone
+from cubemill.sources.net.http.placeholders import Placeholders, check_timezone
+from cubemill.store.db.pool import Connection
 
 
 class Config(FilesConfig, frozen=True, kw_only=True):
@@ -29,39 +29,47 @@ class Config(FilesConfig, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         if self.version is not None and self.tag is not None:
-            raise ValueError("Name either a version or a tag")
+            raise InvalidField("version", "Name either a version or a tag")
 
 
-class Resolved(Config, frozen=True, kw_only=True):
+class ResolvedConfig(Config, frozen=True, kw_only=True):
+    """A config with the steps of the extractor that it names."""
+
     steps: tuple[Step, ...]
 
 
-async def resolve(connection: Connection, config: Config) -> Resolved:
-    stored = await extractors.find(connection, config.extractor, config.tag or config.version)
-    return replace(Resolved(**asdict(config), steps=stored.steps), extractor=stored.name)
+async def resolve(connection: Connection, config: Config) -> ResolvedConfig:
+    try:
+        stored = await registry.find(connection, config.extractor, config.tag or config.version)
+    except NotFound as error:
+        raise InvalidField("extractor", str(error)) from None
+    return replace(ResolvedConfig(**asdict(config), steps=stored.steps), extractor=stored.name)
 
 
-def check(config: Resolved, pull: Pull) -> None:
-    time_zone(config.timezone)
-    chromium(pull.settings)
+def check(config: ResolvedConfig, pull: Pull) -> None:
+    check_timezone(config.timezone)
+    find_chromium(pull.settings)
 
 
 @contextmanager
-def connect(config: Resolved, pull: Pull) -> Iterator["Site"]:
+def connect(config: ResolvedConfig, pull: Pull) -> Iterator["Site"]:
     with tempfile.TemporaryDirectory(prefix="cubemill-") as folder:
         yield Site(config, pull, Path(folder))
 
 
 @dataclass(frozen=True)
 class Site:
-    config: Resolved
+    """The files of one run of an extractor. The browser runs when they are first listed."""
+
+    config: ResolvedConfig
     pull: Pull
     folder: Path
 
     @cached_property
     def _files(self) -> dict[str, Path]:
-        placeholders = Placeholders.at_present(self.config.timezone, self.pull.last_run)
-        return asyncio.run(Visit(self.config.extractor, self.pull, placeholders, self.folder).take(self.config.steps))
+        placeholders = Placeholders.current(self.config.timezone, self.pull.last_run)
+        browser = BrowserRun(self.config.extractor, self.pull, placeholders, self.folder)
+        return asyncio.run(browser.run(self.config.steps))
 
     def items(self) -> list[Item]:
         return [Item(name, None) for name in self._files]

@@ -1,4 +1,7 @@
-"""Stored extractors. A version never changes; a tag is a name for one that can be moved."""
+"""Extractors in the database. A version never changes; a tag names a version, and can be moved to another.
+
+Call the functions that change something within a transaction.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -31,17 +34,20 @@ class Version(Struct, frozen=True):
 
 
 async def create(connection: Connection, name: str, description: str, steps: Sequence[Step], by: str) -> Version:
-    """Like every change here, within a transaction."""
-    if (extractor_id := await connection.fetchval(SQL["create"], name)) is None:
+    """Stores a new extractor as its version 1."""
+    extractor_id = await connection.fetchval(SQL["create"], name)
+    if extractor_id is None:
         raise Conflict(f"An extractor named '{name}' exists; PUT /extractors/{name} makes a new version of it")
     await connection.execute(SQL["add_version"], extractor_id, description, steps, by)
     return await find(connection, name)
 
 
 async def revise(connection: Connection, name: str, description: str | None, steps: Sequence[Step], by: str) -> Version:
-    """What is unchanged makes no version."""
-    extractor_id, newest = await _lock(connection, name), await find(connection, name)
-    description = newest.description if description is None else description
+    """Adds a version, unless nothing has changed, and returns the newest."""
+    extractor_id = await _lock(connection, name)
+    newest = await find(connection, name)
+    if description is None:
+        description = newest.description
     if (description, tuple(steps)) != (newest.description, newest.steps):
         await connection.execute(SQL["add_version"], extractor_id, description, steps, by)
     return await find(connection, name)
@@ -54,14 +60,17 @@ async def roll_back(connection: Connection, name: str, wanted: int | str, by: st
 
 
 async def tag(connection: Connection, name: str, label: str, wanted: int | str) -> Version:
-    extractor_id, tagged = await _lock(connection, name), await find(connection, name, wanted)
+    """Puts the tag `label` on the version that has the number or tag `wanted`."""
+    extractor_id = await _lock(connection, name)
+    tagged = await find(connection, name, wanted)
     await connection.execute(SQL["tag"], extractor_id, label, tagged.version)
     return await find(connection, name, label)
 
 
 async def delete(connection: Connection, name: str) -> None:
     extractor_id = await _lock(connection, name)
-    if users := [row["name"] for row in await connection.fetch(SQL["users"], name)]:
+    users = [row["name"] for row in await connection.fetch(SQL["users"], name)]
+    if users:
         raise Conflict(
             f"The extractor '{name}' is used by the sources {format_list(users)}; change or delete them first"
         )
@@ -73,17 +82,18 @@ async def newest_of_each(connection: Connection) -> list[Version]:
 
 
 async def versions(connection: Connection, name: str) -> list[Version]:
-    """Newest first."""
-    if not (found := await _fetch(connection, name)):
+    """All versions of an extractor, newest first."""
+    found = await _fetch(connection, name)
+    if not found:
         raise _unknown(name)
     return found
 
 
 async def find(connection: Connection, name: str, wanted: int | str | None = None) -> Version:
-    """By its number or a tag; without either, the newest."""
-    for each in await versions(connection, name):
-        if wanted is None or str(wanted) in (str(each.version), *each.tags):
-            return each
+    """The version with the number or tag `wanted`, or else the newest."""
+    for version in await versions(connection, name):
+        if wanted is None or str(wanted) in (str(version.version), *version.tags):
+            return version
     raise NotFound(f"The extractor '{name}' has no version or tag '{wanted}'; see /extractors/{name}/versions")
 
 

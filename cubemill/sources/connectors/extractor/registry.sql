@@ -9,7 +9,7 @@ INSERT INTO cubemill.extractor_versions (extractor_id, version, description, ste
 SELECT $1, coalesce(max(version), 0) + 1, $2, $3, $4 FROM cubemill.extractor_versions WHERE extractor_id = $1
 
 -- name: versions
--- Of the extractor $1, newest first. With no name, the newest version of each.
+-- The versions of the extractor $1, newest first. With no name, the newest version of each.
 SELECT name, version, description, steps, created_by, created_at, ARRAY(
     SELECT tag FROM cubemill.extractor_tags AS t WHERE (t.extractor_id, t.version) = (id, v.version) ORDER BY tag
 ) AS tags

@@ -10,7 +10,7 @@ from cubemill.core.errors import Invalid
 from cubemill.core.serialization import encode_json
 from cubemill.ingestion.readers.registry import extension_of, is_known
 from cubemill.sources.connectors.base import BaseConfig
-from cubemill.sources.net.http.placeholders import names_in
+from cubemill.sources.net.http.placeholders import placeholder_names
 from cubemill.sources.net.http.requests import check_url
 from cubemill.spec.names import format_list
 from cubemill.spec.violations import parse_as
@@ -18,7 +18,7 @@ from cubemill.spec.violations import parse_as
 Selector = Annotated[str, Meta(min_length=1)]
 FileName = Annotated[str, Meta(pattern=r"^[^./\\][^/\\]*$", max_length=200)]
 
-_PASSWORD_BOX = re.compile(r"pass(?:word|wd|phrase)|pwd|\bpass\b", re.IGNORECASE)
+_PASSWORD_SELECTOR = re.compile(r"pass(?:word|wd|phrase)|pwd|\bpass\b", re.IGNORECASE)
 
 
 class _Step(BaseConfig, frozen=True, kw_only=True, tag_field="action", omit_defaults=True):
@@ -42,8 +42,8 @@ class Fill(_Step, frozen=True, kw_only=True, tag="fill"):
     origin: str | None = None  # where a secret may be typed, if not at the origin of the last `goto`
 
     def __post_init__(self) -> None:
-        names_in(self.value)
-        if self.value and _PASSWORD_BOX.search(self.selector) and "{credentials." not in self.value:
+        placeholder_names(self.value)  # raises if one is malformed
+        if self.value and _PASSWORD_SELECTOR.search(self.selector) and "{credentials." not in self.value:
             raise ValueError("Steps are not encrypted, so give a password as {credentials.password}")
         if self.origin is not None:
             check_url(self.origin, "origin")
@@ -82,23 +82,26 @@ class TakeTable(_Step, frozen=True, kw_only=True, tag="table"):
 
 Step = GoTo | Fill | Click | Wait | Download | TakeTable
 
-_BY_ACTION: dict[str, type[Step]] = {str(each.__struct_config__.tag): each for each in get_args(Step)}
+_BY_ACTION: dict[str, type[Step]] = {str(shape.__struct_config__.tag): shape for shape in get_args(Step)}
 
 
-def parse_steps(stated: list[dict[str, Any]]) -> tuple[Step, ...]:
-    steps = tuple(_parse(step, number) for number, step in enumerate(stated, 1))
+def parse_steps(given: list[dict[str, Any]]) -> tuple[Step, ...]:
+    """Parses and validates an extractor's steps, as they are given in JSON."""
+    steps = tuple(_parse(step, number) for number, step in enumerate(given, 1))
     names = [step.file_name for step in steps if isinstance(step, Download | TakeTable)]
     if not names or not isinstance(steps[0], GoTo):
         raise Invalid("The steps must begin with a goto, and include a download or a table")
-    if len(names) > 1 and len(set(filter(None, names))) < len(names):
-        raise Invalid("With several downloads or tables, each needs a file_name of its own")
+    distinct_names = {name for name in names if name}
+    if len(names) > 1 and len(distinct_names) < len(names):
+        raise Invalid("With several downloads or tables, shape needs a file_name of its own")
     return steps
 
 
-def _parse(stated: dict[str, Any], number: int) -> Step:
-    if (shape := _BY_ACTION.get(str(stated.get("action")))) is None:
+def _parse(given: dict[str, Any], number: int) -> Step:
+    shape = _BY_ACTION.get(str(given.get("action")))
+    if shape is None:
         raise Invalid(f"Step {number} needs an action, one of {format_list(_BY_ACTION)}")
     try:
-        return parse_as(msgspec.json.decode(encode_json(stated)), shape)  # seconds are a float, not a Decimal
+        return parse_as(msgspec.json.decode(encode_json(given)), shape)  # seconds are a float, not a Decimal
     except (Invalid, msgspec.ValidationError) as error:
         raise Invalid(f"Step {number}: {error}") from None

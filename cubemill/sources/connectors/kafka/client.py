@@ -1,4 +1,4 @@
-"""Reaching a Kafka cluster, and reading stretches of its partitions."""
+"""Connects to a Kafka cluster, and reads ranges of offsets from its partitions."""
 
 import json
 import time
@@ -16,8 +16,8 @@ from cubemill.sources.net.allowlist import allowed_address
 from cubemill.sources.net.sockets import Server
 
 _Address = Annotated[str, Meta(pattern=r"^([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}\Z")]
-_LASTING = (KafkaError._AUTHENTICATION, KafkaError._SSL)
-_CONSUMING = {
+_PERMANENT_ERRORS = (KafkaError._AUTHENTICATION, KafkaError._SSL)
+_CONSUMER_OPTIONS = {
     "enable.auto.commit": False,
     "enable.auto.offset.store": False,
     "enable.partition.eof": True,
@@ -50,54 +50,69 @@ class Partition(NamedTuple):
 
 @dataclass(frozen=True)
 class Cluster:
+    """A consumer that is connected to a cluster."""
+
     server: Server
     consumer: Consumer
     metadata: ClusterMetadata
 
-    def held(self, partition: Partition) -> range:
-        """The offsets that it has now."""
-        with self.server.asked_to(f"look at {partition}"):
-            return range(
-                *self.consumer.get_watermark_offsets(TopicPartition(*partition), self.server.pull.timeout_seconds)
-            )
+    def offsets(self, partition: Partition) -> range:
+        """The offsets that the partition holds now."""
+        timeout = self.server.pull.timeout_seconds
+        with self.server.attempting(f"look at {partition}"):
+            return range(*self.consumer.get_watermark_offsets(TopicPartition(*partition), timeout))
 
-    def read(self, stretches: Mapping[Partition, range]) -> Iterator[tuple[Partition, Message | int]]:
-        """Each stretch's messages in order, and then the offset at which it ended. Not every offset has a message."""
-        pull, left = self.server.pull, {(each.topic, each.number): (each, span) for each, span in stretches.items()}
-        with self.server.asked_to("read"):
-            self.consumer.assign([TopicPartition(*each, span.start) for each, span in stretches.items()])
-            heard = time.monotonic()
-            while left:
+    def read(self, ranges: Mapping[Partition, range]) -> Iterator[tuple[Partition, Message | int]]:
+        """Yields each range's messages in order, and then the offset where it ended. Not every offset has a message."""
+        pull = self.server.pull
+        unfinished = {(partition.topic, partition.number): (partition, span) for partition, span in ranges.items()}
+        with self.server.attempting("read"):
+            self.consumer.assign([TopicPartition(*partition, span.start) for partition, span in ranges.items()])
+            last_message_at = time.monotonic()
+            while unfinished:
                 pull.wait()
-                if time.monotonic() - heard > pull.timeout_seconds:
+                if time.monotonic() - last_message_at > pull.timeout_seconds:
                     raise TimeoutError
                 for message in self.consumer.consume(5000, 0.02):
-                    if (error := message.error()) and error.code() != KafkaError._PARTITION_EOF:
+                    error = message.error()
+                    if error and error.code() != KafkaError._PARTITION_EOF:
                         raise KafkaException(error)
-                    if (key := cast(tuple[str, int], (message.topic(), message.partition()))) not in left:
+                    key = cast(tuple[str, int], (message.topic(), message.partition()))
+                    if key not in unfinished:
                         continue
-                    (partition, span), offset, heard = left[key], message.offset() or 0, time.monotonic()
-                    if not error and offset in span:
+                    partition, span = unfinished[key]
+                    offset = message.offset() or 0
+                    last_message_at = time.monotonic()
+                    if error:  # the end of the partition
+                        del unfinished[key]
+                        yield partition, min(offset, span.stop)
+                        continue
+                    if offset in span:
                         yield partition, message
-                    if error or offset + 1 >= span.stop:
-                        del left[key]
-                        yield partition, min(offset, span.stop) if error else span.stop
+                    if offset + 1 >= span.stop:
+                        del unfinished[key]
+                        yield partition, span.stop
 
 
 @contextmanager
-def reached(config: ClusterConfig, pull: Pull) -> Iterator[Cluster]:
-    """librdkafka opens its own connections, so every broker is checked before there is a consumer to call on them."""
-    server, options = _first_to_answer(_checked(config.brokers, pull)), _options(config, pull)
-    with server.asked_to("start a session"):
-        _checked(_advertised(options, pull), pull)
-    with closing(Consumer({**options, **_CONSUMING, "group.id": config.group_id or "cubemill"})) as consumer:
-        with server.asked_to("list the topics"):
+def open_cluster(config: ClusterConfig, pull: Pull) -> Iterator[Cluster]:
+    """Connects to the cluster.
+
+    librdkafka opens its own connections, so every broker must pass the allowlist before the consumer is made.
+    """
+    server = _first_reachable(_check_allowed(config.brokers, pull))
+    options = _options(config, pull)
+    with server.attempting("start a session"):
+        _check_allowed(_advertised_brokers(options, pull), pull)
+    with closing(Consumer({**options, **_CONSUMER_OPTIONS, "group.id": config.group_id or "cubemill"})) as consumer:
+        with server.attempting("list the topics"):
             metadata = consumer.list_topics(timeout=pull.timeout_seconds)
-        _checked([f"{broker.host}:{broker.port}" for broker in metadata.brokers.values()], pull)
+        _check_allowed([f"{broker.host}:{broker.port}" for broker in metadata.brokers.values()], pull)
         yield Cluster(server, consumer, metadata)
 
 
-def _checked(addresses: Sequence[str], pull: Pull) -> list[Server]:
+def _check_allowed(addresses: Sequence[str], pull: Pull) -> list[Server]:
+    """Turns each `host:port` into a `Server`, and raises if the allowlist refuses one."""
     parts = [address.rpartition(":") for address in addresses]
     servers = [Server(host.strip("[]"), int(port), pull, (KafkaException,)) for host, _, port in parts]
     for server in servers:
@@ -105,18 +120,19 @@ def _checked(addresses: Sequence[str], pull: Pull) -> list[Server]:
     return servers
 
 
-def _first_to_answer(servers: list[Server]) -> Server:
+def _first_reachable(servers: list[Server]) -> Server:
     for server in servers[:-1]:
-        with suppress(SourceError), server.dial():
+        with suppress(SourceError), server.connect():
             return server
-    with servers[-1].dial():
+    with servers[-1].connect():
         return servers[-1]
 
 
 def _options(config: ClusterConfig, pull: Pull) -> dict[str, Any]:
+    protocol = "SSL" if config.tls else "PLAINTEXT"
     options: dict[str, Any] = {
         "bootstrap.servers": ",".join(config.brokers),
-        "security.protocol": ("SASL_" if config.username else "") + ("SSL" if config.tls else "PLAINTEXT"),
+        "security.protocol": protocol,
         "client.id": "cubemill",
         "enable.metrics.push": False,
         "log_level": 0,
@@ -124,29 +140,34 @@ def _options(config: ClusterConfig, pull: Pull) -> dict[str, Any]:
     if config.ca_certificate:
         options["ssl.ca.pem"] = config.ca_certificate
     if config.username:
-        login = {"mechanism": config.sasl_mechanism, "username": config.username, "password": pull.secret("password")}
-        options |= {f"sasl.{name}": value for name, value in login.items()}
+        options["security.protocol"] = f"SASL_{protocol}"
+        options["sasl.mechanism"] = config.sasl_mechanism
+        options["sasl.username"] = config.username
+        options["sasl.password"] = pull.secret("password")
     return options
 
 
-def _advertised(options: dict[str, Any], pull: Pull) -> list[str]:
-    """Any request may be sent to an advertised broker, so this makes none, and reads the client's statistics.
+def _advertised_brokers(options: dict[str, Any], pull: Pull) -> list[str]:
+    """The addresses of the brokers that the cluster advertises, found without contacting them.
 
-    An idle client learns the brokers as it connects, and with this back-off calls on none of them for a second.
+    Any request may go to an advertised broker, so this makes none, and reads the client's statistics instead.
+    An idle client learns the brokers as it connects, and with this back-off it contacts none of them for a second.
     """
     errors: list[KafkaError] = []
     reports: list[str] = []
-    idling: dict[str, Any] = {"statistics.interval.ms": 10, "reconnect.backoff.ms": 2000}
-    idling |= {"error_cb": errors.append, "stats_cb": reports.append}
+    idle_options: dict[str, Any] = {"statistics.interval.ms": 10, "reconnect.backoff.ms": 2000}
+    idle_options |= {"error_cb": errors.append, "stats_cb": reports.append}
     deadline = time.monotonic() + pull.timeout_seconds
-    with AdminClient(options | idling) as client:
-        while time.monotonic() < deadline and not any(error.code() in _LASTING for error in errors):
+    with AdminClient(options | idle_options) as client:
+        while time.monotonic() < deadline and not any(error.code() in _PERMANENT_ERRORS for error in errors):
             pull.wait()
             client.poll(0.01)
             while reports:
                 brokers = json.loads(reports.pop())["brokers"].values()
-                if learned := [broker["nodename"] for broker in brokers if broker["source"] == "learned"]:
+                learned = [broker["nodename"] for broker in brokers if broker["source"] == "learned"]
+                if learned:
                     return learned
-    if causes := [error for error in errors if error.code() != KafkaError._ALL_BROKERS_DOWN]:
+    causes = [error for error in errors if error.code() != KafkaError._ALL_BROKERS_DOWN]
+    if causes:
         raise ConnectionError(causes[-1].str())
     raise TimeoutError

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import date
 from email.errors import MessageError
@@ -12,14 +12,15 @@ from typing import Literal
 
 from imap_tools.message import MailAttachment, MailMessage
 
-from cubemill.sources.connectors.base import FilesConfig, Item, Pull, Writer
-from cubemill.sources.connectors.mail.client import VIOLATIONS, Account, Imap, Mailbox, Pop3
-from cubemill.sources.net.sockets import Port, Server, Tls, check_login, trusting
+from cubemill.sources.connectors.base import FilesConfig, InvalidField, Item, Pull, Writer
+from cubemill.sources.connectors.mail.client import LIBRARY_ERRORS, Account, Imap, Mailbox, Pop3
+from cubemill.sources.net.sockets import Port, Server, Tls, check_login, tls_context_for
 
-_PORTS = {"imap": (143, 993), "pop3": (110, 995)}
+_PLAIN_PORTS = {"imap": 143, "pop3": 110}
+_TLS_PORTS = {"imap": 993, "pop3": 995}
 _MALFORMED = (MessageError, ValueError, LookupError, RecursionError)
 _NO_DATE = date(1900, 1, 1)  # what imap_tools makes of a missing one
-_LONGEST_NAME = 200
+_MAX_NAME_LENGTH = 200
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +39,11 @@ class Config(FilesConfig, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         if self.protocol == "pop3" and self.folder != "INBOX":
-            raise ValueError("POP3 has no folders; leave folder out, or use the protocol imap")
+            raise InvalidField("folder", "POP3 has no folders; leave folder out, or use the protocol imap")
         if self.sender is not None and "@" not in self.sender:
-            raise ValueError("sender must be an address, such as office@example.org, or a domain, such as @example.org")
+            raise InvalidField(
+                "sender", "sender must be an address, such as office@example.org, or a domain, such as @example.org"
+            )
 
 
 def check(config: Config, pull: Pull) -> None:
@@ -49,18 +52,27 @@ def check(config: Config, pull: Pull) -> None:
 
 @contextmanager
 def connect(config: Config, pull: Pull) -> Iterator["Attachments"]:
-    server = Server(config.host, config.port or _PORTS[config.protocol][config.tls == "implicit"], pull, VIOLATIONS)
-    account = Account(server, config.tls, trusting(config.ca_certificate), config.username, pull.secret("password"))
-    opened = Imap.opened(account, config.folder, config.since) if config.protocol == "imap" else Pop3.opened(account)
-    with opened as mailbox:
+    default_ports = _TLS_PORTS if config.tls == "implicit" else _PLAIN_PORTS
+    server = Server(config.host, config.port or default_ports[config.protocol], pull, LIBRARY_ERRORS)
+    account = Account(
+        server, config.tls, tls_context_for(config.ca_certificate), config.username, pull.secret("password")
+    )
+    with _open_mailbox(config, account) as mailbox:
         yield Attachments(config, server, mailbox)
+
+
+def _open_mailbox(config: Config, account: Account) -> AbstractContextManager[Mailbox]:
+    if config.protocol == "imap":
+        return Imap.opened(account, config.folder, config.since)
+    return Pop3.opened(account)
 
 
 @dataclass(frozen=True)
 class Attachments:
-    """An item's path is `<message's key>/<number>/<file name>`.
+    """The attachments in a mailbox, each with the path `<message's key>/<number>/<file name>`.
 
-    Its version names all the message's attachments. So once one was seen, the others can be listed without a download.
+    An item's version lists all the attachments of its message. So once one has been fetched, the others can be
+    listed without downloading the message again.
     """
 
     config: Config
@@ -69,64 +81,68 @@ class Attachments:
 
     def items(self) -> Iterator[Item]:
         known = {path.rsplit("/", 2)[0]: json.loads(version) for path, version in self.server.pull.seen.items()}
-        with self.server.asked_to("list the mail"):
+        with self.server.attempting("list the mail"):
             keys = self.mailbox.keys()
-            heads = self.mailbox.headers([key for key in keys if key not in known])
-            unwanted = {key for key, head in heads if not self._wants(key, head)}
+            headers = self.mailbox.headers([key for key in keys if key not in known])
+            unwanted = {key for key, header in headers if not self._is_wanted(key, header)}
             for key in keys:
                 if key not in unwanted:
-                    names = known.get(key) or self._names_in(key)
-                    yield from (Item(f"{key}/{n}/{name}", json.dumps(names)) for n, name in enumerate(names, 1))
+                    names = known.get(key) or self._attachment_names(key)
+                    for number, name in enumerate(names, 1):
+                        yield Item(f"{key}/{number}/{name}", json.dumps(names))
 
     def fetch(self, item: Item, out: Writer) -> None:
         key, number, _ = item.path.rsplit("/", 2)
-        with self.server.asked_to(f"fetch {item.path}"):
+        with self.server.attempting(f"fetch {item.path}"):
             message = self.mailbox.message(key)
         if message is None:
             raise FileNotFoundError(item.path)
-        out.write(_attached(message)[int(number) - 1].payload)
+        out.write(_attachments(message)[int(number) - 1].payload)
 
-    def _wants(self, key: str, message: MailMessage) -> bool:
+    def _is_wanted(self, key: str, message: MailMessage) -> bool:
+        """Whether the message has the sender, subject and date that the config asks for."""
         self.server.pull.wait()
-        sender, subject, since = self.config.sender, self.config.subject, self.config.since
-        with _passing_over_malformed(key):
-            return (
-                (not sender or sender.lower() in _address_and_domain(message.from_.lower()))
-                and (not subject or _folded(subject) in _folded(message.subject))
-                and (not since or not _NO_DATE < message.date.date() < since)
-            )
+        config = self.config
+        with _skipping_malformed(key):
+            if config.sender and config.sender.lower() not in _address_and_domain(message.from_.lower()):
+                return False
+            if config.subject and _normalize(config.subject) not in _normalize(message.subject):
+                return False
+            is_too_old = config.since is not None and _NO_DATE < message.date.date() < config.since
+            return not is_too_old
         return False
 
-    def _names_in(self, key: str) -> list[str]:
-        with _passing_over_malformed(key):
-            if (message := self.mailbox.message(key)) and self._wants(key, message):
-                return [_file_name(each.filename) for each in _attached(message)]
+    def _attachment_names(self, key: str) -> list[str]:
+        with _skipping_malformed(key):
+            message = self.mailbox.message(key)
+            if message and self._is_wanted(key, message):
+                return [_file_name(attachment.filename) for attachment in _attachments(message)]
         return []
 
 
 @contextmanager
-def _passing_over_malformed(key: str) -> Iterator[None]:
-    """Anyone can send mail, and one message must not stop the rest."""
+def _skipping_malformed(key: str) -> Iterator[None]:
+    """Logs and skips a message that cannot be parsed. Anyone can send mail, and one message must not stop the rest."""
     try:
         yield
     except _MALFORMED as error:
-        log.warning("The message %s is malformed, and was passed over: %r", key, error)
+        log.warning("The message %s is malformed, and was skipped: %r", key, error)
 
 
-def _attached(message: MailMessage) -> list[MailAttachment]:
-    return [each for each in message.attachments if each.filename]
+def _attachments(message: MailMessage) -> list[MailAttachment]:
+    return [attachment for attachment in message.attachments if attachment.filename]
 
 
 def _address_and_domain(address: str) -> tuple[str, str]:
     return address, "@" + address.rpartition("@")[2]
 
 
-def _folded(text: str) -> str:
-    """A long header is broken into lines at its spaces."""
+def _normalize(text: str) -> str:
+    """The text in lower case with single spaces, since a long header is broken into lines at its spaces."""
     return " ".join(text.casefold().split())
 
 
-def _file_name(stated: str) -> str:
-    """Some programs state a whole path, with either kind of slash."""
-    name = " ".join(PureWindowsPath(stated).name.split())[-_LONGEST_NAME:]
-    return "".join(each if each.isprintable() else "_" for each in name)
+def _file_name(given: str) -> str:
+    """A safe name for an attachment. Some programs give a whole path, with either kind of slash."""
+    name = " ".join(PureWindowsPath(given).name.split())[-_MAX_NAME_LENGTH:]
+    return "".join(char if char.isprintable() else "_" for char in name)

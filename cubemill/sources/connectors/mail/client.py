@@ -1,4 +1,4 @@
-"""Reading a mailbox by IMAP or POP3, without changing anything in it."""
+"""Reads a mailbox by IMAP or POP3, without changing anything in it."""
 
 import hashlib
 import imaplib
@@ -20,44 +20,53 @@ from imap_tools.query import AND
 from cubemill.sources.connectors.base import SourceError
 from cubemill.sources.net.sockets import Server, Tls
 
-VIOLATIONS = (imaplib.IMAP4.error, ImapToolsError, poplib.error_proto)
-_HEADERS_AT_ONCE = 200
+LIBRARY_ERRORS = (imaplib.IMAP4.error, ImapToolsError, poplib.error_proto)
+_HEADERS_PER_FETCH = 200
 
-vars(poplib)["_MAXLINE"] = 20 << 20  # its own limit, 2 kB, is passed by many a message in HTML
+vars(poplib)["_MAXLINE"] = 20 << 20  # many HTML messages have lines longer than its own limit of 2 kB
 
 
 @dataclass(frozen=True)
 class Account:
+    """A mail server, and the login for it."""
+
     server: Server
     tls: Tls
-    trust: ssl.SSLContext
+    tls_context: ssl.SSLContext
     username: str
     password: str = field(repr=False)
 
     @property
-    def tag(self) -> str:
-        """Tells this account's messages from those of one that the source read before. Its name may be a secret."""
+    def key_prefix(self) -> str:
+        """Tells this account's messages from those of one that the source read before.
+
+        It is a hash, since the username may be a secret.
+        """
         return hashlib.sha256(self.username.encode()).hexdigest()[:8]
 
-    def dial(self) -> socket.socket:
-        return self.server.dial(self.trust if self.tls == "implicit" else None)
+    def connect(self) -> socket.socket:
+        return self.server.connect(self.tls_context if self.tls == "implicit" else None)
 
 
 class Mailbox(Protocol):
-    """A message's key stands for that message for ever."""
+    """The messages of a mailbox, each with a key that is never given to another message."""
 
     def keys(self) -> list[str]:
-        """Oldest first."""
+        """The keys of the messages, oldest first."""
 
     def headers(self, keys: Sequence[str]) -> Iterator[tuple[str, MailMessage]]: ...
 
     def message(self, key: str) -> MailMessage | None:
-        """None if it has been deleted."""
+        """Downloads a message. Returns None if it has been deleted."""
 
 
 class Imap(BaseMailBox):
+    """A `Mailbox` over IMAP."""
+
     def __init__(self, account: Account, since: date | None) -> None:
-        self._account, self._since, self._prefix = account, since, ""
+        self._account = account
+        self._since = since
+        self._prefix = ""
         super().__init__()
 
     def _get_mailbox_client(self) -> imaplib.IMAP4:
@@ -66,24 +75,27 @@ class Imap(BaseMailBox):
     @classmethod
     @contextmanager
     def opened(cls, account: Account, folder: str, since: date | None) -> Iterator["Imap"]:
-        with account.server.asked_to("start a session"):
-            box = cls(account, since)
+        with account.server.attempting("start a session"):
+            mailbox = cls(account, since)
         try:
-            with account.server.asked_to("log in"):
+            with account.server.attempting("log in"):
                 if account.tls == "explicit":
-                    box.client.starttls(account.trust)
-                log_in = box.login if (account.username + account.password).isascii() else box.login_utf8
-                log_in(account.username, account.password, None)
-            with account.server.asked_to(f"open the folder {folder}"):
-                box.folder.set(folder, readonly=True)
-            # A folder that is made anew numbers its messages from 1 again, under another UIDVALIDITY.
-            if not (validity := box.client.response("UIDVALIDITY")[1][-1]):
+                    mailbox.client.starttls(account.tls_context)
+                if (account.username + account.password).isascii():
+                    mailbox.login(account.username, account.password, None)
+                else:
+                    mailbox.login_utf8(account.username, account.password, None)
+            with account.server.attempting(f"open the folder {folder}"):
+                mailbox.folder.set(folder, readonly=True)
+            # A folder that is recreated numbers its messages from 1 again, under another UIDVALIDITY.
+            validity = mailbox.client.response("UIDVALIDITY")[1][-1]
+            if not validity:
                 raise SourceError(f"{account.server} gives no UIDVALIDITY, so its messages cannot be told apart")
-            box._prefix = f"{account.tag}/{folder}/{int(validity)}/"
-            yield box
+            mailbox._prefix = f"{account.key_prefix}/{folder}/{int(validity)}/"
+            yield mailbox
         finally:
             with suppress(OSError):
-                box.client.shutdown()
+                mailbox.client.shutdown()
 
     def keys(self) -> list[str]:
         # The server goes by the day of arrival in its own time zone, which can be before the sender's day.
@@ -91,9 +103,10 @@ class Imap(BaseMailBox):
         return [self._prefix + uid for uid in sorted(self.uids(criteria, charset=None), key=int)]
 
     def headers(self, keys: Sequence[str]) -> Iterator[tuple[str, MailMessage]]:
-        if uids := [key.removeprefix(self._prefix) for key in keys]:
-            for head in self.fetch(uid_list=uids, mark_seen=False, headers_only=True, bulk=_HEADERS_AT_ONCE):
-                yield f"{self._prefix}{head.uid}", head
+        uids = [key.removeprefix(self._prefix) for key in keys]
+        if uids:
+            for header in self.fetch(uid_list=uids, mark_seen=False, headers_only=True, bulk=_HEADERS_PER_FETCH):
+                yield f"{self._prefix}{header.uid}", header
 
     def message(self, key: str) -> MailMessage | None:
         return next(self.fetch(uid_list=[key.removeprefix(self._prefix)], mark_seen=False), None)
@@ -105,47 +118,49 @@ class _ImapClient(imaplib.IMAP4):
         super().__init__(account.server.host, account.server.port)
 
     def _create_socket(self, timeout: float | None) -> socket.socket:
-        return self._account.dial()
+        return self._account.connect()
 
 
 class Pop3(poplib.POP3):
+    """A `Mailbox` over POP3."""
+
     def __init__(self, account: Account) -> None:
         self._account = account
         self._numbers: dict[str, int] = {}
         super().__init__(account.server.host, account.server.port)
 
     def _create_socket(self, timeout: float | None) -> socket.socket:
-        return self._account.dial()
+        return self._account.connect()
 
     @classmethod
     @contextmanager
     def opened(cls, account: Account) -> Iterator["Pop3"]:
-        with account.server.asked_to("start a session"):
-            box = cls(account)
+        with account.server.attempting("start a session"):
+            mailbox = cls(account)
         try:
-            with account.server.asked_to("log in"):
+            with account.server.attempting("log in"):
                 if account.tls == "explicit":
-                    box.stls(account.trust)
-                box.user(account.username)
-                box.pass_(account.password)
-            yield box
+                    mailbox.stls(account.tls_context)
+                mailbox.user(account.username)
+                mailbox.pass_(account.password)
+            yield mailbox
         finally:
             with suppress(OSError):  # a failed handshake has closed the socket already
-                box.close()
+                mailbox.close()
 
     def keys(self) -> list[str]:
-        listed = map(bytes.split, self.uidl()[1])
-        self._numbers = {f"{self._account.tag}/{quote(uid, safe='')}": int(number) for number, uid in listed}
+        listed = [line.split() for line in self.uidl()[1]]
+        self._numbers = {f"{self._account.key_prefix}/{quote(uid, safe='')}": int(number) for number, uid in listed}
         return list(self._numbers)
 
     def headers(self, keys: Sequence[str]) -> Iterator[tuple[str, MailMessage]]:
-        return ((key, _parsed(self.top(self._numbers[key], 0)[1])) for key in keys)
+        return ((key, _parse_message(self.top(self._numbers[key], 0)[1])) for key in keys)
 
     def message(self, key: str) -> MailMessage:
         lines = self.retr(self._numbers[key])[1]
         self.rset()  # or the server would mark it as read
-        return _parsed(lines)
+        return _parse_message(lines)
 
 
-def _parsed(lines: list[bytes]) -> MailMessage:
+def _parse_message(lines: list[bytes]) -> MailMessage:
     return MailMessage([(b"", b"\r\n".join([*lines, b""]))])

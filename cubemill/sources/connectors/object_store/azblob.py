@@ -9,7 +9,7 @@ from obstore.store import AzureStore
 
 from cubemill.core.errors import Invalid
 from cubemill.sources.connectors.base import Pull
-from cubemill.sources.connectors.object_store.base import Bucket, BucketConfig, Name, Transport, opened
+from cubemill.sources.connectors.object_store.base import Bucket, BucketConfig, Name, Transport, open_bucket
 
 if TYPE_CHECKING:
     from obstore.store import AzureCredential
@@ -31,7 +31,7 @@ def check(config: Config, pull: Pull) -> None:
 def connect(config: Config, pull: Pull) -> AbstractContextManager[Bucket]:
     endpoint = config.endpoint or f"https://{config.account}.blob.core.windows.net"
 
-    def store(transport: Transport) -> AzureStore:
+    def make_store(transport: Transport) -> AzureStore:
         return AzureStore(
             config.container,
             account_name=config.account,
@@ -43,11 +43,12 @@ def connect(config: Config, pull: Pull) -> AbstractContextManager[Bucket]:
         )
 
     # Append blobs and the files of a Data Lake account are listed while they are being written.
-    return opened(config, pull, endpoint, store, may_grow=True)
+    return open_bucket(config, pull, endpoint, make_store, may_grow=True)
 
 
 def _credential(pull: Pull) -> "AzureCredential":
-    if token := pull.secrets.get("sas_token"):
+    token = pull.secrets.get("sas_token")
+    if token:
         return {"sas_token": token, "expires_at": None}
     key = pull.secret("account_key").strip()
     try:

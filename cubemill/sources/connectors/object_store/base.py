@@ -1,4 +1,4 @@
-"""What the object stores share: listing and fetching through obstore, whose only way out is a guarded tunnel."""
+"""Lists and fetches objects with obstore, which reaches the network only through the allowlist's proxy."""
 
 import asyncio
 import re
@@ -16,16 +16,18 @@ from obstore.store import ObjectStore
 
 from cubemill.core.settings import MIB
 from cubemill.sources.connectors.base import FilesConfig, Item, Pull, Writer
-from cubemill.sources.net.proxy import Tunnel, tunnel
+from cubemill.sources.net.proxy import Proxy, open_proxy
 from cubemill.sources.net.sockets import Server
 
 if TYPE_CHECKING:
+    from obstore import GetOptions
     from obstore.store import ClientConfig, RetryConfig
 
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*\Z")]  # it becomes part of a URL
-_TLS_FAULT = re.compile(r"InvalidCertificate\(\s*\w+")
 
-_REFUSAL = re.compile(r"status code: (\d{3}[\w ]*):.*?<Code>(\w+)</Code>\s*<Message>([^<\n]*)", re.DOTALL)
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+_TLS_ERROR = re.compile(r"InvalidCertificate\(\s*\w+")
+_ERROR_RESPONSE = re.compile(r"status code: (\d{3}[\w ]*):.*?<Code>(\w+)</Code>\s*<Message>([^<\n]*)", re.DOTALL)
 
 
 class BucketConfig(FilesConfig, frozen=True, kw_only=True):
@@ -36,87 +38,108 @@ class BucketConfig(FilesConfig, frozen=True, kw_only=True):
 
 
 class Transport(TypedDict):
+    """The arguments of a store that set its proxy, time limits and retries."""
+
     client_options: "ClientConfig"
     retry_config: "RetryConfig"
 
 
 @contextmanager
-def opened(
-    config: BucketConfig, pull: Pull, endpoint: str, make: Callable[[Transport], ObjectStore], may_grow: bool = False
+def open_bucket(
+    config: BucketConfig,
+    pull: Pull,
+    endpoint: str,
+    make_store: Callable[[Transport], ObjectStore],
+    may_grow: bool = False,
 ) -> Iterator["Bucket"]:
-    """obstore takes from the environment whatever `make` leaves unsaid, so `make` must say all that could mislead."""
+    """Opens the store that `make_store` builds, with a proxy that lets it reach only the endpoint.
+
+    obstore reads from the environment each option that is not given, so `make_store` must give all that matter.
+    """
     url = urlsplit(endpoint)
-    server = Server(url.hostname or "", url.port or (443 if url.scheme == "https" else 80), pull)
-    patience, stack = timedelta(seconds=pull.timeout_seconds), AsyncExitStack()
+    server = Server(url.hostname or "", url.port or _DEFAULT_PORTS[url.scheme], pull)
+    timeout = timedelta(seconds=pull.timeout_seconds)
+    stack = AsyncExitStack()
     with asyncio.Runner() as runner:
-        way_out = runner.run(stack.enter_async_context(tunnel(pull.settings, only=(server.host, server.port))))
+        proxy = runner.run(stack.enter_async_context(open_proxy(pull.settings, only=(server.host, server.port))))
         try:
             client: ClientConfig = {
-                "proxy_url": f"http://127.0.0.1:{way_out.port}",
+                "proxy_url": f"http://127.0.0.1:{proxy.port}",
                 "allow_http": url.scheme == "http",
-                "connect_timeout": patience,
-                "read_timeout": patience,
+                "connect_timeout": timeout,
+                "read_timeout": timeout,
                 "timeout": timedelta(seconds=pull.settings.source_pull_seconds),
             }
             if config.ca_certificate:
                 client["root_certificate"] = config.ca_certificate
-            store = make({"client_options": client, "retry_config": {"max_retries": 3, "retry_timeout": patience}})
-            yield Bucket(store, config.prefix.strip("/"), may_grow, server, way_out, runner)
+            store = make_store({"client_options": client, "retry_config": {"max_retries": 3, "retry_timeout": timeout}})
+            yield Bucket(store, config.prefix.strip("/"), may_grow, server, proxy, runner)
         finally:
             runner.run(stack.aclose())
 
 
 @dataclass(frozen=True)
 class Bucket:
+    """The objects below a prefix."""
+
     store: ObjectStore
     prefix: str
     may_grow: bool
     server: Server
-    way_out: Tunnel
+    proxy: Proxy
     runner: asyncio.Runner
 
     def items(self) -> list[Item]:
-        with self._asked_to("list the objects"):
-            return self.runner.run(self._listed())
+        with self._attempting("list the objects"):
+            return self.runner.run(self._list())
 
     def fetch(self, item: Item, out: Writer) -> None:
-        with self._asked_to(f"fetch {item.path}"):
+        with self._attempting(f"fetch {item.path}"):
             self.runner.run(self._copy(item, out))
 
-    async def _listed(self) -> list[Item]:
+    async def _list(self) -> list[Item]:
         items = []
         async for page in obstore.list(self.store, self.prefix or None, chunk_size=1000):
             self.server.pull.wait()
-            for each in page:
-                path = each["path"].removeprefix(self.prefix).lstrip("/")
-                item = Item(path, each["e_tag"], each["size"], each["last_modified"], self.may_grow)
+            for entry in page:
+                path = entry["path"].removeprefix(self.prefix).lstrip("/")
+                item = Item(path, entry["e_tag"], entry["size"], entry["last_modified"], self.may_grow)
                 if item.size or "." in item.name:  # otherwise it stands for a folder
                     items.append(item)
         return items
 
     async def _copy(self, item: Item, out: Writer) -> None:
         key = f"{self.prefix}/{item.path}".lstrip("/")
+        options: GetOptions = {}
+        if item.version:
+            options["if_match"] = item.version
         try:
-            reply = await obstore.get_async(self.store, key, options={"if_match": item.version} if item.version else {})
-            async for chunk in reply.stream(MIB):
+            response = await obstore.get_async(self.store, key, options=options)
+            async for chunk in response.stream(MIB):
                 out.write(chunk)
         except PreconditionError:
             raise FileNotFoundError(item.path) from None
 
     @contextmanager
-    def _asked_to(self, action: str) -> Iterator[None]:
-        self.way_out.fault = None
+    def _attempting(self, action: str) -> Iterator[None]:
+        """Turns an error of obstore into a `SourceError`. If the proxy refused a connection, that is the cause."""
+        self.proxy.last_error = None
         try:
             yield
         except BaseError as error:
-            if self.way_out.fault:
-                raise self.way_out.fault from None
-            summary, _, details = str(error).partition("\n\nDebug source:")
-            with self.server.asked_to(action):
-                if "TimedOut" in details:
-                    raise TimeoutError from None
-                if refusal := _REFUSAL.search(summary):
-                    raise ConnectionError(
-                        " ".join("it answered {}, {}: {}".format(*refusal.groups()).split())
-                    ) from None
-                raise ConnectionError(" ".join([*summary.split(), *_TLS_FAULT.findall(details)])[:600]) from None
+            if self.proxy.last_error:
+                raise self.proxy.last_error from None
+            with self.server.attempting(action):
+                raise _translate(error) from None
+
+
+def _translate(error: BaseError) -> OSError:
+    """Python's own error for one of obstore's, which gives the cause only as text."""
+    summary, _, details = str(error).partition("\n\nDebug source:")
+    if "TimedOut" in details:
+        return TimeoutError()
+    response = _ERROR_RESPONSE.search(summary)
+    if response:
+        status, code, message = response.groups()
+        return ConnectionError(" ".join(f"it answered {status}, {code}: {message}".split()))
+    return ConnectionError(" ".join([*summary.split(), *_TLS_ERROR.findall(details)])[:600])

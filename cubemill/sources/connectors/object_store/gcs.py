@@ -12,7 +12,7 @@ from obstore.store import GCSStore
 
 from cubemill.core.errors import Invalid
 from cubemill.sources.connectors.base import Pull
-from cubemill.sources.connectors.object_store.base import Bucket, BucketConfig, Name, Transport, opened
+from cubemill.sources.connectors.object_store.base import Bucket, BucketConfig, Name, Transport, open_bucket
 
 if TYPE_CHECKING:
     from obstore.store import GCSCredential
@@ -38,7 +38,7 @@ def check(config: Config, pull: Pull) -> None:
 def connect(config: Config, pull: Pull) -> AbstractContextManager[Bucket]:
     endpoint = config.endpoint or "https://storage.googleapis.com"
 
-    def store(transport: Transport) -> GCSStore:
+    def make_store(transport: Transport) -> GCSStore:
         return GCSStore(
             config.bucket,
             base_url=endpoint.rstrip("/"),
@@ -47,7 +47,7 @@ def connect(config: Config, pull: Pull) -> AbstractContextManager[Bucket]:
             **transport,
         )
 
-    return opened(config, pull, endpoint, store)
+    return open_bucket(config, pull, endpoint, make_store)
 
 
 def _service_account(pull: Pull) -> tuple[_ServiceAccount, rsa.RSAPrivateKey]:
@@ -63,15 +63,23 @@ def _service_account(pull: Pull) -> tuple[_ServiceAccount, rsa.RSAPrivateKey]:
 
 def _credential(pull: Pull) -> "GCSCredential":
     """A self-signed JWT. obstore would sign one too, but would send a token from the environment in its place."""
-    (account, key), now = _service_account(pull), datetime.now(UTC)
-    end, email = now + timedelta(hours=1), account.client_email
+    account, key = _service_account(pull)
+    now = datetime.now(UTC)
+    expires_at = now + timedelta(hours=1)
     header = {"typ": "JWT", "alg": "RS256", "kid": account.private_key_id}
-    claims = {"iss": email, "sub": email, "scope": _SCOPE, "iat": int(now.timestamp()), "exp": int(end.timestamp())}
-    signed = _joined(msgspec.json.encode(header), msgspec.json.encode(claims))
-    token = f"{signed}.{_joined(key.sign(signed.encode(), padding.PKCS1v15(), hashes.SHA256()))}"
+    claims = {
+        "iss": account.client_email,
+        "sub": account.client_email,
+        "scope": _SCOPE,
+        "iat": int(now.timestamp()),
+        "exp": int(expires_at.timestamp()),
+    }
+    payload = f"{_base64url(msgspec.json.encode(header))}.{_base64url(msgspec.json.encode(claims))}"
+    signature = key.sign(payload.encode(), padding.PKCS1v15(), hashes.SHA256())
+    token = f"{payload}.{_base64url(signature)}"
     pull.redact(token)
-    return {"token": token, "expires_at": end}
+    return {"token": token, "expires_at": expires_at}
 
 
-def _joined(*parts: bytes) -> str:
-    return ".".join(urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
+def _base64url(content: bytes) -> str:
+    return urlsafe_b64encode(content).decode().rstrip("=")

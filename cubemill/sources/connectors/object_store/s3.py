@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from obstore.store import S3Store
 
 from cubemill.sources.connectors.base import Pull
-from cubemill.sources.connectors.object_store.base import Bucket, BucketConfig, Name, Transport, opened
+from cubemill.sources.connectors.object_store.base import Bucket, BucketConfig, Name, Transport, open_bucket
 
 if TYPE_CHECKING:
     from obstore.store import S3Credential
@@ -25,7 +25,7 @@ def check(config: Config, pull: Pull) -> None:
 def connect(config: Config, pull: Pull) -> AbstractContextManager[Bucket]:
     endpoint = config.endpoint or f"https://s3.{config.region}.amazonaws.com"
 
-    def store(transport: Transport) -> S3Store:
+    def make_store(transport: Transport) -> S3Store:
         return S3Store(
             config.bucket,
             region=config.region,
@@ -39,7 +39,7 @@ def connect(config: Config, pull: Pull) -> AbstractContextManager[Bucket]:
             **transport,
         )
 
-    return opened(config, pull, endpoint, store)
+    return open_bucket(config, pull, endpoint, make_store)
 
 
 def _credential(pull: Pull) -> "S3Credential":

@@ -11,7 +11,7 @@ import httpx2
 from msgspec import Meta, field
 
 from cubemill.sources.connectors.base import BaseConfig, SourceError
-from cubemill.sources.net.http.requests import Part, Request
+from cubemill.sources.net.http.requests import Request, RequestPart
 from cubemill.sources.net.http.responses import value_at
 
 Count = Annotated[int, Meta(ge=0)]
@@ -23,86 +23,108 @@ _RELATIONS = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^;,]*))', re.I)
 
 @dataclass(frozen=True)
 class Page:
+    """A page that has been fetched."""
+
     request: Request
-    reply: httpx2.Response
+    response: httpx2.Response
     document: Any
     records: list[Any]
     number: int  # from 1
-    records_so_far: int  # with these
+    records_so_far: int  # including this page's
 
 
-class _Paging(BaseConfig, frozen=True, kw_only=True, tag_field="type"):
+class _Pagination(BaseConfig, frozen=True, kw_only=True, tag_field="type"):
+    """What all types of pagination share: the checks that the pages end, and do not end too soon."""
+
     total_path: str | None = None
     has_more_path: str | None = None
     ends_with_null: bool = False
     max_pages: Size = 100_000
 
     def first(self, request: Request) -> Request:
+        """The request for the first page."""
         return request
 
     def after(self, page: Page) -> Request | None:
-        """None at the end. If the server says that there is more than was read, that is a fault."""
-        total, has_more = self._total(page), self._has_more(page)
-        following = None if has_more is False else self._following(page, total)
-        if following is None and (has_more or page.records_so_far < (total or 0)):
-            claim = "there are more" if has_more else f"there are {total:,}"
-            raise SourceError(f"The pages end after {page.records_so_far:,} records, but the server says that {claim}")
-        if following and page.number >= self.max_pages:
+        """The request for the next page, or None at the end. Raises if the server says that there is more."""
+        total = self._total(page)
+        has_more = self._has_more(page)
+        request = None
+        if has_more is not False:
+            request = self._next_request(page, total)
+        if request is None:
+            ended = f"The pages end after {page.records_so_far:,} records"
+            if has_more:
+                raise SourceError(f"{ended}, but the server says that there are more")
+            if page.records_so_far < (total or 0):
+                raise SourceError(f"{ended}, but the server says that there are {total:,}")
+        if request and page.number >= self.max_pages:
             raise SourceError(f"The pages go on past pagination.max_pages, which is {self.max_pages:,}")
-        return following
+        return request
 
-    def _following(self, page: Page, total: int | None) -> Request | None:
+    def _next_request(self, page: Page, total: int | None) -> Request | None:
         return None
 
     def _total(self, page: Page) -> int | None:
         if self.total_path is None or page.document is None:
             return None
-        if not str(total := value_at(page.document, self.total_path)).isdecimal():
+        total = value_at(page.document, self.total_path)
+        if not str(total).isdecimal():
             raise SourceError(f"Page {page.number} has no whole number at total_path '{self.total_path}'")
         return int(total)
 
     def _has_more(self, page: Page) -> bool | None:
         if self.has_more_path is None or page.document is None:
             return None
-        if not isinstance(has_more := value_at(page.document, self.has_more_path), bool):
+        has_more = value_at(page.document, self.has_more_path)
+        if not isinstance(has_more, bool):
             raise SourceError(f"Page {page.number} has no true or false at has_more_path '{self.has_more_path}'")
         return has_more
 
 
-class OnePage(_Paging, frozen=True, kw_only=True, tag="none"):
-    def _following(self, page: Page, total: int | None) -> None:
-        if _next_link(page.reply):
+class OnePage(_Pagination, frozen=True, kw_only=True, tag="none"):
+    def _next_request(self, page: Page, total: int | None) -> None:
+        if _next_link(page.response):
             raise SourceError('The reply links to a next page; set pagination to {"type": "link_header"}')
 
 
-class LinkHeader(_Paging, frozen=True, kw_only=True, tag="link_header"):
-    def _following(self, page: Page, total: int | None) -> Request | None:
-        link = _next_link(page.reply)
-        return _linked(page, link) if link else None
+class LinkHeader(_Pagination, frozen=True, kw_only=True, tag="link_header"):
+    def _next_request(self, page: Page, total: int | None) -> Request | None:
+        link = _next_link(page.response)
+        if not link:
+            return None
+        return _follow_link(page, link)
 
 
-class Cursor(_Paging, frozen=True, kw_only=True, tag="cursor"):
+class Cursor(_Pagination, frozen=True, kw_only=True, tag="cursor"):
     path: str
     param: str = "cursor"
-    part: Literal[Part, "url"] = field(name="in", default="query")
+    part: Literal[RequestPart, "url"] = field(name="in", default="query")
 
-    def _following(self, page: Page, total: int | None) -> Request | None:
+    def _next_request(self, page: Page, total: int | None) -> Request | None:
         cursor = value_at(page.document, self.path)
         if cursor is None or cursor is False or cursor == "":
             return None
         if self.part == "url":
-            following = _linked(page, str(cursor))
+            request = _follow_link(page, str(cursor))
         else:
-            following = page.request.with_value(self.part, self.param, cursor)
-        return following if page.records or following != page.request else None  # some end by standing still
+            request = page.request.with_value(self.part, self.param, cursor)
+        if not page.records and request == page.request:  # some servers end with an empty page and the same cursor
+            return None
+        return request
 
 
-class _Counted(_Paging, frozen=True, kw_only=True):
-    part: Part = field(name="in", default="query")
+class _Counted(_Pagination, frozen=True, kw_only=True):
+    """Pagination by a number in the request, which ends at an empty page or at the total."""
+
+    part: RequestPart = field(name="in", default="query")
 
     def _is_last(self, page: Page, total: int | None) -> bool:
-        is_said_to_go_on = self.has_more_path is not None and page.document is not None
-        return not is_said_to_go_on and (not page.records or (total is not None and page.records_so_far >= total))
+        if self.has_more_path is not None and page.document is not None:
+            return False  # `after` has seen that the server says there is more
+        if not page.records:
+            return True
+        return total is not None and page.records_so_far >= total
 
 
 class PageNumber(_Counted, frozen=True, kw_only=True, tag="page"):
@@ -112,10 +134,11 @@ class PageNumber(_Counted, frozen=True, kw_only=True, tag="page"):
     size_param: str = "size"
 
     def first(self, request: Request) -> Request:
-        sized = request.with_value(self.part, self.size_param, self.size) if self.size else request
-        return sized.with_value(self.part, self.param, self.start)
+        if self.size:
+            request = request.with_value(self.part, self.size_param, self.size)
+        return request.with_value(self.part, self.param, self.start)
 
-    def _following(self, page: Page, total: int | None) -> Request | None:
+    def _next_request(self, page: Page, total: int | None) -> Request | None:
         if self._is_last(page, total):
             return None
         return page.request.with_value(self.part, self.param, self.start + page.number)
@@ -131,26 +154,28 @@ class Offset(_Counted, frozen=True, kw_only=True, tag="offset"):
     def first(self, request: Request) -> Request:
         return request.with_value(self.part, self.limit_param, self.limit).with_value(self.part, self.param, self.start)
 
-    def _following(self, page: Page, total: int | None) -> Request | None:
+    def _next_request(self, page: Page, total: int | None) -> Request | None:
         if self._is_last(page, total):
             return None
-        passed = page.records_so_far if self.advance == "received" else page.number * self.limit
-        return page.request.with_value(self.part, self.param, self.start + passed)
+        offset = page.records_so_far if self.advance == "received" else page.number * self.limit
+        return page.request.with_value(self.part, self.param, self.start + offset)
 
 
-Paging = OnePage | LinkHeader | Cursor | PageNumber | Offset
+Pagination = OnePage | LinkHeader | Cursor | PageNumber | Offset
 
 
-def _next_link(reply: httpx2.Response) -> str | None:
-    """httpx2's own reading misses a link that holds `;`, or whose `rel` is a list or in capitals."""
-    for link, attributes in _LINK.findall(reply.headers.get("link", "")):
-        if any("next" in "".join(each).lower().replace("'", " ").split() for each in _RELATIONS.findall(attributes)):
-            return str(link)
+def _next_link(response: httpx2.Response) -> str | None:
+    """The URL of the `next` link. httpx2 misses a link that holds `;`, or whose `rel` is a list or in capitals."""
+    for link, attributes in _LINK.findall(response.headers.get("link", "")):
+        for quoted, unquoted in _RELATIONS.findall(attributes):
+            relations = (quoted or unquoted).lower().replace("'", " ").split()
+            if "next" in relations:
+                return str(link)
     return None
 
 
-def _linked(page: Page, link: str) -> Request:
+def _follow_link(page: Page, link: str) -> Request:
     try:
-        return replace(page.request, url=page.reply.url.join(link))
+        return replace(page.request, url=page.response.url.join(link))
     except (httpx2.InvalidURL, ValueError):
         raise SourceError(f"The link from page {page.number} to the next is not a URL") from None

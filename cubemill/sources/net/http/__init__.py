@@ -1,1 +1,1 @@
-"""What the connectors `rest`, `http` and `extractor` share."""
+"""HTTP for the connectors `rest`, `http` and `extractor`."""

@@ -1,4 +1,4 @@
-"""A request as a config states it, and as it is sent."""
+"""An HTTP request as a config describes it, and as it is sent."""
 
 import re
 from dataclasses import dataclass, replace
@@ -10,11 +10,11 @@ from msgspec import field
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import as_text, encode_json
-from cubemill.sources.connectors.base import BaseConfig
-from cubemill.sources.net.http.placeholders import Placeholders, names_in
+from cubemill.sources.connectors.base import BaseConfig, InvalidField
+from cubemill.sources.net.http.placeholders import Placeholders, placeholder_names
 
 Method = Literal["GET", "POST"]
-Part = Literal["query", "header", "body"]
+RequestPart = Literal["query", "header", "body"]
 
 _WEB_ADDRESS = re.compile(r"https?://[^/?#]|\{credentials\.", re.I)
 _FORM = "application/x-www-form-urlencoded"
@@ -22,11 +22,11 @@ _FORM = "application/x-www-form-urlencoded"
 
 def check_url(url: str, name: str = "url") -> None:
     if not _WEB_ADDRESS.match(url):
-        raise ValueError(f"{name} must begin with https:// or http:// and a host")
-    names_in(url)
+        raise InvalidField(name, f"{name} must begin with https:// or http:// and a host")
+    placeholder_names(url)  # raises if one is malformed
 
 
-def parsed_url(url: str) -> httpx2.URL:
+def parse_url(url: str) -> httpx2.URL:
     try:
         return httpx2.URL(url)
     except httpx2.InvalidURL:  # its text quotes the URL, which may hold a secret
@@ -34,6 +34,8 @@ def parsed_url(url: str) -> httpx2.URL:
 
 
 class RequestConfig(BaseConfig, frozen=True, kw_only=True):
+    """The fields of a config that describe a request. They may hold placeholders."""
+
     url: str
     method: Method = "GET"
     headers: dict[str, str] = field(default_factory=dict)
@@ -42,31 +44,36 @@ class RequestConfig(BaseConfig, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         check_url(self.url)
-        self.placeholder_names()
+        self.placeholder_names()  # raises if one is malformed
         if self.body is not None and self.method == "GET":
-            raise ValueError("body needs the method POST")
+            raise InvalidField("body", "body needs the method POST")
 
     def placeholder_names(self) -> set[str]:
-        return names_in([self.url, self.headers, self.params, self.body])
+        return placeholder_names([self.url, self.headers, self.params, self.body])
 
     def request(self, placeholders: Placeholders) -> "Request":
-        url = parsed_url(placeholders.in_url(self.url))
-        headers, body = httpx2.Headers(placeholders.within(self.headers)), placeholders.within(self.body)
-        return Request(self.method, url, headers, body).with_query(placeholders.within(self.params))
+        url = parse_url(placeholders.fill_url(self.url))
+        headers = httpx2.Headers(placeholders.fill(self.headers))
+        body = placeholders.fill(self.body)
+        return Request(self.method, url, headers, body).with_query(placeholders.fill(self.params))
 
 
 @dataclass(frozen=True, repr=False)
 class Request:
+    """A request with its placeholders filled in. It has no repr, since any part may hold a secret."""
+
     method: Method
     url: httpx2.URL
     headers: httpx2.Headers
     body: Any
 
     def with_query(self, params: dict[str, Any]) -> "Request":
-        return replace(self, url=self.url.copy_merge_params(_as_text(params))) if params else self
+        if not params:
+            return self
+        return replace(self, url=self.url.copy_merge_params(_as_text(params)))
 
-    def with_value(self, part: Part, name: str, value: object) -> "Request":
-        """In the body, `name` may be a dotted path."""
+    def with_value(self, part: RequestPart, name: str, value: object) -> "Request":
+        """A copy with a value set in the query, a header or the body. In the body, `name` may be a dotted path."""
         if part == "query":
             return self.with_query({name: value})
         if part == "body":
@@ -75,8 +82,10 @@ class Request:
         headers[name] = as_text(value)
         return replace(self, headers=headers)
 
-    def built_by(self, client: httpx2.Client) -> httpx2.Request:
-        headers, content = self.headers.copy(), self.body
+    def build(self, client: httpx2.Client) -> httpx2.Request:
+        """Encodes the body: as JSON, as a form if Content-Type says so, or as it is if it is text."""
+        headers = self.headers.copy()
+        content = self.body
         if content is not None:
             media_type = headers.setdefault("Content-Type", "application/json")
             if isinstance(content, dict) and media_type.startswith(_FORM):
@@ -87,16 +96,22 @@ class Request:
 
 
 def _with_member(body: Any, path: str, value: object) -> dict[str, Any]:
+    """A copy of a JSON object with `value` at the dotted path."""
     if not isinstance(body, dict | None):
         raise Invalid("For pagination to add to it, the body must be an object")
     name, _, rest = path.partition(".")
     members = body or {}
-    return {**members, name: _with_member(members.get(name), rest, value) if rest else value}
+    if rest:
+        value = _with_member(members.get(name), rest, value)
+    return {**members, name: value}
 
 
 def _as_text(params: dict[str, Any]) -> dict[str, str | list[str]]:
-    return {
-        name: [as_text(each) for each in value] if isinstance(value, list) else as_text(value)
-        for name, value in params.items()
-        if value is not None
-    }
+    """Parameters as text, for a query or a form. Those that are null are left out."""
+    texts: dict[str, str | list[str]] = {}
+    for name, value in params.items():
+        if isinstance(value, list):
+            texts[name] = [as_text(item) for item in value]
+        elif value is not None:
+            texts[name] = as_text(value)
+    return texts

@@ -1,5 +1,6 @@
-"""Reading a server's reply. No message quotes its body, which may repeat a secret in any spelling."""
+"""Reads a server's response. No message quotes the body, which may repeat a secret in any encoding."""
 
+from codecs import BOM_UTF8
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -10,45 +11,51 @@ import httpx2
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json
 from cubemill.sources.connectors.base import SourceError
-from cubemill.sources.net.allowlist import TransientError, place
+from cubemill.sources.net.http.client import TransientError, host_of
 
-_PASSING = {408, 429, 500, 502, 503, 504}
-_LONGEST_WAIT_SECONDS = 900
-
-
-def status_of(reply: httpx2.Response) -> str:
-    return f"{place(reply.url)} answered {reply.status_code} {reply.reason_phrase}".rstrip()
+_TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
+_MAX_WAIT_SECONDS = 900
 
 
-def refuse_passing(reply: httpx2.Response) -> None:
-    if reply.status_code not in _PASSING:
+def describe_status(response: httpx2.Response) -> str:
+    return f"{host_of(response.url)} answered {response.status_code} {response.reason_phrase}".rstrip()
+
+
+def raise_if_transient(response: httpx2.Response) -> None:
+    """Raises `TransientError` if the status says that a retry may succeed, unless the wait would be too long."""
+    if response.status_code not in _TRANSIENT_STATUSES:
         return
-    if (seconds := _retry_after(reply)) > _LONGEST_WAIT_SECONDS:
-        raise SourceError(f"{status_of(reply)}, and asks for a wait of {seconds:,.0f} s; pull again after that")
-    raise TransientError(status_of(reply), seconds)
+    seconds = _retry_after(response)
+    if seconds > _MAX_WAIT_SECONDS:
+        raise SourceError(
+            f"{describe_status(response)}, and asks for a wait of {seconds:,.0f} s; pull again after that"
+        )
+    raise TransientError(describe_status(response), seconds)
 
 
-def refuse_failure(reply: httpx2.Response, home: httpx2.URL) -> None:
-    """A 202 is one: the data is still being prepared."""
-    refuse_passing(reply)
-    if reply.status_code in (401, 403):
-        if reply.url.origin != home.origin:
-            raise SourceError(f"{status_of(reply)}. It is not the origin of the url, so it was sent no credentials")
-        raise SourceError(f"{status_of(reply)}; check the source's auth and credentials")
-    if reply.status_code == 202 or not (reply.is_success or reply.status_code == 304):
-        raise SourceError(status_of(reply))
+def raise_for_status(response: httpx2.Response, base_url: httpx2.URL) -> None:
+    """Raises unless the response is a success or a 304. A 202 is a failure, since its data is not ready yet."""
+    raise_if_transient(response)
+    if response.status_code in (401, 403):
+        if response.url.origin != base_url.origin:
+            raise SourceError(
+                f"{describe_status(response)}. It is not the origin of the url, so it was sent no credentials"
+            )
+        raise SourceError(f"{describe_status(response)}; check the source's auth and credentials")
+    if response.status_code == 202 or not (response.is_success or response.status_code == 304):
+        raise SourceError(describe_status(response))
 
 
-def json_of(reply: httpx2.Response) -> Any:
+def parse_json(response: httpx2.Response) -> Any:
     try:
-        return decode_json(reply.content.removeprefix(b"\xef\xbb\xbf"))
+        return decode_json(response.content.removeprefix(BOM_UTF8))
     except Invalid as error:
-        kind = reply.headers.get("content-type", "no Content-Type")[:100]
-        raise SourceError(f"The reply of {place(reply.url)} ({kind}) cannot be used. {error}") from None
+        media_type = response.headers.get("content-type", "no Content-Type")[:100]
+        raise SourceError(f"The reply of {host_of(response.url)} ({media_type}) cannot be used. {error}") from None
 
 
 def value_at(value: Any, path: str) -> Any:
-    """None if the dotted path leads nowhere. A number picks from a list, and -1 its last."""
+    """The value at a dotted path, or None. A number in the path indexes a list, and -1 is its last item."""
     if isinstance(value, dict) and path in value:
         return value[path]
     step, _, rest = path.partition(".")
@@ -56,14 +63,17 @@ def value_at(value: Any, path: str) -> Any:
         inner = value[int(step)] if isinstance(value, list) else value[step]
     except (LookupError, TypeError, ValueError):
         return None
-    return value_at(inner, rest) if rest else inner
+    if rest:
+        return value_at(inner, rest)
+    return inner
 
 
-def _retry_after(reply: httpx2.Response) -> float:
-    stated = reply.headers.get("retry-after", "")
+def _retry_after(response: httpx2.Response) -> float:
+    """The seconds that Retry-After asks to wait. It holds a number or a date."""
+    header = response.headers.get("retry-after", "")
     with suppress(ValueError):
-        return max(0, float(stated))
+        return max(0, float(header))
     with suppress(ValueError, OverflowError):
-        moment = parsedate_to_datetime(stated)
+        moment = parsedate_to_datetime(header)
         return (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
     return 0

@@ -18,7 +18,7 @@ SECRETS = {"password": "pa$$ {today} word"}
 
 def run(*steps, **pull):
     tool("chromium")
-    config, files = extractor.Resolved(extractor="portal", steps=parse_steps(list(steps))), {}
+    config, files = extractor.ResolvedConfig(extractor="portal", steps=parse_steps(list(steps))), {}
     with extractor.connect(config, pull_with(SECRETS, **pull)) as site:
         for item in site.items():
             site.fetch(item, files.setdefault(item.path, Written()))

@@ -27,7 +27,7 @@ UNEVEN = [numbered(1, 2, 3), numbered(4, 5), numbered(6, 7, 8), []]
 )
 def test_placeholders_take_an_offset_and_a_format(stated, spelt):
     now, last_run = datetime(2024, 3, 31, 9, 30, tzinfo=UTC), datetime(2024, 3, 31, tzinfo=UTC)
-    assert Placeholders(now, last_run).within(stated) == spelt
+    assert Placeholders(now, last_run).fill(stated) == spelt
 
 
 def test_placeholders_work_in_every_part_and_one_period_begins_where_the_last_ended(website):
