@@ -19,16 +19,18 @@ SQL = named_queries(__file__)
 
 
 class CredentialsInput(Struct, frozen=True, forbid_unknown_fields=True):
+    """Credentials as a request gives them, with the secrets in plain text. The repr leaves those out."""
+
     name: Name
     description: str | None = None
-    credentials: dict[str, Any] = {}  # null removes one; what is not text is kept as its JSON
+    credentials: dict[str, Any] = {}  # null removes a secret; a value that is not text is stored as its JSON
 
     def __repr__(self) -> str:
         return f"CredentialsInput({self.name!r})"
 
 
 class Credentials(Struct, frozen=True):
-    """All that may be shown."""
+    """Stored credentials as they may be shown: with the names of the secrets, and not their values."""
 
     id: int
     name: str
@@ -40,9 +42,10 @@ class Credentials(Struct, frozen=True):
 
 
 async def get(connection: Connection, credentials_id: int) -> Credentials:
-    if row := await connection.fetchrow(SQL["find"], credentials_id, 1, 0):
-        return row_as(Credentials, row)
-    raise NotFound(f"No credentials have the id {credentials_id}")
+    row = await connection.fetchrow(SQL["find"], credentials_id, 1, 0)
+    if row is None:
+        raise NotFound(f"No credentials have the id {credentials_id}")
+    return row_as(Credentials, row)
 
 
 async def newest(connection: Connection, limit: int, offset: int) -> list[Credentials]:
@@ -50,45 +53,52 @@ async def newest(connection: Connection, limit: int, offset: int) -> list[Creden
 
 
 async def users_of(connection: Connection, credentials_id: int) -> dict[int, str]:
-    """The names of the sources that use them, by id."""
+    """The names of the sources that use these credentials, by source id."""
     return {row["id"]: row["name"] for row in await connection.fetch(SQL["users"], credentials_id)}
 
 
 async def remove(connection: Connection, credentials: Credentials) -> None:
-    if users := await users_of(connection, credentials.id):
+    users = await users_of(connection, credentials.id)
+    if users:
         raise Conflict(f"The credentials cannot be deleted while these sources use them: {format_list(users.values())}")
     await connection.execute(SQL["remove"], credentials.id)
 
 
 class Vault:
+    """Encrypts secrets as it stores them, and decrypts them for a pull."""
+
     def __init__(self, key: str) -> None:
         self._cipher = Fernet(base64.urlsafe_b64encode(hashlib.sha256(key.encode()).digest()))
 
-    async def add(self, connection: Connection, stated: CredentialsInput, owner: str) -> int:
-        sealed = self._sealed(stated.credentials)
-        credentials_id: int = await connection.fetchval(SQL["add"], stated.name, stated.description, sealed, owner)
+    async def add(self, connection: Connection, given: CredentialsInput, owner: str) -> int:
+        encrypted = self._encrypt_all(given.credentials)
+        credentials_id: int = await connection.fetchval(SQL["add"], given.name, given.description, encrypted, owner)
         return credentials_id
 
-    async def revise(self, connection: Connection, credentials_id: int, stated: CredentialsInput) -> None:
-        await connection.execute(SQL["describe"], credentials_id, stated.name, stated.description)
-        await self.save(connection, credentials_id, stated.credentials)
+    async def revise(self, connection: Connection, credentials_id: int, given: CredentialsInput) -> None:
+        await connection.execute(SQL["describe"], credentials_id, given.name, given.description)
+        await self.save(connection, credentials_id, given.credentials)
 
     async def save(self, connection: Connection, credentials_id: int, secrets: dict[str, Any]) -> None:
-        """The others stay as they are."""
-        await connection.execute(SQL["save"], credentials_id, self._sealed(secrets))
+        """Stores the given secrets, removes those that are None, and keeps the others."""
+        await connection.execute(SQL["save"], credentials_id, self._encrypt_all(secrets))
 
     async def open(self, connection: Connection, credentials_id: int | None) -> dict[str, str]:
-        sealed = await connection.fetchval(SQL["sealed"], credentials_id) or {}
+        """The decrypted secrets, by name. A source with no credentials has none."""
+        encrypted = await connection.fetchval(SQL["encrypted_secrets"], credentials_id) or {}
         try:
-            return {name: self._cipher.decrypt(token).decode() for name, token in sealed.items()}
+            return {name: self._cipher.decrypt(token).decode() for name, token in encrypted.items()}
         except InvalidToken:
             raise Conflict(
                 f"The credentials with the id {credentials_id} were saved under another key. Restore that key "
                 "(CUBEMILL_CREDENTIALS_KEY, or .cubemill/credentials-key), or PUT each of their secrets again"
             ) from None
 
-    def _sealed(self, secrets: dict[str, Any]) -> dict[str, str | None]:
-        def seal(value: object) -> str:
-            return self._cipher.encrypt(value.encode() if isinstance(value, str) else encode_json(value)).decode()
+    def _encrypt_all(self, secrets: dict[str, Any]) -> dict[str, str | None]:
+        return {name: self._encrypt(value) for name, value in secrets.items()}
 
-        return {name: None if value is None else seal(value) for name, value in secrets.items()}
+    def _encrypt(self, value: object) -> str | None:
+        if value is None:
+            return None
+        plain = value.encode() if isinstance(value, str) else encode_json(value)
+        return self._cipher.encrypt(plain).decode()

@@ -19,7 +19,7 @@ UPDATE cubemill.credentials SET name = $2, description = $3 WHERE id = $1
 -- name: save
 UPDATE cubemill.credentials SET sealed = jsonb_strip_nulls(sealed || $2), updated_at = now() WHERE id = $1
 
--- name: sealed
+-- name: encrypted_secrets
 SELECT sealed FROM cubemill.credentials WHERE id = $1
 
 -- name: remove

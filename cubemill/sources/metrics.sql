@@ -11,12 +11,12 @@ SELECT * FROM (
     SELECT pull.id AS run_id, pull.trigger,
            CASE WHEN pull.started_at IS NULL THEN 'NOT_STARTED'
                 WHEN pull.error IS NOT NULL THEN 'ERROR'
-                WHEN pull.finished_at IS NULL OR brought.statuses && '{NOT_STARTED,IN_PROGRESS}' THEN 'IN_PROGRESS'
-                WHEN brought.error IS NOT NULL AND brought.records = 0 THEN 'ERROR'
-                WHEN brought.error IS NOT NULL OR 'PARTIAL' = ANY(brought.statuses) THEN 'PARTIAL'
+                WHEN pull.finished_at IS NULL OR fetched.statuses && '{NOT_STARTED,IN_PROGRESS}' THEN 'IN_PROGRESS'
+                WHEN fetched.error IS NOT NULL AND fetched.records = 0 THEN 'ERROR'
+                WHEN fetched.error IS NOT NULL OR 'PARTIAL' = ANY(fetched.statuses) THEN 'PARTIAL'
                 ELSE 'COMPLETE' END AS status,
-           coalesce(pull.error, brought.error) AS error,
-           brought.files, brought.records, brought.errors, brought.size, pull.listed, pull.unsettled,
+           coalesce(pull.error, fetched.error) AS error,
+           fetched.files, fetched.records, fetched.errors, fetched.size, pull.listed, pull.unsettled,
            pull.created_at, pull.started_at, pull.finished_at
     FROM cubemill.pulls AS pull, LATERAL (
         SELECT count(pid) AS files, coalesce(sum(records), 0)::bigint AS records,
@@ -25,7 +25,7 @@ SELECT * FROM (
                (array_agg(path || ': ' || error ORDER BY file_status DESC, pid) FILTER (WHERE error IS NOT NULL))[1]
                    AS error
         FROM cubemill.fetches WHERE pull_id = pull.id
-    ) AS brought
+    ) AS fetched
     WHERE pull.source_id = $1
 ) AS run
 WHERE created_at >= coalesce($2::timestamptz, '-infinity') AND created_at < coalesce($3::timestamptz, 'infinity')

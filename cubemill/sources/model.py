@@ -1,4 +1,4 @@
-"""A source: what its maker stated, and how it stands."""
+"""A source: the definition that its owner gave, and its status."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -17,14 +17,19 @@ from cubemill.store.jobs.cron import InvalidCron, time_zone
 from cubemill.store.jobs.scheduler import Schedule
 
 Name = Annotated[str, Meta(min_length=1, max_length=255)]
-Reference = Annotated[int, Meta(ge=0, le=2**56 - 1)]
+Reference = Annotated[int, Meta(ge=0, le=2**56 - 1)]  # the id of a row
+Mode = Literal["INCREMENTAL", "FULL"]
+OnChange = Literal["replace", "append"]
+SourceStatus = Literal["INIT", "ACTIVE", "PAUSED"]
 
-# Either place is natural for these, so both are accepted.
-_OF_THE_SOURCE = ("on_change", "allow_empty")
-_OF_THE_CONFIG = ("cursor_field", "id_field", "look_back")
+# These may be given either beside `source_config` or inside it, and are moved to where they belong.
+_SOURCE_FIELDS = ("on_change", "allow_empty")
+_CONFIG_FIELDS = ("cursor_field", "id_field", "look_back")
 
 
 class Definition(Struct, frozen=True, forbid_unknown_fields=True):
+    """The fields of a source that its owner sets."""
+
     name: Name
     description: str | None = None
     source_type: str | None = None
@@ -35,19 +40,20 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     after: Reference | None = None
     ingestion_type: Kind = Kind.EVENT
     ingestion_name: str | None = None
-    mode: Literal["INCREMENTAL", "FULL"] = "INCREMENTAL"
-    on_change: Literal["replace", "append"] | None = None
+    mode: Mode = "INCREMENTAL"
+    on_change: OnChange | None = None
     allow_empty: bool = False
     force: bool = False
     read: dict[str, Any] = {}
 
     @classmethod
-    def parse(cls, stated: Mapping[str, Any]) -> "Definition":
-        """It may be unfinished: `source_config` is left to the connector, when the source is put to work."""
-        fields = dict(stated)
-        if isinstance(config := fields.get("source_config", {}), dict):
-            config = config | {name: fields.pop(name) for name in _OF_THE_CONFIG if name in fields}
-            fields |= {name: config.pop(name) for name in _OF_THE_SOURCE if name in config}
+    def parse(cls, given: Mapping[str, Any]) -> "Definition":
+        """Validates a definition, which may be incomplete. `source_config` is checked only when it is put to use."""
+        fields = dict(given)
+        config = fields.get("source_config", {})
+        if isinstance(config, dict):
+            config = config | {name: fields.pop(name) for name in _CONFIG_FIELDS if name in fields}
+            fields |= {name: config.pop(name) for name in _SOURCE_FIELDS if name in config}
             fields["source_config"] = config
         definition = parse_as(fields, cls)
         if definition.source_type is not None:
@@ -61,7 +67,7 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
         return replace(definition, poll_schedule=definition.poll_schedule or None)
 
     def fields(self) -> dict[str, Any]:
-        """As they would be stated."""
+        """The fields as JSON values, in the form that `parse` takes."""
         return asdict(self) | {"ingestion_type": self.ingestion_type.value}
 
     @property
@@ -75,19 +81,21 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Source(Struct, frozen=True):
+    """A stored source."""
+
     id: int
     definition: Definition
-    status: Literal["INIT", "ACTIVE", "PAUSED"]
+    status: SourceStatus
     owner: str
     created_at: datetime
     updated_at: datetime
 
     @property
     def schedule(self) -> Schedule | None:
-        stated = self.definition
-        if stated.poll_schedule is None:
+        definition = self.definition
+        if definition.poll_schedule is None:
             return None
-        return Schedule(str(self.id), stated.poll_schedule, stated.timezone)
+        return Schedule(str(self.id), definition.poll_schedule, definition.timezone)
 
     def __str__(self) -> str:
         return f"source '{self.definition.name}' (id {self.id})"

@@ -1,4 +1,4 @@
-"""Looking at a source without taking anything from it: its tree of files, and the first records of one."""
+"""Previews a source without keeping anything: its tree of files, and the first records of one."""
 
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -19,57 +19,69 @@ from cubemill.ingestion.receive.uploads import UploadBuffer, UploadReceiver
 from cubemill.sources.config import ConfigLoader
 from cubemill.sources.connectors.base import Files, FilesConfig, Item, Pull, SourceError, Stopped
 from cubemill.sources.model import Definition
-from cubemill.sources.pull.connector_thread import Out, Session
-from cubemill.sources.pull.new_files import fetch_whole, is_wanted, storable
-from cubemill.spec.read_options import parse_read_options
+from cubemill.sources.pull.connector_thread import BufferWriter, ConnectorThread
+from cubemill.sources.pull.new_files import fetch_whole, is_wanted, to_storable
+from cubemill.spec.read_options import ReadOptions, parse_read_options
 
-_MOST_LISTED = 10_000
+_MAX_FILES_LISTED = 10_000
 _RECORDS_SHOWN = 20
-_LONGEST_SECONDS = 120
+_MAX_SECONDS = 120
 
 
 class Sample(Struct, frozen=True):
+    """The first records of a file, or of a source of records."""
+
     path: str | None
     format: str
     columns: Sequence[str]
     records: list[object]
 
 
-async def tree(config_loader: ConfigLoader, stated: Definition, depth: int) -> tuple[list[dict[str, Any]], bool]:
-    """The top level's entries, and whether some files were left out for their number."""
-    async with _session(config_loader, stated) as session:
-        files, config = session.source, session.config
+async def tree(config_loader: ConfigLoader, definition: Definition, depth: int) -> tuple[list[dict[str, Any]], bool]:
+    """The source's files and folders down to `depth`, and whether there were too many files to list them all."""
+    async with _connect(config_loader, definition) as thread:
+        files = thread.source
+        config = thread.config
         if not isinstance(files, Files) or not isinstance(config, FilesConfig):
-            raise Invalid(f"A source of type {stated.source_type} has records, not files; use probe/files")
+            raise Invalid(f"A source of type {definition.source_type} has records, not files; use probe/files")
 
-        def look() -> tuple[list[dict[str, Any]], bool]:
-            items = list(islice(files.items(), _MOST_LISTED + 1))
-            return _entries(items[:_MOST_LISTED], config.glob, 0, depth), len(items) > _MOST_LISTED
+        def list_entries() -> tuple[list[dict[str, Any]], bool]:
+            items = list(islice(files.items(), _MAX_FILES_LISTED + 1))
+            return _entries(items[:_MAX_FILES_LISTED], config.glob, 0, depth), len(items) > _MAX_FILES_LISTED
 
-        return await session.call(look)
+        return await thread.call(list_entries)
 
 
-async def sample(config_loader: ConfigLoader, uploads: UploadReceiver, stated: Definition, path: str | None) -> Sample:
-    """Without `path`, the first file that a pull would take, or the source's records."""
-    async with _session(config_loader, stated) as session, uploads.receiving() as buffer:
-        source, out = session.source, Out(buffer, session.pull)
-        if isinstance(source, Files) and isinstance(session.config, FilesConfig):
-            item = await session.call(partial(_find, source, session.config.glob, path))
+async def sample(
+    config_loader: ConfigLoader, uploads: UploadReceiver, definition: Definition, path: str | None
+) -> Sample:
+    """Reads the start of the file at `path`, or else of the first file that matches, or of the source's records."""
+    async with _connect(config_loader, definition) as thread, uploads.receiving() as buffer:
+        source = thread.source
+        out = BufferWriter(buffer, thread.pull)
+        if isinstance(source, Files) and isinstance(thread.config, FilesConfig):
+            item = await thread.call(partial(_find, source, thread.config.glob, path))
+            if item is None and path:
+                raise NotFound(f"The source has no file '{path}'")
             if item is None:
-                raise NotFound(f"The source has no file '{path}'" if path else "The source has no file to take")
-            if not await session.call(partial(fetch_whole, source, item, out, session.pull)):
-                raise SourceError(f"{storable(item.path)} is still being written")
-            path, name = storable(item.path), item.name
+                raise NotFound("The source has no file to take")
+            is_whole = await thread.call(partial(fetch_whole, source, item, out, thread.pull))
+            if not is_whole:
+                raise SourceError(f"{to_storable(item.path)} is still being written")
+            path = to_storable(item.path)
+            name = item.name
         elif not isinstance(source, Files):
-            await session.call(partial(source.read, None, out))
-            path, name = None, "records.jsonl"
-        options, settings = parse_read_options(stated.read), config_loader.store.settings
-        columns, records = await session.call(partial(_first_records, name, buffer, options, settings))
+            await thread.call(partial(source.read, None, out))
+            path = None
+            name = "records.jsonl"
+        options = parse_read_options(definition.read)
+        settings = config_loader.store.settings
+        columns, records = await thread.call(partial(_first_records, name, buffer, options, settings))
     return Sample(path, extension_of(name), columns, records)
 
 
-def is_rowless(name: str, buffer: UploadBuffer, options: ReadOptions, settings: Settings) -> bool:
-    """Blocks. A file that cannot be read is not rowless: its check will say what is wrong with it."""
+def has_no_rows(name: str, buffer: UploadBuffer, options: ReadOptions, settings: Settings) -> bool:
+    """Whether the file can be read and has no rows. For an unreadable one, validation will say what is wrong."""
     try:
         return buffer.size < MIB and not _first_records(name, buffer, options, settings)[1]
     except Invalid:
@@ -77,46 +89,51 @@ def is_rowless(name: str, buffer: UploadBuffer, options: ReadOptions, settings: 
 
 
 @asynccontextmanager
-async def _session(config_loader: ConfigLoader, stated: Definition) -> AsyncIterator[Session]:
+async def _connect(config_loader: ConfigLoader, definition: Definition) -> AsyncIterator[ConnectorThread]:
+    """Connects for a short time. An error of the source is raised as `Invalid`, for the caller of the probe."""
     settings = config_loader.store.settings
-    seconds = min(settings.source_pull_seconds, _LONGEST_SECONDS)
+    seconds = min(settings.source_pull_seconds, _MAX_SECONDS)
     deadline = time.monotonic() + seconds
 
-    async def watch() -> None:
+    async def check_stop() -> None:
         if time.monotonic() > deadline:
             raise Stopped(f"The source did not finish answering within {seconds:g} seconds")
 
     async with config_loader.store.database.connection() as connection:
-        review = await config_loader.load_config(connection, stated, Pull(settings, is_probe=True))
-    review.raise_errors()
-    session = Session(review, watch)
+        check = await config_loader.load_config(connection, definition, Pull(settings, is_probe=True))
+    check.raise_errors()
+    thread = ConnectorThread(check, check_stop)
     try:
-        async with session.connected():
-            yield session
-    except (SourceError, Stopped) as fault:
-        raise Invalid(str(fault)) from None
+        async with thread.connected():
+            yield thread
+    except (SourceError, Stopped) as error:
+        raise Invalid(str(error)) from None
 
 
 def _entries(items: Sequence[Item], glob: str | None, level: int, depth: int) -> list[dict[str, Any]]:
+    """The files and folders that lie `level` folders deep, each folder with its children down to `depth`."""
     entries: list[dict[str, Any]] = []
     folders: dict[str, list[Item]] = {}
     for item in items:
-        steps = storable(item.path).split("/")
-        if len(steps) > level + 1:
-            folders.setdefault("/".join(steps[: level + 1]), []).append(item)
+        parts = to_storable(item.path).split("/")
+        if len(parts) > level + 1:
+            folders.setdefault("/".join(parts[: level + 1]), []).append(item)
         else:
             details = {"size": item.size, "modified": item.modified, "matches": is_wanted(item, glob)}
-            entries.append({"type": "file", "path": "/".join(steps), **details})
+            entries.append({"type": "file", "path": "/".join(parts), **details})
     for path, inside in folders.items():
-        children = _entries(inside, glob, level + 1, depth) if level + 1 < depth else None
+        children = None
+        if level + 1 < depth:
+            children = _entries(inside, glob, level + 1, depth)
         entries.append({"type": "folder", "path": path, "children": children})
     return sorted(entries, key=lambda entry: entry["path"])
 
 
 def _find(files: Files, glob: str | None, path: str | None) -> Item | None:
-    """Only what the source lists can be found, so no path leads outside it."""
-    fitting = (item for item in files.items() if (storable(item.path) == path if path else is_wanted(item, glob)))
-    return next(fitting, None)
+    """The file at `path`, or else the first that matches. It must be listed, so no path leads outside the source."""
+    if path:
+        return next((item for item in files.items() if to_storable(item.path) == path), None)
+    return next((item for item in files.items() if is_wanted(item, glob)), None)
 
 
 def _first_records(

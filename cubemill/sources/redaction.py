@@ -1,4 +1,4 @@
-"""Keeping secrets out of messages, and out of configs, which are stored and shown as they are."""
+"""Keeps secrets out of error messages, and out of configs, which are stored and shown as they are."""
 
 import re
 from base64 import b64encode
@@ -29,13 +29,15 @@ _SECRET_FIELDS = {
 _PLACEHOLDER = re.compile(r"\{(cursor|last_run|now|today)\b[^{}]*\}")  # some APIs call their cursor a token
 _URL = re.compile(r"https?://", re.IGNORECASE)
 _URL_WITH_PASSWORD = re.compile(r"[a-z][a-z0-9+]*://[^/@:\s]*:[^/@\s]+@", re.IGNORECASE)
-_SHORT = 6  # a secret of fewer characters is hidden only as a whole word, or no message could be read
-_LONGEST_CAUSE = 1000
+_MIN_SUBSTRING_LENGTH = 6  # a shorter secret is redacted only as a whole word, or no message could be read
+_MAX_MESSAGE_LENGTH = 1000
 
 
 class Redactor:
+    """Replaces secrets with `***`, in each encoding that a library may quote them in."""
+
     def __init__(self, secrets: Mapping[str, str]) -> None:
-        self._spellings: list[str] = []
+        self._encodings: list[str] = []
         for secret in secrets.values():
             self.add(secret)
             if "username" in secrets:  # as HTTP's Basic scheme joins them
@@ -43,19 +45,33 @@ class Redactor:
 
     def add(self, secret: str) -> None:
         encoded = b64encode(secret.encode()).decode()
-        self._spellings += [secret, secret.strip(), repr(secret)[1:-1], repr(secret.encode())[2:-1], encoded]
-        self._spellings += [quote(secret), quote(secret, safe=""), quote_plus(secret)]
+        self._encodings += [secret, secret.strip(), repr(secret)[1:-1], repr(secret.encode())[2:-1], encoded]
+        self._encodings += [quote(secret), quote(secret, safe=""), quote_plus(secret)]
 
     def message_of(self, error: BaseException) -> str:
-        """The error's message, fit to be stored and shown."""
-        text = str(error) if isinstance(error, CubemillError) else f"{type(error).__name__}: {error}"
-        longest_first = sorted(filter(None, set(self._spellings)), key=len, reverse=True)
-        patterns = (re.escape(each) if len(each) >= _SHORT else rf"\b{re.escape(each)}\b" for each in longest_first)
-        hidden = re.sub("|".join(patterns), "***", text, flags=re.IGNORECASE) if longest_first else text
-        return "".join(each if each.isprintable() else " " for each in hidden[:_LONGEST_CAUSE])
+        """The error's message, redacted and shortened so that it can be stored and shown."""
+        message = str(error)
+        if not isinstance(error, CubemillError):
+            message = f"{type(error).__name__}: {message}"
+        message = self._redact(message)[:_MAX_MESSAGE_LENGTH]
+        return "".join(char if char.isprintable() else " " for char in message)
+
+    def _redact(self, text: str) -> str:
+        longest_first = sorted(set(self._encodings) - {""}, key=len, reverse=True)
+        if not longest_first:
+            return text
+        pattern = "|".join(_pattern_for(secret) for secret in longest_first)
+        return re.sub(pattern, "***", text, flags=re.IGNORECASE)
+
+
+def _pattern_for(secret: str) -> str:
+    if len(secret) < _MIN_SUBSTRING_LENGTH:
+        return rf"\b{re.escape(secret)}\b"
+    return re.escape(secret)
 
 
 def refuse_secrets_in(value: object, field: str = "source_config") -> None:
+    """Raises if a config holds a secret in plain text: under a name such as `password`, or in a URL."""
     if isinstance(value, dict):
         for name, inner in value.items():
             refuse_secrets_in(inner, name)

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from cubemill.core.errors import Conflict, Invalid, NotFound
 from cubemill.sources import metrics
-from cubemill.sources.model import Definition, Source
+from cubemill.sources.model import Definition, Source, SourceStatus
 from cubemill.sources.pull import checkpoints
 from cubemill.sources.pull import queue as pulls
 from cubemill.spec.names import format_list
@@ -18,9 +18,10 @@ SQL = named_queries(__file__)
 
 
 async def get(connection: Connection, source_id: int) -> Source:
-    if row := await connection.fetchrow(SQL["get"], source_id):
-        return row_as(Source, row)
-    raise NotFound(f"No source has the id {source_id}")
+    row = await connection.fetchrow(SQL["get"], source_id)
+    if row is None:
+        raise NotFound(f"No source has the id {source_id}")
+    return row_as(Source, row)
 
 
 async def newest(connection: Connection, limit: int, offset: int) -> list[Source]:
@@ -28,66 +29,80 @@ async def newest(connection: Connection, limit: int, offset: int) -> list[Source
 
 
 async def id_of(connection: Connection, name: str) -> int:
-    ids = [each for (each,) in await connection.fetch(SQL["named"], name)]
+    ids = [source_id for (source_id,) in await connection.fetch(SQL["named"], name)]
     if len(ids) != 1:
         raise Invalid(f"{len(ids) or 'No'} sources are called '{name}'; give the id of one")
     return int(ids[0])
 
 
-async def add(connection: Connection, stated: Definition, owner: str) -> Source:
-    await _check_references(connection, stated)
-    source_id = await connection.fetchval(SQL["add"], stated.name, stated, stated.data_credentials, stated.after, owner)
-    return await _follow_schedule(connection, await get(connection, source_id))
+async def add(connection: Connection, definition: Definition, owner: str) -> Source:
+    await _check_references(connection, definition)
+    source_id = await connection.fetchval(
+        SQL["add"], definition.name, definition, definition.data_credentials, definition.after, owner
+    )
+    source = await get(connection, source_id)
+    await _sync_schedule(connection, source)
+    return source
 
 
-async def revise(connection: Connection, before: Source, stated: Definition) -> Source:
-    await _check_references(connection, stated, before.id)
-    if before.definition.is_full and not stated.is_full and not await metrics.is_in_step(connection, before.id):
+async def revise(connection: Connection, before: Source, definition: Definition) -> Source:
+    await _check_references(connection, definition, before.id)
+    leaves_full_mode = before.definition.is_full and not definition.is_full
+    if leaves_full_mode and not await metrics.last_pull_has_loaded(connection, before.id):
         raise Conflict(
             f"The last FULL pull of the {before} has not loaded, so what is new cannot be told; "
             "change its mode once one has"
         )
-    if stated.source_type != before.definition.source_type:
+    if definition.source_type != before.definition.source_type:
         await checkpoints.forget(connection, before.id)
-    await connection.execute(SQL["revise"], before.id, stated.name, stated, stated.data_credentials, stated.after)
+    await connection.execute(
+        SQL["revise"], before.id, definition.name, definition, definition.data_credentials, definition.after
+    )
     source = await get(connection, before.id)
-    return source if source.schedule == before.schedule else await _follow_schedule(connection, source)
+    if source.schedule != before.schedule:
+        await _sync_schedule(connection, source)
+    return source
 
 
 async def activate(connection: Connection, source: Source) -> int:
-    """Gives the id of the pull that it starts."""
-    await connection.execute(SQL["set_status"], source.id, "ACTIVE")
-    await _follow_schedule(connection, replace(source, status="ACTIVE"))
+    """Starts the source's schedule, queues a pull now, and returns that pull's id."""
+    await _set_status(connection, source, "ACTIVE")
+    await _sync_schedule(connection, replace(source, status="ACTIVE"))
     return await pulls.request(connection, source.id, "activate")
 
 
 async def pause(connection: Connection, source: Source) -> None:
-    await connection.execute(SQL["set_status"], source.id, "PAUSED")
+    await _set_status(connection, source, "PAUSED")
     await scheduler.remove(connection, str(source.id), ScheduleTable.POLLS)
     await pulls.stop(connection, source.id)
 
 
 async def remove(connection: Connection, source: Source) -> None:
-    """What it has loaded stays."""
+    """Deletes a source that is not active. The rows that it has loaded stay."""
     if source.status == "ACTIVE":
         raise Conflict(f"The {source} is active; pause it before deleting it")
-    if followers := [name for (name,) in await connection.fetch(SQL["followers"], source.id)]:
+    followers = [name for (name,) in await connection.fetch(SQL["followers"], source.id)]
+    if followers:
         raise Conflict(f"The {source} cannot be deleted while these come after it: {format_list(followers)}")
     await connection.execute(SQL["remove"], source.id)
     await full_refresh.abandon(connection, source.id)
 
 
-async def _check_references(connection: Connection, stated: Definition, own_id: int | None = None) -> None:
-    if stated.data_credentials is not None and not await connection.fetchval(SQL["exist"], stated.data_credentials):
-        raise NotFound(f"No credentials have the id {stated.data_credentials}")
-    leader = stated.after
+async def _check_references(connection: Connection, definition: Definition, own_id: int | None = None) -> None:
+    """Checks that the credentials and the source in `after` exist, and that `after` makes no cycle."""
+    if definition.data_credentials is not None and not await connection.fetchval(
+        SQL["credentials_exist"], definition.data_credentials
+    ):
+        raise NotFound(f"No credentials have the id {definition.data_credentials}")
+    leader = definition.after
     while leader is not None:
         if leader == own_id:
             raise Invalid("after would make this source follow itself")
         leader = (await get(connection, leader)).definition.after
 
 
-async def _follow_schedule(connection: Connection, source: Source) -> Source:
+async def _sync_schedule(connection: Connection, source: Source) -> None:
+    """Checks the source's schedule, and has the scheduler run it only if the source is active."""
     schedule = source.schedule
     if schedule and not schedule.next_runs(1):
         raise Invalid(f"poll_schedule '{schedule.scheduled_at}' names no time in the future")
@@ -95,4 +110,7 @@ async def _follow_schedule(connection: Connection, source: Source) -> Source:
         await scheduler.put(connection, schedule, ScheduleTable.POLLS)
     else:
         await scheduler.remove(connection, str(source.id), ScheduleTable.POLLS)
-    return source
+
+
+async def _set_status(connection: Connection, source: Source, status: SourceStatus) -> None:
+    await connection.execute(SQL["set_status"], source.id, status)

@@ -21,8 +21,7 @@ UPDATE cubemill.sources SET status = $2, updated_at = now() WHERE id = $1
 -- name: followers
 SELECT name FROM cubemill.sources WHERE after_id = $1 ORDER BY id
 
--- name: exist
--- Whether there are such credentials.
+-- name: credentials_exist
 SELECT true FROM cubemill.credentials WHERE id = $1
 
 -- name: remove

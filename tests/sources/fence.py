@@ -1,4 +1,4 @@
-"""Keeps a test on loopback, whatever the guard does."""
+"""Keeps a test on loopback, whatever the allowlist does."""
 
 import socket
 from ipaddress import ip_address

@@ -98,7 +98,7 @@ def test_a_rotated_refresh_token_stays_until_another_is_given(puller, website, a
         ({"poll_schedule": "at six"}, "poll_schedule 'at six' is not a cron expression"),
     ],
 )
-def test_a_faulty_source_is_refused_before_anything_changes(puller, folder, apply, fields, complaint):
+def test_an_invalid_source_is_refused_before_anything_changes(puller, folder, apply, fields, complaint):
     spec, source = spec_and_source(folder, **fields)
     result = apply([spec, source])
     assert result.code == 1
@@ -163,7 +163,7 @@ def test_waiting_covers_the_pull_that_apply_began(puller, folder, apply, cubemil
     assert [each["status"] for each in puller.metrics(held(puller, source["name"])["id"], "files")] == ["COMPLETE"]
 
 
-def test_a_source_that_cannot_start_is_named_and_is_mended_in_any_letter_case(puller, folder, apply):
+def test_a_source_that_cannot_start_is_named_and_is_corrected_in_any_letter_case(puller, folder, apply):
     spec, source = spec_and_source(folder)
     refused = apply([spec, source | {"source_config": {"on_change": "append"}}])
     assert f"'{source['name']}' is saved, but not activated: source_config must have path" in refused.err

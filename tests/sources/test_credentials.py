@@ -42,7 +42,7 @@ def test_a_secret_shows_in_no_reply_log_or_dump(puller, website):
     assert key_file.read_text() not in dump
 
 
-def test_a_secret_is_hidden_however_a_library_spells_it():
+def test_a_secret_is_redacted_however_a_library_encodes_it():
     redactor = Redactor({"username": "me", "password": "p@ss word/1"})
     basic = base64.b64encode(b"me:p@ss word/1").decode()
     error = OSError(f"some time me sent p@ss word/1, p%40ss+word%2F1 and Basic {basic}")

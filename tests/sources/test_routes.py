@@ -62,20 +62,44 @@ def test_sources_follow_each_other_in_no_cycle(puller):
     assert follower["name"] in puller.call("DELETE", f"/data_sources/{leader['id']}", status=409)["message"]
 
 
-def test_validation_puts_each_fault_beside_its_field(puller, folder):
+def test_validation_puts_each_error_beside_its_field(puller, folder):
     _, source = fed(puller, folder, on_change="append", config={"settle_seconds": 0.5})
 
-    def faults(body):
+    def errors(body):
         reply = puller.call("POST", f"/data_sources/{source}/config/validate", body)
         assert reply["valid"] == (not any(each["errors"] for each in reply["output"]))
         return {each["name"]: " ".join(each["errors"]) for each in reply["output"]}
 
-    assert faults(None) == {"path": "", "settle_seconds": ""}
-    found = faults({"glob": 3, "depth": 1})
+    assert errors(None) == {"path": "", "settle_seconds": ""}
+    found = errors({"glob": 3, "depth": 1})
     assert found.keys() == {"glob", "depth", "path"}
-    assert all(name in fault for name, fault in found.items())
-    assert "ALLOWED_PATHS" in faults({"source_config": {"path": "/"}})["path"]
-    assert "have no 'root'" in faults({"path": "{credentials.root}"})["path"]
+    assert all(name in message for name, message in found.items())
+    assert "ALLOWED_PATHS" in errors({"source_config": {"path": "/"}})["path"]
+    assert "have no 'root'" in errors({"path": "{credentials.root}"})["path"]
+
+
+@pytest.mark.parametrize(
+    ("source_type", "config", "field"),
+    [
+        ("folder", {"path": "exports"}, "path"),
+        ("rest", {"url": "http://127.0.0.1", "timezone": "url"}, "timezone"),
+        ("rest", {"url": "http://127.0.0.1", "body": {}}, "body"),
+        ("rest", {"url": "http://127.0.0.1", "params": {"day": "{today:url}"}}, "source_config"),
+        ("http", {"url": "127.0.0.1"}, "url"),
+        ("extractor", {"extractor": "absent"}, "extractor"),
+    ],
+)
+def test_an_error_goes_beside_the_field_that_it_concerns_whatever_it_quotes(puller, source_type, config, field):
+    source = puller.source(source_type, config, unique(), on_change="append")
+    output = puller.call("POST", f"/data_sources/{source}/config/validate")["output"]
+    assert [entry["name"] for entry in output if entry["errors"]] == [field]
+
+
+@pytest.mark.parametrize("poll_schedule", ["scheduled_at", "0 0 0 1 1 ? 2001"])
+def test_a_wrong_poll_schedule_is_quoted_as_it_was_given(puller, poll_schedule):
+    refusal = puller.call("POST", "/data_sources", {"name": "wrong", "poll_schedule": poll_schedule}, status=400)
+    assert refusal["message"].startswith(f"poll_schedule '{poll_schedule}' ")
+    assert "@arrival" not in refusal["message"]
 
 
 def test_probes_show_the_tree_and_first_records_and_take_nothing(puller, folder):

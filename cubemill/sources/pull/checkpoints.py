@@ -1,4 +1,4 @@
-"""How far each source has got. A mark is put only in the transaction that tracks the data behind it."""
+"""How far each source has been read. A checkpoint is stored in the transaction that tracks the data behind it."""
 
 from datetime import datetime
 from typing import Any
@@ -11,10 +11,12 @@ from cubemill.store.db.sql import named_queries
 
 SQL = named_queries(__file__)
 
-WHOLE = ""  # the path of the mark that is for the source as a whole
+WHOLE_SOURCE = ""  # the path under which the checkpoint of the source as a whole is stored
 
 
 class Checkpoint(Struct, frozen=True):
+    """For a file, its version and digest. For a whole source, its cursor and when its last successful pull began."""
+
     version: str | None = None
     digest: bytes | None = None
     cursor: Any = None
@@ -22,19 +24,33 @@ class Checkpoint(Struct, frozen=True):
 
 
 async def get(connection: Connection, source: Source, path: str) -> Checkpoint:
-    return Checkpoint(*await connection.fetchrow(SQL["get"], source.id, source.definition.target, path) or ())
+    """The checkpoint of a path, which is empty if none is stored."""
+    row = await connection.fetchrow(SQL["get"], source.id, source.definition.target, path)
+    if row is None:
+        return Checkpoint()
+    return Checkpoint(*row)
 
 
 async def seen(connection: Connection, source: Source) -> dict[str, str]:
-    """The version of each path."""
+    """The version of each file that has been fetched, by path."""
     rows = await connection.fetch(SQL["seen"], source.id, source.definition.target)
     return {row["path"]: row["version"] for row in rows}
 
 
-async def put(connection: Connection, source: Source, path: str, mark: Checkpoint) -> None:
+async def put(connection: Connection, source: Source, path: str, checkpoint: Checkpoint) -> None:
     target = source.definition.target
-    await connection.execute(SQL["put"], source.id, target, path, mark.version, mark.digest, mark.cursor, mark.last_run)
+    await connection.execute(
+        SQL["put"],
+        source.id,
+        target,
+        path,
+        checkpoint.version,
+        checkpoint.digest,
+        checkpoint.cursor,
+        checkpoint.last_run,
+    )
 
 
 async def forget(connection: Connection, source_id: int) -> None:
+    """Deletes a source's checkpoints, so that its next pull fetches everything."""
     await connection.execute(SQL["forget"], source_id)

@@ -1,4 +1,4 @@
-"""A connector at work on a thread of its own, so that a slow source can hold up nothing else."""
+"""Runs a connector on a thread of its own, so that a slow source holds up nothing else."""
 
 import asyncio
 import threading
@@ -17,13 +17,13 @@ from cubemill.sources.connectors.base import Files, Pull, Records, SourceError, 
 
 T = TypeVar("T")
 
-_WATCH_SECONDS = 0.5
+_STOP_CHECK_SECONDS = 0.5
 _CLOSING_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class Out:
-    """What a connector writes to."""
+class BufferWriter:
+    """The `Writer` that a connector is given: it fills an upload's buffer until the pull is stopped."""
 
     buffer: UploadBuffer
     pull: Pull
@@ -37,64 +37,79 @@ class Out:
         self.buffer.write(chunk)
 
 
-class Session:
-    """`watch` is awaited now and then, and raises to end the session."""
+class ConnectorThread:
+    """The thread of one pull or probe. While a call runs, `check_stop` is awaited regularly, and raises to stop it."""
 
     source: Files | Records
 
-    def __init__(self, review: ConfigCheck, watch: Callable[[], Awaitable[None]]) -> None:
-        self.config, self.pull = review.config, review.pull
-        self._review, self._watch = review, watch
-        self._watched_at = time.monotonic()
+    def __init__(self, check: ConfigCheck, check_stop: Callable[[], Awaitable[None]]) -> None:
+        self.config = check.config
+        self.pull = check.pull
+        self._connector = check.connector
+        self._redactor = check.redactor
+        self._check_stop = check_stop
+        self._checked_at = time.monotonic()
         self._calls = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]()
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
-        """The thread is a daemon: one that is stuck in a library is left behind, and can write nothing more."""
-        threading.Thread(target=self._serve, name="pull", daemon=True).start()
-        closing, patience = ExitStack(), _CLOSING_SECONDS
+        """Starts the thread and connects to the source.
+
+        The thread is a daemon: if it is stuck in a library it is left behind, and can write nothing more.
+        """
+        threading.Thread(target=self._run_calls, name="pull", daemon=True).start()
+        stack = ExitStack()
+        close_seconds = _CLOSING_SECONDS
         try:
-            connect = self._review.connector.connect
-            self.source = await self.call(lambda: closing.enter_context(connect(self.config, self.pull)))
+            connect = self._connector.connect
+            self.source = await self.call(lambda: stack.enter_context(connect(self.config, self.pull)))
             yield
         except Stopped:
-            patience = 0
+            close_seconds = 0
             raise
         finally:
             self.pull.stopping.set()
-            closed = self._submit(closing.close)
-            self._calls.put(None)
-            await asyncio.wait([closed], timeout=patience)
+            closed = self._submit(stack.close)
+            self._calls.put(None)  # ends the thread
+            await asyncio.wait([closed], timeout=close_seconds)
             closed.cancel()
 
     async def call(self, work: Callable[[], T]) -> T:
-        """Whatever goes wrong in `work` is the source's fault, and never one to try again at once."""
-        outcome = self._submit(work)
+        """Runs `work` on the thread. Any error in it counts as the source's, and fails the pull without a retry."""
+        future = self._submit(work)
         try:
             while True:
-                await asyncio.wait([outcome], timeout=_WATCH_SECONDS)
-                if outcome.done():
-                    return outcome.result()
-                await self.keep_watch()
+                await asyncio.wait([future], timeout=_STOP_CHECK_SECONDS)
+                if future.done():
+                    return future.result()
+                await self.check_stop()
         finally:
-            outcome.cancel()
+            future.cancel()
 
-    async def keep_watch(self) -> None:
-        if time.monotonic() - self._watched_at >= _WATCH_SECONDS:
-            self._watched_at = time.monotonic()
-            await self._watch()
+    async def check_stop(self) -> None:
+        """Raises if the pull is to stop. It really checks only once in `_STOP_CHECK_SECONDS`."""
+        if time.monotonic() - self._checked_at >= _STOP_CHECK_SECONDS:
+            self._checked_at = time.monotonic()
+            await self._check_stop()
 
     def _submit(self, work: Callable[[], T]) -> asyncio.Future[T]:
-        outcome = Future[T]()
-        outcome.set_running_or_notify_cancel()  # so that giving up the wait does not withdraw the call
-        self._calls.put((work, outcome))
-        return asyncio.wrap_future(outcome)
+        future = Future[T]()
+        future.set_running_or_notify_cancel()  # so that giving up the wait does not withdraw the call
+        self._calls.put((work, future))
+        return asyncio.wrap_future(future)
 
-    def _serve(self) -> None:
-        while call := self._calls.get():
-            work, outcome = call
+    def _run_calls(self) -> None:
+        for work, future in iter(self._calls.get, None):
             try:
-                outcome.set_result(work())
+                future.set_result(work())
             except BaseException as error:  # a panic in a library written in Rust is no `Exception`
-                kind = type(error) if type(error) in (Stopped, TooLarge) else SourceError
-                outcome.set_exception(kind(self._review.redactor.message_of(error)))
+                future.set_exception(self._translate(error))
+
+    def _translate(self, error: BaseException) -> Exception:
+        """The error as it may leave the thread: with no secret in its message, and of a type that is not retried."""
+        message = self._redactor.message_of(error)
+        if isinstance(error, Stopped):
+            return Stopped(message)
+        if isinstance(error, TooLarge):
+            return TooLarge(message)
+        return SourceError(message)

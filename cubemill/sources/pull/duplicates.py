@@ -1,4 +1,4 @@
-"""Noticing a source that sends its whole list each time, where that is too short for ingestion's test of overlap."""
+"""Detects a source that sends its whole list each time, when the list is too short for ingestion's overlap check."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,7 +11,7 @@ from cubemill.store.tracker.model import Artifact, File
 
 
 def repeats(content: BinaryIO, earlier: File, folders: Folders) -> bool:
-    """Blocks. Whether one of these JSON Lines files is short, and has most of its records in the other."""
+    """Whether one of these JSON Lines files is short, and has most of its records in the other. It blocks."""
     with suppress(FileNotFoundError), folders.open(earlier.name(Artifact.ORIGINAL)) as kept:
         for short, other in ((content, kept), (kept, content)):
             lines = list(islice(_lines(short), FEWEST_ROWS))

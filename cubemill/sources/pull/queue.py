@@ -1,4 +1,4 @@
-"""The line of pulls: each is a row, so whichever service finds one unfinished can finish it."""
+"""The queue of pulls. Each pull is a row, so any service can finish one that another left unfinished."""
 
 from datetime import datetime
 from typing import Literal
@@ -15,22 +15,23 @@ Trigger = Literal["activate", "schedule", "after", "file"]
 
 
 class Job(Struct, frozen=True):
-    """A pull as it is begun."""
+    """An attempt at a pull."""
 
     id: int
     source_id: int
-    path: str | None  # the one file to fetch again
+    path: str | None  # set if the pull is to fetch just this file again
     attempts: int
-    now: datetime
+    now: datetime  # when this attempt began
 
 
 async def request(connection: Connection, source_id: int, trigger: Trigger, path: str | None = None) -> int:
-    """Requests that come faster than the pulls share one that waits behind the one at work."""
+    """Queues a pull and returns its id. If a pull of the whole source is waiting already, the request shares it."""
     pull_id: int = await connection.fetchval(SQL["request"], source_id, trigger, path)
     return pull_id
 
 
 async def request_on_tick(connection: Connection, name: str) -> None:
+    """Queues the pull that a schedule is due for. A source's schedule is named by its id."""
     await request(connection, int(name), "schedule")
 
 
@@ -39,27 +40,34 @@ async def waiting_sources(connection: Connection) -> list[int]:
 
 
 async def begin_next(connection: Connection, source_id: int) -> Job | None:
+    """Starts or restarts the source's oldest unfinished pull, if it has one."""
     row = await connection.fetchrow(SQL["begin_next"], source_id)
-    return row_as(Job, row) if row else None
+    if row is None:
+        return None
+    return row_as(Job, row)
 
 
 async def stop(connection: Connection, source_id: int) -> None:
+    """Removes the source's waiting pull, and tells its running one to stop. Pulls of a single file go on."""
     await connection.execute(SQL["withdraw"], source_id)
     await connection.execute(SQL["stop"], source_id)
 
 
 async def is_stopping(connection: Connection, job: Job) -> bool:
+    """Whether the pull has been told to stop, or its source has been deleted."""
     return await connection.fetchval(SQL["stopping"], job.id) is not False
 
 
-async def note_listing(connection: Connection, job: Job, listed: int, unsettled: int) -> None:
-    await connection.execute(SQL["note_listing"], job.id, listed, unsettled)
+async def record_listing(connection: Connection, job: Job, listed: int, unsettled: int) -> None:
+    """Stores how many files the source listed, and how many of them are still being written."""
+    await connection.execute(SQL["record_listing"], job.id, listed, unsettled)
 
 
-async def note_miss(
+async def record_skipped_file(
     connection: Connection, job: Job, path: str, *, error: str | None = None, duplicate_of: int | None = None
 ) -> None:
-    await connection.execute(SQL["note_miss"], job.id, path, error, duplicate_of)
+    """Records a file that was not submitted, because of an error or because it is a duplicate."""
+    await connection.execute(SQL["record_skipped_file"], job.id, path, error, duplicate_of)
 
 
 async def failed_before(connection: Connection, job: Job, path: str) -> bool:
@@ -67,18 +75,21 @@ async def failed_before(connection: Connection, job: Job, path: str) -> bool:
     return bool(await connection.fetchval(SQL["failed_before"], job.source_id, job.id, path))
 
 
-async def unchecked_files(connection: Connection, job: Job) -> int:
-    count: int = await connection.fetchval(SQL["unchecked_files"], job.id)
+async def count_unvalidated_files(connection: Connection, job: Job) -> int:
+    count: int = await connection.fetchval(SQL["count_unvalidated_files"], job.id)
     return count
 
 
 async def last_file(connection: Connection, job: Job, spec_id: int) -> File | None:
-    """The source's latest that is loaded or waiting."""
+    """The source's latest file for the spec that is loaded or waiting to be."""
     row = await connection.fetchrow(SQL["last_file"], job.source_id, spec_id)
-    return row_as(File, row) if row else None
+    if row is None:
+        return None
+    return row_as(File, row)
 
 
 async def finish(connection: Connection, job: Job, error: str | None) -> None:
+    """Ends the pull. If it pulled the whole source without error, queues the sources that come after this one."""
     await connection.execute(SQL["finish"], job.id, error)
     if error is None and job.path is None:
         for (follower,) in await connection.fetch(SQL["followers"], job.source_id):
@@ -86,4 +97,5 @@ async def finish(connection: Connection, job: Job, error: str | None) -> None:
 
 
 async def forget_idle_pulls(connection: Connection) -> None:
+    """Deletes the pulls that found nothing new and are over a week old."""
     await connection.execute(SQL["forget_idle"])

@@ -20,17 +20,17 @@ UPDATE cubemill.pulls SET stopping = true WHERE source_id = $1 AND finished_at I
 -- name: stopping
 SELECT stopping FROM cubemill.pulls WHERE id = $1
 
--- name: note_listing
+-- name: record_listing
 UPDATE cubemill.pulls SET listed = $2, unsettled = $3 WHERE id = $1
 
--- name: note_miss
+-- name: record_skipped_file
 INSERT INTO cubemill.misses (pull_id, path, error, duplicate_of) VALUES ($1, $2, $3, $4)
 
 -- name: failed_before
 SELECT true FROM cubemill.misses
 WHERE path = $3 AND error IS NOT NULL AND pull_id = (SELECT max(id) FROM cubemill.pulls WHERE source_id = $1 AND id < $2)
 
--- name: unchecked_files
+-- name: count_unvalidated_files
 SELECT count(*) FROM ingestion.file_tracker WHERE pull_id = $1 AND file_status = 'Upload_in_progress'
 
 -- name: last_file

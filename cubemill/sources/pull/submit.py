@@ -1,4 +1,4 @@
-"""Handing what a pull has fetched to ingestion, in one transaction with the mark that says so."""
+"""Submits what a pull has fetched to ingestion, in one transaction with its checkpoint."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from cubemill.ingestion.inference.schema import infer
 from cubemill.ingestion.receive.uploads import Upload, UploadBuffer, UploadReceiver
 from cubemill.sources.config import ConfigLoader, on_change_required
 from cubemill.sources.model import Source
-from cubemill.sources.preview import is_rowless
+from cubemill.sources.preview import has_no_rows
 from cubemill.sources.pull import checkpoints
 from cubemill.sources.pull import queue as pulls
 from cubemill.sources.pull.checkpoints import Checkpoint
@@ -26,16 +26,18 @@ from cubemill.store.tracker import repository as tracker
 from cubemill.transformer.schema.spec_changes import SpecService
 
 # The spec's `read` describes its senders' files, not the JSON Lines that a connector writes.
-_AS_WE_WRITE_RECORDS = ReadOptions(encoding="utf-8", record_path="")
+_RECORD_OPTIONS = ReadOptions(encoding="utf-8", record_path="")
 
 
 @dataclass(frozen=True)
 class Fetched:
+    """A file, or a batch of records, that has been fetched into a buffer."""
+
     buffer: UploadBuffer
     path: str
-    mark: Checkpoint
-    of_records: bool = False
-    is_new: bool = False
+    checkpoint: Checkpoint
+    is_records: bool = False  # it is JSON Lines that a connector wrote
+    is_new: bool = False  # the connector's cursor rules out duplicates
 
     @property
     def name(self) -> str:
@@ -44,7 +46,10 @@ class Fetched:
 
 @dataclass
 class Submitter:
-    """`connection` holds the claim on the source, so a service that has lost the claim can commit nothing."""
+    """Submits the files of one pull.
+
+    `connection` holds the lock on the source, so a service that has lost the lock can commit nothing.
+    """
 
     config_loader: ConfigLoader
     uploads: UploadReceiver
@@ -52,41 +57,51 @@ class Submitter:
     connection: Connection
     source: Source
     job: Job
-    snapshot: int | None
-    pids: set[int] = field(default_factory=set)
+    refresh_id: int | None  # set if the pull is a full refresh
+    pids: set[int] = field(default_factory=set)  # the files that it has submitted
 
-    async def land(self, fetched: Fetched) -> None:
-        connection, marked = self.connection, checkpoints.WHOLE if fetched.of_records else fetched.path
-        earlier, digest = await checkpoints.get(connection, self.source, marked), fetched.buffer.digest.digest()
-        is_repeat = digest == earlier.digest and not (fetched.is_new or self.snapshot or self.job.path)
-        if is_repeat or await self._is_empty(fetched):
-            await checkpoints.put(connection, self.source, marked, replace(fetched.mark, digest=earlier.digest))
+    async def submit(self, fetched: Fetched) -> None:
+        """Tracks the file and stores its checkpoint. For one that is unchanged or empty, stores just the checkpoint."""
+        connection = self.connection
+        path = checkpoints.WHOLE_SOURCE if fetched.is_records else fetched.path
+        earlier = await checkpoints.get(connection, self.source, path)
+        digest = fetched.buffer.digest.digest()
+        loads_anyway = fetched.is_new or self.refresh_id or self.job.path
+        is_unchanged = digest == earlier.digest and not loads_anyway
+        if is_unchanged or await self._is_empty(fetched):
+            await checkpoints.put(connection, self.source, path, replace(fetched.checkpoint, digest=earlier.digest))
             return
-        spec = await self._spec(fetched)
-        upload = await self._upload(fetched, spec)
-        if fetched.of_records and not (upload.force or self.snapshot or spec.unique_columns):
-            await self._refuse_repeated_records(fetched, spec)
+        spec = await self._target_spec(fetched)
+        upload = await self._make_upload(fetched, spec)
+        if fetched.is_records and not (upload.force or self.refresh_id or spec.unique_columns):
+            await self._refuse_duplicate_records(fetched, spec)
         await asyncio.to_thread(fetched.buffer.temp_file.make_durable)
         async with connection.transaction():
-            await checkpoints.put(connection, self.source, marked, replace(fetched.mark, digest=digest))
+            await checkpoints.put(connection, self.source, path, replace(fetched.checkpoint, digest=digest))
             accepted = await self.uploads.accept_within(connection, fetched.buffer, upload)
             if accepted.is_duplicate:
-                if self.snapshot and accepted.file.pid not in self.pids:
+                if self.refresh_id and accepted.file.pid not in self.pids:
                     raise Conflict(f"This is a copy of {accepted.file}; delete that, or set force to load both")
-                await pulls.note_miss(connection, self.job, fetched.path, duplicate_of=accepted.file.pid)
+                await pulls.record_skipped_file(connection, self.job, fetched.path, duplicate_of=accepted.file.pid)
         self.pids.add(accepted.file.pid)
         self.config_loader.store.wakeup.notify()
 
     async def _is_empty(self, fetched: Fetched) -> bool:
-        """In a snapshot an empty file may be one that is about to be written, so it fails unless that is allowed."""
-        if self.snapshot and not fetched.of_records:
-            return self.source.definition.allow_empty and await asyncio.to_thread(
-                is_rowless, fetched.name, fetched.buffer, self._options(fetched), self.config_loader.store.settings
-            )
-        return not fetched.buffer.size
+        """Whether to skip the file as empty.
 
-    async def _refuse_repeated_records(self, fetched: Fetched, spec: Spec) -> None:
-        content, folders = fetched.buffer.temp_file.file, self.config_loader.store.folders
+        In a full refresh an empty file may be one that is about to be written. So unless `allow_empty` is set, it is
+        submitted, and fails the refresh.
+        """
+        if not self.refresh_id or fetched.is_records:
+            return not fetched.buffer.size
+        if not self.source.definition.allow_empty:
+            return False
+        settings = self.config_loader.store.settings
+        return await asyncio.to_thread(has_no_rows, fetched.name, fetched.buffer, self._read_options(fetched), settings)
+
+    async def _refuse_duplicate_records(self, fetched: Fetched, spec: Spec) -> None:
+        content = fetched.buffer.temp_file.file
+        folders = self.config_loader.store.folders
         earlier = await pulls.last_file(self.connection, self.job, spec.id)
         if earlier is not None and await asyncio.to_thread(repeats, content, earlier, folders):
             raise Conflict(
@@ -94,36 +109,55 @@ class Submitter:
                 "sends its whole list each time; or give it a cursor_field or id_field; or set force to load both"
             )
 
-    def _options(self, fetched: Fetched) -> ReadOptions:
-        stated = parse_read_options(self.source.definition.read)
-        return stated.with_defaults(_AS_WE_WRITE_RECORDS) if fetched.of_records else stated
+    def _read_options(self, fetched: Fetched) -> ReadOptions:
+        options = parse_read_options(self.source.definition.read)
+        if fetched.is_records:
+            return options.with_defaults(_RECORD_OPTIONS)
+        return options
 
-    async def _upload(self, fetched: Fetched, spec: Spec) -> Upload:
-        stated, earlier = self.source.definition, None
-        if not fetched.of_records and not self.snapshot:
+    async def _make_upload(self, fetched: Fetched, spec: Spec) -> Upload:
+        """Describes the file as an upload, which may replace the one that was last fetched from the same path."""
+        definition = self.source.definition
+        earlier = None
+        if not fetched.is_records and not self.refresh_id:
             earlier = await tracker.fetched_as(self.connection, self.source.id, spec.id, fetched.path)
-        if earlier and not (self.job.path or stated.on_change or spec.unique_columns):
+        if earlier and not (self.job.path or definition.on_change or spec.unique_columns):
             raise Invalid(on_change_required(f"It has changed, and the {spec} has no key"))
-        replaced = earlier if self.job.path or stated.on_change == "replace" else None
+        force = definition.force or fetched.is_new
+        replaces = None
+        if earlier and (self.job.path or definition.on_change == "replace"):
+            force = force or earlier.force
+            replaces = earlier.pid
         return Upload(
             spec.kind,
             spec.name,
             fetched.name,
             f"source:{self.source.id}",
-            self._options(fetched),
-            force=stated.force or fetched.is_new or bool(replaced and replaced.force),
-            replaces=replaced.pid if replaced else None,
-            origin=tracker.Origin(self.source.id, fetched.path, self.job.id, self.snapshot),
+            self._read_options(fetched),
+            force=force,
+            replaces=replaces,
+            origin=tracker.Origin(self.source.id, fetched.path, self.job.id, self.refresh_id),
         )
 
-    async def _spec(self, fetched: Fetched) -> Spec:
-        """One that is missing is inferred, and loads on arrival, as nobody is there to give it a schedule."""
-        stated, settings = self.source.definition, self.config_loader.store.settings
-        if spec := (await self.config_loader.catalogs.current(self.connection)).named(stated.target):
-            return spec
-        kind, options, content = stated.ingestion_type, parse_read_options(stated.read), fetched.buffer.temp_file.file
+    async def _target_spec(self, fetched: Fetched) -> Spec:
+        """The spec that the source feeds, which is inferred from this file if it does not exist."""
+        catalog = await self.config_loader.catalogs.current(self.connection)
+        spec = catalog.named(self.source.definition.target)
+        if spec is None:
+            spec = await self._register_inferred_spec(fetched)
+        return spec
+
+    async def _register_inferred_spec(self, fetched: Fetched) -> Spec:
+        """Registers a spec that fits the file. It loads on arrival, since nobody is there to give it a schedule."""
+        definition = self.source.definition
+        settings = self.config_loader.store.settings
+        kind = definition.ingestion_type
+        options = parse_read_options(definition.read)
+        content = fetched.buffer.temp_file.file
         await asyncio.to_thread(content.seek, 0)
-        proposal = await asyncio.to_thread(infer, fetched.name, content, kind, stated.ingestion_name, options, settings)
+        proposal = await asyncio.to_thread(
+            infer, fetched.name, content, kind, definition.ingestion_name, options, settings
+        )
         document = proposal.spec | {
             "schedule": ARRIVAL,
             "comment": f"Inferred from {fetched.path} of the {self.source}",

@@ -1,4 +1,4 @@
-"""What holds for all these connectors alike: the guard, servers that fail, the machine's credentials, the manual."""
+"""What holds for all these connectors: the allowlist, servers that fail, the machine's credentials, the manual."""
 
 import base64
 import re

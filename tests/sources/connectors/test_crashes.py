@@ -29,7 +29,7 @@ def test_kill_9_in_the_middle_of_a_pull_loses_and_repeats_nothing(request, tmp_p
     with PullingRig(tmp_path, database_url=database_url) as rig:
         keys = {"access_key_id": "given-id", "secret_access_key": "given-secret"}
         event = rig.register(NUMBERS)
-        # With force, nothing but the source's marks stands in the way of a repeat.
+        # With force, nothing but the source's checkpoints stands in the way of a repeat.
         source = rig.source(source_type, fill(request), event, credentials=keys, force=True)
         with rig.sabotaged("kill", r"after commit sources\.landing\.land"):
             run_id = rig.activate(source)

@@ -61,7 +61,7 @@ def test_the_name_comes_from_the_url_and_the_format_from_whatever_tells_it(websi
     assert [item.path for item in listed(site.url + path, secrets={"key": "s3cret"})] == [name]
 
 
-def test_a_file_of_no_known_format_is_not_passed_over_in_silence(website):
+def test_a_file_of_no_known_format_is_not_skipped_in_silence(website):
     with pytest.raises(SourceError, match="set file_name"):
         listed(website(lambda asked: b"a\n1\n").url)
 

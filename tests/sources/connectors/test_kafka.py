@@ -81,7 +81,7 @@ def test_messages_that_were_deleted_unread_stop_the_source_until_that_is_accepte
     assert loaded(puller, event) == [0, 3, 4, 5, 6, 7]
 
 
-def test_a_topic_that_was_made_anew_is_not_read_from_the_middle(puller, event, kafka):
+def test_a_topic_that_was_recreated_is_not_read_from_the_middle(puller, event, kafka):
     kafka.send("meals", messages([1, 2]))
     with emulators.kafka() as anew, gate(front := SimpleNamespace(address=kafka.address)) as address:
         puller.pull(source := puller.source("kafka", config_of(address), event))
@@ -106,7 +106,7 @@ def test_sasl_over_tls_needs_the_right_password_and_a_trusted_certificate(puller
     assert loaded(puller, event) == [1]
 
 
-def test_a_broker_that_the_cluster_advertises_must_pass_the_guard(puller, event, kafka):
+def test_a_broker_that_the_cluster_advertises_must_pass_the_allowlist(puller, event, kafka):
     kafka.send("meals", messages([1]))
 
     with Silent("127.0.0.2") as broker, gate(kafka, advertised=("127.0.0.2", broker.port)) as address:

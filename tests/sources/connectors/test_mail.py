@@ -67,7 +67,7 @@ def test_attachments_are_chosen_by_sender_subject_date_and_file_name(puller, eve
     assert loaded(puller, event) == [1]
 
 
-def test_a_folder_that_is_made_anew_and_repeats_its_uids_is_read_again(puller, event, mailbox):
+def test_a_folder_that_is_recreated_and_repeats_its_uids_is_read_again(puller, event, mailbox):
     mailbox.deliver({"daily.csv": csv(99)})
     source = mailbox.source(folder="Reports")
     for n in (1, 2):

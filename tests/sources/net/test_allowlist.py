@@ -1,4 +1,4 @@
-"""The guard. Addresses beyond loopback are only ever judged, behind a fence that lets no connection through."""
+"""The allowlist. Addresses beyond loopback are only ever checked, behind a fence that lets no connection through."""
 
 import datetime
 import gzip
@@ -99,7 +99,7 @@ def test_a_certificate_is_checked_against_the_name(resolver, tmp_path, monkeypat
 
 
 @pytest.mark.parametrize("way", ["redirect", "link_header", "cursor", "oauth2", "auth_url"])
-def test_every_way_onward_is_guarded(website, way):
+def test_the_allowlist_covers_every_further_request(website, way):
     inner = website(lambda asked: [], host="127.0.0.2")
     page = Reply({"items": numbered(1), "next": inner.url}, headers={"Link": f"<{inner.url}>; rel=next"})
     site = website(lambda asked: redirect(inner.url) if way == "redirect" else page)
@@ -166,6 +166,6 @@ def test_a_slow_server_is_given_up(website, answer):
         (Reply(itertools.repeat(b" " * 4096), 302, {"Location": "ftp://127.0.0.1/"}), "neither http nor https"),
     ],
 )
-def test_a_reply_that_is_endless_or_cut_short_is_a_fault(website, reply, cause):
+def test_a_reply_that_is_endless_or_cut_short_is_an_error(website, reply, cause):
     with pytest.raises(SourceError, match=cause):
         get(website(lambda asked: reply).url, pull_with(settings={"max_json_bytes": 100_000}))

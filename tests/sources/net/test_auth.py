@@ -118,7 +118,7 @@ def test_a_missing_secret_is_named(website):
         Api(website(lambda asked: []).url, auth={"type": "bearer"}).pull()
 
 
-def test_passing_faults_are_tried_again_a_bounded_number_of_times(website, clock):
+def test_transient_errors_are_retried_a_bounded_number_of_times(website, clock):
     in_ten_minutes = {"Retry-After": format_datetime(datetime.now(UTC) + timedelta(minutes=10), usegmt=True)}
     cut_short = Reply(iter([b'[{"id": 0}']), headers={"Content-Length": "99"})
     replies = iter([Reply(status=503, headers=in_ten_minutes), cut_short, numbered(1)])
@@ -132,7 +132,7 @@ def test_passing_faults_are_tried_again_a_bounded_number_of_times(website, clock
     assert len(site.asked) == 6
 
 
-def test_a_wait_of_hours_is_not_sat_out(website):
+def test_a_wait_of_hours_fails_the_pull(website):
     site = website(lambda asked: Reply(status=429, headers={"Retry-After": "86400"}))
     with pytest.raises(SourceError, match="a wait of 86,400 s"):
         Api(site.url, retries=1).pull()

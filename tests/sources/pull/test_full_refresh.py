@@ -53,7 +53,7 @@ def test_one_bad_file_means_that_nothing_is_replaced(puller, folder, loaded, bad
     puller.call("PUT", f"/data_sources/{source}", {"mode": "INCREMENTAL", "on_change": "append"}, status=409)
 
 
-def test_a_fault_in_the_load_of_the_last_file_undoes_the_first(puller, folder, loaded):
+def test_an_error_in_the_load_of_the_last_file_undoes_the_first(puller, folder, loaded):
     name, source = loaded
     puller.sql(f"ALTER TABLE ingestion.{name} ADD CHECK (school <> 'd')")
     hold(folder, c=csv("c,3"), d=csv("d,4"))

@@ -131,7 +131,7 @@ def test_a_file_is_left_while_it_grows():
         items=lambda: [Item("whole.csv", "1", may_grow=True), Item("growing.csv", str(next(sizes)), may_grow=True)]
     )
     listing = new_files(growing, FilesConfig(settle_seconds=0.001), Pull(Settings()))
-    assert [[item.path for item in each] for each in (listing.ready, listing.unsettled)] == [
+    assert [[item.path for item in each] for each in (listing.ready, listing.growing)] == [
         ["whole.csv"],
         ["growing.csv"],
     ]

@@ -93,7 +93,7 @@ def parse_steps(given: list[dict[str, Any]]) -> tuple[Step, ...]:
         raise Invalid("The steps must begin with a goto, and include a download or a table")
     distinct_names = {name for name in names if name}
     if len(names) > 1 and len(distinct_names) < len(names):
-        raise Invalid("With several downloads or tables, shape needs a file_name of its own")
+        raise Invalid("With several downloads or tables, each needs a file_name of its own")
     return steps
 
 

@@ -44,7 +44,7 @@ def test_steps_sign_in_take_a_table_and_download(website, resolver):
     assert resolver.asked == []  # Chromium asked for nothing of its own
 
 
-def test_no_request_of_a_page_gets_round_the_guard(website, resolver):
+def test_no_request_of_a_page_bypasses_the_allowlist(website, resolver):
     inner = website(lambda asked: "", host="127.0.0.2")
     resolver["inner.test"], named = ["127.0.0.2"], f"inner.test:{inner.server_port}"
     attempt = f"fetch('{inner.url}', {{mode: 'no-cors'}})"

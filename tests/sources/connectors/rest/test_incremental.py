@@ -104,7 +104,7 @@ def test_ids_alone_tell_what_is_new(site, records):
 
 
 @pytest.mark.parametrize(("field", "cause"), [("at", "ISO dates or times.*'07/03/2024'"), ("ta", "No record has")])
-def test_a_cursor_that_cannot_be_ordered_is_a_fault(site, records, field, cause):
+def test_a_cursor_that_cannot_be_ordered_is_an_error(site, records, field, cause):
     records.append({"at": "07/03/2024"})
     with pytest.raises(SourceError, match=cause):
         Api(site.url, cursor_field=field).pull()

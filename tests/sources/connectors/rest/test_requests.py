@@ -25,9 +25,9 @@ UNEVEN = [numbered(1, 2, 3), numbered(4, 5), numbered(6, 7, 8), []]
         ("{ school { name } } {other}", "{ school { name } } {other}"),
     ],
 )
-def test_placeholders_take_an_offset_and_a_format(stated, spelt):
+def test_placeholders_take_an_offset_and_a_format(stated, expected):
     now, last_run = datetime(2024, 3, 31, 9, 30, tzinfo=UTC), datetime(2024, 3, 31, tzinfo=UTC)
-    assert Placeholders(now, last_run).fill(stated) == spelt
+    assert Placeholders(now, last_run).fill(stated) == expected
 
 
 def test_placeholders_work_in_every_part_and_one_period_begins_where_the_last_ended(website):
@@ -121,7 +121,7 @@ def test_the_servers_own_word_ends_the_pages(website, end):
     assert Api(website(answer).url, pagination={"type": "page", **end}).ids() == EIGHT
 
 
-def test_null_for_a_later_page_is_the_end_only_if_that_is_stated(website):
+def test_null_for_a_later_page_is_the_end_only_if_that_is_configured(website):
     site = website(lambda asked: {"data": numbered(1) if asked.query["page"] == "1" else None})
     with pytest.raises(SourceError, match="Page 2 has null for its records"):
         Api(site.url, record_path="data", pagination={"type": "page"}).pull()
@@ -153,13 +153,13 @@ def test_pages_that_never_end_stop_the_pull(website):
         ([{"a.b": 1, "a": {"b": 2}}], {}, "two values for 'a.b'"),
     ],
 )
-def test_what_cannot_be_all_of_the_records_is_a_fault(website, reply, config, cause):
+def test_what_cannot_be_all_of_the_records_is_an_error(website, reply, config, cause):
     with pytest.raises(SourceError, match=cause):
         Api(website(lambda asked: reply).url, **config).pull()
 
 
 @pytest.mark.parametrize("reply", [{"data": None}, {"data": []}, Reply(status=204)])
-def test_no_records_is_no_fault(website, reply):
+def test_no_records_is_no_error(website, reply):
     assert Api(website(lambda asked: reply).url, record_path="data").pull() == []
 
 
