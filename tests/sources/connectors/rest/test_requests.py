@@ -17,7 +17,7 @@ UNEVEN = [numbered(1, 2, 3), numbered(4, 5), numbered(6, 7, 8), []]
 
 
 @pytest.mark.parametrize(
-    ("stated", "spelt"),
+    ("stated", "expected"),
     [
         ("{today} {now}", "2024-03-31 2024-03-31T09:30:00Z"),
         ("{today-1d:%d/%m/%Y} {today-1mo} {today+1y:%Y}", "30/03/2024 2024-02-29 2025"),
