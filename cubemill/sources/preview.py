@@ -21,7 +21,7 @@ from cubemill.sources.connectors.base import Files, FilesConfig, Item, Pull, Sou
 from cubemill.sources.model import Definition
 from cubemill.sources.pull.connector_thread import BufferWriter, ConnectorThread
 from cubemill.sources.pull.new_files import fetch_whole, is_wanted, to_storable
-from cubemill.spec.read_options import ReadOptions, parse_read_options
+from cubemill.spec.read_options import parse_read_options
 
 _MAX_FILES_LISTED = 10_000
 _RECORDS_SHOWN = 20

@@ -18,7 +18,7 @@ from cubemill.sources.connectors.extractor import registry
 from cubemill.sources.connectors.extractor.browser import BrowserRun, find_chromium
 from cubemill.sources.connectors.extractor.steps import Step
 from cubemill.sources.net.http.placeholders import Placeholders, check_timezone
-from cubemill.store.db.pool import Connection
+from cubemill.store.db.connection import Connection
 
 
 class Config(FilesConfig, frozen=True, kw_only=True):
