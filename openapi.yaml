@@ -251,16 +251,7 @@ paths:
       tags: [Ingestion]
       operationId: validateFile
       summary: Validate a file without storing it
-      requestBody:
-        required: true
-        content:
-          multipart/form-data:
-            schema:
-              allOf:
-                - $ref: "#/components/schemas/FileForSpec"
-                - $ref: "#/components/schemas/ReadOptions"
-            examples:
-              attendance: {$ref: "#/components/examples/AttendanceFile"}
+      requestBody: {$ref: "#/components/requestBodies/Upload"}
       responses:
         "200":
           description: What an upload would do, also where it would fail.
@@ -284,6 +275,8 @@ paths:
       description: |
         The reply comes once the bytes are on disk; the rows are validated afterwards. Follow `status_url` for the
         result. The file may be in any format that Cubemill reads.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
       requestBody: {$ref: "#/components/requestBodies/Upload"}
       responses:
         "200": {$ref: "#/components/responses/FileAccepted"}
@@ -299,6 +292,8 @@ paths:
       tags: [Ingestion]
       operationId: uploadFile
       summary: Upload a file (same as /ingestion/csv)
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
       requestBody: {$ref: "#/components/requestBodies/Upload"}
       responses:
         "200": {$ref: "#/components/responses/FileAccepted"}
@@ -314,6 +309,8 @@ paths:
       tags: [Ingestion]
       operationId: uploadProgram
       summary: Upload a file (cQube v5's name for /ingestion/csv)
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
       requestBody: {$ref: "#/components/requestBodies/Upload"}
       responses:
         "200": {$ref: "#/components/responses/FileAccepted"}
@@ -2771,7 +2768,7 @@ components:
       type: object
       description: |
         Cubemill's format has `schema`, and refuses unknown keys. cQube's two formats have `input`, and ignore them.
-        A PUT may leave out the name, and keeps `key`, `read`, `schedule`, `evolve`, `projects` and `shared` unless it
+        A PUT may leave out the name, and keeps `key`, `read`, `schedule`, `evolve`, `append_only`, `projects` and `shared` unless it
         states them.
       properties:
         schema: {$ref: "#/components/schemas/RecordSchema"}
@@ -2788,6 +2785,7 @@ components:
             - $ref: "#/components/schemas/ScheduledAt"
             - type: "null"
         evolve: {type: boolean, default: false}
+        append_only: {type: boolean, default: false, description: "Every file holds new rows, so none is tested for duplicates."}
         projects: {type: array, items: {$ref: "#/components/schemas/Project"}}
         comment: {type: [string, "null"], description: Kept with this version.}
         ingestion_type: {$ref: "#/components/schemas/Kind", description: cQube 2023.}
@@ -2848,6 +2846,7 @@ components:
         read: {$ref: "#/components/schemas/ReadOptions"}
         schedule: {type: [string, "null"]}
         evolve: {type: boolean}
+        append_only: {type: boolean}
         projects: {$ref: "#/components/schemas/Texts"}
         shared: {type: boolean}
         from: {type: [string, "null"]}
@@ -2951,6 +2950,8 @@ components:
         processed_data_count: {type: integer, description: Rows accepted.}
         error_data_count: {type: integer, description: Rows rejected.}
         error: {type: [string, "null"], description: Why the whole file failed.}
+        error_code: {$ref: "#/components/schemas/ErrorCode"}
+        choices: {$ref: "#/components/schemas/Choices"}
         notes: {$ref: "#/components/schemas/Texts"}
         sender: {type: string, description: "`admin`, `inbox`, `<token name>#<id>` or `jwt:<issuer>#<subject>`."}
         requests: {type: integer, description: How many JSON requests it holds.}
@@ -3051,14 +3052,18 @@ components:
                 value: {type: [string, "null"]}
     Choices:
       type: array
-      description: The ways to resolve an ambiguous date or number. Send the file again with one `option` set to its `value`.
+      description: >-
+        The answers to an error that is a question. Give one choice's `options` to
+        `POST /ingestion/files/{pid}/reingest`, or add them to the form of the upload.
       items:
         type: object
-        required: [option, value, reading]
+        required: [label, options]
         properties:
-          option: {enum: [date_format, decimal]}
-          value: {type: string}
-          reading: {type: string}
+          label: {type: string, description: The answer in a clerk's words.}
+          options: {type: object, additionalProperties: {type: string}}
+    ErrorCode:
+      type: [string, "null"]
+      description: What kind of error `error` is, such as `repeats_earlier_file` or `ambiguous_date`.
     DryRun:
       type: object
       required:
@@ -3068,7 +3073,9 @@ components:
         processed_data_count: {type: integer}
         error_data_count: {type: integer}
         error: {type: [string, "null"], description: Why the whole file would fail.}
+        error_code: {$ref: "#/components/schemas/ErrorCode"}
         choices: {$ref: "#/components/schemas/Choices"}
+        duplicate: {type: boolean, description: Whether the upload would be answered with the pid of an exact copy.}
         faults: {$ref: "#/components/schemas/FaultGroups"}
         notes: {$ref: "#/components/schemas/Texts"}
         columns: {$ref: "#/components/schemas/Columns"}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.bench import Bench, Result, seconds
-from benchmarks.data import ATTENDANCE, attendance, valid_count
+from benchmarks.data import ATTENDANCE, ROWS_A_DAY, attendance, valid_count
 
 
 def upload(bench: Bench) -> Iterator[Result]:
@@ -17,6 +17,21 @@ def upload(bench: Bench) -> Iterator[Result]:
         lambda: bench.bare_copy(ATTENDANCE, path, rows=rows.height),
     )
     yield Result(f"Upload of {rows.height:,} rows, 1% bad", ours, "psql \\copy", theirs, at_most=1)
+
+
+def new_day(bench: Bench) -> Iterator[Result]:
+    """A million keyless rows of new days, onto 300 earlier files and onto none."""
+    count = bench.scaled(1_000_000)
+    earlier = [bench.csv(attendance(1000, first=number * ROWS_A_DAY)) for number in range(300)]
+    firsts = (ROWS_A_DAY * (300 + 10 * number) for number in range(bench.runs))
+    days = [bench.csv(attendance(count, first=first)) for first in firsts]
+    name = bench.service.register(ATTENDANCE)
+    bench.load(name, *earlier)
+    waiting = iter(days)
+    ours, empty = bench.medians(
+        lambda: bench.load(name, next(waiting)), lambda: bench.fresh_load(ATTENDANCE, days[0], rows=count)
+    )
+    yield Result(f"{count:,} new rows onto 300 files", ours, "onto none", empty, at_most=1.1)
 
 
 def memory(bench: Bench) -> Iterator[Result]:

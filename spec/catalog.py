@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from cubemill.core.errors import Invalid, NotFound
 from cubemill.spec.columns import Column, columns_of
-from cubemill.spec.datasets.model import Plan
+from cubemill.spec.datasets.model import Aggregate, Plan
 from cubemill.spec.datasets.planner import plan_dataset
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.names import sql_name
@@ -97,6 +97,19 @@ class Catalog:
             if spec.plan and spec.plan.input_ids & reached:
                 reached.add(spec.id)
         return [spec for spec in self.specs.values() if spec.id in reached and spec.id != spec_id]
+
+    def figures_of(self, spec_id: int) -> set[str]:
+        """The names of this spec's columns that a dataset sums or averages, and that none groups or joins by."""
+        summed = set()
+        descriptive = set()
+        for dataset in self.specs.values():
+            if dataset.plan and dataset.plan.source.id == spec_id:
+                descriptive |= {group.column for group in dataset.plan.groups}
+                descriptive |= {column.name for lookup in dataset.plan.lookups for column in lookup.using}
+                for measure in dataset.plan.measures:
+                    if isinstance(measure, Aggregate) and measure.column and measure.function in ("sum", "avg"):
+                        summed.add(measure.column)
+        return summed - descriptive
 
     def dependents(self, spec_id: int) -> list[Spec]:
         """The datasets that are derived from this spec, or that only name it as their source."""

@@ -29,6 +29,7 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     read: ReadOptions = ReadOptions()
     schedule: str | None = None
     evolve: bool = False
+    append_only: bool = False  # whether every file holds new rows, so that none is tested for duplicates
     source: str | None = None  # a dataset's `from`, or the event of its `ingest_to_db` pipeline
     derivation: Derivation | CqubeRecipe | None = None
     projects: tuple[str, ...] = ()

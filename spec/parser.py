@@ -22,7 +22,7 @@ from cubemill.spec.validator import check_schema
 from cubemill.spec.violations import Malformed, Violation, parse_as
 from cubemill.store.jobs.scheduler import Schedule
 
-_INHERITED_UNLESS_GIVEN = ("read", "schedule", "evolve", "projects", "shared")  # from the earlier version
+_INHERITED_UNLESS_GIVEN = ("read", "schedule", "evolve", "append_only", "projects", "shared")
 _MAX_KEY_FIELDS = 32
 
 
@@ -41,6 +41,7 @@ class _Options(Struct, frozen=True):
     read: dict[str, Any] | None = None
     schedule: str | None = None
     evolve: bool = False
+    append_only: bool = False
     projects: tuple[Project, ...] = ()
     shared: bool = False
     comment: str | None = None
@@ -77,6 +78,7 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
         read=parse_read_options(options.read or {}, within=("read",)),
         schedule=options.schedule,
         evolve=options.evolve,
+        append_only=options.append_only,
         source=body.source,
         derivation=body.derivation,
         projects=tuple(sorted(set(options.projects))),
@@ -223,6 +225,8 @@ def _validate_definition(definition: Definition) -> None:
     """Checks that the parts of a definition, given or inherited, fit together."""
     if definition.shared and definition.source is None:
         raise Invalid("Only a derived dataset can be shared; to let others see this spec, add their projects")
+    if definition.append_only and (definition.key or definition.source or definition.kind is Kind.DIMENSION):
+        raise Invalid("append_only is for an event with no key; rows that have a key are never counted twice")
     if definition.schema is None:
         return
     columns = {column.name for column in columns_of(definition.schema)}

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from cubemill.access.roles import Caller, Role
-from cubemill.core.errors import Conflict, Failure, Invalid
+from cubemill.core.errors import Code, Conflict, Failure, Invalid
 from cubemill.spec.catalog import Catalog, Pipeline
 from cubemill.spec.model import Spec
 from cubemill.store.tracker.model import File
@@ -66,14 +66,16 @@ class Visibility:
         dataset = self.catalog.named(report.dataset)
         return dataset is not None and self.sees_inputs(dataset)
 
-    def error_of(self, file: File) -> str | None:
+    def failure_of(self, file: File) -> Failure | None:
         """A file's error as this caller may read it. An ingest token is told only the pid of another file."""
         if file.failure is None:
             return None
         other_pids = [pid for pid in file.failure.pids if pid != file.pid]
-        if self.sender and other_pids:
-            return _ANOTHER_FILE.format(pid=other_pids[-1])
-        return self.redact(file.failure)
+        if self.sender and other_pids and not file.failure.choices:  # a question is worded for the file's sender
+            return Failure(file.failure.code, _ANOTHER_FILE.format(pid=other_pids[-1]))
+        if self._hides_any(file.failure.spec_ids):
+            return Failure(Code.CONFLICT, _HIDDEN_DEPENDENT)
+        return file.failure
 
     def redact(self, failure: Failure) -> str:
         """The failure's message, or a neutral one if it concerns a spec that is hidden from this caller."""

@@ -27,6 +27,8 @@ from cubemill.store.tracker.model import File
 
 T = TypeVar("T")
 
+_MAX_IDEMPOTENCY_KEY_LENGTH = 255
+
 Id = Annotated[int, Meta(ge=0, le=2**56 - 1)]
 
 _MAX_DOCUMENT_BYTES = 4 << 20  # applies to every body except records and uploads
@@ -71,6 +73,13 @@ class RequestContext:
     service: Service
     caller: Caller
     _body: bytes | None = field(default=None, init=False)  # cached: the audit log reads it before the handler
+
+    @property
+    def idempotency_key(self) -> str | None:
+        key = self.request.headers.get("idempotency-key") or None
+        if key and len(key) > _MAX_IDEMPOTENCY_KEY_LENGTH:
+            raise Invalid(f"Idempotency-Key must have at most {_MAX_IDEMPOTENCY_KEY_LENGTH} characters")
+        return key
 
     async def visibility(self) -> Visibility:
         """What the caller may see. Handlers look up specs, pipelines and schedules only through this."""

@@ -21,6 +21,7 @@ def json_response(content: object, status: int = 200, headers: Mapping[str, str]
 
 def file_entry(file: File, visibility: Visibility) -> dict[str, object]:
     """A file as the API shows it."""
+    failure = visibility.failure_of(file)
     notes = list(file.notes)
     catalog = visibility.whole
     if file.file_status is Status.UPLOADED and file.spec_id and not catalog.schedules_loading(file.spec_id):
@@ -41,7 +42,9 @@ def file_entry(file: File, visibility: Visibility) -> dict[str, object]:
         "total_data_count": file.stats.accepted + file.stats.rejected,
         "processed_data_count": file.stats.accepted,
         "error_data_count": file.stats.rejected,
-        "error": visibility.error_of(file),
+        "error": failure.message if failure else None,
+        "error_code": failure.code if failure else None,
+        "choices": failure.choices if failure else (),
         "notes": notes,
         "sender": file.sender,
         "requests": file.stats.requests,

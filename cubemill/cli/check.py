@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cubemill.cli.options import LOCAL_SERVICE, NO_READ_FLAGS, AsJson, ReadFlags, ServiceOptions
 from cubemill.cli.output import print_json, print_lines
-from cubemill.cli.results import Exit, describe_choices, describe_counts, exit_code, print_details, print_error_summary
+from cubemill.cli.results import Exit, describe_counts, exit_code, print_details, print_error_summary
 from cubemill.cli.upload import target_fields
 
 
@@ -13,6 +13,9 @@ def check(
     /,
     *,
     to: str | None = None,
+    force: bool = False,
+    replaces: int | None = None,
+    all_requests: bool = False,
     as_json: AsJson = False,
     read_flags: ReadFlags = NO_READ_FLAGS,
     service: ServiceOptions = LOCAL_SERVICE,
@@ -25,15 +28,21 @@ def check(
         All of its rows are validated.
     to
         The spec that it is for. By default, the file's name without its extension.
+    force
+        As for upload.
+    replaces
+        As for upload.
+    all_requests
+        As for upload.
     """
     with service.connect() as client:
         fields = {**read_flags.fields(), **target_fields(file, to, client.spec_kinds())}
+        fields |= {"force": force, "replaces": replaces, "all_requests": all_requests}
         report = client.send_file("/ingestion/validate", file, fields)
     if as_json:
         print_json(report)
     else:
         print_lines(f"{file.name}: {describe_counts(report)}. Nothing was stored.")
         print_details(report)
-        print_lines(*describe_choices(report))
         print_error_summary(report["faults"])
     return exit_code(report)

@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from enum import IntEnum
 
 from cubemill.cli.client import Client, Reply
@@ -53,16 +53,23 @@ def describe_counts(file: Reply) -> str:
 
 
 def describe_choices(report: Reply) -> list[str]:
-    """A line for each way in which an ambiguous file could be read, with the flag that chooses it."""
-    return [
-        f"  With --{choice['option'].replace('_', '-')} {shlex.quote(choice['value'])}: {choice['reading']}"
-        for choice in report["choices"]
-    ]
+    """A line for each answer to a file's question, with the flags that give it; for a stored file, the command."""
+    command = f"cubemill reingest {report['pid']}" if "pid" in report else "add"
+    return [f"  {choice['label']}: {command} {_as_flags(choice['options'])}" for choice in report.get("choices", ())]
+
+
+def _as_flags(options: Mapping[str, str]) -> str:
+    words = []
+    for name, value in options.items():
+        words.append(f"--{name.replace('_', '-')}")
+        if value != "true":
+            words.append(value)
+    return shlex.join(words)
 
 
 def print_details(file: Reply) -> None:
     if file.get("error"):
-        print_lines(f"  Error: {file['error']}")
+        print_lines(f"  Error: {file['error']}", *describe_choices(file))
     print_lines(*(f"  {note}" for note in file["notes"]))
 
 

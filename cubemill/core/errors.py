@@ -20,6 +20,19 @@ class Code(StrEnum):
     UNAVAILABLE = "unavailable"
     NO_VALID_ROWS = "no_valid_rows"
     TOO_MANY_REJECTED_ROWS = "too_many_rejected_rows"
+    AMBIGUOUS_DATE = "ambiguous_date"
+    AMBIGUOUS_DECIMAL = "ambiguous_decimal"
+    WRONG_ENCODING = "wrong_encoding"
+    SEVERAL_TABLES = "several_tables"
+    DUPLICATE_FILE = "duplicate_file"
+    REPEATS_EARLIER_FILE = "repeats_earlier_file"
+
+
+class Choice(Struct, frozen=True):
+    """One answer to an error that is a question. Re-ingesting the file with its options gives that answer."""
+
+    label: str  # for a clerk to read
+    options: dict[str, str]
 
 
 class Failure(Struct, frozen=True, omit_defaults=True):
@@ -29,6 +42,7 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     message: str
     spec_ids: tuple[int, ...] = ()  # the specs that the message names or describes
     pids: tuple[int, ...] = ()  # the files that the message names, in that order
+    choices: tuple[Choice, ...] = ()
 
 
 class CubemillError(Exception):
@@ -37,16 +51,23 @@ class CubemillError(Exception):
     code = Code.INTERNAL
 
     def __init__(
-        self, message: str, *, code: Code | None = None, spec_ids: Iterable[int] = (), pids: Iterable[int] = ()
+        self,
+        message: str,
+        *,
+        code: Code | None = None,
+        spec_ids: Iterable[int] = (),
+        pids: Iterable[int] = (),
+        choices: Iterable[Choice] = (),
     ) -> None:
         super().__init__(message)
         self.code = code or self.code
         self.spec_ids = tuple(spec_ids)
         self.pids = tuple(pids)
+        self.choices = tuple(choices)
 
     @property
     def failure(self) -> Failure:
-        return Failure(self.code, str(self), self.spec_ids, self.pids)
+        return Failure(self.code, str(self), self.spec_ids, self.pids, self.choices)
 
 
 class Invalid(CubemillError):

@@ -9,15 +9,15 @@ from typing import Any, BinaryIO
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from cubemill.core.errors import Invalid
+from cubemill.core.errors import Choice, Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.ingestion.inference.column_types import ColumnProfile, profile_columns
-from cubemill.ingestion.parse.format_detection import Choice
+from cubemill.ingestion.output.preview import DryRun, Preview
 from cubemill.ingestion.readers.base import Table
 from cubemill.ingestion.readers.headers import REJECTS_COLUMNS
 from cubemill.ingestion.readers.tables import open_tables
-from cubemill.ingestion.validate.dry_run import DryRun, dry_run
+from cubemill.ingestion.validate.file import validate_file
 from cubemill.spec.columns import columns_of
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.names import column_names, format_list, loose_name, sql_name
@@ -48,15 +48,17 @@ def infer(
             document["read"] = to_builtins(layout.options)
         definition = parse_document(kind, document, settings).definition
         spec = Spec(0, 1, sql_name(name), definition, columns_of(layout.schema()))
-        trial = dry_run(file_name, content, spec, ReadOptions(), settings)
+        preview = Preview()
+        result = validate_file(file_name, content, spec, ReadOptions(), settings, [preview])
+        trial = preview.report(result, result.failure)
         if not any(group.column for group in trial.error_groups):  # or else a row labelled as a total was data
             break
     notes = layout.notes
-    choices: dict[tuple[str, str], Choice] = {}
+    choices: dict[str, Choice] = {}
     for field, profile in layout.fields.items():
         if profile.ambiguity:
             notes.append(f"'{field}' is left as text: {profile.ambiguity}.")
-            choices |= {(choice.option, choice.value): choice for choice in profile.ambiguity.choices}
+            choices |= {str(choice.options): choice for choice in profile.ambiguity.choices}
     return Proposal(kind, document, trial.total_data_count, [*notes, *_findings(trial)], list(choices.values()))
 
 

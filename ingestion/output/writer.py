@@ -2,7 +2,9 @@
 
 import threading
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+import polars as pl
 
 from cubemill.core.errors import Unavailable
 from cubemill.ingestion.output import rejects
@@ -38,26 +40,33 @@ def _header(artifact: Artifact, columns: Sequence[Column]) -> bytes:
 class FileWriter:
     """An `Output` that writes an upload's artifacts to temporary files, which nothing sees until `commit`."""
 
-    def __init__(self, folders: Folders, file: File) -> None:
+    def __init__(self, folders: Folders, pid: int) -> None:
         self._folders = folders
-        self._file = file
+        self._pid = pid
         self._temp_files: dict[Artifact, TempFile] = {}
         self._stopped = threading.Event()
         self._columns: Sequence[Column] = ()
-        self.stats = FileStats(original_size=file.stats.original_size)
+        self.stats = FileStats()
 
     def start(self, columns: Sequence[Column]) -> None:
         self.discard()
         self._columns = columns
-        self.stats = FileStats(original_size=self._file.stats.original_size)
+        self.stats = FileStats()
 
     def write(self, result: BatchResult) -> None:
         if self._stopped.is_set():
             raise Unavailable("The service is stopping")
-        for artifact, piece in encode_batch(self._file.pid, self._columns, result, self.stats).items():
+        for artifact, piece in encode_batch(self._pid, self._columns, result, self.stats).items():
             if artifact not in self._temp_files:
                 self._temp_files[artifact] = self._folders.temp_file()
             self._temp_files[artifact].file.write(piece)
+
+    def accepted_rows(self) -> Iterator[pl.DataFrame]:
+        """Reads back, as text, the accepted rows that have been written."""
+        temp_file = self._temp_files[Artifact.ACCEPTED]
+        temp_file.file.flush()
+        with temp_file.path.open("rb") as content:
+            yield from csv_format.batches(content, self.stats.accepted_size)
 
     def stop(self) -> None:
         """Makes the next `write` fail, which ends a validation that is still running in another thread."""

@@ -60,7 +60,7 @@ def parser_for(
     """The parser for a column of any type but jsonb, which needs `json_parser`."""
     if column.type.is_numeric:
         is_whole = column.type is Type.INTEGER
-        return NumberParser(column.field, whole=is_whole, stated=options.decimal, presumed=presumed_decimal)
+        return NumberParser(column.field, whole=is_whole, given=options.decimal, presumed=presumed_decimal)
     if column.type.is_temporal:
         return DateParser(column.field, options, with_time=column.type is Type.TIMESTAMP, order=order)
     if column.type is Type.BOOLEAN:

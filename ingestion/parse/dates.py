@@ -8,8 +8,9 @@ from typing import Any
 
 import polars as pl
 
+from cubemill.core.errors import Choice, Code
 from cubemill.core.read_options import ReadOptions
-from cubemill.ingestion.parse.format_detection import Ambiguous, Choice, FormatDetector
+from cubemill.ingestion.parse.format_detection import Ambiguous, FormatDetector
 
 DAY_FIRST = "day first"
 MONTH_FIRST = "month first"
@@ -147,12 +148,12 @@ class DateParser:
     def _ambiguous_error(self, cell: str, remark: str = "") -> Ambiguous:
         text = re.sub(_TIME_OF_DAY, "", cell)
         formats = _possible_formats(text, "%Y") or _possible_formats(text, "%y")
-        choices = [Choice("date_format", pattern, parsed.isoformat()) for pattern, parsed in formats.items()]
-        readings = " or ".join(f"{choice.reading} (date_format {choice.value})" for choice in choices)
+        days = {pattern: f"{day.day} {day:%B %Y}" for pattern, day in formats.items()}
         return Ambiguous(
-            f"{self._field} has '{cell}', which could be {readings}{remark}. "
-            "Put the right date_format in the spec's read, or send it with the file",
-            choices,
+            f"{self._field} has '{cell}', which could be {' or '.join(days.values())}{remark}. "
+            "Say which is meant (a date_format in the spec says so for every file)",
+            code=Code.AMBIGUOUS_DATE,
+            choices=[Choice(f"{text} is {day}", {"date_format": pattern}) for pattern, day in days.items()],
         )
 
 

@@ -5,7 +5,7 @@ format. If a column has an ambiguous cell, and evidence for neither format or fo
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -13,21 +13,8 @@ import polars as pl
 from cubemill.core.errors import Invalid
 
 
-@dataclass(frozen=True)
-class Choice:
-    """A value for a read option, and what the ambiguous cell would mean with it."""
-
-    option: str
-    value: str
-    reading: str
-
-
 class Ambiguous(Invalid):
     """The file can be read in several ways, and only its sender can say which."""
-
-    def __init__(self, message: str, choices: Sequence[Choice]) -> None:
-        super().__init__(message)
-        self.choices = choices
 
 
 @dataclass(frozen=True)

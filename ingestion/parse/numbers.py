@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from cubemill.ingestion.parse.format_detection import Ambiguous, Choice, FormatDetector
+from cubemill.core.errors import Choice, Code
+from cubemill.ingestion.parse.format_detection import Ambiguous, FormatDetector
 from cubemill.ingestion.parse.scanning import matching
 
 _PLAIN_INTEGER = r"\A(?:0|-?[1-9][0-9]{0,17})\z"
@@ -42,10 +43,10 @@ def mark_exact(cells: pl.Series, exact: pl.Series) -> pl.Series:
 class NumberParser:
     """Parses one column of numbers or, with `whole`, of integers, detecting its decimal mark."""
 
-    def __init__(self, field: str, *, whole: bool, stated: str | None, presumed: str | None) -> None:
+    def __init__(self, field: str, *, whole: bool, given: str | None, presumed: str | None) -> None:
         self._field = field
         self._whole = whole
-        self._detector = FormatDetector(".", ",", given=stated, presumed=presumed)
+        self._detector = FormatDetector(".", ",", given=given, presumed=presumed)
 
     def parse(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
         """Each cell as plain text and as a value. Both are null for a cell that is not a number."""
@@ -78,8 +79,11 @@ class NumberParser:
             raise Ambiguous(
                 f"{self._field} has '{ambiguity.cell}', which is {readings['.']} if the decimal mark is a point and "
                 f"{readings[',']} if it is a comma{self._detector.mixed_formats_note()}. "
-                "Say which with the option decimal: '.' or ','",
-                [Choice("decimal", mark, reading) for mark, reading in readings.items()],
+                "Say which is meant",
+                code=Code.AMBIGUOUS_DECIMAL,
+                choices=[
+                    Choice(f"{ambiguity.cell} is {reading}", {"decimal": mark}) for mark, reading in readings.items()
+                ],
             )
         return self._detector.resolve()
 

@@ -96,7 +96,7 @@ class Unpacker:
             message = f"In {member.label}: {error}"
             if len(archive.infolist()) > 1 and self._context.options.member is None:
                 message += ". The option member names one to read"
-            raise Invalid(message) from None
+            raise Invalid(message, code=error.code, choices=error.choices) from None
         return [replace(table, member=table.member or member.label) for table in tables]
 
     def _open_member(self, archive: ZipFile, info: ZipInfo) -> BinaryIO:

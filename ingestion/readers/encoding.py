@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import webencodings
 
-from cubemill.core.errors import Invalid
+from cubemill.core.errors import Choice, Code, Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.readers.base import ReadContext
 
@@ -26,7 +26,9 @@ def read_text_chunks(content: BinaryIO, options: ReadOptions, chunk_bytes: int =
         tried = getattr(error, "encoding", name).replace("charmap", name)
         raise Invalid(
             f"The file is not {tried} text{_describe_location(content, error)}. "
-            "Save it as CSV UTF-8, or give its encoding with the option encoding (cp1252, say)"
+            "Say which encoding it has, or save it as CSV UTF-8",
+            code=Code.WRONG_ENCODING,
+            choices=_encoding_choices(error, name),
         ) from None
 
 
@@ -51,6 +53,16 @@ def _strip_eof_marker(chunks: Iterator[str]) -> Iterator[str]:
         text = text.removesuffix(held_back)
         if text:
             yield text
+
+
+def _encoding_choices(error: UnicodeError, tried: str) -> list[Choice]:
+    """Offers Windows's Western encoding, with the text around the bad byte as that would read it."""
+    if not isinstance(error, UnicodeDecodeError) or codecs.lookup(tried).name != "utf-8" or error.encoding != "utf-8":
+        return []
+    before = error.object[max(0, error.start - 40) : error.start].rpartition(b"\n")[2]
+    after = error.object[error.start : error.start + 40].partition(b"\n")[0]
+    line = (before + after).decode("cp1252", "replace").strip()
+    return [Choice(f"It is Windows text, and that line reads: {line}", {"encoding": "cp1252"})]
 
 
 def _describe_location(content: BinaryIO, error: UnicodeError) -> str:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import BinaryIO, Literal
 
-from cubemill.core.errors import Invalid
+from cubemill.core.errors import Choice, Code, Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.ingestion.readers import read_tables
@@ -15,6 +15,7 @@ from cubemill.spec.columns import Column
 from cubemill.spec.names import format_list
 
 _ALL = "*"
+_MOST_CHOICES = 30
 
 
 @contextmanager
@@ -79,7 +80,11 @@ def _check_only_one_fits(fitting: Sequence[Table], options: ReadOptions) -> None
         option = "sheet"
     else:
         return
+    names = dict.fromkeys(getattr(table, option) for table in fitting)
+    choices = [Choice(f"Read all {len(names)}", {option: _ALL})]
+    choices += [Choice(f"Read only {name}", {option: name}) for name in list(names)[:_MOST_CHOICES]]
     raise Invalid(
-        f"Several tables fit the spec: {format_list(table.label for table in fitting)}. "
-        f"Name one with the option {option}, or give {option}=* to take them all"
+        f"Several tables fit the spec: {format_list(table.label for table in fitting)}. Say which {option} is meant",
+        code=Code.SEVERAL_TABLES,
+        choices=choices,
     )

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from cubemill.core.errors import Busy, Conflict, NotFound
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.threads import in_thread_if_large
+from cubemill.ingestion.duplicates import value_ranges
 from cubemill.ingestion.output.writer import encode_batch
 from cubemill.ingestion.receive import idempotency
 from cubemill.ingestion.receive.idempotency import IdempotencyKey, StoredResponse
@@ -236,6 +237,9 @@ async def _new_file(connection: Connection, spec: Spec, sender: str) -> File:
         options=ReadOptions(encoding="utf-8", record_path=spec.kind),
     )
     try:
-        return await tracker.add(connection, new_file)
+        file = await tracker.add(connection, new_file)
     except asyncpg.ForeignKeyViolationError:  # the spec was deleted while we waited for its lock
         raise NotFound(f"No {spec.kind} found") from None
+    if not spec.unique_columns:
+        await value_ranges.save(connection, spec, file.pid, None)
+    return file

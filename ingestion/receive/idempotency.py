@@ -15,11 +15,14 @@ SQL = named_queries(__file__)
 
 
 class StoredResponse(Struct, frozen=True):
-    valid: int
-    invalid: int
-    violations: list[Violation] = field(name="faults")
+    """What a JSON request was told; or, with only `pid` and `is_duplicate`, an upload."""
+
+    valid: int = 0
+    invalid: int = 0
+    violations: list[Violation] = field(default_factory=list, name="faults")
     notes: list[str] = []
     pid: int | None = None  # None if no record was valid, and so nothing was stored
+    is_duplicate: bool = False
 
 
 class IdempotencyKey(NamedTuple):

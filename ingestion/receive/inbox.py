@@ -94,7 +94,7 @@ class Inbox:
                 if not await asyncio.to_thread(self._copy, dropped, buffer):
                     return
                 await asyncio.to_thread(buffer.temp_file.make_durable)
-                upload = Upload(spec.kind, spec.name, dropped.path.name, SENDER)
+                upload = Upload(spec.kind, spec.name, dropped.path.name, SENDER, is_unattended=True)
                 async with connection.transaction():  # on the claim's connection, so only its holder can commit
                     accepted = await self._uploads.accept_within(connection, buffer, upload)
             self._store.wakeup.notify()

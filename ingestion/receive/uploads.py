@@ -1,6 +1,7 @@
-"""Accepting a file: its bytes are made durable and tracked, and checking follows in the background."""
+"""Accepting a file: its bytes are made durable and tracked, and validation follows in the background."""
 
 import asyncio
+import dataclasses
 import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,7 +10,12 @@ from typing import BinaryIO
 
 from cubemill.core.errors import Busy, Conflict, Invalid, TooLarge
 from cubemill.core.read_options import ReadOptions
+from cubemill.core.serialization import encode_json
 from cubemill.core.settings import Settings
+from cubemill.ingestion.duplicates.detector import copy_error, find_copy, may_be_duplicated
+from cubemill.ingestion.receive import idempotency
+from cubemill.ingestion.receive.idempotency import IdempotencyKey, StoredResponse
+from cubemill.ingestion.validate.submission import Replacement
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.registry import CatalogCache
@@ -33,9 +39,10 @@ class UploadBuffer:
     """The bytes of an upload as they arrive. Its methods block."""
 
     def __init__(self, temp_file: TempFile, settings: Settings) -> None:
-        self.temp_file, self._settings = temp_file, settings
+        self.temp_file = temp_file
         self.digest = hashlib.sha256()
         self.size = 0
+        self._settings = settings
 
     def write(self, chunk: bytes | memoryview) -> None:
         self.size += len(chunk)
@@ -60,34 +67,38 @@ class Upload:
     replaces: int | None = None
     all_requests: bool = False
     origin: tracker.Origin | None = None
-    sends_only: bool = False  # its sender may mend no file but its own
+    sends_only: bool = False  # whether its sender may change only their own files
+    idempotency_key: str | None = None
+    is_unattended: bool = False  # whether nobody reads the reply, so that even an exact copy needs a tracker entry
 
 
 @dataclass(frozen=True)
 class Accepted:
-    file: File
+    file: File  # for a duplicate, the earlier file
     catalog: Catalog
     is_duplicate: bool = False
 
 
 class UploadReceiver:
     def __init__(self, store: Store, catalogs: CatalogCache) -> None:
-        self._store, self._catalogs = store, catalogs
+        self._store = store
+        self._catalogs = catalogs
         self._receiving = 0
 
     @asynccontextmanager
     async def receiving(self) -> AsyncIterator[UploadBuffer]:
-        """Whatever has not been accepted by the end is thrown away."""
+        """A buffer for one upload. If it has not been accepted by the end, it is discarded."""
+        settings = self._store.settings
         async with self._store.database.connection() as connection:
-            if await connection.fetchval(SQL["unchecked"]) >= self._store.settings.max_unchecked_files:
-                raise Busy(self._store.settings.limit_message("max_unchecked_files", "The line of files to be checked"))
+            if await connection.fetchval(SQL["waiting_count"]) >= settings.max_unchecked_files:
+                raise Busy(settings.limit_message("max_unchecked_files", "The queue of files to be validated"))
         if self._receiving >= MOST_RECEIVING:
             raise Busy(f"{MOST_RECEIVING} files are being received already; send this one again in a moment")
         self._receiving += 1
         try:
             temp_file = await asyncio.to_thread(self._store.folders.temp_file)
             try:
-                yield UploadBuffer(temp_file, self._store.settings)
+                yield UploadBuffer(temp_file, settings)
             finally:
                 await asyncio.to_thread(temp_file.discard)
         finally:
@@ -101,42 +112,67 @@ class UploadReceiver:
         return accepted
 
     async def accept_within(self, connection: Connection, buffer: UploadBuffer, upload: Upload) -> Accepted:
-        """In the caller's transaction. Make the draft durable first, as the spec takes nothing else from here on."""
-        spec = (await self._catalogs.current(connection)).target_spec(upload.kind, upload.spec_name)
-        await locks.take(connection, Lock.INTAKE, [spec.id])
+        """Accepts a file in the caller's transaction, which then blocks the spec's intake. Make it durable first."""
         catalog = await self._catalogs.current(connection)
+        await locks.take(connection, Lock.INTAKE, [catalog.target_spec(upload.kind, upload.spec_name).id])
+        catalog = await self._catalogs.current(connection)  # the spec may have changed while we waited
         spec = catalog.target_spec(upload.kind, upload.spec_name)
+        if upload.idempotency_key is None:
+            return await self._accept_new(connection, buffer, upload, catalog, spec)
+
+        key = _idempotency_key(upload.idempotency_key, buffer, upload)
+        earlier = (await idempotency.find_responses(connection, spec.id, upload.sender, [key])).get(key)
+        if isinstance(earlier, Conflict):
+            raise earlier
+        if earlier and earlier.pid:
+            return Accepted(await tracker.get(connection, earlier.pid), catalog, earlier.is_duplicate)
+        accepted = await self._accept_new(connection, buffer, upload, catalog, spec)
+        response = StoredResponse(pid=accepted.file.pid, is_duplicate=accepted.is_duplicate)
+        await idempotency.save_responses(connection, spec.id, upload.sender, {key: response})
+        return accepted
+
+    async def _accept_new(
+        self, connection: Connection, buffer: UploadBuffer, upload: Upload, catalog: Catalog, spec: Spec
+    ) -> Accepted:
         await tracker.close_open_files(connection, [spec.id])
-        replaced = await _replaced(connection, spec, upload)
-        digest = buffer.digest.digest()
-        guarded = not spec.unique_columns and not upload.force
-        if guarded and (twin := await _twin(connection, spec, digest, upload, replaced)):
-            return Accepted(twin, catalog, is_duplicate=True)
-        arrival = tracker.NewFile(
+        replaced = await file_to_replace(connection, spec, upload)
+        earlier = await earlier_copy(connection, spec, buffer, upload, replaced)
+        if earlier is None:
+            return Accepted(await self._track(connection, buffer, upload, spec, replaced), catalog)
+        if upload.is_unattended:
+            # With no origin, the copy does not stand for the source's file in place of the earlier one.
+            copy = await self._track(connection, buffer, dataclasses.replace(upload, origin=None), spec, None)
+            await tracker.move(connection, copy, Status.DELETED, error=copy_error(earlier, may_name=True).failure)
+        return Accepted(earlier, catalog, is_duplicate=True)
+
+    async def _track(
+        self, connection: Connection, buffer: UploadBuffer, upload: Upload, spec: Spec, replaced: File | None
+    ) -> File:
+        new_file = tracker.NewFile(
             file_name=_plain_name(upload.file_name),
             spec=spec.reference,
             sender=upload.sender,
             status=Status.VALIDATING,
             stats=FileStats(original_size=buffer.size),
-            digest=digest,
+            digest=buffer.digest.digest(),
             options=upload.options,
             force=upload.force,
             replaces=replaced,
             origin=upload.origin,
             sends_only=upload.sends_only,
         )
-        file = await tracker.add(connection, arrival)
-        await asyncio.to_thread(
-            self._store.folders.commit, buffer.temp_file, Folder.RECEIVED, file.name(Artifact.ORIGINAL)
-        )
-        return Accepted(file, catalog)
+        file = await tracker.add(connection, new_file)
+        name = file.name(Artifact.ORIGINAL)
+        await asyncio.to_thread(self._store.folders.commit, buffer.temp_file, Folder.RECEIVED, name)
+        return file
 
     async def reingest(
         self, pid: int, options: ReadOptions, sender: str, *, force: bool, all_requests: bool
     ) -> Accepted:
-        """Sends a file's kept original again, to take its place once it loads."""
+        """Sends a file's stored original again, to take its place once it loads."""
         async with self._store.database.connection() as connection:
-            if (file := await tracker.get(connection, pid)).open and file.spec_id:  # no request may join it now
+            file = await tracker.get(connection, pid)
+            if file.open and file.spec_id:  # no request may be appended while it is copied
                 await tracker.close_open_files(connection, [file.spec_id], file.sender)
                 file = await tracker.get(connection, pid)
 
@@ -165,7 +201,8 @@ class UploadReceiver:
             return await self.accept(buffer, upload)
 
 
-async def _replaced(connection: Connection, spec: Spec, upload: Upload) -> File | None:
+async def file_to_replace(connection: Connection, spec: Spec, upload: Upload) -> File | None:
+    """The file that the upload names in `replaces`. Raises if it cannot be replaced."""
     if upload.replaces is None:
         return None
     file = await tracker.get(connection, upload.replaces)
@@ -177,22 +214,43 @@ async def _replaced(connection: Connection, spec: Spec, upload: Upload) -> File 
     return file
 
 
-async def _twin(
-    connection: Connection, spec: Spec, digest: bytes, upload: Upload, replaced: File | None
+def replacement_by(upload: Upload, replaced: File | None) -> Replacement:
+    return Replacement(
+        position=replaced.position if replaced else None,
+        source_id=upload.origin.source_id if upload.origin else None,
+        full_refresh_id=upload.origin.full_refresh_id if upload.origin else None,
+    )
+
+
+async def earlier_copy(
+    connection: Connection, spec: Spec, buffer: UploadBuffer, upload: Upload, replaced: File | None
 ) -> File | None:
-    """A replacement that is only a copy of another file would leave the old rows in place unnoticed."""
-    place = (replaced.pid, replaced.position) if replaced else (None, None)
-    origin = (upload.origin.source_id, upload.origin.full_refresh_id) if upload.origin else (None, None)
-    twins = await connection.fetch(SQL["twins"], spec.id, digest, upload.options, *place, *origin)
-    twin = next(iter(tracker.files_of(twins)), None)
-    if twin and replaced and twin.position != replaced.position:
+    """The waiting or loaded file of which the upload is an exact copy, if loading both would count its rows twice."""
+    if not may_be_duplicated(spec) or upload.force:
+        return None
+    replacement = replacement_by(upload, replaced)
+
+    def is_replaced(file: File) -> bool:
+        is_first_try = replaced is not None and file.pid > replaced.pid  # of this same replacement
+        return replacement.removes(file) and not is_first_try
+
+    earlier = await find_copy(connection, spec, buffer.digest.digest(), upload.options, is_replaced)
+    if earlier and replaced and earlier.position != replaced.position:
+        # Answering "duplicate" would leave the rows of `replaced` in place unnoticed.
         raise Conflict(
-            f"This is a copy of {twin}, so it would count those rows twice; delete {replaced}, or add force=true"
+            f"This is a copy of {earlier}, so it would count those rows twice; delete {replaced}, or add force=true"
         )
-    return twin
+    return earlier
+
+
+def _idempotency_key(text: str, buffer: UploadBuffer, upload: Upload) -> IdempotencyKey:
+    """The key, with a digest of all that decides what the upload does."""
+    digest = buffer.digest.copy()
+    digest.update(encode_json([upload.options, upload.force, upload.replaces]))
+    return IdempotencyKey(text, digest.digest())
 
 
 def _plain_name(file_name: str) -> str:
-    """Some browsers send the whole path."""
+    """The name without any folders, which some browsers send, and without control characters."""
     name = file_name.replace("\\", "/").rpartition("/")[2]
-    return "".join(each if each.isprintable() else "_" for each in name)[-255:]
+    return "".join(character if character.isprintable() else "_" for character in name)[-255:]

@@ -13,7 +13,6 @@ from cubemill.core.settings import Settings
 from cubemill.core.threads import prefetch
 from cubemill.ingestion.inference.new_columns import find_new_columns
 from cubemill.ingestion.parse.corrections import options_for
-from cubemill.ingestion.parse.format_detection import Ambiguous
 from cubemill.ingestion.parse.tables import TableParser
 from cubemill.ingestion.parse.total_rows import SumsNeeded
 from cubemill.ingestion.readers.base import ReadContext, Table
@@ -39,7 +38,7 @@ class Output(Protocol):
 
 
 def validate_file(
-    file_name: str, content: BinaryIO, spec: Spec, given: ReadOptions, settings: Settings, output: Output
+    file_name: str, content: BinaryIO, spec: Spec, given: ReadOptions, settings: Settings, outputs: Sequence[Output]
 ) -> FileResult:
     """Validates every row of a file. It blocks, and raises only transient errors: any other is in the result."""
     try:
@@ -50,16 +49,19 @@ def validate_file(
         if schema_change:
             spec = schema_change.spec
         with open_tables(file_name, content, spec.columns, options, settings) as (tables, context):
-            summary = _validate_tables(spec, tables, context, output)
+            summary = _validate_tables(spec, tables, context, outputs)
         return summary.result(options, schema_change)
     except (Exception, pl.exceptions.PanicException) as error:
         if is_transient(error):
             raise
-        output.start(())
+        for output in outputs:
+            output.start(())
         return _unreadable(file_name, error)
 
 
-def _validate_tables(spec: Spec, tables: Sequence[Table], context: ReadContext, output: Output) -> FileSummary:
+def _validate_tables(
+    spec: Spec, tables: Sequence[Table], context: ReadContext, outputs: Sequence[Output]
+) -> FileSummary:
     """One pass is usually enough. If a late row shows that earlier ones were misread, it starts over from the top."""
     headers = [context.matcher.match(table.names, complete=not table.has_records) for table in tables]
     columns = _output_columns(spec, tables, headers)
@@ -70,13 +72,15 @@ def _validate_tables(spec: Spec, tables: Sequence[Table], context: ReadContext, 
     keep_sums = False
     while True:
         summary = FileSummary(spec, parsers)
-        output.start(columns)
+        for output in outputs:
+            output.start(columns)
         try:
             for parser in parsers:
                 with closing(_validate_table(parser, validator, keep_sums=keep_sums)) as results:
                     for result in results:
                         summary.add(parser, result)
-                        output.write(result)
+                        for output in outputs:
+                            output.write(result)
         except SumsNeeded:
             keep_sums = True
             continue
@@ -113,8 +117,6 @@ def _output_columns(spec: Spec, tables: Sequence[Table], headers: Sequence[Heade
 
 
 def _unreadable(file_name: str, error: BaseException) -> FileResult:
-    if isinstance(error, Ambiguous):
-        return FileResult(failure=error.failure, choices=error.choices)
     if isinstance(error, CubemillError):
         return FileResult(failure=error.failure)
     log.error("%r could not be read", file_name, exc_info=error)

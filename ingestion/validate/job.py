@@ -13,11 +13,14 @@ from typing import NoReturn, TypeAlias
 from msgspec.structs import replace
 
 from cubemill.core.errors import Code, Conflict, Failure, Invalid, is_transient
+from cubemill.ingestion.duplicates import value_ranges
+from cubemill.ingestion.duplicates.value_ranges import RangeFinder, Ranges
 from cubemill.ingestion.inference.new_columns import SchemaChange
-from cubemill.ingestion.validate.duplicates import check_no_duplicates
-from cubemill.ingestion.validate.file import validate_file
-from cubemill.ingestion.validate.overlap import SamplingWriter
+from cubemill.ingestion.output.writer import FileWriter
+from cubemill.ingestion.validate.file import Output, validate_file
 from cubemill.ingestion.validate.result import FileResult
+from cubemill.ingestion.validate.stored import check_against_stored
+from cubemill.ingestion.validate.submission import Replacement, Submission
 from cubemill.spec.model import Spec
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
@@ -58,7 +61,14 @@ class ValidationJob:
         store = self._store
         guarded = partial(self._validate_with_crash_guard, validate)
         await run_queue(
-            store.database, store.wakeup, Lock.VALIDATION, waiting, guarded, at_once, store.settings.drain_seconds
+            store.database,
+            store.wakeup,
+            Lock.VALIDATION,
+            waiting,
+            guarded,
+            at_once,
+            store.settings.drain_seconds,
+            fail=_fail,
         )
 
     async def _validate_with_crash_guard(self, validate: Validate, connection: Connection, pid: int) -> None:
@@ -72,7 +82,7 @@ class ValidationJob:
                 f"The service died {crash_count} times while validating this file, perhaps for want of memory. "
                 "Split the file or send it as CSV, or give the service more memory and re-ingest it"
             )
-            await _fail(connection, pid, message)
+            await _fail(connection, pid, Failure(Code.INTERNAL, message))
         elif crash_count:
             async with self._after_crash:
                 await validate(connection, pid)
@@ -93,7 +103,8 @@ class ValidationJob:
             if is_transient(error):
                 raise
             log.exception("File %s could not be validated", pid)
-            await _fail(connection, pid, f"Validation failed ({type(error).__name__}); see the service's log")
+            message = f"Validation failed ({type(error).__name__}); see the service's log"
+            await _fail(connection, pid, Failure(Code.INTERNAL, message))
         finally:
             with suppress(Exception):
                 async with self._store.database.connection() as other:  # the first may be what failed
@@ -111,13 +122,18 @@ class ValidationJob:
         if file.spec_id is None or file.spec_id not in catalog.specs:
             return
         spec = catalog.specs[file.spec_id]
-        writer = SamplingWriter(self._store.folders, file, spec)
+        writer = FileWriter(self._store.folders, file.pid)
+        ranges = RangeFinder()
+        outputs: list[Output] = [writer] if spec.unique_columns else [writer, ranges]
         try:
-            result = await asyncio.to_thread(self._validate_original, spec, file, writer)
+            result = await asyncio.to_thread(self._validate_original, spec, file, outputs)
+            await asyncio.to_thread(writer.make_durable)
             await tracker.reset_crash_count(connection, file.pid)
             if result.failure is None:
                 try:
-                    await self._commit_accepted(connection, spec, file, writer, result)
+                    new = _submission(spec, file, result, ranges.ranges, writer)
+                    await check_against_stored(connection, self._store.folders, catalog, new)
+                    await self._commit_accepted(connection, spec, file, writer, result, new.ranges)
                     return
                 except (Conflict, Invalid) as error:
                     result = dataclasses.replace(result, failure=error.failure)
@@ -128,7 +144,7 @@ class ValidationJob:
             writer.stop()
             await asyncio.to_thread(writer.discard)
 
-    def _validate_original(self, spec: Spec, file: File, writer: SamplingWriter) -> FileResult:
+    def _validate_original(self, spec: Spec, file: File, outputs: list[Output]) -> FileResult:
         name = file.name(Artifact.ORIGINAL)
         try:
             with self._store.folders.open(name) as content:
@@ -136,14 +152,12 @@ class ValidationJob:
                     message = f"{name} has been changed since it came; send the file again"
                     return FileResult(failure=Failure(Code.INVALID, message))
                 settings = self._store.settings
-                result = validate_file(file.uploaded_file_name, content, spec, file.options, settings, writer)
+                return validate_file(file.uploaded_file_name, content, spec, file.options, settings, outputs)
         except FileNotFoundError as error:
             return FileResult(failure=Failure(Code.NOT_FOUND, str(error)))
-        writer.make_durable()
-        return result
 
     async def _commit_accepted(
-        self, connection: Connection, spec: Spec, file: File, writer: SamplingWriter, result: FileResult
+        self, connection: Connection, spec: Spec, file: File, writer: FileWriter, result: FileResult, ranges: Ranges
     ) -> None:
         """Commits a valid file together with any version of the spec that it brings. If it raises, neither is."""
         async with connection.transaction():
@@ -156,8 +170,27 @@ class ValidationJob:
                 result = dataclasses.replace(result, notes=[*result.notes, *change.notes("gained")])
             if not await _is_latest_attempt(connection, spec, file):
                 raise Conflict("The file was deleted meanwhile")
-            await check_no_duplicates(connection, self._store.folders, spec, file, result.original_pid, writer.samples)
+            if not spec.unique_columns:
+                await value_ranges.save(connection, spec, file.pid, ranges)
             await _commit(connection, spec, file, writer, result)
+
+
+def _submission(spec: Spec, file: File, result: FileResult, ranges: Ranges, writer: FileWriter) -> Submission:
+    return Submission(
+        spec=result.schema_change.spec if result.schema_change else spec,
+        pid=file.pid,
+        sender=file.sender,
+        sends_only=file.sends_only,
+        digest=file.digest or b"",
+        options=file.options,
+        force=file.force,
+        replaces=[file.replaces] if file.replaces else [],
+        replacement=Replacement(file.position, file.source_id, file.full_refresh_id),
+        original_pid=result.original_pid,
+        row_count=result.counts.accepted,
+        ranges=ranges,
+        accepted_rows=writer.accepted_rows,
+    )
 
 
 async def _is_latest_attempt(connection: Connection, spec: Spec, file: File) -> bool:
@@ -167,12 +200,17 @@ async def _is_latest_attempt(connection: Connection, spec: Spec, file: File) -> 
     return current.file_status is Status.VALIDATING and current.system_file_name == file.system_file_name
 
 
-async def _commit(connection: Connection, spec: Spec, file: File, writer: SamplingWriter, result: FileResult) -> None:
+async def _commit(connection: Connection, spec: Spec, file: File, writer: FileWriter, result: FileResult) -> None:
     """Records the result in the tracker and moves the artifacts into place. A failed file keeps only its rejects."""
-    original = await tracker.original_of(connection, file, result.original_pid)
+    original = await tracker.original_of(connection, spec.id, result.original_pid, before=file.pid)
     if original:
         await tracker.set_original(connection, file, original)
-    stats = replace(writer.stats, accepted=result.counts.accepted, rejected=result.counts.rejected)
+    stats = replace(
+        writer.stats,
+        original_size=file.stats.original_size,
+        accepted=result.counts.accepted,
+        rejected=result.counts.rejected,
+    )
     status = Status.UPLOADED
     if result.failure:
         stats = replace(stats, accepted_size=0)
@@ -182,8 +220,8 @@ async def _commit(connection: Connection, spec: Spec, file: File, writer: Sampli
     await asyncio.to_thread(writer.commit, file)
 
 
-async def _fail(connection: Connection, pid: int, message: str) -> None:
+async def _fail(connection: Connection, pid: int, failure: Failure) -> None:
     file = await tracker.get(connection, pid)
     if file.file_status is Status.VALIDATING:
         with suppress(Conflict):
-            await tracker.move(connection, file, Status.ERROR, error=Failure(Code.INTERNAL, message))
+            await tracker.move(connection, file, Status.ERROR, error=failure)

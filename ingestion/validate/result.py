@@ -9,7 +9,6 @@ from msgspec.structs import replace as replace_fields
 
 from cubemill.core.errors import Failure
 from cubemill.ingestion.inference.new_columns import SchemaChange
-from cubemill.ingestion.parse.format_detection import Choice
 from cubemill.ingestion.readers.headers import ROW
 from cubemill.spec.violations import Violation
 
@@ -87,5 +86,4 @@ class FileResult:
     failure: Failure | None = None  # why the file must not load
     notes: Sequence[str] = ()
     original_pid: int | None = None  # of the file whose rejected rows this one corrects
-    choices: Sequence[Choice] = ()  # options that would each resolve `failure`
     schema_change: SchemaChange | None = None  # the new version of the spec that the rows were validated against

@@ -165,7 +165,7 @@ async def test_the_queue_of_files_to_validate_is_bounded(start_service):
     service = start_service(max_unchecked_files=2)
     name = service.register(COUNTS)
     async with pool.open_database(service.database_url) as other, other.transaction() as blocker:
-        await blocker.execute("LOCK cubemill.samples")
+        await blocker.execute("LOCK cubemill.value_ranges")
         pids = [service.upload(name, "n\n" + f"{n}\n" * 100)["pid"] for n in (1, 2)]
         assert "CUBEMILL_MAX_UNCHECKED_FILES" in service.upload(name, "n\n3\n", status=429)["message"]
     service.wait_for(pids[-1], "Uploaded")

@@ -75,7 +75,7 @@ async def blocked_work(service):
     """A load and a check that cannot end while the connection given back is open."""
     loading, checking = (service.register(COUNTS, schedule="@arrival") for _ in range(2))
     blocker = await asyncpg.connect(service.database_url)
-    await blocker.execute(f"BEGIN; LOCK ingestion.{loading}, cubemill.samples")
+    await blocker.execute(f"BEGIN; LOCK ingestion.{loading}, cubemill.value_ranges")
     service.upload(loading, "n\n1\n")
     service.upload(checking, "n\n" + "1\n" * 100)
     waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'"

@@ -10,7 +10,7 @@ from cubemill.ingestion.inference.schema import infer
 from cubemill.ingestion.readers import csv
 from cubemill.spec.model import Kind
 from tests.harness import schema
-from tests.ingestion.validated import SETTINGS, judged, refusal
+from tests.ingestion.validated import SETTINGS, refusal, validated
 
 PUPILS = schema(["id"], id="string", boys="integer", girls="integer")
 SCHOOLS = schema(id="string", name="string", n="integer", amount="number")
@@ -27,68 +27,70 @@ def test_a_second_table_fails_the_file(gap, header):
 
 
 def test_a_respelt_header_is_rejected_and_a_name_may_be_a_value():
-    result = judged(SCHOOLS, "id,name,n\nA,Name,1\nID,Name,N\nid,x,2\nB,n,\nName:,Asha,\n")
+    result = validated(SCHOOLS, "id,name,n\nA,Name,1\nID,Name,N\nid,x,2\nB,n,\nName:,Asha,\n")
     assert (result.rejected, len(result.rows)) == ([3], 4)
 
 
 @pytest.mark.parametrize(("proof", "form"), [("1,5", {}), ("1", {"decimal": ","})])
 def test_mended_numbers_keep_their_decimal_mark(proof, form):
     record = schema(id="integer", n="number")
-    errors = judged(record, f"id;n\n1;{proof}\n2;2.500 kg\nx;1,234\nx;1.234\n", **form).errors_csv
-    errors = judged(record, errors).errors_csv  # and through a second round
-    assert judged(record, errors.replace(b" kg", b"").replace(b",x,", b",3,")).values == ["2500", "1.234", "1234"]
+    errors = validated(record, f"id;n\n1;{proof}\n2;2.500 kg\nx;1,234\nx;1.234\n", **form).errors_csv
+    errors = validated(record, errors).errors_csv  # and through a second round
+    assert validated(record, errors.replace(b" kg", b"").replace(b",x,", b",3,")).values == ["2500", "1.234", "1234"]
 
 
 def test_a_mended_number_is_ambiguous_if_it_was_in_its_parent():
-    errors = judged(SCHOOLS, "id;amount\n1;1\n2;2.500 kg\n").errors_csv
+    errors = validated(SCHOOLS, "id;amount\n1;1\n2;2.500 kg\n").errors_csv
     assert "option decimal" in refusal(SCHOOLS, errors.replace(b" kg", b""))
 
 
 def test_mended_rows_keep_the_forms_options():
     record = schema(at="date-time", n="integer")
     form = {"timezone": "Asia/Kolkata", "date_format": "%m/%d/%Y", "null_values": "NA"}
-    errors = judged(record, "at,n\n01/02/2024 09:61,x\n", **form).errors_csv
+    errors = validated(record, "at,n\n01/02/2024 09:61,x\n", **form).errors_csv
     mended = errors.replace(b"09:61", b"09:00").replace(b",x,", b",NA,")
-    assert judged(record, mended, read={"timezone": "UTC"}).rows == [("2024-01-02T09:00:00+05:30", None)]
-    assert judged(record, mended, timezone="Asia/Dubai").rows == [("2024-01-02T09:00:00+04:00", None)]
+    assert validated(record, mended, read={"timezone": "UTC"}).rows == [("2024-01-02T09:00:00+05:30", None)]
+    assert validated(record, mended, timezone="Asia/Dubai").rows == [("2024-01-02T09:00:00+04:00", None)]
 
 
 def test_mended_dates_keep_their_order():
     record = schema(id="integer", day="date")
-    errors = judged(record, "id,day\n1,02/13/2024\n2,01/02/2024?\n").errors_csv
-    assert judged(record, errors.replace(b"2024?", b"2024")).values == ["2024-01-02"]
+    errors = validated(record, "id,day\n1,02/13/2024\n2,01/02/2024?\n").errors_csv
+    assert validated(record, errors.replace(b"2024?", b"2024")).values == ["2024-01-02"]
 
 
 @pytest.mark.parametrize("label", ["Total Haveli", "Total Students", "G.Total", "Total =", "GRAND TOTAL*"])
 @pytest.mark.parametrize("block_bytes", [16, 1 << 20])
 def test_a_total_is_known_by_its_sums(label, block_bytes, monkeypatch):
     monkeypatch.setattr(csv, "BLOCK_BYTES", block_bytes)
-    assert judged(SCHOOLS, f"id,n,amount\nA,10,50\nB,20,60\n{label},30,55\n").rejected == [4]
-    assert judged(schema(id="string", students_no="integer"), f"id,students_no\nA,1\nB,5\n{label},6\n").rejected == [4]
+    assert validated(SCHOOLS, f"id,n,amount\nA,10,50\nB,20,60\n{label},30,55\n").rejected == [4]
+    assert validated(schema(id="string", students_no="integer"), f"id,students_no\nA,1\nB,5\n{label},6\n").rejected == [
+        4
+    ]
 
 
 def test_a_name_with_the_word_total_is_data():
-    result = judged(SCHOOLS, "id,name,n,amount\n1,A,10,1\n2,Gurukul Total,4,1\n")
-    assert (result.faults, result.notes) == ([], [])
+    result = validated(SCHOOLS, "id,name,n,amount\n1,A,10,1\n2,Gurukul Total,4,1\n")
+    assert (result.errors, result.notes) == ([], [])
 
 
 def test_a_total_that_loads_is_noted():
-    assert "row 2, 5." in judged(SCHOOLS, "id,n\nTotal,31\nA,10\nB,21\nTotal,30\n").notes[-1]
+    assert "row 2, 5." in validated(SCHOOLS, "id,n\nTotal,31\nA,10\nB,21\nTotal,30\n").notes[-1]
 
 
 def test_a_rounded_code_rejects_its_row_even_in_errors_csv():
-    result = judged(SCHOOLS, "id,n\na,2.72501E+11\nb,1.2E+1\nc,1E+12\nd,1.23456789012E+11\n")
+    result = validated(SCHOOLS, "id,n\na,2.72501E+11\nb,1.2E+1\nc,1E+12\nd,1.23456789012E+11\n")
     assert result.values == ["12", "1000000000000", "123456789012"]
-    assert "rounded by a spreadsheet" in result.faults[0]["message"]
-    assert judged(SCHOOLS, result.errors_csv).rows == []
-    assert judged(SCHOOLS, "id,amount\na,2.72501E+11\n").faults == []
+    assert "rounded by a spreadsheet" in result.errors[0]["message"]
+    assert validated(SCHOOLS, result.errors_csv).rows == []
+    assert validated(SCHOOLS, "id,amount\na,2.72501E+11\n").errors == []
 
 
 def test_a_workbooks_long_number_is_no_key():
     with xlsxwriter.Workbook(content := io.BytesIO()) as book:
         book.add_worksheet().write_column(0, 0, ["id", 2019272501001010000, 272501001001])
-    assert judged(SCHOOLS, content.getvalue(), file_name="a.xlsx", key=["id"]).rejected == [2]
-    assert "rounded" in judged(SCHOOLS, content.getvalue(), file_name="a.xlsx").notes[-1]
+    assert validated(SCHOOLS, content.getvalue(), file_name="a.xlsx", key=["id"]).rejected == [2]
+    assert "rounded" in validated(SCHOOLS, content.getvalue(), file_name="a.xlsx").notes[-1]
 
 
 def test_parts_of_an_html_cell_do_not_run_together():
@@ -100,33 +102,33 @@ def test_parts_of_an_html_cell_do_not_run_together():
         "<p>1 234",
     ]
     page = "<table><tr><th>n" + "".join(f"<tr><td>{cell}" for cell in cells)
-    result = judged(SCHOOLS, page, file_name="a.html")
+    result = validated(SCHOOLS, page, file_name="a.html")
     assert (result.values, result.rejected) == (["7", "1234"], [2, 3, 4])
 
 
 def test_the_one_cell_that_decides_a_spelling_is_named():
-    assert "'4,5'" in judged(SCHOOLS, "id;amount\na;1.250\nb;2.500\nc;4,5\n").notes[-1]
-    assert "Only" not in judged(SCHOOLS, "id;amount\na;1.250\nb;2,5\nc;4,5\n").notes[-1]
-    assert "'02/13/2024'" in judged(schema(day="date"), "day\n01/02/2024\n02/13/2024\n").notes[-1]
+    assert "'4,5'" in validated(SCHOOLS, "id;amount\na;1.250\nb;2.500\nc;4,5\n").notes[-1]
+    assert "Only" not in validated(SCHOOLS, "id;amount\na;1.250\nb;2,5\nc;4,5\n").notes[-1]
+    assert "'02/13/2024'" in validated(schema(day="date"), "day\n01/02/2024\n02/13/2024\n").notes[-1]
 
 
 def test_records_may_spell_a_key_in_several_ways():
     content = '[{"id": "1", "Boys": 3}, {"ID": "2", "boys": 4}, {"id": "3", "boys": 5, "Boys": 0}]'
-    assert [row[:2] for row in judged(PUPILS, content, file_name="a.json").rows] == [("1", 3), ("2", 4), ("3", 5)]
+    assert [row[:2] for row in validated(PUPILS, content, file_name="a.json").rows] == [("1", 3), ("2", 4), ("3", 5)]
 
 
 @pytest.mark.parametrize("end", ["\x1a", "\r\n\x1a", "\r\n\x1a\r\n"])
 def test_a_final_ctrl_z_is_no_text(end):
-    result = judged(PUPILS, f"id,boys\r\nA,1{end}")
-    assert (result.rows, result.faults) == ([("A", "1")], [])
+    result = validated(PUPILS, f"id,boys\r\nA,1{end}")
+    assert (result.rows, result.errors) == ([("A", "1")], [])
 
 
 def test_the_format_advised_for_a_short_year_reads_full_years_too():
     record, text = schema(day="date"), "day\n13/02/2024\n15/02/24\n02/13/2024\n"
     assert "%d/%m/%y" in refusal(record, text)
-    result = judged(record, text, date_format="%d/%m/%y")
+    result = validated(record, text, date_format="%d/%m/%y")
     assert result.values == ["2024-02-13", "2024-02-15"]
-    assert "date_format %d/%m/%y" in result.faults[0]["message"]
+    assert "date_format %d/%m/%y" in result.errors[0]["message"]
 
 
 def test_inference_passes_over_labels_and_doubts_a_header_of_values():
@@ -142,4 +144,4 @@ def test_columns_named_as_codes_are_inferred_as_text():
 
 
 def test_names_that_differ_in_their_digits_are_different_fields():
-    assert judged(schema(id="string", meals_2023="integer"), "id,meals_2024\na,1\n").rows == [("a",)]
+    assert validated(schema(id="string", meals_2023="integer"), "id,meals_2024\na,1\n").rows == [("a",)]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.ingestion.validated import judged, refusal
+from tests.ingestion.validated import refusal, validated
 
 EXAMPLE = Path(__file__).parents[2] / "examples/attendance"
 RECORD = yaml.safe_load((EXAMPLE / "specs/attendance.yaml").read_text())["schema"]
@@ -78,7 +78,7 @@ REFUSED = {
 
 @pytest.mark.parametrize("way", SAME)
 def test_it_loads_the_same_rows(way):
-    original, copy = judged(RECORD, TEXT), judged(RECORD, SAME[way])
+    original, copy = validated(RECORD, TEXT), validated(RECORD, SAME[way])
     assert original.rows
     assert (copy.rows, len(copy.rejected)) == (original.rows, len(original.rejected))
 

@@ -1,4 +1,4 @@
-"""A file judged against a schema in this process, for tests that need no database."""
+"""A file validated against a schema in this process, for tests that need no database."""
 
 import io
 from dataclasses import dataclass, field
@@ -20,11 +20,11 @@ SETTINGS = Settings()
 
 
 @dataclass
-class Judged:
-    """`rows` are spelt as in the landed file."""
+class Validated:
+    """`rows` are as the accepted file holds them."""
 
     rows: list = field(default_factory=list)
-    faults: list = field(default_factory=list)
+    errors: list = field(default_factory=list)
     errors_csv: bytes = b""
     notes: list = field(default_factory=list)
     failure: str | None = None
@@ -36,16 +36,16 @@ class Judged:
 
     @property
     def rejected(self):
-        return sorted({fault["row"] for fault in self.faults})
+        return sorted({error["row"] for error in self.errors})
 
     def start(self, columns):
-        self.rows, self.faults, self.errors_csv = [], [], b""
+        self.rows, self.errors, self.errors_csv = [], [], b""
         self.columns, self.stats = columns, FileStats()
 
     def write(self, result):
         self.rows += result.accepted.rows()
         if result.rejected:
-            self.faults += result.rejected.errors.to_dicts()
+            self.errors += result.rejected.errors.to_dicts()
         self.errors_csv += encode_batch(1, self.columns, result, self.stats).get(Artifact.REJECTS, b"")
 
 
@@ -55,11 +55,11 @@ def spec_of(record, **document):
     return Spec(1, 1, "sample", definition, columns_of(definition.schema, definition.key))
 
 
-def judged(record, content, *, read=None, key=(), file_name="data.csv", settings=SETTINGS, **form):
+def validated(record, content, *, read=None, key=(), file_name="data.csv", settings=SETTINGS, **form):
     spec = spec_of(record, read=read, key=key)
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    output = Judged()
-    result = validate_file(file_name, file, spec, read_options_from_form(form), settings, output)
+    output = Validated()
+    result = validate_file(file_name, file, spec, read_options_from_form(form), settings, [output])
     if result.failure:
         assert result.failure.code is not Code.INTERNAL, result.failure.message
         if result.failure.code not in (Code.NO_VALID_ROWS, Code.TOO_MANY_REJECTED_ROWS):
@@ -73,5 +73,5 @@ def judged(record, content, *, read=None, key=(), file_name="data.csv", settings
 def refusal(record, content, **options):
     """Why the whole file fails."""
     with pytest.raises(Invalid) as raised:
-        judged(record, content, **options)
+        validated(record, content, **options)
     return str(raised.value)

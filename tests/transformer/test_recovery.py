@@ -50,7 +50,7 @@ async def test_validation_and_loads_resume_after_a_lost_connection_and_a_kill(st
     service = start_service()
     loading, checking = (service.register(COUNTS, schedule="@arrival") for _ in range(2))
     blocker = await asyncpg.connect(service.database_url)
-    await blocker.execute(f"BEGIN; LOCK ingestion.{loading}, cubemill.samples")
+    await blocker.execute(f"BEGIN; LOCK ingestion.{loading}, cubemill.value_ranges")
     pids = [service.upload(loading, numbers(50))["pid"], service.upload(checking, numbers(500))["pid"]]
 
     def stuck(but=frozenset()):

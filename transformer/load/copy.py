@@ -1,7 +1,6 @@
 """Copying a file's accepted rows into a table with `COPY`, once its checksum shows that they are unchanged."""
 
 import asyncio
-import zlib
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import ExitStack
 from typing import BinaryIO
@@ -17,7 +16,6 @@ from cubemill.store.tracker.model import Artifact, File
 from cubemill.transformer import thresholds
 from cubemill.transformer.load import copy_binary
 
-_CHUNK_BYTES = 1 << 20
 _BATCH_BYTES_PER_COLUMN = 128 << 10
 _MAX_BATCH_BYTES = 3 << 20
 _REMEDY = "re-ingest the file to validate its original again"
@@ -42,7 +40,7 @@ async def copy_accepted_rows(
         if as_binary:
             pieces = copy_binary.stream(csv_format.batches(content, size, _batch_bytes(len(names)), dtypes))
         else:
-            pieces = _chunks(content, size)
+            pieces = csv_format.chunks(content, size)
         tag = await connection.copy_to_table(
             table,
             schema_name=schema,
@@ -77,20 +75,12 @@ def _open_verified(folders: Folders, file: File, stack: ExitStack) -> tuple[Bina
         content = stack.enter_context(folders.open(file.name(Artifact.ACCEPTED)))
     except FileNotFoundError as error:
         raise Invalid(f"{error}; {_REMEDY}") from None
-    checksum = 0
-    for chunk in _chunks(content, file.stats.accepted_size):
-        checksum = zlib.crc32(chunk, checksum)
-    if checksum != file.stats.accepted_crc:
+    if csv_format.checksum(content, file.stats.accepted_size) != file.stats.accepted_crc:
         raise _damaged_error(file)
     content.seek(0)
     names = csv_format.names_in(content.readline())
     content.seek(0)
     return content, names
-
-
-def _chunks(content: BinaryIO, size: int) -> Iterator[bytes]:
-    """Reads the first `size` bytes, which were committed. Any after them were left by an interrupted write."""
-    return iter(lambda: content.read(min(size - content.tell(), _CHUNK_BYTES)), b"")
 
 
 async def _read_in_thread(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:

@@ -6,9 +6,10 @@ from typing import BinaryIO
 from cubemill.access.roles import EDITORS, SENDERS
 from cubemill.api.multipart import read_form
 from cubemill.api.request import Endpoint, RequestContext, Target
+from cubemill.api.routes.uploads import parse_upload, require_replaceable
 from cubemill.ingestion.inference.schema import infer
+from cubemill.ingestion.receive.dry_runs import dry_run
 from cubemill.ingestion.receive.uploads import UploadBuffer
-from cubemill.ingestion.validate.dry_run import dry_run
 from cubemill.spec.model import Kind
 from cubemill.spec.read_options import read_options_from_form
 
@@ -17,13 +18,11 @@ async def validate(context: RequestContext) -> object:
     service = context.service
     async with service.uploads.receiving() as buffer:
         form = await read_form(context, buffer)
-        target = Target.parse(form.fields)
-        options = read_options_from_form(form.fields)
+        new_upload = await parse_upload(context, form)
+        await require_replaceable(context, new_upload)
         visibility = await context.visibility()
-        spec = visibility.catalog.target_spec(target.ingestion_type, target.ingestion_name)
         async with service.dry_runs.slot():
-            content = await _rewind(buffer)
-            return await asyncio.to_thread(dry_run, form.file_name, content, spec, options, service.store.settings)
+            return await dry_run(service.store, visibility.whole, buffer, new_upload)
 
 
 async def infer_spec(context: RequestContext) -> object:

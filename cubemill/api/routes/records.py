@@ -11,14 +11,10 @@ from cubemill.ingestion.receive.group_commit import BatchKey
 from cubemill.spec.model import Kind
 from cubemill.spec.violations import Malformed, Violation
 
-_MAX_IDEMPOTENCY_KEY_LENGTH = 255
-
 
 async def send_records(kind: Kind, context: RequestContext) -> object:
     settings = context.service.store.settings
-    idempotency_key = context.request.headers.get("idempotency-key") or None
-    if idempotency_key and len(idempotency_key) > _MAX_IDEMPOTENCY_KEY_LENGTH:
-        raise Invalid(f"Idempotency-Key must have at most {_MAX_IDEMPOTENCY_KEY_LENGTH} characters")
+    idempotency_key = context.idempotency_key
 
     with context.service.requests.memory_budget() as reserve:
         body = await context.read_body(

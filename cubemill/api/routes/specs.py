@@ -118,6 +118,7 @@ def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
         "read": definition.read,
         "schedule": schedule.scheduled_at if schedule else None,
         "evolve": definition.evolve,
+        "append_only": definition.append_only,
         "from": source,
         "inputs": inputs,
         "projects": definition.projects,

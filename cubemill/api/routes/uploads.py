@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from cubemill.access.audit import Audit
 from cubemill.access.roles import EDITORS, SENDERS
-from cubemill.api.multipart import read_form
+from cubemill.api.multipart import Form, read_form
 from cubemill.api.request import Endpoint, Id, RequestContext, Target, parse_parameters
 from cubemill.api.responses import follow_up
 from cubemill.ingestion.receive.uploads import Accepted, Upload
@@ -20,30 +20,44 @@ class _Overrides(Struct, frozen=True):
     all_requests: bool = False
 
 
+async def parse_upload(context: RequestContext, form: Form) -> Upload:
+    """The upload that a form describes. Raises if the caller may not see its spec."""
+    target = Target.parse(form.fields)
+    overrides = parse_parameters(form.fields, _Overrides)
+    new_upload = Upload(
+        target.ingestion_type,
+        target.ingestion_name,
+        form.file_name,
+        context.caller.identity,
+        read_options_from_form(form.fields),
+        overrides.force,
+        overrides.replaces,
+        overrides.all_requests,
+        sends_only=context.caller.role not in EDITORS,
+        idempotency_key=context.idempotency_key,
+    )
+    visibility = await context.visibility()
+    visibility.catalog.target_spec(new_upload.kind, new_upload.spec_name)
+    return new_upload
+
+
+async def require_replaceable(context: RequestContext, new_upload: Upload) -> None:
+    """Raises if the caller may not replace the file that the upload names."""
+    if new_upload.replaces is not None:
+        context.caller.require(EDITORS, "Replacing a file")
+        await context.file(new_upload.replaces)
+
+
 async def upload_file(context: RequestContext) -> object:
     uploads = context.service.uploads
     async with uploads.receiving() as buffer:
         form = await read_form(context, buffer)
-        target = Target.parse(form.fields)
-        overrides = parse_parameters(form.fields, _Overrides)
-        new_upload = Upload(
-            target.ingestion_type,
-            target.ingestion_name,
-            form.file_name,
-            context.caller.identity,
-            read_options_from_form(form.fields),
-            overrides.force,
-            overrides.replaces,
-            overrides.all_requests,
-            sends_only=context.caller.role not in EDITORS,
-        )
-        visibility = await context.visibility()
-        visibility.catalog.target_spec(new_upload.kind, new_upload.spec_name)  # raises if the caller may not see it
+        new_upload = await parse_upload(context, form)
         if new_upload.replaces is None:
             return _reply(await uploads.accept(buffer, new_upload))
         context.caller.require(EDITORS, "Replacing a file")
         async with context.recording(_AUDIT_REPLACE, form.fields | {"file_name": form.file_name}):
-            await context.file(new_upload.replaces)  # raises if the caller may not see it
+            await require_replaceable(context, new_upload)
             return _reply(await uploads.accept(buffer, new_upload))
 
 

@@ -14,7 +14,15 @@ if TYPE_CHECKING:
     from cubemill.cli.apply.sources import DesiredExtractor, DesiredSource
 
 # A PUT keeps these unless it gives them, so one that was removed from a file is sent with its default.
-_KEPT_BY_PUT = {"key": None, "read": None, "schedule": None, "evolve": False, "projects": (), "shared": False}
+_KEPT_BY_PUT = {
+    "key": None,
+    "read": None,
+    "schedule": None,
+    "evolve": False,
+    "append_only": False,
+    "projects": (),
+    "shared": False,
+}
 
 
 def apply(

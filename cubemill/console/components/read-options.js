@@ -1,7 +1,6 @@
 // The options that say how a file is written, and the buttons that resolve an ambiguous date or number.
 
 import { h } from "../lib/dom.js";
-import { dayName } from "../lib/format.js";
 import { button, field, notice, row } from "./widgets.js";
 
 // Each option with an example. They keep the API's names, because its error messages use them.
@@ -27,6 +26,7 @@ export function readOptions(onchange) {
     Object.entries(OPTIONS).map(([name, example]) => [name, h("input", { placeholder: `e.g. ${example}`, onchange })]),
   );
   const force = h("input", { type: "checkbox", onchange });
+  let answers = {}; // the options of chosen answers that have no field here
   return {
     element: h("details",
       h("summary", "Reading options"),
@@ -36,25 +36,26 @@ export function readOptions(onchange) {
     values: () => ({
       ...Object.fromEntries([...inputs].map(([name, input]) => [name, input.value])),
       force: force.checked || null,
+      ...answers,
     }),
-    resolve({ option, value }) {
-      inputs.get(option).value = value;
+    resolve({ options }) {
+      for (const [name, value] of Object.entries(options)) {
+        if (inputs.has(name)) inputs.get(name).value = value;
+        else if (name === "force") force.checked = true;
+        else answers[name] = value;
+      }
       return onchange();
     },
     clear() {
       for (const input of inputs.values()) input.value = "";
       force.checked = false;
+      answers = {};
     },
   };
 }
 
-// "3 Apr 2025" and "4 Mar 2025" are easier to tell apart than 2025-04-03 and 2025-03-04.
-const withMonthName = (reading) =>
-  reading.replace(/^\d{4}-\d\d-\d\d$/, (day) => `${dayName(day)} ${day.slice(0, 4)}`);
-
-/** A button for each reading. None is the default, because only the sender knows which is meant. */
+/** A button for each answer. None is the default, because only the sender knows which is meant. */
 export function ambiguityNotice(message, choices, resolve) {
-  const choice = (each) =>
-    button([withMonthName(each.reading), h("code", `${each.option} ${each.value}`)], () => resolve(each));
-  return notice("warn", h("div.stack", h("strong", "Which is meant?"), h("div", message), row(choices.map(choice))));
+  const buttons = choices.map((choice) => button(choice.label, () => resolve(choice)));
+  return notice("warn", h("div.stack", h("strong", "Which is meant?"), h("div", message), row(buttons)));
 }

@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import named_queries, row_as
-from cubemill.store.tracker.model import File
 
 SQL = named_queries(__file__)
 
@@ -78,14 +77,6 @@ async def failed_before(connection: Connection, job: Job, path: str) -> bool:
 async def count_unvalidated_files(connection: Connection, job: Job) -> int:
     count: int = await connection.fetchval(SQL["count_unvalidated_files"], job.id)
     return count
-
-
-async def last_file(connection: Connection, job: Job, spec_id: int) -> File | None:
-    """The source's latest file for the spec that is loaded or waiting to be."""
-    row = await connection.fetchrow(SQL["last_file"], job.source_id, spec_id)
-    if row is None:
-        return None
-    return row_as(File, row)
 
 
 async def finish(connection: Connection, job: Job, error: str | None) -> None:

@@ -33,12 +33,6 @@ WHERE path = $3 AND error IS NOT NULL AND pull_id = (SELECT max(id) FROM cubemil
 -- name: count_unvalidated_files
 SELECT count(*) FROM ingestion.file_tracker WHERE pull_id = $1 AND file_status = 'Upload_in_progress'
 
--- name: last_file
-SELECT * FROM ingestion.file_tracker
-WHERE source_id = $1 AND spec_id = $2 AND file_status NOT IN ('Error', 'Deleted')
-ORDER BY pid DESC
-LIMIT 1
-
 -- name: finish
 UPDATE cubemill.pulls SET finished_at = clock_timestamp(), error = $2 WHERE id = $1
 

@@ -15,7 +15,6 @@ from cubemill.sources.preview import has_no_rows
 from cubemill.sources.pull import checkpoints
 from cubemill.sources.pull import queue as pulls
 from cubemill.sources.pull.checkpoints import Checkpoint
-from cubemill.sources.pull.duplicates import repeats
 from cubemill.sources.pull.queue import Job
 from cubemill.spec.model import Spec
 from cubemill.spec.parser import parse_document
@@ -73,8 +72,6 @@ class Submitter:
             return
         spec = await self._target_spec(fetched)
         upload = await self._make_upload(fetched, spec)
-        if fetched.is_records and not (upload.force or self.refresh_id or spec.unique_columns):
-            await self._refuse_duplicate_records(fetched, spec)
         await asyncio.to_thread(fetched.buffer.temp_file.make_durable)
         async with connection.transaction():
             await checkpoints.put(connection, self.source, path, replace(fetched.checkpoint, digest=digest))
@@ -98,16 +95,6 @@ class Submitter:
             return False
         settings = self.config_loader.store.settings
         return await asyncio.to_thread(has_no_rows, fetched.name, fetched.buffer, self._read_options(fetched), settings)
-
-    async def _refuse_duplicate_records(self, fetched: Fetched, spec: Spec) -> None:
-        content = fetched.buffer.temp_file.file
-        folders = self.config_loader.store.folders
-        earlier = await pulls.last_file(self.connection, self.job, spec.id)
-        if earlier is not None and await asyncio.to_thread(repeats, content, earlier, folders):
-            raise Conflict(
-                f"These records repeat those of {earlier}, and the {spec} has no key. Set mode to FULL if the source "
-                "sends its whole list each time; or give it a cursor_field or id_field; or set force to load both"
-            )
 
     def _read_options(self, fetched: Fetched) -> ReadOptions:
         options = parse_read_options(self.source.definition.read)
@@ -137,6 +124,7 @@ class Submitter:
             force=force,
             replaces=replaces,
             origin=tracker.Origin(self.source.id, fetched.path, self.job.id, self.refresh_id),
+            is_unattended=True,
         )
 
     async def _target_spec(self, fetched: Fetched) -> Spec:

@@ -1,10 +1,13 @@
 """The CSV of accepted rows: a header of column names, then rows in which null, empty text and spaces all differ."""
 
 import io
+import zlib
 from collections.abc import Iterator, Mapping
 from typing import BinaryIO
 
 import polars as pl
+
+_CHUNK_BYTES = 1 << 20
 
 
 def header(names: list[str]) -> bytes:
@@ -22,6 +25,19 @@ def encode(rows: pl.DataFrame) -> bytes:
     # Alone on a line and unquoted, `\.` ends the data for Postgres 17 and earlier.
     rows.write_csv(content, include_header=False, quote_style="non_numeric" if rows.width == 1 else "necessary")
     return content.getvalue()
+
+
+def chunks(file: BinaryIO, size: int) -> Iterator[bytes]:
+    """Reads on to the end of the first `size` bytes. Any after them were left by an interrupted write."""
+    return iter(lambda: file.read(min(size - file.tell(), _CHUNK_BYTES)), b"")
+
+
+def checksum(file: BinaryIO, size: int) -> int:
+    """The CRC-32 of the first `size` bytes of a file that has just been opened."""
+    crc = 0
+    for chunk in chunks(file, size):
+        crc = zlib.crc32(chunk, crc)
+    return crc
 
 
 def batches(

@@ -6,7 +6,7 @@ from enum import Enum, StrEnum
 
 from msgspec import Struct, field
 
-from cubemill.core.errors import Code, Failure
+from cubemill.core.errors import Choice, Code, Failure
 from cubemill.core.read_options import ReadOptions
 from cubemill.store.files.local import Folder
 
@@ -114,6 +114,7 @@ class File(Struct, frozen=True, kw_only=True):
     error_code: Code | None
     error_spec_ids: tuple[int, ...]
     error_pids: tuple[int, ...]
+    error_choices: tuple[Choice, ...]
     notes: tuple[str, ...]
     history: tuple[StatusChange, ...]
 
@@ -122,7 +123,7 @@ class File(Struct, frozen=True, kw_only=True):
         """Why the file was not loaded."""
         if self.error is None or self.error_code is None:
             return None
-        return Failure(self.error_code, self.error, self.error_spec_ids, self.error_pids)
+        return Failure(self.error_code, self.error, self.error_spec_ids, self.error_pids, self.error_choices)
 
     @property
     def is_loaded(self) -> bool:

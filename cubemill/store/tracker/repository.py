@@ -9,7 +9,7 @@ import asyncpg
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from cubemill.core.errors import Conflict, Failure, NotFound
+from cubemill.core.errors import Choice, Conflict, Failure, NotFound
 from cubemill.core.read_options import ReadOptions
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import named_queries, row_as
@@ -124,9 +124,9 @@ async def move(
     """Changes a file's state, provided that nobody else has changed it since `file` was read."""
     if to not in MOVES[file.file_status]:
         raise Conflict(f"{file} is {file.file_status} and cannot become {to}")
-    error_columns: tuple[object, ...] = (None, None, None, None)
+    error_columns: tuple[object, ...] = (None, None, None, None, None)
     if error:
-        error_columns = (_storable(error.message), error.code, error.spec_ids, error.pids)
+        error_columns = (_storable(error.message), error.code, error.spec_ids, error.pids, _storable_choices(error))
     row = await connection.fetchrow(SQL["move"], file.pid, file.file_status, to, held, *error_columns)
     if row is None:
         raise Conflict(f"{file} is no longer {file.file_status}; ask for its status and try again")
@@ -217,12 +217,12 @@ async def check_removable(connection: Connection, file: File, *, all_requests: b
         )
 
 
-async def original_of(connection: Connection, file: File, pid: int | None) -> File | None:
-    """The file with this pid, if it could be the one whose rejected rows `file` corrects."""
-    if not pid or pid >= file.pid:
+async def original_of(connection: Connection, spec_id: int, pid: int | None, *, before: int | None) -> File | None:
+    """The file with this pid, if a correction sent to this spec under the pid `before` could come from it."""
+    if not pid or (before is not None and pid >= before):
         return None
     original = _file_or_none(await connection.fetchrow(SQL["get"], pid))
-    if original is None or original.spec_id != file.spec_id:
+    if original is None or original.spec_id != spec_id:
         return None
     return original
 
@@ -272,6 +272,13 @@ def _file_or_none(row: asyncpg.Record | None) -> File | None:
     if row is None:
         return None
     return row_as(File, row)
+
+
+def _storable_choices(error: Failure) -> list[Choice]:
+    return [
+        Choice(_storable(choice.label), {name: _storable(value) for name, value in choice.options.items()})
+        for choice in error.choices
+    ]
 
 
 def _storable(text: str) -> str:

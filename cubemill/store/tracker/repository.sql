@@ -42,6 +42,7 @@ UPDATE ingestion.file_tracker
 SET file_status = $3::text, held = $4, open = false, filed = false,
     error = coalesce($5, error), error_code = coalesce($6, error_code),
     error_spec_ids = coalesce($7, error_spec_ids), error_pids = coalesce($8, error_pids),
+    error_choices = coalesce($9, error_choices),
     updated_at = clock_timestamp(),
     history = history || jsonb_build_object('status', $3::text, 'at', clock_timestamp())
 WHERE pid = $1 AND file_status = $2

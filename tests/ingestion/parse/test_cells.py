@@ -4,7 +4,7 @@ import pytest
 
 from cubemill.ingestion.readers import csv
 from tests.harness import schema
-from tests.ingestion.validated import judged, refusal
+from tests.ingestion.validated import refusal, validated
 
 
 def column(kind, cells, delimiter=";"):
@@ -34,8 +34,8 @@ def column(kind, cells, delimiter=";"):
     ],
 )
 def test_each_format_is_parsed(kind, cells, values):
-    result = judged(*column(kind, cells))
-    assert (result.values, result.faults) == (values, [])
+    result = validated(*column(kind, cells))
+    assert (result.values, result.errors) == (values, [])
 
 
 @pytest.mark.parametrize(
@@ -53,16 +53,16 @@ def test_each_format_is_parsed(kind, cells, values):
     ],
 )
 def test_unreadable_cells_reject_their_rows(kind, cells):
-    result = judged(*column(kind, cells))
+    result = validated(*column(kind, cells))
     assert (result.rows, result.rejected) == ([], list(range(2, len(cells) + 2)))
-    assert {fault["value"] for fault in result.faults} == {cell[:200] for cell in cells}
+    assert {fault["value"] for fault in result.errors} == {cell[:200] for cell in cells}
 
 
 def test_a_number_that_could_be_either_needs_a_comma_delimiter_or_the_option():
     assert "option decimal" in refusal(*column("number", ["1,234", "5"]))
     assert "both" in refusal(*column("number", ["1,234", "1.5", "2,5"]))
-    assert judged(*column("number", ["1,234", "1.234"], ",")).values == ["1234", "1.234"]
-    assert judged(*column("number", ["1,234", "1.234"]), decimal=",").values == ["1.234", "1234"]
+    assert validated(*column("number", ["1,234", "1.234"], ",")).values == ["1234", "1.234"]
+    assert validated(*column("number", ["1,234", "1.234"]), decimal=",").values == ["1.234", "1234"]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_date_that_could_be_either_shows_both_readings(cells, words):
 
 def test_date_format_resolves_the_ambiguity_and_iso_still_loads():
     cells = ["01/02/24", "Thu 01/02/24", "2024-03-04", "02/13/24"]
-    result = judged(*column("date", cells), read={"date_format": "%d/%m/%y"})
+    result = validated(*column("date", cells), read={"date_format": "%d/%m/%y"})
     assert (result.values, result.rejected) == (["2024-02-01", "2024-02-01", "2024-03-04"], [5])
 
 
@@ -88,14 +88,14 @@ def test_date_format_resolves_the_ambiguity_and_iso_still_loads():
     ("pattern", "cell"), [("%d/%m/%Y", "01/02/2024 09:30"), ("%Hh%M %d/%m/%Y", "09h30 01/02/2024")]
 )
 def test_date_format_may_give_the_time_or_leave_it(pattern, cell):
-    result = judged(*column("date-time", [cell, "2024-02-01 9:30"]), date_format=pattern)
+    result = validated(*column("date-time", [cell, "2024-02-01 9:30"]), date_format=pattern)
     assert result.values == ["2024-02-01T09:30:00Z"] * 2
 
 
 def test_a_time_with_no_offset_is_in_the_timezone():
     file = column("date-time", ["2024-07-01 09:00", "2024-07-01T09:00:00Z", "2024-03-31 01:30", "2024-10-27 01:30"])
-    assert "taken as UTC" in judged(*file).notes[-1]
-    result = judged(*file, timezone="Europe/London")
+    assert "taken as UTC" in validated(*file).notes[-1]
+    result = validated(*file, timezone="Europe/London")
     assert (result.values, result.notes) == (["2024-07-01T09:00:00+01:00", "2024-07-01T09:00:00Z"], [])
     assert result.rejected == [4, 5]  # the clocks skipped one and repeated the other
 
@@ -106,11 +106,11 @@ def test_a_time_with_no_offset_is_in_the_timezone():
 )
 def test_a_format_detected_in_a_late_block_holds_for_the_first(kind, early, late, value, monkeypatch):
     monkeypatch.setattr(csv, "BLOCK_BYTES", 64)
-    assert judged(*column(kind, [early] * 20 + [late])).values[:-1] == [value] * 20
+    assert validated(*column(kind, [early] * 20 + [late])).values[:-1] == [value] * 20
 
 
 def test_null_values_are_empty_cells():
-    assert judged(*column("integer", ["NA", " - ", "5"]), null_values="NA, -").values == [None, None, "5"]
+    assert validated(*column("integer", ["NA", " - ", "5"]), null_values="NA, -").values == [None, None, "5"]
 
 
 @pytest.mark.parametrize(
@@ -123,6 +123,6 @@ def test_null_values_are_empty_cells():
     ],
 )
 def test_an_empty_cell_has_no_value(required, rule, keywords):
-    result = judged(schema(required, id="integer", v={"type": "string", **rule}), 'id,v\n1,\n2,""\n3, \n')
-    assert [fault["keyword"] for fault in result.faults] == keywords * 3
+    result = validated(schema(required, id="integer", v={"type": "string", **rule}), 'id,v\n1,\n2,""\n3, \n')
+    assert [fault["keyword"] for fault in result.errors] == keywords * 3
     assert result.values == ([] if keywords else [None] * 3)

@@ -12,7 +12,7 @@ from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers import csv as csv_reader
 from tests.fuzzing import bounded, seeds
 from tests.harness import schema
-from tests.ingestion.validated import judged
+from tests.ingestion.validated import validated
 
 EXAMPLES = Path(__file__).parents[3] / "examples/attendance"
 FILES = [
@@ -88,10 +88,10 @@ def test_any_file_under_any_options_is_validated_or_refused(seed, monkeypatch):
         monkeypatch.setattr(csv_reader, "BLOCK_BYTES", block_bytes)
         with bounded(content, options, block_bytes):
             try:
-                result = judged(record, content, **options)
+                result = validated(record, content, **options)
             except Invalid:
                 continue
-            assert all(fault["message"] for fault in result.faults)
+            assert all(fault["message"] for fault in result.errors)
             read += len(result.rows)
     assert read
 
@@ -105,7 +105,7 @@ def test_each_row_of_a_damaged_file_is_accepted_or_rejected(seed):
         content = header + b"\n" + mutated(rows, chance)
         with bounded(content):
             try:
-                result = judged(record, content)
+                result = validated(record, content)
             except Invalid:
                 continue
             expected = filled_rows(content)

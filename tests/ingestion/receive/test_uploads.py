@@ -78,12 +78,12 @@ def test_same_bytes_get_the_earlier_pid_even_when_sent_at_once(service):
     assert service.run(name)["rows"] == 1
 
 
-def test_force_other_options_or_deletion_let_the_same_bytes_in(service):
+def test_force_or_deletion_let_the_same_bytes_in_and_other_options_ask(service):
     name = service.register(MARKS)
     service.call("DELETE", f"/ingestion/files/{service.upload(name, marks([1]))['pid']}")
     for fields in ({}, {"force": True}, {"delimiter": ","}):
         assert not service.upload(name, marks([1]), **fields)["duplicate"]
-    assert service.run(name)["rows"] == 3
+    assert service.run(name)["rows"] == 2
 
 
 @pytest.mark.parametrize(("kind", "document"), [("dimension", {}), ("event", {"key": "id"})])
@@ -102,6 +102,8 @@ def test_dimensions_and_keyed_specs_always_load(service, kind, document):
         pytest.param(marks(range(20_000)), marks(range(7000, 7500)), id="excerpt"),
         pytest.param(marks(range(100)), marks(range(99, -1, -1), decimals=".0"), id="sorted and saved again"),
         pytest.param(marks(range(100)), marks(range(49, 149)), id="just over half"),
+        pytest.param(marks(range(99)), marks(range(150)), id="under 100 rows"),
+        pytest.param(marks(range(20_000)), marks(range(14_000, 34_000)), id="a third"),
         pytest.param(marks(range(100)), marks(range(300_000)), id="small file within a large one"),
         pytest.param(marks(range(300_000)), marks(range(7000, 7100)), id="small excerpt of a large file"),
     ],
@@ -109,17 +111,18 @@ def test_dimensions_and_keyed_specs_always_load(service, kind, document):
 def test_overlapping_upload_ends_in_error_unless_forced(service, earlier, later):
     name = service.register(MARKS)
     pid = service.upload(name, earlier, file_name="march.csv")["pid"]
-    error = checked(service, name, later)["error"]
-    assert all(words in (error or "") for words in ("march.csv", f"replaces={pid}", "force=true"))
+    entry = checked(service, name, later)
+    assert "march.csv" in entry["error"]
+    assert all(
+        options in [c["options"] for c in entry["choices"]] for options in ({"replaces": str(pid)}, {"force": "true"})
+    )
     assert checked(service, name, later, force=True)["file_status"] == "Uploaded"
 
 
 @pytest.mark.parametrize(
     ("earlier", "later"),
     [
-        pytest.param(marks(range(100)), marks(range(50, 150)), id="half"),
-        pytest.param(marks(range(99)), marks(range(150)), id="under 100 rows"),
-        pytest.param(marks(range(20_000)), marks(range(14_000, 34_000)), id="a third"),
+        pytest.param(marks(range(100)), marks(range(95, 195)), id="five rows"),
         pytest.param(marks(range(100, 300)), marks(range(100, 300)).replace("id,marks", "marks,id"), id="swapped"),
     ],
 )
@@ -134,12 +137,3 @@ def test_replacement_may_overlap_the_file_that_it_replaces(service):
     pid = service.load(name, marks(range(200)))["pid"]
     service.load(name, marks(range(201)), replaces=pid)
     assert len(service.rows(name, "id")) == 201
-
-
-def test_files_sampled_by_another_hasher_are_sampled_again(service):
-    name = service.register(schema(i="integer", n="number", b="boolean", d="date", t="date-time", s="string", j={}))
-    lines = ["i,n,b,d,t,s,j\n", *(f"{n},1.50,true,2024-03-07,2024-03-07T10:00:00Z,,[1]\n" for n in range(201))]
-    pid = service.load(name, "".join(lines[:-1]))["pid"]
-    service.sql("UPDATE cubemill.samples SET hasher = 0, hashes = '{1}' WHERE pid = $1", pid)
-    service.sql("DELETE FROM cubemill.sampled_rows WHERE pid = $1", pid)
-    assert f"replaces={pid}" in checked(service, name, "".join(lines))["error"]

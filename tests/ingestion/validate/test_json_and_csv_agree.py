@@ -13,7 +13,7 @@ from cubemill.ingestion.parse.records import ParsedRecords
 from cubemill.ingestion.readers.base import Records
 from cubemill.ingestion.validate.rows import RowValidator
 from tests.harness import schema
-from tests.ingestion.validated import SETTINGS, judged, spec_of
+from tests.ingestion.validated import SETTINGS, spec_of, validated
 
 INTEGERS = [0, 1, -3, 6, 12, 13, 9007199254740993, Decimal("12.0"), Decimal("2.5"), "many"]
 NUMBERS = [*INTEGERS, *map(Decimal, ["0.07", "1.234", "-0.10", "1E+3", "1E-7", "12345678901234567.89"])]
@@ -114,7 +114,7 @@ def test_json_csv_and_jsonschema_agree(seed):
     invalid = rejected_among(records)
     assert [index for index in range(len(records)) if index not in invalid] == valid
     assert [index for index, record in enumerate(records) if rejected_among([record])] == invalid
-    result = judged(record, as_csv(records))
+    result = validated(record, as_csv(records))
     assert [int(row[0]) for row in result.rows] == valid
     assert result.rejected == [index + 2 for index in invalid]
 
@@ -133,7 +133,7 @@ def test_json_and_csv_store_the_same_values(service, seed):
 def test_draft_4_keeps_its_own_meanings():
     above_one = {"type": "integer", "minimum": 1, "exclusiveMinimum": True, "shouldnotnull": True}
     record = schema(["d"], a=above_one, d="date") | {"$schema": jsonschema.Draft4Validator.META_SCHEMA["$schema"]}
-    result = judged(record, "a,d\n1,2024-02-03\n2,2024-02-30\n,2024-02-03\n2,2024-02-03\n")
+    result = validated(record, "a,d\n1,2024-02-03\n2,2024-02-30\n,2024-02-03\n2,2024-02-03\n")
     assert (result.rows, result.rejected) == ([("2", "2024-02-03")], [2, 3, 4])
 
 

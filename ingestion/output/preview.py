@@ -1,22 +1,17 @@
-"""A dry run: what would become of a file, with nothing stored."""
+"""What a dry run shows of a file: its counts, its first rows and a summary of its errors."""
 
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import BinaryIO
 
 import polars as pl
 from msgspec import Struct, field
 
-from cubemill.core.read_options import ReadOptions
+from cubemill.core.errors import Choice, Code, Failure
 from cubemill.core.serialization import decode_json
-from cubemill.core.settings import Settings
 from cubemill.ingestion.output.error_summary import ErrorGroup, ErrorSummary
-from cubemill.ingestion.parse.format_detection import Choice
 from cubemill.ingestion.readers.headers import ROW, SURPLUS
-from cubemill.ingestion.validate.file import validate_file
-from cubemill.ingestion.validate.result import BatchResult, Rejected
+from cubemill.ingestion.validate.result import BatchResult, FileResult, Rejected
 from cubemill.spec.columns import Column, Type
-from cubemill.spec.model import Spec
 
 _ROWS_SHOWN = 20
 
@@ -33,7 +28,9 @@ class DryRun(Struct, frozen=True, kw_only=True):
     processed_data_count: int
     error_data_count: int
     error: str | None
+    error_code: Code | None
     choices: Sequence[Choice]
+    duplicate: bool
     error_groups: list[ErrorGroup] = field(name="faults")
     notes: list[str]
     columns: list[dict[str, object]]
@@ -41,29 +38,11 @@ class DryRun(Struct, frozen=True, kw_only=True):
     rejected: list[RejectedRow]
 
 
-def dry_run(file_name: str, content: BinaryIO, spec: Spec, given: ReadOptions, settings: Settings) -> DryRun:
-    """Validates a file as an upload would be validated. It blocks."""
-    preview = _Preview()
-    result = validate_file(file_name, content, spec, given, settings, preview)
-    notes = list(result.notes)
-    if result.schema_change:
-        notes += result.schema_change.notes("would gain")
-    return DryRun(
-        total_data_count=result.counts.total,
-        processed_data_count=result.counts.accepted,
-        error_data_count=result.counts.rejected,
-        error=result.failure.message if result.failure else None,
-        choices=result.choices,
-        error_groups=preview.errors.commonest_first(),
-        notes=notes,
-        columns=[column.reply() for column in preview.columns],
-        rows=preview.rows,
-        rejected=preview.rejected_rows,
-    )
-
-
-class _Preview:
+class Preview:
     """An `Output` that keeps only the first rows, and a summary of the errors."""
+
+    def __init__(self) -> None:
+        self.start(())
 
     def start(self, columns: Sequence[Column]) -> None:
         self.columns = columns
@@ -77,6 +56,25 @@ class _Preview:
         if result.rejected:
             self.errors.add(result.rejected.errors)
             self._keep_first(result.rejected)
+
+    def report(self, result: FileResult, failure: Failure | None) -> DryRun:
+        notes = list(result.notes)
+        if result.schema_change and not failure:
+            notes += result.schema_change.notes("would gain")
+        return DryRun(
+            total_data_count=result.counts.total,
+            processed_data_count=result.counts.accepted,
+            error_data_count=result.counts.rejected,
+            error=failure.message if failure else None,
+            error_code=failure.code if failure else None,
+            choices=failure.choices if failure else (),
+            duplicate=failure is not None and failure.code is Code.DUPLICATE_FILE,
+            error_groups=self.errors.commonest_first(),
+            notes=notes,
+            columns=[column.reply() for column in self.columns],
+            rows=self.rows,
+            rejected=self.rejected_rows,
+        )
 
     def _keep_first(self, rejected: Rejected) -> None:
         for row in rejected.rows.head(_ROWS_SHOWN - len(self.rejected_rows)).to_dicts():

@@ -1,0 +1,191 @@
+"""Finding the earlier files that a new file repeats, and asking its sender what was meant."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from cubemill.core.errors import Choice, Code, Conflict
+from cubemill.core.read_options import ReadOptions
+from cubemill.ingestion.duplicates import value_ranges
+from cubemill.ingestion.duplicates.matching import RowMatcher, columns_to_compare
+from cubemill.ingestion.duplicates.stored_rows import StoredRows
+from cubemill.ingestion.duplicates.value_ranges import RangeFinder, Ranges
+from cubemill.ingestion.validate.submission import Submission
+from cubemill.spec.catalog import Catalog
+from cubemill.spec.columns import Column
+from cubemill.spec.model import Spec
+from cubemill.spec.names import format_list
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries
+from cubemill.store.files.local import Folders
+from cubemill.store.tracker import repository as tracker
+from cubemill.store.tracker.model import File
+
+SQL = named_queries(__file__)
+
+ADD_ANYWAY = Choice("These are new rows: add them", {"force": "true"})
+_FILES_NAMED = 5
+
+
+def may_be_duplicated(spec: Spec) -> bool:
+    """Whether sending a row to this spec twice would count it twice, and its owner has not said that this is meant."""
+    return not spec.unique_columns and not spec.definition.append_only
+
+
+async def find_copy(
+    connection: Connection, spec: Spec, digest: bytes, options: ReadOptions, is_replaced: Callable[[File], bool]
+) -> File | None:
+    """The earliest waiting or loaded file with the same bytes and options, other than those being replaced."""
+    files = tracker.files_of(await connection.fetch(SQL["same_bytes"], spec.id, digest))
+    return next((file for file in files if file.options == options and not is_replaced(file)), None)
+
+
+def copy_error(earlier: File, *, may_name: bool) -> Conflict:
+    what = _describe(earlier, may_name=may_name)
+    return Conflict(
+        f"This is an exact copy of {what}, so it is not loaded again.",
+        code=Code.DUPLICATE_FILE,
+        pids=[earlier.pid],
+        choices=[ADD_ANYWAY],
+    )
+
+
+async def check_for_repeats(connection: Connection, folders: Folders, catalog: Catalog, new: Submission) -> None:
+    """Raises a question if the new file repeats the rows of earlier ones that it does not replace."""
+    repeated = await _same_bytes_read_otherwise(connection, new)
+    if not repeated:
+        repeated = await _matching_rows(connection, folders, new, catalog.figures_of(new.spec.id))
+    if repeated:
+        raise _question(new, repeated)
+
+
+async def _same_bytes_read_otherwise(connection: Connection, new: Submission) -> list[tuple[File, int]]:
+    """Read with another order of day and month, the same file may share no row with its first reading."""
+
+    def layout(options: ReadOptions) -> ReadOptions:
+        return replace(options, date_format=None, decimal=None, timezone=None, encoding=None, null_values=None)
+
+    files = tracker.files_of(await connection.fetch(SQL["same_bytes"], new.spec.id, new.digest))
+    return [
+        (file, min(file.stats.accepted, new.row_count))
+        for file in files
+        if file.stats.accepted and new.is_compared_with(file) and layout(file.options) == layout(new.options)
+    ]
+
+
+async def _matching_rows(
+    connection: Connection, folders: Folders, new: Submission, figures: Collection[str]
+) -> list[tuple[File, int]]:
+    """The earlier files that the new one repeats, each with the number of rows repeated."""
+    by_columns: defaultdict[tuple[Column, ...], list[File]] = defaultdict(list)
+    for file, known_ranges in await value_ranges.overlapping(connection, new.spec, new.ranges, figures):
+        if new.is_compared_with(file):
+            ranges = known_ranges or await _find_ranges(connection, folders, new.spec, file)
+            by_columns[columns_to_compare(new.spec.columns, figures, new.ranges, ranges)].append(file)
+    by_columns.pop((), None)
+
+    repeated = []
+    for columns, files in by_columns.items():
+        with StoredRows() as stored:
+            await stored.add(connection, folders, new.spec, files)
+            row_counts = {file.pid: file.stats.accepted for file in files}
+            found = await asyncio.to_thread(_compare, new, stored, row_counts, columns, figures)
+        repeated += [(file, found[file.pid]) for file in files if file.pid in found]
+    return sorted(repeated, key=lambda pair: pair[0].pid)
+
+
+def _compare(
+    new: Submission,
+    stored: StoredRows,
+    row_counts: Mapping[int, int],
+    columns: Sequence[Column],
+    figures: Collection[str],
+) -> dict[int, int]:
+    """Compares whole rows; and, if the other fields tell the new file's rows apart, rows without their figures."""
+    matchers = [RowMatcher(columns, new.accepted_rows())]
+    subject = [column for column in columns if column.name not in figures]
+    if 0 < len(subject) < len(columns):
+        by_subject = RowMatcher(subject, new.accepted_rows())
+        if by_subject.tells_rows_apart:
+            matchers.append(by_subject)
+
+    has_rows = False
+    for rows in stored.batches():
+        has_rows = True
+        for matcher in matchers:
+            matcher.add(rows)
+    repeated: dict[int, int] = {}
+    if has_rows:
+        for matcher in matchers:
+            for pid, count in matcher.repeated(row_counts).items():
+                repeated[pid] = max(count, repeated.get(pid, 0))
+    return repeated
+
+
+async def _find_ranges(connection: Connection, folders: Folders, spec: Spec, file: File) -> Ranges:
+    """The ranges of a file that was stored without them, as JSON requests are. They are saved unless it may grow."""
+    finder = RangeFinder()
+    finder.start(spec.columns)
+
+    def read() -> None:
+        for rows in stored.batches():
+            finder.add(rows)
+
+    with StoredRows() as stored:
+        await stored.add(connection, folders, spec, [file])
+        await asyncio.to_thread(read)
+    if not file.open:
+        await value_ranges.save(connection, spec, file.pid, finder.ranges)
+    return finder.ranges
+
+
+def _question(new: Submission, repeated: Sequence[tuple[File, int]]) -> Conflict:
+    files = [file for file, _ in repeated]
+    matched = sum(count for _, count in repeated)
+    shown = min(matched, new.row_count)
+    if shown == new.row_count == 1:
+        finding = "This row is"
+    elif shown == 1:
+        finding = f"1 of these {new.row_count:,} rows is"
+    else:
+        finding = f"{shown:,} of these {new.row_count:,} rows are"
+
+    if len(files) == 1:
+        where = _describe(files[0], may_name=new.may_change(files[0]))
+    else:
+        names = (_name(file, may_name=new.may_change(file)) for file in files)
+        where = f"{len(files):,} earlier files: {format_list(names, most=_FILES_NAMED)}"
+    message = f"{finding} already in {where}."
+
+    choices = [ADD_ANYWAY]
+    if all(new.may_change(file) for file in files):
+        other_rows = sum(file.stats.accepted for file in files) - matched
+        replacement = _replacement(new, files, other_rows if other_rows >= matched else 0)
+        # A corrected copy is by far the likeliest; but part of a file, put in its place, would lose the rest.
+        choices.insert(0 if other_rows < matched else 1, replacement)
+    else:
+        message += " Only whoever sent those rows, or an editor, can replace them."
+    return Conflict(message, code=Code.REPEATS_EARLIER_FILE, pids=[file.pid for file in files], choices=choices)
+
+
+def _replacement(new: Submission, files: Sequence[File], rows_lost: int) -> Choice:
+    """The choice to replace these files, as well as any that the new file was sent to replace."""
+    label = f"Replace {files[0].uploaded_file_name}" if len(files) == 1 else f"Replace those {len(files):,} files"
+    if rows_lost:
+        label += f", and lose the {rows_lost:,} of {'its' if len(files) == 1 else 'their'} rows that this file lacks"
+    pids = {file.pid for file in files}
+    roots = {file.pid for file in files if file.parent not in pids}  # a correction goes with its original
+    options = {"replaces": ",".join(map(str, sorted(roots.union(new.replaces))))}
+    if any(file.stats.requests > 1 for file in files):
+        options["all_requests"] = "true"
+    return Choice(label, options)
+
+
+def _name(file: File, *, may_name: bool) -> str:
+    return file.uploaded_file_name if may_name else f"someone else's file {file.pid}"
+
+
+def _describe(file: File, *, may_name: bool) -> str:
+    return f"{_name(file, may_name=may_name)}, sent on {file.created_at.day} {file.created_at:%B}"
