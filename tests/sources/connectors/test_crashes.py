@@ -31,10 +31,10 @@ def test_kill_9_in_the_middle_of_a_pull_loses_and_repeats_nothing(request, tmp_p
         event = rig.register(NUMBERS)
         # With force, nothing but the source's checkpoints stands in the way of a repeat.
         source = rig.source(source_type, fill(request), event, credentials=keys, force=True)
-        with rig.sabotaged("kill", r"after commit sources\.landing\.land"):
+        with rig.sabotaged("kill", r"after commit sources\.pull\.submit\.submit"):
             run_id = rig.activate(source)
             rig.await_death()
-        with rig.sabotaged("kill", r"before commit sources\.landing\.land"):
+        with rig.sabotaged("kill", r"before commit sources\.pull\.submit\.submit"):
             rig.launch()
             rig.await_death()
         run = rig.start().outcome(source, run_id)
