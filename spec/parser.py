@@ -17,7 +17,7 @@ from cubemill.spec.datasets import cqube, parser
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation
 from cubemill.spec.model import Definition, Kind, Project
 from cubemill.spec.names import checked_sql_name, format_list, loose_name, sql_name
-from cubemill.spec.read_options import parse_read_options
+from cubemill.spec.read_options import check_reshaped_fields, parse_read_options
 from cubemill.spec.validator import check_schema
 from cubemill.spec.violations import Malformed, Violation, parse_as
 from cubemill.store.jobs.scheduler import Schedule
@@ -229,6 +229,7 @@ def _validate_definition(definition: Definition) -> None:
         raise Invalid("append_only is for an event with no key; rows that have a key are never counted twice")
     if definition.schema is None:
         return
+    check_reshaped_fields(definition.read, columns_of(definition.schema))
     columns = {column.name for column in columns_of(definition.schema)}
     mapped = (definition.read.columns or {}).values()
     unknown = [field for field in mapped if field and sql_name(field) not in columns]

@@ -1,7 +1,7 @@
 """Parsing and validating read options, from a spec's `read` or an upload's form."""
 
 import codecs
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 import msgspec
@@ -9,12 +9,25 @@ import msgspec
 from cubemill.core.errors import Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.serialization import decode_json, encode_json
+from cubemill.spec.columns import Column
+from cubemill.spec.names import format_list, sql_name
 from cubemill.spec.violations import parse_as
 from cubemill.store.jobs.cron import time_zone
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _NOT_CHARACTER_SETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7"}
-_WRITTEN_AS_JSON = {"header_row", "data_row", "max_invalid", "columns", "null_values"}
+_WRITTEN_AS_JSON = {
+    "header_row",
+    "data_row",
+    "max_invalid",
+    "columns",
+    "null_values",
+    "fill_down",
+    "unpivot",
+    "values",
+    "cells",
+    "map",
+}
 
 
 def parse_read_options(raw: object, within: tuple[str, ...] = ()) -> ReadOptions:
@@ -39,13 +52,24 @@ def read_options_from_form(form: Mapping[str, object]) -> ReadOptions:
             continue
         if not isinstance(value, str):
             raw[name] = value
-        elif name == "null_values" and not value.startswith("["):
+        elif name in ("null_values", "fill_down") and not value.startswith("["):
             raw[name] = value.split(",")
+        elif name == "header_row" and "," in value and not value.startswith("["):
+            raw[name] = _json_or_text(f"[{value}]")
         elif name in _WRITTEN_AS_JSON:
             raw[name] = _json_or_text(value)
         else:
             raw[name] = value
     return parse_read_options(raw)
+
+
+def check_reshaped_fields(options: ReadOptions, columns: Sequence[Column]) -> None:
+    """Raises if a reshaping option names a field that the spec lacks."""
+    names = {column.name for column in columns}
+    unknown = [field for field in options.reshaped_fields() if sql_name(field) not in names]
+    if unknown:
+        fields = format_list(column.field for column in columns)
+        raise Invalid(f"The reading options name {format_list(unknown)}, but the fields are {fields}")
 
 
 def _validate(options: ReadOptions) -> None:
@@ -60,7 +84,11 @@ def _validate(options: ReadOptions) -> None:
         raise Invalid("delimiter and quote must differ")
     if options.timezone is not None:
         time_zone(options.timezone)
-    if options.header_row and options.data_row and options.data_row <= options.header_row:
+    if options.header_rows != tuple(sorted(set(options.header_rows))):
+        raise Invalid("header_row must list its rows from the top down")
+    if options.unpivot and options.unpivot.names_to == options.unpivot.values_to:
+        raise Invalid("unpivot needs two different fields for names_to and values_to")
+    if options.header_rows and options.data_row and options.data_row <= options.header_rows[-1]:
         raise Invalid("data_row must come after header_row")
     if options.encoding is not None:
         _validate_encoding(options.encoding)

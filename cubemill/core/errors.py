@@ -24,6 +24,7 @@ class Code(StrEnum):
     AMBIGUOUS_DECIMAL = "ambiguous_decimal"
     WRONG_ENCODING = "wrong_encoding"
     SEVERAL_TABLES = "several_tables"
+    UNKNOWN_COLUMNS = "unknown_columns"
     DUPLICATE_FILE = "duplicate_file"
     REPEATS_EARLIER_FILE = "repeats_earlier_file"
 

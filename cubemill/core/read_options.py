@@ -3,10 +3,20 @@
 `spec/read_options.py` parses and validates them.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 from msgspec import Meta, Struct
+
+_RowNumbers: TypeAlias = Annotated[tuple[Annotated[int, Meta(ge=1, le=10_000)], ...], Meta(min_length=1, max_length=10)]
+_Value: TypeAlias = str | bool | int | float | None
+
+
+class Unpivot(Struct, frozen=True, forbid_unknown_fields=True):
+    """The fields that take the header and the cell of each column that is turned into rows."""
+
+    names_to: str
+    values_to: str
 
 
 class ReadOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -19,13 +29,37 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     decimal: Literal[".", ","] | None = None
     timezone: str | None = None
     null_values: tuple[str, ...] | None = None
-    header_row: Annotated[int, Meta(ge=0, le=10_000)] | None = None
+    header_row: Annotated[int, Meta(ge=0, le=10_000)] | _RowNumbers | None = None
     data_row: Annotated[int, Meta(ge=1, le=2**31)] | None = None
     columns: dict[str, str | None] | None = None
     sheet: str | None = None
     member: str | None = None
     record_path: str | None = None
     max_invalid: Annotated[float, Meta(ge=0)] | None = None
+    fill_down: tuple[str, ...] | None = None
+    unpivot: Unpivot | None = None
+    values: dict[str, _Value] | None = None
+    cells: dict[str, Annotated[str, Meta(pattern="^[A-Za-z]{1,3}[1-9][0-9]{0,3}$")]] | None = None
+    map: dict[str, dict[str, _Value]] | None = None
+    xslt: str | None = None
+
+    @property
+    def header_rows(self) -> tuple[int, ...]:
+        """The numbers of the header's rows, if they are given and there is a header."""
+        if isinstance(self.header_row, tuple):
+            return self.header_row
+        return (self.header_row,) if self.header_row else ()
+
+    def supplied_fields(self) -> list[str]:
+        """The fields that reshaping fills, and that therefore need no column in the file."""
+        fields = [*(self.values or ()), *(self.cells or ())]
+        if self.unpivot:
+            fields += [self.unpivot.names_to, self.unpivot.values_to]
+        return fields
+
+    def reshaped_fields(self) -> list[str]:
+        """All the fields that the reshaping options name."""
+        return [*self.supplied_fields(), *(self.fill_down or ()), *(self.map or ())]
 
     def with_defaults(self, defaults: "ReadOptions") -> "ReadOptions":
         """These options, with each one that was not given taken from `defaults`."""

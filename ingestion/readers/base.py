@@ -11,6 +11,7 @@ from cubemill.core.errors import Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.ingestion.readers.headers import HeaderMatcher
+from cubemill.ingestion.readers.joined_headers import JoinedName
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Table:
     notes: Sequence[str] = ()
     decimal: str | None = None  # the decimal mark that the format itself suggests
     has_records: bool = False  # whether its batches are `Records`
+    top_rows: Sequence[Sequence[str]] = ()  # down to the header, for the option `cells`
 
     @property
     def label(self) -> str:
@@ -96,8 +98,10 @@ def numbered_names(width: int) -> list[str]:
     return [f"column_{number}" for number in range(1, width + 1)]
 
 
-def title_notes(header_row: int) -> list[str]:
-    """A note for the sender if there are rows, such as a title, above the header."""
+def title_notes(header_row: int, names: Sequence[str]) -> list[str]:
+    """A note for the sender if the header has several rows, or if there are rows above it, such as a title."""
+    if isinstance(names[0], JoinedName):
+        return [f"The header has {names[0].row_count} rows, and ends in row {header_row}."]
     if header_row > 1:
         return [f"The header is in row {header_row}; the rows above it were skipped."]
     return []

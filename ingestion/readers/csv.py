@@ -10,7 +10,7 @@ from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, numbered_names, title_notes
 from cubemill.ingestion.readers.csv_split import Dialect, Row
 from cubemill.ingestion.readers.encoding import read_text_chunks
-from cubemill.ingestion.readers.headers import HEADER_SEARCH_ROWS
+from cubemill.ingestion.readers.headers import HEADER_SEARCH_ROWS, FoundHeader
 
 _DELIMITERS = ",;\t|"  # the likeliest first
 _DELIMITERS_WITH_DECIMAL_COMMA = ";,\t|"
@@ -25,7 +25,7 @@ def read(content: BinaryIO, context: ReadContext) -> list[Table]:
     found = _find_header(head, context)
     if found is None:
         return []
-    header_row, header = found
+    header_row, header, top_rows = found
     if "\0" in "".join(header):
         raise Invalid("The file is not text, or needs the option encoding: its first lines hold NUL bytes")
     while len(header) > 1 and not header[-1].strip():  # a spreadsheet pads each row to its widest
@@ -41,14 +41,14 @@ def read(content: BinaryIO, context: ReadContext) -> list[Table]:
             yield cells
 
     decimal = "." if header.dialect.delimiter == "," else None
-    return [Table(header, batches, notes=title_notes(header_row), decimal=decimal)]
+    return [Table(header, batches, notes=title_notes(header_row, header), decimal=decimal, top_rows=top_rows)]
 
 
-def _find_header(head: str, context: ReadContext) -> tuple[int, Row] | None:
+def _find_header(head: str, context: ReadContext) -> FoundHeader[Row] | None:
     """The header's row number and its cells, which also carry the dialect that split them best."""
     dialects = _candidate_dialects(head, context.options)
     if context.options.header_row == 0:
-        return 0, _implied_header(head, dialects, context)
+        return FoundHeader(0, _implied_header(head, dialects, context), ())
     rows_by_dialect = [dialect.rows(head) for dialect in dialects]
     return context.matcher.find(zip_longest(*rows_by_dialect, fillvalue=Row(dialects[0])))
 

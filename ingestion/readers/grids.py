@@ -7,6 +7,7 @@ import polars as pl
 
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, numbered_names, row_numbers, title_notes
 from cubemill.ingestion.readers.frames import BATCH_CELLS
+from cubemill.ingestion.readers.headers import FoundHeader
 
 
 def tables_in_grid(grid: Cells, context: ReadContext, sheet: str | None) -> list[Table]:
@@ -16,7 +17,7 @@ def tables_in_grid(grid: Cells, context: ReadContext, sheet: str | None) -> list
     found = _find_header(grid, context)
     if found is None:
         return []
-    header_row, names = found
+    header_row, names, top_rows = found
     first_row = context.options.data_row or header_row + 1
     height = len(grid.rows)
     padding = [pl.repeat(None, height, dtype=pl.String, eager=True)] * (len(names) - len(grid.columns))
@@ -31,7 +32,7 @@ def tables_in_grid(grid: Cells, context: ReadContext, sheet: str | None) -> list
                 errors={position: mask.slice(start, batch_size) for position, mask in grid.errors.items()},
             )
 
-    return [Table(names, batches, sheet=sheet, notes=title_notes(header_row))]
+    return [Table(names, batches, sheet=sheet, notes=title_notes(header_row, names), top_rows=top_rows)]
 
 
 def numbered_tables(grids: Sequence[Sequence[Sequence[str | None]]], context: ReadContext) -> list[Table]:
@@ -48,11 +49,11 @@ def _grid_of(rows: Sequence[Sequence[str | None]]) -> Cells:
     return Cells([pl.Series(column, dtype=pl.String) for column in zip_longest(*rows)], row_numbers(1, len(rows)))
 
 
-def _find_header(grid: Cells, context: ReadContext) -> tuple[int, list[str]] | None:
+def _find_header(grid: Cells, context: ReadContext) -> FoundHeader[list[str]] | None:
     """The header's row number and names. With `header_row=0`, the names are the spec's fields."""
     width = len(grid.columns)
     if context.options.header_row == 0:
         names = [column.field for column in context.matcher.columns] or numbered_names(width)
-        return 0, names + [""] * (width - len(names))
+        return FoundHeader(0, names + [""] * (width - len(names)), ())
     rows = ([column[index] or "" for column in grid.columns] for index in range(len(grid.rows)))
     return context.matcher.find([row] for row in rows)

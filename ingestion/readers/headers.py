@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import IntEnum
 from functools import lru_cache
 from itertools import chain, islice
-from typing import NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
-from cubemill.core.errors import Invalid
+from cubemill.core.errors import Choice, Code, Invalid
 from cubemill.core.read_options import ReadOptions
+from cubemill.core.serialization import encode_json_text
+from cubemill.ingestion.readers.joined_headers import has_spanning_name, join_rows
 from cubemill.spec.columns import Column
 from cubemill.spec.names import format_list, loose_name, sql_name
 
-T = TypeVar("T", bound=Sequence[str])
+T = TypeVar("T", bound=list[str])
 
 # The columns that `errors.csv` has besides the spec's fields.
 PARENT = "_parent"
@@ -35,6 +38,20 @@ class Header:
     unknown: dict[str, int]  # names that match no field, and that the option `columns` does not mention
     ignored: list[str]  # all the names that are not used
     aliases: dict[str, Column]  # other JSON keys that match a field, used in a record that lacks the best match
+
+
+class FoundHeader(NamedTuple, Generic[T]):
+    number: int  # of its last row
+    names: T
+    top_rows: Sequence[Sequence[str]]  # from the first row of the sheet to the header's last
+
+
+class HeaderMismatch(Invalid):
+    """A header lacks required fields."""
+
+    def __init__(self, message: str, names: Sequence[str]) -> None:
+        super().__init__(message)
+        self.names = names
 
 
 class _Rank(IntEnum):
@@ -67,7 +84,8 @@ class HeaderMatcher:
     def __init__(self, columns: Sequence[Column], options: ReadOptions) -> None:
         self.columns = columns
         self._options = options
-        self._required = {column for column in columns if column.required}
+        supplied = {sql_name(field) for field in options.supplied_fields()}
+        self._required = {column for column in columns if column.required and column.name not in supplied}
         self._by_field = {column.field: column for column in columns}
         self._by_name = {column.name: column for column in columns}
         loose_names = [loose_name(column.field) for column in columns]
@@ -80,33 +98,87 @@ class HeaderMatcher:
             raise Invalid(
                 f"columns maps a header to {format_list(unknown)}, but the fields are {format_list(self._by_field)}"
             )
+        self._is_all_supplied = bool(columns) and supplied >= self._by_name.keys()
 
-    def find(self, rows: Iterable[Sequence[T]]) -> tuple[int, T] | None:
-        """The header's row number and cells, or None if the rows are blank.
+    def find(self, rows: Iterable[Sequence[T]]) -> FoundHeader[T] | None:
+        """The header among the top rows, or None if they are blank.
 
         Each row is given in every way that it can be split, such as once for each possible delimiter. If no row fits
         the spec, this returns the closest, so that `match` can say what it lacks.
         """
-        given_row = self._options.header_row
-        best_number = 0
-        best: T | None = None
-        for number, splits in enumerate(islice(rows, given_row or HEADER_SEARCH_ROWS), start=1):
-            if given_row and number < given_row:
-                continue
-            names = max(splits, key=lambda split: (self._score(split), len(split)))
-            if not any(name.strip() for name in names):
-                continue
-            if best is None or self._is_better(names, best):
-                best_number, best = number, names
-            if self._is_surely_header(best):
+        given = self._options.header_rows
+        if given:
+            return self._at_given_rows(list(islice(rows, given[-1])), given)
+        top: list[Sequence[T]] = []
+        best: tuple[int, int] | None = None  # the index of the row, and of the way to split it
+        is_certain = False
+        for splits in islice(rows, HEADER_SEARCH_ROWS):
+            top.append(splits)
+            if is_certain:  # one more row is needed, which may be the header's second
                 break
+            split = self._best_split(splits)
+            if _is_blank(splits[split]):
+                continue
+            if best is None or self._is_better(splits[split], top[best[0]][best[1]]):
+                best = len(top) - 1, split
+            is_certain = self._is_surely_header(top[best[0]][best[1]])
         if best is None:
             return None
-        return best_number, best
+        return self._with_second_row([splits[best[1]] for splits in top], best[0])
+
+    def _at_given_rows(self, top: Sequence[Sequence[T]], numbers: Sequence[int]) -> FoundHeader[T] | None:
+        if len(top) < numbers[-1]:
+            return None
+        ways = zip(*(top[number - 1] for number in numbers), strict=True)
+        headers = [self._joined(rows) for rows in ways]
+        split = self._best_split(headers)
+        if _is_blank(headers[split]):
+            return None
+        return FoundHeader(numbers[-1], headers[split], [splits[split] for splits in top])
+
+    def _with_second_row(self, top: Sequence[T], index: int) -> FoundHeader[T]:
+        """The header at this index, joined to the row below or above it if that is part of it."""
+        for upper in (index, index - 1):
+            if 0 <= upper < len(top) - 1 and self._are_one_header(top[upper], top[upper + 1]):
+                return FoundHeader(upper + 2, self._joined(top[upper : upper + 2]), top[: upper + 2])
+        return FoundHeader(index + 1, top[index], top[: index + 1])
+
+    def _are_one_header(self, upper: T, lower: T) -> bool:
+        joined = self._joined([upper, lower])
+        for name, above, below in zip(joined, upper, lower, strict=False):
+            if self._names_field(name) and name == above.strip() and below.strip() not in ("", name):
+                return False  # what stands below a field's name is its first value
+        together = len(self._columns_named(joined))
+        apart = max(len(self._columns_named(upper)), len(self._columns_named(lower)))
+        return together > apart or (together == apart and has_spanning_name(upper, lower))
+
+    def _joined(self, rows: Sequence[T]) -> T:
+        """A copy of the last row, which knows where the data begins, with the names of all."""
+        header = copy(rows[-1])
+        if len(rows) > 1:
+            header[:] = join_rows(rows, self._names_field)
+        return header
+
+    def _best_split(self, splits: Sequence[T]) -> int:
+        return max(range(len(splits)), key=lambda index: (self._score(splits[index]), len(splits[index])))
+
+    def _names_field(self, name: str) -> bool:
+        return bool(self._columns_named([name]))
+
+    def column_positions(self, names: Sequence[str]) -> dict[Column, list[int]]:
+        """For each field that a header names, the positions of the names that match it best."""
+        return self._best_positions(self._match_names(names))
+
+    def unknown_positions(self, names: Sequence[str]) -> list[int]:
+        """The positions of the names that match no field, and that the option `columns` does not mention."""
+        matches = self._match_names(names)
+        return [
+            position for position, name in enumerate(names) if name.strip() and matches[position].rank is _Rank.UNKNOWN
+        ]
 
     def fits(self, names: Sequence[str]) -> bool:
         """Whether a header names the required fields or, if none is required, any field."""
-        if not self.columns:
+        if not self.columns or self._is_all_supplied:
             return bool(names)
         found = self._columns_named(names)
         return bool(found) and found >= self._required
@@ -145,12 +217,13 @@ class HeaderMatcher:
     def mismatch_error(self, names: Sequence[str]) -> Invalid:
         """The error for a header that does not fit."""
         found = self._columns_named(names)
-        wanted = [column for column in self.columns if column.required] or self.columns
+        wanted = [column for column in self.columns if column in self._required] or self.columns
         missing = [column.field for column in wanted if column not in found]
         present = format_list(name.strip() for name in names if name.strip()) or "none"
-        return Invalid(
+        return HeaderMismatch(
             f"The header lacks {format_list(missing)}; the names found are {present}. "
-            "Add or rename the columns, or map them with the option columns (header_row=0 if there is no header)"
+            "Add or rename the columns, or map them with the option columns (header_row=0 if there is no header)",
+            names,
         )
 
     def _best_positions(self, matches: Sequence[_Match]) -> dict[Column, list[int]]:
@@ -225,16 +298,28 @@ class HeaderMatcher:
             if similar:
                 name = by_loose_name[similar[0]]
                 raise Invalid(
-                    f"The file has no column for '{column.field}', but has '{name}', which looks like it. Say which is "
-                    f'meant with the option columns: {{"{name}": "{column.field}"}}, or {{"{name}": null}} to ignore it'
-                    ". If it is a new field, add it to the spec"
+                    f"The file has no column for '{column.field}', but has '{name}', which looks like it. "
+                    "Say whether they are the same. If it is a new field, add it to the spec",
+                    code=Code.UNKNOWN_COLUMNS,
+                    choices=[
+                        self.mapping_choice(f"'{name}' is {column.field}", {name: column.field}),
+                        self.mapping_choice(f"'{name}' is something else: leave it out", {name: None}),
+                    ],
                 )
+
+    def mapping_choice(self, label: str, columns: Mapping[str, str | None]) -> Choice:
+        """The choice that adds these entries to the option `columns`."""
+        return Choice(label, {"columns": encode_json_text({**self._mapped, **columns})})
 
 
 @lru_cache(maxsize=1 << 12)
 def _loose_key(name: str) -> str:
     """The loose form of a name or, if it is all punctuation, the name itself."""
     return loose_name(name) or name
+
+
+def _is_blank(names: Sequence[str]) -> bool:
+    return not any(name.strip() for name in names)
 
 
 def _is_label_row(cells: Sequence[str]) -> bool:

@@ -60,9 +60,9 @@ def _continuation(table: Rows, rows: Rows, context: ReadContext) -> Rows | None:
     if context.options.header_row != 0:
         found = matcher.find([row] for row in table)
         if found:
-            header_row, header = found
-            if header in rows[:header_row]:
-                return rows[rows.index(header) + 1 :]
+            last_header_row = table[found.number - 1]
+            if last_header_row in rows[: found.number]:
+                return rows[rows.index(last_header_row) + 1 :]
     if matcher.columns and matcher.fits(first_row):
         return None
     # A full row of words, after rows that mostly have digits, is the header of another table.

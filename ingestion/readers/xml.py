@@ -12,6 +12,7 @@ from lxml.etree import _Element as Element
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import as_cell
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, row_numbers
+from cubemill.ingestion.readers.xslt import transformed
 from cubemill.spec.names import format_list
 
 _BATCH_RECORDS = 20_000
@@ -27,6 +28,8 @@ class _Outline(NamedTuple):
 
 
 def read(content: BinaryIO, context: ReadContext) -> list[Table]:
+    if context.options.xslt:
+        content = transformed(content, context.options.xslt, context)
     outline = _scan_outline(content, context)
     path = _record_path(outline, context)
     names = outline.fields[path]

@@ -63,7 +63,7 @@ def validated(record, content, *, read=None, key=(), file_name="data.csv", setti
     if result.failure:
         assert result.failure.code is not Code.INTERNAL, result.failure.message
         if result.failure.code not in (Code.NO_VALID_ROWS, Code.TOO_MANY_REJECTED_ROWS):
-            raise Invalid(result.failure.message)
+            raise Invalid(result.failure.message, code=result.failure.code, choices=result.failure.choices)
         output.failure = result.failure.message
     assert result.counts.accepted == len(output.rows)
     output.notes = list(result.notes)
@@ -71,7 +71,8 @@ def validated(record, content, *, read=None, key=(), file_name="data.csv", setti
 
 
 def refusal(record, content, **options):
-    """Why the whole file fails."""
+    """Why the whole file fails, then a line such as `option decimal ,` for each option that a choice offers."""
     with pytest.raises(Invalid) as raised:
         validated(record, content, **options)
-    return str(raised.value)
+    offered = [f"option {name} {value}" for choice in raised.value.choices for name, value in choice.options.items()]
+    return "\n".join([str(raised.value), *offered])
