@@ -2906,7 +2906,8 @@ components:
     Overrides:
       type: object
       properties:
-        force: {type: boolean, default: false, description: Load the file even if it repeats an earlier one.}
+        force: {type: boolean, default: false, description: "Load the file even if it repeats an earlier one, or blanks stored values."}
+        confirm: {type: string, description: "`most_rows_rejected`, `drops_used_rows`, or both with a comma: replace all the same."}
         all_requests: {$ref: "#/components/schemas/AllRequests"}
     ReadOptions:
       type: object
@@ -2949,6 +2950,9 @@ components:
         total_data_count: {type: integer}
         processed_data_count: {type: integer, description: Rows accepted.}
         error_data_count: {type: integer, description: Rows rejected.}
+        new_row_count: {type: [integer, "null"], description: "For a loaded file with a key, its rows whose key was not stored."}
+        replaced_row_count: {type: [integer, "null"], description: Its rows that took the place of a stored row.}
+        repeated_key_count: {type: [integer, "null"], description: Its rows that lost to a later row with the same key.}
         error: {type: [string, "null"], description: Why the whole file failed.}
         error_code: {$ref: "#/components/schemas/ErrorCode"}
         choices: {$ref: "#/components/schemas/Choices"}

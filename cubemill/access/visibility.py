@@ -13,6 +13,10 @@ from cubemill.transformer.datasets.reports import Report
 from cubemill.transformer.runs import Run
 
 _HIDDEN_DEPENDENT = "A dataset that this token cannot see depends on this spec and does not allow it; ask an admin"
+_HIDDEN_LOSS = (
+    "This replacement drops or changes entries that loaded rows use, so those rows would leave datasets that this "
+    "token cannot see. To keep them, put those entries back and send it again."
+)
 _ANOTHER_FILE = (
     "This file repeats or corrects rows of the file with pid {pid}, and could count them twice. "
     "An editor can replace that file; force=true would load both"
@@ -73,15 +77,19 @@ class Visibility:
         other_pids = [pid for pid in file.failure.pids if pid != file.pid]
         if self.sender and other_pids and not file.failure.choices:  # a question is worded for the file's sender
             return Failure(file.failure.code, _ANOTHER_FILE.format(pid=other_pids[-1]))
-        if self._hides_any(file.failure.spec_ids):
-            return Failure(Code.CONFLICT, _HIDDEN_DEPENDENT)
-        return file.failure
+        return self.redacted(file.failure)
+
+    def redacted(self, failure: Failure) -> Failure:
+        """The failure, or a neutral one if it concerns a hidden spec. A question can still be answered."""
+        if not self._hides_any(failure.spec_ids):
+            return failure
+        if failure.code is Code.DROPS_USED_ROWS:
+            return Failure(failure.code, _HIDDEN_LOSS, choices=failure.choices)
+        return Failure(Code.CONFLICT, _HIDDEN_DEPENDENT)
 
     def redact(self, failure: Failure) -> str:
         """The failure's message, or a neutral one if it concerns a spec that is hidden from this caller."""
-        if self._hides_any(failure.spec_ids):
-            return _HIDDEN_DEPENDENT
-        return failure.message
+        return self.redacted(failure).message
 
     @contextmanager
     def redacting(self) -> Iterator[None]:

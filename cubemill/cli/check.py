@@ -14,6 +14,7 @@ def check(
     *,
     to: str | None = None,
     force: bool = False,
+    confirm: str | None = None,
     replaces: int | None = None,
     all_requests: bool = False,
     as_json: AsJson = False,
@@ -30,6 +31,8 @@ def check(
         The spec that it is for. By default, the file's name without its extension.
     force
         As for upload.
+    confirm
+        As for upload.
     replaces
         As for upload.
     all_requests
@@ -37,7 +40,7 @@ def check(
     """
     with service.connect() as client:
         fields = {**read_flags.fields(), **target_fields(file, to, client.spec_kinds())}
-        fields |= {"force": force, "replaces": replaces, "all_requests": all_requests}
+        fields |= {"force": force, "confirm": confirm, "replaces": replaces, "all_requests": all_requests}
         report = client.send_file("/ingestion/validate", file, fields)
     if as_json:
         print_json(report)

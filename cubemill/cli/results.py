@@ -68,6 +68,11 @@ def _as_flags(options: Mapping[str, str]) -> str:
 
 
 def print_details(file: Reply) -> None:
+    if file.get("new_row_count") is not None:
+        print_lines(
+            f"  By key: {file['new_row_count']:,} new, {file['replaced_row_count']:,} replacing stored rows, "
+            f"{file['repeated_key_count']:,} overridden by a later row with the same key."
+        )
     if file.get("error"):
         print_lines(f"  Error: {file['error']}", *describe_choices(file))
     print_lines(*(f"  {note}" for note in file["notes"]))

@@ -32,6 +32,7 @@ def upload(
     wait: bool = False,
     run: bool = False,
     force: bool = False,
+    confirm: str | None = None,
     replaces: int | None = None,
     all_requests: bool = False,
     as_json: AsJson = False,
@@ -51,7 +52,9 @@ def upload(
     run
         Load them now, with all else that waits for their spec, and wait for that.
     force
-        Load a file even if it duplicates an earlier one.
+        Load a file even if it duplicates an earlier one, or blanks stored values.
+    confirm
+        Answers a question that a replacement asked, by its code. Separate several with commas.
     replaces
         The pid of a file that this one takes the place of.
     all_requests
@@ -60,6 +63,7 @@ def upload(
     if replaces is not None and len(files) > 1:
         raise Invalid("--replaces swaps one file for one file; send the others on their own")
     fields = {**read_flags.fields(), "force": force, "replaces": replaces, "all_requests": all_requests}
+    fields["confirm"] = confirm
     with service.connect() as client:
         if run and client.get("/me")["role"] == "ingest":  # tested first, so that a failure means nothing was sent
             raise Invalid("This token can send files but not load them; use --wait instead of --run")

@@ -27,6 +27,9 @@ class Code(StrEnum):
     UNKNOWN_COLUMNS = "unknown_columns"
     DUPLICATE_FILE = "duplicate_file"
     REPEATS_EARLIER_FILE = "repeats_earlier_file"
+    MOST_ROWS_REJECTED = "most_rows_rejected"
+    DROPS_USED_ROWS = "drops_used_rows"
+    BLANKS_STORED_VALUES = "blanks_stored_values"
 
 
 class Choice(Struct, frozen=True):

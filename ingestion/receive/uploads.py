@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from cubemill.core.errors import Busy, Conflict, Invalid, TooLarge
+from cubemill.core.errors import Busy, Code, Conflict, Invalid, TooLarge
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.serialization import encode_json
 from cubemill.core.settings import Settings
@@ -70,6 +70,7 @@ class Upload:
     sends_only: bool = False  # whether its sender may change only their own files
     idempotency_key: str | None = None
     is_unattended: bool = False  # whether nobody reads the reply, so that even an exact copy needs a tracker entry
+    confirmed: tuple[Code, ...] = ()  # the questions that its sender answers with "load it all the same"
 
 
 @dataclass(frozen=True)
@@ -157,6 +158,7 @@ class UploadReceiver:
             digest=buffer.digest.digest(),
             options=upload.options,
             force=upload.force,
+            confirmed=upload.confirmed,
             replaces=replaced,
             origin=upload.origin,
             sends_only=upload.sends_only,
@@ -167,7 +169,14 @@ class UploadReceiver:
         return file
 
     async def reingest(
-        self, pid: int, options: ReadOptions, sender: str, *, force: bool, all_requests: bool
+        self,
+        pid: int,
+        options: ReadOptions,
+        sender: str,
+        *,
+        force: bool,
+        all_requests: bool,
+        confirmed: tuple[Code, ...],
     ) -> Accepted:
         """Sends a file's stored original again, to take its place once it loads."""
         async with self._store.database.connection() as connection:
@@ -191,6 +200,7 @@ class UploadReceiver:
             force or file.force,
             file.pid,
             all_requests,
+            confirmed=confirmed,
         )
         async with self.receiving() as buffer:
             try:
@@ -246,7 +256,7 @@ async def earlier_copy(
 def _idempotency_key(text: str, buffer: UploadBuffer, upload: Upload) -> IdempotencyKey:
     """The key, with a digest of all that decides what the upload does."""
     digest = buffer.digest.copy()
-    digest.update(encode_json([upload.options, upload.force, upload.replaces]))
+    digest.update(encode_json([upload.options, upload.force, upload.replaces, *upload.confirmed]))
     return IdempotencyKey(text, digest.digest())
 
 

@@ -60,6 +60,38 @@ class LookupTables:
         subqueries = [sql("({matches})", matches=_matches_query(lookup)) for lookup in self._lookups]
         return self._joins(subqueries, keep_unmatched=False)
 
+    def inner_joins_given(self, dimension: Spec, new_table: str) -> Sql:
+        """The same as `inner_joins`, as they would be if the dimension's rows were those of `new_table`."""
+        tables: list[Fragment] = list(self._tables)
+        for index, lookup in enumerate(self._lookups):
+            if lookup.dimension.id == dimension.id:
+                tables[index] = sql("({matches})", matches=_matches_query(lookup, dimension_table=new_table))
+        return self._joins(tables, keep_unmatched=False)
+
+    async def find_endangered(self, temp: TempTables, dimension: Spec, new_table: str) -> list[LookupChange]:
+        """The join values that would lose their match, or join on to another, if a dimension became `new_table`."""
+        joined_names = {column.name for lookup in self._lookups for column in lookup.using}
+        changes = []
+        for index, lookup in enumerate(self._lookups):
+            if lookup.dimension.id != dimension.id:
+                continue
+            onward = [column for column in lookup.dimension.columns if column.name in joined_names]
+            query = sql(
+                """SELECT {keys} FROM (
+                       SELECT {compared} FROM {table} WHERE NOT _ambiguous
+                       EXCEPT
+                       SELECT {compared} FROM ({matches}) AS new WHERE NOT _ambiguous
+                   ) AS differing""",
+                keys=_key_list(lookup),
+                compared=quote_all(column.name for column in [*_key_columns(lookup), *onward]),
+                table=self._tables[index],
+                matches=_matches_query(lookup, dimension_table=new_table),
+            )
+            join_values = await temp.materialize(query)
+            if join_values:
+                changes.append(LookupChange(index, lookup, join_values, None))
+        return changes
+
     async def rebuild(self, temp: TempTables) -> None:
         for lookup, name in zip(self._lookups, self._tables, strict=True):
             await temp.execute(f"DELETE FROM {name}")
@@ -139,10 +171,11 @@ def _key_list(lookup: Lookup) -> str:
     return quote_all(column.name for column in _key_columns(lookup))
 
 
-def _matches_query(lookup: Lookup, among: Relation | None = None) -> Sql:
+def _matches_query(lookup: Lookup, among: Relation | None = None, dimension_table: str | None = None) -> Sql:
     """A query for a lookup table's rows: for every join value, or for those in `among`.
 
     The latest file that holds a join value decides its match. If that file's rows disagree, the match is ambiguous.
+    `dimension_table` is read in place of the dimension's own table.
     """
     using = ", ".join(f"d.{quote(column.name)}" for column in lookup.using)
     selected = {f"_key_{index}": f"d.{quote(column.name)}::{column.type}" for index, column in enumerate(lookup.using)}
@@ -166,6 +199,6 @@ def _matches_query(lookup: Lookup, among: Relation | None = None) -> Sql:
         columns=quote_all(selected),
         selected=select_list(selected),
         using=using,
-        dimension=table(lookup.dimension.table),
+        dimension=dimension_table or table(lookup.dimension.table),
         wanted=wanted,
     )

@@ -17,7 +17,9 @@ from cubemill.store.tracker.model import File, Status
 from cubemill.transformer.datasets.refresh import Refresh
 from cubemill.transformer.datasets.reports import Report
 from cubemill.transformer.datasets.verify import Verification, verify
-from cubemill.transformer.load.merge import merge_file
+from cubemill.transformer.load.merge import merge_files
+from cubemill.transformer.load.questions import Incoming, ask_before_losing
+from cubemill.transformer.schema.names import table
 from cubemill.transformer.sql.temp_tables import TempTables
 
 # Each keyed file's temporary tables hold locks until the commit, and Postgres has room for only so many locks.
@@ -131,18 +133,19 @@ class Loader:
             return []
 
         temp = TempTables(connection)
-        folders = self._store.folders
         datasets = catalog.derived_from(spec.id)
-        if len(add) <= 1:
-            added = add[0] if add else None
-            delta = await merge_file(temp, folders, spec, add=added, remove=loaded, has_dependents=bool(datasets))
-            return await Refresh(temp, datasets).apply(spec, delta)
-
         # Several files are a source's full refresh. The datasets are rebuilt once, not refreshed for each file.
-        await merge_file(temp, folders, spec, add=add[0], remove=loaded, has_dependents=False)
-        for file in add[1:]:
-            await merge_file(temp, folders, spec, add=file, remove=(), has_dependents=False)
-        return await Refresh(temp, datasets).rebuild()
+        is_rebuilt = len(add) > 1
+        needs_delta = bool(datasets) and not is_rebuilt
+        merged = await merge_files(temp, self._store.folders, spec, add=add, remove=loaded, needs_delta=needs_delta)
+        for pid, outcome in merged.outcomes.items():
+            await tracker.record_key_counts(connection, pid, outcome.counts)
+        if add:
+            incoming = {file.pid: Incoming.of(file) for file in add}
+            await ask_before_losing(temp, catalog, spec, incoming, remove, merged.outcomes, table(spec.table))
+        if is_rebuilt:
+            return await Refresh(temp, datasets).rebuild()
+        return await Refresh(temp, datasets).apply(spec, merged.delta)
 
 
 def _require_derived(spec: Spec) -> Spec:

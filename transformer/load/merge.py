@@ -5,83 +5,178 @@ of their own, and the latest of them is restored if the current row's file is de
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from cubemill.core.errors import Invalid
 from cubemill.spec.model import Spec
-from cubemill.spec.names import format_list
 from cubemill.store.db.sql import quote, quote_all
 from cubemill.store.files.local import Folders
-from cubemill.store.tracker.model import File
+from cubemill.store.tracker.model import File, KeyCounts
 from cubemill.transformer.load.copy import copy_accepted_rows
 from cubemill.transformer.schema.indexes import time_first
 from cubemill.transformer.schema.names import PROVENANCE, index_of, superseded_table, table
 from cubemill.transformer.sql import planner_hints
 from cubemill.transformer.sql.expressions import null_safe_equal
-from cubemill.transformer.sql.fragments import Sql, join, parameter, sql
+from cubemill.transformer.sql.fragments import Sql, all_of, join, parameter, sql
 from cubemill.transformer.sql.planner_hints import Hint
 from cubemill.transformer.sql.relations import Delta, Relation, union_all
 from cubemill.transformer.sql.temp_tables import TempTables
 
 
 @dataclass(frozen=True)
-class _StagedFile:
+class StagedFile:
     """A file whose rows have been copied into a temporary table."""
 
-    file: File
+    pid: int
+    position: int
     rows: Relation
-    column_names: list[str]  # those of the table's columns that the file has
+    column_names: Sequence[str]  # those of the table's columns that the file has
 
 
-async def merge_file(
-    temp: TempTables, folders: Folders, spec: Spec, *, add: File | None, remove: Sequence[File], has_dependents: bool
-) -> Delta:
-    """Changes the spec's table. The delta that it returns is complete only if the spec has dependents to read it."""
+@dataclass(frozen=True)
+class KeyedOutcome:
+    """What one file did to a table with a key."""
+
+    counts: KeyCounts
+    blanked_fields: list[str]  # those that it lacks, and in which the rows that it superseded have values
+
+
+@dataclass(frozen=True)
+class Merged:
+    delta: Delta
+    outcomes: dict[int, KeyedOutcome] = field(default_factory=dict)  # by pid
+
+
+async def merge_files(
+    temp: TempTables, folders: Folders, spec: Spec, *, add: Sequence[File], remove: Sequence[File], needs_delta: bool
+) -> Merged:
+    """Changes the spec's table. The delta is complete only with `needs_delta`, for which `add` is one file at most."""
+    if spec.unique_columns:
+        merge = KeyedMerge(temp, spec, table(spec.table), superseded_table(spec))
+        await merge.remove(remove)
+        if not add:
+            return Merged(await merge.add(None))
+        for file in add:
+            delta = await merge.add(await _stage(temp, folders, spec, file))
+        return Merged(delta, merge.outcomes)
+
     removed = None
     if remove:
         removed = await temp.materialize_changed(_delete_statement(table(spec.table), remove))
-
-    if spec.unique_columns:
-        if remove:
-            await temp.execute(_delete_statement(superseded_table(spec), remove))
-        staged = await _stage(temp, folders, spec, add) if add else None
-        return await _merge_by_key(temp, spec, staged, removed)
-
-    if add is None:
-        return Delta(removed=removed)
-    if not has_dependents:
-        await copy_accepted_rows(temp.connection, folders, add, "ingestion", spec.table, spec.columns)
-        return Delta()
-    staged = await _stage(temp, folders, spec, add)
-    await _insert(temp, table(spec.table), _column_names(spec), staged.rows)
-    return Delta(staged.rows, removed)
+    if add and needs_delta:
+        staged = await _stage(temp, folders, spec, add[0])
+        await _insert(temp, table(spec.table), _column_names(spec), staged.rows)
+        return Merged(Delta(staged.rows, removed))
+    for file in add:
+        await copy_accepted_rows(temp.connection, folders, file, "ingestion", spec.table, spec.columns)
+    return Merged(Delta(removed=removed))
 
 
-async def _merge_by_key(temp: TempTables, spec: Spec, staged: _StagedFile | None, removed: Relation | None) -> Delta:
-    """Decides the current row for each key that the staged rows or the removed rows have."""
-    restored = None
-    if removed:
-        restored = await _take_superseded(temp, spec, removed)
-    previous = None
-    if staged:
-        previous = await _take_current(temp, spec, staged)
+class KeyedMerge:
+    """Changes a spec's tables of current and superseded rows or, in a dry run, copies of them."""
 
-    current: Relation | None
-    if staged and not restored and await _has_no_conflicts(temp, spec, staged, previous):
-        current = staged.rows
-        superseded = previous
-    else:
-        candidates = [staged.rows] if staged else []
-        candidates += [rows for rows in (restored, previous) if rows]
-        current, superseded = await _rank(temp, spec, candidates)
+    def __init__(self, temp: TempTables, spec: Spec, current_table: str, superseded_table: str) -> None:
+        self._temp = temp
+        self._spec = spec
+        self._current_table = current_table
+        self._superseded_table = superseded_table
+        self._removed: Relation | None = None  # the current rows of the removed files
+        self._restored: Relation | None = None  # the rows that those had superseded, until `add` has ranked them
+        self.outcomes: dict[int, KeyedOutcome] = {}
 
-    names = _column_names(spec)
-    await _insert(temp, table(spec.table), names, current)
-    await _insert(temp, superseded_table(spec), [*names, "_row"], superseded)
-    taken_out = [rows for rows in (removed, previous) if rows]
-    if not taken_out:
-        return Delta(added=current)
-    return Delta(current, union_all(names, taken_out))
+    async def remove(self, files: Sequence[File]) -> None:
+        """Takes out the rows of these files. A call of `add` must follow."""
+        if not files:
+            return
+        self._removed = await self._temp.materialize_changed(_delete_statement(self._current_table, files))
+        await self._temp.execute(_delete_statement(self._superseded_table, files))
+        if self._removed:
+            self._restored = await self._take_superseded(self._removed)
+
+    async def add(self, staged: StagedFile | None) -> Delta:
+        """Decides the current row for each key that the staged rows or the removed rows have."""
+        temp = self._temp
+        spec = self._spec
+        restored = self._restored
+        self._restored = None
+        previous = None
+        if staged:
+            previous = await self._take_current(staged)
+
+        current: Relation | None
+        if staged and not restored and await _has_no_conflicts(temp, spec, staged, previous):
+            current = staged.rows
+            superseded = previous
+        else:
+            candidates = [staged.rows] if staged else []
+            candidates += [rows for rows in (restored, previous) if rows]
+            current, superseded = await _rank(temp, spec, candidates)
+
+        names = _column_names(spec)
+        await _insert(temp, self._current_table, names, current)
+        await _insert(temp, self._superseded_table, [*names, "_row"], superseded)
+        if staged and current:
+            counts = await self._count_keys(staged, current, previous)
+            self.outcomes[staged.pid] = KeyedOutcome(counts, await _blanked_fields(temp, spec, staged, previous))
+        taken_out = [rows for rows in (self._removed, previous) if rows]
+        if not taken_out:
+            return Delta(added=current)
+        return Delta(current, union_all(names, taken_out))
+
+    async def _take_superseded(self, removed: Relation) -> Relation | None:
+        """Takes out the superseded rows that have the key of a removed row, so that the latest can be restored."""
+        delete = sql(
+            "DELETE FROM {table} AS target WHERE EXISTS (SELECT FROM {removed} AS removed WHERE {same_key})",
+            table=self._superseded_table,
+            removed=removed.sql,
+            same_key=same_key(self._spec, "target", "removed"),
+        )
+        return await self._temp.materialize_changed(delete)
+
+    async def _take_current(self, staged: StagedFile) -> Relation | None:
+        """Takes out the current rows that have the key of a staged row. Each was its file's last, so `_row` is NULL."""
+        index = replace(index_of(self._spec), table=self._current_table)
+        rows = await self._temp.materialize_changed(index.delete_statement(staged.rows), Hint.INDEX_SEARCH)
+        if rows is None:
+            return None
+        return Relation.subquery(sql("SELECT *, NULL::bigint AS _row FROM {rows}", rows=rows.sql), rows.count)
+
+    async def _count_keys(self, staged: StagedFile, current: Relation, previous: Relation | None) -> KeyCounts:
+        """Counts the file's rows that are now current, and those of them whose key was stored before the load."""
+        pid = parameter(str(staged.pid), "bigint")
+        won = staged.rows.count
+        others = 0
+        if current is not staged.rows:
+            query = "SELECT count(*) FILTER (WHERE _file_id = {pid}), count(*) FROM {current} AS r"
+            ((won, key_count),) = await self._temp.fetch(sql(query, pid=pid, current=current.sql))
+            others = key_count - won
+
+        replaced = 0
+        if self._removed:
+            stored = [rows for rows in (self._removed, previous) if rows]
+            matching = sql(
+                """SELECT count(*) FROM {current} AS r
+                   WHERE _file_id = {pid} AND EXISTS (SELECT FROM {stored} AS stored WHERE {same_key})""",
+                current=current.sql,
+                pid=pid,
+                stored=union_all(_column_names(self._spec), stored).sql,
+                same_key=same_key(self._spec, "r", "stored"),
+            )
+            ((replaced,),) = await self._temp.fetch(matching)
+        elif previous:
+            replaced = previous.count - others  # each previous row has either been replaced or is current again
+        return KeyCounts(new=won - replaced, replaced=replaced, repeated=staged.rows.count - won)
+
+
+def same_key(spec: Spec, left: str, right: str) -> Sql:
+    """Whether the rows called `left` and `right` have one key. A declared key is never NULL, which is quicker."""
+    if not spec.definition.key:
+        return null_safe_equal(left, right, spec.unique_columns)
+    return all_of(f"{left}.{quote(column.name)} = {right}.{quote(column.name)}" for column in spec.unique_columns)
+
+
+def of_files(files: Sequence[File]) -> Sql:
+    """Whether a row came from one of these files, of which there must be at least one."""
+    return sql("_file_id IN ({pids})", pids=join(", ", (parameter(str(file.pid), "bigint") for file in files)))
 
 
 def _column_names(spec: Spec) -> list[str]:
@@ -89,8 +184,7 @@ def _column_names(spec: Spec) -> list[str]:
 
 
 def _delete_statement(table_name: str, files: Sequence[File]) -> Sql:
-    pids = join(", ", (parameter(str(file.pid), "bigint") for file in files))
-    return sql("DELETE FROM {table} AS target WHERE _file_id IN ({pids})", table=table_name, pids=pids)
+    return sql("DELETE FROM {table} AS target WHERE {of_files}", table=table_name, of_files=of_files(files))
 
 
 async def _insert(temp: TempTables, table_name: str, column_names: list[str], rows: Relation | None) -> None:
@@ -99,7 +193,7 @@ async def _insert(temp: TempTables, table_name: str, column_names: list[str], ro
         await temp.execute(sql(insert, table=table_name, columns=quote_all(column_names), rows=rows.sql))
 
 
-async def _stage(temp: TempTables, folders: Folders, spec: Spec, file: File) -> _StagedFile:
+async def _stage(temp: TempTables, folders: Folders, spec: Spec, file: File) -> StagedFile:
     """Copies a file into a temporary table. If the spec has a key, `_row` numbers the rows in the file's order."""
     name = temp.new_name()
     columns = f"LIKE {table(spec.table)} INCLUDING DEFAULTS"
@@ -107,51 +201,26 @@ async def _stage(temp: TempTables, folders: Folders, spec: Spec, file: File) -> 
         columns += ", _row bigint GENERATED ALWAYS AS IDENTITY (CACHE 10000)"
     await temp.connection.execute(f"CREATE TEMP TABLE {name} ({columns}) ON COMMIT DROP")
     column_names = await copy_accepted_rows(temp.connection, folders, file, "pg_temp", name, spec.columns)
-    return _StagedFile(file, Relation.named(f"pg_temp.{name}", file.stats.accepted), column_names)
+    return StagedFile(file.pid, file.position, Relation.named(f"pg_temp.{name}", file.stats.accepted), column_names)
 
 
-async def _take_superseded(temp: TempTables, spec: Spec, removed: Relation) -> Relation | None:
-    """Takes out the superseded rows that have the key of a removed row, so that the latest can be restored."""
-    delete = sql(
-        "DELETE FROM {table} AS target WHERE EXISTS (SELECT FROM {removed} AS removed WHERE {same_key})",
-        table=superseded_table(spec),
-        removed=removed.sql,
-        same_key=null_safe_equal("target", "removed", spec.unique_columns),
-    )
-    return await temp.materialize_changed(delete)
-
-
-async def _take_current(temp: TempTables, spec: Spec, staged: _StagedFile) -> Relation | None:
-    """Takes out the table's rows that have the key of a staged row. Each was its file's last, so `_row` is NULL."""
-    rows = await temp.materialize_changed(index_of(spec).delete_statement(staged.rows), Hint.INDEX_SEARCH)
-    if rows is None:
-        return None
-    await _refuse_to_blank_values(temp, spec, staged, rows)
-    return Relation.subquery(sql("SELECT *, NULL::bigint AS _row FROM {rows}", rows=rows.sql), rows.count)
-
-
-async def _refuse_to_blank_values(temp: TempTables, spec: Spec, staged: _StagedFile, previous: Relation) -> None:
-    """Raises if the file lacks a column in which the rows that it would supersede have values."""
+async def _blanked_fields(temp: TempTables, spec: Spec, staged: StagedFile, previous: Relation | None) -> list[str]:
+    """The fields that the file lacks, and in which the rows that it supersedes have values."""
     absent = [column for column in spec.columns if column.name not in staged.column_names]
-    if not absent or staged.file.force:
-        return
+    if not absent or previous is None:
+        return []
     query = sql(
         """SELECT {counts} FROM {previous} AS r JOIN ingestion.file_tracker AS f ON f.pid = r._file_id
            WHERE f.position < {position}""",
         counts=", ".join(f"count(r.{quote(column.name)})" for column in absent),
         previous=previous.sql,
-        position=parameter(str(staged.file.position), "bigint"),
+        position=parameter(str(staged.position), "bigint"),
     )
     (value_counts,) = await temp.fetch(query, planner_hints.for_join(previous))
-    blanked = [column.field for column, value_count in zip(absent, value_counts, strict=True) if value_count]
-    if blanked:
-        raise Invalid(
-            f"The file has no column for {format_list(blanked)}, so its rows would blank the values stored under "
-            "the same key. Add the column (or name it in columns), or send the file with force=true"
-        )
+    return [column.field for column, value_count in zip(absent, value_counts, strict=True) if value_count]
 
 
-async def _has_no_conflicts(temp: TempTables, spec: Spec, staged: _StagedFile, previous: Relation | None) -> bool:
+async def _has_no_conflicts(temp: TempTables, spec: Spec, staged: StagedFile, previous: Relation | None) -> bool:
     """Whether the file has no key twice and meets no later file's row. Most do not, and their rows need no ranking."""
     key = quote_all(column.name for column in spec.unique_columns)
     conflicts = [sql("SELECT FROM {rows} GROUP BY {key} HAVING count(*) > 1", rows=staged.rows.sql, key=key)]
@@ -159,7 +228,7 @@ async def _has_no_conflicts(temp: TempTables, spec: Spec, staged: _StagedFile, p
         later_files = sql(
             """SELECT FROM ingestion.file_tracker
                WHERE position >= {position} AND pid = ANY(ARRAY(SELECT DISTINCT _file_id FROM {previous} AS r))""",
-            position=parameter(str(staged.file.position), "bigint"),
+            position=parameter(str(staged.position), "bigint"),
             previous=previous.sql,
         )
         conflicts.append(later_files)
@@ -167,13 +236,16 @@ async def _has_no_conflicts(temp: TempTables, spec: Spec, staged: _StagedFile, p
 
 
 async def _rank(temp: TempTables, spec: Spec, candidates: list[Relation]) -> tuple[Relation | None, Relation | None]:
-    """Splits the candidates into the latest row with each key, and all the others."""
+    """Splits the candidates into the latest row with each key, and all the others.
+
+    A dry run's file is not in the tracker. Its position is then NULL, which sorts as the latest.
+    """
     if not candidates:
         return None, None
     rows = union_all([*_column_names(spec), "_row"], candidates)
     query = sql(
         """SELECT r.*, row_number() OVER (PARTITION BY {key} ORDER BY f.position DESC, r._row DESC) = 1 AS "latest?"
-           FROM {rows} AS r JOIN ingestion.file_tracker AS f ON f.pid = r._file_id""",
+           FROM {rows} AS r LEFT JOIN ingestion.file_tracker AS f ON f.pid = r._file_id""",
         key=", ".join(f"r.{quote(column.name)}" for column in time_first(spec.unique_columns)),
         rows=rows.sql,
     )

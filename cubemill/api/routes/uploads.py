@@ -7,17 +7,29 @@ from cubemill.access.roles import EDITORS, SENDERS
 from cubemill.api.multipart import Form, read_form
 from cubemill.api.request import Endpoint, Id, RequestContext, Target, parse_parameters
 from cubemill.api.responses import follow_up
+from cubemill.core.errors import Code, Invalid
 from cubemill.ingestion.receive.uploads import Accepted, Upload
 from cubemill.spec.read_options import read_options_from_form
 
-_AUDIT_REPLACE = Audit("file.replace", "replaces", details=("ingestion_name", "file_name", "all_requests", "force"))
-_AUDIT_REINGEST = Audit("file.reingest", "pid", details=("all_requests", "force"))
+_AUDIT_REPLACE = Audit(
+    "file.replace", "replaces", details=("ingestion_name", "file_name", "all_requests", "force", "confirm")
+)
+_AUDIT_REINGEST = Audit("file.reingest", "pid", details=("all_requests", "force", "confirm"))
+_CONFIRMABLE = (Code.MOST_ROWS_REJECTED, Code.DROPS_USED_ROWS)
 
 
 class _Overrides(Struct, frozen=True):
     force: bool = False
     replaces: Id | None = None
     all_requests: bool = False
+    confirm: str = ""
+
+    @property
+    def confirmed(self) -> tuple[Code, ...]:
+        names = [name.strip() for name in self.confirm.split(",") if name.strip()]
+        if not set(names) <= set(_CONFIRMABLE):
+            raise Invalid(f"confirm takes {' or '.join(_CONFIRMABLE)}, or both with a comma between them")
+        return tuple(code for code in _CONFIRMABLE if code in names)
 
 
 async def parse_upload(context: RequestContext, form: Form) -> Upload:
@@ -35,6 +47,7 @@ async def parse_upload(context: RequestContext, form: Form) -> Upload:
         overrides.all_requests,
         sends_only=context.caller.role not in EDITORS,
         idempotency_key=context.idempotency_key,
+        confirmed=overrides.confirmed,
     )
     visibility = await context.visibility()
     visibility.catalog.target_spec(new_upload.kind, new_upload.spec_name)
@@ -71,6 +84,7 @@ async def reingest(context: RequestContext) -> object:
         context.caller.identity,
         force=overrides.force,
         all_requests=overrides.all_requests,
+        confirmed=overrides.confirmed,
     )
     return _reply(accepted)
 

@@ -110,7 +110,8 @@ class Submitter:
             earlier = await tracker.fetched_as(self.connection, self.source.id, spec.id, fetched.path)
         if earlier and not (self.job.path or definition.on_change or spec.unique_columns):
             raise Invalid(on_change_required(f"It has changed, and the {spec} has no key"))
-        force = definition.force or fetched.is_new
+        # A cursor rules out duplicates. Where there is a key, `force` would instead let the file blank stored values.
+        force = definition.force or (fetched.is_new and not spec.unique_columns)
         replaces = None
         if earlier and (self.job.path or definition.on_change == "replace"):
             force = force or earlier.force

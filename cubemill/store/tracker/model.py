@@ -74,6 +74,14 @@ class FileStats(Struct):
         setattr(self, f"{artifact.name.lower()}_size", self.size(artifact) + by)
 
 
+class KeyCounts(Struct, frozen=True):
+    """What loading a file did to a table with a key. The three add up to its accepted rows."""
+
+    new: int  # rows whose key was not stored
+    replaced: int  # rows that took the place of a stored row
+    repeated: int  # rows that lost to a later row with the same key, in this file or in a later one
+
+
 class StatusChange(Struct, frozen=True):
     status: Status
     at: datetime
@@ -103,6 +111,8 @@ class File(Struct, frozen=True, kw_only=True):
     digest: bytes | None  # SHA-256 of an upload
     options: ReadOptions
     force: bool
+    confirmed: tuple[Code, ...]  # the questions that its sender has answered with "load it all the same"
+    key_counts: KeyCounts | None
     replaces: int | None
     parent: int | None  # the original file, whose rejected rows this one corrects
     source_id: int | None

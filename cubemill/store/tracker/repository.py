@@ -9,12 +9,12 @@ import asyncpg
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from cubemill.core.errors import Choice, Conflict, Failure, NotFound
+from cubemill.core.errors import Choice, Code, Conflict, Failure, NotFound
 from cubemill.core.read_options import ReadOptions
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.files.local import Folders
-from cubemill.store.tracker.model import MOVES, Artifact, File, FileStats, Status
+from cubemill.store.tracker.model import MOVES, Artifact, File, FileStats, KeyCounts, Status
 
 SQL = named_queries(__file__)
 
@@ -49,6 +49,7 @@ class NewFile(Struct, frozen=True, kw_only=True):
     digest: bytes | None = None
     options: ReadOptions = ReadOptions()
     force: bool = False
+    confirmed: Sequence[Code] = ()
     replaces: File | None = None
     origin: Origin | None = None
     sends_only: bool = False
@@ -98,6 +99,7 @@ async def add(connection: Connection, new: NewFile) -> File:
         new.force,
         replaced_pid,
         *origin_columns,
+        new.confirmed,
     )
     return files_of(rows)[0]
 
@@ -143,6 +145,10 @@ async def record_stats(connection: Connection, pid: int, version: int, stats: Fi
     return files_of(
         await connection.fetch(SQL["record_stats"], pid, version, stats, [_storable(note) for note in notes])
     )[0]
+
+
+async def record_key_counts(connection: Connection, pid: int, counts: KeyCounts) -> None:
+    await connection.execute(SQL["record_key_counts"], pid, counts)
 
 
 async def close_open_files(connection: Connection, spec_ids: Sequence[int], sender: str | None = None) -> None:

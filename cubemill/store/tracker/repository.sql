@@ -6,13 +6,13 @@ INSERT INTO ingestion.file_tracker (
     spec_id, version, sender, sends_only, tally, digest, options, force,
     replaces, position, parent,
     source_id, source_path, pull_id, snapshot, staged,
-    open, history
+    confirmed, open, history
 )
 SELECT new_pid, $1, format('%s_%s_%s.csv', $2::text, new_pid, $3::text), $4, $5, $6::text,
        $7, $8, $9, $10, $11, $12, $13, $14,
        replaced.pid, coalesce(replaced.position, new_pid), replaced.parent,
        coalesce($16, replaced.source_id), coalesce($17, replaced.source_path), $18, $19::bigint, $19 IS NOT NULL,
-       $6 = 'Uploaded', jsonb_build_array(jsonb_build_object('status', $6::text, 'at', clock_timestamp()))
+       $20, $6 = 'Uploaded', jsonb_build_array(jsonb_build_object('status', $6::text, 'at', clock_timestamp()))
 FROM nextval('cubemill.pids') AS new_pid
 LEFT JOIN ingestion.file_tracker AS replaced ON replaced.pid = $15
 RETURNING *
@@ -56,6 +56,9 @@ UPDATE ingestion.file_tracker
 SET version = $2, tally = $3, notes = $4, updated_at = clock_timestamp()
 WHERE pid = $1
 RETURNING *
+
+-- name: record_key_counts
+UPDATE ingestion.file_tracker SET key_counts = $2 WHERE pid = $1
 
 -- name: close_open_files
 UPDATE ingestion.file_tracker SET open = false

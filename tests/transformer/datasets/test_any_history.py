@@ -148,6 +148,7 @@ class World:
         kind, columns, _ = SENT[name]
         lines = [columns, *([as_cell(row[column]) for column in columns] for row in rows)]
         fields = {} if replacing is None else {"replaces": self.files[name][replacing][0]}
+        fields["confirm"] = "drops_used_rows"
         reply = self.service.upload(self.real(name), "\n".join(map(",".join, lines)), kind, force=True, **fields)
         place = slice(len(self.files[name]), None) if replacing is None else slice(replacing, replacing + 1)
         self.files[name][place] = [(reply["pid"], rows)]

@@ -1,0 +1,130 @@
+"""What a load asks before it loses stored rows or values. A dry run asks through the same functions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from cubemill.core.errors import Choice, Code, Conflict
+from cubemill.spec.catalog import Catalog
+from cubemill.spec.model import Kind, Spec
+from cubemill.spec.names import format_list
+from cubemill.store.tracker.model import File
+from cubemill.transformer.load.dropped_matches import Loss, find_losses
+from cubemill.transformer.load.merge import KeyedOutcome
+from cubemill.transformer.sql.temp_tables import TempTables
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incoming:
+    """What the questions need to know of a file that is being loaded or tried."""
+
+    name: str
+    source_path: str | None = None
+    accepted: int
+    rejected: int
+    force: bool
+    confirmed: Sequence[Code]
+
+    @classmethod
+    def of(cls, file: File) -> Self:
+        return cls(
+            name=file.uploaded_file_name,
+            source_path=file.source_path,
+            accepted=file.stats.accepted,
+            rejected=file.stats.rejected,
+            force=file.force,
+            confirmed=file.confirmed,
+        )
+
+    def choice(self, label: str, *codes: Code, **options: str) -> Choice:
+        """A choice that keeps the confirmations given so far, so that no question is asked twice."""
+        confirmed = [*self.confirmed, *codes]
+        if confirmed:
+            options["confirm"] = ",".join(confirmed)
+        return Choice(label, options)
+
+
+async def ask_before_losing(
+    temp: TempTables,
+    catalog: Catalog,
+    spec: Spec,
+    incoming: Mapping[int, Incoming],
+    replaced: Sequence[File],
+    outcomes: Mapping[int, KeyedOutcome],
+    new_table: str,
+) -> None:
+    """Raises the first question that is not answered yet. Call it between the merge and the refresh.
+
+    `incoming` and `outcomes` are by pid, and `new_table` holds the spec's rows as the merge has left them.
+    """
+    for new in incoming.values():
+        _check_rejected_share(new, replaced)
+    for pid, outcome in outcomes.items():
+        _check_blanked_values(incoming[pid], outcome.blanked_fields)
+    if any(file.is_loaded for file in replaced):
+        first, *_ = incoming.values()  # the files of a FULL pull are all given the same answers
+        await _check_dropped_matches(temp, first, spec, new_table, catalog.derived_from(spec.id))
+
+
+def _check_rejected_share(new: Incoming, replaced: Sequence[File]) -> None:
+    """Asks if most of a file's rows were rejected, and fewer are left than it would take out."""
+    if new.rejected <= new.accepted or Code.MOST_ROWS_REJECTED in new.confirmed:
+        return
+    with_rows = [file for file in replaced if file.failure is None]
+    # In a FULL pull of several files, each stands for the one that came from its path before.
+    from_same_path = [file for file in with_rows if new.source_path and file.source_path == new.source_path]
+    old_count = sum(file.stats.accepted for file in from_same_path or with_rows)
+    if new.accepted >= old_count:
+        return
+    raise Conflict(
+        f"{new.rejected:,} of the {new.accepted + new.rejected:,} rows of {new.name} were rejected, so only "
+        f"{new.accepted:,} would take the place of {_rows(old_count)}. The old rows stay; "
+        "correct the file and send it again.",
+        code=Code.MOST_ROWS_REJECTED,
+        choices=[new.choice(f"Replace them with {_rows(new.accepted)} all the same", Code.MOST_ROWS_REJECTED)],
+    )
+
+
+def _check_blanked_values(new: Incoming, blanked_fields: Sequence[str]) -> None:
+    """Asks if the file lacks fields in which the rows that it supersedes have values."""
+    if not blanked_fields or new.force:
+        return
+    raise Conflict(
+        f"{new.name} has no column for {format_list(blanked_fields)}, so its rows would blank the values stored "
+        "under the same key. To keep them, add the column and send the file again.",
+        code=Code.BLANKS_STORED_VALUES,
+        choices=[new.choice("Load it, and blank those values", force="true")],
+    )
+
+
+async def _check_dropped_matches(
+    temp: TempTables, new: Incoming, spec: Spec, new_table: str, datasets: Sequence[Spec]
+) -> None:
+    """Asks if loaded rows would leave `datasets` once a replacement has made a dimension's rows `new_table`."""
+    if spec.kind is not Kind.DIMENSION or Code.DROPS_USED_ROWS in new.confirmed:
+        return
+    losses = await find_losses(temp, spec, new_table, datasets)
+    if not losses:
+        return
+    raise Conflict(
+        f"This replacement drops or changes entries of {spec.name} that loaded rows use, so {_describe(losses)}. "
+        "To keep them, put those entries back and send it again.",
+        code=Code.DROPS_USED_ROWS,
+        spec_ids={spec_id for loss in losses for spec_id in loss.spec_ids},
+        choices=[new.choice("Replace it, and leave those rows out of the datasets", Code.DROPS_USED_ROWS)],
+    )
+
+
+def _describe(losses: Sequence[Loss]) -> str:
+    names_by_count: dict[int, list[str]] = {}
+    for loss in losses:
+        names_by_count.setdefault(loss.row_count, []).append(loss.dataset.name)
+    return ", and ".join(
+        f"{_rows(count, 'past row')} would leave {format_list(names)}" for count, names in names_by_count.items()
+    )
+
+
+def _rows(count: int, noun: str = "row") -> str:
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
