@@ -46,4 +46,5 @@ class Submission:
     def is_compared_with(self, file: File) -> bool:
         """Whether repeating this file's rows would count them twice. A correction completes its original's rows."""
         is_relative = self.original_pid is not None and self.original_pid in (file.pid, file.parent)
-        return file.pid != self.pid and not is_relative and not self.replacement.removes(file)
+        is_earlier = self.pid is None or file.pid < self.pid
+        return is_earlier and not is_relative and not self.replacement.removes(file)

@@ -108,7 +108,7 @@ def test_duplicating_the_file_of_another_reveals_only_its_pid(service, caller):
     duplicate = sender.upload(name, rows)
     overlap = sender.wait_for(sender.upload(name, rows + "z,1,a\n")["pid"], "Error")
     assert duplicate["pid"] == first
-    assert f"pid {first}" in overlap["error"]
+    assert f"someone else's file {first}" in overlap["error"]
     assert "private" not in str([duplicate, overlap, sender.call("GET", f"/spec/event/{name}")])
 
 

@@ -114,7 +114,7 @@ def test_the_widest_rows_that_are_accepted_load(capped):
 
 @pytest.mark.parametrize("letter", ["x", "😀"])
 def test_a_cell_is_counted_in_bytes(capped, letter):
-    name, longest = capped.register(schema(a="string")), letter * (MIB // len(letter.encode()))
+    name, longest = capped.register(schema(a="string"), append_only=True), letter * (MIB // len(letter.encode()))
     reply = capped.send(name, [{"a": longest}, {"a": longest + "x"}])
     assert (reply["valid_record_count"], "CUBEMILL_MAX_CELL_BYTES" in reply["errors"][0]["message"]) == (1, True)
     [error] = capped.errors(capped.load(name, f"a\n{longest}\n{longest}x\n")["pid"])

@@ -87,7 +87,7 @@ def test_from_an_empty_service_to_corrected_and_loaded_rows(start_service):
         sign_in(page, TOKEN)
         press(page, "Upload your first file")
         choose_file(page, "visits.csv", visits)
-        press(page, "Apr 2025")
+        press(page, "April 2025")
         expect(page.get_by_label("Type of day")).to_have_value("date")
         page.get_by_label("Type of pupils").select_option("whole number")
         press(page, "Create spec")
@@ -126,7 +126,7 @@ def test_an_ambiguous_date_is_resolved_by_a_click_and_a_file_is_replaced_and_und
     name = service.register(schema(["day"], day="date"), schedule="@arrival")
     page.goto(f"/#/upload?spec={name}")
     page.locator(".drop-zone").drop({"files": {"name": "first.csv", "mimeType": "", "buffer": b"day\n03/04/2025\n"}})
-    press(page, "4 Mar 2025")
+    press(page, "4 March 2025")
     press(page, "Send 1 row")
     expect_state(page, "Archived")
     assert service.call("POST", "/query", {"name": name})["rows"] == [{"day": "2025-03-04"}]

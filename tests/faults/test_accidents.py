@@ -73,7 +73,8 @@ def test_a_full_disk_refuses_data_and_loses_none(tmp_path, database_url):
 
 async def blocked_work(service):
     """A load and a check that cannot end while the connection given back is open."""
-    loading, checking = (service.register(COUNTS, schedule="@arrival") for _ in range(2))
+    loading = service.register(COUNTS, schedule="@arrival", key=["n"])  # with a key, its validation needs no ranges
+    checking = service.register(COUNTS, schedule="@arrival")
     blocker = await asyncpg.connect(service.database_url)
     await blocker.execute(f"BEGIN; LOCK ingestion.{loading}, cubemill.value_ranges")
     service.upload(loading, "n\n1\n")

@@ -7,10 +7,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from tests.errors.fleet import paused_at, replicas
-from tests.errors.rig import long
-from tests.errors.test_storm import COMMITS
-from tests.errors.traffic import Traffic
+from tests.faults.fleet import paused_at, replicas
+from tests.faults.rig import long
+from tests.faults.test_storm import COMMITS
+from tests.faults.traffic import Traffic
 from tests.harness import eventually, schema
 
 COUNTS = schema(["n"], n="integer")

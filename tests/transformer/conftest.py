@@ -11,7 +11,7 @@ from tests.harness import schema
 def programme(service):
     """Attendance by school, and its totals by district."""
     schools = service.register(schema(school="string", district="string"), "dimension")
-    marks = service.register(schema(school="string", present="integer"))
+    marks = service.register(schema(school="string", present="integer"), append_only=True)
     definition = {
         "join": [{"dimension": schools, "using": "school"}],
         "group_by": ["district"],

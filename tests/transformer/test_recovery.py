@@ -48,7 +48,8 @@ def test_requests_repeated_after_a_kill_load_once(start_service):
 
 async def test_validation_and_loads_resume_after_a_lost_connection_and_a_kill(start_service):
     service = start_service()
-    loading, checking = (service.register(COUNTS, schedule="@arrival") for _ in range(2))
+    loading = service.register(COUNTS, schedule="@arrival", key=["n"])  # with a key, its validation needs no ranges
+    checking = service.register(COUNTS, schedule="@arrival")
     blocker = await asyncpg.connect(service.database_url)
     await blocker.execute(f"BEGIN; LOCK ingestion.{loading}, cubemill.value_ranges")
     pids = [service.upload(loading, numbers(50))["pid"], service.upload(checking, numbers(500))["pid"]]

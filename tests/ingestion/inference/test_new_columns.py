@@ -45,7 +45,7 @@ def test_copy_with_an_added_column_is_not_counted_twice(service):
     name = service.register(RECORD, evolve=True)
     first = service.load(name, "id\n" + "".join(f"{n}\n" for n in range(100)))
     wider = "id,rain\n" + "".join(f"{n},1\n" for n in range(100))
-    assert "repeats the rows" in service.load(name, wider)["error"]
+    assert "rows are already in" in service.load(name, wider)["error"]
     assert len(versions(service, name)) == 1
     assert service.load(name, wider, replaces=first["pid"])["version"] == 2
 

@@ -51,7 +51,7 @@ def test_last_row_of_a_long_file_counts(service):
 def test_ambiguous_column_stays_text_until_an_option_settles_it(service):
     content = "day;amount\n01/02/2023;1,234\n"
     proposal = infer(service, content)
-    assert {choice["option"] for choice in proposal["choices"]} == {"date_format", "decimal"}
+    assert {option for choice in proposal["choices"] for option in choice["options"]} == {"date_format", "decimal"}
     assert register_and_load(service, proposal, content) == [{"day": "01/02/2023", "amount": "1,234"}]
 
     proposal = infer(service, content, date_format="%m/%d/%Y", decimal=".")

@@ -68,9 +68,9 @@ def test_a_number_that_could_be_either_needs_a_comma_delimiter_or_the_option():
 @pytest.mark.parametrize(
     ("cells", "words"),
     [
-        (["01/02/2024"], ["2024-02-01 (date_format %d/%m/%Y)", "2024-01-02 (date_format %m/%d/%Y)"]),
+        (["01/02/2024"], ["1 February 2024 or 2 January 2024", "%d/%m/%Y", "%m/%d/%Y"]),
         (["01/02/2024", "13/02/2024", "02/13/2024"], ["both", "date_format"]),
-        (["13-Feb-24"], ["2024-02-13 (date_format %d-%b-%y)", "2013-02-24 (date_format %y-%b-%d)"]),
+        (["13-Feb-24"], ["13 February 2024 or 24 February 2013", "%d-%b-%y", "%y-%b-%d"]),
     ],
 )
 def test_a_date_that_could_be_either_shows_both_readings(cells, words):

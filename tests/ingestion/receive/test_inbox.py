@@ -27,7 +27,8 @@ def test_dropped_file_is_an_upload(service):
     drop(folder, "march.csv", "n\n1\nx\n")
     drop(folder, "copy.csv", "n\n1\nx\n")
     service.run(name)
-    (entry,) = service.call("GET", "/ingestion/files", ingestion_name=name)["files"]
+    copy, entry = service.call("GET", "/ingestion/files", ingestion_name=name)["files"]
+    assert (copy["file_name"], copy["error_code"]) == ("copy.csv", "duplicate_file")
     assert (entry["file_name"], entry["sender"], entry["error_data_count"]) == ("march.csv", "inbox", 1)
     assert service.rows(name, "n") == [(1,)]
 

@@ -40,18 +40,22 @@ def test_dry_run_tells_what_a_load_then_does(service):
 @pytest.mark.parametrize(
     ("content", "field", "readings"),
     [
-        ("id;day\na;01/02/2023\n", "day", {"2023-02-01", "2023-01-02"}),
-        ("id;share\na;1,234\n", "share", {"1234", "1.234"}),
+        (
+            "id;day\na;01/02/2023\n",
+            "day",
+            {"01/02/2023 is 1 February 2023": "2023-02-01", "01/02/2023 is 2 January 2023": "2023-01-02"},
+        ),
+        ("id;share\na;1,234\n", "share", {"1,234 is 1234": "1234", "1,234 is 1.234": "1.234"}),
     ],
 )
 def test_each_choice_settles_an_ambiguity(service, content, field, readings):
     name = service.register(RECORD)
     preview = validate(service, name, content)
     assert preview["error"]
-    assert {choice["reading"] for choice in preview["choices"]} == readings
+    assert {choice["label"] for choice in preview["choices"]} == readings.keys()
     for choice in preview["choices"]:
-        settled = validate(service, name, content, **{choice["option"]: choice["value"]})
-        assert (settled["error"], str(settled["rows"][0][field])) == (None, choice["reading"])
+        settled = validate(service, name, content, **choice["options"])
+        assert (settled["error"], str(settled["rows"][0][field])) == (None, readings[choice["label"]])
 
 
 def test_failing_file_is_an_answer_but_an_unknown_spec_is_not(service):

@@ -122,7 +122,7 @@ def test_json_csv_and_jsonschema_agree(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_json_and_csv_store_the_same_values(service, seed):
     record, records, valid = generated(seed)
-    name = service.register(record)
+    name = service.register(record, append_only=True)
     sent = service.send(name, records, status=200 if valid else 400).get("pid")
     uploaded = service.load(name, as_csv(records))["pid"]
     query = f"SELECT id, a::text, b::text, c::text FROM ingestion.{name} WHERE _file_id = $1 ORDER BY id"

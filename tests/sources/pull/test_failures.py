@@ -49,7 +49,7 @@ def test_a_short_list_that_grows_is_not_counted_twice(puller, website):
     source = puller.source("rest", {"url": website(lambda _: records).url}, name)
     assert [puller.pull(source)["files"] for _ in range(2)] == [1, 0]
     records.append({"school": "d"})
-    assert "Set mode to FULL" in puller.pull(source)["error"]
+    assert "3 of these 4 rows are already in" in puller.pull(source)["error"]
     assert len(puller.rows(name, "school")) == 3
 
     puller.call("PUT", f"/data_sources/{source}", {"mode": "FULL"})

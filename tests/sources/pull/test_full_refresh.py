@@ -116,7 +116,7 @@ def test_a_pull_may_repeat_the_last_but_neither_itself_nor_an_upload(puller, fol
         assert puller.pull(source)["status"] == "COMPLETE"
     for prefix, original in (("uploaded", "data.csv"), ("pulled", "a.csv")):
         hold(folder, a=schools("pulled", 160), b=schools(prefix, 170))
-        assert f"repeats the rows of {original}" in puller.pull(source)["error"]
+        assert f"already in {original}" in puller.pull(source)["error"]
     assert len(puller.rows(name, "school")) == 150 + 160
 
 

@@ -121,7 +121,7 @@ def test_a_cumulative_file_is_not_appended(puller, folder):
     for length in (150, 160):
         (folder / "a.csv").write_text(csv(*(f"s{n},{n}" for n in range(length))))
         run = puller.pull(source)
-    assert "repeats the rows of a.csv" in run["error"]
+    assert "already in a.csv" in run["error"]
     assert len(puller.rows(name, "school")) == 150
 
 

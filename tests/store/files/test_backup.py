@@ -45,7 +45,8 @@ def test_what_was_accepted_before_a_backup_loads_once_after_the_restore(
     record = schema(["pupil", "mark"], pupil="string", mark="integer")
 
     with old:
-        moving, staying, keyed = old.register(record), old.register(record), old.register(record, key=["pupil"])
+        moving, staying = (old.register(record, append_only=True) for _ in range(2))
+        keyed = old.register(record, key=["pupil"])
         totals = old.derive(moving, group_by=["pupil"], measures={"total": {"sum": "mark"}})
         archived = old.load(moving, "pupil,mark\na,1\nb,x\n")["pid"]
         old.load(keyed, "pupil,mark\na,1\nb,2\n")

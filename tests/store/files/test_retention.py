@@ -47,7 +47,7 @@ def test_old_finished_files_lose_their_copies_and_nothing_else(start_service):
         assert "CUBEMILL_RETENTION_DAYS" in refusal["message"]
     assert service.entry(large["pid"])["processed_data_count"] == 200
     assert service.upload(name, marks(301, 302))["duplicate"]
-    assert "repeats the rows" in service.load(name, marks(1, 201))["error"]
+    assert "rows are already in" in service.load(name, marks(1, 201))["error"]
 
     service.call("DELETE", f"/ingestion/files/{large['pid']}")
     service.load(name, marks(303, 303), replaces=small["pid"])

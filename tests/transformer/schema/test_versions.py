@@ -78,7 +78,7 @@ def test_rows_superseded_before_a_version_are_restored_after_it(service):
 
 
 def test_datasets_follow_a_widened_source(service):
-    event = service.register(schema(grade="integer", n="integer"))
+    event = service.register(schema(grade="integer", n="integer"), append_only=True)
     tops = service.derive(event, group_by=["grade"], measures={"top": {"max": "n"}, "kinds": {"count_distinct": "n"}})
     above = service.derive(tops, measures={"top": {"max": "top"}})
     service.load(event, "grade,n\n1,1\n")
