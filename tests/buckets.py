@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from obstore.store import ObjectStore
 
+from cubemill.store.files.local import MARKER
+
 
 @dataclass(frozen=True)
 class EmulatedBucket:
@@ -21,5 +23,5 @@ class EmulatedBucket:
         return {f"{role}_url": self.url, "bucket_options": json.dumps(self.options)}
 
     def sizes(self):
-        """By key."""
-        return {each["path"]: each["size"] for each in self.store.list().collect()}
+        """By key, without the marker that ties the bucket to its database."""
+        return {each["path"]: each["size"] for each in self.store.list().collect() if MARKER not in each["path"]}

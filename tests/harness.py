@@ -100,6 +100,17 @@ class Service:
         self.http = self.client(self.settings["admin_token"])
         return self
 
+    def refusal(self):
+        """What the service says as it refuses to start."""
+        self.log.write_text("")
+        self.launch()
+        try:
+            self.process.communicate(timeout=PATIENCE_SECONDS)
+        finally:
+            self.process.kill()
+        assert self.process.returncode == 1
+        return self.log.read_text()
+
     def client(self, token):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         return httpx2.Client(base_url=self.url, headers=headers, timeout=PATIENCE_SECONDS, trust_env=False)

@@ -21,7 +21,7 @@ app = App(
 )
 
 _COMMANDS: dict[str, list[Callable[..., object]]] = {
-    "The service": [serve.serve, demo.demo, serve.db_url],
+    "The service": [serve.serve, demo.demo, serve.db_url, serve.adopt_folder],
     "Specs": [infer.infer, command.apply],
     "Data": [check.check, upload.upload, files.run, files.files, files.errors, query.query, files.delete],
 }

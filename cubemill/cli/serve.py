@@ -34,6 +34,26 @@ def db_url(*, data_dir: Path | None = None) -> None:
     print(settings.database_url or embedded_url(settings.private_dir))
 
 
+def adopt_folder(*, data_dir: Path | None = None) -> None:
+    """Go on with this data folder when the database's own is lost. Stop every service first.
+
+    Waiting files that the folder lacks end in Error and are listed, for their senders to send again.
+    """
+    import asyncio
+
+    from cubemill.runtime import data_folder
+    from cubemill.runtime.service import open_store
+
+    async def adopt() -> None:
+        async with open_store(_settings(data_dir=data_dir)) as store:
+            lost = await data_folder.adopt(store)
+        print(f"The folder now belongs to this database. Files to send again: {len(lost)}")
+        for file in lost:
+            print(f"  {data_folder.describe_file(file)}")
+
+    asyncio.run(adopt())
+
+
 def _settings(**given: object) -> "Settings":
     from pydantic import ValidationError
 

@@ -14,6 +14,7 @@ from distributed.client import FutureCancelledError
 
 from cubemill.core.errors import CubemillError, Unavailable, is_transient
 from cubemill.core.settings import Settings
+from cubemill.runtime import data_folder
 from cubemill.runtime.schema_evolution import make_validation_job
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store, folders_of
@@ -63,7 +64,7 @@ class Cluster:
 def _run_on_worker(settings: Settings, job: _Job, *arguments: object) -> None:
     if settings.files_url:
         settings = settings.model_copy(update={"data_dir": Path(get_worker().local_directory)})
-    elif not (settings.data_dir / Folder.INPUT).is_dir():  # or else every file would fail, as missing
+    elif not (settings.data_dir / Folder.INPUT).is_dir():  # or else `folders_of` would make empty ones
         raise Unavailable(f"A Dask worker cannot see {settings.data_dir}; share it, or set CUBEMILL_FILES_URL")
     folders = folders_of(settings)
 
@@ -71,6 +72,7 @@ def _run_on_worker(settings: Settings, job: _Job, *arguments: object) -> None:
         async with open_database(settings.database_url or "", settings.takeover_seconds) as database:
             store = Store(settings, database, folders, Wakeup())
             async with database.connection() as connection:
+                await data_folder.verify_marker(store, connection)
                 await job(store, CatalogCache(), connection, *arguments)
 
     try:

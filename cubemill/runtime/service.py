@@ -13,6 +13,7 @@ from cubemill.ingestion.receive.group_commit import GroupCommitter
 from cubemill.ingestion.receive.uploads import UploadReceiver
 from cubemill.monitoring import webhook
 from cubemill.monitoring.request_totals import RequestTotals
+from cubemill.runtime import data_folder
 from cubemill.runtime.secret_files import admin_token, credentials_key
 from cubemill.runtime.worker import optional_cluster, run_jobs
 from cubemill.sources.credentials import Vault
@@ -20,7 +21,7 @@ from cubemill.sources.pull.job import Puller
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store, folders_of
-from cubemill.store.db.embedded import embedded_postgres
+from cubemill.store.db.embedded import embedded_postgres, embedded_url
 from cubemill.store.db.pool import open_database
 from cubemill.store.files.bucket import BucketFolders
 from cubemill.store.jobs.queue import Wakeup
@@ -56,22 +57,30 @@ class Service:
 
 
 @asynccontextmanager
-async def open_service(settings: Settings) -> AsyncIterator[Service]:
-    """Opens the database and folders and starts the background jobs, which first resume any unfinished work."""
+async def open_store(settings: Settings) -> AsyncIterator[Store]:
+    """Opens the folders and the database, which it starts if it is the embedded one."""
     folders = await asyncio.to_thread(folders_of, settings)
     if isinstance(folders, BucketFolders):
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS_WITH_A_BUCKET))
         await asyncio.to_thread(folders.bucket.probe_for_operator)
     await asyncio.to_thread(settings.private_dir.mkdir, mode=0o700, exist_ok=True)
-    access = await asyncio.to_thread(lambda: Access(admin_token(settings), settings))
-    vault = Vault(await asyncio.to_thread(credentials_key, settings))
     async with AsyncExitStack() as stack:
         url = settings.database_url
         if not url:
             url = await stack.enter_async_context(embedded_postgres(settings.private_dir))
         database = await stack.enter_async_context(open_database(url, settings.takeover_seconds))
-        store = Store(settings, database, folders, Wakeup())
+        yield Store(settings, database, folders, Wakeup())
+
+
+@asynccontextmanager
+async def open_service(settings: Settings) -> AsyncIterator[Service]:
+    """Opens the database and folders and starts the background jobs, which first resume any unfinished work."""
+    async with open_store(settings) as store:
+        await data_folder.verify(store)
+        access = await asyncio.to_thread(lambda: Access(admin_token(settings), settings))
+        vault = Vault(await asyncio.to_thread(credentials_key, settings))
         service = _build_service(store, access, vault)
+        url = settings.database_url or embedded_url(settings.private_dir)
         cluster = await asyncio.to_thread(optional_cluster, settings, url)
         jobs = asyncio.create_task(
             run_jobs(store, service.catalogs, service.uploads, service.runner, service.puller, cluster)

@@ -57,5 +57,10 @@ async def save_responses(
         await connection.executemany(SQL["save"], rows)
 
 
+async def forget_responses(connection: Connection, pids: Sequence[int]) -> None:
+    """Frees the keys of the requests that were stored in these files."""
+    await connection.execute(SQL["forget"], pids)
+
+
 async def delete_old_responses(connection: Connection) -> None:
     await connection.execute(SQL["delete_old"])

@@ -12,7 +12,7 @@ from typing import NoReturn, TypeAlias
 
 from msgspec.structs import replace
 
-from cubemill.core.errors import Code, Conflict, Failure, Invalid, is_transient
+from cubemill.core.errors import Code, Conflict, Failure, Invalid, Unavailable, is_transient
 from cubemill.ingestion.duplicates import value_ranges
 from cubemill.ingestion.duplicates.value_ranges import RangeFinder, Ranges
 from cubemill.ingestion.inference.new_columns import SchemaChange
@@ -28,6 +28,7 @@ from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.db.sql import named_queries
+from cubemill.store.files import missing
 from cubemill.store.jobs.queue import run_queue
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import Artifact, File, Status
@@ -93,6 +94,8 @@ class ValidationJob:
     async def validate(self, connection: Connection, pid: int) -> None:
         """Makes one attempt at a file. Of two attempts at the same file, only the later one can commit."""
         before = await tracker.get(connection, pid)
+        if before.file_status is Status.VALIDATING:
+            await asyncio.to_thread(missing.require_original, self._store.folders, before)
         file = await tracker.begin_validation(connection, pid, _PROCESS)
         if file is None:
             return
@@ -154,7 +157,7 @@ class ValidationJob:
                 settings = self._store.settings
                 return validate_file(file.uploaded_file_name, content, spec, file.options, settings, outputs)
         except FileNotFoundError as error:
-            return FileResult(failure=Failure(Code.NOT_FOUND, str(error)))
+            raise Unavailable(str(error)) from None
 
     async def _commit_accepted(
         self, connection: Connection, spec: Spec, file: File, writer: FileWriter, result: FileResult, ranges: Ranges

@@ -84,7 +84,7 @@ def misplaced(service):
         for home, size in zip(homes.values(), parts, strict=True)
         if size
     }
-    paths = [path for path in service.data_dir.glob("*-files/**/*") if path.parent.name != "untracked-files"]
+    paths = [path for path in service.data_dir.glob("*-files/**/[!.]*") if path.parent.name != "untracked-files"]
     try:
         found = {(path.parent.name, path.name.split(".")[0], path.stat().st_size) for path in paths if path.is_file()}
     except FileNotFoundError as moved:

@@ -42,7 +42,7 @@ class Snapshot:
         dump = _run_postgres_program("pg_dump", service.database_url, "--no-owner", "--restrict-key=snapshot")
         dump = dump.replace(source_url.encode(), SOURCE_URL_PLACEHOLDER.encode())
         (self.folder / "database.sql").write_bytes(dump)
-        shutil.copytree(service.data_dir, self.folder / "data", ignore=shutil.ignore_patterns(".*", "*.log"))
+        shutil.copytree(service.data_dir, self.folder / "data", ignore=shutil.ignore_patterns(".cubemill", "*.log"))
         shutil.copyfile(service.data_dir / ".cubemill/credentials-key", self.folder / "credentials-key")
 
     def restore(self, database_url, data_dir, source_url):

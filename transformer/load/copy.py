@@ -10,7 +10,7 @@ from cubemill.core.threads import prefetch
 from cubemill.spec.columns import Column
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import rows_affected
-from cubemill.store.files import csv_format
+from cubemill.store.files import csv_format, missing
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import Artifact, File
 from cubemill.transformer import thresholds
@@ -70,12 +70,17 @@ def _batch_bytes(columns: int) -> int:
 
 
 def _open_verified(folders: Folders, file: File, stack: ExitStack) -> tuple[BinaryIO, list[str]]:
-    """Opens the accepted rows and verifies their checksum. Returns the open file and the names of its columns."""
+    """Opens the accepted rows and verifies their checksum. Returns the open file and the names of its columns.
+
+    Missing or damaged rows fail the file only if they can be made again from its original.
+    """
     try:
         content = stack.enter_context(folders.open(file.name(Artifact.ACCEPTED)))
     except FileNotFoundError as error:
+        missing.require_original(folders, file)
         raise Invalid(f"{error}; {_REMEDY}") from None
     if csv_format.checksum(content, file.stats.accepted_size) != file.stats.accepted_crc:
+        missing.require_original(folders, file)
         raise _damaged_error(file)
     content.seek(0)
     names = csv_format.names_in(content.readline())

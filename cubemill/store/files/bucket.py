@@ -13,7 +13,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from cubemill.store.files.local import Folder, Folders, TempFile, no_such_file, wrong_length
+from cubemill.core.errors import Unavailable
+from cubemill.store.files.local import MARKER, Folder, Folders, TempFile, no_such_file, wrong_length
 from cubemill.store.tracker.model import folder_route
 
 if TYPE_CHECKING:
@@ -32,6 +33,17 @@ class BucketFolders(Folders):
     def __init__(self, root: Path, bucket: "Bucket") -> None:
         super().__init__(root)
         self.bucket = bucket
+        self._marker_key: str | None = None
+
+    def _write_marker(self, name: str) -> None:
+        self.bucket.put(f"{Folder.RECEIVED}/{name}", b"")
+
+    def _remove_marker(self, name: str) -> None:
+        self.bucket.delete(f"{Folder.RECEIVED}/{name}")
+
+    def expect(self, database_id: str) -> None:
+        """Only `check_writable` looks for the marker, as no other bucket can be mounted in this one's place."""
+        self._marker_key = f"{Folder.RECEIVED}/{MARKER}{database_id}"
 
     def commit(self, temp_file: TempFile, folder: Folder, name: str) -> None:
         temp_file.file.flush()
@@ -50,6 +62,10 @@ class BucketFolders(Folders):
                 if not self._download_whole(name, copy) and not joined:  # pieces go only once it is whole
                     raise no_such_file(name)
             yield copy.file
+
+    def size(self, name: str) -> int:
+        in_pieces = sum(self._pieces(name).values())  # first, as pieces go only once the file is whole
+        return max(in_pieces, self._whole_size(name))
 
     def move(self, name: str, destination: Folder, committed: int | None = None) -> None:
         """Moves a file that has stopped growing, joining its pieces. One that is past `destination` stays there."""
@@ -83,6 +99,8 @@ class BucketFolders(Folders):
     def check_writable(self) -> None:
         super().check_writable()
         self.bucket.probe()
+        if self._marker_key and self.bucket.size(self._marker_key) is None:
+            raise Unavailable(f"The data folders are not in place: {self._marker_key} is missing from the bucket")
 
     @contextmanager
     def _local_copy(self) -> Iterator[TempFile]:
@@ -170,7 +188,11 @@ class OffloadFolders(Folders):
                 content = closing.enter_context(self._offloaded.open(name))
             yield content
 
+    def size(self, name: str) -> int:
+        return super().size(name) or self._offloaded.size(name)
+
     def move(self, name: str, destination: Folder, committed: int | None = None) -> None:
+        self._require_in_place()
         if self._find(name):
             super().move(name, destination, committed)
         else:

@@ -10,6 +10,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import BinaryIO
 
+from cubemill.core.errors import Unavailable
+
+# An empty file with this name, and then a database's id, says whose the folders are.
+MARKER = ".database-"
 _ABANDONED_SECONDS = 24 * 3600
 
 
@@ -56,8 +60,38 @@ class Folders:
             (root / folder).mkdir(parents=True, exist_ok=True)
         self._temp_dir.mkdir(exist_ok=True)
         sync_directory(root)
+        self._required = [self._temp_dir, *(root / folder for folder in self._ON_DISK)]
+
+    def marked_ids(self) -> list[str]:
+        """The ids of the databases that have marked these folders as theirs."""
+        return [name.removeprefix(MARKER) for name in self.names_in(Folder.RECEIVED) if name.startswith(MARKER)]
+
+    def mark(self, database_id: str) -> None:
+        """Marks the folders as this database's, and no other's."""
+        others = set(self.marked_ids()) - {database_id}
+        self._write_marker(MARKER + database_id)
+        for other in others:
+            self._remove_marker(MARKER + other)
+
+    def _write_marker(self, name: str) -> None:
+        (self._root / Folder.RECEIVED / name).touch()
+        sync_directory(self._root / Folder.RECEIVED)
+
+    def _remove_marker(self, name: str) -> None:
+        (self._root / Folder.RECEIVED / name).unlink()
+
+    def expect(self, database_id: str) -> None:
+        """From now on, refuses to use the folders whenever they lack this database's marker."""
+        self._required.append(self._root / Folder.RECEIVED / (MARKER + database_id))
+
+    def _require_in_place(self) -> None:
+        """Raises a transient error if the folders have been removed, unmounted or swapped for others."""
+        for path in self._required:
+            if not path.exists():
+                raise Unavailable(f"The data folders are not in place: {path.relative_to(self._root)} is missing")
 
     def temp_file(self) -> TempFile:
+        self._require_in_place()
         return TempFile(self._temp_dir / secrets.token_hex(16))
 
     def commit(self, temp_file: TempFile, folder: Folder, name: str) -> None:
@@ -66,6 +100,7 @@ class Folders:
         Only one writer may ever use a name, or a paused one could replace what another committed.
         """
         temp_file.make_durable()
+        self._require_in_place()
         temp_file.path.rename(self._root / folder / name)
         sync_directory(self._root / folder)
 
@@ -74,6 +109,7 @@ class Folders:
 
         No byte is ever written twice, as the writer of an uncommitted tail may be paused, not dead.
         """
+        self._require_in_place()
         path = self._root / folder / name
         with path.open("r+b" if committed else "ab") as file:
             try:
@@ -99,10 +135,19 @@ class Folders:
             with file:
                 yield file
             return
+        self._require_in_place()
         raise no_such_file(name)
+
+    def size(self, name: str) -> int:
+        """The length of the file, in whichever folder it is, or 0 if there is none."""
+        for folder in Folder:
+            with suppress(FileNotFoundError):
+                return (self._root / folder / name).stat().st_size
+        return 0
 
     def move(self, name: str, destination: Folder, committed: int | None = None) -> None:
         """Brings the file to `destination` from wherever it is, cutting off any bytes past `committed`."""
+        self._require_in_place()
         path = self._find(name)
         if path is None:
             return
@@ -118,6 +163,7 @@ class Folders:
 
     def remove(self, name: str) -> None:
         """Durably removes the file from every folder that has it."""
+        self._require_in_place()
         self.discard(name)
 
     def discard(self, name: str) -> None:
@@ -128,6 +174,7 @@ class Folders:
                 sync_directory(self._root / folder)
 
     def names_in(self, *folders: Folder) -> list[str]:
+        self._require_in_place()
         return [path.name for folder in folders for path in (self._root / folder).iterdir()]
 
     def check_writable(self) -> None:
@@ -140,6 +187,7 @@ class Folders:
 
     def remove_abandoned_temp_files(self) -> None:
         """Removes the temporary files that no writer has locked. An empty one may be too new to be locked yet."""
+        self._require_in_place()
         for path in self._temp_dir.iterdir():
             with suppress(FileNotFoundError, BlockingIOError), path.open("rb") as file:
                 status = path.stat()
