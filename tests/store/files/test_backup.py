@@ -52,7 +52,7 @@ def test_what_was_accepted_before_a_backup_loads_once_after_the_restore(
         old.load(keyed, "pupil,mark\na,1\nb,2\n")
         old.upload(keyed, "pupil,mark\na,3\n")
         for name in (moving, staying):
-            old.upload(name, "pupil,mark\na,10\n")
+            old.upload(name, "pupil,mark\na,10\n", force=True)
             old.send(name, [{"pupil": "a", "mark": 100}])
         follow(f"1. {postgres}", old, backup)
 
