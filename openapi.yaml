@@ -3076,6 +3076,18 @@ components:
         total_data_count: {type: integer}
         processed_data_count: {type: integer}
         error_data_count: {type: integer}
+        new_row_count: {type: [integer, "null"], description: "As in a file's entry, if it has a key and would load."}
+        replaced_row_count: {type: [integer, "null"]}
+        repeated_key_count: {type: [integer, "null"]}
+        repeated_keys:
+          type: array
+          description: The first keys that the file has more than once.
+          items:
+            type: object
+            required: [key, rows]
+            properties:
+              key: {type: object, description: Its values by field.}
+              rows: {type: array, items: {type: integer}, description: The numbers of its rows. The last wins.}
         error: {type: [string, "null"], description: Why the whole file would fail.}
         error_code: {$ref: "#/components/schemas/ErrorCode"}
         choices: {$ref: "#/components/schemas/Choices"}

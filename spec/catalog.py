@@ -61,6 +61,11 @@ class Catalog:
         subset.schedules = {name: schedule for name, schedule in self.schedules.items() if name in subset.pipelines}
         return subset
 
+    def with_version(self, spec: Spec) -> "Catalog":
+        """The catalog as it would be with this version of one of its specs."""
+        stored = self._stored | {spec.table: Stored(spec.id, spec.version, spec.definition)}
+        return Catalog(stored.values(), self.pipelines.values(), self.schedules.values())
+
     def plan(self, definition: Definition) -> Plan:
         """How a dataset would be derived from the specs in this catalog."""
         plan, _columns = self._plan(definition, ())

@@ -11,7 +11,7 @@ from cubemill.core.serialization import encode_json, encode_json_text
 from cubemill.spec.catalog import Catalog
 from cubemill.store.jobs.cron import time_zone
 from cubemill.store.jobs.scheduler import Schedule
-from cubemill.store.tracker.model import File, KeyCounts, Status
+from cubemill.store.tracker.model import File, Status, key_count_fields
 from cubemill.transformer.runs import Run
 
 
@@ -53,12 +53,6 @@ def file_entry(file: File, visibility: Visibility) -> dict[str, object]:
         "parent": file.parent,
         "history": file.history,
     }
-
-
-def key_count_fields(counts: KeyCounts | None) -> dict[str, int | None]:
-    if counts is None:
-        return dict.fromkeys(["new_row_count", "replaced_row_count", "repeated_key_count"])
-    return {"new_row_count": counts.new, "replaced_row_count": counts.replaced, "repeated_key_count": counts.repeated}
 
 
 def run_entry(run: Run, visibility: Visibility) -> dict[str, object]:

@@ -73,6 +73,9 @@ def print_details(file: Reply) -> None:
             f"  By key: {file['new_row_count']:,} new, {file['replaced_row_count']:,} replacing stored rows, "
             f"{file['repeated_key_count']:,} overridden by a later row with the same key."
         )
+    for repeated in file.get("repeated_keys", ()):
+        key = ", ".join(f"{field} {value}" for field, value in repeated["key"].items())
+        print_lines(f"    Rows {', '.join(map(str, repeated['rows']))} have one key, and the last wins: {key}")
     if file.get("error"):
         print_lines(f"  Error: {file['error']}", *describe_choices(file))
     print_lines(*(f"  {note}" for note in file["notes"]))

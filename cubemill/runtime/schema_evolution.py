@@ -1,10 +1,13 @@
 """Adds a file's new columns to its spec: ingestion proposes the change, and the transformer alters the table."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from cubemill.core.errors import Conflict, Invalid
 from cubemill.ingestion.inference.new_columns import SchemaChange
 from cubemill.ingestion.validate.job import ValidationJob
+from cubemill.spec.catalog import Catalog
 from cubemill.spec.names import format_list
 from cubemill.spec.parser import Parsed
 from cubemill.spec.registry import CatalogCache
@@ -13,7 +16,7 @@ from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.tracker.model import File
-from cubemill.transformer.schema.spec_changes import SpecService
+from cubemill.transformer.schema.spec_changes import SpecService, check_new_version
 
 
 def make_validation_job(store: Store, catalogs: CatalogCache) -> ValidationJob:
@@ -36,12 +39,24 @@ async def apply_schema_change(
     # Take these in the usual lock order, and before `revise` closes the spec's open files: their writers hold `INTAKE`.
     await locks.take(connection, Lock.SCHEMA)
     await locks.take(connection, Lock.INTAKE, [before.id])
-    try:
+    with _explaining_refusal(schema_change):
         await specs.revise(connection, catalog, before, Parsed(definition, comment, []), document)
+    return True
+
+
+def check_schema_change(catalog: Catalog, schema_change: SchemaChange) -> None:
+    """Raises what saving the new version would be refused for, without saving it."""
+    with _explaining_refusal(schema_change):
+        check_new_version(catalog, catalog.with_version(schema_change.spec), schema_change.spec.id)
+
+
+@contextmanager
+def _explaining_refusal(schema_change: SchemaChange) -> Iterator[None]:
+    try:
+        yield
     except (Conflict, Invalid) as error:
         raise Conflict(
-            f"The {before} cannot gain {format_list(schema_change.fields)}: {error}. "
+            f"The {schema_change.spec} cannot gain {format_list(schema_change.fields)}: {error}. "
             "To ignore a column, map it to null with the option columns",
             spec_ids=error.spec_ids,
         ) from None
-    return True

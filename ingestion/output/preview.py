@@ -12,6 +12,7 @@ from cubemill.ingestion.output.error_summary import ErrorGroup, ErrorSummary
 from cubemill.ingestion.readers.headers import ROW, SURPLUS
 from cubemill.ingestion.validate.result import BatchResult, FileResult, Rejected
 from cubemill.spec.columns import Column, Type
+from cubemill.store.tracker.model import KeyCounts, key_count_fields
 
 _ROWS_SHOWN = 20
 
@@ -23,10 +24,26 @@ class RejectedRow(Struct, frozen=True):
     errors: list[dict[str, str | None]] = field(name="faults")
 
 
+class KeyReport(Struct, frozen=True):
+    """What loading a file would do to a table with a key."""
+
+    counts: KeyCounts
+    repeated: Sequence[tuple[dict[str, object], Sequence[int]]]  # keys, with their indexes among the accepted rows
+
+
+class RepeatedKey(Struct, frozen=True):
+    key: dict[str, object]
+    rows: list[int]  # the last of them wins
+
+
 class DryRun(Struct, frozen=True, kw_only=True):
     total_data_count: int
     processed_data_count: int
     error_data_count: int
+    new_row_count: int | None
+    replaced_row_count: int | None
+    repeated_key_count: int | None
+    repeated_keys: list[RepeatedKey]
     error: str | None
     error_code: Code | None
     choices: Sequence[Choice]
@@ -41,7 +58,9 @@ class DryRun(Struct, frozen=True, kw_only=True):
 class Preview:
     """An `Output` that keeps only the first rows, and a summary of the errors."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, numbers_rows: bool = False) -> None:
+        """With `numbers_rows` it also keeps the number of every accepted row, by which repeated keys are shown."""
+        self._numbers_rows = numbers_rows
         self.start(())
 
     def start(self, columns: Sequence[Column]) -> None:
@@ -49,6 +68,7 @@ class Preview:
         self.errors = ErrorSummary()
         self.rows: list[dict[str, object]] = []
         self.rejected_rows: list[RejectedRow] = []
+        self._accepted_row_numbers = pl.Series(dtype=pl.Int64)
 
     def write(self, result: BatchResult) -> None:
         for row in result.accepted.head(_ROWS_SHOWN - len(self.rows)).to_dicts():
@@ -56,15 +76,23 @@ class Preview:
         if result.rejected:
             self.errors.add(result.rejected.errors)
             self._keep_first(result.rejected)
+        if self._numbers_rows:
+            self._accepted_row_numbers.append(_accepted_row_numbers(result))
 
-    def report(self, result: FileResult, failure: Failure | None) -> DryRun:
+    def report(self, result: FileResult, failure: Failure | None, keys: KeyReport | None = None) -> DryRun:
         notes = list(result.notes)
         if result.schema_change and not failure:
             notes += result.schema_change.notes("would gain")
+        repeated_keys = []
+        if keys:
+            numbers = self._accepted_row_numbers
+            repeated_keys = [RepeatedKey(key, [numbers[index] for index in indexes]) for key, indexes in keys.repeated]
         return DryRun(
             total_data_count=result.counts.total,
             processed_data_count=result.counts.accepted,
             error_data_count=result.counts.rejected,
+            **key_count_fields(keys.counts if keys else None),
+            repeated_keys=repeated_keys,
             error=failure.message if failure else None,
             error_code=failure.code if failure else None,
             choices=failure.choices if failure else (),
@@ -81,6 +109,13 @@ class Preview:
             cells = {column.field: row[column.name] for column in self.columns}
             errors = rejected.errors.filter(pl.col("row") == row[ROW]).drop("row").head(len(cells) + _ROWS_SHOWN)
             self.rejected_rows.append(RejectedRow(row[ROW], cells, row[SURPLUS], errors.to_dicts()))
+
+
+def _accepted_row_numbers(result: BatchResult) -> pl.Series:
+    numbers = pl.Series(result.row_numbers, dtype=pl.Int64)
+    if result.rejected is None:
+        return numbers
+    return numbers.clone().scatter(result.rejected.places["index"].unique().sort(), None).drop_nulls()
 
 
 def _json_value(column: Column, cell: object) -> object:

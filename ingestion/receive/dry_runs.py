@@ -1,11 +1,13 @@
 """A dry run of an upload: it is validated and checked against what is stored, and then discarded."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeAlias
 
 from cubemill.core.errors import Conflict, Failure, Invalid, NotFound
 from cubemill.ingestion.duplicates.detector import copy_error
 from cubemill.ingestion.duplicates.value_ranges import RangeFinder
-from cubemill.ingestion.output.preview import DryRun, Preview
+from cubemill.ingestion.output.preview import DryRun, KeyReport, Preview
 from cubemill.ingestion.output.writer import FileWriter
 from cubemill.ingestion.receive.uploads import Upload, UploadBuffer, earlier_copy, file_to_replace, replacement_by
 from cubemill.ingestion.validate.file import validate_file
@@ -14,12 +16,23 @@ from cubemill.ingestion.validate.stored import check_against_stored
 from cubemill.ingestion.validate.submission import Submission
 from cubemill.spec.catalog import Catalog
 from cubemill.store.context import Store
+from cubemill.store.db.connection import Connection
+
+# Tries the load of a valid file, and raises what it would ask or refuse.
+ForeseeLoad: TypeAlias = Callable[[Connection, Catalog, Upload, Submission, FileResult], Awaitable[KeyReport | None]]
 
 
-async def dry_run(store: Store, catalog: Catalog, buffer: UploadBuffer, upload: Upload) -> DryRun:
-    """What would become of the upload, given what is stored now."""
+async def dry_run(
+    store: Store,
+    catalog: Catalog,
+    buffer: UploadBuffer,
+    upload: Upload,
+    foresee_load: ForeseeLoad,
+    redact: Callable[[Failure], Failure],
+) -> DryRun:
+    """What would become of the upload, given what is stored now. `redact` hides what the caller may not see."""
     spec = catalog.target_spec(upload.kind, upload.spec_name)
-    preview = Preview()
+    preview = Preview(numbers_rows=bool(spec.unique_columns))
     ranges = RangeFinder()
     writer = FileWriter(store.folders, pid=0)
     content = buffer.temp_file.file
@@ -28,11 +41,13 @@ async def dry_run(store: Store, catalog: Catalog, buffer: UploadBuffer, upload: 
         result = await asyncio.to_thread(
             validate_file, upload.file_name, content, spec, upload.options, store.settings, [preview, ranges, writer]
         )
-        failure = await _foresee(store, catalog, buffer, upload, result, ranges, writer)
+        foreseen = await _foresee(store, catalog, buffer, upload, result, ranges, writer, foresee_load)
     finally:
         writer.stop()
         await asyncio.to_thread(writer.discard)
-    return preview.report(result, failure)
+    if isinstance(foreseen, Failure):
+        return preview.report(result, redact(foreseen))
+    return preview.report(result, None, foreseen)
 
 
 async def _foresee(
@@ -43,8 +58,9 @@ async def _foresee(
     result: FileResult,
     ranges: RangeFinder,
     writer: FileWriter,
-) -> Failure | None:
-    """The first thing that the upload would be refused for, or asked about."""
+    foresee_load: ForeseeLoad,
+) -> Failure | KeyReport | None:
+    """The first thing that the upload would be refused for or asked about, or else what it would do by key."""
     spec = catalog.target_spec(upload.kind, upload.spec_name)
     async with store.database.connection() as connection:
         try:
@@ -70,6 +86,6 @@ async def _foresee(
                 accepted_rows=writer.accepted_rows,
             )
             await check_against_stored(connection, store.folders, catalog, new)
+            return await foresee_load(connection, catalog, upload, new, result)
         except (Conflict, Invalid, NotFound) as error:
             return error.failure
-    return None

@@ -72,6 +72,10 @@ class Upload:
     is_unattended: bool = False  # whether nobody reads the reply, so that even an exact copy needs a tracker entry
     confirmed: tuple[Code, ...] = ()  # the questions that its sender answers with "load it all the same"
 
+    @property
+    def plain_name(self) -> str:
+        return _plain_name(self.file_name)
+
 
 @dataclass(frozen=True)
 class Accepted:
@@ -150,7 +154,7 @@ class UploadReceiver:
         self, connection: Connection, buffer: UploadBuffer, upload: Upload, spec: Spec, replaced: File | None
     ) -> File:
         new_file = tracker.NewFile(
-            file_name=_plain_name(upload.file_name),
+            file_name=upload.plain_name,
             spec=spec.reference,
             sender=upload.sender,
             status=Status.VALIDATING,

@@ -51,6 +51,7 @@ class Rejected:
 class BatchResult:
     accepted: pl.DataFrame  # by column name, as the accepted file holds them
     rejected: Rejected | None = None
+    row_numbers: Sequence[int] | pl.Series = ()  # in the file, of the accepted and the rejected rows together
 
     @property
     def counts(self) -> RowCounts:

@@ -34,8 +34,8 @@ class RowValidator:
             rows = batch.typed_rows(rows_without(violations, batch))
 
         if not violations:
-            return BatchResult(rows)
-        return BatchResult(rows, _reject(batch, violations))
+            return BatchResult(rows, row_numbers=batch.row_numbers)
+        return BatchResult(rows, _reject(batch, violations), batch.row_numbers)
 
     def _validate_typed_rows(self, rows: pl.DataFrame) -> list[RowViolations]:
         """What JSON Schema cannot express. The indexes are those of `rows`."""

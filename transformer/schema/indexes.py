@@ -37,16 +37,19 @@ class Index:
         return f"CREATE {kind} {name} ON {self.table} ({', '.join(self._terms())})"
 
     def delete_statement(self, sought: Relation) -> Sql:
-        """Deletes the stored rows that match a row of `sought`, at a cost that does not grow with the table."""
+        """Deletes the stored rows that match a row of `sought`."""
+        return sql("DELETE FROM {table} AS target WHERE {matches}", table=self.table, matches=self.matches_any(sought))
+
+    def matches_any(self, sought: Relation) -> Sql:
+        """Whether a stored row matches a row of `sought`, at a cost that does not grow with the table."""
         searches = [
             sql("SELECT ctid FROM {table} AS stored WHERE {condition}", table=self.table, condition=condition)
             for condition in self._search_conditions()
         ]
         return sql(
-            """DELETE FROM {table} AS target WHERE ctid = ANY(ARRAY(
+            """ctid = ANY(ARRAY(
                    SELECT hit.ctid FROM {sought} AS sought, LATERAL ({searches} OFFSET 0) AS hit WHERE {may_be_stored}
                ))""",
-            table=self.table,
             sought=sought.sql,
             searches=join(" UNION ALL ", searches),
             may_be_stored=self.may_be_stored(),

@@ -118,9 +118,7 @@ class SpecService:
         new = await self._catalogs.current(connection)
         after = new.specs[before.id]
         if not after.plan:
-            check_keeps_data(before, after)
-            for dataset in old.derived_from(before.id):
-                check_keeps_meaning(after, dataset, new.specs[dataset.id])
+            check_new_version(old, new, before.id)
         elif not before.plan and _any_holds_data(await _lock_files(connection, before)):
             raise Invalid(
                 f"The {before} holds rows that were sent to it, so it cannot be given a source; "
@@ -138,6 +136,14 @@ class SpecService:
         with concerning(*stale):
             await dependent_views.refresh_materialized(connection)
         return after
+
+
+def check_new_version(old: Catalog, new: Catalog, spec_id: int) -> None:
+    """Refuses a version of a spec that is sent rows, if stored rows or datasets would lose their meaning."""
+    after = new.specs[spec_id]
+    check_keeps_data(old.specs[spec_id], after)
+    for dataset in old.derived_from(spec_id):
+        check_keeps_meaning(after, dataset, new.specs[dataset.id])
 
 
 def _require_no_dependents(catalog: Catalog, spec: Spec) -> None:

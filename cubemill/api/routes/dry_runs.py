@@ -10,6 +10,7 @@ from cubemill.api.routes.uploads import parse_upload, require_replaceable
 from cubemill.ingestion.inference.schema import infer
 from cubemill.ingestion.receive.dry_runs import dry_run
 from cubemill.ingestion.receive.uploads import UploadBuffer
+from cubemill.runtime.load_trials import foresee_load
 from cubemill.spec.model import Kind
 from cubemill.spec.read_options import read_options_from_form
 
@@ -22,7 +23,7 @@ async def validate(context: RequestContext) -> object:
         await require_replaceable(context, new_upload)
         visibility = await context.visibility()
         async with service.dry_runs.slot():
-            return await dry_run(service.store, visibility.whole, buffer, new_upload)
+            return await dry_run(service.store, visibility.whole, buffer, new_upload, foresee_load, visibility.redacted)
 
 
 async def infer_spec(context: RequestContext) -> object:

@@ -4,6 +4,7 @@ import { h } from "../lib/dom.js";
 import { count, counted, isNumeric } from "../lib/format.js";
 import { value } from "./cells.js";
 import { errorSummary } from "./error-summary.js";
+import { keyCounts, repeatedKeys } from "./key-counts.js";
 import { ambiguityNotice } from "./read-options.js";
 import { button, card, figure, hint, notes, notice, table } from "./widgets.js";
 
@@ -13,6 +14,8 @@ export function dryRunCard(run, resolve, send) {
   const wouldLoad = run.error == null;
   return [
     wouldLoad ? summary(run, send) : notice("bad", h("div", h("strong", "This file would not load. "), run.error)),
+    keyCounts(run),
+    repeatedKeys(run.repeated_keys),
     run.rejected.length > 0 && card(["Rejected rows", sampleHint(run.rejected, rejected)], rejectedTable(run)),
     rejected > run.rejected.length && card("All errors", errorSummary(run.faults)),
     run.notes.length > 0 && card("Notes", notes(run.notes)),

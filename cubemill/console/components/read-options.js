@@ -31,7 +31,7 @@ export function readOptions(onchange) {
     element: h("details",
       h("summary", "Reading options"),
       h("div.options", [...inputs].map(([name, input]) => field(name, input))),
-      h("label.check", force, "force: load it even if it repeats an earlier file"),
+      h("label.check", force, "force: load it even if it repeats an earlier file, or blanks stored values"),
     ),
     values: () => ({
       ...Object.fromEntries([...inputs].map(([name, input]) => [name, input.value])),

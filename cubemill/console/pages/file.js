@@ -2,6 +2,7 @@
 
 import { errorSummary } from "../components/error-summary.js";
 import { STATES, acceptedRows, stateBadge, stateName } from "../components/file-status.js";
+import { keyCounts } from "../components/key-counts.js";
 import { runNow } from "../components/runs.js";
 import {
   button, buttonLink, card, confirmed, figure, heading, hint, link, notes, notice, region,
@@ -65,6 +66,7 @@ function view(file, refresh) {
       figure("Rows read", file.total_data_count, counted(file.filesize, "byte")),
       figure("Accepted", acceptedRows(file), STATES[file.file_status].meaning),
       figure("Rejected", file.error_data_count, "not loaded", "bad")),
+    keyCounts(file),
     isValidated && file.error_data_count > 0 && may("send") && rejectedRows(file),
     remarks.length > 0 && card("Notes", notes(remarks)),
   ];

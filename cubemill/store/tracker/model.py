@@ -82,6 +82,13 @@ class KeyCounts(Struct, frozen=True):
     repeated: int  # rows that lost to a later row with the same key, in this file or in a later one
 
 
+def key_count_fields(counts: KeyCounts | None) -> dict[str, int | None]:
+    """The counts by the names that a file's entry and a dry run give them."""
+    if counts is None:
+        return dict.fromkeys(["new_row_count", "replaced_row_count", "repeated_key_count"])
+    return {"new_row_count": counts.new, "replaced_row_count": counts.replaced, "repeated_key_count": counts.repeated}
+
+
 class StatusChange(Struct, frozen=True):
     status: Status
     at: datetime

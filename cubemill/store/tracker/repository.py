@@ -243,6 +243,11 @@ async def lock_replaced_files(connection: Connection, file: File) -> list[File]:
     return files_of(await connection.fetch(SQL["lock_replaced_files"], file.position, file.pid))
 
 
+async def files_at(connection: Connection, position: int | None) -> list[File]:
+    """The files that a new replacement at this place in the load order would take out."""
+    return files_of(await connection.fetch(SQL["files_at"], position))
+
+
 async def fetched_as(connection: Connection, source_id: int, spec_id: int, path: str) -> File | None:
     """The latest file that a source fetched from this path, or the file that has replaced it."""
     return _file_or_none(await connection.fetchrow(SQL["fetched_as"], source_id, spec_id, path))

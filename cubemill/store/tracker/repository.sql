@@ -111,6 +111,9 @@ WITH RECURSIVE descendants AS (
 SELECT * FROM ingestion.file_tracker JOIN descendants USING (pid)
 WHERE file_status NOT IN ('Error', 'Deleted') ORDER BY pid
 
+-- name: files_at
+SELECT * FROM ingestion.file_tracker WHERE position = $1 AND file_status <> 'Deleted' ORDER BY pid
+
 -- name: fetched_as
 -- A file of a full refresh that failed is skipped, as it replaced nothing.
 SELECT * FROM ingestion.file_tracker
