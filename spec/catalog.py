@@ -7,9 +7,9 @@ from typing import Any
 from msgspec import Struct
 
 from cubemill.core.errors import Invalid, NotFound
-from cubemill.spec.columns import Column, columns_of
+from cubemill.spec.columns import columns_of
 from cubemill.spec.datasets.model import Aggregate, Plan
-from cubemill.spec.datasets.planner import plan_dataset
+from cubemill.spec.datasets.planner import Planned, plan_dataset
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.names import sql_name
 from cubemill.store.jobs.scheduler import Schedule
@@ -68,8 +68,7 @@ class Catalog:
 
     def plan(self, definition: Definition) -> Plan:
         """How a dataset would be derived from the specs in this catalog."""
-        plan, _columns = self._plan(definition, ())
-        return plan
+        return self._plan(definition, ()).plan
 
     def named(self, name: str) -> Spec | None:
         return self._by_table.get(name) or self._by_table.get(sql_name(name))
@@ -167,12 +166,13 @@ class Catalog:
         if definition.source is None and definition.schema is not None:
             plan = None
             columns = columns_of(definition.schema, definition.key)
+            timezone = definition.read.timezone
         else:
-            plan, columns = self._plan(definition, (*wanted_by, table))
-        self._by_table[table] = Spec(stored.id, stored.version, table, definition, columns, plan)
+            plan, columns, timezone = self._plan(definition, (*wanted_by, table))
+        self._by_table[table] = Spec(stored.id, stored.version, table, definition, columns, plan, timezone)
         return self._by_table[table]
 
-    def _plan(self, definition: Definition, wanted_by: tuple[str, ...]) -> tuple[Plan, tuple[Column, ...]]:
+    def _plan(self, definition: Definition, wanted_by: tuple[str, ...]) -> Planned:
         named = [definition.name]  # the dataset and its inputs, any of which an error may name
 
         def resolve_input(name: str) -> Spec:

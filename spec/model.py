@@ -32,6 +32,8 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     append_only: bool = False  # whether every file holds new rows, so that none is tested for duplicates
     source: str | None = None  # a dataset's `from`, or the event of its `ingest_to_db` pipeline
     derivation: Derivation | CqubeRecipe | None = None
+    timezone: str | None = None  # of a derived dataset's days
+    default_timezone: str | None = None  # the setting when the dataset was registered, kept so that its days never move
     projects: tuple[str, ...] = ()
     shared: bool = False  # its projects may read it without access to what it derives from
 
@@ -45,6 +47,7 @@ class Spec(Struct, frozen=True):
     definition: Definition
     columns: tuple[Column, ...]
     plan: Plan | None = None  # set for a derived dataset
+    timezone: str | None = None  # of its days: that of its `read` or, if it is derived, its own or its source's
 
     @property
     def kind(self) -> Kind:

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from cubemill.core.errors import Invalid
 from cubemill.core.settings import Settings
+from cubemill.core.time_zones import time_zone
 from cubemill.spec.columns import Schema, columns_of, value_at
 from cubemill.spec.datasets import cqube, parser
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation
@@ -22,7 +23,7 @@ from cubemill.spec.validator import check_schema
 from cubemill.spec.violations import Malformed, Violation, parse_as
 from cubemill.store.jobs.scheduler import Schedule
 
-_INHERITED_UNLESS_GIVEN = ("read", "schedule", "evolve", "append_only", "projects", "shared")
+_INHERITED_UNLESS_GIVEN = ("read", "schedule", "evolve", "append_only", "timezone", "projects", "shared")
 _MAX_KEY_FIELDS = 32
 
 
@@ -42,6 +43,7 @@ class _Options(Struct, frozen=True):
     schedule: str | None = None
     evolve: bool = False
     append_only: bool = False
+    timezone: str | None = None
     projects: tuple[Project, ...] = ()
     shared: bool = False
     comment: str | None = None
@@ -81,6 +83,8 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
         append_only=options.append_only,
         source=body.source,
         derivation=body.derivation,
+        timezone=options.timezone,
+        default_timezone=_default_timezone(body, settings, earlier),
         projects=tuple(sorted(set(options.projects))),
         shared=options.shared,
     )
@@ -90,6 +94,15 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
     if options.schedule is not None:
         Schedule(name, options.schedule).check()
     return Parsed(definition, options.comment, list(body.notes))
+
+
+def _default_timezone(body: _Body, settings: Settings, earlier: Definition | None) -> str | None:
+    """The zone that a derived dataset falls back on. Once it has one, a change to the setting does not reach it."""
+    if body.derivation is None:
+        return None
+    if earlier and earlier.default_timezone:
+        return earlier.default_timezone
+    return settings.timezone
 
 
 def _is_named_by_program(kind: Kind, document: Schema) -> bool:
@@ -227,6 +240,10 @@ def _validate_definition(definition: Definition) -> None:
         raise Invalid("Only a derived dataset can be shared; to let others see this spec, add their projects")
     if definition.append_only and (definition.key or definition.source or definition.kind is Kind.DIMENSION):
         raise Invalid("append_only is for an event with no key; rows that have a key are never counted twice")
+    if definition.timezone is not None:
+        if definition.derivation is None:
+            raise Invalid("timezone is for a derived dataset; for the times in this spec's files, put it under read")
+        time_zone(definition.timezone)
     if definition.schema is None:
         return
     check_reshaped_fields(definition.read, columns_of(definition.schema))

@@ -9,10 +9,10 @@ import msgspec
 from cubemill.core.errors import Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.serialization import decode_json, encode_json
+from cubemill.core.time_zones import time_zone
 from cubemill.spec.columns import Column
 from cubemill.spec.names import format_list, sql_name
 from cubemill.spec.violations import parse_as
-from cubemill.store.jobs.cron import time_zone
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _NOT_CHARACTER_SETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7"}

@@ -8,8 +8,8 @@ from starlette.responses import Response
 
 from cubemill.access.visibility import Visibility
 from cubemill.core.serialization import encode_json, encode_json_text
+from cubemill.core.time_zones import time_zone
 from cubemill.spec.catalog import Catalog
-from cubemill.store.jobs.cron import time_zone
 from cubemill.store.jobs.scheduler import Schedule
 from cubemill.store.tracker.model import File, Status, key_count_fields
 from cubemill.transformer.runs import Run

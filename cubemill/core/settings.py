@@ -7,6 +7,9 @@ from typing import Annotated, Literal
 from pydantic import ByteSize, Field, HttpUrl, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from cubemill.core.errors import Invalid
+from cubemill.core.time_zones import time_zone
+
 MIB = 1024 * 1024
 TAKEOVER_SECONDS = 15
 
@@ -20,6 +23,7 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     admin_token: str | None = Field(default=None, repr=False)
     credentials_key: str | None = Field(default=None, min_length=32, repr=False)
+    timezone: str | None = None
 
     files_url: str | None = Field(default=None, repr=False)
     archive_url: str | None = Field(default=None, repr=False)
@@ -65,6 +69,16 @@ class Settings(BaseSettings):
     def _absolute(cls, path: Path) -> Path:
         return path.expanduser().resolve()
 
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is None:
+            return None
+        try:
+            return time_zone(name).key
+        except Invalid as error:
+            raise ValueError(str(error)) from None
+
     @field_validator("source_allowed_hosts", "source_allowed_paths", mode="before")
     @classmethod
     def _split_at_commas(cls, value: object) -> object:
@@ -83,6 +97,10 @@ class Settings(BaseSettings):
     def private_dir(self) -> Path:
         """The folder for what only the service's owner may read: the token and the embedded database."""
         return self.data_dir / ".cubemill"
+
+    @property
+    def timezone_or_utc(self) -> str:
+        return self.timezone or "UTC"
 
     def limit_message(self, name: str, what: str) -> str:
         """The sentence that refuses `what` for being past the limit `name`."""

@@ -13,6 +13,8 @@ from msgspec import Meta, Struct
 from cubemill.core.errors import Conflict, Invalid, NotFound
 from cubemill.core.serialization import as_text, encode_json_text
 from cubemill.core.settings import Settings
+from cubemill.core.text import normalized
+from cubemill.core.time_zones import Span, span_of
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.names import format_list, sql_name
@@ -20,6 +22,7 @@ from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.schema.names import PROVENANCE, superseded_table, table
+from cubemill.transformer.sql.expressions import SPAN_COMPARISONS, multirange
 
 TABLE_INDEX = quote("table?")  # which of the selection's tables a row is in; no field can have this name
 
@@ -72,11 +75,12 @@ class Parameters(list[object]):
 class Selection:
     """A validated query: its tables, columns, conditions and order."""
 
-    def __init__(self, catalog: Catalog, query: Query) -> None:
+    def __init__(self, catalog: Catalog, query: Query, settings: Settings) -> None:
         spec = catalog.named(query.name)
         if spec is None:
             raise NotFound(f"No event, dimension or dataset is called '{format_list([query.name])}'")
         self.spec = spec
+        self._timezone = spec.timezone or settings.timezone_or_utc
         self._available = {column.name: column for column in spec.columns}
         if not spec.plan:
             self._available |= {column.name: column for column in PROVENANCE}
@@ -113,12 +117,24 @@ class Selection:
             )
         return column
 
+    def _span(self, column: Column, value: object) -> Span:
+        text = _as_text(column.name, column.type, value)
+        try:
+            return span_of(text, self._timezone)
+        except ValueError:
+            raise Invalid(f"The query holds a wrong value: {format_list([text])} is no date or time") from None
+
     def _condition(self, condition: Filter) -> str:
         column = self._column(condition.column)
         name = quote(column.name)
         operator = condition.operator.lower()
         value = condition.value
         bind = self.parameters.bind
+        if operator in _COMPARISONS and column.type is Type.TIMESTAMP:
+            ends = bind(list(self._span(column, value)), "timestamptz[]")
+            return SPAN_COMPARISONS[_COMPARISONS[operator]].format(
+                column=name, first=f"({ends})[1]", last=f"({ends})[2]"
+            )
         if operator in _COMPARISONS:
             text = _as_text(column.name, column.type, value)
             return f"{name} {_COMPARISONS[operator]} {bind(text, _compared_as(column, [text]))}"
@@ -127,6 +143,9 @@ class Selection:
         if operator == "in":
             if not isinstance(value, list):
                 raise Invalid(f"The value of 'in' on {column.name} must be a list")
+            if column.type is Type.TIMESTAMP:
+                spans = multirange(self._span(column, item) for item in value)
+                return f"{name} <@ {bind(spans, 'tstzmultirange')}"
             texts = [_as_text(column.name, column.type, item) for item in value]
             return f"{name} = ANY({bind(texts, f'{_compared_as(column, texts)}[]')})"
         if operator == "is_null":
@@ -179,6 +198,7 @@ def _as_text(name: str, type: Type, value: object) -> str:
     """Validates a filter's value against the column's type, and returns it as text."""
     if value is None:
         raise Invalid(f"The filter on {name} has no value; to find empty cells, use the operator is_null")
+    value = normalized(value)
     if type is Type.JSON:
         return encode_json_text(value)
     pattern, description = _VALUE_FORMATS[type]

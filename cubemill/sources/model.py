@@ -8,12 +8,13 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from cubemill.core.errors import Invalid
+from cubemill.core.time_zones import time_zone
 from cubemill.sources.connectors import source_type_of
 from cubemill.spec.model import Kind
 from cubemill.spec.names import checked_sql_name, sql_name
 from cubemill.spec.read_options import parse_read_options
 from cubemill.spec.violations import parse_as
-from cubemill.store.jobs.cron import InvalidCron, time_zone
+from cubemill.store.jobs.cron import InvalidCron
 from cubemill.store.jobs.scheduler import Schedule
 
 Name = Annotated[str, Meta(min_length=1, max_length=255)]

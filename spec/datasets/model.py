@@ -120,6 +120,7 @@ class Plan(Struct, frozen=True):
     groups: tuple[Group, ...]
     measures: tuple[Measure, ...]  # each after those that it uses
     referenced: Input | None = None  # the dataset of a `DatasetRef`; its columns are the groups to match
+    timezone: str | None = None  # set if its figures depend on where a day begins
 
     @property
     def input_ids(self) -> set[int]:

@@ -4,10 +4,13 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from cubemill.core.errors import Invalid
+from cubemill.core.text import normalized
+from cubemill.core.time_zones import span_of
 from cubemill.spec.columns import Column, Type, columns_of
 from cubemill.spec.datasets import cqube
 from cubemill.spec.datasets.model import (
@@ -32,8 +35,16 @@ _MAX_MEASURES = 150  # with their bookkeeping, they must fit in one row of a tab
 _NUMBER = re.compile(r"-?[0-9]{1,200}(\.[0-9]{1,200})?([eE][-+]?[0-9]{1,3})?")
 
 
-def plan_dataset(definition: Definition, find: Callable[[str], Spec]) -> tuple[Plan, tuple[Column, ...]]:
-    """The plan, and the columns of the dataset's table. `find` gives another spec by name."""
+class Planned(NamedTuple):
+    """A dataset's plan, the columns of its table, and its time zone, whether or not the plan needs one."""
+
+    plan: Plan
+    columns: tuple[Column, ...]
+    timezone: str | None
+
+
+def plan_dataset(definition: Definition, find: Callable[[str], Spec]) -> Planned:
+    """Plans a derived dataset. `find` gives another spec by name."""
     source = definition.source
     derivation = definition.derivation
     if source is None or derivation is None:
@@ -44,21 +55,25 @@ def plan_dataset(definition: Definition, find: Callable[[str], Spec]) -> tuple[P
         source, derivation = cqube.translate(derivation, source, declared, lambda name: find(name).columns)
     fields = [output.name for output in (*derivation.groups, *derivation.measures)]
     names = column_names(fields)
-    plan, columns = _Planner(find(source), derivation, find).plan()
+    timezone = definition.timezone or find(source).timezone or definition.default_timezone
+    plan, columns = _Planner(find(source), derivation, find, timezone).plan()
 
     if not declared:
-        return plan, tuple(replace(columns[name], field=field) for name, field in zip(names, fields, strict=True))
+        named = tuple(replace(columns[name], field=field) for name, field in zip(names, fields, strict=True))
+        return Planned(plan, named, timezone)
     undeclared = columns.keys() - {column.name for column in declared}
     if undeclared:
         raise Invalid(f"it is grouped by {format_list(sorted(undeclared))}, which its record lacks")
     # A declared type is not used: it could round a figure, or be too small for a sum.
-    return plan, tuple(replace(columns[column.name], field=column.field) for column in declared)
+    return Planned(plan, tuple(replace(columns[column.name], field=column.field) for column in declared), timezone)
 
 
 class _Planner:
     """Plans one dataset, recording the columns that it reads from each input and the columns that it outputs."""
 
-    def __init__(self, source: Spec, derivation: Derivation, find: Callable[[str], Spec]) -> None:
+    def __init__(self, source: Spec, derivation: Derivation, find: Callable[[str], Spec], timezone: str | None) -> None:
+        self._timezone = timezone
+        self._timezone_used: str | None = None
         self._derivation = derivation
         self._find = find
         self._inputs = [source, *(self._find_dimension(join) for join in derivation.joins)]
@@ -83,7 +98,7 @@ class _Planner:
             for spec, read in zip(self._inputs, self._columns_read, strict=True)
         )
         lookups = tuple(Lookup(dimension, using) for dimension, using in zip(dimensions, join_columns, strict=True))
-        return Plan(source, lookups, where, groups, measures, self._referenced), self._outputs
+        return Plan(source, lookups, where, groups, measures, self._referenced, self._timezone_used), self._outputs
 
     def _find_dimension(self, join: Join) -> Spec:
         spec = self._find(join.dimension)
@@ -121,6 +136,8 @@ class _Planner:
         for condition in conditions:
             column = self._read_column(condition.column)
             values = tuple(_normalize_value(column, condition, value) for value in condition.values)
+            if column.type is Type.TIMESTAMP and any(map(_is_local, values)):
+                self._timezone_used = self._timezone or "UTC"
             planned.append(Condition(column.name, condition.operator, values))
         return tuple(planned)
 
@@ -128,6 +145,13 @@ class _Planner:
         column = self._read_column(given.column)
         if given.grain and not column.type.is_temporal:
             raise Invalid(f"the {given.grain} of '{column.name}' needs a date or a time, but it is {column.type}")
+        if given.grain and column.type is Type.TIMESTAMP:
+            if self._timezone is None:
+                raise Invalid(
+                    f"the {given.grain} of the time '{column.name}' depends on the time zone. "
+                    "Give the dataset a timezone, such as Asia/Kolkata or UTC, or set CUBEMILL_TIMEZONE"
+                )
+            self._timezone_used = self._timezone
         group = Group(column.name, given.grain)
         self._add_output(group.name, Type.DATE if group.grain else column.type)
         return group
@@ -213,8 +237,13 @@ def _is_quantity(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text)) and not re.match("0[0-9]", text)
 
 
+def _is_local(text: str | None) -> bool:
+    """Whether text is a date, or a time with no offset: what it stands for differs from one zone to another."""
+    return text is not None and span_of(text, "UTC") != span_of(text, "Etc/GMT+1")
+
+
 def _normalize_value(column: Column, condition: Condition, text: str | None) -> str | None:
-    """A condition's value, in a form that Postgres is sure to parse. One that it could not would fail every load."""
+    """A condition's value, in a form that is sure to be parsed. One that was not would fail every load."""
     if text is None:
         return None
     match column.type:
@@ -224,7 +253,7 @@ def _normalize_value(column: Column, condition: Condition, text: str | None) -> 
                 "in which 10 comes before 9; list the values with 'in'"
             )
         case Type.TEXT if "\0" not in text:
-            return text
+            return str(normalized(text))
         case Type.INTEGER | Type.NUMBER if _NUMBER.fullmatch(text):
             return text
         case Type.BOOLEAN if text in ("true", "false"):
@@ -234,6 +263,7 @@ def _normalize_value(column: Column, condition: Condition, text: str | None) -> 
                 return date.fromisoformat(text).isoformat()
         case Type.TIMESTAMP:
             with suppress(ValueError, OverflowError):
-                time = datetime.fromisoformat(text)
-                return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC).isoformat()
+                if _is_local(text):
+                    return text
+                return datetime.fromisoformat(text.upper()).astimezone(UTC).isoformat()
     raise Invalid(f"where compares the {column.type} column '{column.name}' with {text!r}")

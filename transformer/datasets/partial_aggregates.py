@@ -34,7 +34,7 @@ class PartialAggregates:
         `order_by` may use only the source columns that the table is grouped by.
         """
         rows = await self._preaggregator.preaggregate(source.rows, columns_needed(self._dataset, table))
-        selected: dict[str, Fragment] = {column.name: group_value(group) for column, group in table.groups}
+        selected = {column.name: group_value(self._plan, group) for column, group in table.groups}
         for state in table.states:
             selected[state.column.name] = self._partial(state, subtract=source.subtract)
         groups = group_by_positions(len(table.groups))

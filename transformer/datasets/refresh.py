@@ -11,6 +11,8 @@ from cubemill.transformer.datasets.merge import AggregateMerge
 from cubemill.transformer.datasets.preaggregate import preaggregators_by_source
 from cubemill.transformer.datasets.reports import Report, report_unmatched
 from cubemill.transformer.schema.names import table
+from cubemill.transformer.sql.expressions import local_time
+from cubemill.transformer.sql.fragments import sql
 from cubemill.transformer.sql.relations import Delta, Relation
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -75,6 +77,8 @@ class Refresh:
 
     async def _rebuild(self, dataset: Spec) -> Report:
         plan = plan_of(dataset)
+        if plan.timezone:  # if Postgres does not know the zone, this fails now, and not the first load
+            await self._temp.fetch(sql("SELECT {now}", now=local_time("now()", plan.timezone)))
         for aggregate_table in aggregate_tables(dataset):
             # Unlike TRUNCATE, DELETE lets readers see the old rows until the commit.
             await self._temp.execute(f"DELETE FROM {aggregate_table.name}")

@@ -153,7 +153,7 @@ class Strategies:
         times = await self._preaggregator.preaggregate(source.rows, frozenset([time_group.column]))
         maybe_stored = sql(
             "SELECT FROM (SELECT {time} AS {time_column} FROM {times} AS source) AS sought WHERE {may_be_stored}",
-            time=group_value(time_group),
+            time=group_value(self._plan, time_group),
             time_column=table.index.time_column or "",
             times=times.sql,
             may_be_stored=table.index.may_be_stored(),

@@ -65,7 +65,7 @@ async def verify(temp: TempTables, dataset: Spec) -> Verification:
 
 def _from_scratch_query(dataset: Spec) -> Sql:
     plan = plan_of(dataset)
-    grouped: dict[str, Fragment] = {group.name: group_value(group) for group in plan.groups}
+    grouped: dict[str, Fragment] = {group.name: group_value(plan, group) for group in plan.groups}
     for measure in plan.measures:
         if isinstance(measure, Aggregate):
             grouped[measure.name] = _aggregate(plan, measure)

@@ -61,7 +61,7 @@ class SpecService:
                 spec.pipeline_name, PIPELINE_TYPES[spec.kind], [{f"{spec.kind}_name": spec.name}], (spec.id,)
             )
             await registry.add_pipeline(connection, pipeline)
-            await _sync_schedule(connection, catalog, spec)
+            await _sync_schedule(connection, catalog, spec, self._store.settings.timezone_or_utc)
             if spec.plan:
                 await _rebuild(connection, [spec])
         return spec
@@ -77,7 +77,7 @@ class SpecService:
         await tracker.close_open_files(connection, [before.id])
         after = await self._update_tables(connection, catalog, before)
         if after.definition.schedule != before.definition.schedule:
-            await _sync_schedule(connection, catalog, after)
+            await _sync_schedule(connection, catalog, after, self._store.settings.timezone_or_utc)
         return after
 
     async def set_source(self, connection: Connection, dataset: Spec, event: Spec) -> None:
@@ -165,14 +165,14 @@ def _require_free_name(catalog: Catalog, definition: Definition) -> None:
         raise Invalid(f"The pipeline name {definition.name}_pipeline, which this spec needs, is already taken")
 
 
-async def _sync_schedule(connection: Connection, catalog: Catalog, spec: Spec) -> None:
-    """Gives the spec's own pipeline the schedule that the spec states."""
+async def _sync_schedule(connection: Connection, catalog: Catalog, spec: Spec, timezone: str) -> None:
+    """Gives the spec's own pipeline the schedule that the spec states. `timezone` is for one that had none."""
     name = spec.pipeline_name
     scheduled_at = spec.definition.schedule
     if scheduled_at is None:
         await scheduler.remove(connection, name)
     else:
-        earlier = catalog.schedules.get(name.lower(), Schedule(name, scheduled_at))
+        earlier = catalog.schedules.get(name.lower(), Schedule(name, scheduled_at, timezone))
         await scheduler.put(connection, replace(earlier, scheduled_at=scheduled_at))
 
 

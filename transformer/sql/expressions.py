@@ -2,18 +2,42 @@
 
 from collections.abc import Iterable, Mapping
 
-from cubemill.spec.columns import Column
+from cubemill.core.time_zones import Span, span_of
+from cubemill.spec.columns import Column, Type
 from cubemill.spec.datasets.model import Condition, Group, Percent, Plan
 from cubemill.store.db.sql import quote
 from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, join, parameter, sql
 
+# How a time is compared with a span, which is a whole day or one instant. Queries use these too.
+SPAN_COMPARISONS = {
+    "=": "{column} BETWEEN {first} AND {last}",
+    "!=": "{column} NOT BETWEEN {first} AND {last}",
+    "<": "{column} < {first}",
+    "<=": "{column} <= {last}",
+    ">": "{column} > {last}",
+    ">=": "{column} >= {first}",
+}
 
-def group_value(group: Group) -> str:
-    """The value by which a row is grouped. Sessions run in UTC, so that is where a timestamp's day begins."""
+
+def group_value(plan: Plan, group: Group) -> Fragment:
+    """The value by which a row is grouped."""
     column = quote(group.column)
-    if group.grain:
-        return f"date_trunc('{group.grain}', {column}::timestamp)::date"
-    return column
+    if not group.grain:
+        return column
+    local: Fragment = f"{column}::timestamp"
+    if plan.timezone and plan.type_of(group.column) is Type.TIMESTAMP:
+        local = local_time(column, plan.timezone)
+    return sql("date_trunc('{grain}', {local})::date", grain=group.grain, local=local)
+
+
+def local_time(instant: str, timezone: str) -> Sql:
+    """What clocks in a zone show. Without the colon, Postgres would take a name such as CET for a fixed offset."""
+    return sql("({instant} AT TIME ZONE {zone})", instant=instant, zone=parameter(f":{timezone}", "text"))
+
+
+def multirange(spans: Iterable[Span]) -> str:
+    """The spans as the text of a `tstzmultirange`."""
+    return "{" + ",".join(f"[{span.first},{span.last}]" for span in spans) + "}"
 
 
 def group_by_positions(group_count: int) -> str:
@@ -35,11 +59,22 @@ def _comparison(plan: Plan, condition: Condition) -> Fragment:
     if not condition.values:  # `in` an empty list
         return "false"
     column_type = plan.type_of(condition.column)
+    if column_type is Type.TIMESTAMP:
+        return _time_comparison(condition, plan.timezone or "UTC")
     value_type = "numeric" if column_type.is_numeric else column_type
     values = join(", ", (parameter(value, value_type) for value in condition.values))
     if condition.operator == "in":
         return sql("{column} IN ({values})", column=column, values=values)
     return sql("{column} {operator} {value}", column=column, operator=condition.operator, value=values)
+
+
+def _time_comparison(condition: Condition, timezone: str) -> Sql:
+    column = quote(condition.column)
+    spans = [span_of(value, timezone) for value in condition.values if value]
+    if condition.operator == "in":
+        return sql("{column} <@ {spans}", column=column, spans=parameter(multirange(spans), "tstzmultirange"))
+    first, last = (parameter(end, Type.TIMESTAMP) for end in spans[0])
+    return sql(SPAN_COMPARISONS[condition.operator], column=column, first=first, last=last)
 
 
 def quotient(dividend: Fragment, divisor: Fragment) -> Sql:

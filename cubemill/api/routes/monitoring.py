@@ -9,21 +9,22 @@ from starlette.responses import Response
 from cubemill.access.roles import READERS
 from cubemill.api.request import Endpoint, RequestContext
 from cubemill.api.responses import file_entry
+from cubemill.core.time_zones import time_zone
 from cubemill.monitoring.metrics import render_metrics
 from cubemill.monitoring.overview import overview
-from cubemill.store.jobs.cron import time_zone
 
 
 class _Period(Struct, frozen=True):
     days: Annotated[int, Meta(ge=1, le=366)] = 30
-    timezone: str = "UTC"
+    timezone: str | None = None
 
 
 async def get_overview(context: RequestContext) -> object:
     period = context.query(_Period)
     visibility = await context.visibility()
     async with context.service.store.database.connection() as connection:
-        found = await overview(connection, period.days, time_zone(period.timezone), visibility.spec_ids)
+        zone = time_zone(period.timezone or context.service.store.settings.timezone_or_utc)
+        found = await overview(connection, period.days, zone, visibility.spec_ids)
     oldest = file_entry(found.oldest_waiting, visibility) if found.oldest_waiting else None
     return {
         "days": found.days,

@@ -23,7 +23,7 @@ class _Transformer(Struct, frozen=True):
 class _NewSchedule(Struct, frozen=True):
     pipeline_name: str
     scheduled_at: str
-    timezone: str = "UTC"
+    timezone: str | None = None
 
 
 async def add_transformer(context: RequestContext) -> object:
@@ -71,13 +71,17 @@ async def remove_pipeline(context: RequestContext) -> object:
 async def set_schedule(context: RequestContext) -> object:
     body = await context.json(_NewSchedule)
     name = await _visible_name(context, body.pipeline_name)
-    schedule = await pipelines.set_schedule(context.service.specs, name, body.scheduled_at, body.timezone)
+    timezone = body.timezone or context.service.store.settings.timezone_or_utc
+    schedule = await pipelines.set_schedule(context.service.specs, name, body.scheduled_at, timezone)
     return {"message": f"{schedule.name} has been successfully scheduled", **_schedule_entry(schedule)}
 
 
 async def list_schedules(context: RequestContext) -> object:
     catalog = (await context.visibility()).catalog
-    return {"schedules": [_schedule_entry(schedule) for schedule in catalog.schedules.values()]}
+    return {
+        "schedules": [_schedule_entry(schedule) for schedule in catalog.schedules.values()],
+        "default_timezone": context.service.store.settings.timezone_or_utc,
+    }
 
 
 async def pause_schedule(paused: bool, context: RequestContext) -> object:

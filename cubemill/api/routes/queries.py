@@ -27,7 +27,7 @@ async def query(context: RequestContext) -> object:
     format = context.query(_Export).format
     body = await context.json(Query)
     visibility = await context.visibility()
-    selection = await asyncio.to_thread(Selection, visibility.catalog, body)
+    selection = await asyncio.to_thread(Selection, visibility.catalog, body, service.store.settings)
     if format is None:
         async with service.queries.slot():
             return await page(service.store, selection, body)

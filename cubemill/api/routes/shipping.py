@@ -12,12 +12,13 @@ from cubemill.store.files import offload
 class _NewSchedule(Struct, frozen=True):
     scheduled_type: str
     scheduled_at: str
-    timezone: str = "UTC"
+    timezone: str | None = None
 
 
 async def set_schedule(context: RequestContext) -> object:
     body = await context.json(_NewSchedule)
-    schedule = await offload.set_schedule(context.service.store, body.scheduled_type, body.scheduled_at, body.timezone)
+    timezone = body.timezone or context.service.store.settings.timezone_or_utc
+    schedule = await offload.set_schedule(context.service.store, body.scheduled_type, body.scheduled_at, timezone)
     return {
         "message": f"{schedule.name} files have been successfully scheduled",
         "next_runs": next_runs(schedule),

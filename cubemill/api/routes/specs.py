@@ -120,6 +120,7 @@ def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
         "evolve": definition.evolve,
         "append_only": definition.append_only,
         "from": source,
+        "timezone": spec.timezone,
         "inputs": inputs,
         "projects": definition.projects,
         "shared": definition.shared,

@@ -90,11 +90,15 @@ def _compare_spec(client: Client, document: Document, kinds: dict[str, str]) -> 
 
 def _compare_pipeline_or_schedule(client: Client, document: Document) -> Change:
     content = document.content
+    listed = client.get(f"/spec/{document.kind}")
     if document.kind == "schedule":
-        after = {"scheduled_at": content["scheduled_at"], "timezone": content.get("timezone", "UTC")}
+        after = {
+            "scheduled_at": content["scheduled_at"],
+            "timezone": content.get("timezone") or listed["default_timezone"],
+        }
     else:
         after = {"pipeline_type": content.get("pipeline_type"), "pipeline": content["pipeline"]}
-    for existing in client.get(f"/spec/{document.kind}")[f"{document.kind}s"]:
+    for existing in listed[f"{document.kind}s"]:
         if existing["pipeline_name"].lower() == document.name.lower():
             before = {field: existing[field] for field in after}
             if before == after:  # a step's keys may be in another order, which must not show as a change

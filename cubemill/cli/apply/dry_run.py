@@ -12,7 +12,8 @@ from cubemill.spec.parser import parse_document
 from cubemill.spec.violations import parse_as
 from cubemill.store.jobs.scheduler import Schedule
 
-_NO_LIMITS = Settings.model_construct(max_columns=sys.maxsize)  # the service's own are not known here
+# The service's own settings are not known here, so these refuse nothing.
+_LENIENT = Settings.model_construct(max_columns=sys.maxsize, timezone="UTC")
 
 
 class LocalValidator:
@@ -29,7 +30,7 @@ class LocalValidator:
             self._validate_spec(document)
 
     def _validate_spec(self, document: Document) -> None:
-        definition = parse_document(Kind(document.kind), document.content, _NO_LIMITS).definition
+        definition = parse_document(Kind(document.kind), document.content, _LENIENT).definition
         name = document.name.lower()
         derivation = definition.derivation
         if isinstance(derivation, CqubeRecipe):  # its source is not known until a pipeline names it

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
-from functools import cache
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from croniter import CroniterError, croniter
 
 from cubemill.core.errors import Invalid
+from cubemill.core.time_zones import time_zone
 
 _DAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 _NAMES = "|".join([*_DAYS, "JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC"])
@@ -32,18 +32,6 @@ class InvalidCron(Invalid):
     def __init__(self, problem: str) -> None:
         super().__init__(f"scheduled_at {problem}, or '@arrival'")
         self.problem = problem
-
-
-def time_zone(name: str) -> ZoneInfo:
-    if name not in _zone_names():
-        raise Invalid(f"timezone '{name}' is unknown; use a name such as Asia/Kolkata or UTC")
-    return ZoneInfo(name)
-
-
-@cache
-def _zone_names() -> set[str]:
-    """The tz database's names, which Polars knows too, without those that only this host has."""
-    return available_timezones() - {"Factory", "localtime"}
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from itertools import islice
 from msgspec import Struct
 
 from cubemill.core.errors import Invalid
+from cubemill.core.time_zones import time_zone
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.pool import Database
 from cubemill.store.db.sql import named_queries, row_as
-from cubemill.store.jobs.cron import Cron, time_zone
+from cubemill.store.jobs.cron import Cron
 
 SQL = named_queries(__file__)
 

@@ -121,6 +121,7 @@ async def _parse_definition(context: RequestContext, connection: Connection, fie
         fields["data_credentials"] = await vault.add(connection, new, context.caller.name)
     if isinstance(fields.get("after"), str):
         fields["after"] = await registry.id_of(connection, fields["after"])
+    fields["timezone"] = fields.get("timezone") or context.service.store.settings.timezone_or_utc
     definition = Definition.parse(fields)
     refuse_secrets_in(definition.source_config)
     return definition

@@ -10,8 +10,8 @@ from typing import Any
 from urllib.parse import quote
 
 from cubemill.core.errors import Invalid
+from cubemill.core.time_zones import time_zone
 from cubemill.sources.connectors.base import InvalidField
-from cubemill.store.jobs.cron import time_zone
 
 Value = datetime | date | Decimal
 
