@@ -607,7 +607,7 @@ paths:
               properties:
                 pipeline_name: {$ref: "#/components/schemas/Name"}
                 scheduled_at: {$ref: "#/components/schemas/ScheduledAt"}
-                timezone: {type: string, default: UTC, description: An IANA name.}
+                timezone: {type: string, description: "An IANA name. By default, `CUBEMILL_TIMEZONE` or UTC."}
             example: {pipeline_name: nightly, scheduled_at: "0 0 19 ? * MON-FRI", timezone: Asia/Kolkata}
       responses:
         "200": {$ref: "#/components/responses/Scheduled"}
@@ -628,8 +628,9 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [schedules]
+                required: [schedules, default_timezone]
                 properties:
+                  default_timezone: {type: string, description: That of a new schedule which gives none.}
                   schedules: {type: array, items: {$ref: "#/components/schemas/Schedule"}}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
@@ -701,7 +702,7 @@ paths:
               properties:
                 scheduled_type: {type: string, description: "`Archive` or `Error`, in any letter case."}
                 scheduled_at: {type: string, description: A cron expression.}
-                timezone: {type: string, default: UTC, description: An IANA name.}
+                timezone: {type: string, description: "An IANA name. By default, `CUBEMILL_TIMEZONE` or UTC."}
             example: {scheduled_type: Archive, scheduled_at: "0 0 2 * * ?"}
       responses:
         "200":
@@ -918,7 +919,7 @@ paths:
       summary: Summarise recent days, the backlog and the latest failures
       parameters:
         - {name: days, in: query, schema: {type: integer, minimum: 1, maximum: 366, default: 30}}
-        - {name: timezone, in: query, schema: {type: string, default: UTC}, description: The days are this zone's.}
+        - {name: timezone, in: query, schema: {type: string}, description: "The days are this zone's. By default, `CUBEMILL_TIMEZONE` or UTC."}
       responses:
         "200":
           description: The overview.
@@ -2768,8 +2769,8 @@ components:
       type: object
       description: |
         Cubemill's format has `schema`, and refuses unknown keys. cQube's two formats have `input`, and ignore them.
-        A PUT may leave out the name, and keeps `key`, `read`, `schedule`, `evolve`, `append_only`, `projects` and `shared` unless it
-        states them.
+        A PUT may leave out the name, and keeps `key`, `read`, `schedule`, `evolve`, `append_only`, `timezone`,
+        `projects` and `shared` unless it states them.
       properties:
         schema: {$ref: "#/components/schemas/RecordSchema"}
         key:
@@ -2850,6 +2851,7 @@ components:
         projects: {$ref: "#/components/schemas/Texts"}
         shared: {type: boolean}
         from: {type: [string, "null"]}
+        timezone: {type: [string, "null"], description: "Of its days, unless it follows `CUBEMILL_TIMEZONE`."}
         inputs: {$ref: "#/components/schemas/Texts", description: The specs that a derived dataset reads.}
     ColumnType: {enum: [bigint, numeric, boolean, text, date, timestamptz, jsonb]}
     Columns:
@@ -3141,7 +3143,7 @@ components:
             - type: [integer, "null"]
             - $ref: "#/components/schemas/NewCredentials"
         poll_schedule: {type: [string, "null"], description: "Cron. Without it, activating pulls once."}
-        timezone: {type: string, default: UTC, description: Of `poll_schedule`.}
+        timezone: {type: string, description: "Of `poll_schedule`. By default, `CUBEMILL_TIMEZONE` or UTC."}
         after: {type: [integer, string, "null"], description: The id or name of a source whose pulls this one follows.}
         ingestion_type: {$ref: "#/components/schemas/Kind"}
         ingestion_name: {type: [string, "null"], description: A spec that does not exist is inferred from the first file.}

@@ -19,6 +19,7 @@ from cubemill.spec.datasets.model import CqubeRecipe, Derivation
 from cubemill.spec.model import Definition, Kind, Project
 from cubemill.spec.names import checked_sql_name, format_list, loose_name, sql_name
 from cubemill.spec.read_options import check_reshaped_fields, parse_read_options
+from cubemill.spec.text import normalized_schema
 from cubemill.spec.validator import check_schema
 from cubemill.spec.violations import Malformed, Violation, parse_as
 from cubemill.store.jobs.scheduler import Schedule
@@ -70,7 +71,7 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
     schema = None
     key: tuple[str, ...] = ()
     if not isinstance(body.derivation, Derivation):
-        schema = dict(_validate_schema(body.schema, settings))
+        schema = dict(_validate_schema(normalized_schema(body.schema), settings))
         key = _key_fields(_key_names(document, options, body, earlier), schema)
     definition = Definition(
         kind=kind,

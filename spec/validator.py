@@ -5,6 +5,7 @@ added for what the Postgres columns can store. So the schema library is the only
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn
@@ -103,6 +104,11 @@ def _built_in_rules(max_cell_bytes: int, max_key_length: int) -> dict[str, _Rule
             {**text, "format": "date-time", "pattern": timestamp},
             "must be a time that Postgres can hold: to the microsecond, with no leap second, within 16 hours of UTC",
         ),
+        # The keyword runs in Python, so it is given only the two days on which it can fail.
+        "instant": _Rule(
+            {"anyOf": [{"not": {"type": "string", "pattern": "^(0001-01-01|9999-12-31)"}}, {"storableInstant": True}]},
+            "must be a time that, in UTC, is in the years 1 to 9999",
+        ),
         Type.JSON: _Rule(
             {**no_nul, **digits, **nested}, "must NOT contain a NUL character or a number of over 1,000 digits"
         ),
@@ -120,6 +126,18 @@ class _StorableNumber:
                 raise ValueError("too many digits")
         elif isinstance(instance, int) and abs(instance) >= _INTEGER_LIMIT:
             raise ValueError("too many digits")
+
+
+class _StorableInstant:
+    """The custom keyword `storableInstant`: in UTC, as exports give it, a time must have a year of four digits."""
+
+    def __init__(self, *_: object) -> None: ...
+
+    def validate(self, instance: object) -> None:
+        try:
+            datetime.fromisoformat(str(instance).upper()).astimezone(UTC)
+        except OverflowError:
+            raise ValueError("out of range") from None
 
 
 class _MaxJsonBytes:
@@ -197,6 +215,8 @@ class RecordValidator:
             names.append("jsonCell")
         elif column.type is Type.TEXT:
             names.append("cell")
+        elif column.type is Type.TIMESTAMP:
+            names.append("instant")
         if column.field in self._key:
             names.append("key")
             names.append("jsonKeyLength" if column.type is Type.JSON else "keyLength")
@@ -215,7 +235,12 @@ class RecordValidator:
             {"$schema": _DRAFT, "items": {"allOf": list(schemas)}},
             registry=self._registry,
             validate_formats=True,
-            keywords={"storableNumber": _StorableNumber, "mostBytes": _MaxJsonBytes, "mostTextBytes": _MaxTextBytes},
+            keywords={
+                "storableNumber": _StorableNumber,
+                "storableInstant": _StorableInstant,
+                "mostBytes": _MaxJsonBytes,
+                "mostTextBytes": _MaxTextBytes,
+            },
             offline=True,
         )
 

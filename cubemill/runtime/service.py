@@ -28,6 +28,7 @@ from cubemill.store.jobs.queue import Wakeup
 from cubemill.transformer.load.loader import Loader
 from cubemill.transformer.runs import Runner
 from cubemill.transformer.schema.spec_changes import SpecService
+from cubemill.transformer.schema.upgrade import upgrade_tables
 
 _THREADS_WITH_A_BUCKET = 32  # most of them only wait on the network
 
@@ -80,6 +81,8 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
         access = await asyncio.to_thread(lambda: Access(admin_token(settings), settings))
         vault = Vault(await asyncio.to_thread(credentials_key, settings))
         service = _build_service(store, access, vault)
+        async with store.database.transaction() as connection:
+            await upgrade_tables(connection, service.catalogs)
         url = settings.database_url or embedded_url(settings.private_dir)
         cluster = await asyncio.to_thread(optional_cluster, settings, url)
         jobs = asyncio.create_task(

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from cubemill.core.errors import Choice, Code, Conflict
 from cubemill.core.read_options import ReadOptions
+from cubemill.core.time_zones import time_zone
 from cubemill.ingestion.duplicates import value_ranges
 from cubemill.ingestion.duplicates.matching import RowMatcher, columns_to_compare
 from cubemill.ingestion.duplicates.stored_rows import StoredRows
@@ -42,8 +43,8 @@ async def find_copy(
     return next((file for file in files if file.options == options and not is_replaced(file)), None)
 
 
-def copy_error(earlier: File, *, may_name: bool) -> Conflict:
-    what = _describe(earlier, may_name=may_name)
+def copy_error(earlier: File, *, may_name: bool, timezone: str) -> Conflict:
+    what = _describe(earlier, may_name=may_name, timezone=timezone)
     return Conflict(
         f"This is an exact copy of {what}, so it is not loaded again.",
         code=Code.DUPLICATE_FILE,
@@ -153,7 +154,7 @@ def _question(new: Submission, repeated: Sequence[tuple[File, int]]) -> Conflict
         finding = f"{shown:,} of these {new.row_count:,} rows are"
 
     if len(files) == 1:
-        where = _describe(files[0], may_name=new.may_change(files[0]))
+        where = _describe(files[0], may_name=new.may_change(files[0]), timezone=new.timezone)
     else:
         names = (_name(file, may_name=new.may_change(file)) for file in files)
         where = f"{len(files):,} earlier files: {format_list(names, most=_FILES_NAMED)}"
@@ -187,5 +188,6 @@ def _name(file: File, *, may_name: bool) -> str:
     return file.uploaded_file_name if may_name else f"someone else's file {file.pid}"
 
 
-def _describe(file: File, *, may_name: bool) -> str:
-    return f"{_name(file, may_name=may_name)}, sent on {file.created_at.day} {file.created_at:%B}"
+def _describe(file: File, *, may_name: bool, timezone: str) -> str:
+    sent = file.created_at.astimezone(time_zone(timezone))
+    return f"{_name(file, may_name=may_name)}, sent on {sent.day} {sent:%B}"

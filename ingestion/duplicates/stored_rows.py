@@ -12,6 +12,7 @@ import polars as pl
 from cubemill.ingestion.duplicates.matching import FILE
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.model import Spec
+from cubemill.spec.text import normalized_rows
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote
 from cubemill.store.files import csv_format
@@ -34,9 +35,11 @@ class StoredRows(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self._by_header: dict[bytes, _JoinedFiles] = {}
+        self._columns: Sequence[Column] = ()
 
     async def add(self, connection: Connection, folders: Folders, spec: Spec, files: Sequence[File]) -> None:
         """Takes each file's rows from its accepted file or, once the retention period has removed that, its table."""
+        self._columns = spec.columns
         missing = await asyncio.to_thread(self._add_accepted_files, folders, files)
         for file in missing:
             joined = self._joined(csv_format.header([column.name for column in spec.columns]))
@@ -55,6 +58,7 @@ class StoredRows(ExitStack):
             joined.content.seek(0)
             start = 0
             for rows in csv_format.batches(joined.content, size):
+                rows = normalized_rows(rows, self._columns)  # earlier versions did not normalise JSON
                 numbers = pl.int_range(start, start + rows.height, eager=True)
                 yield rows.with_columns(pids.gather(ends.search_sorted(numbers, side="right")))
                 start += rows.height

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from cubemill.core.errors import Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
+from cubemill.core.text import normalized
 from cubemill.ingestion.inference.column_types import ColumnProfile, profile_columns
 from cubemill.ingestion.readers.tables import open_tables
 from cubemill.spec.columns import columns_of
@@ -36,7 +37,7 @@ def find_new_columns(
     """The version that adds the file's unknown columns to the spec, if it has any."""
     profiles = _profile_unknown_columns(file_name, content, spec, options, settings)
     # An empty column says nothing of its type, so it waits for a file that fills it.
-    added = {profile.name: profile for profile in profiles if profile.filled}
+    added = {normalized(profile.name): profile for profile in profiles if profile.filled}
     if not added or spec.definition.schema is None:
         return None
     properties = spec.definition.schema["properties"] | {name: dict(added[name].schema()) for name in added}

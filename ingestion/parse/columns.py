@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
-from unicodedata import is_normalized
 
 import polars as pl
 
 from cubemill.core.errors import Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.serialization import decode_json, encode_json_text, is_nested_past
+from cubemill.core.text import is_normalized, normalized
 from cubemill.ingestion.parse.batch import RowViolations
 from cubemill.ingestion.parse.dates import DateParser
 from cubemill.ingestion.parse.numbers import NumberParser, mark_exact, rounded_cells
@@ -74,6 +74,8 @@ def json_parser(column: Column, validator: RecordValidator, max_nesting: int) ->
     def parse(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
         _, texts = _parse_texts(cells)
         values = [_json_or_text(text, max_nesting) for text in texts]
+        if not is_normalized(values):  # JSON can hide any character in an escape
+            values = normalized(values)
         violations = validator.validate_values(column, values)
         wrong_type = sorted({int(v.path[0]) for v in violations if len(v.path) == 1 and v.keyword in _TYPE_KEYWORDS})
         as_text = [texts[position] for position in wrong_type]
@@ -88,7 +90,7 @@ def json_parser(column: Column, validator: RecordValidator, max_nesting: int) ->
 
 def _parse_texts(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
     values = cells.to_list()
-    if is_normalized("NFC", "\n".join(values)):
+    if is_normalized(values):
         return cells, values
     texts = cells.str.normalize("NFC")
     return texts, texts.to_list()
@@ -114,7 +116,9 @@ def trimmed(cells: pl.Series, options: ReadOptions) -> pl.Series:
     stripped = cells.str.strip_chars()
     if not options.null_values and not (stripped == "").any():
         return stripped
-    null_values = [value.strip() for value in options.null_values or ()]
+    null_values = [normalized(value.strip()) for value in options.null_values or ()]
+    if not all(map(str.isascii, null_values)):
+        stripped = stripped.str.normalize("NFC")
     return stripped.set(stripped.is_in(["", *null_values]), None)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from cubemill.core.serialization import as_cell, encode_json_text
+from cubemill.core.text import is_normalized, normalized
 from cubemill.ingestion.parse.batch import RowViolations
 from cubemill.ingestion.readers.base import Records
 from cubemill.ingestion.readers.headers import SURPLUS
@@ -91,8 +92,21 @@ class ParsedRecords:
         if set(map(type, batch.values)) != {dict}:
             self._objects = [value if isinstance(value, dict) else {} for value in batch.values]
             self.violations = [_non_objects(batch)]
+        self._arrange(columns)
+        if not self._is_normalized():
+            self._objects = normalized(self._objects)
+            self._arrange(columns)
+
+    def _arrange(self, columns: Sequence[Column]) -> None:
         self.columns = {column: _RecordColumn(column.field, self._objects) for column in columns}
         self.undeclared = undeclared_keys(columns, self._objects)
+
+    def _is_normalized(self) -> bool:
+        """Whether all names and text are in NFC, as they nearly always are. It looks at each distinct value once."""
+        texts = [
+            parsed.distinct.values for column, parsed in self.columns.items() if column.type in (Type.TEXT, Type.JSON)
+        ]
+        return is_normalized([self.undeclared, texts])
 
     def records(self, indexes: pl.Series, compared: Collection[str]) -> _RowValues:
         rows = indexes.to_list()

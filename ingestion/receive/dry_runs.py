@@ -67,7 +67,8 @@ async def _foresee(
             replaced = await file_to_replace(connection, spec, upload)
             earlier = await earlier_copy(connection, spec, buffer, upload, replaced)
             if earlier:
-                return copy_error(earlier, may_name=not upload.sends_only or earlier.sender == upload.sender).failure
+                may_name = not upload.sends_only or earlier.sender == upload.sender
+                return copy_error(earlier, may_name=may_name, timezone=store.settings.timezone_or_utc).failure
             if result.failure:
                 return result.failure
             new = Submission(
@@ -75,6 +76,7 @@ async def _foresee(
                 pid=None,
                 sender=upload.sender,
                 sends_only=upload.sends_only,
+                timezone=store.settings.timezone_or_utc,
                 digest=buffer.digest.digest(),
                 options=upload.options,
                 force=upload.force,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cubemill.core.settings import Settings
+from cubemill.core.text import normalized
 from cubemill.ingestion.parse.records import ParsedRecords, undeclared_keys
 from cubemill.ingestion.readers.base import Records
 from cubemill.ingestion.receive.idempotency import IdempotencyKey, StoredResponse
@@ -57,7 +58,8 @@ def _parse(spec: Spec, requests: Sequence[JsonRequest]) -> ParsedRecords:
 
 
 def _ignored_fields_note(spec: Spec, request: JsonRequest) -> list[str]:
-    ignored = undeclared_keys(spec.columns, [record for record in request.records if isinstance(record, dict)])
+    unknown = undeclared_keys(spec.columns, [record for record in request.records if isinstance(record, dict)])
+    ignored = set(map(normalized, unknown)).difference(column.field for column in spec.columns)
     if not ignored:
         return []
     return [f"These fields were ignored: {format_list(sorted(ignored))}."]

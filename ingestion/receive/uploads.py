@@ -147,7 +147,8 @@ class UploadReceiver:
         if upload.is_unattended:
             # With no origin, the copy does not stand for the source's file in place of the earlier one.
             copy = await self._track(connection, buffer, dataclasses.replace(upload, origin=None), spec, None)
-            await tracker.move(connection, copy, Status.DELETED, error=copy_error(earlier, may_name=True).failure)
+            error = copy_error(earlier, may_name=True, timezone=self._store.settings.timezone_or_utc)
+            await tracker.move(connection, copy, Status.DELETED, error=error.failure)
         return Accepted(earlier, catalog, is_duplicate=True)
 
     async def _track(

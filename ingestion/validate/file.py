@@ -42,7 +42,8 @@ def validate_file(
 ) -> FileResult:
     """Validates every row of a file. It blocks, and raises only transient errors: any other is in the result."""
     try:
-        options = options_for(content, spec.definition.read, given)
+        usual = spec.definition.read.with_defaults(ReadOptions(timezone=settings.timezone))
+        options = options_for(content, usual, given)
         schema_change = None
         if spec.definition.evolve:
             schema_change = find_new_columns(file_name, content, spec, options, settings)

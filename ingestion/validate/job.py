@@ -134,7 +134,7 @@ class ValidationJob:
             await tracker.reset_crash_count(connection, file.pid)
             if result.failure is None:
                 try:
-                    new = _submission(spec, file, result, ranges.ranges, writer)
+                    new = _submission(spec, file, result, ranges.ranges, writer, self._store.settings.timezone_or_utc)
                     await check_against_stored(connection, self._store.folders, catalog, new)
                     await self._commit_accepted(connection, spec, file, writer, result, new.ranges)
                     return
@@ -178,12 +178,15 @@ class ValidationJob:
             await _commit(connection, spec, file, writer, result)
 
 
-def _submission(spec: Spec, file: File, result: FileResult, ranges: Ranges, writer: FileWriter) -> Submission:
+def _submission(
+    spec: Spec, file: File, result: FileResult, ranges: Ranges, writer: FileWriter, timezone: str
+) -> Submission:
     return Submission(
         spec=result.schema_change.spec if result.schema_change else spec,
         pid=file.pid,
         sender=file.sender,
         sends_only=file.sends_only,
+        timezone=timezone,
         digest=file.digest or b"",
         options=file.options,
         force=file.force,

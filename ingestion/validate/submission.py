@@ -30,6 +30,7 @@ class Submission:
     pid: int | None  # None in a dry run
     sender: str
     sends_only: bool  # whether its sender may change only their own files
+    timezone: str  # in which a question names a day
     digest: bytes
     options: ReadOptions
     force: bool

@@ -2,8 +2,9 @@
 
 import operator
 from collections import defaultdict
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from fractions import Fraction
+from zoneinfo import ZoneInfo
 
 TESTS = {
     "=": operator.eq,
@@ -12,7 +13,6 @@ TESTS = {
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
-    "in": lambda value, values: value in values,
 }
 GRAINS = {
     "day": lambda day: day,
@@ -35,11 +35,12 @@ def dataset_of(definition, tables, columns):
         offered = set(columns[join["dimension"]])
         rows = list(joined(rows, tables[join["dimension"]], join["using"], (offered - has) & columns_used(definition)))
         has |= offered
+    zone = ZoneInfo(definition.get("timezone", "UTC"))
     groups = defaultdict(list)
     for row in rows:
-        if passes(row, definition.get("where", {})):
-            groups[tuple(group_of(row, each) for each in definition.get("group_by", ()))].append(row)
-    return [measured(dict(group), members, definition["measures"]) for group, members in groups.items()]
+        if passes(row, definition.get("where", {}), zone):
+            groups[tuple(group_of(row, each, zone) for each in definition.get("group_by", ()))].append(row)
+    return [measured(dict(group), members, definition["measures"], zone) for group, members in groups.items()]
 
 
 def columns_of(definition):
@@ -67,29 +68,52 @@ def joined(rows, dimension, using, brought):
     return (row | matches[value] for row in rows if (value := tuple(row[name] for name in using)) in matches)
 
 
-def passes(row, where):
+def passes(row, where, zone):
     return all(
-        TESTS[test](row[column], None) if value is None else row[column] is not None and TESTS[test](row[column], value)
-        for column, tests in where.items()
-        for test, value in tests.items()
+        holds(row[column], test, value, zone) for column, tests in where.items() for test, value in tests.items()
     )
 
 
-def group_of(row, group):
+def holds(stored, test, value, zone):
+    if value is None:
+        return TESTS[test](stored, None)
+    if stored is None:
+        return False
+    if test == "in":
+        return any(holds(stored, "=", each, zone) for each in value)
+    if not is_time(stored):
+        return TESTS[test](stored, value)
+    if not is_time(value):
+        return TESTS[test](day_of(stored, zone).isoformat(), value)
+    wanted = datetime.fromisoformat(value)
+    return TESTS[test](datetime.fromisoformat(stored), wanted.replace(tzinfo=wanted.tzinfo or zone))
+
+
+def is_time(value):
+    return isinstance(value, str) and value[10:11] == "T"
+
+
+def day_of(text, zone):
+    if is_time(text):
+        return datetime.fromisoformat(text).astimezone(zone).date()
+    return date.fromisoformat(text)
+
+
+def group_of(row, group, zone):
     if isinstance(group, str):
         return group, row[group]
     ((grain, column),) = group.items()
-    return grain, row[column] and GRAINS[grain](date.fromisoformat(row[column][:10])).isoformat()
+    return grain, row[column] and GRAINS[grain](day_of(row[column], zone)).isoformat()
 
 
-def measured(figures, rows, measures):
+def measured(figures, rows, measures, zone):
     for name, measure in measures.items():
         function, column = next(iter(measure.items()))
         if function == "percent":
             part, whole = (figures[each] for each in column)
             figures[name] = 100 * Fraction(part) / Fraction(whole) if whole and part is not None else None
             continue
-        values = [1 if column == "*" else row[column] for row in rows if passes(row, measure.get("where", {}))]
+        values = [1 if column == "*" else row[column] for row in rows if passes(row, measure.get("where", {}), zone)]
         values = [value for value in values if value is not None]
         if function.startswith("count"):
             figures[name] = len(values if function == "count" else set(values))

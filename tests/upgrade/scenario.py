@@ -8,6 +8,7 @@ from tests.upgrade.source_server import SECRET
 KHEDA_NOT_NFC = "\u0916\u0947\u095c\u093e"
 KHEDA_NFC = "\u0916\u0947\u0921\u093c\u093e"
 BARMER_NOT_NFC = "\u092c\u093e\u095c\u092e\u0947\u0930"
+BARMER_NFC = "\u092c\u093e\u0921\u093c\u092e\u0947\u0930"
 
 SNACKS = "school_id,served\n" + "".join(f"{number:05},{number}\n" for number in range(1, 121))
 READING = b'{"event_name": "reading", "event": [{"meter": "a", "units": 0.10}, {"meter": "b", "units": "x"}]}'

@@ -4,8 +4,10 @@ A migration that alters what users see says so here, by editing the expected val
 A snapshot itself is never edited.
 """
 
+from unittest.mock import ANY
+
 from tests.upgrade import client
-from tests.upgrade.scenario import BARMER_NOT_NFC, KHEDA_NFC, KHEDA_NOT_NFC
+from tests.upgrade.scenario import BARMER_NFC, KHEDA_NFC, KHEDA_NOT_NFC
 
 
 def without_new_fields(value, expected):
@@ -17,18 +19,26 @@ def without_new_fields(value, expected):
     return value
 
 
+# The upgrade respells their text or moves their days; the last tests here say how.
+REWRITTEN = {"block", "visit", "visit_by_zone", "visit_by_block", "arrival_by_day", "arrival_by_month"}
+
+
 def test_every_table_has_its_rows_and_column_types(upgraded, snapshot):
     for name, expected in snapshot.read("tables").items():
-        assert without_new_fields(client.table(upgraded, name), expected) == expected, name
+        if name not in REWRITTEN:
+            assert without_new_fields(client.table(upgraded, name), expected) == expected, name
 
 
 def test_every_export_is_the_same(upgraded, snapshot):
     for name, expected in snapshot.read("exports").items():
-        assert client.export(upgraded, name) == expected, name
+        if name not in REWRITTEN:
+            assert client.export(upgraded, name) == expected, name
 
 
 def test_specs_files_runs_schedules_tokens_and_sources_are_shown_as_they_were(upgraded, snapshot, source):
     for path, expected in snapshot.read("replies").items():
+        if path == "/ingestion/files/16":  # its key clashes with another
+            expected["notes"].append(ANY)
         assert without_new_fields(client.reply(upgraded, path, source.url), expected) == expected, path
 
 
@@ -64,13 +74,22 @@ def test_an_ingest_token_sees_its_own_files_only(upgraded, tokens, pids):
         upgraded.call("GET", path, status=404)
 
 
-def test_text_that_is_not_nfc_keeps_its_rows_and_joins(upgraded):
-    blocks = {(KHEDA_NOT_NFC, "east"), (KHEDA_NFC, "west"), (BARMER_NOT_NFC, "desert")}
-    assert set(upgraded.rows("block", "block, zone")) == blocks
-    assert upgraded.rows("visit_by_zone", "zone, visits") == [("desert", 100), ("east", 1), ("west", 10)]
+def test_text_is_normalised_where_that_merges_no_keys(upgraded):
+    blocks = {(KHEDA_NOT_NFC, "east", 16), (KHEDA_NFC, "west", 18), (BARMER_NFC, "desert", 20)}
+    assert set(upgraded.rows("block", "block, zone, _file_id")) == blocks
+    visits = [(1, KHEDA_NFC, 17), (10, KHEDA_NFC, 19), (100, BARMER_NFC, 21)]
+    assert upgraded.rows("visit", "visits, block, _file_id") == visits
+    assert upgraded.rows("visit_by_block", "visits, block") == [(11, KHEDA_NFC), (100, BARMER_NFC)]
+    assert upgraded.rows("visit_by_zone", "zone, visits") == [("desert", 100), ("west", 11)]
 
 
-def test_times_stay_in_their_days_and_months(upgraded):
-    for event in ("arrival", "login"):
-        assert upgraded.rows(f"{event}_by_day", "day::text, n") == [("2025-03-31", 1), ("2025-04-01", 1)]
-        assert upgraded.rows(f"{event}_by_month", "month::text, n") == [("2025-03-01", 1), ("2025-04-01", 1)]
+def test_keys_that_would_merge_are_reported(upgraded):
+    assert "another Unicode form" in upgraded.entry(16)["notes"][-1]
+    assert "The dimension 'block' has keys that differ only in their Unicode form" in upgraded.log.read_text()
+
+
+def test_days_move_to_the_zone_of_their_source_or_stay_in_utc(upgraded):
+    assert upgraded.rows("arrival_by_day", "day::text, n") == [("2025-04-01", 2)]
+    assert upgraded.rows("arrival_by_month", "month::text, n") == [("2025-04-01", 2)]
+    assert upgraded.rows("login_by_day", "day::text, n") == [("2025-03-31", 1), ("2025-04-01", 1)]
+    assert upgraded.rows("login_by_month", "month::text, n") == [("2025-03-01", 1), ("2025-04-01", 1)]

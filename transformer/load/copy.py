@@ -8,13 +8,16 @@ from typing import BinaryIO
 from cubemill.core.errors import Invalid
 from cubemill.core.threads import prefetch
 from cubemill.spec.columns import Column
+from cubemill.spec.text import normalized_rows
 from cubemill.store.db.connection import Connection
-from cubemill.store.db.sql import rows_affected
+from cubemill.store.db.sql import named_queries, rows_affected
 from cubemill.store.files import csv_format, missing
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import Artifact, File
 from cubemill.transformer import thresholds
 from cubemill.transformer.load import copy_binary
+
+SQL = named_queries(__file__)
 
 _BATCH_BYTES_PER_COLUMN = 128 << 10
 _MAX_BATCH_BYTES = 3 << 20
@@ -25,19 +28,17 @@ async def copy_accepted_rows(
     connection: Connection, folders: Folders, file: File, schema: str, table: str, columns: Sequence[Column]
 ) -> list[str]:
     """Returns the names of those of the table's `columns` that the file has."""
-    # `COPY` cannot give a column a constant, so the defaults of the provenance columns read these settings.
-    await connection.execute(
-        "SELECT set_config('cubemill._file_id', $1, true), set_config('cubemill._version', $2, true)",
-        str(file.pid),
-        str(file.version),
-    )
+    may_be_unnormalized = await connection.fetchval(SQL["begin_file"], str(file.pid), str(file.version))
     size = file.stats.accepted_size
     rows = file.stats.accepted
     dtypes = {column.name: copy_binary.DTYPES[column.type] for column in columns if column.type in copy_binary.DTYPES}
     with ExitStack() as stack:
         content, names = await asyncio.to_thread(_open_verified, folders, file, stack)
         as_binary = dtypes.keys() >= set(names) and is_quicker_as_binary(size, rows, len(names))
-        if as_binary:
+        if may_be_unnormalized:
+            as_binary = False
+            pieces = _normalized_csv(content, size, names, columns)
+        elif as_binary:
             pieces = copy_binary.stream(csv_format.batches(content, size, _batch_bytes(len(names)), dtypes))
         else:
             pieces = csv_format.chunks(content, size)
@@ -86,6 +87,12 @@ def _open_verified(folders: Folders, file: File, stack: ExitStack) -> tuple[Bina
     names = csv_format.names_in(content.readline())
     content.seek(0)
     return content, names
+
+
+def _normalized_csv(content: BinaryIO, size: int, names: list[str], columns: Sequence[Column]) -> Iterator[bytes]:
+    yield csv_format.header(names)
+    for rows in csv_format.batches(content, size):
+        yield csv_format.encode(normalized_rows(rows, columns))
 
 
 async def _read_in_thread(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:

@@ -26,7 +26,12 @@ def group_value(plan: Plan, group: Group) -> Fragment:
         return column
     local: Fragment = f"{column}::timestamp"
     if plan.timezone and plan.type_of(group.column) is Type.TIMESTAMP:
-        local = local_time(column, plan.timezone)
+        # The first and last hours that a time can have would otherwise fall in the year 0 or 10000.
+        # Unlike `least` and `greatest`, these functions keep a NULL.
+        local = sql(
+            "timestamp_smaller(timestamp_larger({time}, '0001-01-01'), '9999-12-31')",
+            time=local_time(column, plan.timezone),
+        )
     return sql("date_trunc('{grain}', {local})::date", grain=group.grain, local=local)
 
 

@@ -18,6 +18,7 @@ _KEPT_BY_PUT = {
     "key": None,
     "read": None,
     "schedule": None,
+    "timezone": None,
     "evolve": False,
     "append_only": False,
     "projects": (),

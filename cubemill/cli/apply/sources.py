@@ -62,6 +62,8 @@ class DesiredSource:
         if self.secrets and credentials:
             _refuse_shared(known, credentials["id"])
         fields = self.definition.fields() | {"after": self.extras.after}
+        if "timezone" not in self.document.content:
+            fields["timezone"] = client.get("/spec/schedule")["default_timezone"]
         if credentials and "data_credentials" not in self.document.content:
             fields["data_credentials"] = credentials["id"]
 

@@ -151,6 +151,11 @@ async def record_key_counts(connection: Connection, pid: int, counts: KeyCounts)
     await connection.execute(SQL["record_key_counts"], pid, counts)
 
 
+async def add_note(connection: Connection, pids: Sequence[int], note: str) -> None:
+    """Adds a note to each of these files that does not have it yet."""
+    await connection.execute(SQL["add_note"], pids, note)
+
+
 async def close_open_files(connection: Connection, spec_ids: Sequence[int], sender: str | None = None) -> None:
     """Closes the files to which JSON requests are being appended, for one sender or for all."""
     await connection.execute(SQL["close_open_files"], spec_ids, sender)

@@ -60,6 +60,9 @@ RETURNING *
 -- name: record_key_counts
 UPDATE ingestion.file_tracker SET key_counts = $2 WHERE pid = $1
 
+-- name: add_note
+UPDATE ingestion.file_tracker SET notes = notes || $2::text WHERE pid = ANY($1::bigint[]) AND $2 <> ALL(notes)
+
 -- name: close_open_files
 UPDATE ingestion.file_tracker SET open = false
 WHERE open AND spec_id = ANY($1) AND ($2::text IS NULL OR sender = $2)

@@ -25,7 +25,7 @@ SCHOOLS, BLOCKS, ZONES = ["s1", "s2", "s3", "007", None], ["b1", "b2", "b3"], [1
 FIELDS = {
     "id": ("integer", range(8)),
     "date": ("date", ["2023-12-31", "2024-01-01", "2024-01-07", "2024-02-29", None]),
-    "at": ("date-time", ["2024-01-31T23:30:00+00:00", "2024-02-01T00:00:00+00:00", None]),
+    "at": ("date-time", ["2024-01-31T23:30:00+00:00", "2024-01-31T11:59:59+00:00", "2024-02-01T00:00:00+00:00", None]),
     "school": ("string", SCHOOLS),
     "grade": ("integer", [5, 6, 7, None]),
     "present": ("integer", [0, 1, 7, -7, 2**63 - 1, None]),
@@ -71,7 +71,12 @@ BROUGHT = {
 OF_EVENTS = [
     {"measures": TOTALS | OTHERS},
     {"group_by": ["grade", {"week": "date"}], "measures": OTHERS},
-    {"group_by": [{"day": "at"}, {"year": "date"}, "score"], "where": {"grade": {">=": 6}}, "measures": TOTALS},
+    {
+        "group_by": [{"day": "at"}, {"year": "date"}, "score"],
+        "where": {"grade": {">=": 6}},
+        "measures": TOTALS,
+        "timezone": "Asia/Kolkata",
+    },
     {"join": [SCHOOL], "group_by": ["block"], "measures": OTHERS | TOTALS},
     {"join": [SCHOOL], "group_by": [{"month": "date"}, "rural"], "where": {"seats": {"<": 20}}, "measures": TOTALS},
     {"join": [SCHOOL, BLOCK], "group_by": ["zone"], "measures": TOTALS | BROUGHT},
@@ -82,6 +87,7 @@ OF_EVENTS = [
 SCHOOL_COUNT = {"schools": {"count_distinct": "school"}}
 BY_TIME = [  # the groups of these, or of their distinct-values tables, can all be new
     {"group_by": ["date", "school"], "measures": TOTALS | SCHOOL_COUNT},
+    {"group_by": [{"day": "at"}], "where": {"at": {">": "2024-01-31"}}, "measures": OTHERS, "timezone": "Pacific/Fiji"},
     {"group_by": ["grade", "at"], "measures": {"grades": {"count_distinct": "grade"}, "last": {"max": "at"}}},
     {"group_by": ["date", "school", "score"], "where": {"score": {">": 0}}, "measures": OTHERS},
     {"group_by": ["date"], "measures": {"days": {"count_distinct": "date"}, "mean": {"avg": "score"}}},

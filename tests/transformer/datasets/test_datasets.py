@@ -187,7 +187,7 @@ def test_a_key_of_the_longest_decimals_loads(service):
 def test_a_time_belongs_to_its_day_in_utc(service):
     event = service.register(schema(at="date-time"))
     where = {"at": {">=": "2024-01-31T05"}}
-    days = service.derive(event, where=where, group_by=[{"day": "at"}], measures={"n": {"count": "*"}})
+    days = service.derive(event, where=where, timezone="UTC", group_by=[{"day": "at"}], measures={"n": {"count": "*"}})
     service.send(event, [{"at": f"2024-{time}+05:30"} for time in ("01-31T10:00:00", "02-01T05:00:00")])
     service.run(event)
     assert service.rows(days, "day::text, n") == [("2024-01-31", 1)]
