@@ -2817,6 +2817,9 @@ components:
               dimension: {$ref: "#/components/schemas/Name"}
               using: {type: [string, array], items: {type: string}}
         where: {type: object, description: 'Tests by column, such as `{"grade": {">=": 6}}`.'}
+        timezone:
+          type: [string, "null"]
+          description: Where its days begin. By default, that of its source, then `CUBEMILL_TIMEZONE`.
         group_by:
           type: array
           description: Columns, or the `day`, `week`, `month` or `year` of one.
