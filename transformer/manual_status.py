@@ -13,13 +13,15 @@ from cubemill.transformer.runs import Runner, Trigger
 _LOAD_TIMEOUT_SECONDS = 30
 
 
-async def move_files(store: Store, runner: Runner, spec: Spec, file_name: str, status: str) -> bool:
-    """Moves the named files to the status that cQube calls `status`. Returns whether they are now loaded."""
+async def move_files(
+    store: Store, runner: Runner, spec: Spec, file_name: str, status: str, *, sender: str | None
+) -> bool:
+    """Moves the named files, of `sender` if given, to cQube's `status`. Returns whether they are now loaded."""
     wanted = _parse_status(status)
     run_id = None
     async with store.database.connection() as connection:
         async with connection.transaction():
-            named = await _find_files(connection, spec, file_name)
+            named = await _find_files(connection, spec, file_name, sender)
             files = [file for file in named if wanted in _allowed_moves(file)]
             if wanted is None or not files:
                 raise _move_not_allowed(named[0], status)
@@ -77,12 +79,12 @@ def _allowed_moves(file: File) -> list[Status]:
     return [Status.ARCHIVED]
 
 
-async def _find_files(connection: Connection, spec: Spec, file_name: str) -> list[File]:
+async def _find_files(connection: Connection, spec: Spec, file_name: str, sender: str | None) -> list[File]:
     """The spec's files that have this name. `<spec>.csv` stands for all of them."""
     if file_name.lower() in (f"{spec.name.lower()}.csv", f"{spec.table}.csv"):
-        search = tracker.Search(spec_ids=[spec.id])
+        search = tracker.Search(sender=sender, spec_ids=[spec.id])
     else:
-        search = tracker.Search(spec_ids=[spec.id], file_name=file_name)
+        search = tracker.Search(sender=sender, spec_ids=[spec.id], file_name=file_name)
     files = await tracker.search(connection, search)
     if not files:
         raise NotFound("No file exists with the given details")

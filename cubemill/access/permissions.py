@@ -1,13 +1,15 @@
-"""Which changes to specs and pipelines a caller may make."""
+"""Which changes to specs, pipelines and files a caller may make."""
 
 from msgspec.structs import replace
 
 from cubemill.access.roles import ADMINS, Forbidden, Role
 from cubemill.access.visibility import Visibility
 from cubemill.core.errors import Invalid
+from cubemill.spec.catalog import Pipeline
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.names import format_list
 from cubemill.spec.parser import Parsed
+from cubemill.store.tracker.model import File
 from cubemill.transformer.pipelines import NewPipeline
 
 
@@ -22,10 +24,25 @@ def owned_spec(visibility: Visibility, kind: Kind, name: str) -> Spec:
 def changeable_spec(visibility: Visibility, kind: Kind, name: str) -> Spec:
     """The spec, if the caller may change or delete it."""
     spec = owned_spec(visibility, kind, name)
-    own_projects = visibility.caller.projects
-    if own_projects is not None and not own_projects.issuperset(spec.definition.projects):
+    if not visibility.holds_every_project_of(spec):
         raise Forbidden(f"The {spec} is also in a project that this token is not; ask an admin to change it")
     return spec
+
+
+def changeable_pipeline(visibility: Visibility, name: str) -> Pipeline:
+    """The pipeline, if the caller may schedule or delete it: that decides when each of its specs is loaded."""
+    pipeline = visibility.catalog.pipeline(name)
+    for spec in visibility.whole.loaded_by(pipeline):
+        changeable_spec(visibility, spec.kind, spec.name)
+    return pipeline
+
+
+def check_file_changeable(visibility: Visibility, file: File) -> None:
+    if not visibility.may_change_file(file):
+        raise Forbidden(
+            f"{file} is someone else's, and its spec is also in a project that this token is not; "
+            "ask its sender or an admin"
+        )
 
 
 def permitted_definition(visibility: Visibility, parsed: Parsed, before: Spec | None = None) -> Parsed:
@@ -107,6 +124,10 @@ def _check_inputs(visibility: Visibility, definition: Definition, before: Defini
         inputs = visibility.catalog.plan(definition).input_ids
         if definition.schedule or (before and before.schedule):
             _check_loadable(visibility, inputs)
+        if definition.schedule != (before.schedule if before else None):
+            for spec in visibility.whole.inputs_of(inputs):
+                if spec.plan is None:
+                    changeable_spec(visibility, spec.kind, spec.name)
 
 
 def _check_loadable(visibility: Visibility, spec_ids: set[int]) -> None:

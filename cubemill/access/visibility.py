@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
-from cubemill.access.roles import Caller, Role
+from cubemill.access.roles import EDITORS, SENDERS, Caller, Role
 from cubemill.core.errors import Code, Conflict, Failure, Invalid
 from cubemill.spec.catalog import Catalog, Pipeline
 from cubemill.spec.model import Spec
+from cubemill.store.tracker.history import Links
 from cubemill.store.tracker.model import File
 from cubemill.transformer.datasets.reports import Report
 from cubemill.transformer.runs import Run
@@ -56,6 +57,19 @@ class Visibility:
         in_projects = self.caller.projects is None or file.spec_id in self.catalog.specs
         return in_projects and self.sender in (None, file.sender)
 
+    def holds_every_project_of(self, spec: Spec) -> bool:
+        return self.caller.projects is None or self.caller.projects.issuperset(spec.definition.projects)
+
+    def changes_only_own_files(self, spec_id: int | None) -> bool:
+        """True of an ingest token, and of an editor who shares the spec with a project that is not theirs."""
+        spec = self.whole.specs.get(spec_id or 0)
+        return self.caller.role not in EDITORS or (spec is not None and not self.holds_every_project_of(spec))
+
+    def may_change_file(self, file: File) -> bool:
+        """Whether the caller may replace, re-ingest and undo a file that they see."""
+        is_theirs = file.sender == self.caller.identity or not self.changes_only_own_files(file.spec_id)
+        return self.caller.role in SENDERS and is_theirs
+
     def sees_run(self, run: Run) -> bool:
         sees_pipeline = run.pipeline_name.lower() in self.catalog.pipelines
         return self.is_total or (sees_pipeline and set(run.spec_ids) <= self.catalog.specs.keys())
@@ -70,12 +84,13 @@ class Visibility:
         dataset = self.catalog.named(report.dataset)
         return dataset is not None and self.sees_inputs(dataset)
 
-    def failure_of(self, file: File) -> Failure | None:
-        """A file's error as this caller may read it. An ingest token is told only the pid of another file."""
+    def failure_of(self, file: File, links: Links) -> Failure | None:
+        """A file's error as this caller may read it. An ingest token is told only the pid of another sender's file."""
         if file.failure is None:
             return None
         other_pids = [pid for pid in file.failure.pids if pid != file.pid]
-        if self.sender and other_pids and not file.failure.choices:  # a question is worded for the file's sender
+        names_others = self.sender and other_pids and links.error_senders != {self.sender}
+        if names_others and not file.failure.choices:  # a question is worded for the file's sender
             return Failure(file.failure.code, _ANOTHER_FILE.format(pid=other_pids[-1]))
         return self.redacted(file.failure)
 

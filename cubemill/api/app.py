@@ -97,7 +97,10 @@ def _route(service: Service, endpoint: Endpoint) -> Route:
             status, message = _status_and_message(error)
             if endpoint.from_cqube and status in (404, 409):
                 status = 400
-            return json_response({"message": message}, status, _HEADERS_OF_STATUS.get(status))
+            content = {"message": message}
+            if isinstance(error, CubemillError) and error.choices:
+                content |= {"error_code": error.code, "choices": error.choices}
+            return json_response(content, status, _HEADERS_OF_STATUS.get(status))
 
     return Route(endpoint.path, respond, methods=[endpoint.method])
 

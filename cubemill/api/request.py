@@ -14,6 +14,7 @@ from starlette.requests import Request
 from starlette.types import Message
 
 from cubemill.access.audit import Audit
+from cubemill.access.permissions import check_file_changeable
 from cubemill.access.roles import Caller, Roles
 from cubemill.access.visibility import Visibility
 from cubemill.core.errors import Invalid, NotFound, TooLarge
@@ -92,6 +93,12 @@ class RequestContext:
             visibility = Visibility(self.caller, await self.service.catalogs.current(connection))
         if not visibility.sees_file(file):
             raise NotFound(f"No file has the pid {pid}")
+        return file, visibility
+
+    async def changeable_file(self, pid: int) -> tuple[File, Visibility]:
+        """The file with this pid, if the caller may replace, re-ingest and undo it."""
+        file, visibility = await self.file(pid)
+        check_file_changeable(visibility, file)
         return file, visibility
 
     def recording(self, audit: Audit, given: Mapping[str, object]) -> AbstractAsyncContextManager[None]:

@@ -1,6 +1,6 @@
 """How files, runs and schedules are shown to clients."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 import msgspec
@@ -10,7 +10,10 @@ from cubemill.access.visibility import Visibility
 from cubemill.core.serialization import encode_json, encode_json_text
 from cubemill.core.time_zones import time_zone
 from cubemill.spec.catalog import Catalog
+from cubemill.store.context import Store
 from cubemill.store.jobs.scheduler import Schedule
+from cubemill.store.tracker import history
+from cubemill.store.tracker.history import Links
 from cubemill.store.tracker.model import File, Status, key_count_fields
 from cubemill.transformer.runs import Run
 
@@ -19,9 +22,15 @@ def json_response(content: object, status: int = 200, headers: Mapping[str, str]
     return Response(encode_json(content), status, headers, media_type="application/json")
 
 
-def file_entry(file: File, visibility: Visibility) -> dict[str, object]:
-    """A file as the API shows it."""
-    failure = visibility.failure_of(file)
+async def file_entries(store: Store, files: Sequence[File], visibility: Visibility) -> list[dict[str, object]]:
+    """Files as the API shows them."""
+    async with store.database.connection() as connection:
+        links = await history.links_of(connection, files)
+    return [_file_entry(file, links[file.pid], visibility) for file in files]
+
+
+def _file_entry(file: File, links: Links, visibility: Visibility) -> dict[str, object]:
+    failure = visibility.failure_of(file, links)
     notes = list(file.notes)
     catalog = visibility.whole
     if file.file_status is Status.UPLOADED and file.spec_id and not catalog.schedules_loading(file.spec_id):
@@ -45,12 +54,18 @@ def file_entry(file: File, visibility: Visibility) -> dict[str, object]:
         **key_count_fields(file.key_counts if file.is_loaded else None),
         "error": failure.message if failure else None,
         "error_code": failure.code if failure else None,
-        "choices": failure.choices if failure else (),
+        "choices": failure.choices if failure and file.replaced_by is None else (),
         "notes": notes,
         "sender": file.sender,
         "requests": file.stats.requests,
         "replaces": file.replaces,
+        "replaced_files": links.replaced,
+        "replaced_by": file.replaced_by,
         "parent": file.parent,
+        "corrections": links.corrections,
+        "deleted_with": file.deleted_with,
+        "bytes_kept": file.expired_at is None,
+        "may_change": visibility.may_change_file(file),
         "history": file.history,
     }
 

@@ -15,7 +15,7 @@ def check(
     to: str | None = None,
     force: bool = False,
     confirm: str | None = None,
-    replaces: int | None = None,
+    replaces: str | None = None,
     all_requests: bool = False,
     as_json: AsJson = False,
     read_flags: ReadFlags = NO_READ_FLAGS,

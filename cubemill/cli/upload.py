@@ -33,7 +33,7 @@ def upload(
     run: bool = False,
     force: bool = False,
     confirm: str | None = None,
-    replaces: int | None = None,
+    replaces: str | None = None,
     all_requests: bool = False,
     as_json: AsJson = False,
     read_flags: ReadFlags = NO_READ_FLAGS,

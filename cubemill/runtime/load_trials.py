@@ -26,7 +26,7 @@ async def foresee_load(
         confirmed=upload.confirmed,
     )
     position = new.replacement.position
-    replaced = await tracker.files_at(connection, position)
+    replaced = [await tracker.get(connection, pid) for pid in sorted(new.replacement.pids)]
     file = TriedFile(spec=new.spec, incoming=incoming, rows=new.accepted_rows(), replaced=replaced, position=position)
     keys = await try_load(connection, catalog, file)
     if keys is None:

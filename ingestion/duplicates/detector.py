@@ -36,11 +36,11 @@ def may_be_duplicated(spec: Spec) -> bool:
 
 
 async def find_copy(
-    connection: Connection, spec: Spec, digest: bytes, options: ReadOptions, is_replaced: Callable[[File], bool]
+    connection: Connection, spec: Spec, digest: bytes, options: ReadOptions, is_excluded: Callable[[File], bool]
 ) -> File | None:
-    """The earliest waiting or loaded file with the same bytes and options, other than those being replaced."""
+    """The earliest waiting or loaded file with the same bytes and options, other than those excluded."""
     files = tracker.files_of(await connection.fetch(SQL["same_bytes"], spec.id, digest))
-    return next((file for file in files if file.options == options and not is_replaced(file)), None)
+    return next((file for file in files if file.options == options and not is_excluded(file)), None)
 
 
 def copy_error(earlier: File, *, may_name: bool, timezone: str) -> Conflict:
@@ -55,11 +55,17 @@ def copy_error(earlier: File, *, may_name: bool, timezone: str) -> Conflict:
 
 async def check_for_repeats(connection: Connection, folders: Folders, catalog: Catalog, new: Submission) -> None:
     """Raises a question if the new file repeats the rows of earlier ones that it does not replace."""
-    repeated = await _same_bytes_read_otherwise(connection, new)
-    if not repeated:
-        repeated = await _matching_rows(connection, folders, new, catalog.figures_of(new.spec.id))
+    repeated = await repeated_files(connection, folders, catalog, new)
     if repeated:
         raise _question(new, repeated)
+
+
+async def repeated_files(
+    connection: Connection, folders: Folders, catalog: Catalog, new: Submission
+) -> list[tuple[File, int]]:
+    """The waiting and loaded files that the new one repeats, each with the number of rows repeated."""
+    repeated = await _same_bytes_read_otherwise(connection, new)
+    return repeated or await _matching_rows(connection, folders, new, catalog.figures_of(new.spec.id))
 
 
 async def _same_bytes_read_otherwise(connection: Connection, new: Submission) -> list[tuple[File, int]]:
@@ -83,7 +89,7 @@ async def _matching_rows(
     by_columns: defaultdict[tuple[Column, ...], list[File]] = defaultdict(list)
     for file, known_ranges in await value_ranges.overlapping(connection, new.spec, new.ranges, figures):
         if new.is_compared_with(file):
-            ranges = known_ranges or await _find_ranges(connection, folders, new.spec, file)
+            ranges = known_ranges or await find_ranges(connection, folders, new.spec, file)
             by_columns[columns_to_compare(new.spec.columns, figures, new.ranges, ranges)].append(file)
     by_columns.pop((), None)
 
@@ -125,7 +131,7 @@ def _compare(
     return repeated
 
 
-async def _find_ranges(connection: Connection, folders: Folders, spec: Spec, file: File) -> Ranges:
+async def find_ranges(connection: Connection, folders: Folders, spec: Spec, file: File) -> Ranges:
     """The ranges of a file that was stored without them, as JSON requests are. They are saved unless it may grow."""
     finder = RangeFinder()
     finder.start(spec.columns)

@@ -9,11 +9,11 @@ from cubemill.ingestion.duplicates.detector import copy_error
 from cubemill.ingestion.duplicates.value_ranges import RangeFinder
 from cubemill.ingestion.output.preview import DryRun, KeyReport, Preview
 from cubemill.ingestion.output.writer import FileWriter
-from cubemill.ingestion.receive.uploads import Upload, UploadBuffer, earlier_copy, file_to_replace, replacement_by
+from cubemill.ingestion.receive.uploads import Upload, UploadBuffer, earlier_copy, inheritance_of
 from cubemill.ingestion.validate.file import validate_file
 from cubemill.ingestion.validate.result import FileResult
 from cubemill.ingestion.validate.stored import check_against_stored
-from cubemill.ingestion.validate.submission import Submission
+from cubemill.ingestion.validate.submission import Submission, replacement_at
 from cubemill.spec.catalog import Catalog
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
@@ -64,8 +64,8 @@ async def _foresee(
     spec = catalog.target_spec(upload.kind, upload.spec_name)
     async with store.database.connection() as connection:
         try:
-            replaced = await file_to_replace(connection, spec, upload)
-            earlier = await earlier_copy(connection, spec, buffer, upload, replaced)
+            inherited = await inheritance_of(connection, spec, upload)
+            earlier = await earlier_copy(connection, spec, buffer, upload, inherited)
             if earlier:
                 may_name = not upload.sends_only or earlier.sender == upload.sender
                 return copy_error(earlier, may_name=may_name, timezone=store.settings.timezone_or_utc).failure
@@ -80,8 +80,8 @@ async def _foresee(
                 digest=buffer.digest.digest(),
                 options=upload.options,
                 force=upload.force,
-                replaces=[replaced.pid] if replaced else [],
-                replacement=replacement_by(upload, replaced),
+                replaces=inherited.replaced_pids,
+                replacement=await replacement_at(connection, spec, inherited.positions),
                 original_pid=result.original_pid,
                 row_count=result.counts.accepted,
                 ranges=ranges.ranges,

@@ -8,12 +8,12 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from cubemill.core.errors import Busy, Code, Conflict, Invalid, TooLarge
+from cubemill.core.errors import Busy, Code, Conflict, TooLarge
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.serialization import encode_json
 from cubemill.core.settings import Settings
 from cubemill.ingestion.duplicates.detector import copy_error, find_copy, may_be_duplicated
-from cubemill.ingestion.receive import idempotency
+from cubemill.ingestion.receive import idempotency, replacing
 from cubemill.ingestion.receive.idempotency import IdempotencyKey, StoredResponse
 from cubemill.ingestion.validate.submission import Replacement
 from cubemill.spec.catalog import Catalog
@@ -24,11 +24,10 @@ from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.db.sql import named_queries
-from cubemill.store.files import retention
 from cubemill.store.files.local import Folder, TempFile
-from cubemill.store.tracker import full_refresh
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import Artifact, File, FileStats, Status
+from cubemill.store.tracker.repository import Inheritance
 
 SQL = named_queries(__file__)
 
@@ -64,12 +63,18 @@ class Upload:
     sender: str
     options: ReadOptions = field(default_factory=ReadOptions)
     force: bool = False
-    replaces: int | None = None
+    replaces: tuple[int, ...] = ()
     all_requests: bool = False
     origin: tracker.Origin | None = None
     sends_only: bool = False  # whether its sender may change only their own files
     idempotency_key: str | None = None
     is_unattended: bool = False  # whether nobody reads the reply, so that even an exact copy needs a tracker entry
+
+    @property
+    def only_of_sender(self) -> str | None:
+        """The sender to whose files the upload's changes are limited, if they are."""
+        return self.sender if self.sends_only else None
+
     confirmed: tuple[Code, ...] = ()  # the questions that its sender answers with "load it all the same"
 
     @property
@@ -118,10 +123,7 @@ class UploadReceiver:
 
     async def accept_within(self, connection: Connection, buffer: UploadBuffer, upload: Upload) -> Accepted:
         """Accepts a file in the caller's transaction, which then blocks the spec's intake. Make it durable first."""
-        catalog = await self._catalogs.current(connection)
-        await locks.take(connection, Lock.INTAKE, [catalog.target_spec(upload.kind, upload.spec_name).id])
-        catalog = await self._catalogs.current(connection)  # the spec may have changed while we waited
-        spec = catalog.target_spec(upload.kind, upload.spec_name)
+        catalog, spec = await self.lock_intake(connection, upload)
         if upload.idempotency_key is None:
             return await self._accept_new(connection, buffer, upload, catalog, spec)
 
@@ -136,24 +138,33 @@ class UploadReceiver:
         await idempotency.save_responses(connection, spec.id, upload.sender, {key: response})
         return accepted
 
+    async def lock_intake(self, connection: Connection, upload: Upload) -> tuple[Catalog, Spec]:
+        """Blocks the intake of the upload's spec until the transaction ends, and closes its open files."""
+        catalog = await self._catalogs.current(connection)
+        await locks.take(connection, Lock.INTAKE, [catalog.target_spec(upload.kind, upload.spec_name).id])
+        catalog = await self._catalogs.current(connection)  # the spec may have changed while we waited
+        spec = catalog.target_spec(upload.kind, upload.spec_name)
+        await tracker.close_open_files(connection, [spec.id])
+        return catalog, spec
+
     async def _accept_new(
         self, connection: Connection, buffer: UploadBuffer, upload: Upload, catalog: Catalog, spec: Spec
     ) -> Accepted:
-        await tracker.close_open_files(connection, [spec.id])
-        replaced = await file_to_replace(connection, spec, upload)
-        earlier = await earlier_copy(connection, spec, buffer, upload, replaced)
+        inherited = await inheritance_of(connection, spec, upload)
+        earlier = await earlier_copy(connection, spec, buffer, upload, inherited)
         if earlier is None:
-            return Accepted(await self._track(connection, buffer, upload, spec, replaced), catalog)
+            return Accepted(await self.track(connection, buffer, upload, spec, inherited), catalog)
         if upload.is_unattended:
             # With no origin, the copy does not stand for the source's file in place of the earlier one.
-            copy = await self._track(connection, buffer, dataclasses.replace(upload, origin=None), spec, None)
+            copy = await self.track(connection, buffer, dataclasses.replace(upload, origin=None), spec, Inheritance())
             error = copy_error(earlier, may_name=True, timezone=self._store.settings.timezone_or_utc)
             await tracker.move(connection, copy, Status.DELETED, error=error.failure)
         return Accepted(earlier, catalog, is_duplicate=True)
 
-    async def _track(
-        self, connection: Connection, buffer: UploadBuffer, upload: Upload, spec: Spec, replaced: File | None
+    async def track(
+        self, connection: Connection, buffer: UploadBuffer, upload: Upload, spec: Spec, inherited: Inheritance
     ) -> File:
+        """Adds the file to the tracker and the folders. Call `lock_intake` first."""
         new_file = tracker.NewFile(
             file_name=upload.plain_name,
             spec=spec.reference,
@@ -164,7 +175,7 @@ class UploadReceiver:
             options=upload.options,
             force=upload.force,
             confirmed=upload.confirmed,
-            replaces=replaced,
+            inherited=inherited,
             origin=upload.origin,
             sends_only=upload.sends_only,
         )
@@ -173,89 +184,36 @@ class UploadReceiver:
         await asyncio.to_thread(self._store.folders.commit, buffer.temp_file, Folder.RECEIVED, name)
         return file
 
-    async def reingest(
-        self,
-        pid: int,
-        options: ReadOptions,
-        sender: str,
-        *,
-        force: bool,
-        all_requests: bool,
-        confirmed: tuple[Code, ...],
-    ) -> Accepted:
-        """Sends a file's stored original again, to take its place once it loads."""
-        async with self._store.database.connection() as connection:
-            file = await tracker.get(connection, pid)
-            if file.open and file.spec_id:  # no request may be appended while it is copied
-                await tracker.close_open_files(connection, [file.spec_id], file.sender)
-                file = await tracker.get(connection, pid)
 
-        def copy_original(buffer: UploadBuffer) -> None:
-            with self._store.folders.open(file.name(Artifact.ORIGINAL)) as original:
-                buffer.copy(original, file.stats.original_size)
-            if buffer.size < file.stats.original_size or file.digest not in (None, buffer.digest.digest()):
-                raise FileNotFoundError
-
-        upload = Upload(
-            Kind(file.ingestion_type),
-            file.ingestion_name,
-            file.uploaded_file_name,
-            sender,
-            options.with_defaults(file.options),
-            force or file.force,
-            file.pid,
-            all_requests,
-            confirmed=confirmed,
-        )
-        async with self.receiving() as buffer:
-            try:
-                await asyncio.to_thread(copy_original, buffer)
-            except FileNotFoundError:
-                cause = await retention.explain_missing(self._store, file)
-                raise Conflict(f"{cause}; upload it with replaces={file.pid}") from None
-            return await self.accept(buffer, upload)
-
-
-async def file_to_replace(connection: Connection, spec: Spec, upload: Upload) -> File | None:
-    """The file that the upload names in `replaces`. Raises if it cannot be replaced."""
-    if upload.replaces is None:
-        return None
-    file = await tracker.get(connection, upload.replaces)
-    if file.spec_id != spec.id:
-        raise Invalid(f"replaces names {file}, which was not sent to the {spec}")
-    await tracker.check_removable(connection, file, all_requests=upload.all_requests, replacing=True)
-    if not file.is_loaded and await full_refresh.of(connection, file):
-        raise Conflict(f"{file} is of a FULL pull that has not loaded, and cannot load alone; pull the source again")
-    return file
-
-
-def replacement_by(upload: Upload, replaced: File | None) -> Replacement:
-    return Replacement(
-        position=replaced.position if replaced else None,
-        source_id=upload.origin.source_id if upload.origin else None,
-        full_refresh_id=upload.origin.full_refresh_id if upload.origin else None,
-    )
+async def inheritance_of(connection: Connection, spec: Spec, upload: Upload) -> Inheritance:
+    """What the upload takes over from the files that it names in `replaces`. Raises if it cannot replace them."""
+    named = await replacing.named_files(connection, spec, upload.replaces, all_requests=upload.all_requests)
+    inherited = replacing.inheritance(named)
+    await replacing.check_replaceable(connection, inherited, upload.only_of_sender)
+    return inherited
 
 
 async def earlier_copy(
-    connection: Connection, spec: Spec, buffer: UploadBuffer, upload: Upload, replaced: File | None
+    connection: Connection, spec: Spec, buffer: UploadBuffer, upload: Upload, inherited: Inheritance
 ) -> File | None:
-    """The waiting or loaded file of which the upload is an exact copy, if loading both would count its rows twice."""
+    """The waiting or loaded file that has done all that the upload would do, if loading both would count rows twice.
+
+    A copy that is sent to replace something else is not answered so: it is validated, and then asked about.
+    """
     if not may_be_duplicated(spec) or upload.force:
         return None
-    replacement = replacement_by(upload, replaced)
 
-    def is_replaced(file: File) -> bool:
-        is_first_try = replaced is not None and file.pid > replaced.pid  # of this same replacement
-        return replacement.removes(file) and not is_first_try
+    def does_otherwise(file: File) -> bool:
+        if upload.origin and upload.origin.full_refresh_id:
+            return Replacement(
+                source_id=upload.origin.source_id, full_refresh_id=upload.origin.full_refresh_id
+            ).removes(file)
+        if not inherited.replaced_pids:
+            return False
+        is_first_try = file.pid > max(inherited.replaced_pids) and file.positions == inherited.positions
+        return not is_first_try
 
-    earlier = await find_copy(connection, spec, buffer.digest.digest(), upload.options, is_replaced)
-    if earlier and replaced and earlier.position != replaced.position:
-        # Answering "duplicate" would leave the rows of `replaced` in place unnoticed.
-        raise Conflict(
-            f"This is a copy of {earlier}, so it would count those rows twice; delete {replaced}, or add force=true"
-        )
-    return earlier
+    return await find_copy(connection, spec, buffer.digest.digest(), upload.options, does_otherwise)
 
 
 def _idempotency_key(text: str, buffer: UploadBuffer, upload: Upload) -> IdempotencyKey:

@@ -20,7 +20,7 @@ from cubemill.ingestion.output.writer import FileWriter
 from cubemill.ingestion.validate.file import Output, validate_file
 from cubemill.ingestion.validate.result import FileResult
 from cubemill.ingestion.validate.stored import check_against_stored
-from cubemill.ingestion.validate.submission import Replacement, Submission
+from cubemill.ingestion.validate.submission import Replacement, Submission, replacement_at
 from cubemill.spec.model import Spec
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
@@ -118,7 +118,7 @@ class ValidationJob:
         """Removes what an earlier attempt wrote. Each attempt has its own names for the file's artifacts."""
         for artifact in Artifact:
             if earlier.name(artifact) != later.name(artifact):
-                await asyncio.to_thread(self._store.folders.discard, earlier.name(artifact))
+                await asyncio.to_thread(self._store.folders.remove, earlier.name(artifact))
 
     async def _validate_and_commit(self, connection: Connection, file: File) -> None:
         catalog = await self._catalogs.current(connection)
@@ -134,7 +134,9 @@ class ValidationJob:
             await tracker.reset_crash_count(connection, file.pid)
             if result.failure is None:
                 try:
-                    new = _submission(spec, file, result, ranges.ranges, writer, self._store.settings.timezone_or_utc)
+                    replacement = await replacement_at(connection, spec, file.positions, file)
+                    timezone = self._store.settings.timezone_or_utc
+                    new = _submission(spec, file, replacement, result, ranges.ranges, writer, timezone)
                     await check_against_stored(connection, self._store.folders, catalog, new)
                     await self._commit_accepted(connection, spec, file, writer, result, new.ranges)
                     return
@@ -179,19 +181,26 @@ class ValidationJob:
 
 
 def _submission(
-    spec: Spec, file: File, result: FileResult, ranges: Ranges, writer: FileWriter, timezone: str
+    spec: Spec,
+    file: File,
+    replacement: Replacement,
+    result: FileResult,
+    ranges: Ranges,
+    writer: FileWriter,
+    timezone: str,
 ) -> Submission:
     return Submission(
         spec=result.schema_change.spec if result.schema_change else spec,
         pid=file.pid,
+        is_reopened=file.has_been(Status.DELETED),
         sender=file.sender,
         sends_only=file.sends_only,
         timezone=timezone,
         digest=file.digest or b"",
         options=file.options,
         force=file.force,
-        replaces=[file.replaces] if file.replaces else [],
-        replacement=Replacement(file.position, file.source_id, file.full_refresh_id),
+        replaces=[pid for pid in file.replaced_pids if pid in replacement.pids],
+        replacement=replacement,
         original_pid=result.original_pid,
         row_count=result.counts.accepted,
         ranges=ranges,

@@ -7,6 +7,8 @@ import polars as pl
 
 from cubemill.core.read_options import ReadOptions
 from cubemill.spec.model import Spec
+from cubemill.store.db.connection import Connection
+from cubemill.store.tracker import history
 from cubemill.store.tracker.model import File
 
 
@@ -14,20 +16,39 @@ from cubemill.store.tracker.model import File
 class Replacement:
     """Which earlier files go when a new one loads."""
 
-    position: int | None = None  # those at this place in the load order
+    pids: frozenset[int] = frozenset()  # those that it replaces, and their corrections
+    position: int | None = None  # the place in the load order that it takes over
     source_id: int | None = None
     full_refresh_id: int | None = None  # with this, all that the source fetched before
 
     def removes(self, file: File) -> bool:
         if self.full_refresh_id is not None and file.source_id == self.source_id:
             return file.full_refresh_id != self.full_refresh_id
-        return file.position == self.position
+        return file.pid in self.pids
+
+
+async def replacement_at(
+    connection: Connection, spec: Spec, positions: Sequence[int], file: File | None = None
+) -> Replacement:
+    """What goes when a stored `file`, or else a new one, loads at these positions."""
+    pids = {replaced.pid for replaced in await history.replaced_at(connection, positions, file.pid if file else None)}
+    if file is None:
+        return Replacement(await _with_corrections(connection, pids), max(positions, default=None))
+    if file.source_id and file.full_refresh_id:
+        pids.update(await history.corrected_files_of_source(connection, file.source_id, spec.id))
+    pids.update(correction.pid for correction in await history.left_by_earlier_readings(connection, file))
+    return Replacement(await _with_corrections(connection, pids), file.position, file.source_id, file.full_refresh_id)
+
+
+async def _with_corrections(connection: Connection, pids: set[int]) -> frozenset[int]:
+    return frozenset(pids.union(file.pid for file in await history.corrections_of(connection, pids)))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Submission:
     spec: Spec
     pid: int | None  # None in a dry run
+    is_reopened: bool = False  # it was undone and is validated again, so files with later pids came before it
     sender: str
     sends_only: bool  # whether its sender may change only their own files
     timezone: str  # in which a question names a day
@@ -47,5 +68,5 @@ class Submission:
     def is_compared_with(self, file: File) -> bool:
         """Whether repeating this file's rows would count them twice. A correction completes its original's rows."""
         is_relative = self.original_pid is not None and self.original_pid in (file.pid, file.parent)
-        is_earlier = self.pid is None or file.pid < self.pid
+        is_earlier = self.pid is None or file.pid < self.pid or (self.is_reopened and file.pid != self.pid)
         return is_earlier and not is_relative and not self.replacement.removes(file)

@@ -18,6 +18,8 @@ WHO_MAY = {
         *(f"GET /ingestion/{rest}" for rest in ("file-status", "files", "files/{pid}")),
     ],
     "admin editor ingest": [
+        "DELETE /ingestion/files/{pid}",
+        "POST /ingestion/files/{pid}/reingest",
         *(f"POST /ingestion/{rest}" for rest in (*KINDS, "csv", "file", "new_programs", "validate")),
         *(f"GET /ingestion/files/{{pid}}/{rest}" for rest in ("errors", "errors.csv", "faults")),
     ],
@@ -34,8 +36,6 @@ WHO_MAY = {
         *(f"PUT /spec/schedule/{{name}}/{verb}" for verb in ("pause", "resume")),
         "POST /ingestion/pipeline",
         "PUT /ingestion/file-status",
-        "DELETE /ingestion/files/{pid}",
-        "POST /ingestion/files/{pid}/reingest",
     ],
     "admin": [
         "POST /spec/s3",
@@ -91,7 +91,7 @@ def test_a_sender_sees_only_its_own_files(service, caller):
     ours.call("GET", "/ingestion/file-status", pid=other, status=400)
     for rest in ("", "/errors", "/errors.csv", "/faults"):
         ours.call("GET", f"/ingestion/files/{other}{rest}", status=404)
-    ours.upload(name, "school,marks\nc,3\n", replaces=own, status=403)
+    ours.upload(name, "school,marks\nc,3\n", replaces=other, status=400)
 
 
 def test_a_sender_lists_only_specs_that_take_rows(service, caller):

@@ -1,6 +1,7 @@
 """Loading, replacing and deleting a file: its rows, its datasets and its state change in one transaction."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from cubemill.core.errors import Conflict, Invalid
 from cubemill.spec.catalog import Catalog
@@ -10,13 +11,14 @@ from cubemill.store.context import Store
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.tracker import full_refresh
+from cubemill.store.tracker import full_refresh, history
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.full_refresh import FullRefresh
 from cubemill.store.tracker.model import File, Status
 from cubemill.transformer.datasets.refresh import Refresh
 from cubemill.transformer.datasets.reports import Report
 from cubemill.transformer.datasets.verify import Verification, verify
+from cubemill.transformer.load import restoring
 from cubemill.transformer.load.merge import merge_files
 from cubemill.transformer.load.questions import Incoming, ask_before_losing
 from cubemill.transformer.schema.names import table
@@ -36,6 +38,13 @@ async def _lock_rows(connection: Connection, catalogs: CatalogCache, spec_id: in
     return catalog
 
 
+@dataclass(frozen=True)
+class Undo:
+    deleted: list[File]  # the file and its corrections, as they were
+    restored: list[File]
+    reports: list[Report]
+
+
 class Loader:
     """Makes every change to the rows of a spec's table, and refreshes the datasets that are derived from it."""
 
@@ -51,9 +60,11 @@ class Loader:
             return None
         spec = catalog.specs[file.spec_id]
         catalog.target_spec(spec.kind, spec.name)  # raises if it has become a derived dataset
+        if await history.follow_deleted_original(connection, file):
+            return None
         pull = await full_refresh.of(connection, file)
         if pull is None:
-            replaced = await tracker.lock_replaced_files(connection, file)
+            replaced = await history.replaced_at(connection, file.positions, file.pid)
             return await self._replace_files(connection, catalog, spec, [file], replaced)
         if pull.files:
             return await self._load_full_refresh(connection, catalog, spec, pull)
@@ -66,22 +77,30 @@ class Loader:
         files = await full_refresh.replaced_by(connection, source_id, spec_id, None)
         await self._replace_files(connection, catalog, catalog.specs[spec_id], [], files)
 
-    async def delete(self, pid: int, *, all_requests: bool) -> tuple[File, list[Report]]:
-        """Deletes a file, leaving every table as if the file had never been sent."""
+    async def delete(self, pid: int, *, all_requests: bool, restore: bool = True) -> Undo:
+        """Undoes a file, leaving every table as if it had never been sent.
+
+        Its corrections go with it. With `restore`, the files that it replaced come back.
+        """
         async with self._store.database.connection() as connection:
             async with connection.transaction():
                 file = await tracker.get(connection, pid)
                 catalog = await _lock_rows(connection, self._catalogs, file.spec_id)
                 file = await tracker.get(connection, pid, lock=True)
-                await tracker.check_removable(connection, file, all_requests=all_requests, replacing=False)
+                history.check_removable(file, all_requests=all_requests)
                 if file.spec_id is None:
                     raise Conflict(f"The spec of {file} has been deleted")
-                reports = await self._change_rows(
-                    connection, catalog, catalog.specs[file.spec_id], add=[], remove=[file]
-                )
-            await tracker.sync_folders(connection, self._store.folders, pid)
+                replaced = await history.restored_by_undoing(connection, file) if restore else []
+                deleted = await history.take_out(connection, [file], successor=None)
+                restored = await restoring.restore(connection, self._store, replaced)
+                await history.release_replaced(connection, file)
+                spec = catalog.specs[file.spec_id]
+                loaded = [each for each in restored if each.is_loaded]
+                reports = await self._change_rows(connection, catalog, spec, add=(), restore=loaded, remove=deleted)
+            for changed in (*deleted, *restored):
+                await tracker.sync_folders(connection, self._store.folders, changed.pid)
         self._store.wakeup.notify()
-        return file, reports
+        return Undo(deleted, restored, reports)
 
     async def rebuild(self, dataset: Spec) -> list[Report]:
         """Computes a dataset, and those derived from it, again."""
@@ -115,34 +134,41 @@ class Loader:
     async def _replace_files(
         self, connection: Connection, catalog: Catalog, spec: Spec, files: Sequence[File], replaced: Sequence[File]
     ) -> list[Report]:
-        for file in replaced:
-            await tracker.check_removable(connection, file, all_requests=True, replacing=True)
-        reports = await self._change_rows(connection, catalog, spec, add=files, remove=replaced)
+        deleted = await history.take_out(connection, replaced, successor=files[0] if files else None)
+        corrections = await restoring.restore_corrections(connection, self._store, files)
+        reports = await self._change_rows(connection, catalog, spec, add=files, restore=corrections, remove=deleted)
         for file in files:
             await tracker.move(connection, file, Status.LOADED)
         return reports
 
     async def _change_rows(
-        self, connection: Connection, catalog: Catalog, spec: Spec, *, add: Sequence[File], remove: Sequence[File]
+        self,
+        connection: Connection,
+        catalog: Catalog,
+        spec: Spec,
+        *,
+        add: Sequence[File],
+        restore: Sequence[File],
+        remove: Sequence[File],
     ) -> list[Report]:
-        """Adds and removes files' rows, marks the removed files as deleted, and refreshes the datasets."""
+        """Adds and removes files' rows, and refreshes the datasets. Nothing is asked about the files in `restore`."""
         loaded = [file for file in remove if file.is_loaded]
-        for file in remove:
-            await tracker.move(connection, file, Status.DELETED)
-        if not add and not loaded:
+        files = [*add, *restore]
+        if not files and not loaded:
             return []
 
         temp = TempTables(connection)
         datasets = catalog.derived_from(spec.id)
-        # Several files are a source's full refresh. The datasets are rebuilt once, not refreshed for each file.
-        is_rebuilt = len(add) > 1
+        # With several files, the datasets are rebuilt once, not refreshed for each file.
+        is_rebuilt = len(files) > 1
         needs_delta = bool(datasets) and not is_rebuilt
-        merged = await merge_files(temp, self._store.folders, spec, add=add, remove=loaded, needs_delta=needs_delta)
+        merged = await merge_files(temp, self._store.folders, spec, add=files, remove=loaded, needs_delta=needs_delta)
         for pid, outcome in merged.outcomes.items():
             await tracker.record_key_counts(connection, pid, outcome.counts)
         if add:
             incoming = {file.pid: Incoming.of(file) for file in add}
-            await ask_before_losing(temp, catalog, spec, incoming, remove, merged.outcomes, table(spec.table))
+            outcomes = {pid: outcome for pid, outcome in merged.outcomes.items() if pid in incoming}
+            await ask_before_losing(temp, catalog, spec, incoming, remove, outcomes, table(spec.table))
         if is_rebuilt:
             return await Refresh(temp, datasets).rebuild()
         return await Refresh(temp, datasets).apply(spec, merged.delta)

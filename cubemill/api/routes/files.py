@@ -4,13 +4,16 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from cubemill.access.audit import Audit
-from cubemill.access.roles import EDITORS, SIGNED_IN
+from cubemill.access.roles import EDITORS, SENDERS, SIGNED_IN
 from cubemill.api.request import Endpoint, Id, Page, RequestContext, Target, parse_parameters, parse_time
-from cubemill.api.responses import file_entry, load_outlook
+from cubemill.api.responses import file_entries, load_outlook
 from cubemill.core.errors import Invalid, NotFound
+from cubemill.ingestion.duplicates.restored import check_restored_files
 from cubemill.spec.violations import parse_as
+from cubemill.store.files import retention
 from cubemill.store.tracker import repository as tracker
-from cubemill.store.tracker.model import Status
+from cubemill.store.tracker.model import File, Status
+from cubemill.transformer.load.loader import Undo
 from cubemill.transformer.manual_status import move_files
 
 
@@ -32,6 +35,9 @@ class _StatusChange(Struct, frozen=True):
 
 class _Deletion(Struct, frozen=True):
     all_requests: bool = False
+    restore: bool = True
+    force: bool = False
+    purge: bool = False
 
 
 async def file_status(context: RequestContext) -> object:
@@ -53,8 +59,11 @@ async def set_file_status(context: RequestContext) -> object:
     spec = visibility.catalog.named(target.ingestion_name)
     if spec is None or spec.kind is not target.ingestion_type:
         raise NotFound("No file exists with the given details")
+    sender = context.caller.identity if visibility.changes_only_own_files(spec.id) else None
     with visibility.redacting():
-        is_archived = await move_files(service.store, service.runner, spec, change.file_name, change.status)
+        is_archived = await move_files(
+            service.store, service.runner, spec, change.file_name, change.status, sender=sender
+        )
     return {"message": "File status updated successfully", "ready_to_archive": is_archived}
 
 
@@ -70,19 +79,35 @@ async def list_files(context: RequestContext) -> object:
 
 async def get_file(context: RequestContext) -> object:
     file, visibility = await context.file(context.path_id("pid"))
-    return file_entry(file, visibility) | load_outlook(file, visibility.whole)
+    [entry] = await file_entries(context.service.store, [file], visibility)
+    return entry | load_outlook(file, visibility.whole)
 
 
 async def delete_file(context: RequestContext) -> object:
-    file, visibility = await context.file(context.path_id("pid"))
-    file, reports = await context.service.loader.delete(file.pid, all_requests=context.query(_Deletion).all_requests)
-    rows = file.stats.accepted if file.is_loaded else 0
+    service = context.service
+    file, visibility = await context.changeable_file(context.path_id("pid"))
+    wanted = context.query(_Deletion)
+    undo = Undo(deleted=[], restored=[], reports=[])
+    if file.file_status is not Status.DELETED or not wanted.purge:
+        if wanted.restore and not wanted.force:
+            await check_restored_files(service.store, visibility.whole, file)
+        with visibility.redacting():
+            undo = await service.loader.delete(file.pid, all_requests=wanted.all_requests, restore=wanted.restore)
+    if wanted.purge:
+        await retention.purge(service.store, file.pid)
     return {
         "message": "File deleted successfully",
         "pid": file.pid,
-        "rows": rows,
-        "datasets": visibility.reports(reports),
+        "rows": _loaded_rows(undo.deleted),
+        "corrections": [each.pid for each in undo.deleted if each.pid != file.pid],
+        "restored": [each.pid for each in undo.restored],
+        "restored_rows": _loaded_rows(undo.restored),
+        "datasets": visibility.reports(undo.reports),
     }
+
+
+def _loaded_rows(files: list[File]) -> int:
+    return sum(file.stats.accepted for file in files if file.is_loaded)
 
 
 def _parse_status(text: str) -> Status:
@@ -110,16 +135,16 @@ async def _search(
         return []
     async with context.service.store.database.connection() as connection:
         files = await tracker.search(connection, tracker.Search(**given), limit, offset)
-    return [file_entry(file, visibility) for file in files]
+    return await file_entries(context.service.store, files, visibility)
 
 
 _AUDIT_MOVE = Audit("file.move", "file_name", "filename", details=("ingestion_name", "status"))
-_AUDIT_DELETE = Audit("file.delete", "pid", details=("all_requests",))
+_AUDIT_DELETE = Audit("file.delete", "pid", details=("all_requests", "restore", "force", "purge"))
 
 ENDPOINTS = [
     Endpoint("GET", "/ingestion/file-status", file_status, SIGNED_IN, from_cqube=True),
     Endpoint("PUT", "/ingestion/file-status", set_file_status, EDITORS, _AUDIT_MOVE, from_cqube=True),
     Endpoint("GET", "/ingestion/files", list_files, SIGNED_IN),
     Endpoint("GET", "/ingestion/files/{pid}", get_file, SIGNED_IN),
-    Endpoint("DELETE", "/ingestion/files/{pid}", delete_file, EDITORS, _AUDIT_DELETE),
+    Endpoint("DELETE", "/ingestion/files/{pid}", delete_file, SENDERS, _AUDIT_DELETE),
 ]

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from cubemill.access.roles import READERS
 from cubemill.api.request import Endpoint, RequestContext
-from cubemill.api.responses import file_entry
+from cubemill.api.responses import file_entries
 from cubemill.core.time_zones import time_zone
 from cubemill.monitoring.metrics import render_metrics
 from cubemill.monitoring.overview import overview
@@ -25,11 +25,13 @@ async def get_overview(context: RequestContext) -> object:
     async with context.service.store.database.connection() as connection:
         zone = time_zone(period.timezone or context.service.store.settings.timezone_or_utc)
         found = await overview(connection, period.days, zone, visibility.spec_ids)
-    oldest = file_entry(found.oldest_waiting, visibility) if found.oldest_waiting else None
+    oldest = None
+    if found.oldest_waiting:
+        [oldest] = await file_entries(context.service.store, [found.oldest_waiting], visibility)
     return {
         "days": found.days,
         "backlog": {"files": found.waiting_files, "rows": found.waiting_rows, "oldest": oldest},
-        "failures": [file_entry(file, visibility) for file in found.failures],
+        "failures": await file_entries(context.service.store, found.failures, visibility),
     }
 
 

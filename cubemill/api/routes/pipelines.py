@@ -5,7 +5,7 @@ from functools import partial
 from msgspec import Struct
 
 from cubemill.access.audit import Audit
-from cubemill.access.permissions import check_pipeline
+from cubemill.access.permissions import changeable_pipeline, check_pipeline
 from cubemill.access.roles import EDITORS, READERS
 from cubemill.api.request import Endpoint, RequestContext
 from cubemill.api.responses import next_runs
@@ -63,14 +63,14 @@ async def list_pipelines(context: RequestContext) -> object:
 
 
 async def remove_pipeline(context: RequestContext) -> object:
-    name = await _visible_name(context, context.path("name"))
+    name = await _changeable_name(context, context.path("name"))
     pipeline = await pipelines.remove_pipeline(context.service.specs, name)
     return {"message": f"{pipeline.name} has been deleted"}
 
 
 async def set_schedule(context: RequestContext) -> object:
     body = await context.json(_NewSchedule)
-    name = await _visible_name(context, body.pipeline_name)
+    name = await _changeable_name(context, body.pipeline_name)
     timezone = body.timezone or context.service.store.settings.timezone_or_utc
     schedule = await pipelines.set_schedule(context.service.specs, name, body.scheduled_at, timezone)
     return {"message": f"{schedule.name} has been successfully scheduled", **_schedule_entry(schedule)}
@@ -85,21 +85,21 @@ async def list_schedules(context: RequestContext) -> object:
 
 
 async def pause_schedule(paused: bool, context: RequestContext) -> object:
-    name = await _visible_name(context, context.path("name"))
+    name = await _changeable_name(context, context.path("name"))
     schedule = await pipelines.pause_schedule(context.service.specs, name, paused=paused)
     state = "paused" if paused else "resumed"
     return {"message": f"{schedule.name} has been {state}", **_schedule_entry(schedule)}
 
 
 async def remove_schedule(context: RequestContext) -> object:
-    name = await _visible_name(context, context.path("name"))
+    name = await _changeable_name(context, context.path("name"))
     schedule = await pipelines.remove_schedule(context.service.specs, name)
     return {"message": f"{schedule.name} is no longer scheduled"}
 
 
-async def _visible_name(context: RequestContext, pipeline_name: str) -> str:
-    """The pipeline's name as it was registered. Raises if the caller may not see the pipeline."""
-    return (await context.visibility()).catalog.pipeline(pipeline_name).name
+async def _changeable_name(context: RequestContext, pipeline_name: str) -> str:
+    """The pipeline's name as it was registered. Raises if the caller may not change the pipeline."""
+    return changeable_pipeline(await context.visibility(), pipeline_name).name
 
 
 def _schedule_entry(schedule: Schedule) -> dict[str, object]:

@@ -1,26 +1,31 @@
 """Routes that take an uploaded file, or read a stored one again."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from cubemill.access.audit import Audit
-from cubemill.access.roles import EDITORS, SENDERS
+from cubemill.access.roles import SENDERS
+from cubemill.access.visibility import Visibility
 from cubemill.api.multipart import Form, read_form
 from cubemill.api.request import Endpoint, Id, RequestContext, Target, parse_parameters
 from cubemill.api.responses import follow_up
 from cubemill.core.errors import Code, Invalid
+from cubemill.ingestion.receive.reingest import reingest
 from cubemill.ingestion.receive.uploads import Accepted, Upload
+from cubemill.spec.model import Kind
 from cubemill.spec.read_options import read_options_from_form
 
 _AUDIT_REPLACE = Audit(
     "file.replace", "replaces", details=("ingestion_name", "file_name", "all_requests", "force", "confirm")
 )
-_AUDIT_REINGEST = Audit("file.reingest", "pid", details=("all_requests", "force", "confirm"))
+_AUDIT_REINGEST = Audit("file.reingest", "pid", details=("replaces", "all_requests", "force", "confirm"))
 _CONFIRMABLE = (Code.MOST_ROWS_REJECTED, Code.DROPS_USED_ROWS)
 
 
 class _Overrides(Struct, frozen=True):
     force: bool = False
-    replaces: Id | None = None
+    replaces: tuple[Id, ...] = ()
     all_requests: bool = False
     confirm: str = ""
 
@@ -32,33 +37,48 @@ class _Overrides(Struct, frozen=True):
         return tuple(code for code in _CONFIRMABLE if code in names)
 
 
-async def parse_upload(context: RequestContext, form: Form) -> Upload:
-    """The upload that a form describes. Raises if the caller may not see its spec."""
-    target = Target.parse(form.fields)
-    overrides = parse_parameters(form.fields, _Overrides)
-    new_upload = Upload(
+def _describe_upload(
+    context: RequestContext, visibility: Visibility, target: Target, file_name: str, given: Mapping[str, object]
+) -> Upload:
+    """The upload that these parameters describe. Raises if the caller may not see its spec."""
+    overrides = parse_parameters({**given, "replaces": _split_pids(given.get("replaces"))}, _Overrides)
+    options = read_options_from_form(given)
+    spec = visibility.catalog.target_spec(target.ingestion_type, target.ingestion_name)
+    return Upload(
         target.ingestion_type,
         target.ingestion_name,
-        form.file_name,
+        file_name,
         context.caller.identity,
-        read_options_from_form(form.fields),
+        options,
         overrides.force,
         overrides.replaces,
         overrides.all_requests,
-        sends_only=context.caller.role not in EDITORS,
+        sends_only=visibility.changes_only_own_files(spec.id),
         idempotency_key=context.idempotency_key,
         confirmed=overrides.confirmed,
     )
-    visibility = await context.visibility()
-    visibility.catalog.target_spec(new_upload.kind, new_upload.spec_name)
-    return new_upload
+
+
+def _split_pids(given: object) -> object:
+    """Pids are separated by commas. In JSON they may also be a list, or one number."""
+    if given in (None, ""):
+        return []
+    if isinstance(given, str):
+        return [pid.strip() for pid in given.split(",")]
+    if isinstance(given, list):
+        return given
+    return [given]
+
+
+async def parse_upload(context: RequestContext, form: Form) -> Upload:
+    target = Target.parse(form.fields)
+    return _describe_upload(context, await context.visibility(), target, form.file_name, form.fields)
 
 
 async def require_replaceable(context: RequestContext, new_upload: Upload) -> None:
-    """Raises if the caller may not replace the file that the upload names."""
-    if new_upload.replaces is not None:
-        context.caller.require(EDITORS, "Replacing a file")
-        await context.file(new_upload.replaces)
+    """Raises if the caller may not replace one of the files that the upload names."""
+    for pid in dict.fromkeys(new_upload.replaces):
+        await context.changeable_file(pid)
 
 
 async def upload_file(context: RequestContext) -> object:
@@ -66,27 +86,21 @@ async def upload_file(context: RequestContext) -> object:
     async with uploads.receiving() as buffer:
         form = await read_form(context, buffer)
         new_upload = await parse_upload(context, form)
-        if new_upload.replaces is None:
+        if not new_upload.replaces:
             return _reply(await uploads.accept(buffer, new_upload))
-        context.caller.require(EDITORS, "Replacing a file")
         async with context.recording(_AUDIT_REPLACE, form.fields | {"file_name": form.file_name}):
             await require_replaceable(context, new_upload)
             return _reply(await uploads.accept(buffer, new_upload))
 
 
-async def reingest(context: RequestContext) -> object:
+async def reingest_file(context: RequestContext) -> object:
+    service = context.service
     given = await context.parameters()
-    overrides = parse_parameters(given, _Overrides)
-    file, _ = await context.file(context.path_id("pid"))
-    accepted = await context.service.uploads.reingest(
-        file.pid,
-        read_options_from_form(given),
-        context.caller.identity,
-        force=overrides.force,
-        all_requests=overrides.all_requests,
-        confirmed=overrides.confirmed,
-    )
-    return _reply(accepted)
+    file, visibility = await context.changeable_file(context.path_id("pid"))
+    target = Target(Kind(file.ingestion_type), file.ingestion_name)
+    upload = _describe_upload(context, visibility, target, file.uploaded_file_name, given)
+    await require_replaceable(context, upload)
+    return _reply(await reingest(service.store, service.uploads, file.pid, upload))
 
 
 def _reply(accepted: Accepted) -> dict[str, object]:
@@ -105,5 +119,5 @@ ENDPOINTS = [
         Endpoint("POST", f"/ingestion/{name}", upload_file, SENDERS, from_cqube=True)
         for name in ("csv", "file", "new_programs")
     ),
-    Endpoint("POST", "/ingestion/files/{pid}/reingest", reingest, EDITORS, _AUDIT_REINGEST),
+    Endpoint("POST", "/ingestion/files/{pid}/reingest", reingest_file, SENDERS, _AUDIT_REINGEST),
 ]

@@ -112,10 +112,10 @@ class Submitter:
             raise Invalid(on_change_required(f"It has changed, and the {spec} has no key"))
         # A cursor rules out duplicates. Where there is a key, `force` would instead let the file blank stored values.
         force = definition.force or (fetched.is_new and not spec.unique_columns)
-        replaces = None
+        replaces: tuple[int, ...] = ()
         if earlier and (self.job.path or definition.on_change == "replace"):
             force = force or earlier.force
-            replaces = earlier.pid
+            replaces = (earlier.pid,)
         return Upload(
             spec.kind,
             spec.name,

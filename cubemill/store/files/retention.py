@@ -1,19 +1,22 @@
-"""The retention period: a finished file's artifacts are removed, and its tracker entry and loaded rows stay."""
+"""Retention and purging: a finished file's artifacts are removed, and its tracker entry and loaded rows stay."""
 
 import asyncio
 
+from cubemill.core.errors import Conflict
 from cubemill.store.context import Store
 from cubemill.store.db.sql import named_queries
+from cubemill.store.tracker import history
 from cubemill.store.tracker import repository as tracker
-from cubemill.store.tracker.model import Artifact, File
+from cubemill.store.tracker.model import Artifact, File, Status
 
 SQL = named_queries(__file__)
 
 _NOTE = "The retention period has removed the file's copies, so it cannot be re-ingested or downloaded."
+_PURGE_NOTE = "The file's copies have been purged, so it cannot be re-ingested or downloaded."
 
 
 async def expire_files(store: Store) -> None:
-    """Removes the artifacts of the files that are due. A finished file never waits to load again, so this is safe."""
+    """Removes the artifacts of the files that are due."""
     if store.settings.retention_days is None:
         return
     async with store.database.connection() as connection:
@@ -24,12 +27,30 @@ async def expire_files(store: Store) -> None:
                     await asyncio.to_thread(_remove_artifacts, store, file)
 
 
+async def purge(store: Store, pid: int) -> None:
+    """Removes the artifacts of a deleted file, and of the other deleted files that hold its rows."""
+    async with store.database.transaction() as connection:
+        file = await tracker.get(connection, pid, lock=True)
+        if file.file_status is not Status.DELETED:
+            raise Conflict(f"{file} has just been loaded again; ask for its status and try again")
+        for copy in await history.copies_of(connection, file):
+            expired = await tracker.expire(connection, copy.pid, _PURGE_NOTE, purged=True)
+            if expired:
+                await asyncio.to_thread(_remove_artifacts, store, expired)
+
+
 async def explain_missing(store: Store, file: File) -> str:
     """The message that explains why one of a file's artifacts cannot be found."""
     async with store.database.connection() as connection:
-        expired_at = await connection.fetchval(SQL["expired_at"], file.pid)
+        return describe_missing(await tracker.get(connection, file.pid))
+
+
+def describe_missing(file: File) -> str:
+    expired_at = file.expired_at
     if expired_at is None:
         return f"The copy of {file} is no longer kept in the data folders"
+    if file.purged:
+        return f"The copy of {file} is no longer kept: it was purged on {expired_at:%Y-%m-%d}"
     return (
         f"The copy of {file} is no longer kept: the retention period (CUBEMILL_RETENTION_DAYS) "
         f"removed it on {expired_at:%Y-%m-%d}"

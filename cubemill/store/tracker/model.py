@@ -31,7 +31,16 @@ MOVES = {
     Status.LOADED: {Status.ARCHIVED, Status.DELETED},
     Status.ARCHIVED: {Status.DELETED},
     Status.ERROR: {Status.DELETED},
-    Status.DELETED: set(),
+    Status.DELETED: {Status.VALIDATING, Status.UPLOADED, Status.LOADED},
+}
+
+# The state in which a file comes back, by the state in which another file took it out.
+RESTORED_AS = {
+    Status.VALIDATING: Status.VALIDATING,
+    Status.UPLOADED: Status.UPLOADED,
+    Status.PROCESSING: Status.UPLOADED,
+    Status.LOADED: Status.LOADED,
+    Status.ARCHIVED: Status.LOADED,
 }
 
 _FOLDER_OF_ACCEPTED = {
@@ -105,12 +114,14 @@ class File(Struct, frozen=True, kw_only=True):
     file_status: Status
     created_at: datetime
     updated_at: datetime
-    expired_at: datetime | None  # when the retention period removed its artifacts
+    expired_at: datetime | None  # when the retention period, or a purge, removed its artifacts
+    purged: bool
     spec_id: int | None  # None once the spec is deleted
     version: int  # of the spec that validated it
     position: int  # its place in the load order, which a replacement inherits
+    merged_positions: tuple[int, ...]  # if it replaces several files, the earlier ones' positions
     sender: str
-    sends_only: bool  # its sender may correct only its own files
+    sends_only: bool  # its sender may change only their own files
     stats: FileStats = field(name="tally")
     open: bool  # JSON requests are still being appended
     held: bool  # in Processing, but runs skip it
@@ -120,7 +131,11 @@ class File(Struct, frozen=True, kw_only=True):
     force: bool
     confirmed: tuple[Code, ...]  # the questions that its sender has answered with "load it all the same"
     key_counts: KeyCounts | None
-    replaces: int | None
+    replaces: int | None  # the file that it reads again, or else the first of `replaced_pids`
+    replaced_pids: tuple[int, ...]  # the files that it was sent to replace
+    replaced_by: int | None
+    deleted_with: int | None  # the original that took this correction out with it
+    restore_to: Status | None  # its state if its successor is undone, or its original comes back
     parent: int | None  # the original file, whose rejected rows this one corrects
     source_id: int | None
     source_path: str | None
@@ -148,8 +163,21 @@ class File(Struct, frozen=True, kw_only=True):
 
     @property
     def is_finished(self) -> bool:
-        """Whether the file is in a state from which it can never wait to load again."""
+        """Whether nothing more happens to the file unless someone asks for it."""
         return self.file_status in (Status.ARCHIVED, Status.ERROR, Status.DELETED)
+
+    @property
+    def positions(self) -> tuple[int, ...]:
+        return (*self.merged_positions, self.position)
+
+    @property
+    def sent_at(self) -> datetime:
+        """When it last began to wait for validation."""
+        times = (change.at for change in self.history if change.status is Status.VALIDATING)
+        return max(times, default=self.created_at)
+
+    def has_been(self, status: Status) -> bool:
+        return any(change.status is status for change in self.history)
 
     def name(self, artifact: Artifact) -> str:
         """An artifact's name on disk. Of the client's file name, only a harmless extension is used."""

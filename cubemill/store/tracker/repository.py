@@ -14,7 +14,7 @@ from cubemill.core.read_options import ReadOptions
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.files.local import Folders
-from cubemill.store.tracker.model import MOVES, Artifact, File, FileStats, KeyCounts, Status
+from cubemill.store.tracker.model import MOVES, RESTORED_AS, Artifact, File, FileStats, KeyCounts, Status
 
 SQL = named_queries(__file__)
 
@@ -38,6 +38,17 @@ class Origin(Struct, frozen=True):
     full_refresh_id: int | None = None
 
 
+class Inheritance(Struct, frozen=True):
+    """What a new file takes over from the files that it replaces."""
+
+    replaces: int | None = None
+    replaced_pids: tuple[int, ...] = ()
+    positions: tuple[int, ...] = ()  # in order; it loads at the last
+    parent: int | None = None
+    source_id: int | None = None
+    source_path: str | None = None
+
+
 class NewFile(Struct, frozen=True, kw_only=True):
     """What is known of a file when it is accepted."""
 
@@ -50,7 +61,7 @@ class NewFile(Struct, frozen=True, kw_only=True):
     options: ReadOptions = ReadOptions()
     force: bool = False
     confirmed: Sequence[Code] = ()
-    replaces: File | None = None
+    inherited: Inheritance = Inheritance()
     origin: Origin | None = None
     sends_only: bool = False
 
@@ -75,10 +86,8 @@ def files_of(rows: Sequence[asyncpg.Record]) -> list[File]:
 
 async def add(connection: Connection, new: NewFile) -> File:
     """Starts tracking a file. Hold the spec's intake lock, which makes the order of pids the order of acceptance."""
-    replaced_pid = None
-    if new.replaces:
-        replaced_pid = new.replaces.pid
-    origin_columns: tuple[object, ...] = (None, None, None, None)
+    inherited = new.inherited
+    origin_columns: tuple[object, ...] = (inherited.source_id, inherited.source_path, None, None)
     if new.origin:
         origin_columns = astuple(new.origin)
     rows = await connection.fetch(
@@ -97,9 +106,13 @@ async def add(connection: Connection, new: NewFile) -> File:
         new.digest,
         new.options,
         new.force,
-        replaced_pid,
+        inherited.replaces,
         *origin_columns,
         new.confirmed,
+        inherited.replaced_pids,
+        max(inherited.positions, default=None),
+        inherited.positions[:-1],
+        inherited.parent,
     )
     return files_of(rows)[0]
 
@@ -133,6 +146,42 @@ async def move(
     if row is None:
         raise Conflict(f"{file} is no longer {file.file_status}; ask for its status and try again")
     return row_as(File, row)
+
+
+async def delete(
+    connection: Connection, file: File, *, replaced_by: int | None = None, deleted_with: int | None = None
+) -> None:
+    """Marks a file as deleted. If another file is the cause, it can be restored; but a failed one never is."""
+    restore_to = None
+    if replaced_by or deleted_with:
+        restore_to = RESTORED_AS.get(file.file_status)
+    await move(connection, file, Status.DELETED)
+    await connection.execute(SQL["set_cause_of_deletion"], file.pid, replaced_by, deleted_with, restore_to)
+
+
+async def supersede(connection: Connection, file: File, successor: File) -> None:
+    """Records that a failed or deleted file has been read again as `successor`. A failure is then no longer open."""
+    if file.file_status is Status.ERROR:
+        await move(connection, file, Status.DELETED)
+    await connection.execute(SQL["supersede"], file.pid, successor.pid)
+
+
+async def change_successor(connection: Connection, successor_pid: int, new_pid: int) -> None:
+    await connection.execute(SQL["change_successor"], successor_pid, new_pid)
+
+
+async def leave_deleted(connection: Connection, successor_pid: int) -> None:
+    """Records that the files which this one replaced are not to be restored."""
+    await connection.execute(SQL["leave_deleted"], successor_pid)
+
+
+async def reopen(connection: Connection, file: File) -> File:
+    """Has a deleted file validated again. Its earlier rows are no longer among its artifacts."""
+    file = await get(connection, file.pid, lock=True)
+    if file.file_status is not Status.DELETED or file.expired_at:
+        raise Conflict(f"{file} has just changed; ask for its status and try again")
+    await record_stats(connection, file.pid, file.version, FileStats(original_size=file.stats.original_size), ())
+    return await move(connection, file, Status.VALIDATING)
 
 
 async def hold(connection: Connection, file: File) -> None:
@@ -200,32 +249,14 @@ async def detach_staged(connection: Connection, source_id: int) -> list[File]:
     return files_of(await connection.fetch(SQL["detach_staged"], source_id))
 
 
-async def expire(connection: Connection, pid: int, note: str) -> File | None:
-    """Records that the retention period has removed a file's artifacts. Returns None if that is recorded already."""
-    return _file_or_none(await connection.fetchrow(SQL["expire"], pid, note))
+async def expire(connection: Connection, pid: int, note: str, *, purged: bool = False) -> File | None:
+    """Records that a file's artifacts are being removed. Returns None if they are gone, or are needed again."""
+    return _file_or_none(await connection.fetchrow(SQL["expire"], pid, note, purged))
 
 
 async def request_folder_sync(connection: Connection, pids: Sequence[int]) -> None:
     """Has the artifacts of those of these files that are finished moved to their folders again."""
     await connection.execute(SQL["request_folder_sync"], pids)
-
-
-async def check_removable(connection: Connection, file: File, *, all_requests: bool, replacing: bool) -> None:
-    """Refuses to delete or replace a file where that would lose more rows than was meant, or count some twice."""
-    if file.file_status is Status.DELETED:
-        raise Conflict(f"{file} has been deleted or replaced already", pids=[file.pid])
-    if file.stats.requests > 1 and not all_requests:
-        raise Conflict(
-            f"{file} holds {file.stats.requests} JSON requests; add all_requests=true to take them all", pids=[file.pid]
-        )
-    if not replacing:
-        return
-    corrections = await corrections_of(connection, file.pid)
-    if corrections:
-        raise Conflict(
-            f"{corrections[0]} holds corrected rows of {file}, which a replacement would count twice; delete it first",
-            pids=[corrections[0].pid, file.pid],
-        )
 
 
 async def original_of(connection: Connection, spec_id: int, pid: int | None, *, before: int | None) -> File | None:
@@ -241,16 +272,6 @@ async def original_of(connection: Connection, spec_id: int, pid: int | None, *, 
 async def corrections_of(connection: Connection, pid: int) -> list[File]:
     """The files, loaded or waiting, that were made from this one's rejected rows, or from theirs in turn."""
     return files_of(await connection.fetch(SQL["corrections_of"], pid))
-
-
-async def lock_replaced_files(connection: Connection, file: File) -> list[File]:
-    """Locks and returns the files that this one replaces. A position in the load order holds one loaded file."""
-    return files_of(await connection.fetch(SQL["lock_replaced_files"], file.position, file.pid))
-
-
-async def files_at(connection: Connection, position: int | None) -> list[File]:
-    """The files that a new replacement at this place in the load order would take out."""
-    return files_of(await connection.fetch(SQL["files_at"], position))
 
 
 async def fetched_as(connection: Connection, source_id: int, spec_id: int, path: str) -> File | None:

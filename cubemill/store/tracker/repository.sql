@@ -1,20 +1,18 @@
 -- name: add
--- A replacement takes the position, parent and source of the file that it replaces.
 -- A file of JSON requests starts open.
 INSERT INTO ingestion.file_tracker (
     pid, uploaded_file_name, system_file_name, ingestion_type, ingestion_name, file_status,
     spec_id, version, sender, sends_only, tally, digest, options, force,
-    replaces, position, parent,
+    replaces, replaced_pids, position, merged_positions, parent,
     source_id, source_path, pull_id, snapshot, staged,
     confirmed, open, history
 )
 SELECT new_pid, $1, format('%s_%s_%s.csv', $2::text, new_pid, $3::text), $4, $5, $6::text,
        $7, $8, $9, $10, $11, $12, $13, $14,
-       replaced.pid, coalesce(replaced.position, new_pid), replaced.parent,
-       coalesce($16, replaced.source_id), coalesce($17, replaced.source_path), $18, $19::bigint, $19 IS NOT NULL,
+       $15, $21, coalesce($22, new_pid), $23, $24,
+       $16, $17, $18, $19::bigint, $19 IS NOT NULL,
        $20, $6 = 'Uploaded', jsonb_build_array(jsonb_build_object('status', $6::text, 'at', clock_timestamp()))
 FROM nextval('cubemill.pids') AS new_pid
-LEFT JOIN ingestion.file_tracker AS replaced ON replaced.pid = $15
 RETURNING *
 
 -- name: get
@@ -39,7 +37,8 @@ LIMIT $10 OFFSET $11
 
 -- name: move
 UPDATE ingestion.file_tracker
-SET file_status = $3::text, held = $4, open = false, filed = false,
+SET file_status = $3::text, held = $4, open = false, filed = ($3 = 'Upload_in_progress'),
+    replaced_by = NULL, deleted_with = NULL, restore_to = NULL,
     error = coalesce($5, error), error_code = coalesce($6, error_code),
     error_spec_ids = coalesce($7, error_spec_ids), error_pids = coalesce($8, error_pids),
     error_choices = coalesce($9, error_choices),
@@ -47,6 +46,20 @@ SET file_status = $3::text, held = $4, open = false, filed = false,
     history = history || jsonb_build_object('status', $3::text, 'at', clock_timestamp())
 WHERE pid = $1 AND file_status = $2
 RETURNING *
+
+-- name: set_cause_of_deletion
+UPDATE ingestion.file_tracker SET replaced_by = $2, deleted_with = $3, restore_to = $4 WHERE pid = $1
+
+-- name: supersede
+-- The file and its own earlier readings. One that an undo of its successor would restore keeps that successor.
+UPDATE ingestion.file_tracker SET replaced_by = $2, deleted_with = NULL, restore_to = NULL
+WHERE (pid = $1 OR replaced_by = $1) AND file_status = 'Deleted' AND (replaced_by IS NULL OR restore_to IS NULL)
+
+-- name: change_successor
+UPDATE ingestion.file_tracker SET replaced_by = $2 WHERE replaced_by = $1 AND restore_to IS NOT NULL
+
+-- name: leave_deleted
+UPDATE ingestion.file_tracker SET replaced_by = NULL, restore_to = NULL WHERE replaced_by = $1 AND restore_to IS NOT NULL
 
 -- name: hold
 UPDATE ingestion.file_tracker SET held = true WHERE pid = $1
@@ -97,8 +110,9 @@ UPDATE ingestion.file_tracker SET staged = false, pull_id = NULL WHERE source_id
 
 -- name: expire
 -- `updated_at` stays the time of the last change of state.
-UPDATE ingestion.file_tracker SET expired_at = now(), notes = notes || $2::text
+UPDATE ingestion.file_tracker SET expired_at = now(), notes = notes || $2::text, purged = $3
 WHERE pid = $1 AND expired_at IS NULL
+  AND (file_status = 'Deleted' OR (file_status IN ('Archived', 'Error') AND NOT $3))
 RETURNING *
 
 -- name: request_folder_sync
@@ -114,15 +128,13 @@ WITH RECURSIVE descendants AS (
 SELECT * FROM ingestion.file_tracker JOIN descendants USING (pid)
 WHERE file_status NOT IN ('Error', 'Deleted') ORDER BY pid
 
--- name: files_at
-SELECT * FROM ingestion.file_tracker WHERE position = $1 AND file_status <> 'Deleted' ORDER BY pid
-
 -- name: fetched_as
 -- A file of a full refresh that failed is skipped, as it replaced nothing.
 SELECT * FROM ingestion.file_tracker
 WHERE file_status <> 'Deleted' AND position = (
     SELECT max(position) FROM ingestion.file_tracker
     WHERE source_id = $1 AND spec_id = $2 AND source_path = $3 AND (snapshot IS NULL OR error IS NULL)
+      AND replaced_by IS NULL
 )
 ORDER BY pid DESC
 LIMIT 1
@@ -132,9 +144,3 @@ SELECT pid FROM ingestion.file_tracker WHERE NOT filed ORDER BY pid LIMIT 1000
 
 -- name: mark_folders_synced
 UPDATE ingestion.file_tracker SET filed = true WHERE pid = $1
-
--- name: lock_replaced_files
-SELECT * FROM ingestion.file_tracker
-WHERE position = $1 AND file_status <> 'Deleted' AND (pid < $2 OR file_status IN ('Ready_to_archive', 'Archived'))
-ORDER BY pid
-FOR NO KEY UPDATE

@@ -80,18 +80,6 @@ def test_a_file_of_several_requests_goes_only_with_all_requests(service, program
     assert programme.figures() == {}
 
 
-def test_a_file_cannot_be_replaced_while_its_corrected_rows_are_loaded(service, programme):
-    original = service.load(programme.marks, "school,present\na,1\nb,two\n")["pid"]
-    rejected = service.http.get(f"/ingestion/files/{original}/errors.csv").content
-    correction = service.load(programme.marks, rejected.replace(b",two,", b",2,"))["pid"]
-    assert programme.figures() == {"north": 1, "south": 2}
-    whole = "school,present\na,1\nb,2\n"
-    assert f"pid {correction}" in service.upload(programme.marks, whole, replaces=original, status=400)["message"]
-    delete(service, correction)
-    service.load(programme.marks, whole, replaces=original)
-    assert programme.figures() == {"north": 1, "south": 2}
-
-
 def test_reingesting_validates_the_original_against_todays_spec_and_counts_it_once(service, programme):
     first = service.load(programme.marks, "school,present\na,1\nb,2.5\n")["pid"]
     service.call("PUT", f"/spec/event/{programme.marks}", {"schema": schema(school="string", present="number")})
