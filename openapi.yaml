@@ -2925,7 +2925,11 @@ components:
         decimal: {type: string, enum: [".", ","]}
         timezone: {type: string, description: For times that name no offset.}
         null_values: {$ref: "#/components/schemas/Texts", description: "Cells that mean no value. In a form, JSON or `NA,-`."}
-        header_row: {type: integer, minimum: 0, maximum: 10000, description: 0 if there is no header.}
+        header_row:
+          description: The header's row, or its rows from the top down; 0 if there is no header. In a form, `2,3`.
+          oneOf:
+            - {type: integer, minimum: 0, maximum: 10000}
+            - {type: array, minItems: 1, maxItems: 10, items: {type: integer, minimum: 1, maximum: 10000}}
         data_row: {type: integer, minimum: 1, maximum: 2147483648}
         columns:
           type: object
@@ -2935,6 +2939,27 @@ components:
         member: {type: string, description: Which file in an archive.}
         record_path: {type: string, description: Where the records are in a nested document.}
         max_invalid: {type: number, minimum: 0, description: "How many rows, or below 1 what share, may be rejected."}
+        fill_down: {$ref: "#/components/schemas/Texts", description: Fields in which an empty cell repeats the one above.}
+        unpivot:
+          type: object
+          description: Turns each column that names no field into rows. In a form, JSON.
+          required: [names_to, values_to]
+          properties:
+            names_to: {type: string, description: The field that takes the column's header.}
+            values_to: {type: string, description: The field that takes its cell.}
+        values:
+          type: object
+          description: The value of each field that the file has no column for. In a form, JSON.
+          additionalProperties: {type: [string, number, boolean, "null"]}
+        cells:
+          type: object
+          description: For each field, the cell above the header that holds it, such as `B2`. In a form, JSON.
+          additionalProperties: {type: string}
+        map:
+          type: object
+          description: For each field, its words and the values that they stand for. In a form, JSON.
+          additionalProperties: {type: object, additionalProperties: {type: [string, number, boolean, "null"]}}
+        xslt: {type: string, description: An XSLT 1.0 stylesheet to apply to an XML file. It may read no file or URL.}
 
     File:
       type: object

@@ -45,6 +45,7 @@ class Column(Struct, frozen=True):
     type: Type
     required: bool = False
     should_not_null: bool | None = None
+    enum: tuple[str, ...] = ()  # the only texts that it may hold, if its schema lists them
 
     def reply(self) -> dict[str, object]:
         return {"field": self.field, "name": self.name, "type": self.type, "required": self.required}
@@ -68,9 +69,21 @@ def columns_of(record: Schema, key: tuple[str, ...] = ()) -> tuple[Column, ...]:
     fields = record["properties"]
     required = {*record.get("required", ()), *key}
     return tuple(
-        Column(field, name, _column_type(schema, record), field in required, _first_should_not_null(schema, record))
+        Column(
+            field,
+            name,
+            _column_type(schema, record),
+            field in required,
+            _first_should_not_null(schema, record),
+            _enum(schema),
+        )
         for (field, schema), name in zip(fields.items(), column_names(fields), strict=True)
     )
+
+
+def _enum(schema: object) -> tuple[str, ...]:
+    values = schema.get("enum", ()) if isinstance(schema, Mapping) else ()
+    return tuple(value for value in values if isinstance(value, str))
 
 
 def should_not_null(schema: Schema) -> bool | None:

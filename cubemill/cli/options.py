@@ -74,7 +74,7 @@ class ReadFlags:
     null_values
         Cells that mean no value, separated by commas.
     header_row
-        The header's row; 0 if there is none.
+        The header's row, or its rows as in 2,3; 0 if there is none.
     data_row
         The first row of data.
     columns
@@ -87,6 +87,18 @@ class ReadFlags:
         Where the records are in a nested file.
     max_invalid
         Fail the whole file past this many bad rows, or past this share if below 1.
+    fill_down
+        Fields in which an empty cell repeats the one above, separated by commas.
+    unpivot
+        Turn each column that names no field into rows: {"names_to": "date", "values_to": "present"}.
+    values
+        Fields that the file lacks, and their values, as a JSON object.
+    cells
+        Fields taken from cells above the header: {"block": "B2"}.
+    map
+        For each field, its words and the values that they stand for, as a JSON object.
+    xslt
+        A file with a stylesheet to apply to XML.
     """
 
     encoding: str | None = None
@@ -96,16 +108,25 @@ class ReadFlags:
     decimal: str | None = None
     timezone: str | None = None
     null_values: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
-    header_row: int | None = None
+    header_row: str | None = None
     data_row: int | None = None
     columns: str | None = None
     sheet: str | None = None
     member: str | None = None
     record_path: str | None = None
     max_invalid: float | None = None
+    fill_down: str | None = None
+    unpivot: str | None = None
+    values: str | None = None
+    cells: str | None = None
+    map: str | None = None
+    xslt: Path | None = None
 
     def fields(self) -> dict[str, object]:
-        return asdict(self)
+        fields = asdict(self)
+        if self.xslt:
+            fields["xslt"] = self.xslt.read_text(encoding="utf-8-sig")
+        return fields
 
 
 LOCAL_SERVICE = ServiceOptions()

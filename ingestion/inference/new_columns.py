@@ -12,7 +12,7 @@ from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.core.text import normalized
 from cubemill.ingestion.inference.column_types import ColumnProfile, profile_columns
-from cubemill.ingestion.readers.tables import open_tables
+from cubemill.ingestion.reshape.tables import open_reshaped
 from cubemill.spec.columns import columns_of
 from cubemill.spec.model import Spec
 from cubemill.spec.names import column_names, format_list, loose_name
@@ -60,7 +60,7 @@ def _profile_unknown_columns(
 ) -> list[ColumnProfile]:
     """A header that only looks like an absent field is refused here, as it is for any spec."""
     profiles: dict[str, ColumnProfile] = {}
-    with open_tables(file_name, content, spec.columns, options, settings) as (tables, context):
+    with open_reshaped(file_name, content, spec.columns, options, settings) as (tables, context):
         to_read = []
         for table in tables:
             unknown = context.matcher.match(table.names, complete=not table.has_records).unknown

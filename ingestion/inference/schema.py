@@ -13,10 +13,11 @@ from cubemill.core.errors import Choice, Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.ingestion.inference.column_types import ColumnProfile, profile_columns
+from cubemill.ingestion.inference.unpivot import with_proposed_unpivot
 from cubemill.ingestion.output.preview import DryRun, Preview
 from cubemill.ingestion.readers.base import Table
 from cubemill.ingestion.readers.headers import REJECTS_COLUMNS
-from cubemill.ingestion.readers.tables import open_tables
+from cubemill.ingestion.reshape.tables import open_reshaped
 from cubemill.ingestion.validate.file import validate_file
 from cubemill.spec.columns import columns_of
 from cubemill.spec.model import Kind, Spec
@@ -40,8 +41,9 @@ def infer(
 ) -> Proposal:
     """Proposes a spec for a file, and tries it on the file so that its notes say what a load would do. It blocks."""
     name = name or _stem(file_name.replace("\\", "/").rpartition("/")[2].partition(".")[0]) or str(kind)
+    options = with_proposed_unpivot(file_name, content, options, settings)
     for skip_totals in (True, False):
-        with open_tables(file_name, content, (), options, settings) as (tables, _):
+        with open_reshaped(file_name, content, (), options, settings) as (tables, _):
             layout = _Layout(tables, options, skip_totals=skip_totals)
         document = {f"{kind}_name": name, "schema": layout.schema()}
         if layout.options.given():

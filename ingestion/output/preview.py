@@ -105,9 +105,11 @@ class Preview:
         )
 
     def _keep_first(self, rejected: Rejected) -> None:
-        for row in rejected.rows.head(_ROWS_SHOWN - len(self.rejected_rows)).to_dicts():
+        indexes = rejected.places["index"]  # rows that were unpivoted from one share their number
+        shown = rejected.rows.head(_ROWS_SHOWN - len(self.rejected_rows)).to_dicts()
+        for index, row in zip(indexes.unique(maintain_order=True), shown, strict=False):
             cells = {column.field: row[column.name] for column in self.columns}
-            errors = rejected.errors.filter(pl.col("row") == row[ROW]).drop("row").head(len(cells) + _ROWS_SHOWN)
+            errors = rejected.errors.filter(indexes == index).drop("row").head(len(cells) + _ROWS_SHOWN)
             self.rejected_rows.append(RejectedRow(row[ROW], cells, row[SURPLUS], errors.to_dicts()))
 
 

@@ -20,7 +20,11 @@ def header(columns: Sequence[Column]) -> bytes:
 
 def encode(pid: int, rejected: Rejected) -> bytes:
     sentence = pl.concat_str("column", "message", separator=": ", ignore_nulls=True)
-    reasons = rejected.errors.group_by("row", maintain_order=True).agg(sentence.str.join("; ")).to_series(1)
+    reasons = (
+        rejected.errors.group_by(rejected.places["index"], maintain_order=True)
+        .agg(sentence.str.join("; "))
+        .to_series(1)
+    )
     parent = pl.lit(str(pid))
     if PARENT in rejected.rows.columns:
         parent += pl.col(PARENT)

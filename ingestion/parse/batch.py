@@ -81,5 +81,8 @@ class ParsedBatch(Protocol):
     def rejected_rows(self, indexes: pl.Series, invalid_fields: Collection[str]) -> pl.DataFrame:
         """These rows as text for their sender to correct, by column name, with `_surplus`."""
 
+    def column_labels(self, indexes: pl.Series, fields: pl.Series) -> pl.Series:
+        """What an error in each of these rows and fields calls its column: the field, or an unpivoted cell's header."""
+
     def values_as_sent(self, indexes: pl.Series, fields: pl.Series) -> pl.Series:
         """What each of these rows had in the field beside it. For a null field, what it had outside any field."""

@@ -13,6 +13,7 @@ from cubemill.ingestion.parse.corrections import UNKNOWN_DECIMAL, parent_suffix
 from cubemill.ingestion.readers.base import Cells
 from cubemill.ingestion.readers.headers import SURPLUS, Header
 from cubemill.spec.columns import Column
+from cubemill.spec.names import sql_name
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,15 @@ class ParsedCells:
                     formats[column.field] = UNKNOWN_DECIMAL
         surplus = self._sent("").gather(indexes).alias(SURPLUS)
         return rows.with_columns(parent_suffix(self.options, formats), surplus)
+
+    def column_labels(self, indexes: pl.Series, fields: pl.Series) -> pl.Series:
+        origin = self.cells.origin
+        if origin is None or self.options.unpivot is None:
+            return fields
+        made = {sql_name(self.options.unpivot.names_to), sql_name(self.options.unpivot.values_to)}
+        is_made = fields.is_in([column.field for column in self.columns if column.name in made]).fill_null(False)
+        headers = pl.Series([name.strip() for name in origin.names]).gather(origin.positions.gather(indexes))
+        return headers.zip_with(is_made, fields)
 
     def values_as_sent(self, indexes: pl.Series, fields: pl.Series) -> pl.Series:
         """The columns concerned are put end to end, so that one lookup finds every value."""

@@ -128,6 +128,9 @@ class ParsedRecords:
         cells[SURPLUS] = [self._as_sent(index, None) for index in rows]
         return pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String))
 
+    def column_labels(self, indexes: pl.Series, fields: pl.Series) -> pl.Series:
+        return fields
+
     def values_as_sent(self, indexes: pl.Series, fields: pl.Series) -> pl.Series:
         places = zip(indexes.to_list(), fields.to_list(), strict=True)
         return pl.Series([self._as_sent(index, field) for index, field in places], dtype=pl.String)

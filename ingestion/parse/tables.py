@@ -16,10 +16,12 @@ from cubemill.ingestion.parse.non_data_rows import non_data_violations, without_
 from cubemill.ingestion.parse.records import ParsedRecords
 from cubemill.ingestion.parse.repeated_headers import RepeatedHeaders
 from cubemill.ingestion.parse.total_rows import TotalRows, labelled_rows
+from cubemill.ingestion.parse.unpivoted_rows import sheet_violations
 from cubemill.ingestion.readers.base import Batch, Cells, ReadContext, Records, Table
 from cubemill.ingestion.readers.headers import PARENT, Header
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.model import Spec
+from cubemill.spec.names import sql_name
 from cubemill.spec.validator import validator_of
 
 _VALUES_WORTH_THREADS = 50_000  # distinct values in one batch
@@ -75,21 +77,26 @@ class TableParser:
 
     def _parse_cells(self, cells: Cells, totals: TotalRows) -> ParsedCells:
         distinct = _distinct_cells(cells)
+        header_rows = []
         if PARENT in self._names:
             parents = distinct[self._names.index(PARENT)].drop_nulls()
             self.parent_cells.update(cell.split()[0] for cell in parents if cell.strip())
-            header_rows = []
-        else:
+        elif not cells.origin:
             header_rows = self._repeated_headers.find(cells, distinct)
         columns = self._parse_columns(cells, distinct)
         self._check_duplicate_columns_agree(cells)
-        total_rows = self._find_totals(cells, distinct, columns, totals)
+        if cells.origin and self._options.unpivot:
+            values_to = next(column for column in columns if column.name == sql_name(self._options.unpivot.values_to))
+            violations = sheet_violations(cells.origin, values_to, columns[values_to].texts, totals)
+        else:
+            total_rows = self._find_totals(cells, distinct, columns, totals)
+            violations = non_data_violations(cells, self._names, total_rows, header_rows)
         return ParsedCells(
             cells=cells,
             header=self.header,
             options=self._options,
             columns=columns,
-            violations=non_data_violations(cells, self._names, total_rows, header_rows),
+            violations=violations,
             output_columns=self._output_columns,
             formats={column: parser.cell_parser.format for column, parser in self._parsers.items()},
             is_one_of_several_tables=bool(self.table.label),

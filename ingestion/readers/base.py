@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO, TypeAlias
 
 import polars as pl
@@ -25,19 +25,48 @@ class Cells:
     exact: Mapping[int, pl.Series] = field(default_factory=dict)
     # By column position, a mask of the cells that hold an error in place of a value, such as a workbook's `#DIV/0!`.
     errors: Mapping[int, pl.Series] = field(default_factory=dict)
+    origin: "Unpivoted | None" = None  # set if these rows were made by unpivoting
 
     def filter(self, keep: pl.Series) -> "Cells":
         """The rows for which `keep` is true."""
-        surplus = self.surplus
-        if surplus is not None:
-            surplus = surplus.filter(keep)
+        return self._with_rows(lambda series: series.filter(keep))
+
+    def gather(self, indexes: pl.Series) -> "Cells":
+        return self._with_rows(lambda series: series.gather(indexes))
+
+    def select(self, positions: Sequence[int | None]) -> "Cells":
+        """The columns at these positions, in this order. None stands for a new, empty column."""
+        empty = pl.repeat(None, len(self.rows), dtype=pl.String, eager=True)
+
+        def moved(masks: Mapping[int, pl.Series]) -> dict[int, pl.Series]:
+            return {new: masks[old] for new, old in enumerate(positions) if old is not None and old in masks}
+
+        columns = [empty if position is None else self.columns[position] for position in positions]
+        return replace(self, columns=columns, exact=moved(self.exact), errors=moved(self.errors))
+
+    def _with_rows(self, take: Callable[[pl.Series], pl.Series]) -> "Cells":
+        origin = self.origin
+        if origin:
+            origin = replace(origin, indexes=take(origin.indexes), positions=take(origin.positions))
         return Cells(
-            [column.filter(keep) for column in self.columns],
-            self.rows.filter(keep),
-            surplus,
-            {position: mask.filter(keep) for position, mask in self.exact.items()},
-            {position: mask.filter(keep) for position, mask in self.errors.items()},
+            [take(column) for column in self.columns],
+            take(self.rows),
+            None if self.surplus is None else take(self.surplus),
+            {position: take(mask) for position, mask in self.exact.items()},
+            {position: take(mask) for position, mask in self.errors.items()},
+            origin=origin,
         )
+
+
+@dataclass(frozen=True)
+class Unpivoted:
+    """Where in its sheet each row of an unpivoted batch came from."""
+
+    cells: Cells  # the sheet's own rows
+    names: Sequence[str]  # the sheet's own header
+    unpivoted_positions: Sequence[int]
+    indexes: pl.Series  # for each row made, its row in `cells`
+    positions: pl.Series  # and its column there
 
 
 @dataclass(frozen=True)

@@ -84,8 +84,8 @@ class HeaderMatcher:
     def __init__(self, columns: Sequence[Column], options: ReadOptions) -> None:
         self.columns = columns
         self._options = options
-        supplied = {sql_name(field) for field in options.supplied_fields()}
-        self._required = {column for column in columns if column.required and column.name not in supplied}
+        self._supplied = {sql_name(field) for field in options.supplied_fields()}
+        self._required = {column for column in columns if column.required and column.name not in self._supplied}
         self._by_field = {column.field: column for column in columns}
         self._by_name = {column.name: column for column in columns}
         loose_names = [loose_name(column.field) for column in columns]
@@ -98,7 +98,7 @@ class HeaderMatcher:
             raise Invalid(
                 f"columns maps a header to {format_list(unknown)}, but the fields are {format_list(self._by_field)}"
             )
-        self._is_all_supplied = bool(columns) and supplied >= self._by_name.keys()
+        self._is_all_supplied = bool(columns) and self._supplied >= self._by_name.keys()
 
     def find(self, rows: Iterable[Sequence[T]]) -> FoundHeader[T] | None:
         """The header among the top rows, or None if they are blank.
@@ -146,7 +146,8 @@ class HeaderMatcher:
     def _are_one_header(self, upper: T, lower: T) -> bool:
         joined = self._joined([upper, lower])
         for name, above, below in zip(joined, upper, lower, strict=False):
-            if self._names_field(name) and name == above.strip() and below.strip() not in ("", name):
+            is_plain_field = any(column.name not in self._supplied for column in self._columns_named([name]))
+            if is_plain_field and name == above.strip() and below.strip() not in ("", name):
                 return False  # what stands below a field's name is its first value
         together = len(self._columns_named(joined))
         apart = max(len(self._columns_named(upper)), len(self._columns_named(lower)))

@@ -17,7 +17,8 @@ from cubemill.ingestion.parse.tables import TableParser
 from cubemill.ingestion.parse.total_rows import SumsNeeded
 from cubemill.ingestion.readers.base import ReadContext, Table
 from cubemill.ingestion.readers.headers import Header
-from cubemill.ingestion.readers.tables import open_tables
+from cubemill.ingestion.reshape.tables import open_reshaped
+from cubemill.ingestion.reshape.unread_figures import check_figures_are_read
 from cubemill.ingestion.validate.result import BatchResult, FileResult
 from cubemill.ingestion.validate.rows import RowValidator
 from cubemill.ingestion.validate.summary import FileSummary
@@ -49,7 +50,7 @@ def validate_file(
             schema_change = find_new_columns(file_name, content, spec, options, settings)
         if schema_change:
             spec = schema_change.spec
-        with open_tables(file_name, content, spec.columns, options, settings) as (tables, context):
+        with open_reshaped(file_name, content, spec.columns, options, settings) as (tables, context):
             summary = _validate_tables(spec, tables, context, outputs)
         return summary.result(options, schema_change)
     except (Exception, pl.exceptions.PanicException) as error:
@@ -65,6 +66,8 @@ def _validate_tables(
 ) -> FileSummary:
     """One pass is usually enough. If a late row shows that earlier ones were misread, it starts over from the top."""
     headers = [context.matcher.match(table.names, complete=not table.has_records) for table in tables]
+    for table, header in zip(tables, headers, strict=True):
+        check_figures_are_read(spec, table, header, context)
     columns = _output_columns(spec, tables, headers)
     parsers = [
         TableParser(spec, table, header, columns, context) for table, header in zip(tables, headers, strict=True)

@@ -73,7 +73,8 @@ def _reject(batch: ParsedBatch, found: Sequence[RowViolations]) -> Rejected:
     row_numbers = pl.Series(batch.row_numbers, dtype=pl.Int64)
     errors = described[places["violation"]]
     values = batch.values_as_sent(places["index"], errors["column"]).str.head(_LONGEST_VALUE_SHOWN)
-    errors = errors.with_columns(row=row_numbers.gather(places["index"]), value=values)
+    labels = batch.column_labels(places["index"], errors["column"])
+    errors = errors.with_columns(row=row_numbers.gather(places["index"]), value=values, column=labels)
 
     indexes = places["index"].unique(maintain_order=True)
     rows = batch.rejected_rows(indexes, set(described["column"]))
