@@ -2937,6 +2937,7 @@ components:
           additionalProperties: {type: [string, "null"]}
         sheet: {type: string, description: Which sheet of a workbook.}
         member: {type: string, description: Which file in an archive.}
+        merged_figures: {type: string, enum: [once, repeat], description: "Whether a figure in merged cells counts once, or in each."}
         record_path: {type: string, description: Where the records are in a nested document.}
         max_invalid: {type: number, minimum: 0, description: "How many rows, or below 1 what share, may be rejected."}
         fill_down: {$ref: "#/components/schemas/Texts", description: Fields in which an empty cell repeats the one above.}

@@ -81,6 +81,8 @@ class ReadFlags:
         Headers mapped to fields, as a JSON object.
     sheet
         A workbook's sheet, or * for all.
+    merged_figures
+        Whether a figure in merged cells counts once, or is to repeat in each.
     member
         A zip file's member, or * for all.
     record_path
@@ -112,6 +114,7 @@ class ReadFlags:
     data_row: int | None = None
     columns: str | None = None
     sheet: str | None = None
+    merged_figures: str | None = None
     member: str | None = None
     record_path: str | None = None
     max_invalid: float | None = None

@@ -23,6 +23,7 @@ class Code(StrEnum):
     AMBIGUOUS_DATE = "ambiguous_date"
     AMBIGUOUS_DECIMAL = "ambiguous_decimal"
     WRONG_ENCODING = "wrong_encoding"
+    MERGED_FIGURE = "merged_figure"
     SEVERAL_TABLES = "several_tables"
     UNKNOWN_COLUMNS = "unknown_columns"
     DUPLICATE_FILE = "duplicate_file"

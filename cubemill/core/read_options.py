@@ -33,6 +33,7 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     data_row: Annotated[int, Meta(ge=1, le=2**31)] | None = None
     columns: dict[str, str | None] | None = None
     sheet: str | None = None
+    merged_figures: Literal["once", "repeat"] | None = None
     member: str | None = None
     record_path: str | None = None
     max_invalid: Annotated[float, Meta(ge=0)] | None = None

@@ -1,4 +1,4 @@
-"""One reader for each format, chosen by the file's extension. Each gives the same `Table`s."""
+"""One reader for each format. Each gives the same `Table`s."""
 
 from typing import BinaryIO
 

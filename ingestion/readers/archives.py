@@ -9,12 +9,15 @@ from tempfile import TemporaryFile
 from typing import IO, BinaryIO, NamedTuple, cast
 from zipfile import ZipFile, ZipInfo, is_zipfile
 
-from cubemill.core.errors import Invalid
+import msgspec
+
+from cubemill.core.errors import Code, Invalid
 from cubemill.ingestion.readers.base import ReadContext, Table
 from cubemill.ingestion.readers.registry import (
     ARCHIVES,
     FORMATS,
     extension_of,
+    format_of,
     is_known,
     library_errors_as_invalid,
     reader_for,
@@ -52,8 +55,9 @@ class Unpacker:
             return self._read_gzip(file_name[: -len(".gz")], content, label, depth)
         if extension == "zip":
             return self._read_zip(content, label, depth)
-        read = reader_for(file_name)
-        if FORMATS[extension].is_zipped:
+        file_format = format_of(file_name, content)
+        read = reader_for(file_format)
+        if file_format.is_workbook:
             self._check_workbook(content)
         return read(content, self._context)
 
@@ -93,11 +97,23 @@ class Unpacker:
             content = self._open_member(archive, member.info)
             tables = self.tables(member.info.filename, content, member.label, depth + 1)
         except Invalid as error:
+            if error.code is Code.WRONG_ENCODING and self._is_readme(archive, member.info):
+                return [Table([""], lambda: iter(()), member=member.label)]  # it fits no spec, and is left out
             message = f"In {member.label}: {error}"
             if len(archive.infolist()) > 1 and self._context.options.member is None:
                 message += ". The option member names one to read"
             raise Invalid(message, code=error.code, choices=error.choices) from None
         return [replace(table, member=table.member or member.label) for table in tables]
+
+    def _is_readme(self, archive: ZipFile, info: ZipInfo) -> bool:
+        """Whether a member is a `.txt` file beside others that, whatever its encoding, names none of the fields."""
+        matcher = self._context.matcher
+        if extension_of(info.filename) != "txt" or len(archive.infolist()) == 1 or not matcher.columns:
+            return False
+        options = msgspec.structs.replace(self._context.options, encoding="latin-1")  # it can decode any bytes
+        tables = reader_for(FORMATS["txt"])(self._open_member(archive, info), replace(self._context, options=options))
+        has_ascii_names = all(column.field.isascii() for column in matcher.columns)
+        return has_ascii_names and not any(matcher.column_positions(table.names) for table in tables)
 
     def _open_member(self, archive: ZipFile, info: ZipInfo) -> BinaryIO:
         if info.flag_bits & _ENCRYPTED_FLAG:
@@ -140,14 +156,11 @@ class Unpacker:
         return copy
 
     def _check_workbook(self, content: BinaryIO) -> None:
-        """Most workbooks are zip archives, so their unpacked size and checksums are checked too."""
+        """Most workbooks are zip archives, so their unpacked size is counted too."""
         with library_errors_as_invalid("workbook"):
             if is_zipfile(content):
                 with ZipFile(content) as book:
                     self._count_bytes(sum(info.file_size for info in book.infolist()))
-                    corrupt_name = book.testzip()
-                    if corrupt_name:
-                        raise ValueError(f"{corrupt_name} fails its checksum")
         content.seek(0)
 
     def _count_bytes(self, size: int) -> None:

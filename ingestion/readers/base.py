@@ -25,6 +25,7 @@ class Cells:
     exact: Mapping[int, pl.Series] = field(default_factory=dict)
     # By column position, a mask of the cells that hold an error in place of a value, such as a workbook's `#DIV/0!`.
     errors: Mapping[int, pl.Series] = field(default_factory=dict)
+    totals: pl.Series | None = None  # a mask of the rows that a workbook's SUM formulas show to be totals
     origin: "Unpivoted | None" = None  # set if these rows were made by unpivoting
 
     def filter(self, keep: pl.Series) -> "Cells":
@@ -54,6 +55,7 @@ class Cells:
             None if self.surplus is None else take(self.surplus),
             {position: take(mask) for position, mask in self.exact.items()},
             {position: take(mask) for position, mask in self.errors.items()},
+            totals=None if self.totals is None else take(self.totals),
             origin=origin,
         )
 

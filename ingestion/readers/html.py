@@ -1,7 +1,8 @@
-"""The tables of a web page. A cell that spans rows or columns is repeated in each of them."""
+"""The tables of a web page. A cell that spans rows or columns is a merged cell, as in a workbook."""
 
 import re
-from typing import BinaryIO, NamedTuple
+from itertools import groupby
+from typing import BinaryIO
 
 from lxml import etree
 from lxml.etree import _Element as Element
@@ -9,8 +10,9 @@ from lxml.etree import _Element as Element
 from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers.base import ReadContext, Table
 from cubemill.ingestion.readers.encoding import read_whole_text
-from cubemill.ingestion.readers.grids import numbered_tables
+from cubemill.ingestion.readers.grids import table_name, tables_in_sheets
 from cubemill.ingestion.readers.registry import damaged_file_error
+from cubemill.ingestion.readers.sheets import Cell, Merge, Sheet, SheetBuilder
 
 _BASE_CELL_BUDGET = 1_000_000  # beyond these, a page may span one cell for each of its characters
 _WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
@@ -27,13 +29,6 @@ _ONLY_NUMBERS = re.compile(r"[-+0-9.,\s]*")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 
 
-class _RowSpan(NamedTuple):
-    """A cell that goes on in the rows below its own."""
-
-    text: str
-    last_row: int
-
-
 def read(content: BinaryIO, context: ReadContext) -> list[Table]:
     text = read_whole_text(content, context, suggested_format="CSV")
     page = _parse_page(text)
@@ -44,13 +39,13 @@ def read(content: BinaryIO, context: ReadContext) -> list[Table]:
     for row in page.iter("tr"):
         table = next(row.iterancestors("table"), None)
         rows_by_table.setdefault(table, []).append(row)
-    grids = []
+    sheets: list[Sheet] = []
     cell_budget = _BASE_CELL_BUDGET + len(text)
     for rows in rows_by_table.values():
-        grid = _grid(rows, cell_budget, context)
-        grids.append(grid)
-        cell_budget -= len(grid) * max(map(len, grid))
-    return numbered_tables(grids, context)
+        builder = SheetBuilder(context.settings, sheets)
+        cell_budget -= _add_rows(rows, builder, cell_budget, context)
+        sheets.append(builder.build(table_name(len(sheets), len(rows_by_table))))
+    return tables_in_sheets(sheets, context)
 
 
 def _parse_page(text: str) -> Element:
@@ -87,35 +82,34 @@ def _mark_boundaries(page: Element) -> None:
             element.text = _SCRIPT_PREFIXES[str(element.tag)] + (element.text or "")
 
 
-def _grid(rows: list[Element], cell_budget: int, context: ReadContext) -> list[list[str | None]]:
-    """The texts of one table, with every `rowspan` and `colspan` expanded and the footer last."""
-    grid = []
-    row_spans: dict[int, _RowSpan] = {}  # by column position
-    for number, row in enumerate(sorted(rows, key=_is_in_footer)):
-        starts_section = next(row.itersiblings("tr", preceding=True), None) is None
-        if starts_section:  # no span leaves its <thead> or <tbody>
-            row_spans = {}
-        texts = {position: span.text for position, span in row_spans.items() if span.last_row >= number}
-        cells = list(row.iterchildren("td", "th"))
-        position = 0
-        for cell in cells:
-            while position in texts:
-                position += 1
-            text = _cell_text(cell)
-            height = _span(cell, "rowspan") or len(rows)  # 0 means to the end
-            width = _span(cell, "colspan") or 1
-            if len(cells) == 1 and not texts and height == 1:  # a cell alone in its row is a title, and is not repeated
-                width = 1
-            context.check_width(position + width)
-            for covered in range(position, position + width):
-                texts[covered] = text
-                if height > 1:
-                    row_spans[covered] = _RowSpan(text, last_row=number + height - 1)
-        row_width = max(texts, default=-1) + 1
-        if len(rows) * row_width > cell_budget:
-            raise Invalid("The page's tables span far more cells than they fill; check colspan and rowspan")
-        grid.append([texts.get(position) for position in range(row_width)])
-    return grid
+def _add_rows(rows: list[Element], builder: SheetBuilder, cell_budget: int, context: ReadContext) -> int:
+    """Adds the cells of one table, with its footer last. Gives how many places they cover."""
+    area = 0
+    number = 0
+    for _, grouped in groupby(sorted(rows, key=_is_in_footer), key=Element.getparent):
+        section = list(grouped)
+        last_row = number + len(section)  # no span leaves its <thead> or <tbody>
+        covered_until: dict[int, int] = {}  # by column position, the last row that a cell above covers
+        for row in section:
+            number += 1
+            if _is_hidden(row):
+                builder.hidden_rows.append(range(number, number + 1))
+            position = 0
+            for cell in row.iterchildren("td", "th"):
+                while covered_until.get(position, 0) >= number:
+                    position += 1
+                height = _span(cell, "rowspan") or len(rows)  # 0 means to the end
+                bottom = min(last_row, number + height - 1)
+                width = min(_span(cell, "colspan") or 1, context.settings.max_columns)
+                area += (bottom - number + 1) * width
+                if area > cell_budget:
+                    raise Invalid("The page's tables span far more cells than they fill; check colspan and rowspan")
+                builder.add(number, position, Cell(_cell_text(cell)))
+                builder.add_merge(Merge(number, position, bottom, position + width - 1))
+                if bottom > number:
+                    covered_until |= dict.fromkeys(range(position, position + width), bottom)
+                position += width
+    return area
 
 
 def _is_in_footer(row: Element) -> bool:

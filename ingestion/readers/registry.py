@@ -1,10 +1,14 @@
-"""Which reader takes which extension. A reader, and the libraries that it needs, are imported when first used."""
+"""Which reader takes which file. A reader, and the libraries that it needs, are imported when first used."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from typing import BinaryIO
 
+import webencodings
+import xlrd
 from polars.exceptions import PanicException
 
 from cubemill.core.errors import CubemillError, Invalid, is_transient
@@ -19,14 +23,16 @@ class Format:
     extra: str | None = None  # the package extra that installs its libraries
     function: str = "read"
     is_streamed: bool = False  # whether it is read from start to end, with no random access
-    is_zipped: bool = False
+    is_workbook: bool = False
 
 
 ARCHIVES = ("gz", "zip")
 FORMATS = {
     **dict.fromkeys(["csv", "tsv", "txt"], Format("csv", is_streamed=True)),
-    **dict.fromkeys(["xlsx", "xlsm", "xls"], Format("excel", "excel", is_zipped=True)),
-    "ods": Format("ods", "excel", is_zipped=True),
+    **dict.fromkeys(["xlsx", "xlsm"], Format("workbooks.xlsx", "excel", is_workbook=True)),
+    "xlsb": Format("workbooks.xlsb", "excel", is_workbook=True),
+    "xls": Format("workbooks.xls", is_workbook=True),
+    "ods": Format("workbooks.ods", "excel", is_workbook=True),
     "json": Format("json", function="read_document", is_streamed=True),
     **dict.fromkeys(["jsonl", "ndjson"], Format("json", function="read_lines", is_streamed=True)),
     "parquet": Format("parquet"),
@@ -35,6 +41,11 @@ FORMATS = {
     **dict.fromkeys(["html", "htm"], Format("html", "xml", is_streamed=True)),
     "pdf": Format("pdf", "pdf"),
 }
+SPREADSHEET_2003_NAMESPACE = "urn:schemas-microsoft-com:office:spreadsheet"
+
+_SPREADSHEET_2003 = Format("workbooks.xml_2003", "excel")
+_HEAD_BYTES = 4096
+_ZIP_DIRECTORY_BYTES = 1 << 20
 
 
 def extension_of(file_name: str) -> str:
@@ -45,22 +56,58 @@ def is_known(file_name: str) -> bool:
     return extension_of(file_name) in (*FORMATS, *ARCHIVES)
 
 
-def reader_for(file_name: str) -> Reader:
-    """The reader for a file's extension. Raises `Invalid` if there is none, or if its libraries are not installed."""
+def format_of(file_name: str, content: BinaryIO) -> Format:
+    """The format that a file's extension names, unless the file is plainly something else.
+
+    Offices rename workbooks to `.csv`, and web applications give pages and text the name `.xls`.
+    """
     extension = extension_of(file_name)
     if extension not in FORMATS:
         raise Invalid(
             f"The format of '{file_name}' is not known; the name must end in one of {_list_extensions(FORMATS)}, "
             f"or for an archive {_list_extensions(ARCHIVES)}"
         )
-    file_format = FORMATS[extension]
+    named = FORMATS[extension]
+    if not named.is_workbook and named not in (FORMATS["csv"], FORMATS["xml"]):
+        return named
+    head = content.read(_HEAD_BYTES)
+    container = _container_of(head, content)
+    content.seek(0)
+    if container in FORMATS:
+        return FORMATS[container]
+
+    text, _encoding = webencodings.decode(head, webencodings.UTF8)
+    is_markup = text.lstrip().startswith("<")
+    if is_markup and SPREADSHEET_2003_NAMESPACE in text and "<html" not in text.lower():
+        return _SPREADSHEET_2003
+    is_binary = "\0" in text
+    if not named.is_workbook or container or is_binary:
+        return named
+    return FORMATS["html" if is_markup else "csv"]
+
+
+def _container_of(head: bytes, content: BinaryIO) -> str | None:
+    """xls, xlsx, xlsb, ods or zip, or None for anything else."""
+    if not head:
+        return None
+    if head.startswith(xlrd.ZIP_SIGNATURE):  # the list of its members is at its end, and the rest is not needed
+        size = content.seek(0, os.SEEK_END)
+        content.seek(max(len(head), size - _ZIP_DIRECTORY_BYTES))
+        head += content.read()
+    with library_errors_as_invalid("workbook"):
+        container: str | None = xlrd.inspect_format(content=head)
+    return container
+
+
+def reader_for(file_format: Format) -> Reader:
+    """Raises `Invalid` if the reader's libraries are not installed."""
     try:
         module = import_module(f"{__package__}.{file_format.module}")
     except ModuleNotFoundError:
         if file_format.extra is None:
             raise
         raise Invalid(
-            f"Reading .{extension} files needs Cubemill's extra '{file_format.extra}'. "
+            f"Reading this kind of file needs Cubemill's extra '{file_format.extra}'. "
             f"Install it from Cubemill's folder with pip install '.[{file_format.extra}]', then send the file again"
         ) from None
     reader: Reader = getattr(module, file_format.function)
@@ -78,6 +125,10 @@ def damaged_file_error(kind: str, detail: object = "") -> Invalid:
     if reason:
         message += f" ({reason})"
     return Invalid(f"{message}. Save it again, with no password and the right extension")
+
+
+def password_error() -> Invalid:
+    return Invalid("The workbook is locked with a password. Open it, save a copy with no password, and send that")
 
 
 @contextmanager

@@ -90,7 +90,7 @@ def test_a_workbooks_long_number_is_no_key():
     with xlsxwriter.Workbook(content := io.BytesIO()) as book:
         book.add_worksheet().write_column(0, 0, ["id", 2019272501001010000, 272501001001])
     assert validated(SCHOOLS, content.getvalue(), file_name="a.xlsx", key=["id"]).rejected == [2]
-    assert "rounded" in validated(SCHOOLS, content.getvalue(), file_name="a.xlsx").notes[-1]
+    assert "only 15 digits" in str(validated(SCHOOLS, content.getvalue(), file_name="a.xlsx").errors)
 
 
 def test_parts_of_an_html_cell_do_not_run_together():
