@@ -24,13 +24,9 @@ async def reingest(store: Store, uploads: UploadReceiver, pid: int, upload: Uplo
             await tracker.close_open_files(connection, [file.spec_id], file.sender)
             file = await tracker.get(connection, pid)
 
+    advice = "upload it again" if file.file_status is Status.DELETED else f"upload it with replaces={pid}"
     async with uploads.receiving() as buffer:
-        try:
-            await asyncio.to_thread(_copy_original, store, file, buffer)
-        except FileNotFoundError:
-            cause = await retention.explain_missing(store, file)
-            advice = "upload it again" if file.file_status is Status.DELETED else f"upload it with replaces={pid}"
-            raise Conflict(f"{cause}; {advice}") from None
+        await read_original(store, file, buffer, advice)
         async with store.database.transaction() as connection:
             catalog, spec = await uploads.lock_intake(connection, upload)
             file = await tracker.get(connection, pid)
@@ -39,6 +35,15 @@ async def reingest(store: Store, uploads: UploadReceiver, pid: int, upload: Uplo
             accepted = await _accept(connection, uploads, buffer, upload, catalog, spec, file)
     store.wakeup.notify()
     return accepted
+
+
+async def read_original(store: Store, file: File, buffer: UploadBuffer, advice: str) -> None:
+    """Fills the buffer with a file's bytes as they were received. `advice` says what to do if they are gone."""
+    try:
+        await asyncio.to_thread(_copy_original, store, file, buffer)
+    except FileNotFoundError:
+        cause = await retention.explain_missing(store, file)
+        raise Conflict(f"{cause}; {advice}") from None
 
 
 def _copy_original(store: Store, file: File, buffer: UploadBuffer) -> None:

@@ -69,13 +69,12 @@ class Upload:
     sends_only: bool = False  # whether its sender may change only their own files
     idempotency_key: str | None = None
     is_unattended: bool = False  # whether nobody reads the reply, so that even an exact copy needs a tracker entry
+    confirmed: tuple[Code, ...] = ()  # the questions that its sender answers with "load it all the same"
 
     @property
     def only_of_sender(self) -> str | None:
         """The sender to whose files the upload's changes are limited, if they are."""
         return self.sender if self.sends_only else None
-
-    confirmed: tuple[Code, ...] = ()  # the questions that its sender answers with "load it all the same"
 
     @property
     def plain_name(self) -> str:

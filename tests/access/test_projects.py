@@ -196,3 +196,27 @@ def test_reports_and_refusals_do_not_tell_of_hidden_dependents(service, editor, 
         editor.call("DELETE", f"/ingestion/files/{pid}"),
     ]
     assert "hidden" not in str(replies)
+
+
+def test_a_question_about_hidden_datasets_tells_nothing_of_them_and_can_be_answered(service, editor, hidden):
+    schools = editor.register(schema(school="string", district="string"), "dimension")
+    pid = editor.load(schools, "school,district\nhidden,north\n", "dimension")["pid"]
+    dataset = {
+        "dataset_name": unique("hidden"),
+        "from": hidden.event,
+        "join": [{"dimension": schools, "using": "school"}],
+    }
+    service.call("POST", "/spec/dataset", dataset | TOTALS | {"group_by": ["district"]})
+
+    register = "school,district\nb,south\n"
+    foreseen = editor.upload(schools, register, "dimension", replaces=pid, path="/ingestion/validate")
+    entry = editor.load(schools, register, "dimension", replaces=pid)
+    assert "1 past row would leave hidden" in service.entry(entry["pid"])["error"]
+    replies = str([foreseen, entry, editor.call("GET", "/ingestion/runs")])
+    assert "hidden" not in replies
+    assert "past row" not in replies
+    assert foreseen["choices"] == entry["choices"]
+
+    editor.call("POST", f"/ingestion/files/{entry['pid']}/reingest", entry["choices"][0]["options"])
+    editor.run(schools)
+    assert editor.rows(schools, "school") == [("b",)]

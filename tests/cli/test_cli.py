@@ -322,3 +322,21 @@ def test_data_reaches_the_terminal_only_as_text(cubemill, service, write, marks)
     assert shown in (as_json := cubemill("query", marks, "--json")).out
     assert as_json.json["rows"][0]["name"] == text
     assert text in cubemill("errors", pid, "--csv").out
+
+
+def test_check_and_upload_show_the_counts_by_key_and_answer_a_loads_question(cubemill, service, tmp_path):
+    name = service.register(schema(["id"], id="integer", score="number"), key=["id"])
+    (tmp_path / "a.csv").write_text("id,score\n1,1\n2,2\n1,3\n")
+    by_key = "By key: 2 new, 0 replacing stored rows, 1 overridden"
+    checked = cubemill("check", "a.csv", "--to", name).out
+    assert by_key in checked
+    assert "Rows 2, 4 have one key, and the last wins: id 1" in checked
+    [file] = cubemill("upload", "a.csv", "--to", name, "--run", "--json").json["files"]
+    assert by_key in cubemill("files", file["pid"]).out
+
+    (tmp_path / "a.csv").write_text("id,score\n1,x\n2,x\n3,3\n")
+    replacement = ["a.csv", "--to", name, "--replaces", file["pid"]]
+    assert "add --confirm most_rows_rejected" in cubemill("check", *replacement).out
+    assert cubemill("upload", *replacement, "--run").code == 1
+    assert cubemill("upload", *replacement, "--run", "--confirm", "most_rows_rejected").code == 3
+    assert service.rows(name, "id") == [(3,)]

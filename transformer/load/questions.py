@@ -18,6 +18,7 @@ from cubemill.transformer.sql.temp_tables import TempTables
 class Incoming:
     """What the questions need to know of a file that is being loaded or tried."""
 
+    pid: int = 0  # 0 in a dry run
     name: str
     source_path: str | None = None
     accepted: int
@@ -28,6 +29,7 @@ class Incoming:
     @classmethod
     def of(cls, file: File) -> Self:
         return cls(
+            pid=file.pid,
             name=file.uploaded_file_name,
             source_path=file.source_path,
             accepted=file.stats.accepted,
@@ -62,7 +64,7 @@ async def ask_before_losing(
     for pid, outcome in outcomes.items():
         _check_blanked_values(incoming[pid], outcome.blanked_fields)
     if any(file.is_loaded for file in replaced):
-        first, *_ = incoming.values()  # the files of a FULL pull are all given the same answers
+        first, *_ = incoming.values()  # it answers for all the files of a FULL pull
         await _check_dropped_matches(temp, first, spec, new_table, catalog.derived_from(spec.id))
 
 
@@ -81,6 +83,7 @@ def _check_rejected_share(new: Incoming, replaced: Sequence[File]) -> None:
         f"{new.accepted:,} would take the place of {_rows(old_count)}. The old rows stay; "
         "correct the file and send it again.",
         code=Code.MOST_ROWS_REJECTED,
+        pids=[new.pid],
         choices=[new.choice(f"Replace them with {_rows(new.accepted)} all the same", Code.MOST_ROWS_REJECTED)],
     )
 
@@ -93,6 +96,7 @@ def _check_blanked_values(new: Incoming, blanked_fields: Sequence[str]) -> None:
         f"{new.name} has no column for {format_list(blanked_fields)}, so its rows would blank the values stored "
         "under the same key. To keep them, add the column and send the file again.",
         code=Code.BLANKS_STORED_VALUES,
+        pids=[new.pid],
         choices=[new.choice("Load it, and blank those values", force="true")],
     )
 
@@ -110,6 +114,7 @@ async def _check_dropped_matches(
         f"This replacement drops or changes entries of {spec.name} that loaded rows use, so {_describe(losses)}. "
         "To keep them, put those entries back and send it again.",
         code=Code.DROPS_USED_ROWS,
+        pids=[new.pid],
         spec_ids={spec_id for loss in losses for spec_id in loss.spec_ids},
         choices=[new.choice("Replace it, and leave those rows out of the datasets", Code.DROPS_USED_ROWS)],
     )

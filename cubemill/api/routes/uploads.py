@@ -11,6 +11,7 @@ from cubemill.api.multipart import Form, read_form
 from cubemill.api.request import Endpoint, Id, RequestContext, Target, parse_parameters
 from cubemill.api.responses import follow_up
 from cubemill.core.errors import Code, Invalid
+from cubemill.ingestion.receive.full_pulls import answer_full_pull, asks_for_full_pull
 from cubemill.ingestion.receive.reingest import reingest
 from cubemill.ingestion.receive.uploads import Accepted, Upload
 from cubemill.spec.model import Kind
@@ -100,6 +101,8 @@ async def reingest_file(context: RequestContext) -> object:
     target = Target(Kind(file.ingestion_type), file.ingestion_name)
     upload = _describe_upload(context, visibility, target, file.uploaded_file_name, given)
     await require_replaceable(context, upload)
+    if asks_for_full_pull(file) and not upload.replaces:
+        return _reply(await answer_full_pull(service.store, service.uploads, file, upload))
     return _reply(await reingest(service.store, service.uploads, file.pid, upload))
 
 

@@ -50,6 +50,20 @@ async def drop_failed(connection: Connection) -> None:
         await tracker.move(connection, row_as(File, row), Status.DELETED, error=failure)
 
 
+async def reopen(connection: Connection, file: File) -> list[File]:
+    """Returns the files of this one's failed full refresh, and detaches them from their pull for copies to join it.
+
+    Returns none if the pull did not fetch all its files, or if the source has had another since.
+    """
+    files = tracker.files_of(await connection.fetch(SQL["lock_files"], file.full_refresh_id))
+    is_whole = all(each.pull_id is not None and not each.staged for each in files)
+    if not is_whole or await connection.fetchval(SQL["has_later_refresh"], file.source_id, file.full_refresh_id):
+        return []
+    await drop_failed(connection)
+    await tracker.detach_from_pull(connection, [each.pid for each in files])
+    return files
+
+
 async def of(connection: Connection, file: File) -> FullRefresh | None:
     """The full refresh that a file belongs to, if any."""
     if file.full_refresh_id is None or file.source_id is None:

@@ -23,6 +23,9 @@ WHERE pid = $1
 -- name: lock_files
 SELECT * FROM ingestion.file_tracker WHERE snapshot = $1 ORDER BY pid FOR NO KEY UPDATE
 
+-- name: has_later_refresh
+SELECT EXISTS (SELECT FROM ingestion.file_tracker WHERE source_id = $1 AND snapshot > $2)
+
 -- name: replaced_by
 SELECT * FROM ingestion.file_tracker
 WHERE source_id = $1 AND spec_id = $2 AND ($3::bigint IS NULL OR position < $3)

@@ -249,6 +249,10 @@ async def detach_staged(connection: Connection, source_id: int) -> list[File]:
     return files_of(await connection.fetch(SQL["detach_staged"], source_id))
 
 
+async def detach_from_pull(connection: Connection, pids: Sequence[int]) -> None:
+    await connection.execute(SQL["detach_from_pull"], pids)
+
+
 async def expire(connection: Connection, pid: int, note: str, *, purged: bool = False) -> File | None:
     """Records that a file's artifacts are being removed. Returns None if they are gone, or are needed again."""
     return _file_or_none(await connection.fetchrow(SQL["expire"], pid, note, purged))

@@ -108,6 +108,9 @@ UPDATE ingestion.file_tracker SET staged = false WHERE snapshot = $1 RETURNING *
 -- name: detach_staged
 UPDATE ingestion.file_tracker SET staged = false, pull_id = NULL WHERE source_id = $1 AND staged RETURNING *
 
+-- name: detach_from_pull
+UPDATE ingestion.file_tracker SET pull_id = NULL WHERE pid = ANY($1)
+
 -- name: expire
 -- `updated_at` stays the time of the last change of state.
 UPDATE ingestion.file_tracker SET expired_at = now(), notes = notes || $2::text, purged = $3
