@@ -219,6 +219,11 @@ paths:
                     file: {$ref: "#/components/schemas/FileContent"}
                     ingestion_type: {$ref: "#/components/schemas/Kind", default: event}
                     ingestion_name: {type: string, description: "By default, taken from the file's name."}
+                    keep:
+                      type: string
+                      description: |
+                        Which of `encoding`, `sheet`, `member`, `date_format` and `decimal` the spec's `read` is to
+                        keep, separated by commas. The other reading options are always kept.
                 - $ref: "#/components/schemas/ReadOptions"
             examples:
               attendance: {$ref: "#/components/examples/AttendanceFile"}

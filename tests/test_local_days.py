@@ -125,3 +125,13 @@ def test_times_that_no_export_could_hold_are_rejected(service):
     for name, row_count in ((event, 7), *((dataset, 3) for dataset in datasets)):
         export = service.http.post("/query?format=parquet", json={"name": name})
         assert pl.read_parquet(io.BytesIO(export.content)).height == row_count
+
+
+def test_such_times_that_an_earlier_version_stored_are_exported(service):
+    event = service.register(schema(at="date-time"))
+    service.sql(f"INSERT INTO ingestion.{event} VALUES ('0001-01-01 00:00+05:30', 0, 1), ('9999-12-31 23:00-01', 0, 1)")
+    body = {"name": event, "sort": [{"column": "at"}]}
+    text = service.http.post("/query?format=csv", json=body).text
+    assert text.split()[1:] == ["0000-12-31T18:30:00+00:00", "+10000-01-01T00:00:00+00:00"]
+    export = service.http.post("/query?format=parquet", json=body)
+    assert pl.read_parquet(io.BytesIO(export.content))["at"].dt.year().to_list() == [0, 10000]

@@ -14,6 +14,7 @@ def infer(
     *,
     name: str | None = None,
     kind: Literal["event", "dimension", "dataset"] = "event",
+    keep: str | None = None,
     as_json: AsJson = False,
     read_flags: ReadFlags = NO_READ_FLAGS,
     service: ServiceOptions = LOCAL_SERVICE,
@@ -28,9 +29,11 @@ def infer(
         The spec's name. By default, it comes from the file's.
     kind
         What the rows are.
+    keep
+        Which of encoding, sheet, member, date_format and decimal the spec is to keep, separated by commas.
     """
     with service.connect() as client:
-        fields = {**read_flags.fields(), "ingestion_type": kind, "ingestion_name": name}
+        fields = {**read_flags.fields(), "ingestion_type": kind, "ingestion_name": name, "keep": keep}
         proposal = client.send_file("/spec/infer", file, fields)
     if as_json:
         print_json(proposal)

@@ -101,8 +101,13 @@ def _as_text(column: Column) -> pl.Expr:
     if column.type is Type.BOOLEAN:
         return (cell == "t").cast(pl.String)
     if column.type is Type.TIMESTAMP:  # from `2024-03-07 09:30:00+00` to `2024-03-07T09:30:00+00:00`
-        return cell.str.replace(" ", "T", literal=True) + ":00"
+        return _with_iso_year(cell).str.replace(" ", "T", literal=True) + ":00"
     return cell
+
+
+def _with_iso_year(time: pl.Expr) -> pl.Expr:
+    """Rewrites 1 BC as 0000 and 10000 as +10000. Rows that an earlier version stored may have those years in UTC."""
+    return time.str.replace(r"^0001(.*) BC$", "0000${1}").str.replace("10000-", "+10000-", literal=True)
 
 
 def _as_csv(column: Column) -> pl.Expr:
@@ -133,5 +138,5 @@ def _typed(column: Column, whole_digits: int, scale: int) -> pl.Expr:
         case Type.DATE:
             return cell.str.to_date("%Y-%m-%d")
         case Type.TIMESTAMP:
-            return cell.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", time_zone="UTC")
+            return _with_iso_year(cell).str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", time_zone="UTC")
     return cell

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain, count
 from typing import Any, BinaryIO
 
@@ -13,6 +13,7 @@ from cubemill.core.errors import Choice, Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.ingestion.inference.column_types import ColumnProfile, profile_columns
+from cubemill.ingestion.inference.keys import KeyFinder
 from cubemill.ingestion.inference.unpivot import with_proposed_unpivot
 from cubemill.ingestion.output.preview import DryRun, Preview
 from cubemill.ingestion.readers.base import Table
@@ -26,6 +27,8 @@ from cubemill.spec.parser import parse_document
 
 _VALUE = re.compile(r"[-+]?[0-9][0-9.,/: -]*")
 _LONGEST_STEM = 50  # bytes, which leaves room in a name for what tells it from another
+# These say how one file happened to be saved. In a spec they would misread the next file, and no question would arise.
+_ONE_FILE_OPTIONS = ("encoding", "sheet", "member", "date_format", "decimal")
 
 
 class Proposal(Struct, frozen=True):
@@ -37,9 +40,23 @@ class Proposal(Struct, frozen=True):
 
 
 def infer(
-    file_name: str, content: BinaryIO, kind: Kind, name: str | None, options: ReadOptions, settings: Settings
+    file_name: str,
+    content: BinaryIO,
+    kind: Kind,
+    name: str | None,
+    options: ReadOptions,
+    settings: Settings,
+    *,
+    keep: Collection[str] = (),
+    propose_key: bool = True,
 ) -> Proposal:
-    """Proposes a spec for a file, and tries it on the file so that its notes say what a load would do. It blocks."""
+    """Proposes a spec for a file, and tries it on the file so that its notes say what a load would do. It blocks.
+
+    `keep` names those of the options that the spec is to have, though they may suit only this file.
+    """
+    not_given = [option for option in keep if option not in options.given()]
+    if not_given:
+        raise Invalid(f"keep names {format_list(not_given)}, but can name only reading options that are given")
     name = name or _stem(file_name.replace("\\", "/").rpartition("/")[2].partition(".")[0]) or str(kind)
     options = with_proposed_unpivot(file_name, content, options, settings)
     for skip_totals in (True, False):
@@ -49,9 +66,10 @@ def infer(
         if layout.options.given():
             document["read"] = to_builtins(layout.options)
         definition = parse_document(kind, document, settings).definition
-        spec = Spec(0, 1, sql_name(name), definition, columns_of(layout.schema()))
+        spec = Spec(0, 1, sql_name(name), definition, columns_of(definition.schema or {}))
         preview = Preview()
-        result = validate_file(file_name, content, spec, ReadOptions(), settings, [preview])
+        key_finder = KeyFinder(kind)
+        result = validate_file(file_name, content, spec, ReadOptions(), settings, [preview, key_finder])
         trial = preview.report(result, result.failure)
         if not any(group.column for group in trial.error_groups):  # or else a row labelled as a total was data
             break
@@ -61,7 +79,28 @@ def infer(
         if profile.ambiguity:
             notes.append(f"'{field}' is left as text: {profile.ambiguity}.")
             choices |= {str(choice.options): choice for choice in profile.ambiguity.choices}
-    return Proposal(kind, document, trial.total_data_count, [*notes, *_findings(trial)], list(choices.values()))
+    key = key_finder.key()
+    if key and propose_key:
+        document["key"] = key
+        notes.append(
+            f"The key is {format_list(key)}: a later row that has the same will replace the earlier one. "
+            "If two different rows could agree in these, change the key or remove it."
+        )
+    notes += _findings(trial)
+    notes += _drop_one_file_options(document, keep)
+    return Proposal(kind, document, trial.total_data_count, notes, list(choices.values()))
+
+
+def _drop_one_file_options(document: dict[str, Any], keep: Collection[str]) -> list[str]:
+    """Takes them out of the spec's `read`, and returns a note if there were any."""
+    read = document.pop("read", {})
+    dropped = [option for option in read if option in _ONE_FILE_OPTIONS and option not in keep]
+    kept = {option: value for option, value in read.items() if option not in dropped}
+    if kept:
+        document["read"] = kept
+    if not dropped:
+        return []
+    return [f"Used for this file only, and not kept in the spec: {format_list(dropped)}."]
 
 
 class _Layout:

@@ -34,9 +34,12 @@ async def infer_spec(context: RequestContext) -> object:
         kind = Target.parse({"ingestion_type": given_kind, "ingestion_name": form.file_name}).ingestion_type
         name = form.fields.get("ingestion_name")
         options = read_options_from_form(form.fields)
+        keep = form.fields.get("keep", "").replace(",", " ").split()
         async with service.dry_runs.slot():
             content = await _rewind(buffer)
-            return await asyncio.to_thread(infer, form.file_name, content, kind, name, options, service.store.settings)
+            return await asyncio.to_thread(
+                infer, form.file_name, content, kind, name, options, service.store.settings, keep=keep
+            )
 
 
 async def _rewind(buffer: UploadBuffer) -> BinaryIO:

@@ -21,12 +21,12 @@ const SCHEMAS = {
 
 export async function inferredSpecForm(file, options, onRegistered) {
   const inferred = await postFile("spec/infer", file, options.values());
-  const { event_name: suggestedName, ...spec } = inferred.spec;
+  const { event_name: suggestedName, key = [], ...spec } = inferred.spec;
   const name = h("input", { value: suggestedName, required: true });
   const kind = select(["event", "dimension"].map((each) => [each, `${capitalised(each)}: ${KINDS[each]}`]));
   const onArrival = h("input", { type: "checkbox" });
   const fields = Object.entries(spec.schema.properties).map(([each, schema]) =>
-    controlsFor(each, schema, spec.schema.required.includes(each)));
+    controlsFor(each, schema, spec.schema.required.includes(each), key.includes(each)));
 
   async function register() {
     const ticked = (box) => fields.filter((each) => each[box].checked).map((each) => each.name);
@@ -60,14 +60,14 @@ export async function inferredSpecForm(file, options, onRegistered) {
   ];
 }
 
-function controlsFor(name, inferred, isRequired) {
+function controlsFor(name, inferred, isRequired, isInKey) {
   const type = select(Object.entries(TYPE_NAMES), typeOf(inferred), { "aria-label": `Type of ${name}` });
   const box = (label, checked) => h("input", { type: "checkbox", checked, "aria-label": `${name} ${label}` });
   return {
     name,
     type,
     required: box("is required", isRequired),
-    key: box("is in the key", false),
+    key: box("is in the key", isInKey),
     schema: () => (type.value === typeOf(inferred) ? inferred : SCHEMAS[type.value]),
   };
 }

@@ -137,7 +137,10 @@ class Submitter:
         return spec
 
     async def _register_inferred_spec(self, fetched: Fetched) -> Spec:
-        """Registers a spec that fits the file. It loads on arrival, since nobody is there to give it a schedule."""
+        """Registers a spec that fits the file.
+
+        Nobody is there to review it. So it loads on arrival, and gets no guessed key, which could replace rows.
+        """
         definition = self.source.definition
         settings = self.config_loader.store.settings
         kind = definition.ingestion_type
@@ -145,7 +148,7 @@ class Submitter:
         content = fetched.buffer.temp_file.file
         await asyncio.to_thread(content.seek, 0)
         proposal = await asyncio.to_thread(
-            infer, fetched.name, content, kind, definition.ingestion_name, options, settings
+            infer, fetched.name, content, kind, definition.ingestion_name, options, settings, propose_key=False
         )
         document = proposal.spec | {
             "schedule": ARRIVAL,

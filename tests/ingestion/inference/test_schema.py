@@ -54,7 +54,7 @@ def test_ambiguous_column_stays_text_until_an_option_settles_it(service):
     assert {option for choice in proposal["choices"] for option in choice["options"]} == {"date_format", "decimal"}
     assert register_and_load(service, proposal, content) == [{"day": "01/02/2023", "amount": "1,234"}]
 
-    proposal = infer(service, content, date_format="%m/%d/%Y", decimal=".")
+    proposal = infer(service, content, date_format="%m/%d/%Y", decimal=".", keep="date_format,decimal")
     assert not proposal["choices"]
     assert register_and_load(service, proposal, content) == [{"day": "2023-01-02", "amount": 1234}]
 
@@ -110,3 +110,25 @@ def test_name_comes_from_the_file_and_an_empty_file_is_refused(service):
     proposal = service.upload("", "a\n1\n", "dimension", path="/spec/infer", file_name="Schools (2023).csv")
     assert proposal["spec"]["dimension_name"] == "schools_2023"
     assert "empty" in infer(service, "", status=400)["message"]
+
+
+def test_what_suits_only_this_file_is_kept_only_if_asked_for(service):
+    content = "day;name\n01/02/2023;José\n".encode("cp1252")
+    options = {"encoding": "cp1252", "date_format": "%m/%d/%Y", "delimiter": ";"}
+    proposal = infer(service, content, **options)
+    assert proposal["spec"]["read"] == {"delimiter": ";"}
+    assert "encoding, date_format" in proposal["notes"][-1]
+    assert register_and_load(service, proposal, "day;name\n13/02/2023;José\n") == [
+        {"day": "2023-02-13", "name": "José"}
+    ]
+
+    assert infer(service, content, **options, keep="encoding, date_format")["spec"]["read"] == options
+    assert "keep names" in infer(service, content, **options, keep="sheet", status=400)["message"]
+
+
+def test_a_proposed_key_replaces_a_corrected_row_and_no_other_day(service):
+    proposal = infer(service, "date,school_id,present\n2025-04-01,a,1\n2025-04-01,b,2\n")
+    register_and_load(service, proposal, "date,school_id,present\n2025-04-01,a,1\n2025-04-01,b,2\n")
+    name = proposal["spec"]["event_name"]
+    service.load(name, "date,school_id,present\n2025-04-01,a,3\n2025-04-02,b,4\n")
+    assert service.rows(name, "present") == [(2,), (3,), (4,)]
