@@ -9,6 +9,7 @@ from cubemill.core.errors import Conflict, Invalid, NotFound
 from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog, Pipeline
 from cubemill.spec.model import Kind, Spec
+from cubemill.store.db.connection import Connection
 from cubemill.store.jobs import scheduler
 from cubemill.store.jobs.scheduler import Schedule
 from cubemill.transformer.schema.spec_changes import PIPELINE_TYPES, SpecService
@@ -29,7 +30,8 @@ class NewPipeline(Struct, frozen=True):
 
 async def add_pipeline(specs: SpecService, new: NewPipeline) -> None:
     kind = next(kind for kind, name in PIPELINE_TYPES.items() if name == new.pipeline_type)
-    async with specs.editing() as (connection, catalog):
+
+    async def add(connection: Connection, catalog: Catalog) -> None:
         if new.pipeline_name.lower() in catalog.pipelines:
             raise Invalid("Pipeline name already exists")
         spec_ids = []
@@ -44,6 +46,8 @@ async def add_pipeline(specs: SpecService, new: NewPipeline) -> None:
                 spec_ids.append(dataset.id)
         steps = msgspec.to_builtins(new.pipeline)
         await registry.add_pipeline(connection, Pipeline(new.pipeline_name, new.pipeline_type, steps, tuple(spec_ids)))
+
+    await specs.edit(add)
 
 
 async def remove_pipeline(specs: SpecService, name: str) -> Pipeline:

@@ -30,7 +30,17 @@ from cubemill.api.routes import (
     uploads,
 )
 from cubemill.api.routes.sources import credentials, definitions, extractors, metrics, probes
-from cubemill.core.errors import Busy, Conflict, CubemillError, Invalid, NotFound, TooLarge, Unavailable, is_transient
+from cubemill.core.errors import (
+    Blocked,
+    Busy,
+    Conflict,
+    CubemillError,
+    Invalid,
+    NotFound,
+    TooLarge,
+    Unavailable,
+    is_transient,
+)
 from cubemill.runtime.service import Service
 from cubemill.spec.violations import Malformed
 
@@ -95,7 +105,7 @@ def _route(service: Service, endpoint: Endpoint) -> Route:
             return json_response(result)
         except Exception as error:
             status, message = _status_and_message(error)
-            if endpoint.from_cqube and status in (404, 409):
+            if endpoint.from_cqube and status in (404, 409) and not isinstance(error, Blocked):
                 status = 400
             content = {"message": message}
             if isinstance(error, CubemillError) and error.choices:

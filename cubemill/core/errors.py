@@ -97,6 +97,10 @@ class Conflict(CubemillError):
     code = Code.CONFLICT
 
 
+class Blocked(Conflict):
+    """A change cannot be made while others use what it changes."""
+
+
 class TooLarge(CubemillError):
     """The input is past a limit."""
 

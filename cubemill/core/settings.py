@@ -50,6 +50,7 @@ class Settings(BaseSettings):
     open_file_seconds: PositiveInt = 3600
     inbox_settle_seconds: float = Field(default=2, gt=0)
     query_seconds: PositiveInt = 30
+    spec_change_seconds: float = Field(default=20, gt=0)
     stall_seconds: float = Field(default=60, gt=0)
     drain_seconds: float = Field(default=20, ge=0)
     retention_days: float | None = Field(default=None, gt=0)

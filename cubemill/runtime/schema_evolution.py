@@ -1,10 +1,11 @@
 """Adds a file's new columns to its spec: ingestion proposes the change, and the transformer alters the table."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from datetime import UTC, datetime
 from functools import partial
 
-from cubemill.core.errors import Conflict, Invalid
+from cubemill.core.errors import Blocked, Conflict, Invalid, Unavailable
 from cubemill.ingestion.inference.new_columns import SchemaChange
 from cubemill.ingestion.validate.job import ValidationJob
 from cubemill.spec.catalog import Catalog
@@ -16,18 +17,43 @@ from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.tracker.model import File
+from cubemill.transformer.schema.lock_waits import retry_while_locked
 from cubemill.transformer.schema.spec_changes import SpecService, check_new_version
+
+_WAIT_SECONDS = 1  # in a validation slot; for longer, the file goes back into the queue
 
 
 def make_validation_job(store: Store, catalogs: CatalogCache) -> ValidationJob:
     """A validation job that can save the schema changes that files call for."""
-    return ValidationJob(store, catalogs, partial(apply_schema_change, SpecService(store, catalogs), catalogs))
+    return ValidationJob(store, catalogs, partial(apply_schema_change, store, catalogs))
 
 
 async def apply_schema_change(
-    specs: SpecService, catalogs: CatalogCache, connection: Connection, schema_change: SchemaChange, file: File
+    store: Store, catalogs: CatalogCache, connection: Connection, schema_change: SchemaChange, file: File
 ) -> bool:
     """Saves the new version in the caller's transaction. Returns False if the spec changed since the file was read."""
+
+    @asynccontextmanager
+    async def savepoint() -> AsyncIterator[Connection]:
+        async with connection.transaction():
+            yield connection
+
+    save = partial(_save_version, SpecService(store, catalogs), catalogs, schema_change, file)
+    try:
+        return await retry_while_locked(store.database, savepoint, save, _WAIT_SECONDS)
+    except Blocked as error:
+        if (datetime.now(UTC) - file.created_at).total_seconds() < store.settings.spec_change_seconds:
+            raise Unavailable(str(error)) from None
+        raise Blocked(
+            f"The {schema_change.spec} cannot gain {format_list(schema_change.fields)} just now. {error}, "
+            "by re-ingesting this file",
+            spec_ids=error.spec_ids,
+        ) from None
+
+
+async def _save_version(
+    specs: SpecService, catalogs: CatalogCache, schema_change: SchemaChange, file: File, connection: Connection
+) -> bool:
     await locks.take(connection, Lock.SPECS)
     catalog = await catalogs.current(connection)
     definition = schema_change.spec.definition
@@ -36,8 +62,7 @@ async def apply_schema_change(
         return False
     comment = f"Added {format_list(schema_change.fields)}, which came in {file}"
     document = {f"{before.kind}_name": before.name, "schema": definition.schema}
-    # Take these in the usual lock order, and before `revise` closes the spec's open files: their writers hold `INTAKE`.
-    await locks.take(connection, Lock.SCHEMA)
+    # Before `revise` closes the spec's open files, as their writers hold `INTAKE`.
     await locks.take(connection, Lock.INTAKE, [before.id])
     with _explaining_refusal(schema_change):
         await specs.revise(connection, catalog, before, Parsed(definition, comment, []), document)

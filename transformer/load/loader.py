@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cubemill.core.errors import Conflict, Invalid
 from cubemill.spec.catalog import Catalog
-from cubemill.spec.model import Kind, Spec
+from cubemill.spec.model import Spec
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
 from cubemill.store.db import locks
@@ -30,11 +30,12 @@ _MAX_KEYED_FILES = 100
 
 async def _lock_rows(connection: Connection, catalogs: CatalogCache, spec_id: int | None) -> Catalog:
     """Locks a spec and all that is derived from it, so that no two changes can meet in one dataset."""
-    await locks.share(connection, Lock.SCHEMA)
+    if spec_id is None:  # the spec has been deleted
+        return await catalogs.current(connection)
+    await locks.share(connection, Lock.SCHEMA, spec_id)
     catalog = await catalogs.current(connection)
-    if spec_id is not None:
-        dataset_ids = [dataset.id for dataset in catalog.derived_from(spec_id)]
-        await locks.take(connection, Lock.ROWS, [spec_id, *dataset_ids])
+    dataset_ids = [dataset.id for dataset in catalog.derived_from(spec_id)]
+    await locks.take(connection, Lock.ROWS, [spec_id, *dataset_ids])
     return catalog
 
 
@@ -109,10 +110,11 @@ class Loader:
             dataset = _require_derived(catalog.spec(dataset.kind, dataset.name))
             return await Refresh(TempTables(connection), [dataset, *catalog.derived_from(dataset.id)]).rebuild()
 
-    async def verify(self, dataset_name: str) -> Verification:
+    async def verify(self, dataset: Spec) -> Verification:
         async with self._store.database.transaction() as connection:
-            catalog = await _lock_rows(connection, self._catalogs, None)
-            dataset = _require_derived(catalog.spec(Kind.DATASET, dataset_name))
+            await locks.share(connection, Lock.SCHEMA, dataset.id)
+            catalog = await self._catalogs.current(connection)
+            dataset = _require_derived(catalog.spec(dataset.kind, dataset.name))
             return await verify(TempTables(connection), dataset)
 
     async def _load_full_refresh(

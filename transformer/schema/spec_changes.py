@@ -1,7 +1,8 @@
 """Registering, revising and deleting specs, each in one transaction with the change to its tables."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from typing import TypeVar
 
 import asyncpg
 from msgspec.structs import replace
@@ -24,7 +25,10 @@ from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
 from cubemill.transformer.datasets.refresh import Refresh
 from cubemill.transformer.schema import dependent_views, tables
+from cubemill.transformer.schema.lock_waits import retry_while_locked
 from cubemill.transformer.sql.temp_tables import TempTables
+
+T = TypeVar("T")
 
 PIPELINE_TYPES = {
     Kind.EVENT: "ingest_to_db",
@@ -42,20 +46,34 @@ class SpecService:
 
     @asynccontextmanager
     async def editing(self) -> AsyncIterator[tuple[Connection, Catalog]]:
-        """A transaction in which nobody else changes a spec, pipeline or schedule."""
+        """A transaction in which nobody else changes a spec, pipeline or schedule. To change tables, use `edit`."""
         async with self._store.database.transaction() as connection:
             await locks.take(connection, Lock.SPECS)
             yield connection, await self._catalogs.current(connection)
         self._store.wakeup.notify()
 
+    async def edit(self, change: Callable[[Connection, Catalog], Awaitable[T]]) -> T:
+        """Calls `change` in a transaction like that of `editing`, and again for as long as its tables are in use."""
+
+        async def attempt(connection: Connection) -> T:
+            await locks.take(connection, Lock.SPECS)
+            return await change(connection, await self._catalogs.current(connection))
+
+        database = self._store.database
+        seconds = self._store.settings.spec_change_seconds
+        result = await retry_while_locked(database, database.transaction, attempt, seconds)
+        self._store.wakeup.notify()
+        return result
+
     async def register(self, parsed: Parsed, document: object) -> Spec:
         definition = parsed.definition
-        async with self.editing() as (connection, catalog):
+
+        async def create(connection: Connection, catalog: Catalog) -> Spec:
             _require_free_name(catalog, definition)
-            if definition.source:
-                await locks.take(connection, Lock.SCHEMA)
             spec_id = await registry.save(connection, definition, document, parsed.comment)
-            spec = (await self._catalogs.current(connection)).specs[spec_id]
+            new = await self._catalogs.current(connection)
+            spec = new.specs[spec_id]
+            await _exclude_loads(connection, [spec.id], new)
             await tables.create(connection, spec)
             pipeline = Pipeline(
                 spec.pipeline_name, PIPELINE_TYPES[spec.kind], [{f"{spec.kind}_name": spec.name}], (spec.id,)
@@ -64,15 +82,16 @@ class SpecService:
             await _sync_schedule(connection, catalog, spec, self._store.settings.timezone_or_utc)
             if spec.plan:
                 await _rebuild(connection, [spec])
-        return spec
+            return spec
+
+        return await self.edit(create)
 
     async def revise(
         self, connection: Connection, catalog: Catalog, before: Spec, parsed: Parsed, document: object
     ) -> Spec:
-        """Within `editing`, makes the next version, unless nothing has changed."""
+        """Within `edit`, makes the next version, unless nothing has changed."""
         if parsed.definition == before.definition:
             return before
-        await locks.take(connection, Lock.SCHEMA)
         await registry.save(connection, parsed.definition, document, parsed.comment)
         await tracker.close_open_files(connection, [before.id])
         after = await self._update_tables(connection, catalog, before)
@@ -81,11 +100,10 @@ class SpecService:
         return after
 
     async def set_source(self, connection: Connection, dataset: Spec, event: Spec) -> None:
-        """Within `editing`, makes a dataset in cQube's format one that is derived from `event`."""
+        """Within `edit`, makes a dataset in cQube's format one that is derived from `event`."""
         catalog = await self._catalogs.current(connection)
         dataset = catalog.specs[dataset.id]
         if dataset.definition.source is None:
-            await locks.take(connection, Lock.SCHEMA)
             await registry.amend(connection, dataset, replace(dataset.definition, source=event.name))
             await self._update_tables(connection, catalog, dataset)
         elif catalog.named(dataset.definition.source) != event and event not in catalog.inputs_of([dataset.id]):
@@ -96,27 +114,31 @@ class SpecService:
             )
 
     async def delete(self, kind: Kind, name: str, *, drop_data: bool) -> Spec:
-        async with self.editing() as (connection, catalog):
+        async def drop(connection: Connection, catalog: Catalog) -> Spec:
             spec = catalog.spec(kind, name)
             _require_no_dependents(catalog, spec)
-            await locks.take(connection, Lock.SCHEMA)
+            await _exclude_loads(connection, [spec.id], catalog)
             files = await _lock_files(connection, spec)
             if not drop_data and (_any_holds_data(files) or await tables.has_rows(connection, spec)):
                 raise Conflict(f"The {spec} holds data; add ?drop_data=true to delete that as well")
+            await tables.drop(connection, spec)  # first, as it is what may have to wait
             for file in files:
                 locked = await tracker.get(connection, file.pid, lock=True)
                 await tracker.move(connection, locked, Status.DELETED)
             for pipeline in catalog.pipelines.values():
                 if spec.id in pipeline.spec_ids:
                     await registry.remove_pipeline(connection, pipeline)
-            await tables.drop(connection, spec)
             await registry.remove(connection, spec)
-        return spec
+            return spec
+
+        return await self.edit(drop)
 
     async def _update_tables(self, connection: Connection, old: Catalog, before: Spec) -> Spec:
         """Brings the tables of a changed spec, and of all that is derived from it, into line with it."""
         new = await self._catalogs.current(connection)
         after = new.specs[before.id]
+        changed = [spec for spec in new.specs.values() if _needs_altering(old.specs[spec.id], spec)]
+        await _exclude_loads(connection, [before.id, *(spec.id for spec in changed)], old, new)
         if not after.plan:
             check_new_version(old, new, before.id)
         elif not before.plan and _any_holds_data(await _lock_files(connection, before)):
@@ -124,14 +146,15 @@ class SpecService:
                 f"The {before} holds rows that were sent to it, so it cannot be given a source; "
                 "a dataset is sent or derived, never both"
             )
+        for spec in changed:  # all before any is altered, so that no rewrite of a table is wasted
+            with concerning(spec.id):
+                await tables.lock_to_alter(connection, old.specs[spec.id], spec)
         stale: set[int] = set()
-        for spec in new.specs.values():
-            earlier = old.specs[spec.id]
-            if (spec.plan, spec.columns) != (earlier.plan, earlier.columns):
-                with concerning(spec.id):
-                    await tables.alter(connection, earlier, spec)
-                if spec.plan:
-                    stale |= {spec.id, *(dataset.id for dataset in new.derived_from(spec.id))}
+        for spec in changed:
+            with concerning(spec.id):
+                await tables.alter(connection, old.specs[spec.id], spec)
+            if spec.plan:
+                stale |= {spec.id, *(dataset.id for dataset in new.derived_from(spec.id))}
         await _rebuild(connection, [spec for spec in new.specs.values() if spec.id in stale])
         with concerning(*stale):
             await dependent_views.refresh_materialized(connection)
@@ -144,6 +167,19 @@ def check_new_version(old: Catalog, new: Catalog, spec_id: int) -> None:
     check_keeps_data(old.specs[spec_id], after)
     for dataset in old.derived_from(spec_id):
         check_keeps_meaning(after, dataset, new.specs[dataset.id])
+
+
+def _needs_altering(before: Spec, after: Spec) -> bool:
+    return (after.plan, after.columns) != (before.plan, before.columns)
+
+
+async def _exclude_loads(connection: Connection, spec_ids: list[int], *catalogs: Catalog) -> None:
+    """Keeps out, until the transaction ends, each load that could reach these specs or what is derived from them."""
+    involved: set[int] = set()
+    for catalog in catalogs:
+        derived = [dataset.id for spec_id in spec_ids for dataset in catalog.derived_from(spec_id)]
+        involved |= {spec.id for spec in catalog.inputs_of([*spec_ids, *derived])}
+    await locks.take(connection, Lock.SCHEMA, involved)
 
 
 def _require_no_dependents(catalog: Catalog, spec: Spec) -> None:

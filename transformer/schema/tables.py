@@ -30,6 +30,13 @@ async def create(connection: Connection, spec: Spec) -> None:
     await _create_internal_tables(connection, spec)
 
 
+async def lock_to_alter(connection: Connection, before: Spec, after: Spec) -> None:
+    """Locks readers out of the table if `alter` would."""
+    has_new_index = _create_index_statement(before) != _create_index_statement(after)
+    if has_new_index or _stored_columns(before) != _stored_columns(after):
+        await connection.execute(f"LOCK {table(before.table)}")
+
+
 async def alter(connection: Connection, before: Spec, after: Spec) -> None:
     """Alters the table in place, so that grants and views survive. A derived dataset is left empty."""
     if after.plan:

@@ -13,8 +13,10 @@ from cubemill.access.roles import EDITORS, SIGNED_IN
 from cubemill.access.visibility import Visibility
 from cubemill.api.request import Endpoint, RequestContext
 from cubemill.spec import registry
+from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.parser import parse_document
+from cubemill.store.db.connection import Connection
 
 
 class _Deletion(Struct, frozen=True):
@@ -32,7 +34,8 @@ async def register(kind: Kind, context: RequestContext) -> object:
 async def revise(kind: Kind, context: RequestContext) -> object:
     specs = context.service.specs
     document = await context.document()
-    async with specs.editing() as (connection, catalog):
+
+    async def change(connection: Connection, catalog: Catalog) -> object:
         visibility = Visibility(context.caller, catalog)
         before = changeable_spec(visibility, kind, context.path("name"))
         parsed = await asyncio.to_thread(
@@ -41,7 +44,10 @@ async def revise(kind: Kind, context: RequestContext) -> object:
         parsed = await asyncio.to_thread(permitted_definition, visibility, parsed, before)
         with visibility.redacting():
             after = await specs.revise(connection, catalog, before, parsed, document)
-    return _saved_reply("updated", after, parsed.notes) | {"changed": after.version != before.version}
+        return _saved_reply("updated", after, parsed.notes) | {"changed": after.version != before.version}
+
+    with (await context.visibility()).redacting():  # what blocks the change may be a hidden dataset
+        return await specs.edit(change)
 
 
 async def list_specs(kind: Kind, context: RequestContext) -> object:
@@ -77,7 +83,7 @@ async def delete_spec(kind: Kind, context: RequestContext) -> object:
 
 async def verify_dataset(context: RequestContext) -> object:
     dataset = owned_spec(await context.visibility(), Kind.DATASET, context.path("name"))
-    return await context.service.loader.verify(dataset.name)
+    return await context.service.loader.verify(dataset)
 
 
 async def rebuild_dataset(context: RequestContext) -> object:

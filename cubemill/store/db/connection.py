@@ -20,9 +20,12 @@ _TRANSIENT_ERRORS = (
     asyncpg.OperatorInterventionError,
     asyncpg.TransactionRollbackError,
     asyncpg.PostgresSystemError,
-    asyncpg.LockNotAvailableError,
     asyncpg.ReadOnlySQLTransactionError,
 )
+
+
+class LockTimeout(Unavailable):
+    """A lock was not free within `lock_timeout`."""
 
 
 class Connection:
@@ -74,6 +77,8 @@ class Connection:
         except DRIVER_ERRORS as error:
             if self._is_lost():  # the class does not tell: a wrong call also raises InterfaceError
                 raise Unavailable("The connection to the database was lost; try again") from error
+            if isinstance(error, asyncpg.LockNotAvailableError):
+                raise LockTimeout("The database is waiting for a lock; try again") from error
             if isinstance(error, _TRANSIENT_ERRORS):
                 raise unavailable(error) from error
             raise

@@ -19,7 +19,7 @@ class Lock(IntEnum):
     LOAD_ORDER = 7  # loading one spec's waiting files
     SOURCES = 8  # changing any source or credentials
     SPECS = 9  # changing any spec, pipeline or schedule
-    SCHEMA = 10  # shared by changes to rows; exclusive to alter a table or what is derived from it
+    SCHEMA = 10  # shared to change one spec's rows; exclusive to change what that involves
     ROWS = 11  # changing the rows of one spec's table
     INTAKE = 12  # accepting data for one spec, which fixes its order
 
@@ -34,9 +34,9 @@ async def take(connection: Connection, lock: Lock, subjects: Iterable[int] = (0,
     await connection.execute("SELECT pg_advisory_xact_lock(key) FROM unnest($1::bigint[]) AS key", keys)
 
 
-async def share(connection: Connection, lock: Lock) -> None:
+async def share(connection: Connection, lock: Lock, subject: int) -> None:
     """Waits for the lock in shared mode, and holds it until the transaction ends."""
-    await connection.execute("SELECT pg_advisory_xact_lock_shared($1)", lock.key(0))
+    await connection.execute("SELECT pg_advisory_xact_lock_shared($1)", lock.key(subject))
 
 
 @asynccontextmanager
