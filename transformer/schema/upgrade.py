@@ -40,8 +40,8 @@ async def upgrade_tables(connection: Connection, catalogs: CatalogCache) -> None
     if not await connection.fetch(SQL["outdated"]):
         return
     await locks.take(connection, Lock.SPECS)
-    await locks.take(connection, Lock.SCHEMA)
     catalog = await catalogs.current(connection)
+    await locks.take(connection, Lock.SCHEMA, catalog.specs)
     outdated = [catalog.specs[row["spec_id"]] for row in await connection.fetch(SQL["outdated"])]
 
     changed_ids = set()
