@@ -2931,7 +2931,11 @@ components:
         delimiter: {type: string, description: "One character, or `tab`, `comma`, `semicolon` or `pipe`."}
         quote: {type: string, description: "One character, or `none`."}
         date_format: {type: string, description: "A strptime pattern, such as `%d/%m/%Y`."}
-        decimal: {type: string, enum: [".", ","]}
+        mixed_dates: {type: string, enum: [reject, by_column, keep, swap], description: What to do with dates that contradict each other.}
+        decimal: {type: string, enum: [".", ",", by_column]}
+        percent: {type: string, enum: [points, fraction], description: "Whether `85%` is 85 or 0.85, where the field does not say."}
+        currency: {type: string, minLength: 1, maxLength: 8, description: "Such as `INR`. An amount in any other currency rejects its row."}
+        json_types: {type: string, enum: [strict], description: Text in a JSON file is never read as a number or a date.}
         timezone: {type: string, description: For times that name no offset.}
         null_values: {$ref: "#/components/schemas/Texts", description: "Cells that mean no value. In a form, JSON or `NA,-`."}
         header_row:

@@ -94,6 +94,15 @@ def should_not_null(schema: Schema) -> bool | None:
     return None
 
 
+def maximum_of(field: str, record: Schema) -> Decimal | int | None:
+    """The upper bound that a record's schema sets on a field, if it sets one."""
+    parts = list(_with_included_schemas(value_at(record, "properties", field), record))
+    branches = [branch for part in parts for branch in part.get("anyOf") or part.get("oneOf") or ()]
+    parts += [part for branch in branches for part in _with_included_schemas(branch, record)]
+    bounds = [part.get(keyword) for part in parts for keyword in ("maximum", "exclusiveMaximum")]
+    return min((bound for bound in bounds if isinstance(bound, Decimal | int)), default=None)
+
+
 def as_list(value: Any) -> list[Any]:
     """The value as a list, for a keyword that takes either one value or a list of them."""
     if isinstance(value, list | tuple):

@@ -67,8 +67,16 @@ class ReadFlags:
         One character, or none.
     date_format
         Such as %d/%m/%Y.
+    mixed_dates
+        For dates that contradict each other: reject, by_column, keep or swap.
     decimal
-        The decimal mark: a point or a comma.
+        The decimal mark: a point, a comma, or by_column.
+    percent
+        Whether 85% is 85 (points) or 0.85 (fraction), where the field does not say.
+    currency
+        Such as INR. An amount in any other currency rejects its row.
+    json_types
+        With strict, text in a JSON file is never read as a number or a date.
     timezone
         The zone of times that have no offset.
     null_values
@@ -107,7 +115,11 @@ class ReadFlags:
     delimiter: str | None = None
     quote: str | None = None
     date_format: str | None = None
+    mixed_dates: str | None = None
     decimal: str | None = None
+    percent: str | None = None
+    currency: str | None = None
+    json_types: str | None = None
     timezone: str | None = None
     null_values: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     header_row: str | None = None

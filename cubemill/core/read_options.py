@@ -26,7 +26,11 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     delimiter: str | None = None
     quote: str | None = None  # empty, or "none": nothing is quoted
     date_format: str | None = None
-    decimal: Literal[".", ","] | None = None
+    mixed_dates: Literal["reject", "by_column", "keep", "swap"] | None = None
+    decimal: Literal[".", ",", "by_column"] | None = None
+    percent: Literal["points", "fraction"] | None = None
+    currency: Annotated[str, Meta(min_length=1, max_length=8)] | None = None
+    json_types: Literal["strict"] | None = None  # text in a JSON file is not parsed as a cell is
     timezone: str | None = None
     null_values: tuple[str, ...] | None = None
     header_row: Annotated[int, Meta(ge=0, le=10_000)] | _RowNumbers | None = None

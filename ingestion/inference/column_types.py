@@ -9,7 +9,9 @@ from typing import Any
 import polars as pl
 
 from cubemill.core.read_options import ReadOptions
-from cubemill.ingestion.parse.columns import CellParser, parser_for, trimmed
+from cubemill.ingestion.parse.cell_parser import CellParser
+from cubemill.ingestion.parse.columns import parser_for, trimmed
+from cubemill.ingestion.parse.digits import with_ascii_digits
 from cubemill.ingestion.parse.format_detection import Ambiguous
 from cubemill.ingestion.parse.non_data_rows import non_data_violations, without_empty_rows
 from cubemill.ingestion.parse.numbers import mark_exact
@@ -40,6 +42,7 @@ class ColumnProfile:
         self.ambiguity: Ambiguous | None = None  # why it was left as text
         self._options = options
         self._json_types: set[str] = set()
+        self._boolean_words: set[str] = set()
         self._candidates: dict[Type, CellParser] = {}  # the types that every value so far can take
         if not _NAMED_AS_CODE.search(name):  # a code stays text, as the next file may have `00731`
             for type, column in _COLUMNS.items():
@@ -88,7 +91,8 @@ class ColumnProfile:
 
     def schema(self) -> Schema:
         best = next(iter(self._candidates), None)
-        if best is None or not self.filled:
+        is_one_letter = best is Type.BOOLEAN and len("".join(self._boolean_words)) == 1  # as `F` in a girls' school
+        if best is None or is_one_letter or not self.filled:
             schema: Schema = {"type": "string"}
         elif best is Type.NUMBER and not self._has_fractions:
             schema = {"type": "integer"}
@@ -113,18 +117,21 @@ class ColumnProfile:
 
     def _parses(self, type: Type, cells: pl.Series) -> bool:
         try:
-            texts, values = self._candidates[type].parse(cells)
+            parsed = self._candidates[type].parse(cells)
         except Ambiguous as ambiguity:
             self.ambiguity = self.ambiguity or ambiguity
             return False
-        if texts.has_nulls() or not _are_valid(type, values):
+        texts = parsed.texts
+        if texts.has_nulls() or not _are_valid(type, parsed.values):
             return False
+        if type is Type.BOOLEAN:
+            self._boolean_words.update(cells.str.to_lowercase())
         if type is not Type.NUMBER:
             return True
         is_whole = ~texts.str.contains("[.eE]")
         self._has_fractions |= not is_whole.all()
         is_too_long = texts.filter(is_whole).cast(pl.Int64, strict=False).has_nulls()
-        return not is_too_long and not cells.str.contains(_CODE).any()
+        return not is_too_long and not with_ascii_digits(cells).str.contains(_CODE).any()
 
 
 def profile_columns(tables: Sequence[tuple[Table, Mapping[int, ColumnProfile]]], *, skip_totals: bool = False) -> int:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from decimal import Decimal
+from typing import Any
 
 import polars as pl
 
@@ -11,40 +12,36 @@ from cubemill.core.read_options import ReadOptions
 from cubemill.core.serialization import decode_json, encode_json_text, is_nested_past
 from cubemill.core.text import is_normalized, normalized
 from cubemill.ingestion.parse.batch import RowViolations
+from cubemill.ingestion.parse.cell_parser import CellParser, Parsed
 from cubemill.ingestion.parse.dates import DateParser
 from cubemill.ingestion.parse.numbers import NumberParser, mark_exact, rounded_cells
+from cubemill.ingestion.parse.scanning import matching
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.validator import RecordValidator
 from cubemill.spec.violations import Violation
 
-_BOOLEANS = {"true": "true", "yes": "true", "1": "true", "false": "false", "no": "false", "0": "false"}
+_BOOLEANS = {
+    **dict.fromkeys(["true", "t", "yes", "y", "1"], "true"),
+    **dict.fromkeys(["false", "f", "no", "n", "0"], "false"),
+}
+# Zero-width spaces and marks of direction, which come along when a code is copied from a page.
+_INVISIBLE = "\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
+_JOINERS = "\u200c\u200d"  # these are part of the spelling in some scripts, so only ASCII text loses them
+_WRAPPING = f'="|[{_INVISIBLE}{_JOINERS}]'
 _ROUNDED = "has been rounded by a spreadsheet; format the column as text, and enter the digits again"
 _TYPE_KEYWORDS = {"type", "enum", "const", "anyOf", "oneOf"}  # the keywords that can refuse a value for its type
-
-
-class CellParser(Protocol):
-    def parse(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
-        """Each trimmed, non-empty cell as the accepted file holds it, and as a JSON value. Null if unparsable."""
-
-    @property
-    def format(self) -> str | None:
-        """The decimal mark, or the order of day and month, if any cell has shown it."""
-
-    def resolve(self) -> bool:
-        """Fixes the format after the last batch. False if some batch was parsed in another, and must be read again."""
-
-    def notes(self) -> list[str]: ...
 
 
 class _FixedFormatParser:
     """A parser for a type that is written in only one way."""
 
-    format: str | None = None
+    detector = None
+    format = None
 
-    def __init__(self, parse: Callable[[pl.Series], tuple[pl.Series, list[Any]]]) -> None:
+    def __init__(self, parse: Callable[[pl.Series], Parsed]) -> None:
         self._parse = parse
 
-    def parse(self, cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+    def parse(self, cells: pl.Series) -> Parsed:
         return self._parse(cells)
 
     def resolve(self) -> bool:
@@ -55,12 +52,16 @@ class _FixedFormatParser:
 
 
 def parser_for(
-    column: Column, options: ReadOptions, presumed_decimal: str | None, order: str | None = None
+    column: Column,
+    options: ReadOptions,
+    presumed_decimal: str | None,
+    order: str | None = None,
+    *,
+    maximum: Decimal | int | None = None,
 ) -> CellParser:
     """The parser for a column of any type but jsonb, which needs `json_parser`."""
     if column.type.is_numeric:
-        is_whole = column.type is Type.INTEGER
-        return NumberParser(column.field, whole=is_whole, given=options.decimal, presumed=presumed_decimal)
+        return NumberParser(column, options, presumed=presumed_decimal, maximum=maximum)
     if column.type.is_temporal:
         return DateParser(column.field, options, with_time=column.type is Type.TIMESTAMP, order=order)
     if column.type is Type.BOOLEAN:
@@ -71,8 +72,8 @@ def parser_for(
 def json_parser(column: Column, validator: RecordValidator, max_nesting: int) -> CellParser:
     """The parser for a jsonb column. A cell is read as JSON, unless the field allows it only as text."""
 
-    def parse(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
-        _, texts = _parse_texts(cells)
+    def parse(cells: pl.Series) -> Parsed:
+        texts = _parse_texts(cells).values
         values = [_json_or_text(text, max_nesting) for text in texts]
         if not is_normalized(values):  # JSON can hide any character in an escape
             values = normalized(values)
@@ -83,22 +84,22 @@ def json_parser(column: Column, validator: RecordValidator, max_nesting: int) ->
         for number, position in enumerate(wrong_type):
             if number not in invalid_as_text:
                 values[position] = texts[position]
-        return pl.Series([encode_json_text(value) for value in values], dtype=pl.String), values
+        return Parsed(pl.Series([encode_json_text(value) for value in values], dtype=pl.String), values)
 
     return _FixedFormatParser(parse)
 
 
-def _parse_texts(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+def _parse_texts(cells: pl.Series) -> Parsed:
     values = cells.to_list()
     if is_normalized(values):
-        return cells, values
+        return Parsed(cells, values)
     texts = cells.str.normalize("NFC")
-    return texts, texts.to_list()
+    return Parsed(texts, texts.to_list())
 
 
-def _parse_booleans(cells: pl.Series) -> tuple[pl.Series, list[Any]]:
+def _parse_booleans(cells: pl.Series) -> Parsed:
     texts = cells.str.to_lowercase().replace_strict(_BOOLEANS, default=None, return_dtype=pl.String)
-    return texts, (texts == "true").to_list()
+    return Parsed(texts, (texts == "true").to_list())
 
 
 def _json_or_text(text: str, max_nesting: int) -> object:
@@ -112,14 +113,27 @@ def _json_or_text(text: str, max_nesting: int) -> object:
 
 
 def trimmed(cells: pl.Series, options: ReadOptions) -> pl.Series:
-    """The cells without surrounding space, and null where a cell is empty or one of `null_values`."""
+    """The cells without what surrounds their text, and null where a cell is empty or one of `null_values`."""
     stripped = cells.str.strip_chars()
+    if len(matching(stripped, _WRAPPING, clue=_WRAPPING)):
+        stripped = _unwrapped(stripped)
     if not options.null_values and not (stripped == "").any():
         return stripped
     null_values = [normalized(value.strip()) for value in options.null_values or ()]
     if not all(map(str.isascii, null_values)):
         stripped = stripped.str.normalize("NFC")
     return stripped.set(stripped.is_in(["", *null_values]), None)
+
+
+def _unwrapped(cells: pl.Series) -> pl.Series:
+    """Drops invisible marks at either end, and the `="..."` with which exports keep a code's leading zeros."""
+    padding = rf"[\s{_INVISIBLE}]"
+    padding_of_ascii = rf"[\s{_INVISIBLE}{_JOINERS}]"
+    return (
+        cells.str.replace(rf"\A{padding_of_ascii}*([ -~]*?){padding_of_ascii}*\z", "${1}")
+        .str.replace_all(rf"\A{padding}+|{padding}+\z", "")
+        .str.replace(r'\A="\s*([^"]*?)\s*"\z', "${1}")
+    )
 
 
 @dataclass(frozen=True)
@@ -151,6 +165,7 @@ class CellColumn:
     distinct: KeyedValues
     violations: Sequence[RowViolations]
     is_fully_parsed: bool
+    distinct_texts: pl.Series
 
     def empty_rows(self) -> pl.Series | None:
         if not self.texts.has_nulls():
@@ -186,13 +201,18 @@ class ColumnParser:
             distinct = distinct.filter(clean.is_not_null())
             clean = clean.drop_nulls()
 
-        texts, values = self.cell_parser.parse(clean)
+        parsed = self.cell_parser.parse(clean)
+        texts, values = parsed.texts, parsed.values
         is_fully_parsed = not texts.has_nulls()
         if not is_fully_parsed:  # validation sees these cells as text, and says what they must be instead
             values = [cell if value is None else value for cell, value in zip(clean.to_list(), values, strict=True)]
             texts = texts.zip_with(texts.is_not_null(), clean)
 
-        violations = []
+        violations = [
+            self._violation(cells.is_in(distinct.filter(mask).implode()), "format", reason)
+            for reason, mask in parsed.reasons.items()
+            if mask.any()
+        ]
         rounded = self._rounded_numbers(distinct)
         if rounded is not None:
             is_rounded = distinct.is_in(rounded.implode())
@@ -210,9 +230,8 @@ class ColumnParser:
             is_error = errors & row_texts.is_not_null()  # `null_values` may name an error, to have it read as empty
             if is_error.any():
                 violations.append(self._violation(is_error, "error", "is an error, not a value"))
-        return CellColumn(
-            row_texts.alias(self._column.name), KeyedValues(values, distinct, cells), violations, is_fully_parsed
-        )
+        keyed = KeyedValues(values, distinct, cells)
+        return CellColumn(row_texts.alias(self._column.name), keyed, violations, is_fully_parsed, texts)
 
     def _rounded_numbers(self, distinct: pl.Series) -> pl.Series | None:
         """The cells to reject because they look like `2.72501E+11`. In plain text, such a cell only gets a note."""

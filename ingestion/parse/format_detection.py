@@ -5,7 +5,7 @@ format. If a column has an ambiguous cell, and evidence for neither format or fo
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -31,12 +31,13 @@ class FormatDetector:
     Each batch is parsed in the format that leads so far. If the other one wins in the end, the file must be read again.
 
     `given` is a format that the sender named; it overrides all evidence. `presumed` is one that the kind of file
-    suggests, as a comma-separated file suggests a decimal point; one cell of evidence confirms it.
+    suggests, as a comma-separated file suggests a decimal point; one cell of evidence confirms it, and it
+    takes two to overturn it.
     """
 
     def __init__(self, first: str, second: str, *, given: str | None = None, presumed: str | None = None) -> None:
         self._formats = (first, second)
-        self._given = given
+        self.given = given
         self._presumed = presumed
         self._fixed = given  # also set by `resolve`
         self._evidence_counts: Counter[str] = Counter()
@@ -67,14 +68,16 @@ class FormatDetector:
     @property
     def known(self) -> str | None:
         """The leader, or None if no option and no cell has had any bearing on the format."""
-        if self._given or self._presumed or self.examples or self.ambiguity:
+        if self.given or self._presumed or self.examples or self.ambiguity:
             return self.leader
         return None
 
     @property
     def unresolved(self) -> Ambiguity | None:
         """The ambiguous cell, if there is one and the other cells do not agree on one format."""
-        supported = {name for name in self._formats if self._evidence_counts[name] or name == self._presumed}
+        supported = set(self.examples)
+        if self._presumed and len(self._evidence_sample) < 2:
+            supported.add(self._presumed)
         if self.certain or len(supported) == 1:
             return None
         return self.ambiguity
@@ -88,8 +91,8 @@ class FormatDetector:
         first, second = readings[first_name], readings[second_name]
         if first.equals(second):
             return first
-        self._add_evidence(first_name, cells.filter(first.is_not_null() & second.is_null()))
-        self._add_evidence(second_name, cells.filter(second.is_not_null() & first.is_null()))
+        self.add_evidence(first_name, cells.filter(first.is_not_null() & second.is_null()))
+        self.add_evidence(second_name, cells.filter(second.is_not_null() & first.is_null()))
         if self.ambiguity is None:
             differing = (first != second).arg_true()
             if len(differing):
@@ -97,6 +100,23 @@ class FormatDetector:
                 self.ambiguity = Ambiguity(cells[index], {first_name: first[index], second_name: second[index]})
         self._formats_used.add(self.leader)
         return readings[self.leader]
+
+    def add_evidence(self, name: str, cells: pl.Series) -> None:
+        """Records cells that make sense only in this format."""
+        if cells.is_empty():
+            return
+        self._evidence_counts[name] += len(cells)
+        self._evidence_sample.update(cells.head(2))
+        self.examples.setdefault(name, cells[0])
+
+    def borrow(self, others: Sequence["FormatDetector"]) -> None:
+        """Adds the evidence of other columns, if this one has a cell that needs it."""
+        if self.ambiguity is None:
+            return
+        for other in others:
+            self._evidence_counts |= other._evidence_counts
+            self._evidence_sample |= other._evidence_sample
+            self.examples = other.examples | self.examples
 
     def resolve(self) -> bool:
         """Fixes the leader as the format, and returns whether every batch so far was parsed in it."""
@@ -107,9 +127,11 @@ class FormatDetector:
 
     def weak_evidence_note(self) -> str:
         """A warning if a single cell, which may be a typing slip, decided how others are read. Otherwise empty."""
-        if self.ambiguity is None or self._presumed or len(self._evidence_sample) != 1:
+        if self.ambiguity is None or self.given or self._presumed or len(self._evidence_sample) != 1:
             return ""
         example = self.examples[self.leader]
+        if example == self.ambiguity.cell:
+            return ""
         reading = self.ambiguity.readings[self.leader]
         return f" Only the cell '{example}' shows that, and it makes '{self.ambiguity.cell}' {reading}; check it."
 
@@ -119,10 +141,3 @@ class FormatDetector:
             return ""
         first, second = self.examples.values()
         return f" (it also has both '{first}' and '{second}')"
-
-    def _add_evidence(self, name: str, cells: pl.Series) -> None:
-        if cells.is_empty():
-            return
-        self._evidence_counts[name] += len(cells)
-        self._evidence_sample.update(cells.head(2))
-        self.examples.setdefault(name, cells[0])

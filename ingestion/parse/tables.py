@@ -11,6 +11,7 @@ from cubemill.core.threads import parallel_map
 from cubemill.ingestion.parse.batch import ParsedBatch
 from cubemill.ingestion.parse.cells import ParsedCells
 from cubemill.ingestion.parse.columns import CellColumn, ColumnParser, json_parser, parser_for, trimmed
+from cubemill.ingestion.parse.conventions import share_evidence
 from cubemill.ingestion.parse.corrections import ResolvedOptions
 from cubemill.ingestion.parse.non_data_rows import non_data_violations, without_empty_rows
 from cubemill.ingestion.parse.records import ParsedRecords
@@ -19,7 +20,7 @@ from cubemill.ingestion.parse.total_rows import TotalRows, labelled_rows
 from cubemill.ingestion.parse.unpivoted_rows import sheet_violations
 from cubemill.ingestion.readers.base import Batch, Cells, ReadContext, Records, Table
 from cubemill.ingestion.readers.headers import PARENT, Header
-from cubemill.spec.columns import Column, Type
+from cubemill.spec.columns import Column, Type, maximum_of
 from cubemill.spec.model import Spec
 from cubemill.spec.names import sql_name
 from cubemill.spec.validator import validator_of
@@ -59,6 +60,8 @@ class TableParser:
 
     def resolve_formats(self) -> bool:
         """Fixes each column's format after a pass. False if the pass used another, and so must be made again."""
+        detectors = {column: parser.cell_parser.detector for column, parser in self._parsers.items()}
+        share_evidence({column: detector for column, detector in detectors.items() if detector}, self._options)
         were_right = [parser.cell_parser.resolve() for parser in self._parsers.values()]
         return all(were_right)
 
@@ -72,7 +75,9 @@ class TableParser:
             cell_parser = json_parser(column, validator, context.settings.max_nesting)
         else:
             presumed_decimal = self._inherited.presumed_decimal(column.field, self.table)
-            cell_parser = parser_for(column, options, presumed_decimal, self._inherited.date_order(column.field))
+            order = self._inherited.date_order(column.field)
+            maximum = maximum_of(column.field, self._spec.definition.schema or {})
+            cell_parser = parser_for(column, options, presumed_decimal, order, maximum=maximum)
         return ColumnParser(column, cell_parser, options, is_key=column.field in self._spec.definition.key)
 
     def _parse_cells(self, cells: Cells, totals: TotalRows) -> ParsedCells:

@@ -126,7 +126,7 @@ def test_a_final_ctrl_z_is_no_text(end):
 def test_the_format_advised_for_a_short_year_reads_full_years_too():
     record, text = schema(day="date"), "day\n13/02/2024\n15/02/24\n02/13/2024\n"
     assert "%d/%m/%y" in refusal(record, text)
-    result = validated(record, text, date_format="%d/%m/%y")
+    result = validated(record, text, date_format="%d/%m/%y", mixed_dates="reject")
     assert result.values == ["2024-02-13", "2024-02-15"]
     assert "date_format %d/%m/%y" in result.errors[0]["message"]
 

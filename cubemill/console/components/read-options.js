@@ -7,6 +7,7 @@ import { button, field, notice, row } from "./widgets.js";
 const OPTIONS = {
   date_format: "%d/%m/%Y",
   decimal: ", or .",
+  percent: "points, or fraction",
   encoding: "cp1252",
   delimiter: ";",
   quote: "none",
