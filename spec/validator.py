@@ -17,6 +17,7 @@ import jsonschema_rs
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json, encode_json
 from cubemill.spec.columns import Column, Schema, Type, as_list, should_not_null
+from cubemill.spec.evaluation import Errors, Evaluator, needs_backtracking
 from cubemill.spec.model import Spec
 from cubemill.spec.violations import Violation, escape_pointer, violation_of
 
@@ -51,6 +52,10 @@ _CROSS_FIELD_KEYWORDS = {
 }
 
 NOT_NULL = Violation((), "shouldnotnull", 'must pass "shouldnotnull" keyword validation')
+_UNEXPLAINED = Violation((), "schema", "must match its schema; the value is too large to say where it does not")
+
+# The index of each invalid value of a list, with its violations. Their paths start at the value.
+InvalidValues = Iterator[tuple[int, list[Violation]]]
 
 
 class _Rule(NamedTuple):
@@ -176,24 +181,35 @@ class RecordValidator:
         self._registry = jsonschema_rs.Registry(
             [(_RECORD_URI, record_schema), (_RULES_URI, rules_schema)], retriever=_never_fetch
         )
+        self._evaluator = Evaluator(
+            backtracks=needs_backtracking(record),
+            has_alternatives=not {"anyOf", "oneOf"}.isdisjoint(_all_keys(record_schema)),
+        )
         storable = {column.field: self._storage_schema(column) for column in columns}
         self._record_validator = self._list_validator(
             {"$ref": _RECORD_URI}, {"type": "object", "properties": storable, "required": list(key)}
         )
         self._value_validators: dict[tuple[str, bool], jsonschema_rs.Validator] = {}
 
-    def validate_records(self, records: list[Any]) -> list[Violation]:
-        """The violations in these records. Each violation's path starts with the record's index."""
-        return self._violations(self._record_validator, records)
+    @property
+    def may_be_slow(self) -> bool:
+        """Whether even a short value can take milliseconds, as it can under a pattern with look-around."""
+        return self._evaluator.backtracks
 
-    def validate_values(self, column: Column, values: list[Any]) -> list[Violation]:
-        """The violations in these values of one field. Each violation's path starts with the value's index."""
+    def invalid_records(self, records: list[Any]) -> InvalidValues:
+        return self._invalid(self._record_validator, records)
+
+    def accepts(self, column: Column, values: list[Any]) -> bool:
+        """Whether all these values of one field are valid."""
+        return next(self.invalid_values(column, values), None) is None
+
+    def invalid_values(self, column: Column, values: list[Any]) -> InvalidValues:
         # Every float can be stored, and the rule that would say so is slow because it runs in Python.
         are_floats = column.type is Type.NUMBER and column.field not in self._key and set(map(type, values)) == {float}
         cache_key = (column.field, are_floats)
         if cache_key not in self._value_validators:
             self._value_validators[cache_key] = self._value_validator(column, check_storage=not are_floats)
-        return self._violations(self._value_validators[cache_key], values)
+        return self._invalid(self._value_validators[cache_key], values)
 
     def cross_field_inputs(self, fields: Collection[str]) -> set[str] | None:
         """Which of a file's fields the schema's cross-field rules read. None if it has no such rule."""
@@ -244,13 +260,15 @@ class RecordValidator:
             offline=True,
         )
 
-    def _violations(self, validator: jsonschema_rs.Validator, instances: list[Any]) -> list[Violation]:
-        if validator.is_valid(instances):
-            return []
+    def _invalid(self, validator: jsonschema_rs.Validator, values: list[Any]) -> InvalidValues:
+        for index, errors in self._evaluator.invalid_values(validator, values):
+            yield index, self._violations(errors) or [_UNEXPLAINED]
+
+    def _violations(self, errors: Errors) -> list[Violation]:
         violations = []
         invalid_paths = set()
-        for error in validator.iter_errors(instances):
-            violation = violation_of(error)
+        for error in errors:
+            violation = violation_of(error, skipped_steps=1)
             rule = _built_in_rule_name(error)
             if rule == "shouldnotnull":
                 violation = Violation(violation.path, NOT_NULL.keyword, NOT_NULL.message)

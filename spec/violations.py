@@ -12,10 +12,13 @@ import msgspec
 from msgspec import Struct
 
 from cubemill.core.errors import Invalid
+from cubemill.core.serialization import encode_json
 
 T = TypeVar("T")
 
 _MAX_REPORTED = 100
+_MAX_EXPLAINED_BYTES = 64 << 10
+_PATTERN_GAVE_UP = "could not be matched with its pattern in a million steps; correct it, or simplify the pattern"
 _MESSAGES = {
     "required": "must have required property '{}'",
     "minimum": "must be >= {}",
@@ -93,10 +96,12 @@ def escape_pointer(name: str) -> str:
     return name.replace("~", "~0").replace("/", "~1")
 
 
-def violation_of(error: jsonschema_rs.ValidationError) -> Violation:
-    """Converts the schema library's error into a `Violation` with ajv's message."""
+def violation_of(error: jsonschema_rs.ValidationError, skipped_steps: int = 0) -> Violation:
+    """Converts the schema library's error into a `Violation` with ajv's message, less the start of its path."""
     keyword = error.kind.name
-    path = tuple(error.instance_path)
+    path = tuple(error.instance_path[skipped_steps:])
+    if keyword == "pattern" and "error" in error.kind.as_dict():
+        return Violation(path, keyword, _PATTERN_GAVE_UP)
     if keyword == "type":
         return Violation(path, keyword, "must be " + ",".join(error.kind.as_dict()["types"]))
     if keyword not in _MESSAGES:
@@ -112,17 +117,23 @@ def violation_of(error: jsonschema_rs.ValidationError) -> Violation:
 
 def parse_as(body: object, shape: type[T], *, within: tuple[str, ...] = ()) -> T:
     """Converts decoded JSON to the type `shape`, or raises `Malformed`. `within` is where it lies in its request."""
-    violations = [
-        msgspec.structs.replace(violation, path=within + violation.path)
-        for error in _validator(cast(Hashable, shape)).iter_errors(body)
-        for violation in _most_specific(error)
-    ]
-    if violations:
+    validator = _validator(cast(Hashable, shape))
+    is_valid = validator.is_valid(body)
+    # The library builds all its errors at once. So in a large body, it is msgspec that reports one, below.
+    if not is_valid and len(encode_json(body)) <= _MAX_EXPLAINED_BYTES:
+        violations = [
+            msgspec.structs.replace(violation, path=within + violation.path)
+            for error in validator.iter_errors(body)
+            for violation in _most_specific(error)
+        ]
         raise Malformed(violations[:_MAX_REPORTED])
     try:
-        return msgspec.convert(body, shape)
+        converted = msgspec.convert(body, shape)
     except msgspec.ValidationError as error:
         raise Invalid(str(error)) from None
+    if not is_valid:
+        raise Invalid("The body does not have the form that this route takes")
+    return converted
 
 
 def _most_specific(error: jsonschema_rs.ValidationError) -> Iterator[Violation]:

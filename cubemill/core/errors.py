@@ -29,6 +29,7 @@ class Code(StrEnum):
     WRONG_ENCODING = "wrong_encoding"
     MERGED_FIGURE = "merged_figure"
     SEVERAL_TABLES = "several_tables"
+    SEVERAL_LISTS = "several_lists"
     UNKNOWN_COLUMNS = "unknown_columns"
     DUPLICATE_FILE = "duplicate_file"
     REPEATS_EARLIER_FILE = "repeats_earlier_file"

@@ -16,6 +16,7 @@ _Container: TypeAlias = dict[str, object] | list[object]
 
 _DECODER = msgspec.json.Decoder(float_hook=Decimal)
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
+_NOT_A_NUMBER = re.compile(rb"NaN|-?Infinity")  # as Python's `json` writes them
 _MAX_YAML_NODES = 1_000_000
 
 encode_json = _ENCODER.encode
@@ -39,8 +40,8 @@ def as_cell(value: object) -> str | None:
     return as_text(value)
 
 
-def decode_json(text: bytes | str) -> Any:
-    """Reads JSON, with each fraction as a `Decimal`."""
+def decode_json(text: bytes | str, offset: int = 0) -> Any:
+    """Reads JSON, with each fraction as a `Decimal`. If it is part of a longer text, `offset` is where it starts."""
     try:
         return _DECODER.decode(text)
     except RecursionError:
@@ -48,7 +49,22 @@ def decode_json(text: bytes | str) -> Any:
     except ArithmeticError:
         raise Invalid("The JSON holds a number too large to read") from None
     except (msgspec.DecodeError, UnicodeError) as error:
-        raise Invalid(f"Not valid JSON: {str(error).removeprefix('JSON is malformed: ')}") from None
+        raise Invalid(f"Not valid JSON: {_describe_json_error(error, text, offset)}") from None
+
+
+def _describe_json_error(error: Exception, text: bytes | str, offset: int) -> str:
+    problem = str(error).removeprefix("JSON is malformed: ")
+    located = re.fullmatch(r"(.*) \(byte ([0-9]+)\)", problem)
+    if not located:
+        return problem
+    problem = located[1]
+    position = int(located[2])
+    if isinstance(text, str):
+        text = text.encode()
+    not_a_number = _NOT_A_NUMBER.search(text, max(position - 1, 0), position + len("-Infinity"))
+    if not_a_number:
+        problem = f"it has {not_a_number[0].decode()} in place of a number. Write null where there is no figure"
+    return f"{problem} (byte {offset + position})"
 
 
 def is_nested_past(value: object, limit: int, text: bytes | None = None) -> bool:

@@ -179,7 +179,7 @@ def _data_rows(batch: Cells, names: Sequence[str], skip_totals: bool) -> Cells:
 
 
 def _are_valid(type: Type, values: list[Any]) -> bool:
-    return not _validator().validate_values(_COLUMNS[type], values)
+    return _validator().accepts(_COLUMNS[type], values)
 
 
 @cache

@@ -12,6 +12,8 @@ import polars as pl
 from cubemill.spec.columns import Column
 from cubemill.spec.violations import Violation
 
+LONGEST_VALUE_SHOWN = 200  # characters, in an error
+
 
 @dataclass(frozen=True)
 class RowViolations:

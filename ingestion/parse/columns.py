@@ -77,10 +77,13 @@ def json_parser(column: Column, validator: RecordValidator, max_nesting: int) ->
         values = [_json_or_text(text, max_nesting) for text in texts]
         if not is_normalized(values):  # JSON can hide any character in an escape
             values = normalized(values)
-        violations = validator.validate_values(column, values)
-        wrong_type = sorted({int(v.path[0]) for v in violations if len(v.path) == 1 and v.keyword in _TYPE_KEYWORDS})
+        wrong_type = [
+            position
+            for position, violations in validator.invalid_values(column, values)
+            if any(not violation.path and violation.keyword in _TYPE_KEYWORDS for violation in violations)
+        ]
         as_text = [texts[position] for position in wrong_type]
-        invalid_as_text = {violation.path[0] for violation in validator.validate_values(column, as_text)}
+        invalid_as_text = {number for number, _ in validator.invalid_values(column, as_text)}
         for number, position in enumerate(wrong_type):
             if number not in invalid_as_text:
                 values[position] = texts[position]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress, repeat
+from itertools import compress, groupby, repeat
 from types import NoneType
 from typing import Any
 
@@ -10,7 +10,7 @@ import polars as pl
 
 from cubemill.core.serialization import as_cell, encode_json_text
 from cubemill.core.text import is_normalized, normalized
-from cubemill.ingestion.parse.batch import RowViolations
+from cubemill.ingestion.parse.batch import LONGEST_VALUE_SHOWN, RowViolations
 from cubemill.ingestion.readers.base import Records
 from cubemill.ingestion.readers.headers import SURPLUS
 from cubemill.spec.columns import Column, Type
@@ -133,7 +133,12 @@ class ParsedRecords:
 
     def values_as_sent(self, indexes: pl.Series, fields: pl.Series) -> pl.Series:
         places = zip(indexes.to_list(), fields.to_list(), strict=True)
-        return pl.Series([self._as_sent(index, field) for index, field in places], dtype=pl.String)
+        texts: list[str | None] = []
+        for (index, field), errors in groupby(places):  # a large value may have many errors, and is encoded once
+            text = self._as_sent(index, field)
+            shown = text and text[:LONGEST_VALUE_SHOWN]
+            texts += [shown for _ in errors]
+        return pl.Series(texts, dtype=pl.String)
 
     def _as_sent(self, index: int, field: str | None) -> str | None:
         value = self._values[index]

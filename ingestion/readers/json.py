@@ -1,37 +1,49 @@
 """JSON documents and JSON Lines: finding the records in them."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
-from typing import Any, BinaryIO
+from tempfile import SpooledTemporaryFile
+from typing import Any, BinaryIO, TypeAlias, cast
 
 from cubemill.core.errors import Invalid
-from cubemill.core.serialization import decode_json, is_nested_past
+from cubemill.core.serialization import decode_json, encode_json
 from cubemill.ingestion.readers.base import ReadContext, Records, Table
-from cubemill.ingestion.readers.encoding import read_text_chunks, read_whole_text
-from cubemill.spec.names import format_list
+from cubemill.ingestion.readers.batching import JSON_BATCH_BYTES, max_record_bytes, record_too_large
+from cubemill.ingestion.readers.encoding import read_text_chunks
+from cubemill.ingestion.readers.json_parts import LongList, decode_file, decode_text, decoded_size, parts_of
+from cubemill.ingestion.readers.record_lists import several_lists_error
 
-_BATCH_RECORDS = 50_000
-_CHUNK_BYTES = 4 << 20
+_List: TypeAlias = list[Any] | LongList
+
+_LINE_START_KEPT = 1000  # of a line that is rejected for its size
 
 
 def read_document(content: BinaryIO, context: ReadContext) -> list[Table]:
     """Reads a JSON document that is one record, is a list of records, or holds such a list."""
-    text = read_whole_text(content, context, suggested_format="JSON Lines")
-    if not text.strip():
+    head = next(filter(str.strip, read_text_chunks(content, context.options, JSON_BATCH_BYTES)), "")
+    if not head:
         return []
-    path, records = _find_records(_decode(text, context), context)
-    if not records:
-        return []
+    if _starts_with_record_lines(head):
+        return read_lines(content, context)
+
+    with _open_document(content, context) as document:
+        path = _record_path(document, context)
+        if next(_record_parts(document, path, context), None) is None:
+            return []
+        names = _keys_of(chain.from_iterable(_record_parts(document, path, context)), context)
 
     def batches() -> Iterator[Records]:
-        for start in range(0, len(records), _BATCH_RECORDS):
-            values = records[start : start + _BATCH_RECORDS]
-            yield Records(values, range(start + 1, start + 1 + len(values)))
+        row = 1
+        with _open_document(content, context) as document:
+            for values in _record_parts(document, path, context):
+                yield Records(values, range(row, row + len(values)))
+                row += len(values)
 
     notes = []
     if path:
         notes.append(f"The records are the list at {path}.")
-    return [Table(_keys_of(records, context), batches, notes=notes, has_records=True)]
+    return [Table(names, batches, notes=notes, has_records=True)]
 
 
 def read_lines(content: BinaryIO, context: ReadContext) -> list[Table]:
@@ -54,66 +66,120 @@ def records_at(value: object, path: str) -> list[Any] | None:
 
     The path may pass through lists. It may end at a list, at one record, or at `{"items": [records]}`.
     """
-    if isinstance(value, list):
-        return _records_in_items(value, path)
-    if not isinstance(value, dict):
+    try:
+        return list(chain.from_iterable(_parts_at(value, path)))
+    except LookupError:
         return None
-    if not path:
-        items = value.get("items")
-        if isinstance(items, list):
-            return items
-        return [value]
-    if path in value:  # a key may itself contain dots
-        return records_at(value[path], "")
-    key, _, rest = path.partition(".")
-    return records_at(value.get(key), rest)
 
 
-def _records_in_items(items: list[Any], path: str) -> list[Any] | None:
-    """The records at the same path in every item of a list, or None if any item lacks the path."""
-    if not path:
-        return items
-    records = []
-    for item in items:
-        found = records_at(item, path)
-        if found is None:
-            return None
-        records += found
-    return records
+def _parts_at(value: object, path: str) -> Iterator[list[Any]]:
+    """The records that `records_at` gives, a part at a time. Raises `LookupError` if the path leads nowhere."""
+    if isinstance(value, list | LongList):
+        for items in parts_of(value):
+            if path:
+                yield [record for item in items for part in _parts_at(item, path) for record in part]
+            else:
+                yield items
+    elif not isinstance(value, dict):
+        raise LookupError(path)
+    elif path in value and path:  # a key may itself contain dots
+        yield from _parts_at(value[path], "")
+    elif path:
+        key, _, rest = path.partition(".")
+        yield from _parts_at(value.get(key), rest)
+    elif isinstance(value.get("items"), list | LongList):
+        yield from parts_of(value["items"])
+    else:
+        yield [value]
 
 
-def _find_records(document: object, context: ReadContext) -> tuple[str, list[Any]]:
-    """The path of a document's records, which is empty for the top, and the records."""
+def _starts_with_record_lines(head: str) -> bool:
+    """Whether the first line is a whole object with more below it, which only JSON Lines can be."""
+    first_line, _, rest = head.lstrip().partition("\n")
+    if not rest.lstrip().startswith("{"):
+        return False
+    try:
+        return isinstance(decode_json(first_line), dict)
+    except Invalid:
+        return False
+
+
+@contextmanager
+def _open_document(content: BinaryIO, context: ReadContext) -> Iterator[object]:
+    """The document's value. Its long lists are read from a copy in UTF-8, which lasts until the block ends."""
+    with SpooledTemporaryFile(JSON_BATCH_BYTES) as copy:
+        for chunk in read_text_chunks(content, context.options):
+            copy.write(chunk.encode(errors="surrogatepass"))
+        yield decode_file(cast(BinaryIO, copy), context.settings)
+
+
+def _record_path(document: object, context: ReadContext) -> str:
+    """The path of a document's records. It is empty if the document is itself the list, or the one record."""
+    if context.options.record_path:
+        return context.options.record_path
     lists = dict(_lists_of_objects(document))
-    given_path = context.options.record_path
-    if given_path:
-        records = records_at(document, given_path)
-        if records is None:
-            message = f"The JSON has no records at record_path '{given_path}'"
-            if lists:
-                message += f"; there are lists at {format_list(lists)}"
-            raise Invalid(message)
-        return given_path, records
-    if isinstance(document, list):
-        return "", document
     if not isinstance(document, dict) or not lists:
-        return "", [document]
-
+        return ""
     fitting = [path for path, records in lists.items() if context.matcher.fits(_keys_of(records, context))]
     if not fitting and context.matcher.fits(list(document)):
-        return "", [document]
+        return ""
     candidates = fitting or list(lists)
     if len(candidates) > 1:
-        raise Invalid(f"The JSON has several lists. Set record_path to one of {format_list(candidates)}")
-    return candidates[0], lists[candidates[0]]
+        raise several_lists_error("The JSON has several lists", {path: len(lists[path]) for path in candidates})
+    return candidates[0]
 
 
-def _lists_of_objects(value: object, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+def _record_parts(document: object, path: str, context: ReadContext) -> Iterator[list[Any]]:
+    """A document's records, in parts that are not empty."""
+    try:
+        yield from filter(None, _whole_records(document, path, context))
+    except LookupError:
+        problem = f"The JSON has no records at '{path}'"
+        lists = {found: len(records) for found, records in _lists_of_objects(document)}
+        if lists:
+            raise several_lists_error(problem, lists) from None
+        raise Invalid(problem) from None
+
+
+def _whole_records(value: object, path: str, context: ReadContext) -> Iterator[list[Any]]:
+    """The records at the path, in parts, with no `LongList` left in any of them."""
+    parts: Iterable[list[Any]] = [[value]]
+    if path or isinstance(value, list | LongList):
+        parts = _parts_at(value, path)
+    for part in parts:
+        if len(part) == 1:  # only a record that is in no list can hold a `LongList`
+            yield [_RecordDecoder(context).decode(part[0])]
+        else:
+            yield part
+
+
+class _RecordDecoder:
+    """Decodes the long lists in one record, up to the limit on a record's size."""
+
+    def __init__(self, context: ReadContext) -> None:
+        self._settings = context.settings
+        self._size = 0
+
+    def decode(self, value: object) -> object:
+        if isinstance(value, dict):
+            return {key: self.decode(inner) for key, inner in value.items()}
+        if not isinstance(value, LongList):
+            return value
+        items = []
+        for part in value.parts():
+            self._size += decoded_size(encode_json(part))
+            if self._size > max_record_bytes(self._settings):
+                raise record_too_large(self._settings, "A JSON record")
+            items += part
+        return items
+
+
+def _lists_of_objects(value: object, prefix: str = "") -> Iterator[tuple[str, _List]]:
     """Each list of objects that is not itself inside a list, with its dotted path."""
     if not isinstance(value, dict):
         return
     for key, inner in value.items():
-        if isinstance(inner, list) and any(isinstance(item, dict) for item in inner):
+        if isinstance(inner, list | LongList) and any(isinstance(item, dict) for item in inner):
             yield prefix + key, inner
         yield from _lists_of_objects(inner, f"{prefix}{key}.")
 
@@ -131,40 +197,55 @@ def _line_batches(content: BinaryIO, context: ReadContext) -> Iterator[Records]:
                 if not path:
                     row += 1
                 continue
+            parts: Iterable[list[Any]]
             try:
-                records = _records_in_line(line, path, context)
+                parts = _records_in_line(line, path, context)
             except Invalid as error:
                 errors[len(values)] = str(error)
-                records = [line]
-            values += records
-            rows += range(row + 1, row + 1 + len(records))
-            row += len(records)
+                parts = [[line if len(line) <= JSON_BATCH_BYTES else line[:_LINE_START_KEPT]]]
+            for records in parts:
+                values += records
+                rows += range(row + 1, row + 1 + len(records))
+                row += len(records)
+                if len(line) > JSON_BATCH_BYTES and values:
+                    yield Records(values, rows, errors=errors)
+                    values, rows, errors = [], [], {}
         if values:
             yield Records(values, rows, errors=errors)
 
 
-def _records_in_line(line: str, path: str | None, context: ReadContext) -> list[Any]:
-    value = _decode(line, context)
+def _records_in_line(line: str, path: str | None, context: ReadContext) -> Iterable[list[Any]]:
+    """A line's records, in parts. If any of the line is wrong, it raises before it gives the first."""
+    text = line.encode(errors="surrogatepass")
+    value = decode_text(text, context.settings)
+    is_long = len(text) > JSON_BATCH_BYTES
     if not path:
-        return [value]
-    records = records_at(value, path)
-    if records is None:
-        raise Invalid(f"The line has no records at record_path '{path}'")
-    return records
+        return [[_RecordDecoder(context).decode(value) if is_long else value]]
+    try:
+        if not is_long:
+            return list(_parts_at(value, path))
+        for _ in _whole_records(value, path, context):
+            pass
+    except LookupError:
+        raise Invalid(f"The line has no records at record_path '{path}'") from None
+    return _whole_records(value, path, context)
 
 
 def _read_line_chunks(content: BinaryIO, context: ReadContext) -> Iterator[list[str]]:
-    """The file's lines, a few megabytes at a time."""
-    pending = ""  # the start of a line that goes on in the next chunk
-    for chunk in chain(read_text_chunks(content, context.options, _CHUNK_BYTES), ["\n"]):
-        text = pending + chunk
-        *lines, pending = text.removesuffix("\r").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        # Only the first line and the unfinished one can be longer than a chunk.
-        if any(len(line) > context.settings.max_json_bytes for line in [pending, *lines[:1]]):
+    """The file's lines, a batch at a time."""
+    pending: list[str] = []  # the pieces of a line that goes on in the next chunk
+    ended_with_cr = False
+    for chunk in chain(read_text_chunks(content, context.options, JSON_BATCH_BYTES), ["\r"]):
+        text = chunk.removeprefix("\n") if ended_with_cr else chunk  # the other half of a CRLF
+        ended_with_cr = chunk.endswith("\r")
+        first, *others = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        pending.append(first)
+        if sum(map(len, pending)) > context.settings.max_json_bytes:
             raise Invalid(context.settings.limit_message("max_json_bytes", "A line"))
-        if text.endswith("\r"):  # it may be half of a CRLF
-            pending += "\r"
-        yield lines
+        if others:
+            lines = ["".join(pending), *others[:-1]]
+            pending = others[-1:]
+            yield lines
 
 
 def _keys_of(records: Iterable[object], context: ReadContext) -> list[str]:
@@ -176,12 +257,3 @@ def _keys_of(records: Iterable[object], context: ReadContext) -> list[str]:
             if len(keys) > context.settings.max_columns:
                 raise Invalid(context.settings.limit_message("max_columns", "The number of keys that the records use"))
     return list(keys)
-
-
-def _decode(text: str, context: ReadContext) -> Any:
-    value = decode_json(text)
-    max_nesting = context.settings.max_nesting
-    # Counting brackets is far faster than walking the value, and clears nearly every line.
-    if text.count("{") + text.count("[") > max_nesting and is_nested_past(value, max_nesting):
-        raise Invalid(context.settings.limit_message("max_nesting", "The JSON's nesting"))
-    return value

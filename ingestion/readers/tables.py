@@ -10,6 +10,7 @@ from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.ingestion.readers import read_tables
 from cubemill.ingestion.readers.base import ReadContext, Table
+from cubemill.ingestion.readers.batching import with_bounded_batches
 from cubemill.ingestion.readers.headers import HeaderMatcher
 from cubemill.spec.columns import Column
 from cubemill.spec.names import format_list
@@ -30,7 +31,7 @@ def open_tables(
         tables = _named(tables, "sheet", options.sheet)
         tables = _fitting(tables, context)
         context.check_width(max(len(table.names) for table in tables))
-        yield tables, context
+        yield [with_bounded_batches(table, columns) for table in tables], context
 
 
 def _named(tables: list[Table], option: Literal["member", "sheet"], wanted: str | None) -> list[Table]:

@@ -12,11 +12,13 @@ from lxml.etree import _Element as Element
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import as_cell
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, row_numbers
+from cubemill.ingestion.readers.batching import VALUE_BYTES, in_batches, max_record_bytes, record_too_large, row_size
+from cubemill.ingestion.readers.record_lists import several_lists_error
 from cubemill.ingestion.readers.xslt import transformed
-from cubemill.spec.names import format_list
 
-_BATCH_RECORDS = 20_000
-_MAX_PATHS = 10_000
+_MAX_NAMES = 10_000  # of elements and attributes, each counted once for each path that leads to it
+_MAX_PATH_LENGTH = 4_000
+_ELEMENT_BYTES = 4 * VALUE_BYTES  # an element or attribute is held by the parser, and then by Python
 _SCHEMA_INSTANCE_NAMESPACE = "{http://www.w3.org/2001/XMLSchema-instance}"  # its attributes are not data
 
 
@@ -25,6 +27,9 @@ class _Outline(NamedTuple):
 
     fields: dict[str, list[str]]  # the names of attributes and children, for the paths that have any
     repeated: list[str]  # those of them that occur more than once
+    tags: set[tuple[str, str]]  # each path with its last tag, which may itself contain dots
+    counts: Counter[str]  # of the elements at each path
+    largest: Counter[str]  # the memory that the largest element at each path takes
 
 
 def read(content: BinaryIO, context: ReadContext) -> list[Table]:
@@ -33,14 +38,16 @@ def read(content: BinaryIO, context: ReadContext) -> list[Table]:
     outline = _scan_outline(content, context)
     path = _record_path(outline, context)
     names = outline.fields[path]
+    if outline.largest[path] > max_record_bytes(context.settings):
+        raise record_too_large(context.settings, f"An element at {path}")
 
     def batches() -> Iterator[Cells]:
-        records = _records(content, path)
-        row = 1
-        while batch := list(islice(records, _BATCH_RECORDS)):
-            columns = [pl.Series([as_cell(record.get(name)) for record in batch], dtype=pl.String) for name in names]
-            yield Cells(columns, row_numbers(row, len(batch)))
-            row += len(batch)
+        rows = ([as_cell(record.get(name)) for name in names] for record in _records(content, path, outline))
+        first_row = 1
+        for batch in in_batches(rows, row_size):
+            columns = [pl.Series(column, dtype=pl.String) for column in zip(*batch, strict=True)]
+            yield Cells(columns, row_numbers(first_row, len(batch)))
+            first_row += len(batch)
 
     return [Table(names, batches, notes=[f"The records are the elements at {path}."])]
 
@@ -79,28 +86,55 @@ def _events(
 
 def _scan_outline(content: BinaryIO, context: ReadContext) -> _Outline:
     names_by_path: dict[str, dict[str, None]] = defaultdict(dict)  # each inner dict is an ordered set
+    tags = set()
     counts: Counter[str] = Counter()
-    open_paths: list[str] = []
+    largest: Counter[str] = Counter()
+    attribute_paths = set()
+    open_elements: list[tuple[str, int]] = []  # the path of each, and the size of the document before it
+    size = 0
     settings = context.settings
     for event, element in _events(content, ["start", "end"]):
         if event == "end":
-            open_paths.pop()
-            free_element(element)
+            path, size_before = open_elements.pop()
+            size += len(element.text or "")
+            if size - size_before > largest[path]:
+                largest[path] = size - size_before
+            size += _free_and_measure_tails(element)
             continue
         path = name = _local_name(element.tag)
-        if open_paths:
-            names_by_path[open_paths[-1]][name] = None
-            path = f"{open_paths[-1]}.{name}"
-        open_paths.append(path)
+        if open_elements:
+            parent_path = open_elements[-1][0]
+            names_by_path[parent_path][name] = None
+            path = f"{parent_path}.{name}"
+        open_elements.append((path, size))
+        size += _ELEMENT_BYTES
+        tags.add((path, name))
         counts[path] += 1
         if element.attrib:
-            names_by_path[path].update((attribute, None) for attribute, _ in _attributes(element))
-        if len(open_paths) > settings.max_nesting:
+            for attribute, value in _attributes(element):
+                names_by_path[path][attribute] = None
+                attribute_paths.add((path, attribute))
+                size += _ELEMENT_BYTES + len(value)
+        if len(open_elements) > settings.max_nesting:
             raise Invalid(settings.limit_message("max_nesting", "The XML's nesting"))
-        if len(counts) > _MAX_PATHS:
-            raise Invalid(f"The XML has more than {_MAX_PATHS:,} kinds of element; give all records the same tag")
+        if len(counts) + len(attribute_paths) > _MAX_NAMES:
+            raise Invalid(
+                f"The XML has more than {_MAX_NAMES:,} kinds of element or attribute; give all records the same tag"
+            )
+        if len(path) > _MAX_PATH_LENGTH:
+            raise Invalid(f"The path of an XML element is past the limit of {_MAX_PATH_LENGTH:,} characters")
     fields = {path: list(names) for path, names in names_by_path.items() if names}
-    return _Outline(fields, repeated=[path for path in fields if counts[path] > 1])
+    return _Outline(fields, [path for path in fields if counts[path] > 1], tags, counts, largest)
+
+
+def _free_and_measure_tails(element: Element) -> int:
+    """Frees an element, and gives the length of the text beside it that is freed with it."""
+    length = len(element.tail or "")
+    previous = element.getprevious()
+    if previous is not None:
+        length += len(previous.tail or "")
+    free_element(element)
+    return length
 
 
 def _record_path(outline: _Outline, context: ReadContext) -> str:
@@ -112,13 +146,13 @@ def _record_path(outline: _Outline, context: ReadContext) -> str:
     given = context.options.record_path
     if given:
         candidates = _paths_named(given, outline, fitting)
-        problem = f"record_path '{given}' does not name one kind of element"
+        problem = f"The XML has no one list of records at '{given}'"
     else:
         candidates = _likely_paths(outline, fitting)
         problem = "The XML has several lists"
     if len(candidates) != 1:
-        choices = candidates or outline.repeated or outline.fields
-        raise Invalid(f"{problem}. Set record_path to one of {format_list(choices)}")
+        choices = candidates or fitting or outline.repeated or outline.fields
+        raise several_lists_error(problem, {path: outline.counts[path] for path in choices})
     return candidates[0]
 
 
@@ -146,13 +180,15 @@ def _is_inside(inner: str, outer: str) -> bool:
     return inner.startswith(f"{outer}.")
 
 
-def _records(content: BinaryIO, path: str) -> Iterator[dict[str, Any]]:
-    # A tag may itself contain dots, so any ending of the path could be the records' tag. `{*}` is any namespace.
-    steps = path.split(".")
-    tags = ["{*}" + ".".join(steps[start:]) for start in range(len(steps))]
-    for element in iter_elements(content, tags):
-        if _path_of(element) == path:
+def _records(content: BinaryIO, path: str, outline: _Outline) -> Iterator[dict[str, Any]]:
+    """The records. The elements outside them are visited too, so that they are freed."""
+    # `{*}` is any namespace.
+    tags = {"{*}" + name for other, name in outline.tags if not _is_inside(other, path)}
+    for element in iter_elements(content, list(tags)):
+        found = _path_of(element)
+        if found == path:
             yield _fields(element)
+        if not _is_inside(found, path):
             free_element(element)
 
 
@@ -177,11 +213,18 @@ def _fields(element: Element) -> dict[str, Any]:
 def _value(element: Element) -> object:
     """An element's text or, if it has no text of its own, an object of its attributes and children."""
     if len(element) == 0:
+        if not element.text and _is_marked_null(element):
+            return None
         return element.text or dict(_attributes(element)) or None
     own_texts = (element.text, *(child.tail for child in element))
     if any(text and text.strip() for text in own_texts):
         return "".join(element.itertext())
     return _fields(element)
+
+
+def _is_marked_null(element: Element) -> bool:
+    """Whether it says that it has no value, as `<v m:null="true"/>` does in OData and `<v nil="true"/>` in Rails."""
+    return any(_local_name(name) in ("null", "nil") and value in ("true", "1") for name, value in element.items())
 
 
 def _attributes(element: Element) -> list[tuple[str, str]]:

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import asyncpg
@@ -14,12 +15,15 @@ from cubemill.core.read_options import ReadOptions
 from cubemill.core.threads import in_thread_if_large
 from cubemill.ingestion.duplicates import value_ranges
 from cubemill.ingestion.output.writer import encode_batch
+from cubemill.ingestion.readers.batching import JSON_BATCH_BYTES
+from cubemill.ingestion.readers.json_parts import LongList
 from cubemill.ingestion.receive import idempotency
 from cubemill.ingestion.receive.idempotency import IdempotencyKey, StoredResponse
 from cubemill.ingestion.receive.json_requests import JsonRequest, ValidatedRequests, validate_requests
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.registry import CatalogCache
+from cubemill.spec.validator import validator_of
 from cubemill.store.context import Store
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
@@ -32,6 +36,7 @@ SQL = named_queries(__file__)
 
 _MOST_NOTES = 20
 _MOST_REQUESTS = 10_000
+_MAX_GROUP_BYTES = 4 * JSON_BATCH_BYTES
 _BUSY = "Too many records are waiting to be stored; send this request again in a moment"
 
 
@@ -82,7 +87,7 @@ class GroupCommitter:
             self._reserved_bytes -= reserved
 
     async def send(
-        self, batch_key: BatchKey, body: bytes, records: list[Any], idempotency_key: str | None
+        self, batch_key: BatchKey, body: bytes, records: list[Any] | LongList, idempotency_key: str | None
     ) -> tuple[StoredResponse, Spec, Catalog]:
         """Validates and stores a request's records. It returns once the valid ones are durable."""
         key = None
@@ -154,7 +159,11 @@ class GroupCommitter:
     ) -> dict[JsonRequest, StoredResponse]:
         """Validates requests and appends them to the open file, or to a new one."""
         size = sum(len(request.body) for request in requests)
-        validated = await in_thread_if_large(size, lambda: validate_requests(spec, self._store.settings, requests))
+        validate = partial(validate_requests, spec, self._store.settings, requests)
+        if validator_of(spec, self._store.settings.max_cell_bytes).may_be_slow:
+            validated = await asyncio.to_thread(validate)
+        else:
+            validated = await in_thread_if_large(size, validate)
         if not validated.kept:
             return validated.responses
 
@@ -183,19 +192,21 @@ class GroupCommitter:
 
     def _append(self, spec: Spec, file: File, validated: ValidatedRequests) -> FileStats:
         """Durably appends to each of the file's artifacts, and returns the stats to commit."""
-        before = file.stats
-        result = validated.result.renumbered(before.accepted + before.rejected)
-        stats = replace(
-            before,
-            accepted=before.accepted + result.counts.accepted,
-            rejected=before.rejected + result.counts.rejected,
-            requests=before.requests + len(validated.kept),
-        )
-        pieces = encode_batch(file.pid, spec.columns, result, stats)
-        pieces[Artifact.ORIGINAL] = b"".join([_as_one_line(request.body) for request in validated.kept])
-        stats.grow(Artifact.ORIGINAL, len(pieces[Artifact.ORIGINAL]))
-        for artifact, piece in pieces.items():
-            self._store.folders.append(file.folder_for(artifact), file.name(artifact), before.size(artifact), piece)
+        rows_before = file.stats.accepted + file.stats.rejected
+        stats = replace(file.stats, requests=file.stats.requests + len(validated.kept))
+
+        def append(artifact: Artifact, piece: bytes) -> None:
+            start = stats.size(artifact) - len(piece)
+            self._store.folders.append(file.folder_for(artifact), file.name(artifact), start, piece)
+
+        for result in validated.results():
+            stats.accepted += result.counts.accepted
+            stats.rejected += result.counts.rejected
+            for artifact, piece in encode_batch(file.pid, spec.columns, result.renumbered(rows_before), stats).items():
+                append(artifact, piece)
+        original = b"".join([_as_one_line(request.body) for request in validated.kept])
+        stats.grow(Artifact.ORIGINAL, len(original))
+        append(Artifact.ORIGINAL, original)
         return stats
 
 
@@ -210,10 +221,15 @@ def _shares_files(spec: Spec) -> bool:
 
 
 def _take_group(queue: list[_Waiting]) -> list[_Waiting]:
-    """Takes the waiting requests, but stops before one that repeats a key: it must find the first one's response."""
+    """Takes the requests that fill a group. It stops before a repeated key, which must find the first's response."""
     count = len(queue)
     keys = set()
+    size = 0
     for index, (request, _) in enumerate(queue):
+        size += len(request.body)
+        if index and size > _MAX_GROUP_BYTES:
+            count = index
+            break
         if request.key is None:
             continue
         if request.key.text in keys:

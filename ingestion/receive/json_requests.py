@@ -1,26 +1,31 @@
-"""Validating JSON requests. Those that are stored together pass through the row stage as one batch."""
+"""Validating JSON requests. Those that are stored together pass through the row stage together, in bounded batches."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from cubemill.core.settings import Settings
 from cubemill.core.text import normalized
 from cubemill.ingestion.parse.records import ParsedRecords, undeclared_keys
 from cubemill.ingestion.readers.base import Records
+from cubemill.ingestion.readers.batching import BATCH_BYTES, split_records
+from cubemill.ingestion.readers.json_parts import LongList
 from cubemill.ingestion.receive.idempotency import IdempotencyKey, StoredResponse
-from cubemill.ingestion.validate.result import BatchResult
+from cubemill.ingestion.validate.result import BatchResult, RowCounts
 from cubemill.ingestion.validate.rows import RowValidator
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
+from cubemill.spec.violations import Violation
 
 _VIOLATIONS_REPORTED = 100
+_MAX_IGNORED_FIELDS = 10_000  # that are counted for one request
+_MAX_HELD_BYTES = 4 * BATCH_BYTES  # of results; if there are more, the records are validated again to be written
 
 
 @dataclass(frozen=True, eq=False)
 class JsonRequest:
     body: bytes
-    records: list[Any]
+    records: list[Any] | LongList
     key: IdempotencyKey | None
 
 
@@ -28,38 +33,88 @@ class JsonRequest:
 class ValidatedRequests:
     responses: dict[JsonRequest, StoredResponse]
     kept: Sequence[JsonRequest]  # those with a valid record; nothing is stored of the others
-    result: BatchResult  # for the records of `kept`, numbered from 1
+    results: Callable[[], Iterable[BatchResult]]  # for the records of `kept`, numbered from 1
+
+
+@dataclass
+class _Outcome:
+    """What has been found so far in one request, whose records are those from `start` to `end` of all."""
+
+    start: int
+    end: int
+    counts: RowCounts = RowCounts()  # noqa: RUF009
+    violations: list[Violation] = field(default_factory=list)
+    ignored: set[str] = field(default_factory=set)
+
+    def add(self, spec: Spec, records: Records, parsed: ParsedRecords, result: BatchResult) -> None:
+        """Takes in this request's share of a batch, if it has one."""
+        batch_start = records.rows[0] - 1
+        start = max(self.start - batch_start, 0)
+        end = min(self.end - batch_start, len(records.values))
+        if start >= end:
+            return
+        wanted = _VIOLATIONS_REPORTED - len(self.violations)
+        counts, violations = result.of_slice(start, end - start, wanted, first_index=self.counts.total)
+        self.counts += counts
+        self.violations += violations
+        if parsed.undeclared and len(self.ignored) < _MAX_IGNORED_FIELDS:
+            objects = [record for record in records.values[start:end] if isinstance(record, dict)]
+            unknown = set(map(normalized, undeclared_keys(spec.columns, objects)))
+            self.ignored |= unknown.difference(column.field for column in spec.columns)
+
+    def response(self) -> StoredResponse:
+        notes = []
+        if self.ignored:
+            notes.append(f"These fields were ignored: {format_list(sorted(self.ignored))}.")
+        return StoredResponse(self.counts.accepted, self.counts.rejected, self.violations, notes)
 
 
 def validate_requests(spec: Spec, settings: Settings, requests: Sequence[JsonRequest]) -> ValidatedRequests:
     validator = RowValidator(spec, settings)
-    batch = _parse(spec, requests)
-    result = validator.validate(batch)
-
-    responses = {}
+    outcomes = {}
     start = 0
     for request in requests:
-        counts, violations = result.of_slice(start, len(request.records), _VIOLATIONS_REPORTED)
-        notes = _ignored_fields_note(spec, request) if batch.undeclared else []
-        responses[request] = StoredResponse(counts.accepted, counts.rejected, violations, notes)
+        outcomes[request] = _Outcome(start, start + len(request.records))
         start += len(request.records)
 
+    held = []
+    result_bytes = 0
+    for records in _batches(spec, requests):
+        parsed = ParsedRecords(spec.columns, records)
+        result = validator.validate(parsed)
+        for outcome in outcomes.values():
+            outcome.add(spec, records, parsed, result)
+        result_bytes += result.estimated_size()
+        if result_bytes <= _MAX_HELD_BYTES:
+            held.append(result)
+
+    responses = {request: outcome.response() for request, outcome in outcomes.items()}
     kept = [request for request in requests if responses[request].valid]
-    if 0 < len(kept) < len(requests):
-        result = validator.validate(_parse(spec, kept))
-    return ValidatedRequests(responses, kept, result)
+    if len(kept) == len(requests) and result_bytes <= _MAX_HELD_BYTES:
+        return ValidatedRequests(responses, kept, lambda: held)
+
+    def validate_again() -> Iterator[BatchResult]:
+        return (validator.validate(ParsedRecords(spec.columns, records)) for records in _batches(spec, kept))
+
+    return ValidatedRequests(responses, kept, validate_again)
 
 
-def _parse(spec: Spec, requests: Sequence[JsonRequest]) -> ParsedRecords:
-    records = []
+def _batches(spec: Spec, requests: Sequence[JsonRequest]) -> Iterator[Records]:
+    """The records of all the requests, numbered from 1."""
+    row = 1
+    for values in filter(None, _record_lists(requests)):
+        yield from split_records(Records(values, range(row, row + len(values))), spec.columns)
+        row += len(values)
+
+
+def _record_lists(requests: Sequence[JsonRequest]) -> Iterator[list[Any]]:
+    """The records of short requests joined into one list, and those of a long one a part at a time."""
+    joined: list[Any] = []
     for request in requests:
-        records += request.records
-    return ParsedRecords(spec.columns, Records(records, range(1, len(records) + 1)))
-
-
-def _ignored_fields_note(spec: Spec, request: JsonRequest) -> list[str]:
-    unknown = undeclared_keys(spec.columns, [record for record in request.records if isinstance(record, dict)])
-    ignored = set(map(normalized, unknown)).difference(column.field for column in spec.columns)
-    if not ignored:
-        return []
-    return [f"These fields were ignored: {format_list(sorted(ignored))}."]
+        if isinstance(request.records, LongList):
+            yield joined
+            joined = []
+            yield from request.records.parts()
+        else:
+            joined += request.records
+    yield joined

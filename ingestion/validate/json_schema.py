@@ -1,5 +1,6 @@
 """Validating a batch against the spec's JSON Schema: each distinct value of a field once, then whole records."""
 
+from array import array
 from collections.abc import Sequence
 
 import polars as pl
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from cubemill.ingestion.parse.batch import DistinctValues, ParsedBatch, RowViolations
 from cubemill.spec.columns import Column
-from cubemill.spec.validator import NOT_NULL, RecordValidator
+from cubemill.spec.validator import NOT_NULL, InvalidValues, RecordValidator
 from cubemill.spec.violations import Violation
 
 
@@ -29,9 +30,9 @@ def rows_without(violations: Sequence[RowViolations], batch: ParsedBatch) -> pl.
 
 def _field_violations(validator: RecordValidator, batch: ParsedBatch, column: Column) -> list[RowViolations]:
     parsed = batch.columns[column]
-    invalid = validator.validate_values(column, parsed.distinct.values)
+    invalid = validator.invalid_values(column, parsed.distinct.values)
     if column.type.is_temporal and batch.date_format:
-        invalid = [_naming_date_format(violation, batch.date_format) for violation in invalid]
+        invalid = _naming_date_format(invalid, batch.date_format)
     violations = _in_rows(invalid, parsed.distinct, within=(column.field,))
 
     if column.required or column.should_not_null:
@@ -45,7 +46,7 @@ def _violations_if_empty(validator: RecordValidator, batch: ParsedBatch, column:
     """An empty cell is an absent property, unless `shouldnotnull` says what a null there means."""
     is_null = not batch.has_nulls and column.should_not_null is not None
     if column.required:
-        if is_null and not column.should_not_null and not validator.validate_values(column, [None]):
+        if is_null and not column.should_not_null and validator.accepts(column, [None]):
             return []
         return [Violation((), "required", f"must have required property '{column.field}'", column.field)]
     if is_null and column.should_not_null:
@@ -65,23 +66,27 @@ def _cross_field_violations(
     if is_valid is not None:
         indexes = indexes.filter(is_valid)
     records = batch.records(indexes, compared)
-    return _in_rows(validator.validate_records(records.values), records, within=())
+    return _in_rows(validator.invalid_records(records.values), records, within=())
 
 
-def _in_rows(violations: Sequence[Violation], distinct: DistinctValues, within: tuple[str, ...]) -> list[RowViolations]:
+def _in_rows(invalid: InvalidValues, distinct: DistinctValues, within: tuple[str, ...]) -> list[RowViolations]:
     """Spreads the violations of distinct values over the rows that have them. `within` is their path in a record."""
-    if not violations:
-        return []
     numbers: dict[Violation, int] = {}  # many values break a schema in the same way
-    pairs = []
-    for violation in violations:
-        position, *path = violation.path
-        number = numbers.setdefault(replace(violation, path=(*within, *path)), len(numbers))
-        pairs.append((position, number))
-    by_value = pl.DataFrame(pairs, {"position": pl.UInt32, "violation": pl.UInt32}, orient="row")
+    positions = array("I")
+    violation_numbers = array("I")
+    for position, violations in invalid:
+        for violation in violations:
+            positions.append(position)
+            violation_numbers.append(numbers.setdefault(violation, len(numbers)))
+    if not numbers:
+        return []
+    by_value = pl.DataFrame(
+        [pl.Series("position", positions, pl.UInt32), pl.Series("violation", violation_numbers, pl.UInt32)]
+    )
     rows = distinct.rows_with(by_value["position"].unique().to_list())
     rows = rows.join(by_value, on="position", maintain_order="left_right")
-    return [RowViolations(list(numbers), rows.drop("position"))]
+    in_record = [replace(violation, path=(*within, *violation.path)) for violation in numbers]
+    return [RowViolations(in_record, rows.drop("position"))]
 
 
 def _outside(violations: Sequence[RowViolations], overriding: Sequence[RowViolations]) -> Sequence[RowViolations]:
@@ -96,7 +101,10 @@ def _indexes(violations: Sequence[RowViolations]) -> pl.Series:
     return pl.concat([found.rows["index"] for found in violations])
 
 
-def _naming_date_format(violation: Violation, date_format: str) -> Violation:
-    if violation.keyword != "format":
-        return violation
-    return replace(violation, message=f"{violation.message}, or the date_format {date_format}")
+def _naming_date_format(invalid: InvalidValues, date_format: str) -> InvalidValues:
+    def named(violation: Violation) -> Violation:
+        if violation.keyword != "format":
+            return violation
+        return replace(violation, message=f"{violation.message}, or the date_format {date_format}")
+
+    return ((position, list(map(named, violations))) for position, violations in invalid)

@@ -12,6 +12,8 @@ from cubemill.ingestion.inference.new_columns import SchemaChange
 from cubemill.ingestion.readers.headers import ROW
 from cubemill.spec.violations import Violation
 
+_CELL_BYTES = 16
+
 VIOLATION_COLUMNS = pl.Schema(
     {
         "row": pl.Int64(),
@@ -59,17 +61,24 @@ class BatchResult:
             return RowCounts(self.accepted.height)
         return RowCounts(self.accepted.height, self.rejected.rows.height)
 
-    def of_slice(self, start: int, length: int, most_violations: int) -> tuple[RowCounts, list[Violation]]:
-        """The counts and first violations of some of the batch's rows. Each path starts with an index in the slice."""
+    def estimated_size(self) -> int:
+        """The bytes of memory that it holds. Polars counts only the text of a cell."""
+        frames = [self.accepted]
+        if self.rejected:
+            frames += [self.rejected.rows, self.rejected.errors, self.rejected.places]
+        return sum(int(frame.estimated_size()) + _CELL_BYTES * frame.height * frame.width for frame in frames)
+
+    def of_slice(self, start: int, length: int, max_listed: int, first_index: int) -> tuple[RowCounts, list[Violation]]:
+        """The counts and first violations of some rows. Each path starts with an index, counted from `first_index`."""
         if self.rejected is None:
             return RowCounts(length), []
         first, last = self.rejected.places["index"].search_sorted(pl.Series([start, start + length]), side="left")
         places = self.rejected.places.slice(first, last - first)
         rejected = places["index"].n_unique()
         violations = []
-        for index, position in places.head(most_violations).iter_rows():
+        for index, position in places.head(max_listed).iter_rows():
             violation = self.rejected.violations[position]
-            violations.append(replace_fields(violation, path=(index - start, *violation.path)))
+            violations.append(replace_fields(violation, path=(index - start + first_index, *violation.path)))
         return RowCounts(length - rejected, rejected), violations
 
     def renumbered(self, rows_before: int) -> "BatchResult":

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from cubemill.core.settings import Settings
-from cubemill.ingestion.parse.batch import ParsedBatch, RowViolations
+from cubemill.ingestion.parse.batch import LONGEST_VALUE_SHOWN, ParsedBatch, RowViolations
 from cubemill.ingestion.readers.headers import ROW
 from cubemill.ingestion.validate.json_schema import rows_without, schema_violations
 from cubemill.ingestion.validate.result import VIOLATION_COLUMNS, BatchResult, Rejected
@@ -13,8 +13,6 @@ from cubemill.spec import row_size
 from cubemill.spec.model import Spec
 from cubemill.spec.validator import validator_of
 from cubemill.spec.violations import Violation
-
-_LONGEST_VALUE_SHOWN = 200
 
 
 class RowValidator:
@@ -72,7 +70,7 @@ def _reject(batch: ParsedBatch, found: Sequence[RowViolations]) -> Rejected:
     )
     row_numbers = pl.Series(batch.row_numbers, dtype=pl.Int64)
     errors = described[places["violation"]]
-    values = batch.values_as_sent(places["index"], errors["column"]).str.head(_LONGEST_VALUE_SHOWN)
+    values = batch.values_as_sent(places["index"], errors["column"]).str.head(LONGEST_VALUE_SHOWN)
     labels = batch.column_labels(places["index"], errors["column"])
     errors = errors.with_columns(row=row_numbers.gather(places["index"]), value=values, column=labels)
 

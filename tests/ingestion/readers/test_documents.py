@@ -23,7 +23,7 @@ def test_xml_cells_are_attributes_and_children_in_any_namespace(load):
 
 def test_xml_with_several_lists_needs_record_path(load):
     content = '<r><old><s id="1" name="A"/></old><new><s id="2" name="B"/><s id="3" name="C"/></new></r>'
-    assert all(word in load(RECORD, "a.xml", content) for word in ("record_path", "r.old.s", "r.new.s"))
+    assert all(word in load(RECORD, "a.xml", content) for word in ("several lists", "r.old.s", "r.new.s"))
     for path in ("r.new.s", "new.s", "new"):
         assert load(RECORD, "a.xml", content, record_path=path) == ([(2, "B"), (3, "C")], [])
 

@@ -25,15 +25,36 @@ def test_the_records_are_found(load, content, options):
     assert load(RECORD, "a.json", content, **options) == ([(1, None)], [])
 
 
-def test_several_lists_or_a_wrong_path_fail_naming_the_lists(load):
-    content = '{"old": [{"id": 1}], "new": {"rows": [{"id": 2}]}}'
-    for error in (load(RECORD, "a.json", content), load(RECORD, "a.json", content, record_path="rows")):
-        assert all(word in error for word in ("record_path", "old", "new.rows"))
+@pytest.mark.parametrize("options", [{}, {"record_path": "rows"}])
+@pytest.mark.parametrize(
+    ("file_name", "content", "paths"),
+    [
+        ("a.json", '{"old": [{"id": 1}], "new": {"rows": [{"id": 2}, {"id": 3}]}}', ["new.rows", "old"]),
+        ("a.xml", '<r><old><s id="1"/></old><new><s id="2"/><s id="3"/></new></r>', ["r.new.s", "r.old.s"]),
+    ],
+)
+def test_several_lists_or_a_wrong_path_ask_which_list_is_meant(service, file_name, content, paths, options):
+    name = service.register(RECORD)
+    entry = service.load(name, content, file_name=file_name, **options)
+    assert entry["error_code"] == "several_lists"
+    assert "record_path" not in entry["error"]
+    assert [choice["options"] for choice in entry["choices"]] == [{"record_path": path} for path in paths]
+    service.call("POST", f"/ingestion/files/{entry['pid']}/reingest", entry["choices"][0]["options"])
+    service.run(name)
+    assert service.rows(name, "id") == [(2,), (3,)]
 
 
-def test_a_document_is_bounded(batches):
-    with pytest.raises(Invalid, match=r"MAX_JSON_BYTES.*JSON Lines"):
-        batches("a.json", b'[{"id": 1}]', max_json_bytes=10)
+def test_json_lines_may_be_named_json(load):
+    assert load(RECORD, "a.json", '{"id": 1}\r\n{"id": "x"}\r\n{"id": 3}') == ([(1, None), (3, None)], [2])
+
+
+@pytest.mark.parametrize("word", ["NaN", "Infinity", "-Infinity"])
+def test_what_is_not_a_number_is_named(batches, word):
+    with pytest.raises(Invalid, match=f"it has {word} in place of a number. Write null"):
+        batches("a.json", f'[{{"name": "é", "value": {word}}}]'.encode())
+
+
+def test_nesting_is_bounded(batches):
     with pytest.raises(Invalid, match="MAX_NESTING"):
         batches("a.json", b"[" * 70 + b"]" * 70)
 
