@@ -1042,7 +1042,10 @@ paths:
       tags: [Files]
       operationId: reingestFile
       summary: Validate a kept original again
-      description: Makes a new file, validated against the current spec, which replaces this one when it loads.
+      description: >-
+        Makes a new file, validated against the current spec, which replaces this one when it loads. The body may be
+        the `options` of one of the file's `choices`, which closes its question. A deleted file is loaded again, under
+        its own pid and with its corrections if nothing about it has changed.
       parameters:
         - $ref: "#/components/parameters/Pid"
       requestBody:
@@ -1094,8 +1097,16 @@ paths:
       tags: [Files]
       operationId: deleteFile
       summary: Delete a file and its rows
-      description: Every table is then as if the file had never been sent.
+      description: >-
+        Every table is then as if the file had never been sent: its corrections go too, and the files that it replaced
+        come back.
       parameters:
+        - {name: purge, in: query, description: Also remove its bytes for good., schema: {type: boolean}}
+        - {name: skip_restore, in: query, description: Leave out the files that it replaced., schema: {type: boolean}}
+        - name: force
+          in: query
+          description: Bring those back even if their rows have been sent again since.
+          schema: {type: boolean}
         - {name: all_requests, in: query, schema: {$ref: "#/components/schemas/AllRequests"}}
       responses:
         "200":
@@ -1104,10 +1115,13 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/Message"
-                required: [pid, rows, datasets]
+                required: [pid, rows, corrections, restored, restored_rows, datasets]
                 properties:
                   pid: {type: integer}
                   rows: {type: integer, description: How many loaded rows were deleted.}
+                  corrections: {type: array, items: {type: integer}, description: The corrections that went with it.}
+                  restored: {type: array, items: {type: integer}, description: The files that came back.}
+                  restored_rows: {type: integer}
                   datasets: {$ref: "#/components/schemas/DatasetReports"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
@@ -2518,11 +2532,6 @@ components:
             allOf:
               - $ref: "#/components/schemas/FileForSpec"
               - $ref: "#/components/schemas/Overrides"
-              - type: object
-                properties:
-                  replaces:
-                    $ref: "#/components/schemas/Id"
-                    description: The pid of a file of the same spec, whose rows are deleted when this one loads.
               - $ref: "#/components/schemas/ReadOptions"
           examples:
             attendance: {$ref: "#/components/examples/AttendanceFile"}
@@ -2750,6 +2759,10 @@ components:
           oneOf:
             - type: string
             - {type: array, items: {$ref: "#/components/schemas/Fault"}}
+        error_code: {$ref: "#/components/schemas/ErrorCode"}
+        choices:
+          $ref: "#/components/schemas/Choices"
+          description: Only if the refusal is a question. Make the request again with one choice's options added.
     Fault:
       type: object
       description: A validation error, in ajv's format.
@@ -2920,6 +2933,11 @@ components:
     Overrides:
       type: object
       properties:
+        replaces:
+          description: The pids of files of the same spec, separated by commas, whose rows go when this one loads.
+          anyOf:
+            - $ref: "#/components/schemas/Id"
+            - {type: string, pattern: "^[0-9]{1,15}(,[0-9]{1,15})*$"}
         force: {type: boolean, default: false, description: "Load the file even if it repeats an earlier one, or blanks stored values."}
         confirm: {type: string, description: "`most_rows_rejected`, `drops_used_rows`, or both with a comma: replace all the same."}
         all_requests: {$ref: "#/components/schemas/AllRequests"}
@@ -3003,7 +3021,13 @@ components:
         notes: {$ref: "#/components/schemas/Texts"}
         sender: {type: string, description: "`admin`, `inbox`, `<token name>#<id>` or `jwt:<issuer>#<subject>`."}
         requests: {type: integer, description: How many JSON requests it holds.}
-        replaces: {type: [integer, "null"]}
+        replaces: {type: [integer, "null"], description: "The file that it reads again, or else the first that it replaces."}
+        replaced_files: {type: array, items: {type: integer}, description: All the files that it replaces.}
+        replaced_by: {type: [integer, "null"], description: The file that has taken its place.}
+        corrections: {type: array, items: {type: integer}, description: The waiting or loaded files that correct it.}
+        deleted_with: {type: [integer, "null"], description: The original that took this correction out with it.}
+        bytes_kept: {type: boolean, description: False once the retention period or a purge has removed them.}
+        may_change: {type: boolean, description: "Whether the caller may replace, re-ingest and delete it."}
         parent: {type: [integer, "null"], description: The file whose rejected rows this one corrects.}
         history:
           type: array

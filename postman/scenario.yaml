@@ -462,6 +462,12 @@ folders:
         path: {pid: "{{new_pid}}"}
         expect:
           takes its rows away: {rows: 2}
+          brings back the file that it replaced: pm.expect(reply.restored).to.eql([{{pid}}])
+      - call: deleteFile
+        name: Delete the old file for good
+        query: {purge: "true"}
+        expect:
+          takes its rows away: {rows: 2}
       - call: query
         name: Read the derived dataset
         expect:

@@ -9,7 +9,7 @@ from cyclopts import App, Group, Parameter
 from cubemill.cli import check, demo, files, infer, query, serve, sources, tokens, upload
 from cubemill.cli.apply import command
 from cubemill.cli.output import print_error
-from cubemill.cli.results import Exit
+from cubemill.cli.results import Exit, print_choices
 from cubemill.core.errors import CubemillError
 
 app = App(
@@ -23,7 +23,16 @@ app = App(
 _COMMANDS: dict[str, list[Callable[..., object]]] = {
     "The service": [serve.serve, demo.demo, serve.db_url, serve.adopt_folder],
     "Specs": [infer.infer, command.apply],
-    "Data": [check.check, upload.upload, files.run, files.files, files.errors, query.query, files.delete],
+    "Data": [
+        check.check,
+        upload.upload,
+        upload.reingest,
+        files.run,
+        files.files,
+        files.errors,
+        query.query,
+        files.delete,
+    ],
 }
 for _title, _commands in _COMMANDS.items():
     _group = Group.create_ordered(_title)
@@ -44,5 +53,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return Exit.FAILED
     except (CubemillError, OSError) as error:
         print_error(error)
+        print_choices(error)
         return Exit.FAILED
     return code

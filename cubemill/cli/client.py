@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx2
 
 from cubemill.cli.output import open_with_progress, print_lines
-from cubemill.core.errors import CubemillError, Invalid, NotFound, Unavailable
+from cubemill.core.errors import Choice, CubemillError, Invalid, NotFound, Unavailable
 from cubemill.core.serialization import as_text, decode_json, encode_json
 
 KINDS = ("dimension", "event", "dataset")
@@ -79,12 +79,17 @@ class Client:
         ) as response:
             yield response
 
-    def send_file(self, path: str, file: Path, fields: Mapping[str, object]) -> Reply:
+    def send_file(
+        self, path: str, file: Path, fields: Mapping[str, object], idempotency_key: str | None = None
+    ) -> Reply:
         if not file.is_file():
             raise NotFound(f"There is no file {file}")
+        headers = _as_text({"Idempotency-Key": idempotency_key})
         with (
             open_with_progress(file) as content,
-            self._request("POST", path, data=_as_text(fields), files={"file": (file.name, content)}) as response,
+            self._request(
+                "POST", path, headers=headers, data=_as_text(fields), files={"file": (file.name, content)}
+            ) as response,
         ):
             return _read_json(response)
 
@@ -97,7 +102,7 @@ class Client:
         try:
             with self._http.stream(method, path, **request) as response:
                 if not response.is_success:
-                    raise ErrorResponse(_error_message(response))
+                    raise _error_of(response)
                 yield response
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             raise Unavailable(
@@ -151,10 +156,14 @@ def _read_json(response: httpx2.Response) -> Reply:
     return reply
 
 
-def _error_message(response: httpx2.Response) -> str:
+def _error_of(response: httpx2.Response) -> ErrorResponse:
     if response.status_code == httpx2.codes.UNAUTHORIZED:
-        return "The service does not know this token, or it has ended; give another with --token or CUBEMILL_TOKEN"
-    message = _read_json(response).get("message", response.reason_phrase)
+        return ErrorResponse(
+            "The service does not know this token, or it has ended; give another with --token or CUBEMILL_TOKEN"
+        )
+    reply = _read_json(response)
+    message = reply.get("message", response.reason_phrase)
     if isinstance(message, list):
-        return "; ".join(f"{violation['instancePath']} {violation['message']}".strip() for violation in message)
-    return str(message)
+        message = "; ".join(f"{violation['instancePath']} {violation['message']}".strip() for violation in message)
+    choices = [Choice(choice["label"], choice["options"]) for choice in reply.get("choices", ())]
+    return ErrorResponse(str(message), choices=choices)

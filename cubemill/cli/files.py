@@ -68,6 +68,12 @@ def _print_file(file: Reply) -> None:
     identity = f"{file['file_name']} is file {file['pid']} of {file['ingestion_name']}"
     print_lines(f"{identity}, {file['file_status']}: {describe_counts(file)}.")
     print_details(file)
+    if file["replaced_files"]:
+        print_lines(f"  It replaces {_name_files(file['replaced_files'])}.")
+    if file["replaced_by"]:
+        print_lines(f"  It was replaced by file {file['replaced_by']}.")
+    if file["corrections"]:
+        print_lines(f"  Its rejected rows are corrected in {_name_files(file['corrections'])}.")
     for step in file["history"]:
         print_lines(f"  {format_time(step['at'])} UTC  {step['status']}")
 
@@ -141,10 +147,13 @@ def delete(
     *,
     yes: bool = False,
     all_requests: bool = False,
+    purge: bool = False,
+    skip_restore: bool = False,
+    force: bool = False,
     as_json: AsJson = False,
     service: ServiceOptions = LOCAL_SERVICE,
 ) -> None:
-    """Undo a file, leaving every table as if it had never been sent.
+    """Undo a file, as if it had never been sent: its corrections go too, and what it replaced comes back.
 
     Parameters
     ----------
@@ -154,20 +163,40 @@ def delete(
         Do not ask first. Needed where there is no terminal to ask at.
     all_requests
         Allow it for a file that holds several JSON requests.
+    purge
+        Also remove its bytes for good, so that it cannot be re-ingested.
+    skip_restore
+        Leave out the files that it replaced.
+    force
+        Bring those back even if their rows have been sent again since.
     """
     with service.connect() as client:
         if not yes:
-            _confirm(client.get(f"/ingestion/files/{pid}"))
-        reply = client.call("DELETE", f"/ingestion/files/{pid}", all_requests=all_requests)
+            _confirm(client.get(f"/ingestion/files/{pid}"), purge=purge)
+        options = {"all_requests": all_requests, "purge": purge, "skip_restore": skip_restore, "force": force}
+        reply = client.call("DELETE", f"/ingestion/files/{pid}", **options)
     if as_json:
         print_json(reply)
     else:
         print_lines(f"File {pid} is deleted, with its {pluralize(reply['rows'], 'loaded row')}.")
+        if reply["corrections"]:
+            print_lines(f"  That includes its corrections: {_name_files(reply['corrections'])}.")
+        if reply["restored"]:
+            rows = pluralize(reply["restored_rows"], "row")
+            print_lines(f"  What it replaced is back, with {rows}: {_name_files(reply['restored'])}.")
         print_datasets(reply["datasets"])
 
 
-def _confirm(file: Reply) -> None:
+def _name_files(pids: list[int]) -> str:
+    return ", ".join(f"file {pid}" for pid in pids)
+
+
+def _confirm(file: Reply, *, purge: bool) -> None:
     what = f"{file['file_name']} ({pluralize(file['processed_data_count'], 'row')} of {file['ingestion_name']})"
+    if file["corrections"]:
+        what += " and its corrections"
+    if purge:
+        what += " for good"
     if not sys.stdin.isatty():
         raise Invalid(f"Add --yes to delete {what}")
     print(escape_controls(f"Delete {what}? [y/N] "), end="", file=sys.stderr, flush=True)

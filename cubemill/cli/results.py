@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from enum import IntEnum
 
 from cubemill.cli.client import Client, Reply
-from cubemill.cli.output import pluralize, print_lines, print_table
+from cubemill.cli.output import pluralize, print_lines, print_notes, print_table
+from cubemill.core.errors import CubemillError
 
 _MAX_POLL_SECONDS = 1
 
@@ -56,6 +57,12 @@ def describe_choices(report: Reply) -> list[str]:
     """A line for each answer to a file's question, with the flags that give it; for a stored file, the command."""
     command = f"cubemill reingest {report['pid']}" if "pid" in report else "add"
     return [f"  {choice['label']}: {command} {_as_flags(choice['options'])}" for choice in report.get("choices", ())]
+
+
+def print_choices(error: Exception) -> None:
+    """Prints the flags that answer a refusal, if it is a question."""
+    if isinstance(error, CubemillError):
+        print_notes(*(f"  {choice.label}: add {_as_flags(choice.options)}" for choice in error.choices))
 
 
 def _as_flags(options: Mapping[str, str]) -> str:

@@ -1,4 +1,4 @@
-"""`upload`: sends files, and follows them until they are validated or loaded."""
+"""`upload` and `reingest`: they send files, and follow them until they are validated or loaded."""
 
 import shlex
 from collections.abc import Mapping
@@ -12,6 +12,7 @@ from cubemill.cli.results import (
     describe_counts,
     exit_code,
     poll,
+    print_choices,
     print_details,
     print_error_summary,
     print_run,
@@ -19,6 +20,7 @@ from cubemill.cli.results import (
     worst_exit_code,
 )
 from cubemill.core.errors import CubemillError, Invalid, NotFound
+from cubemill.core.serialization import as_text
 from cubemill.spec.names import format_list
 
 _UNDER_WAY = {"Upload_in_progress", "Ready_to_archive"}
@@ -35,6 +37,7 @@ def upload(
     confirm: str | None = None,
     replaces: str | None = None,
     all_requests: bool = False,
+    idempotency_key: str | None = None,
     as_json: AsJson = False,
     read_flags: ReadFlags = NO_READ_FLAGS,
     service: ServiceOptions = LOCAL_SERVICE,
@@ -56,34 +59,96 @@ def upload(
     confirm
         Answers a question that a replacement asked, by its code. Separate several with commas.
     replaces
-        The pid of a file that this one takes the place of.
+        The pid of a file that this one takes the place of. Separate several with commas.
     all_requests
         Allow --replaces to name a file that holds several JSON requests.
+    idempotency_key
+        Text of your own that names this upload, so that running the command again adds nothing.
     """
     if replaces is not None and len(files) > 1:
-        raise Invalid("--replaces swaps one file for one file; send the others on their own")
+        raise Invalid("--replaces takes one new file; send the others on their own")
+    if idempotency_key is not None and len(files) > 1:
+        raise Invalid("--idempotency-key names one upload; send each file with a key of its own")
+    if idempotency_key is not None and not (idempotency_key.isascii() and idempotency_key.isprintable()):
+        raise Invalid("--idempotency-key takes only printable ASCII characters")
     fields = {**read_flags.fields(), "force": force, "replaces": replaces, "all_requests": all_requests}
     fields["confirm"] = confirm
     with service.connect() as client:
-        if run and client.get("/me")["role"] == "ingest":  # tested first, so that a failure means nothing was sent
-            raise Invalid("This token can send files but not load them; use --wait instead of --run")
+        if run:
+            _check_may_run(client)
         kinds = client.spec_kinds()
         forms = [(file, fields | target_fields(file, to, kinds)) for file in files]
-        sent = [_send(client, file, form) for file, form in forms]
-        accepted = [reply for reply in sent if "pid" in reply]
-        runs = []
+        sent = [_send(client, file, form, idempotency_key) for file, form in forms]
+        return _follow(client, sent, wait=wait, run=run, as_json=as_json)
+
+
+def reingest(
+    pid: int,
+    /,
+    *,
+    wait: bool = False,
+    run: bool = False,
+    force: bool = False,
+    confirm: str | None = None,
+    replaces: str | None = None,
+    all_requests: bool = False,
+    as_json: AsJson = False,
+    read_flags: ReadFlags = NO_READ_FLAGS,
+    service: ServiceOptions = LOCAL_SERVICE,
+) -> Exit:
+    """Read a stored file again: to answer its question, after its spec has changed, or to take back a deletion.
+
+    Parameters
+    ----------
+    pid
+        The file. Reading options that are not given stay as they were.
+    wait
+        As for upload.
+    run
+        As for upload.
+    force
+        As for upload.
+    confirm
+        As for upload.
+    replaces
+        The pids of other files that it takes the place of, separated by commas.
+    all_requests
+        Allow it for a file that holds several JSON requests.
+    """
+    fields = {**read_flags.fields(), "force": force, "replaces": replaces, "all_requests": all_requests}
+    fields["confirm"] = confirm
+    with service.connect() as client:
         if run:
-            spec_names = dict.fromkeys(reply["ingestion_name"] for reply in accepted)
-            runs = [run_and_wait(client, f"{name}_pipeline") for name in spec_names]
-        if wait or run:
-            _wait_for_files(client, accepted)
-        if as_json:
-            print_json({"files": sent, "runs": runs})
-        else:
-            for reply in accepted:
-                _print_file(client, reply)
-            for finished in runs:
-                print_run(finished)
+            _check_may_run(client)
+        entry = client.get(f"/ingestion/files/{pid}")
+        given = {name: as_text(value) for name, value in fields.items() if value is not None}
+        reply = client.call("POST", f"/ingestion/files/{pid}/reingest", given)
+        known = {"file_name": entry["file_name"], "ingestion_name": entry["ingestion_name"]}
+        return _follow(client, [known | reply], wait=wait, run=run, as_json=as_json)
+
+
+def _check_may_run(client: Client) -> None:
+    """Called first, so that a failure means that nothing was sent."""
+    if client.get("/me")["role"] == "ingest":
+        raise Invalid("This token can send files but not load them; use --wait instead of --run")
+
+
+def _follow(client: Client, sent: list[Reply], *, wait: bool, run: bool, as_json: bool) -> Exit:
+    """Loads or waits for the files that were accepted, as asked, and prints what became of them."""
+    accepted = [reply for reply in sent if "pid" in reply]
+    runs = []
+    if run:
+        spec_names = dict.fromkeys(reply["ingestion_name"] for reply in accepted)
+        runs = [run_and_wait(client, f"{name}_pipeline") for name in spec_names]
+    if wait or run:
+        _wait_for_files(client, accepted)
+    if as_json:
+        print_json({"files": sent, "runs": runs})
+    else:
+        for reply in accepted:
+            _print_file(client, reply)
+        for finished in runs:
+            print_run(finished)
     if any(finished["errors"] for finished in runs):
         return Exit.FAILED
     return worst_exit_code([exit_code(reply) for reply in sent])
@@ -100,13 +165,14 @@ def target_fields(file: Path, to: str | None, kinds: Mapping[str, str]) -> dict[
     return {"ingestion_type": kinds[name], "ingestion_name": name}
 
 
-def _send(client: Client, file: Path, fields: Mapping[str, object]) -> Reply:
+def _send(client: Client, file: Path, fields: Mapping[str, object], idempotency_key: str | None) -> Reply:
     """Sends one file. A failure is printed and returned, not raised, so that the next file is still sent."""
     known = {"file_name": file.name, "ingestion_name": fields["ingestion_name"]}
     try:
-        return known | client.send_file("/ingestion/csv", file, fields)
+        return known | client.send_file("/ingestion/csv", file, fields, idempotency_key)
     except (CubemillError, OSError) as error:
         print_error(f"{file}: {error}")
+        print_choices(error)
         return known | {"error": str(error)}
 
 

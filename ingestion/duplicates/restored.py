@@ -65,7 +65,7 @@ def _question(restored: File, later: File) -> Conflict:
         code=Code.REPEATS_EARLIER_FILE,
         pids=[restored.pid, later.pid],
         choices=[
-            Choice("Undo it, and leave out what it replaced", {"restore": "false"}),
+            Choice("Undo it, and leave out what it replaced", {"skip_restore": "true"}),
             Choice(f"These are different rows: bring back {name} too", {"force": "true"}),
         ],
     )

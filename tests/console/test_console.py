@@ -142,7 +142,20 @@ def test_an_ambiguous_date_is_resolved_by_a_click_and_a_file_is_replaced_and_und
     press(page, "Undo")
     press(page, "Undo the file")
     expect_state(page, "Deleted")
-    assert service.call("POST", "/query", {"name": name})["rows"] == []
+    assert service.call("POST", "/query", {"name": name})["rows"] == [{"day": "2025-03-04"}]
+
+    press(page, "Load again")
+    expect_state(page, "Archived")
+    assert service.call("POST", "/query", {"name": name})["rows"] == [{"day": "2025-05-06"}]
+
+
+def test_a_question_is_answered_on_the_files_page(service, page):
+    name = service.register(schema(["day"], day="date"), schedule="@arrival")
+    asked = service.wait_for(service.upload(name, "day\n03/04/2025\n")["pid"], "Error")
+    page.goto(f"/#/files/{asked['pid']}")
+    press(page, "4 March 2025")
+    expect_state(page, "Archived")
+    assert service.call("POST", "/query", {"name": name})["rows"] == [{"day": "2025-03-04"}]
 
 
 def test_data_is_paged_sorted_filtered_and_exported_and_charted_whole_or_not_at_all(service, page):

@@ -25,7 +25,7 @@ async def restore(connection: Connection, store: Store, files: Sequence[File]) -
                 f"{retention.describe_missing(file)}. So its rows cannot come back, and nothing has been undone.",
                 code=Code.REPLACED_FILE_NOT_KEPT,
                 pids=[file.pid],
-                choices=[Choice("Undo it, and leave neither version", {"restore": "false"})],
+                choices=[Choice("Undo it, and leave neither version", {"skip_restore": "true"})],
             )
         restored.append(await tracker.move(connection, file, file.restore_to))
     return restored

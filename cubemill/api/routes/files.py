@@ -35,7 +35,7 @@ class _StatusChange(Struct, frozen=True):
 
 class _Deletion(Struct, frozen=True):
     all_requests: bool = False
-    restore: bool = True
+    skip_restore: bool = False
     force: bool = False
     purge: bool = False
 
@@ -89,10 +89,12 @@ async def delete_file(context: RequestContext) -> object:
     wanted = context.query(_Deletion)
     undo = Undo(deleted=[], restored=[], reports=[])
     if file.file_status is not Status.DELETED or not wanted.purge:
-        if wanted.restore and not wanted.force:
+        if not wanted.skip_restore and not wanted.force:
             await check_restored_files(service.store, visibility.whole, file)
         with visibility.redacting():
-            undo = await service.loader.delete(file.pid, all_requests=wanted.all_requests, restore=wanted.restore)
+            undo = await service.loader.delete(
+                file.pid, all_requests=wanted.all_requests, restore=not wanted.skip_restore
+            )
     if wanted.purge:
         await retention.purge(service.store, file.pid)
     return {
@@ -139,7 +141,7 @@ async def _search(
 
 
 _AUDIT_MOVE = Audit("file.move", "file_name", "filename", details=("ingestion_name", "status"))
-_AUDIT_DELETE = Audit("file.delete", "pid", details=("all_requests", "restore", "force", "purge"))
+_AUDIT_DELETE = Audit("file.delete", "pid", details=("all_requests", "skip_restore", "force", "purge"))
 
 ENDPOINTS = [
     Endpoint("GET", "/ingestion/file-status", file_status, SIGNED_IN, from_cqube=True),

@@ -103,7 +103,11 @@ async def reingest_file(context: RequestContext) -> object:
     await require_replaceable(context, upload)
     if asks_for_full_pull(file) and not upload.replaces:
         return _reply(await answer_full_pull(service.store, service.uploads, file, upload))
-    return _reply(await reingest(service.store, service.uploads, file.pid, upload))
+    accepted = await reingest(service.store, service.uploads, file.pid, upload)
+    reply = _reply(accepted)
+    if accepted.is_duplicate:
+        reply["next"] = f"The file has been read in this way already, as pid {accepted.file.pid}, so nothing changes."
+    return reply
 
 
 def _reply(accepted: Accepted) -> dict[str, object]:

@@ -59,13 +59,14 @@ async function request(method, path, body) {
     throw new Error(`The service could not be reached, or its reply was cut short. ${advice}`);
   }
   if (reply.ok) return content;
-  const message = await messageOf(reply, content);
+  const { message, choices } = await refusalOf(reply, content);
   if (reply.status === 401) tokenEvents.dispatchEvent(new CustomEvent("refused", { detail: message }));
-  throw new Error(message);
+  throw Object.assign(new Error(message), { choices });
 }
 
-async function messageOf(reply, content) {
-  if (!content.type.includes("json")) return `The service answered ${reply.status} ${reply.statusText}`;
-  const { message } = JSON.parse(await content.text());
-  return Array.isArray(message) ? message.map((each) => `${each.instancePath} ${each.message}`).join("; ") : message;
+async function refusalOf(reply, content) {
+  if (!content.type.includes("json")) return { message: `The service answered ${reply.status} ${reply.statusText}` };
+  const { message, choices } = JSON.parse(await content.text());
+  if (Array.isArray(message)) return { message: message.map((each) => `${each.instancePath} ${each.message}`).join("; ") };
+  return { message, choices };
 }

@@ -5,9 +5,9 @@ import { STATES, acceptedRows, stateBadge, stateName } from "../components/file-
 import { keyCounts } from "../components/key-counts.js";
 import { runNow } from "../components/runs.js";
 import {
-  button, buttonLink, card, confirmed, figure, heading, hint, link, notes, notice, region,
+  button, buttonLink, card, confirmed, figure, heading, hint, link, notes, notice, region, row, toast,
 } from "../components/widgets.js";
-import { download, get, remove, withQuery } from "../lib/api.js";
+import { download, get, post, remove, withQuery } from "../lib/api.js";
 import { dataHref, specHref } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
 import { counted, dateTime } from "../lib/format.js";
@@ -18,6 +18,7 @@ const FINAL = ["Archived", "Error", "Deleted"];
 const POLL_MILLISECONDS = 1000;
 
 const isLoaded = (file) => ["Ready_to_archive", "Archived"].includes(file.file_status);
+const fileLinks = (pids) => pids.map((pid, index) => [index > 0 && ", ", link(`#/files/${pid}`, `file ${pid}`)]);
 const pathOf = (file) => `ingestion/files/${file.pid}`;
 
 export async function filePage({ id, signal }) {
@@ -44,8 +45,10 @@ export async function filePage({ id, signal }) {
 function view(file, refresh) {
   const spec = file.ingestion_name;
   const remarks = [
-    file.replaces != null && ["It replaces ", link(`#/files/${file.replaces}`, `file ${file.replaces}`), "."],
-    file.parent != null && ["It holds corrected rows of ", link(`#/files/${file.parent}`, `file ${file.parent}`), "."],
+    file.replaced_files.length > 0 && ["It replaces ", fileLinks(file.replaced_files), "."],
+    file.replaced_by != null && ["It was replaced by ", fileLinks([file.replaced_by]), "."],
+    file.corrections.length > 0 && ["Its rejected rows are corrected in ", fileLinks(file.corrections), "."],
+    file.parent != null && ["It holds corrected rows of ", fileLinks([file.parent]), "."],
     // `next` names the request that loads the file. The page has a button for that.
     ...file.notes.filter((note) => note !== file.next),
   ].filter(Boolean);
@@ -53,13 +56,16 @@ function view(file, refresh) {
   return [
     heading(file.file_name,
       [`File ${file.pid}, sent by ${file.sender} to `, link(specHref(spec), spec), ` version ${file.version}`],
-      may("edit") && file.file_status !== "Deleted" && [
-        button("Undo", () => undo(file).then(refresh), { id: "undo" }),
+      file.may_change && file.file_status === "Deleted" && file.bytes_kept && file.replaced_by == null &&
+        button("Load again", () => reingest(file, {}, refresh), { id: "reingest" }),
+      file.may_change && file.file_status !== "Deleted" && [
+        button("Undo", () => undo(file, refresh), { id: "undo" }),
         buttonLink(withQuery("#/upload", { spec, replaces: file.pid }), "Replace"),
       ],
       may("read") && isLoaded(file) &&
         buttonLink(withQuery(dataHref(spec), { file: file.pid }), "See its rows", "primary")),
-    file.error != null && notice("bad", file.error),
+    file.error != null && notice("bad", h("div", file.error),
+      file.may_change && choiceButtons(file.choices, (options) => reingest(file, options, refresh))),
     file.file_status === "Uploaded" && waiting(file, refresh),
     card(["Timeline", h("span", { role: "status" }, stateBadge(file))], timeline(file)),
     isValidated && h("div.figures",
@@ -108,12 +114,37 @@ function rejectedRows(file) {
   );
 }
 
-async function undo(file) {
-  const effect = isLoaded(file)
-    ? `Its ${counted(file.processed_data_count, "row")} will be taken out of ${file.ingestion_name} and its datasets.`
-    : "It will never be loaded.";
-  const requests = file.requests > 1 ? ` It holds ${counted(file.requests, "JSON request")}; all of them go.` : "";
-  if (await confirmed(`Undo ${file.file_name}?`, effect + requests, "Undo the file")) {
-    await remove(pathOf(file), { all_requests: file.requests > 1 });
+const choiceButtons = (choices, answer) => row(choices.map(({ label, options }) => button(label, () => answer(options))));
+
+/** Makes a request. If the service answers with a question, each choice makes it again with that choice's options. */
+async function asking(request, options) {
+  try {
+    await request(options);
+  } catch (error) {
+    if (!error.choices) throw error;
+    toast("warn", error.message, choiceButtons(error.choices, (chosen) => asking(request, { ...options, ...chosen })));
+  }
+}
+
+function reingest(file, options, refresh) {
+  return asking(async (given) => {
+    const { pid } = await post(`${pathOf(file)}/reingest`, given);
+    if (pid === file.pid) await refresh();
+    else location.hash = `#/files/${pid}`;
+  }, options);
+}
+
+async function undo(file, refresh) {
+  const effects = [
+    isLoaded(file)
+      ? `Its ${counted(file.processed_data_count, "row")} will be taken out of ${file.ingestion_name} and its datasets.`
+      : "It will not be loaded.",
+    file.requests > 1 && `It holds ${counted(file.requests, "JSON request")}; all of them go.`,
+    file.corrections.length > 0 && "The corrections of its rejected rows go too.",
+    isLoaded(file) && file.replaced_files.length > 0 && "Any rows that it replaced come back.",
+    file.bytes_kept ? "You can load it again from this page." : "It is no longer kept, so it cannot be loaded again.",
+  ];
+  if (await confirmed(`Undo ${file.file_name}?`, effects.filter(Boolean).join(" "), "Undo the file")) {
+    await asking((options) => remove(pathOf(file), options).then(refresh), { all_requests: file.requests > 1 });
   }
 }

@@ -55,7 +55,7 @@ export async function uploadPage({ query, signal }) {
       if (reply.duplicate) toast("warn", reply.next, " ", link(`#/files/${reply.pid}`, "See that file"));
       else if (!signal.aborted) location.hash = `#/files/${reply.pid}`;
     };
-    return dryRunCard(await postFile("ingestion/validate", sent, fields), options.resolve, send);
+    return dryRunCard(await postFile("ingestion/validate", sent, { ...fields, ...overrides }), options.resolve, send);
   }
 
   function choose(chosen) {
