@@ -8,7 +8,6 @@ from typing import Protocol
 import polars as pl
 
 from cubemill.core.csv_escape import escape_formulas
-from cubemill.core.errors import Invalid
 from cubemill.core.serialization import encode_json_text
 from cubemill.spec.columns import Column, Type
 
@@ -71,10 +70,8 @@ class Parquet:
     """Writes Parquet. `digits` has, for each column of numbers, the most digits before the point and after it."""
 
     def __init__(self, columns: Sequence[Column], digits: Mapping[str, tuple[int, int]]) -> None:
-        try:
-            from pyarrow.parquet import ParquetWriter
-        except ImportError:
-            raise Invalid("A Parquet export needs pyarrow; install cubemill[all] on the service") from None
+        from pyarrow.parquet import ParquetWriter  # slow to import, and seldom needed
+
         self._values = [_typed(column, *digits.get(column.name, (0, 0))) for column in columns]
         empty = pl.DataFrame(schema={column.name: pl.String for column in columns}).select(self._values)
         self._content = io.BytesIO()

@@ -16,6 +16,7 @@ T = TypeVar("T")
 BATCH_BYTES = 32 * MIB
 VALUE_BYTES = 64  # what a row, or a value that Python holds, takes besides its text
 _CELL_BYTES = 24  # the same for a cell in a column, even an empty one
+BATCH_CELLS = BATCH_BYTES // (_CELL_BYTES + 8)  # for a reader that lays out cells before it knows their texts
 _JSON_GROWTH = 32  # `[],` takes some thirty times its size once decoded
 JSON_BATCH_BYTES = BATCH_BYTES // _JSON_GROWTH  # of text
 

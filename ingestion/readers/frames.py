@@ -1,36 +1,46 @@
-"""Turning typed data frames, from Parquet or ORC, into text cells that parse back to exactly the same values."""
+"""Parquet and ORC files, whose typed values become text cells that parse back to exactly the same values."""
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import BinaryIO
 
 import polars as pl
 
-from cubemill.core.serialization import encode_json_text
-from cubemill.ingestion.readers.base import Cells, row_numbers
+from cubemill.core.confined import read_in_child
+from cubemill.ingestion.readers import arrow_process
+from cubemill.ingestion.readers.base import Cells, Table, row_numbers
+from cubemill.ingestion.readers.batching import BATCH_BYTES
+from cubemill.ingestion.readers.registry import library_errors_as_invalid
 
-BATCH_CELLS = 1_000_000
 
-_NAN = "NaN"
+def typed_tables(content: BinaryIO, names: list[str], file_format: str) -> list[Table]:
+    """The table of a "Parquet" or "ORC" file. Rows are numbered from 2, as if a header stood above them."""
+    if not names:
+        return []
+    arguments = (file_format.lower(), str(BATCH_BYTES // 2))
+    step = f"a thousand rows of the {file_format} file"
+
+    def batches() -> Iterator[Cells]:
+        row = 2
+        with library_errors_as_invalid(f"{file_format} file"):
+            for batch in read_in_child(arrow_process.__file__, content, *arguments, step=step):
+                yield _cells(pl.DataFrame(batch), row)
+                row += batch.num_rows
+
+    return [Table(names, batches)]
 
 
-def cells_of(frames: Iterable[pl.DataFrame]) -> Iterator[Cells]:
-    """One batch for each frame. Rows are numbered from 2, as if a header stood above them."""
-    row = 2
-    for frame in frames:
-        frame.columns = [str(position) for position in range(frame.width)]  # Polars takes some names for patterns
-        as_text = [_as_text(pl.nth(position), dtype) for position, dtype in enumerate(frame.dtypes)]
-        texts = frame.select(as_text).get_columns()
-        exact = {}
-        errors = {}
-        for position, values in enumerate(frame):
-            if values.dtype.is_float() or values.dtype.is_decimal():
-                exact[position] = values.is_not_null()
-            if values.dtype.is_float():
-                errors[position] = ~values.is_finite().fill_null(True)
-            elif values.dtype.is_nested():
-                errors[position] = texts[position].eq_missing(_NAN)
-        yield Cells(texts, row_numbers(row, frame.height), exact=exact, errors=errors)
-        row += frame.height
+def _cells(frame: pl.DataFrame, first_row: int) -> Cells:
+    texts = frame.select(_as_text(pl.col(name), dtype) for name, dtype in frame.schema.items()).get_columns()
+    exact = {}
+    errors = {}
+    for position, values in enumerate(frame):
+        if values.dtype.is_float() or values.name.endswith(arrow_process.NUMBER):
+            exact[position] = values.is_not_null()
+        if values.dtype.is_float():
+            errors[position] = ~values.is_finite().fill_null(True)
+        elif values.name.endswith(arrow_process.NESTED):
+            errors[position] = values.eq_missing(arrow_process.NAN)
+    return Cells(texts, row_numbers(first_row, frame.height), exact=exact, errors=errors)
 
 
 def _as_text(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -38,8 +48,6 @@ def _as_text(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return values.cast(pl.String).str.strip_suffix(".0")
     if dtype.is_temporal():
         return values.map_batches(_temporal_texts, pl.String)
-    if dtype.is_nested() or dtype == pl.Binary:
-        return values.map_batches(_object_texts, pl.String)
     return values.cast(pl.String)
 
 
@@ -56,29 +64,3 @@ def _temporal_texts(values: pl.Series) -> pl.Series:
         case _:
             texts = distinct.dt.to_string("iso")
     return values.to_physical().replace_strict(distinct.to_physical(), texts, default=None, return_dtype=pl.String)
-
-
-def _object_texts(values: pl.Series) -> pl.Series:
-    return pl.Series([_object_text(value) for value in values.to_list()], dtype=pl.String)
-
-
-def _object_text(value: object) -> str | None:
-    """Lists and structs as JSON; bytes as UTF-8 text or, failing that, in hex."""
-    if value is None:
-        return None
-    if isinstance(value, bytes):
-        try:
-            return value.decode()
-        except UnicodeDecodeError:
-            return f"\\x{value.hex()}"
-    if _has_non_finite(value):  # JSON has no NaN or infinity, and the encoder would quietly write null
-        return _NAN
-    return encode_json_text(value)
-
-
-def _has_non_finite(value: object) -> bool:
-    if isinstance(value, dict):
-        return any(map(_has_non_finite, value.values()))
-    if isinstance(value, list):
-        return any(map(_has_non_finite, value))
-    return isinstance(value, float) and not math.isfinite(value)

@@ -8,7 +8,7 @@ import polars as pl
 
 from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, numbered_names, title_notes
-from cubemill.ingestion.readers.frames import BATCH_CELLS
+from cubemill.ingestion.readers.batching import BATCH_CELLS
 from cubemill.ingestion.readers.headers import FoundHeader
 from cubemill.ingestion.readers.merges import resolve_merges, settle_figures
 from cubemill.ingestion.readers.number_formats import Meaning, meaning_of, shown

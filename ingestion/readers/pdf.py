@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from io import BufferedReader
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
-import pdfplumber
-
+from cubemill.core.confined import read_in_child
 from cubemill.core.errors import Invalid
+from cubemill.ingestion.readers import pdf_process
 from cubemill.ingestion.readers.base import ReadContext, Table
 from cubemill.ingestion.readers.grids import numbered_tables
 from cubemill.ingestion.readers.registry import library_errors_as_invalid
@@ -19,14 +18,14 @@ Rows = list[list[str]]
 def read(content: BinaryIO, context: ReadContext) -> list[Table]:
     grids: list[Rows] = []
     pages_without_table = []
-    with library_errors_as_invalid("PDF"), pdfplumber.open(cast(BufferedReader, content)) as document:
-        for page in document.pages:
-            page_grids = [_unwrap_cells(table) for table in page.extract_tables()]
+    with library_errors_as_invalid("PDF"):
+        pages = read_in_child(pdf_process.__file__, content, step="a page of the PDF")
+        for number, page_tables in enumerate(pages, start=1):
+            page_grids = [_unwrap_cells(table) for table in page_tables]
             if page_grids:
                 _add_page(grids, page_grids, context)
             else:
-                pages_without_table.append(str(page.page_number))
-            page.close()
+                pages_without_table.append(str(number))
     if not grids:
         raise Invalid("The PDF has no table with ruled lines and real text (a scan has neither); send the spreadsheet")
     tables = numbered_tables(grids, context)
