@@ -2939,7 +2939,7 @@ components:
             - $ref: "#/components/schemas/Id"
             - {type: string, pattern: "^[0-9]{1,15}(,[0-9]{1,15})*$"}
         force: {type: boolean, default: false, description: "Load the file even if it repeats an earlier one, or blanks stored values."}
-        confirm: {type: string, description: "`most_rows_rejected`, `drops_used_rows`, or both with a comma: replace all the same."}
+        confirm: {type: string, description: "`most_rows_rejected`, `drops_used_rows` or `drops_corrections`, separated by commas: replace all the same."}
         all_requests: {$ref: "#/components/schemas/AllRequests"}
     ReadOptions:
       type: object

@@ -33,6 +33,7 @@ class Code(StrEnum):
     UNKNOWN_COLUMNS = "unknown_columns"
     DUPLICATE_FILE = "duplicate_file"
     REPEATS_EARLIER_FILE = "repeats_earlier_file"
+    DROPS_CORRECTIONS = "drops_corrections"
     SEVERAL_REQUESTS = "several_requests"
     MERGED_INTO_ANOTHER_FILE = "merged_into_another_file"
     DELETED_WITH_ORIGINAL = "deleted_with_original"

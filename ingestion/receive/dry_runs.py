@@ -80,6 +80,7 @@ async def _foresee(
                 digest=buffer.digest.digest(),
                 options=upload.options,
                 force=upload.force,
+                confirmed=upload.confirmed,
                 replaces=inherited.replaced_pids,
                 replacement=await replacement_at(connection, spec, inherited.positions),
                 original_pid=result.original_pid,

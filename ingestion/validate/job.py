@@ -199,6 +199,7 @@ def _submission(
         digest=file.digest or b"",
         options=file.options,
         force=file.force,
+        confirmed=file.confirmed,
         replaces=[pid for pid in file.replaced_pids if pid in replacement.pids],
         replacement=replacement,
         original_pid=result.original_pid,

@@ -2,6 +2,7 @@
 
 from cubemill.ingestion.duplicates.detector import check_for_repeats, may_be_duplicated
 from cubemill.ingestion.validate.corrections import check_correction
+from cubemill.ingestion.validate.read_again import check_corrections_kept
 from cubemill.ingestion.validate.submission import Submission
 from cubemill.spec.catalog import Catalog
 from cubemill.store.db.connection import Connection
@@ -14,3 +15,4 @@ async def check_against_stored(connection: Connection, folders: Folders, catalog
         await check_correction(connection, new)
     if may_be_duplicated(new.spec) and not new.force:
         await check_for_repeats(connection, folders, catalog, new)
+    await check_corrections_kept(connection, new)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from cubemill.core.errors import Code
 from cubemill.core.read_options import ReadOptions
 from cubemill.spec.model import Spec
 from cubemill.store.db.connection import Connection
@@ -55,6 +56,7 @@ class Submission:
     digest: bytes
     options: ReadOptions
     force: bool
+    confirmed: Sequence[Code] = ()
     replaces: Sequence[int]  # as its sender named them
     replacement: Replacement
     original_pid: int | None  # of the file whose rejected rows it corrects

@@ -21,7 +21,7 @@ _AUDIT_REPLACE = Audit(
     "file.replace", "replaces", details=("ingestion_name", "file_name", "all_requests", "force", "confirm")
 )
 _AUDIT_REINGEST = Audit("file.reingest", "pid", details=("replaces", "all_requests", "force", "confirm"))
-_CONFIRMABLE = (Code.MOST_ROWS_REJECTED, Code.DROPS_USED_ROWS)
+_CONFIRMABLE = (Code.MOST_ROWS_REJECTED, Code.DROPS_USED_ROWS, Code.DROPS_CORRECTIONS)
 
 
 class _Overrides(Struct, frozen=True):
@@ -34,7 +34,7 @@ class _Overrides(Struct, frozen=True):
     def confirmed(self) -> tuple[Code, ...]:
         names = [name.strip() for name in self.confirm.split(",") if name.strip()]
         if not set(names) <= set(_CONFIRMABLE):
-            raise Invalid(f"confirm takes {' or '.join(_CONFIRMABLE)}, or both with a comma between them")
+            raise Invalid(f"confirm takes {' or '.join(_CONFIRMABLE)}, or several with commas between them")
         return tuple(code for code in _CONFIRMABLE if code in names)
 
 

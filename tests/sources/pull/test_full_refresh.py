@@ -129,3 +129,14 @@ def test_pulls_that_wait_for_one_run_leave_the_last(puller, folder):
     assert puller.run(name)["status"] == "completed"
     eventually(lambda: puller.metrics(source, "files_stats")["COMPLETE"] == 2)
     assert puller.rows(name, "school, marks") == [("a", 2), ("b", 0)]
+
+
+def test_the_last_pull_comes_back_when_every_file_of_this_one_is_undone(puller, folder, loaded):
+    name, source = loaded
+    hold(folder, c=csv("c,3"), d=csv("d,4"))
+    puller.pull(source)
+    second, first = puller.call("GET", "/ingestion/files", ingestion_name=name, file_status="Archived")["files"]
+    puller.call("DELETE", f"/ingestion/files/{first['pid']}")
+    assert len(puller.rows(name, "school")) == 1
+    puller.call("DELETE", f"/ingestion/files/{second['pid']}")
+    assert puller.rows(name, "school") == [("a",), ("b",)]

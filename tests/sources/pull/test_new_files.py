@@ -214,3 +214,16 @@ def test_a_schedule_pulls_until_it_is_paused_and_a_follower_comes_after(puller, 
     assert puller.sql("SELECT FROM cubemill.polls WHERE name = $1", str(leader)) == []
     assert "schedule" in {poll["trigger"] for poll in puller.metrics(leader, "files_cron")}
     assert "after" in {poll["trigger"] for poll in puller.metrics(follower, "files_cron")}
+
+
+def test_an_answered_file_is_still_its_sources(puller, folder):
+    name, source = fed(puller, folder, on_change="replace")
+    by_hand = puller.load(name, csv("a,1", "b,2"))["pid"]
+    (folder / "marks.csv").write_text(csv("b,2", "a,1"))
+    assert puller.pull(source)["status"] == "ERROR"
+    asked = puller.metrics(source, "files")[0]["pid"]
+    puller.call("POST", f"/ingestion/files/{asked}/reingest", {"replaces": str(by_hand)})
+    puller.run(name)
+    (folder / "marks.csv").write_text(csv("c,30"))
+    puller.pull(source)
+    assert puller.rows(name, "school, marks") == [("c", 30)]
