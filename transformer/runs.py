@@ -20,7 +20,7 @@ from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.db.sql import named_queries, row_as
-from cubemill.store.jobs.queue import run_queue
+from cubemill.store.jobs.queue import at_most, run_queue
 from cubemill.store.tracker import full_refresh
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
@@ -174,7 +174,9 @@ class Runner:
         store = self._store
         advance = partial(self._advance, load)
         drain = store.settings.drain_seconds
-        await run_queue(store.database, store.wakeup, Lock.RUN, unfinished, advance, at_once, drain, fail=_fail_run)
+        await run_queue(
+            store.database, store.wakeup, Lock.RUN, unfinished, advance, at_most(at_once), drain, fail=_fail_run
+        )
 
     async def _advance(self, load: LoadFile, connection: Connection, run_id: int) -> None:
         """Loads what can be loaded now. A run that must wait gives up its place in the queue, and is tried again."""

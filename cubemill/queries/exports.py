@@ -7,7 +7,6 @@ from contextlib import aclosing
 import polars as pl
 
 from cubemill.core.errors import Invalid
-from cubemill.core.limits import ConcurrencyLimit
 from cubemill.queries.builder import Query, Selection, snapshot, time_limit
 from cubemill.queries.formats import Csv, Format, JsonLines, Parquet, Writer
 from cubemill.spec.columns import Type
@@ -20,7 +19,7 @@ _BLOCK_BYTES = 2 << 20
 
 
 async def export(
-    store: Store, limit: ConcurrencyLimit, selection: Selection, query: Query, format: Format
+    store: Store, caller: str, selection: Selection, query: Query, format: Format
 ) -> AsyncGenerator[bytes]:
     """Yields the file in chunks. The time limit is for each block. Closing the generator releases the connection."""
     if query.cursor:
@@ -33,7 +32,7 @@ async def export(
         # With a header in front, no row's first bytes are taken for a magic number or a byte-order mark.
         return writer.write(pl.read_csv(csv_format.header(names) + block, schema=dict.fromkeys(names, pl.String)))
 
-    async with limit.slot(), snapshot(store, selection) as connection:
+    async with store.limits.exports.slot(caller), snapshot(store, selection) as connection:
         async with time_limit(store.settings):
             writer = await _make_writer(connection, selection, format)
         async with aclosing(_copy_blocks(connection, sql, selection)) as blocks:

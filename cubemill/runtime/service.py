@@ -7,7 +7,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from cubemill.access import Access
-from cubemill.core.limits import ConcurrencyLimit
 from cubemill.core.settings import Settings
 from cubemill.ingestion.receive.group_commit import GroupCommitter
 from cubemill.ingestion.receive.uploads import UploadReceiver
@@ -46,10 +45,6 @@ class Service:
     loader: Loader
     runner: Runner
     puller: Puller
-    probes: ConcurrencyLimit
-    dry_runs: ConcurrencyLimit
-    queries: ConcurrencyLimit
-    exports: ConcurrencyLimit
     request_totals: RequestTotals
 
     async def catalog(self) -> Catalog:
@@ -111,9 +106,5 @@ def _build_service(store: Store, access: Access, vault: Vault) -> Service:
         loader=loader,
         runner=Runner(store, catalogs, loader),
         puller=Puller(store, catalogs, vault, uploads, specs, loader, queue_alert),
-        probes=ConcurrencyLimit("probes", at_once=4, waiting=8),
-        dry_runs=ConcurrencyLimit("dry runs", at_once=2, waiting=16),
-        queries=ConcurrencyLimit("queries", at_once=6, waiting=200),
-        exports=ConcurrencyLimit("exports", at_once=4, waiting=0),
         request_totals=RequestTotals(),
     )

@@ -18,7 +18,7 @@ from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.files import offload, orphans, retention
 from cubemill.store.jobs import scheduler
-from cubemill.store.jobs.queue import POLL_SECONDS, Wakeup, every, repeat, run_queue
+from cubemill.store.jobs.queue import POLL_SECONDS, Wakeup, at_most, every, repeat, run_queue
 from cubemill.store.tracker import repository as tracker
 from cubemill.transformer.runs import Runner, delete_idle_runs
 
@@ -59,15 +59,17 @@ async def run_jobs(
     async with asyncio.TaskGroup() as jobs:
         validation = make_validation_job(store, catalogs)
         if cluster:
-            jobs.create_task(validation.work(cluster.validate, at_once=6))
+            jobs.create_task(validation.work(cluster.validate))
             jobs.create_task(runner.work(cluster.load, at_once=6))
         else:
-            jobs.create_task(validation.work(validation.validate, at_once=2))
+            jobs.create_task(validation.work(validation.validate))
             jobs.create_task(runner.work(runner.load, at_once=4))
         jobs.create_task(puller.work())
         jobs.create_task(repeat("Starting runs on arrival", store.wakeup, runner.start_on_arrival))
         jobs.create_task(every(POLL_SECONDS, "Starting runs on time", start_scheduled_runs))
-        jobs.create_task(run_queue(store.database, Wakeup(), Lock.FOLDER_SYNC, tracker.pending_moves, sync_folders, 1))
+        jobs.create_task(
+            run_queue(store.database, Wakeup(), Lock.FOLDER_SYNC, tracker.pending_moves, sync_folders, at_most(1))
+        )
         jobs.create_task(every(POLL_SECONDS, "Watching the inbox", Inbox(store, catalogs, uploads).watch))
         jobs.create_task(every(_SWEEP_SECONDS, "Sweeping the data folders", lambda: orphans.sweep(store)))
         jobs.create_task(offload.run_on_schedule(store))

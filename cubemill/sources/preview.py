@@ -56,7 +56,7 @@ async def sample(
     config_loader: ConfigLoader, uploads: UploadReceiver, definition: Definition, path: str | None
 ) -> Sample:
     """Reads the start of the file at `path`, or else of the first file that matches, or of the source's records."""
-    async with _connect(config_loader, definition) as thread, uploads.receiving() as buffer:
+    async with _connect(config_loader, definition) as thread, uploads.receiving("probes") as buffer:
         source = thread.source
         out = BufferWriter(buffer, thread.pull)
         if isinstance(source, Files) and isinstance(thread.config, FilesConfig):

@@ -1,8 +1,10 @@
 """The settings, the database and the data folders as one value, for the code that needs them all."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from cubemill.core.errors import Invalid
+from cubemill.core.limits import Limits
 from cubemill.core.settings import Settings
 from cubemill.store.db.pool import Database
 from cubemill.store.files.bucket import BucketFolders, OffloadFolders
@@ -16,6 +18,10 @@ class Store:
     database: Database
     folders: Folders
     wakeup: Wakeup
+
+    @cached_property
+    def limits(self) -> Limits:
+        return Limits(self.settings)
 
 
 def folders_of(settings: Settings) -> Folders:

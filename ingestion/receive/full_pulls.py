@@ -29,7 +29,7 @@ async def answer_full_pull(store: Store, uploads: UploadReceiver, asking: File, 
             upload = _as_pulled(file, refresh_id)
             if file.pid == _subject_of(asking):
                 upload = _with_answer(upload, answer)
-            async with uploads.receiving() as buffer:
+            async with uploads.receiving(upload.sender) as buffer:
                 await read_original(store, file, buffer, "pull the source again")
                 accepted[file.pid] = await uploads.accept_within(connection, buffer, upload)
             earlier = accepted[file.pid].file

@@ -2,15 +2,15 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 import asyncpg
 from msgspec.structs import replace
 
-from cubemill.core.errors import Busy, Conflict, NotFound
+from cubemill.core.errors import Conflict, NotFound
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.threads import in_thread_if_large
 from cubemill.ingestion.duplicates import value_ranges
@@ -35,9 +35,7 @@ from cubemill.store.tracker.model import Artifact, File, FileStats, Status
 SQL = named_queries(__file__)
 
 _MOST_NOTES = 20
-_MOST_REQUESTS = 10_000
 _MAX_GROUP_BYTES = 4 * JSON_BATCH_BYTES
-_BUSY = "Too many records are waiting to be stored; send this request again in a moment"
 
 
 class BatchKey(NamedTuple):
@@ -59,32 +57,6 @@ class GroupCommitter:
         self._catalogs = catalogs
         self._queues: dict[BatchKey, list[_Waiting]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._request_count = 0
-        self._reserved_bytes = 0
-
-    @contextmanager
-    def memory_budget(self) -> Iterator[Callable[[int], None]]:
-        """Admits one request, and gives the function with which it reserves memory as its body arrives.
-
-        All requests together may hold twice the largest body that is allowed.
-        """
-        reserved = 0
-
-        def reserve(size: int) -> None:
-            nonlocal reserved
-            if self._reserved_bytes + size > 2 * self._store.settings.max_json_bytes:
-                raise Busy(_BUSY)
-            self._reserved_bytes += size
-            reserved += size
-
-        if self._request_count >= _MOST_REQUESTS:
-            raise Busy(_BUSY)
-        self._request_count += 1
-        try:
-            yield reserve
-        finally:
-            self._request_count -= 1
-            self._reserved_bytes -= reserved
 
     async def send(
         self, batch_key: BatchKey, body: bytes, records: list[Any] | LongList, idempotency_key: str | None

@@ -90,7 +90,7 @@ class Inbox:
             if spec is None:
                 raise Invalid(f"no spec is called '{dropped.path.parent.name}'")
             catalog.target_spec(spec.kind, spec.name)
-            async with self._uploads.receiving() as buffer:
+            async with self._uploads.receiving(SENDER) as buffer:
                 if not await asyncio.to_thread(self._copy, dropped, buffer):
                     return
                 await asyncio.to_thread(buffer.temp_file.make_durable)

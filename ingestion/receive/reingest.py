@@ -25,7 +25,7 @@ async def reingest(store: Store, uploads: UploadReceiver, pid: int, upload: Uplo
             file = await tracker.get(connection, pid)
 
     advice = "upload it again" if file.file_status is Status.DELETED else f"upload it with replaces={pid}"
-    async with uploads.receiving() as buffer:
+    async with uploads.receiving(upload.sender) as buffer:
         await read_original(store, file, buffer, advice)
         async with store.database.transaction() as connection:
             catalog, spec = await uploads.lock_intake(connection, upload)

@@ -31,8 +31,6 @@ from cubemill.store.tracker.repository import Inheritance
 
 SQL = named_queries(__file__)
 
-MOST_RECEIVING = 64
-
 
 class UploadBuffer:
     """The bytes of an upload as they arrive. Its methods block."""
@@ -92,26 +90,21 @@ class UploadReceiver:
     def __init__(self, store: Store, catalogs: CatalogCache) -> None:
         self._store = store
         self._catalogs = catalogs
-        self._receiving = 0
 
     @asynccontextmanager
-    async def receiving(self) -> AsyncIterator[UploadBuffer]:
+    async def receiving(self, sender: str) -> AsyncIterator[UploadBuffer]:
         """A buffer for one upload. If it has not been accepted by the end, it is discarded."""
         settings = self._store.settings
         async with self._store.database.connection() as connection:
-            if await connection.fetchval(SQL["waiting_count"]) >= settings.max_unchecked_files:
-                raise Busy(settings.limit_message("max_unchecked_files", "The queue of files to be validated"))
-        if self._receiving >= MOST_RECEIVING:
-            raise Busy(f"{MOST_RECEIVING} files are being received already; send this one again in a moment")
-        self._receiving += 1
-        try:
+            [(waiting, senders_own)] = await connection.fetch(SQL["waiting_count"], sender)
+        if waiting >= settings.max_unchecked_files and senders_own:  # a queue that others have filled shuts nobody out
+            raise Busy(settings.limit_message("max_unchecked_files", "The queue of files to be validated"))
+        async with self._store.limits.uploads.slot(sender):
             temp_file = await asyncio.to_thread(self._store.folders.temp_file)
             try:
                 yield UploadBuffer(temp_file, settings)
             finally:
                 await asyncio.to_thread(temp_file.discard)
-        finally:
-            self._receiving -= 1
 
     async def accept(self, buffer: UploadBuffer, upload: Upload) -> Accepted:
         await asyncio.to_thread(buffer.temp_file.make_durable)

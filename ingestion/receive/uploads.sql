@@ -1,2 +1,2 @@
 -- name: waiting_count
-SELECT count(*) FROM ingestion.file_tracker WHERE file_status = 'Upload_in_progress'
+SELECT count(*), count(*) FILTER (WHERE sender = $1) FROM ingestion.file_tracker WHERE file_status = 'Upload_in_progress'

@@ -5,8 +5,8 @@ import dataclasses
 import logging
 import os
 import secrets
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import NoReturn, TypeAlias
 
@@ -53,7 +53,7 @@ class ValidationJob:
         self._apply_schema_change = apply_schema_change
         self._after_crash = asyncio.Lock()
 
-    async def work(self, validate: Validate, at_once: int) -> NoReturn:
+    async def work(self, validate: Validate) -> NoReturn:
         """Calls `validate` for each upload that waits, until it is cancelled."""
 
         async def waiting(connection: Connection) -> list[int]:
@@ -67,10 +67,18 @@ class ValidationJob:
             Lock.VALIDATION,
             waiting,
             guarded,
-            at_once,
+            self._slot,
             store.settings.drain_seconds,
             fail=_fail,
         )
+
+    @asynccontextmanager
+    async def _slot(self, pid: int) -> AsyncIterator[None]:
+        async with self._store.database.connection() as connection:
+            file = await tracker.get(connection, pid)
+        limiter = self._store.limits.for_validation(file.uploaded_file_name, file.stats.original_size)
+        async with limiter.slot(file.sender):
+            yield
 
     async def _validate_with_crash_guard(self, validate: Validate, connection: Connection, pid: int) -> None:
         """A file may kill the process by using up its memory, and must not do so again at every start.

@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 from cubemill.core.errors import Busy
+from cubemill.core.limits import UPLOADS_AT_ONCE
 from cubemill.core.settings import MIB
-from cubemill.ingestion.receive.uploads import MOST_RECEIVING
 from cubemill.store.db import pool
 from tests.faults.rig import begin_request, begin_upload, long
 from tests.harness import TOKEN, Service, eventually, schema, unique
@@ -152,9 +152,9 @@ def test_bodies_still_arriving_count_against_the_memory_budget(start_service):
 def test_uploads_in_flight_are_bounded_and_dropped_ones_leave_nothing(capped):
     name = capped.register(COUNTS)
     with ExitStack() as closing:
-        for _ in range(MOST_RECEIVING):
+        for _ in range(UPLOADS_AT_ONCE):
             closing.enter_context(begin_upload(capped, name, "n\n1\n"))
-        eventually(lambda: len(temp_files(capped)) == MOST_RECEIVING)
+        eventually(lambda: len(temp_files(capped)) == UPLOADS_AT_ONCE)
         assert_busy(begin_upload(capped, name, "n\n1\n"))
     eventually(lambda: not temp_files(capped))
     capped.load(name, "n\n2\n")

@@ -17,25 +17,25 @@ from cubemill.spec.read_options import read_options_from_form
 
 async def validate(context: RequestContext) -> object:
     service = context.service
-    async with service.uploads.receiving() as buffer:
+    async with service.uploads.receiving(context.caller.identity) as buffer:
         form = await read_form(context, buffer)
         new_upload = await parse_upload(context, form)
         await require_replaceable(context, new_upload)
         visibility = await context.visibility()
-        async with service.dry_runs.slot():
+        async with service.store.limits.for_dry_run(form.file_name, buffer.size).slot(context.caller.identity):
             return await dry_run(service.store, visibility.whole, buffer, new_upload, foresee_load, visibility.redacted)
 
 
 async def infer_spec(context: RequestContext) -> object:
     service = context.service
-    async with service.uploads.receiving() as buffer:
+    async with service.uploads.receiving(context.caller.identity) as buffer:
         form = await read_form(context, buffer)
         given_kind = form.fields.get("ingestion_type") or Kind.EVENT.value
         kind = Target.parse({"ingestion_type": given_kind, "ingestion_name": form.file_name}).ingestion_type
         name = form.fields.get("ingestion_name")
         options = read_options_from_form(form.fields)
         keep = form.fields.get("keep", "").replace(",", " ").split()
-        async with service.dry_runs.slot():
+        async with service.store.limits.for_dry_run(form.file_name, buffer.size).slot(context.caller.identity):
             content = await _rewind(buffer)
             return await asyncio.to_thread(
                 infer, form.file_name, content, kind, name, options, service.store.settings, keep=keep

@@ -29,9 +29,9 @@ async def query(context: RequestContext) -> object:
     visibility = await context.visibility()
     selection = await asyncio.to_thread(Selection, visibility.catalog, body, service.store.settings)
     if format is None:
-        async with service.queries.slot():
+        async with service.store.limits.queries.slot(context.caller.identity):
             return await page(service.store, selection, body)
-    chunks = export(service.store, service.exports, selection, body, format)
+    chunks = export(service.store, context.caller.identity, selection, body, format)
     first = await anext(chunks)  # until something is sent, an error can still set the response's status
     return _Download(first, chunks, selection.spec.table, format, service.store.settings.query_seconds)
 

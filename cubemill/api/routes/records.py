@@ -19,7 +19,10 @@ async def send_records(kind: Kind, context: RequestContext) -> object:
     settings = context.service.store.settings
     idempotency_key = context.idempotency_key
 
-    with context.service.requests.memory_budget() as reserve:
+    limits = context.service.store.limits
+    caller = context.caller.identity
+    with limits.json_requests.budget(caller) as admit, limits.json_bytes.budget(caller) as reserve:
+        admit(1)
         body = await context.read_body(
             settings.max_json_bytes, settings.limit_message("max_json_bytes", "The body"), reserve
         )
@@ -30,7 +33,7 @@ async def send_records(kind: Kind, context: RequestContext) -> object:
         )
         if context.caller.projects is not None:
             await _require_visible(context, kind, name)
-        batch_key = BatchKey(kind, name.lower(), context.caller.identity)
+        batch_key = BatchKey(kind, name.lower(), caller)
         result, spec, catalog = await context.service.requests.send(batch_key, body, records, idempotency_key)
     errors = [violation.reply(*path) for violation in result.violations]
     reply = {

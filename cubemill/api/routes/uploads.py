@@ -84,7 +84,7 @@ async def require_replaceable(context: RequestContext, new_upload: Upload) -> No
 
 async def upload_file(context: RequestContext) -> object:
     uploads = context.service.uploads
-    async with uploads.receiving() as buffer:
+    async with uploads.receiving(context.caller.identity) as buffer:
         form = await read_form(context, buffer)
         new_upload = await parse_upload(context, form)
         if not new_upload.replaces:

@@ -43,7 +43,7 @@ class Fetcher:
         submitter = self.submitter
         for batch in count(1):
             await self._wait_for_validation()
-            async with submitter.uploads.receiving() as buffer:
+            async with submitter.uploads.receiving(submitter.sender) as buffer:
                 out = BufferWriter(buffer, self.thread.pull)
                 progress = await self.thread.call(partial(records.read, checkpoint.cursor, out))
                 cursor = await asyncio.to_thread(_as_stored, progress.cursor)
@@ -117,7 +117,7 @@ class Fetcher:
         """Fetches and submits one file. Returns False, and submits nothing, if it has changed since it was listed."""
         await self._wait_for_validation()
         pull = self.thread.pull
-        async with self.submitter.uploads.receiving() as buffer:
+        async with self.submitter.uploads.receiving(self.submitter.sender) as buffer:
             is_whole = await self.thread.call(partial(fetch_whole, files, item, BufferWriter(buffer, pull), pull))
             if is_whole:
                 checkpoint = Checkpoint(version=item.version and to_storable(item.version))

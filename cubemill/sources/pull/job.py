@@ -26,13 +26,13 @@ from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.jobs import scheduler
-from cubemill.store.jobs.queue import Wakeup, repeat, run_queue
+from cubemill.store.jobs.queue import Wakeup, at_most, repeat, run_queue
 from cubemill.store.jobs.scheduler import ScheduleTable
 from cubemill.store.tracker import full_refresh
 from cubemill.transformer.load.loader import Loader
 from cubemill.transformer.schema.spec_changes import SpecService
 
-_MAX_CONCURRENT_PULLS = 8  # each holds a connection to the database
+_MAX_CONCURRENT_PULLS = 6  # each holds a connection to the database
 _MAX_ATTEMPTS = 10
 
 # Queues an alert in the given transaction.
@@ -74,7 +74,7 @@ class Puller:
         async with asyncio.TaskGroup() as jobs:
             jobs.create_task(repeat("Starting pulls", self.wakeup, queue_due_pulls))
             await run_queue(
-                database, self.wakeup, Lock.PULL, pulls.waiting_sources, self._run_next, _MAX_CONCURRENT_PULLS
+                database, self.wakeup, Lock.PULL, pulls.waiting_sources, self._run_next, at_most(_MAX_CONCURRENT_PULLS)
             )
 
     async def _run_next(self, connection: Connection, source_id: int) -> None:

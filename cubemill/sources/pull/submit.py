@@ -59,6 +59,10 @@ class Submitter:
     refresh_id: int | None  # set if the pull is a full refresh
     pids: set[int] = field(default_factory=set)  # the files that it has submitted
 
+    @property
+    def sender(self) -> str:
+        return f"source:{self.source.id}"
+
     async def submit(self, fetched: Fetched) -> None:
         """Tracks the file and stores its checkpoint. For one that is unchanged or empty, stores just the checkpoint."""
         connection = self.connection
@@ -120,7 +124,7 @@ class Submitter:
             spec.kind,
             spec.name,
             fetched.name,
-            f"source:{self.source.id}",
+            self.sender,
             self._read_options(fetched),
             force=force,
             replaces=replaces,

@@ -3,10 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
-from typing import NoReturn
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import NoReturn, TypeAlias
 
 from cubemill.core.errors import Code, Failure, is_transient
+from cubemill.core.limits import Limiter
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.pool import Database
@@ -14,6 +15,9 @@ from cubemill.store.db.pool import Database
 POLL_SECONDS = 0.25
 MAX_BACK_OFF_SECONDS = 10
 MAX_ATTEMPTS = 5  # that end in a permanent error
+
+# Waits until the job with this id may run, and holds its place meanwhile.
+Slot: TypeAlias = Callable[[int], AbstractAsyncContextManager[None]]
 
 log = logging.getLogger(__name__)
 
@@ -85,13 +89,19 @@ async def _run_step(what: str, step: Callable[[], Awaitable[None]]) -> None:
         await asyncio.sleep(MAX_BACK_OFF_SECONDS)
 
 
+def at_most(count: int) -> Slot:
+    """Lets so many jobs run at once, in the order that they come."""
+    limiter = Limiter("jobs", shared=count, waiting=None)
+    return lambda job: limiter.slot("")
+
+
 async def run_queue(
     database: Database,
     wakeup: Wakeup,
     lock: locks.Lock,
     find: Callable[[Connection], Awaitable[Sequence[int]]],
     do: Callable[[Connection, int], Awaitable[None]],
-    at_once: int,
+    slot: Slot,
     drain_seconds: float = 0,
     *,
     fail: Callable[[Connection, int, Failure], Awaitable[None]] | None = None,
@@ -104,15 +114,22 @@ async def run_queue(
     Once cancelled, the queue starts no more jobs, and gives those that are running `drain_seconds` to finish.
     """
     kind = lock.name.capitalize()
-    slots = asyncio.Semaphore(at_once)
     active: set[int] = set()
+    running: dict[int, asyncio.Event] = {}  # those of `active` that have a slot; the event marks its release
     parked: set[int] = set()
     draining = False
 
     async def under_claim(job: int, action: Callable[..., Awaitable[None]], *arguments: object) -> None:
-        async with slots, database.connection() as connection, locks.claim(connection, lock, job) as claimed:
-            if claimed and not draining:
-                await action(connection, job, *arguments)
+        async with slot(job):
+            if draining:
+                return
+            running[job] = asyncio.Event()
+            try:
+                async with database.connection() as connection, locks.claim(connection, lock, job) as claimed:
+                    if claimed:
+                        await action(connection, job, *arguments)
+            finally:
+                running.pop(job).set()
 
     async def run_job(job: int) -> None:
         error = await retry(f"{kind} {job}", lambda: under_claim(job, do))
@@ -139,6 +156,6 @@ async def run_queue(
             draining = True
             with suppress(TimeoutError):
                 async with asyncio.timeout(drain_seconds):
-                    for _ in range(at_once):
-                        await slots.acquire()
+                    for has_ended in list(running.values()):
+                        await has_ended.wait()
     raise AssertionError("repeat never returns")

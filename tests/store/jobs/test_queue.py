@@ -10,7 +10,7 @@ import pytest
 from cubemill.core.errors import Code, Failure, Unavailable
 from cubemill.store.db.locks import Lock
 from cubemill.store.jobs import queue
-from cubemill.store.jobs.queue import MAX_ATTEMPTS, Wakeup, every, repeat, retry, run_queue
+from cubemill.store.jobs.queue import MAX_ATTEMPTS, Wakeup, at_most, every, repeat, retry, run_queue
 
 
 @pytest.fixture(autouse=True)
@@ -96,7 +96,7 @@ async def test_a_loop_goes_on_after_a_round_is_given_up(loop, caplog):
 
 async def test_a_job_with_a_bug_is_parked_while_others_run(database, caplog):
     jobs = Jobs(waiting={1, 2}, broken={1})
-    async with running(run_queue(database, Wakeup(), Lock.RUN, jobs.find, jobs.do, at_once=1)):
+    async with running(run_queue(database, Wakeup(), Lock.RUN, jobs.find, jobs.do, at_most(1))):
         await until(lambda: "was given up" in caplog.text)
         jobs.waiting.add(3)
         await until(lambda: jobs.waiting == {1})
@@ -116,7 +116,7 @@ async def test_a_job_with_a_bug_is_failed_without_the_text_of_the_error(database
     async def fail(connection, job, failure):
         failures.append((job, failure))
 
-    async with running(run_queue(database, Wakeup(), Lock.RUN, jobs.find, jobs.do, at_once=1, fail=fail)):
+    async with running(run_queue(database, Wakeup(), Lock.RUN, jobs.find, jobs.do, at_most(1), fail=fail)):
         await until(lambda: failures)
         await jobs.after_more_searches()
     assert failures == [(1, Failure(Code.INTERNAL, "Run 1 failed (KeyError); see the service's log"))]

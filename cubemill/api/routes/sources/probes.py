@@ -52,7 +52,7 @@ async def validate(context: RequestContext) -> object:
 async def tree(context: RequestContext) -> object:
     options = parse_parameters(await context.parameters(), _Tree)
     definition = await _stored_definition(context)
-    async with context.service.probes.slot():
+    async with context.service.store.limits.probes.slot(context.caller.identity):
         entries, is_truncated = await preview.tree(context.service.puller.config_loader, definition, options.depth)
     return {"status": "ok", "output": entries, "truncated": is_truncated}
 
@@ -63,7 +63,7 @@ async def sample(context: RequestContext) -> object:
     definition = await _stored_definition(context)
     if path:
         path = _relative_path(definition, path)
-    async with service.probes.slot():
+    async with service.store.limits.probes.slot(context.caller.identity):
         output = await preview.sample(service.puller.config_loader, service.uploads, definition, path)
     return {"status": "ok", "output": output}
 
