@@ -1021,7 +1021,7 @@ paths:
     get:
       tags: [Files]
       operationId: downloadErrors
-      summary: Download the rejected rows
+      summary: Download the open rejected rows
       parameters:
         - $ref: "#/components/parameters/Pid"
       responses:
@@ -1034,6 +1034,27 @@ paths:
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/files/{pid}/errors.xlsx:
+    get:
+      tags: [Files]
+      operationId: downloadErrorsWorkbook
+      summary: Download the open rejected rows as a workbook
+      parameters:
+        - $ref: "#/components/parameters/Pid"
+      responses:
+        "200":
+          description: The rows with their reasons, ready to correct and upload. Every cell is text.
+          content:
+            application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+              schema: {type: string, format: binary}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -3012,6 +3033,7 @@ components:
         total_data_count: {type: integer}
         processed_data_count: {type: integer, description: Rows accepted.}
         error_data_count: {type: integer, description: Rows rejected.}
+        open_error_count: {type: integer, description: Those of them that no waiting or loaded correction has accepted.}
         new_row_count: {type: [integer, "null"], description: "For a loaded file with a key, its rows whose key was not stored."}
         replaced_row_count: {type: [integer, "null"], description: Its rows that took the place of a stored row.}
         repeated_key_count: {type: [integer, "null"], description: Its rows that lost to a later row with the same key.}

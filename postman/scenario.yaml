@@ -359,6 +359,10 @@ folders:
         name: Download its rejected rows
         expect:
           has the bad row: pm.expect(pm.response.text()).to.include("00731,13,20,40")
+      - call: downloadErrorsWorkbook
+        name: Download them as a workbook
+        expect:
+          is a workbook: pm.expect(pm.response.headers.get("Content-Type")).to.include("spreadsheetml")
       - call: query
         name: Read the derived dataset
         expect:

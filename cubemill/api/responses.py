@@ -9,6 +9,7 @@ from starlette.responses import Response
 from cubemill.access.visibility import Visibility
 from cubemill.core.serialization import encode_json, encode_json_text
 from cubemill.core.time_zones import time_zone
+from cubemill.ingestion.corrections import ledger
 from cubemill.spec.catalog import Catalog
 from cubemill.store.context import Store
 from cubemill.store.jobs.scheduler import Schedule
@@ -26,10 +27,11 @@ async def file_entries(store: Store, files: Sequence[File], visibility: Visibili
     """Files as the API shows them."""
     async with store.database.connection() as connection:
         links = await history.links_of(connection, files)
-    return [_file_entry(file, links[file.pid], visibility) for file in files]
+        open_counts = await ledger.open_counts(connection, files)
+    return [_file_entry(file, links[file.pid], open_counts[file.pid], visibility) for file in files]
 
 
-def _file_entry(file: File, links: Links, visibility: Visibility) -> dict[str, object]:
+def _file_entry(file: File, links: Links, open_count: int, visibility: Visibility) -> dict[str, object]:
     failure = visibility.failure_of(file, links)
     notes = list(file.notes)
     catalog = visibility.whole
@@ -51,6 +53,7 @@ def _file_entry(file: File, links: Links, visibility: Visibility) -> dict[str, o
         "total_data_count": file.stats.accepted + file.stats.rejected,
         "processed_data_count": file.stats.accepted,
         "error_data_count": file.stats.rejected,
+        "open_error_count": open_count,
         **key_count_fields(file.key_counts if file.is_loaded else None),
         "error": failure.message if failure else None,
         "error_code": failure.code if failure else None,

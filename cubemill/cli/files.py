@@ -96,9 +96,9 @@ def errors(
     pid
         The file.
     csv
-        Print all the rejected rows as CSV, ready to correct and upload.
+        Print the rejected rows that are still open as CSV, ready to correct and upload.
     output
-        Write that CSV to this file.
+        Write them to this file: as a workbook if its name ends in .xlsx, and otherwise as CSV.
     page
         Which page of the errors.
     size
@@ -108,7 +108,8 @@ def errors(
         raise Invalid("Choose either --json or CSV")
     with service.connect() as client:
         if csv or output:
-            with client.stream("GET", f"/ingestion/files/{pid}/errors.csv") as response:
+            extension = "xlsx" if output and output.suffix.lower() == ".xlsx" else "csv"
+            with client.stream("GET", f"/ingestion/files/{pid}/errors.{extension}") as response:
                 save_download(response, output)
             return
         reply = client.get(f"/ingestion/files/{pid}/errors", page=page, size=size)

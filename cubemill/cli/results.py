@@ -83,6 +83,8 @@ def print_details(file: Reply) -> None:
     for repeated in file.get("repeated_keys", ()):
         key = ", ".join(f"{field} {value}" for field, value in repeated["key"].items())
         print_lines(f"    Rows {', '.join(map(str, repeated['rows']))} have one key, and the last wins: {key}")
+    if file.get("open_error_count", file["error_data_count"]) < file["error_data_count"]:
+        print_lines(f"  Rejected rows that are still open: {file['open_error_count']:,}.")
     if file.get("error"):
         print_lines(f"  Error: {file['error']}", *describe_choices(file))
     print_lines(*(f"  {note}" for note in file["notes"]))

@@ -3,6 +3,7 @@
 `spec/read_options.py` parses and validates them.
 """
 
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, TypeAlias
 
 import msgspec
@@ -10,6 +11,9 @@ from msgspec import Meta, Struct
 
 _RowNumbers: TypeAlias = Annotated[tuple[Annotated[int, Meta(ge=1, le=10_000)], ...], Meta(min_length=1, max_length=10)]
 _Value: TypeAlias = str | bool | int | float | None
+
+_INHERITED = ("date_format", "timezone", "null_values", "map", "percent", "currency")
+UNKNOWN_FORMAT = "?"
 
 
 class Unpivot(Struct, frozen=True, forbid_unknown_fields=True):
@@ -70,6 +74,26 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         """These options, with each one that was not given taken from `defaults`."""
         return msgspec.structs.replace(defaults, **{name: getattr(self, name) for name in self.given()})
 
+    def inherited(self) -> "ReadOptions":
+        """Those that also apply to the file's corrections: they say what a cell means, not where the cells are."""
+        return ReadOptions(**{name: getattr(self, name) for name in _INHERITED})
+
     def given(self) -> list[str]:
         """The names of the options that were given."""
         return [name for name in self.__struct_fields__ if getattr(self, name) is not None]
+
+
+class ResolvedOptions(Struct, frozen=True, omit_defaults=True):
+    """How a file was read in the end, which is how the cells typed into its rejected rows are read."""
+
+    read: ReadOptions = ReadOptions()
+    formats: dict[str, str] = {}  # by field, its decimal mark or its order of day and month
+
+    @classmethod
+    def agreed(cls, read: ReadOptions, formats_by_table: Iterable[Mapping[str, str]]) -> "ResolvedOptions":
+        """A field's format is unknown if the file's tables differ in it."""
+        agreed: dict[str, str] = {}
+        for formats in formats_by_table:
+            for field, found in formats.items():
+                agreed[field] = found if agreed.get(field, found) == found else UNKNOWN_FORMAT
+        return cls(read.inherited(), agreed)

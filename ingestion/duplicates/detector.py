@@ -40,6 +40,8 @@ async def find_copy(
 ) -> File | None:
     """The earliest waiting or loaded file with the same bytes and options, other than those excluded."""
     files = tracker.files_of(await connection.fetch(SQL["same_bytes"], spec.id, digest))
+    # The rows that a correction passed over may have been opened again since, so its copy has to be validated.
+    files = [file for file in files if not file.stats.passed_over]
     return next((file for file in files if file.options == options and not is_excluded(file)), None)
 
 

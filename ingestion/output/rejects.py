@@ -12,10 +12,14 @@ from cubemill.spec.columns import Column
 from cubemill.store.files import csv_format
 
 
-def header(columns: Sequence[Column]) -> bytes:
+def column_names(columns: Sequence[Column]) -> list[str]:
+    return [PARENT, *(column.field for column in columns), SURPLUS, ROW, ERRORS]
+
+
+def header(names: Sequence[str]) -> bytes:
     """The header line, after a byte-order mark that tells a spreadsheet that the file is UTF-8."""
-    names = pl.Series([PARENT, *(column.field for column in columns), SURPLUS, ROW, ERRORS])
-    return codecs.BOM_UTF8 + csv_format.encode(names.to_frame().select(escape_formulas(pl.first())).transpose())
+    escaped = pl.Series(names).to_frame().select(escape_formulas(pl.first()))
+    return codecs.BOM_UTF8 + csv_format.encode(escaped.transpose())
 
 
 def encode(pid: int, rejected: Rejected) -> bytes:
@@ -25,13 +29,10 @@ def encode(pid: int, rejected: Rejected) -> bytes:
         .agg(sentence.str.join("; "))
         .to_series(1)
     )
-    parent = pl.lit(str(pid))
-    if PARENT in rejected.rows.columns:
-        parent += pl.col(PARENT)
     return csv_format.encode(
         rejected.rows.select(
-            parent.alias(PARENT),
-            escape_formulas(pl.exclude(PARENT, ROW, SURPLUS)),
+            pl.lit(str(pid)).alias(PARENT),
+            escape_formulas(pl.exclude(ROW, SURPLUS)),
             escape_formulas(pl.col(SURPLUS)),
             ROW,
             escape_formulas(pl.lit(reasons)).alias(ERRORS),

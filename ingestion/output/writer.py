@@ -31,7 +31,7 @@ def encode_batch(pid: int, columns: Sequence[Column], result: BatchResult, stats
 
 def _header(artifact: Artifact, columns: Sequence[Column]) -> bytes:
     if artifact is Artifact.REJECTS:
-        return rejects.header(columns)
+        return rejects.header(rejects.column_names(columns))
     if artifact is Artifact.VIOLATIONS:
         return csv_format.header(VIOLATION_COLUMNS.names())
     return csv_format.header([column.name for column in columns])

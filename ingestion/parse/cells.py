@@ -9,7 +9,6 @@ import polars as pl
 from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.parse.batch import RowViolations
 from cubemill.ingestion.parse.columns import CellColumn, KeyedValues, trimmed
-from cubemill.ingestion.parse.corrections import UNKNOWN_DECIMAL, parent_suffix
 from cubemill.ingestion.readers.base import Cells
 from cubemill.ingestion.readers.headers import SURPLUS, Header
 from cubemill.spec.columns import Column
@@ -28,8 +27,6 @@ class ParsedCells:
     columns: Mapping[Column, CellColumn]
     violations: Sequence[RowViolations]
     output_columns: Sequence[Column]  # of the whole file, whose other tables may have more than this one
-    formats: Mapping[Column, str | None]  # each column's decimal mark or order of day and month, where known
-    is_one_of_several_tables: bool
 
     @property
     def row_numbers(self) -> pl.Series:
@@ -61,30 +58,7 @@ class ParsedCells:
         return rows.filter(keep)
 
     def rejected_rows(self, indexes: pl.Series, invalid_fields: Collection[str]) -> pl.DataFrame:
-        """A correction is read as this table was, so its numbers keep this table's decimal mark."""
-        rows = self.typed_rows(None)[indexes]
-        formats = {}
-        for column, (position, *_) in self.header.positions.items():
-            known = self.formats[column]
-            is_invalid = column.field in invalid_fields
-            exact = pl.repeat(False, len(indexes), eager=True)
-            if position in self.cells.exact:
-                exact = self.cells.exact[position].gather(indexes).fill_null(False)
-            if column.type.is_temporal:
-                if known and is_invalid:
-                    formats[column.field] = known
-            elif known == ",":
-                formats[column.field] = known
-                typed = trimmed(self.cells.columns[position].gather(indexes), self.options).alias(column.name)
-                rows = rows.with_columns(typed.str.replace(".", ",", literal=True).zip_with(exact, typed))
-            elif column.type.is_numeric:
-                points = rows[column.name].str.contains(".", literal=True)
-                if self.is_one_of_several_tables and (points if known else points & exact).any():
-                    formats[column.field] = "."  # another table of the file may have commas
-                elif is_invalid and not known and not (points & exact).any():
-                    formats[column.field] = UNKNOWN_DECIMAL
-        surplus = self._sent("").gather(indexes).alias(SURPLUS)
-        return rows.with_columns(parent_suffix(self.options, formats), surplus)
+        return self.typed_rows(None)[indexes].with_columns(self._sent("").gather(indexes).alias(SURPLUS))
 
     def column_labels(self, indexes: pl.Series, fields: pl.Series) -> pl.Series:
         origin = self.cells.origin

@@ -5,26 +5,22 @@ from dataclasses import replace
 
 import polars as pl
 
-from cubemill.core.csv_escape import unescape_formulas
 from cubemill.ingestion.parse.batch import RowViolations
 from cubemill.ingestion.readers.base import Cells
-from cubemill.ingestion.readers.headers import ERRORS, PARENT, SURPLUS
+from cubemill.ingestion.readers.headers import SURPLUS
 from cubemill.spec.violations import Violation
 
 _TOO_LONG = Violation((), "surplus", "has more cells than the header has names; quote a cell that holds the delimiter")
-_TOTAL = Violation((), "total", "is a total of the rows above it")
-_HEADER = Violation((), "header", "repeats the header")
+TOTAL = Violation((), "total", "is a total of the rows above it")
+HEADER = Violation((), "header", "repeats the header")
 
 
 def without_empty_rows(cells: Cells, names: Sequence[str]) -> Cells:
     """The rows that hold anything, with the cells that stand under no name moved to the surplus."""
     surplus = _surplus(cells, names)
-    columns = cells.columns
-    if PARENT in names:
-        columns = [unescape_formulas(column) for column in columns]
-    cells = replace(cells, columns=columns, surplus=surplus)
+    cells = replace(cells, surplus=surplus)
 
-    first, *others = columns
+    first, *others = cells.columns
     if surplus is not None:
         others.append(surplus)
     empty = _is_blank(first).arg_true()
@@ -42,12 +38,8 @@ def non_data_violations(
     found: dict[Violation, Sequence[int]] = {}
     if cells.surplus is not None:
         found[_TOO_LONG] = cells.surplus.is_not_null().arg_true().to_list()
-    found[_TOTAL] = total_rows
-    found[_HEADER] = sorted({*header_rows, *_exact_header_repeats(cells, names)})
-    if PARENT in names and ERRORS in names:  # away from the rows around it, only its reason shows what such a row is
-        reasons = cells.columns[names.index(ERRORS)]
-        for violation in (_TOTAL, _HEADER):
-            found[violation] = reasons.str.contains(violation.message, literal=True).arg_true().to_list()
+    found[TOTAL] = total_rows
+    found[HEADER] = sorted({*header_rows, *_exact_header_repeats(cells, names)})
     return [RowViolations.at(indexes, violation) for violation, indexes in found.items() if indexes]
 
 

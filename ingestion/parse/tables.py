@@ -7,12 +7,13 @@ from typing import Any
 import polars as pl
 
 from cubemill.core.errors import Invalid
+from cubemill.core.read_options import UNKNOWN_FORMAT
 from cubemill.core.threads import parallel_map
 from cubemill.ingestion.parse.batch import ParsedBatch
 from cubemill.ingestion.parse.cells import ParsedCells
 from cubemill.ingestion.parse.columns import CellColumn, ColumnParser, json_parser, parser_for, trimmed
 from cubemill.ingestion.parse.conventions import share_evidence
-from cubemill.ingestion.parse.corrections import ResolvedOptions
+from cubemill.ingestion.parse.hints import ParseHints
 from cubemill.ingestion.parse.non_data_rows import non_data_violations, without_empty_rows
 from cubemill.ingestion.parse.records import ParsedRecords
 from cubemill.ingestion.parse.repeated_headers import RepeatedHeaders
@@ -32,18 +33,23 @@ class TableParser:
     """Parses a table, and remembers what its cells have shown about its formats for any later pass over it."""
 
     def __init__(
-        self, spec: Spec, table: Table, header: Header, output_columns: Sequence[Column], context: ReadContext
+        self,
+        spec: Spec,
+        table: Table,
+        header: Header,
+        output_columns: Sequence[Column],
+        context: ReadContext,
+        hints: ParseHints,
     ) -> None:
         self.table = table
-        self.parent_cells: set[str] = set()  # the pids in `_parent`, if the table is a correction
         self.suspected_totals: list[int] = []  # the numbers of the rows labelled as totals that do not add up
         self._spec = spec
         self.header = header
         self._output_columns = output_columns
         self._names = [name.strip() for name in table.names]
         self._repeated_headers = RepeatedHeaders(self._names, header)
-        self._inherited = ResolvedOptions.of(table)
-        self._options = self._inherited.apply_to(context.options, spec.definition.read)
+        self._hints = hints
+        self._options = context.options
         self._parsers = {column: self._column_parser(column, context) for column in header.positions}
 
     def parse(self, batches: Iterable[Batch], *, keep_sums: bool) -> Iterator[ParsedBatch]:
@@ -65,17 +71,28 @@ class TableParser:
         were_right = [parser.cell_parser.resolve() for parser in self._parsers.values()]
         return all(were_right)
 
+    def formats(self) -> dict[str, str]:
+        """By field, the decimal mark or the order of day and month. Only in text can a mark be in doubt."""
+        is_text = self.table.sheet is None and not self.table.has_records
+        formats = {}
+        for column, parser in self._parsers.items():
+            if parser.cell_parser.format:
+                formats[column.field] = parser.cell_parser.format
+            elif column.type.is_numeric and is_text:
+                formats[column.field] = UNKNOWN_FORMAT
+        return formats
+
     def notes(self) -> list[str]:
         return [note for parser in self._parsers.values() for note in parser.notes()]
 
     def _column_parser(self, column: Column, context: ReadContext) -> ColumnParser:
-        options = self._inherited.for_field(column.field, self._options)
+        options = self._options
         if column.type is Type.JSON:
             validator = validator_of(self._spec, context.settings.max_cell_bytes)
             cell_parser = json_parser(column, validator, context.settings.max_nesting)
         else:
-            presumed_decimal = self._inherited.presumed_decimal(column.field, self.table)
-            order = self._inherited.date_order(column.field)
+            presumed_decimal = self._hints.decimals.get(column.field, self.table.decimal)
+            order = self._hints.date_orders.get(column.field)
             maximum = maximum_of(column.field, self._spec.definition.schema or {})
             cell_parser = parser_for(column, options, presumed_decimal, order, maximum=maximum)
         return ColumnParser(column, cell_parser, options, is_key=column.field in self._spec.definition.key)
@@ -83,16 +100,16 @@ class TableParser:
     def _parse_cells(self, cells: Cells, totals: TotalRows) -> ParsedCells:
         distinct = _distinct_cells(cells)
         header_rows = []
-        if PARENT in self._names:
-            parents = distinct[self._names.index(PARENT)].drop_nulls()
-            self.parent_cells.update(cell.split()[0] for cell in parents if cell.strip())
-        elif not cells.origin:
+        is_correction = PARENT in self._names
+        if not is_correction and not cells.origin:
             header_rows = self._repeated_headers.find(cells, distinct)
         columns = self._parse_columns(cells, distinct)
         self._check_duplicate_columns_agree(cells)
         if cells.origin and self._options.unpivot:
             values_to = next(column for column in columns if column.name == sql_name(self._options.unpivot.values_to))
             violations = sheet_violations(cells.origin, values_to, columns[values_to].texts, totals)
+        elif is_correction:  # the rows that a total sums are gone, so the hints name it
+            violations = non_data_violations(cells, self._names, total_rows=[])
         else:
             total_rows = self._find_totals(cells, distinct, columns, totals)
             violations = non_data_violations(cells, self._names, total_rows, header_rows)
@@ -101,10 +118,8 @@ class TableParser:
             header=self.header,
             options=self._options,
             columns=columns,
-            violations=violations,
+            violations=violations + self._hints.violations_in(cells.rows),
             output_columns=self._output_columns,
-            formats={column: parser.cell_parser.format for column, parser in self._parsers.items()},
-            is_one_of_several_tables=bool(self.table.label),
         )
 
     def _parse_columns(self, cells: Cells, distinct: Sequence[pl.Series]) -> dict[Column, CellColumn]:

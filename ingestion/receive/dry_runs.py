@@ -2,19 +2,22 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import TypeAlias
 
 from cubemill.core.errors import Conflict, Failure, Invalid, NotFound
+from cubemill.ingestion.corrections.prepare import Sending
 from cubemill.ingestion.duplicates.detector import copy_error
 from cubemill.ingestion.duplicates.value_ranges import RangeFinder
 from cubemill.ingestion.output.preview import DryRun, KeyReport, Preview
 from cubemill.ingestion.output.writer import FileWriter
 from cubemill.ingestion.receive.uploads import Upload, UploadBuffer, earlier_copy, inheritance_of
-from cubemill.ingestion.validate.file import validate_file
 from cubemill.ingestion.validate.result import FileResult
 from cubemill.ingestion.validate.stored import check_against_stored
-from cubemill.ingestion.validate.submission import Submission, replacement_at
+from cubemill.ingestion.validate.submission import Replacement, Submission, replacement_at
+from cubemill.ingestion.validate.upload import validate_upload
 from cubemill.spec.catalog import Catalog
+from cubemill.spec.model import Spec
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
 
@@ -37,10 +40,8 @@ async def dry_run(
     writer = FileWriter(store.folders, pid=0)
     content = buffer.temp_file.file
     try:
-        await asyncio.to_thread(content.seek, 0)
-        result = await asyncio.to_thread(
-            validate_file, upload.file_name, content, spec, upload.options, store.settings, [preview, ranges, writer]
-        )
+        sending = await _sending(store, spec, upload)
+        result = await validate_upload(store, spec, upload.file_name, content, sending, [preview, ranges, writer])
         foreseen = await _foresee(store, catalog, buffer, upload, result, ranges, writer, foresee_load)
     finally:
         writer.stop()
@@ -48,6 +49,15 @@ async def dry_run(
     if isinstance(foreseen, Failure):
         return preview.report(result, redact(foreseen))
     return preview.report(result, None, foreseen)
+
+
+async def _sending(store: Store, spec: Spec, upload: Upload) -> Sending:
+    replacement = Replacement()
+    async with store.database.connection() as connection:
+        with suppress(Conflict, Invalid, NotFound):  # `_foresee` reports these
+            inherited = await inheritance_of(connection, spec, upload)
+            replacement = await replacement_at(connection, spec, inherited.positions)
+    return Sending(upload.sender, upload.sends_only, upload.options, upload.force, replacement.removes)
 
 
 async def _foresee(

@@ -11,8 +11,9 @@ from cubemill.core.errors import Code, CubemillError, Failure, Invalid, is_trans
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.core.threads import prefetch
+from cubemill.ingestion.corrections.correction import Correction
 from cubemill.ingestion.inference.new_columns import find_new_columns
-from cubemill.ingestion.parse.corrections import options_for
+from cubemill.ingestion.parse.hints import ParseHints
 from cubemill.ingestion.parse.tables import TableParser
 from cubemill.ingestion.parse.total_rows import SumsNeeded
 from cubemill.ingestion.readers.base import ReadContext, Table
@@ -39,43 +40,52 @@ class Output(Protocol):
 
 
 def validate_file(
-    file_name: str, content: BinaryIO, spec: Spec, given: ReadOptions, settings: Settings, outputs: Sequence[Output]
+    file_name: str,
+    content: BinaryIO,
+    spec: Spec,
+    given: ReadOptions,
+    settings: Settings,
+    outputs: Sequence[Output],
+    correction: Correction | None = None,
 ) -> FileResult:
     """Validates every row of a file. It blocks, and raises only transient errors: any other is in the result."""
     try:
-        usual = spec.definition.read.with_defaults(ReadOptions(timezone=settings.timezone))
-        options = options_for(content, usual, given)
+        options = correction.options if correction else given.with_defaults(spec.definition.read)
+        options = options.with_defaults(ReadOptions(timezone=settings.timezone))
         schema_change = None
         if spec.definition.evolve:
             schema_change = find_new_columns(file_name, content, spec, options, settings)
         if schema_change:
             spec = schema_change.spec
         with open_reshaped(file_name, content, spec.columns, options, settings) as (tables, context):
-            summary = _validate_tables(spec, tables, context, outputs)
+            if correction:
+                tables = [correction.table]
+            summary = _validate_tables(spec, tables, context, outputs, correction)
         return summary.result(options, schema_change)
     except (Exception, pl.exceptions.PanicException) as error:
         if is_transient(error):
             raise
         for output in outputs:
             output.start(())
-        return _unreadable(file_name, error)
+        return unreadable(file_name, error)
 
 
 def _validate_tables(
-    spec: Spec, tables: Sequence[Table], context: ReadContext, outputs: Sequence[Output]
+    spec: Spec, tables: Sequence[Table], context: ReadContext, outputs: Sequence[Output], correction: Correction | None
 ) -> FileSummary:
     """One pass is usually enough. If a late row shows that earlier ones were misread, it starts over from the top."""
     headers = [context.matcher.match(table.names, complete=not table.has_records) for table in tables]
     for table, header in zip(tables, headers, strict=True):
         check_figures_are_read(spec, table, header, context)
     columns = _output_columns(spec, tables, headers)
+    hints = correction.hints if correction else ParseHints()
     parsers = [
-        TableParser(spec, table, header, columns, context) for table, header in zip(tables, headers, strict=True)
+        TableParser(spec, table, header, columns, context, hints) for table, header in zip(tables, headers, strict=True)
     ]
     validator = RowValidator(spec, context.settings)
     keep_sums = False
     while True:
-        summary = FileSummary(spec, parsers)
+        summary = FileSummary(spec, parsers, correction)
         for output in outputs:
             output.start(columns)
         try:
@@ -120,7 +130,7 @@ def _output_columns(spec: Spec, tables: Sequence[Table], headers: Sequence[Heade
     return [column for column in spec.columns if column in present]
 
 
-def _unreadable(file_name: str, error: BaseException) -> FileResult:
+def unreadable(file_name: str, error: BaseException) -> FileResult:
     if isinstance(error, CubemillError):
         return FileResult(failure=error.failure)
     log.error("%r could not be read", file_name, exc_info=error)

@@ -6,21 +6,24 @@ import logging
 import os
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 from typing import NoReturn, TypeAlias
 
 from msgspec.structs import replace
 
 from cubemill.core.errors import Code, Conflict, Failure, Invalid, Unavailable, is_transient
+from cubemill.ingestion.corrections import ledger
+from cubemill.ingestion.corrections.prepare import Sending
 from cubemill.ingestion.duplicates import value_ranges
 from cubemill.ingestion.duplicates.value_ranges import RangeFinder, Ranges
 from cubemill.ingestion.inference.new_columns import SchemaChange
 from cubemill.ingestion.output.writer import FileWriter
-from cubemill.ingestion.validate.file import Output, validate_file
+from cubemill.ingestion.validate.file import Output
 from cubemill.ingestion.validate.result import FileResult
 from cubemill.ingestion.validate.stored import check_against_stored
 from cubemill.ingestion.validate.submission import Replacement, Submission, replacement_at
+from cubemill.ingestion.validate.upload import validate_upload
 from cubemill.spec.model import Spec
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
@@ -133,16 +136,16 @@ class ValidationJob:
         if file.spec_id is None or file.spec_id not in catalog.specs:
             return
         spec = catalog.specs[file.spec_id]
+        replacement = await replacement_at(connection, spec, file.positions, file)
         writer = FileWriter(self._store.folders, file.pid)
         ranges = RangeFinder()
         outputs: list[Output] = [writer] if spec.unique_columns else [writer, ranges]
         try:
-            result = await asyncio.to_thread(self._validate_original, spec, file, outputs)
+            result = await self._validate_original(spec, file, replacement, outputs)
             await asyncio.to_thread(writer.make_durable)
             await tracker.reset_crash_count(connection, file.pid)
             if result.failure is None:
                 try:
-                    replacement = await replacement_at(connection, spec, file.positions, file)
                     timezone = self._store.settings.timezone_or_utc
                     new = _submission(spec, file, replacement, result, ranges.ranges, writer, timezone)
                     await check_against_stored(connection, self._store.folders, catalog, new)
@@ -157,17 +160,21 @@ class ValidationJob:
             writer.stop()
             await asyncio.to_thread(writer.discard)
 
-    def _validate_original(self, spec: Spec, file: File, outputs: list[Output]) -> FileResult:
+    async def _validate_original(
+        self, spec: Spec, file: File, replacement: Replacement, outputs: list[Output]
+    ) -> FileResult:
         name = file.name(Artifact.ORIGINAL)
-        try:
-            with self._store.folders.open(name) as content:
-                if os.fstat(content.fileno()).st_size != file.stats.original_size:
-                    message = f"{name} has been changed since it came; send the file again"
-                    return FileResult(failure=Failure(Code.INVALID, message))
-                settings = self._store.settings
-                return validate_file(file.uploaded_file_name, content, spec, file.options, settings, outputs)
-        except FileNotFoundError as error:
-            raise Unavailable(str(error)) from None
+        sending = Sending(file.sender, file.sends_only, file.options, file.force, replacement.removes)
+        with ExitStack() as stack:
+            try:
+                content = await asyncio.to_thread(stack.enter_context, self._store.folders.open(name))
+            except FileNotFoundError as error:
+                raise Unavailable(str(error)) from None
+            if os.fstat(content.fileno()).st_size != file.stats.original_size:
+                return FileResult(
+                    failure=Failure(Code.INVALID, f"{name} has been changed since it came; send the file again")
+                )
+            return await validate_upload(self._store, spec, file.uploaded_file_name, content, sending, outputs)
 
     async def _commit_accepted(
         self, connection: Connection, spec: Spec, file: File, writer: FileWriter, result: FileResult, ranges: Ranges
@@ -229,11 +236,16 @@ async def _commit(connection: Connection, spec: Spec, file: File, writer: FileWr
     original = await tracker.original_of(connection, spec.id, result.original_pid, before=file.pid)
     if original:
         await tracker.set_original(connection, file, original)
+    if original and result.ledger_rows is not None:
+        await ledger.save(connection, file.pid, result.ledger_rows)
+    if result.counts.rejected and result.resolved_options:
+        await tracker.set_resolved_options(connection, file, result.resolved_options)
     stats = replace(
         writer.stats,
         original_size=file.stats.original_size,
         accepted=result.counts.accepted,
         rejected=result.counts.rejected,
+        passed_over=result.passed_over,
     )
     status = Status.UPLOADED
     if result.failure:

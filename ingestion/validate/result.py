@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace as replace_fields
 
 from cubemill.core.errors import Failure
+from cubemill.core.read_options import ResolvedOptions
 from cubemill.ingestion.inference.new_columns import SchemaChange
 from cubemill.ingestion.readers.headers import ROW
 from cubemill.spec.violations import Violation
@@ -97,3 +98,6 @@ class FileResult:
     notes: Sequence[str] = ()
     original_pid: int | None = None  # of the file whose rejected rows this one corrects
     schema_change: SchemaChange | None = None  # the new version of the spec that the rows were validated against
+    resolved_options: ResolvedOptions | None = None
+    ledger_rows: pl.DataFrame | None = None  # of a correction; see `ledger.ROWS`
+    passed_over: int = 0  # rows of a correction that earlier ones accepted, which are not among `counts`

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
-from cubemill.core.errors import Code, Failure, Invalid
-from cubemill.core.read_options import ReadOptions
+from cubemill.core.errors import Code, Failure
+from cubemill.core.read_options import ReadOptions, ResolvedOptions
+from cubemill.ingestion.corrections.correction import Correction
+from cubemill.ingestion.corrections.rows import without_rejected
 from cubemill.ingestion.inference.new_columns import SchemaChange
 from cubemill.ingestion.parse.tables import TableParser
 from cubemill.ingestion.readers.headers import ROW
@@ -14,11 +17,11 @@ from cubemill.ingestion.validate.result import BatchResult, FileResult, RowCount
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
 
-_LONGEST_PID = 17  # digits
-
 
 class FileSummary:
-    def __init__(self, spec: Spec, parsers: Sequence[TableParser]) -> None:
+    def __init__(self, spec: Spec, parsers: Sequence[TableParser], correction: Correction | None) -> None:
+        self._correction = correction
+        self._rejected_again: list[int] = []  # the numbers of a correction's rejected rows
         self._spec = spec
         self._parsers = parsers
         self._counts = RowCounts()
@@ -31,6 +34,8 @@ class FileSummary:
             return
         if self._first_error is None:
             self._first_error = _describe_first(result.rejected.errors)
+        if self._correction:
+            self._rejected_again += result.rejected.rows[ROW].to_list()
         if parser.suspected_totals:
             self._rejected_totals[parser] |= set(result.rejected.rows[ROW]).intersection(parser.suspected_totals)
 
@@ -38,11 +43,26 @@ class FileSummary:
         failure = self._failure(options.max_invalid)
         if failure:
             schema_change = None
-        return FileResult(self._counts, failure, self._notes(), self._original_pid(), schema_change=schema_change)
+        resolved = ResolvedOptions.agreed(options, [parser.formats() for parser in self._parsers])
+        result = FileResult(
+            self._counts, failure, self._notes(), schema_change=schema_change, resolved_options=resolved
+        )
+        correction = self._correction
+        if correction is None:
+            return result
+        return replace(
+            result,
+            original_pid=correction.original_pid,
+            resolved_options=ResolvedOptions(resolved.read, {**resolved.formats, **correction.inherited_formats}),
+            ledger_rows=without_rejected(correction.identities, self._rejected_again),
+            passed_over=correction.passed_over,
+        )
 
     def _failure(self, max_invalid: float | None) -> Failure | None:
         """Why a file with these counts must not load. A `max_invalid` below 1 is a share of the rows."""
         counts = self._counts
+        if not counts.total and self._correction:
+            return Failure(Code.NO_VALID_ROWS, "Every row has been corrected already, so there is nothing to load")
         if not counts.total:
             return Failure(Code.NO_VALID_ROWS, "The file has no rows below its header")
         first = f"The first error: {self._first_error}"
@@ -66,7 +86,9 @@ class FileSummary:
         present = {column for header in headers for column in header.positions}
         absent = [column.field for column in self._spec.columns if column not in present]
 
-        notes = []
+        notes: list[str] = []
+        if self._correction:
+            notes += self._correction.notes
         if tables[0].label:
             notes.append(f"Read from {format_list(table.label for table in tables)}.")
         notes += [note for table in tables for note in table.notes]
@@ -89,18 +111,6 @@ class FileSummary:
             f"Labelled as a total but loaded as data, as it is not the sum of the rows above: {place}. "
             "If it is a total, delete it and send the file again with replaces."
         ]
-
-    def _original_pid(self) -> int | None:
-        """The pid of the file whose `errors.csv` this is."""
-        cells = {cell for parser in self._parsers for cell in parser.parent_cells}
-        if not cells:
-            return None
-        first, *others = sorted(cells)
-        if others or not (first.isascii() and first.isdigit() and len(first) <= _LONGEST_PID):
-            raise Invalid(
-                f"_parent holds {format_list(sorted(cells))}; leave it as it was, and send each errors.csv by itself"
-            )
-        return int(first)
 
 
 def _describe_first(errors: pl.DataFrame) -> str:

@@ -21,7 +21,7 @@ WHO_MAY = {
         "DELETE /ingestion/files/{pid}",
         "POST /ingestion/files/{pid}/reingest",
         *(f"POST /ingestion/{rest}" for rest in (*KINDS, "csv", "file", "new_programs", "validate")),
-        *(f"GET /ingestion/files/{{pid}}/{rest}" for rest in ("errors", "errors.csv", "faults")),
+        *(f"GET /ingestion/files/{{pid}}/{rest}" for rest in ("errors", "errors.csv", "errors.xlsx", "faults")),
     ],
     "admin editor reader": [
         "POST /query",
@@ -89,7 +89,7 @@ def test_a_sender_sees_only_its_own_files(service, caller):
     assert ours.call("GET", "/ingestion/files", sender=theirs.entry(other)["sender"])["files"] == []
     assert len(ours.errors(own)) == 1
     ours.call("GET", "/ingestion/file-status", pid=other, status=400)
-    for rest in ("", "/errors", "/errors.csv", "/faults"):
+    for rest in ("", "/errors", "/errors.csv", "/errors.xlsx", "/faults"):
         ours.call("GET", f"/ingestion/files/{other}{rest}", status=404)
     ours.upload(name, "school,marks\nc,3\n", replaces=other, status=400)
 
@@ -128,7 +128,7 @@ def test_a_sender_corrects_only_its_own_rejected_rows(service, caller):
     name, ours, theirs = service.register(MARKS), caller("ingest"), caller("ingest")
 
     def correct(sender, pid, marks="2", **fields):
-        content = f"_parent,school,marks\n{pid},b,{marks}\n"
+        content = f"_parent,school,marks,_row\n{pid},b,{marks},3\n"
         return sender.wait_for(sender.upload(name, content, **fields)["pid"], "Uploaded", "Error")
 
     other = theirs.wait_for(theirs.upload(name, "school,marks\na,1\nb,x\n")["pid"], "Uploaded")["pid"]

@@ -102,7 +102,7 @@ def test_from_an_empty_service_to_corrected_and_loaded_rows(start_service):
         expect(cells(page, "Errors", 3)).to_have_text(["2"])
         expect(page.locator("main")).not_to_contain_text("POST")
 
-        rejected = download(page, "Download rejected rows")
+        rejected = download(page, "Download as CSV")
         press(page, "Send corrected rows")
         choose_file(page, "corrected.csv", rejected.replace("twenty", "20").replace("<script>", "30"))
         press(page, "Send 2 rows")
@@ -277,7 +277,7 @@ def test_each_role_is_offered_only_what_it_may_do_until_its_token_is_revoked(ser
         page.get_by_role("combobox", name="Spec").select_option(name)
         press(page, "Send 1 row")
         expect(cells(page, "Errors", 2)).to_have_text(["must be integer"])
-        expect(actions).to_have_text(["Download rejected rows", "Send corrected rows"])
+        expect(actions).to_have_text(["Download for Excel", "Download as CSV", "Send corrected rows"])
 
         press(page, "Sign out")
         sign_in(page, tokens["reader"]["token"])

@@ -17,7 +17,7 @@ from pathlib import Path
 from asyncpg.transaction import Transaction
 from uvicorn.protocols.http.httptools_impl import RequestResponseCycle
 
-from cubemill.ingestion.validate import job
+from cubemill.ingestion.validate import upload
 from cubemill.store.files.bucket_client import Bucket
 from cubemill.store.files.local import Folders
 
@@ -70,7 +70,7 @@ async def send(self, message, real=RequestResponseCycle.send):
     await real(self, message)
 
 
-def validate_file(file_name, *rest, real=job.validate_file):
+def validate_file(file_name, *rest, real=upload.validate_file):
     with around(f"validate {file_name}"):
         return real(file_name, *rest)
 
@@ -93,6 +93,6 @@ if __name__ == "__main__":
     for method in ("put", "create", "copy", "delete"):
         write_down(Bucket, method)
     STEPS = os.open(CONTROLS / "steps", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-    os.fsync, os.rename, job.validate_file = fsync, rename, validate_file
+    os.fsync, os.rename, upload.validate_file = fsync, rename, validate_file
     Transaction.__aexit__, RequestResponseCycle.send = end_transaction, send
     runpy.run_module("cubemill" if is_service else "dask", run_name="__main__")

@@ -31,34 +31,6 @@ def test_a_respelt_header_is_rejected_and_a_name_may_be_a_value():
     assert (result.rejected, len(result.rows)) == ([3], 4)
 
 
-@pytest.mark.parametrize(("proof", "form"), [("1,5", {}), ("1", {"decimal": ","})])
-def test_mended_numbers_keep_their_decimal_mark(proof, form):
-    record = schema(id="integer", n="number")
-    errors = validated(record, f"id;n\n1;{proof}\n2;2.500 kg\nx;1,234\nx;1.234\n", **form).errors_csv
-    errors = validated(record, errors).errors_csv  # and through a second round
-    assert validated(record, errors.replace(b" kg", b"").replace(b",x,", b",3,")).values == ["2500", "1.234", "1234"]
-
-
-def test_a_mended_number_is_ambiguous_if_it_was_in_its_parent():
-    errors = validated(SCHOOLS, "id;amount\n1;1\n2;2.500 kg\n").errors_csv
-    assert "option decimal" in refusal(SCHOOLS, errors.replace(b" kg", b""))
-
-
-def test_mended_rows_keep_the_forms_options():
-    record = schema(at="date-time", n="integer")
-    form = {"timezone": "Asia/Kolkata", "date_format": "%m/%d/%Y", "null_values": "NA"}
-    errors = validated(record, "at,n\n01/02/2024 09:61,x\n", **form).errors_csv
-    mended = errors.replace(b"09:61", b"09:00").replace(b",x,", b",NA,")
-    assert validated(record, mended, read={"timezone": "UTC"}).rows == [("2024-01-02T09:00:00+05:30", None)]
-    assert validated(record, mended, timezone="Asia/Dubai").rows == [("2024-01-02T09:00:00+04:00", None)]
-
-
-def test_mended_dates_keep_their_order():
-    record = schema(id="integer", day="date")
-    errors = validated(record, "id,day\n1,02/13/2024\n2,01/02/2024?\n").errors_csv
-    assert validated(record, errors.replace(b"2024?", b"2024")).values == ["2024-01-02"]
-
-
 @pytest.mark.parametrize("label", ["Total Haveli", "Total Students", "G.Total", "Total =", "GRAND TOTAL*"])
 @pytest.mark.parametrize("block_bytes", [16, 1 << 20])
 def test_a_total_is_known_by_its_sums(label, block_bytes, monkeypatch):

@@ -50,7 +50,7 @@ def test_an_old_download_of_rejected_rows_loads_once_corrected(upgraded, snapsho
     assert (loaded["file_status"], loaded["processed_data_count"]) == ("Archived", 2), loaded
 
     corrected_before = snapshot.download("corrected.csv.errors.csv").read_bytes()
-    assert send(corrected_before.replace(b",two,", b",2.5,"))["file_status"] == "Error"
+    assert send(corrected_before.replace(b",two,", b",2.5,"))["error_code"] == "already_corrected"
 
     assert upgraded.rows("fee", "paid_on::text, amount") == [
         ("2025-01-20", Decimal("1.10")),

@@ -6,6 +6,7 @@ A snapshot itself is never edited.
 
 from unittest.mock import ANY
 
+from tests.ingestion.corrections.sheets import rows_in
 from tests.upgrade import client
 from tests.upgrade.scenario import BARMER_NFC, KHEDA_NFC, KHEDA_NOT_NFC
 
@@ -42,10 +43,13 @@ def test_specs_files_runs_schedules_tokens_and_sources_are_shown_as_they_were(up
         assert without_new_fields(client.reply(upgraded, path, source.url), expected) == expected, path
 
 
-def test_rejected_rows_download_as_they_did(upgraded, snapshot, pids):
-    for name in ("corrected.csv", "uncorrected.csv", "reading.jsonl"):
+def test_rejected_rows_download_as_they_did_while_they_are_open(upgraded, snapshot, pids):
+    for name, count in (("corrected.csv", 0), ("uncorrected.csv", 2), ("reading.jsonl", 1)):
+        assert upgraded.entry(pids[name])["open_error_count"] == count
         download = client.get(upgraded, f"/ingestion/files/{pids[name]}/errors.csv")
-        assert download.content == snapshot.download(f"{name}.errors.csv").read_bytes(), name
+        before = rows_in(snapshot.download(f"{name}.errors.csv").read_bytes())[:count]
+        assert rows_in(download.content) == [row | {"_parent": str(pids[name])} for row in before]
+        assert upgraded.entry(pids[name])["open_error_count"] == count
 
 
 def test_every_file_stays_in_its_folder(upgraded, snapshot, pids):

@@ -1,19 +1,22 @@
 """Routes that show a file's rejected rows and why they were rejected."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import BinaryIO
 
-from starlette.responses import Response, StreamingResponse
+import polars as pl
+from starlette.responses import Response
 
 from cubemill.access.roles import SENDERS
 from cubemill.api.request import Endpoint, Page, RequestContext
 from cubemill.core.errors import NotFound
-from cubemill.ingestion.output import rejects
+from cubemill.ingestion.corrections import downloads
 from cubemill.ingestion.output.error_summary import read_error_groups, read_error_page
 from cubemill.store.files import retention
 from cubemill.store.tracker.model import Artifact, File
+
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 async def list_errors(context: RequestContext) -> object:
@@ -30,20 +33,24 @@ async def list_errors(context: RequestContext) -> object:
 
 
 async def errors_csv(context: RequestContext) -> Response:
+    return await _download(context, downloads.as_csv, "csv", "text/csv")
+
+
+async def errors_xlsx(context: RequestContext) -> Response:
+    return await _download(context, downloads.as_xlsx, "xlsx", _XLSX)
+
+
+async def _download(
+    context: RequestContext, encode: Callable[[pl.DataFrame], bytes], extension: str, media_type: str
+) -> Response:
+    store = context.service.store
     file, visibility = await context.file(context.path_id("pid"))
-    headers = {"Content-Disposition": f'attachment; filename="errors_{file.pid}.csv"'}
-    if not file.stats.rejected:
-        spec = visibility.catalog.specs.get(file.spec_id or 0)
-        return Response(rejects.header(spec.columns if spec else ()), headers=headers, media_type="text/csv")
-    stack = ExitStack()
-    content = await _open_artifact(context, file, Artifact.REJECTS, stack)
-
-    def chunks() -> Iterator[bytes]:
-        with stack:
-            while chunk := content.read(min(1 << 20, file.stats.rejects_size - content.tell())):
-                yield chunk
-
-    return StreamingResponse(chunks(), headers=headers, media_type="text/csv")
+    try:
+        rows = await downloads.open_rows(store, visibility.catalog.specs.get(file.spec_id or 0), file)
+    except FileNotFoundError:
+        raise NotFound(await retention.explain_missing(store, file)) from None
+    headers = {"Content-Disposition": f'attachment; filename="errors_{file.pid}.{extension}"'}
+    return Response(await asyncio.to_thread(encode, rows), headers=headers, media_type=media_type)
 
 
 async def error_summary(context: RequestContext) -> object:
@@ -66,5 +73,6 @@ async def _open_artifact(context: RequestContext, file: File, artifact: Artifact
 ENDPOINTS = [
     Endpoint("GET", "/ingestion/files/{pid}/errors", list_errors, SENDERS),
     Endpoint("GET", "/ingestion/files/{pid}/errors.csv", errors_csv, SENDERS),
+    Endpoint("GET", "/ingestion/files/{pid}/errors.xlsx", errors_xlsx, SENDERS),
     Endpoint("GET", "/ingestion/files/{pid}/faults", error_summary, SENDERS),
 ]

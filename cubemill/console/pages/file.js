@@ -71,11 +71,15 @@ function view(file, refresh) {
     isValidated && h("div.figures",
       figure("Rows read", file.total_data_count, counted(file.filesize, "byte")),
       figure("Accepted", acceptedRows(file), STATES[file.file_status].meaning),
-      figure("Rejected", file.error_data_count, "not loaded", "bad")),
+      figure("Rejected", file.error_data_count, rejectedCaption(file), "bad")),
     keyCounts(file),
     isValidated && file.error_data_count > 0 && may("send") && rejectedRows(file),
     remarks.length > 0 && card("Notes", notes(remarks)),
   ];
+}
+
+function rejectedCaption({ error_data_count: rejected, open_error_count: open }) {
+  return open < rejected ? `${counted(open, "row")} still to correct` : "not loaded";
 }
 
 function waiting(file, refresh) {
@@ -102,11 +106,12 @@ function rejectedRows(file) {
     const reply = await get(`${pathOf(file)}/faults`);
     return errorSummary(reply.faults);
   }, "Grouping the errors…");
-  const save = () => download(`errors_${file.pid}.csv`, `${pathOf(file)}/errors.csv`);
+  const saveAs = (extension) => () => download(`errors_${file.pid}.${extension}`, `${pathOf(file)}/errors.${extension}`);
   return card(
     [
       "Rejected rows",
-      button("Download rejected rows", save, { id: "download" }),
+      button("Download for Excel", saveAs("xlsx"), { id: "download-xlsx" }),
+      button("Download as CSV", saveAs("csv"), { id: "download" }),
       buttonLink(withQuery("#/upload", { spec: file.ingestion_name }), "Send corrected rows"),
     ],
     hint("Download them, correct the cells in a spreadsheet, and send that file as it is."),

@@ -7,7 +7,7 @@ from enum import Enum, StrEnum
 from msgspec import Struct, field
 
 from cubemill.core.errors import Choice, Code, Failure
-from cubemill.core.read_options import ReadOptions
+from cubemill.core.read_options import ReadOptions, ResolvedOptions
 from cubemill.store.files.local import Folder
 
 
@@ -74,6 +74,7 @@ class FileStats(Struct):
     violations_size: int = field(default=0, name="faults_size")
     accepted_crc: int = field(default=0, name="landed_crc")
     requests: int = 0
+    passed_over: int = 0  # rows of a correction that earlier ones had accepted, and that were not read
 
     def size(self, artifact: Artifact) -> int:
         size: int = getattr(self, f"{artifact.name.lower()}_size")
@@ -128,6 +129,7 @@ class File(Struct, frozen=True, kw_only=True):
     folders_synced: bool = field(name="filed")  # its artifacts are in the folders that its state calls for
     digest: bytes | None  # SHA-256 of an upload
     options: ReadOptions
+    resolved_options: ResolvedOptions | None  # once it is validated, if it has rejected rows
     force: bool
     confirmed: tuple[Code, ...]  # the questions that its sender has answered with "load it all the same"
     key_counts: KeyCounts | None

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from cubemill.core.errors import Choice, Code, Conflict, Failure, NotFound
-from cubemill.core.read_options import ReadOptions
+from cubemill.core.read_options import ReadOptions, ResolvedOptions
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.files.local import Folders
@@ -237,6 +237,10 @@ async def reset_crash_count(connection: Connection, pid: int) -> None:
 async def set_original(connection: Connection, file: File, original: File) -> None:
     """Records that `file` corrects rejected rows of `original`."""
     await connection.execute(SQL["set_original"], file.pid, original.pid)
+
+
+async def set_resolved_options(connection: Connection, file: File, resolved: ResolvedOptions) -> None:
+    await connection.execute(SQL["set_resolved_options"], file.pid, resolved)
 
 
 async def unstage(connection: Connection, full_refresh_id: int) -> list[File]:

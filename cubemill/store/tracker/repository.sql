@@ -102,6 +102,9 @@ UPDATE ingestion.file_tracker SET checkers = '{}' WHERE pid = $1 AND cardinality
 -- name: set_original
 UPDATE ingestion.file_tracker SET parent = $2 WHERE pid = $1
 
+-- name: set_resolved_options
+UPDATE ingestion.file_tracker SET resolved_options = $2 WHERE pid = $1
+
 -- name: unstage
 UPDATE ingestion.file_tracker SET staged = false WHERE snapshot = $1 RETURNING *
 

@@ -1,0 +1,1 @@
+"""Corrections: a file's rejected rows, downloaded, edited in a spreadsheet and sent again."""

@@ -1,0 +1,45 @@
+-- name: save
+INSERT INTO cubemill.correction_rows (pid, row_label, first_pid, first_label, is_added, row_digest)
+SELECT $1, * FROM unnest($2::text[], $3::bigint[], $4::text[], $5::boolean[], $6::bigint[])
+ON CONFLICT DO NOTHING
+
+-- name: family
+-- The file that the rows were first rejected from, and every correction that descends from it, in any state.
+WITH RECURSIVE ancestors AS (
+    SELECT pid, parent FROM ingestion.file_tracker WHERE pid = $1
+    UNION
+    SELECT file.pid, file.parent FROM ingestion.file_tracker AS file JOIN ancestors ON file.pid = ancestors.parent
+), family AS (
+    SELECT pid FROM ancestors
+    UNION
+    SELECT file.pid FROM ingestion.file_tracker AS file JOIN family ON file.parent = family.pid
+)
+SELECT * FROM ingestion.file_tracker JOIN family USING (pid) ORDER BY pid
+
+-- name: unrecorded
+SELECT pid FROM ingestion.file_tracker AS file
+WHERE pid = ANY($1) AND parent IS NOT NULL AND file_status <> 'Upload_in_progress'
+  AND NOT EXISTS (SELECT FROM cubemill.correction_rows WHERE pid = file.pid)
+
+-- name: rows_of
+SELECT pid, row_label, first_pid, first_label, is_added, row_digest FROM cubemill.correction_rows WHERE pid = ANY($1)
+
+-- name: closed_labels
+-- The labels of a file's rejected rows that a waiting or loaded correction has accepted.
+SELECT label FROM cubemill.closed_rows WHERE pid = $1
+
+-- name: closed_counts
+-- Each row that a correction with no record of its rows has accepted is taken to close one.
+WITH RECURSIVE descendants AS (
+    SELECT parent AS ancestor, pid FROM ingestion.file_tracker WHERE parent = ANY($1)
+    UNION
+    SELECT ancestor, file.pid FROM ingestion.file_tracker AS file JOIN descendants ON file.parent = descendants.pid
+), closed AS (
+    SELECT pid, count(DISTINCT label) AS row_count FROM cubemill.closed_rows WHERE pid = ANY($1) GROUP BY pid
+    UNION ALL
+    SELECT ancestor, (tally ->> 'accepted')::bigint
+    FROM descendants JOIN ingestion.file_tracker AS file USING (pid)
+    WHERE file_status NOT IN ('Error', 'Deleted')
+      AND NOT EXISTS (SELECT FROM cubemill.correction_rows WHERE pid = file.pid)
+)
+SELECT pid, sum(row_count)::bigint FROM closed GROUP BY pid

@@ -1,0 +1,206 @@
+"""Preparing a correction for validation: its cells are restored, and the rows that are no longer open are left out."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from cubemill.core.errors import Conflict, CubemillError, Invalid
+from cubemill.core.read_options import ReadOptions, ResolvedOptions
+from cubemill.ingestion.corrections import ledger, questions
+from cubemill.ingestion.corrections.correction import Correction
+from cubemill.ingestion.corrections.questions import Doubt
+from cubemill.ingestion.corrections.rows import SheetRows, identify_rows, without_rejected
+from cubemill.ingestion.corrections.sheet import Sheet, read_sheet
+from cubemill.ingestion.corrections.stored_rejects import StoredRejects, read_stored
+from cubemill.ingestion.corrections.words import with_words_mapped
+from cubemill.ingestion.parse.date_text import DAY_FIRST, MONTH_FIRST
+from cubemill.ingestion.parse.hints import ParseHints
+from cubemill.ingestion.readers.headers import ROW
+from cubemill.spec.model import Spec
+from cubemill.spec.names import format_list
+from cubemill.spec.violations import Violation
+from cubemill.store.context import Store
+from cubemill.store.db.connection import Connection
+from cubemill.store.tracker.model import Artifact, File, Status
+
+_IDENTITY = ["first_pid", "first_label"]
+_CHANGED = Violation((), "corrected", "has been corrected already, with other values, which are kept")
+_REPEATED = Violation((), "corrected", "has the _row of a row above it; clear _row if it is a new row")
+
+
+@dataclass(frozen=True)
+class Sending:
+    """How a file was sent."""
+
+    sender: str
+    sends_only: bool  # whether its sender may change only their own files
+    options: ReadOptions
+    force: bool
+    removes: Callable[[File], bool]  # whether it replaces that file
+
+
+async def prepare_correction(
+    connection: Connection, store: Store, spec: Spec, sheet: Sheet, sending: Sending
+) -> Correction:
+    """Raises a `Conflict` or `Invalid`, with choices where there are any, if the sheet must not load as it is."""
+    family = [file for file in await ledger.family_of(connection, sheet.parent) if file.spec_id == spec.id]
+    line = _line_of(sheet.parent, family)
+    if sending.sends_only and any(original.sender != sending.sender for original in line):
+        raise Conflict("_parent names a file that this token did not send; only its sender or an editor can correct it")
+    for original in line:
+        if sending.removes(original):
+            message = f"These are the corrected rows of {original}, so they add to it; send them without replaces"
+            raise Conflict(message, pids=[original.pid])
+    unknown = await record_earlier_corrections(connection, store, spec, family)
+    ledger_rows = await ledger.rows_of(connection, family)
+    preparation = _Preparation(spec, sheet, sending, line, _staying(family, sending))
+    stored = await asyncio.to_thread(read_stored, store.folders, line[0]) if line else None
+    return await asyncio.to_thread(preparation.run, stored, ledger_rows, unknown)
+
+
+def _line_of(pid: int | None, family: Sequence[File]) -> list[File]:
+    """The file with this pid, then the file that it corrects, and so on."""
+    by_pid = {file.pid: file for file in family}
+    line = []
+    while pid in by_pid:
+        line.append(by_pid.pop(pid))
+        pid = line[-1].parent
+    return line
+
+
+def _staying(family: Sequence[File], sending: Sending) -> dict[int, File]:
+    """By pid, the files that will be waiting or loaded beside the new one. Corrections go with their original."""
+    return {
+        file.pid: file
+        for file in family
+        if file.file_status not in (Status.VALIDATING, Status.ERROR, Status.DELETED)
+        and not any(map(sending.removes, _line_of(file.pid, family)))
+    }
+
+
+@dataclass(frozen=True)
+class _Preparation:
+    spec: Spec
+    sheet: Sheet
+    sending: Sending
+    line: Sequence[File]
+    staying: dict[int, File]
+
+    def run(self, stored: StoredRejects | None, ledger_rows: pl.DataFrame, unknown: Sequence[File]) -> Correction:
+        resolved = _resolved_options(self.line, stored)
+        rows = identify_rows(self.sheet, stored, ledger_rows, resolved, self.sending.options)
+        if rows.restored.questions:
+            question = rows.restored.questions[0]
+            raise Invalid(question.message, code=question.code, choices=question.choices)
+
+        accepted = ledger_rows.filter(pl.col("digest").is_not_null(), pl.col("pid").is_in(list(self.staying)))
+        latest = accepted.sort("pid").unique(_IDENTITY, keep="last").select(*_IDENTITY, "pid", earlier="digest")
+        compared = rows.identities.join(latest, on=_IDENTITY, how="left", maintain_order="left").with_columns(
+            is_loaded=pl.col("digest").eq_missing(pl.col("earlier")),
+            is_changed=(pl.col("digest") != pl.col("earlier")).fill_null(False),
+            is_repeated=~pl.struct(_IDENTITY).is_first_distinct(),
+        )
+        doubts = self._doubts(stored, rows, compared, accepted, unknown)
+        if doubts and not self.sending.force:
+            raise questions.question_of(doubts)
+        return self._correction(rows, compared, resolved)
+
+    def _doubts(
+        self,
+        stored: StoredRejects | None,
+        rows: SheetRows,
+        compared: pl.DataFrame,
+        accepted: pl.DataFrame,
+        unknown: Sequence[File],
+    ) -> list[Doubt]:
+        doubts = questions.about_originals(self.line)
+        changed = compared.filter("is_changed", ~pl.col("is_repeated"))
+        if changed.height:
+            pids = changed["pid"].unique().sort().to_list()
+            files = list(self.staying.values())
+            going = [file.pid for file in files if any(each.pid in pids for each in _line_of(file.pid, files))]
+            lost = accepted.filter(pl.col("pid").is_in(going)).join(compared, on=_IDENTITY, how="anti")
+            numbers = format_list(changed["row_label"], most=10)
+            doubts.append(questions.about_changed_rows(numbers, [self.staying[pid] for pid in pids], lost.height))
+        ancestors = {file.pid for file in self.line}
+        doubts += [questions.about_unrecorded(file) for file in unknown if file.pid in self.staying.keys() - ancestors]
+        added = compared.filter("is_added", ~pl.col("is_loaded"), pl.col("first_pid") == self.sheet.parent)
+        if stored is None:
+            doubts.append(questions.about_missing_rejects(self.sheet.parent))
+        elif added.height:
+            doubts.append(questions.about_added_rows(added.height))
+        if rows.restored.damaged:
+            doubts.append(questions.about_damaged_cell(rows.restored.damaged))
+        return doubts
+
+    def _correction(self, rows: SheetRows, compared: pl.DataFrame, resolved: ResolvedOptions) -> Correction:
+        rejected_rows = dict(rows.non_data)
+        for flag, violation in (("is_changed", _CHANGED), ("is_repeated", _REPEATED)):
+            rejected_rows |= dict.fromkeys(self.sheet.cells.rows.filter(compared[flag]), violation)
+        is_open = ~compared["is_loaded"]
+        inherited = resolved.read.with_defaults(self.spec.definition.read).inherited()
+        options = self.sending.options.with_defaults(inherited)
+        cells = with_words_mapped(self.sheet, rows.restored, options, self.spec).filter(is_open)
+        batches = [cells] if len(cells.rows) else []
+        orders = {field: order for field, order in resolved.formats.items() if order in (DAY_FIRST, MONTH_FIRST)}
+        return Correction(
+            original_pid=self.sheet.parent,
+            table=replace(self.sheet.table, batches=lambda: iter(batches)),
+            options=options,
+            hints=ParseHints(rows.restored.decimals, orders, rejected_rows),
+            identities=rows.identities.filter(is_open),
+            passed_over=compared.height - len(cells.rows),
+            inherited_formats=resolved.formats,
+            notes=_notes(self.sheet.cells.rows.filter(~is_open), rows.restored.rewritten_count),
+        )
+
+
+def _notes(passed_over: pl.Series, rewritten_count: int) -> list[str]:
+    notes = []
+    if len(passed_over):
+        numbers = format_list(passed_over.cast(pl.String), most=10)
+        notes.append(f"Rows passed over, as they have been corrected already: {len(passed_over):,} (row {numbers}).")
+    if rewritten_count:
+        notes.append(f"Cells that a spreadsheet had rewritten, and that keep their first values: {rewritten_count:,}.")
+    return notes
+
+
+def _resolved_options(line: Sequence[File], stored: StoredRejects | None) -> ResolvedOptions:
+    if stored:
+        return stored.resolved
+    if line:
+        return line[0].resolved_options or ResolvedOptions(line[0].options.inherited())
+    return ResolvedOptions()
+
+
+async def record_earlier_corrections(
+    connection: Connection, store: Store, spec: Spec, family: Sequence[File]
+) -> list[File]:
+    """Enters corrections from the first release in the ledger, by reading them again. Returns those that it cannot."""
+    unknown = []
+    for file in await ledger.unrecorded(connection, family):
+        ledger_rows = await ledger.rows_of(connection, family)
+        rows = await asyncio.to_thread(_read_earlier, store, spec, _line_of(file.pid, family), ledger_rows)
+        if rows is None:
+            unknown.append(file)
+        else:
+            async with connection.transaction():
+                await ledger.save(connection, file.pid, rows)
+    return unknown
+
+
+def _read_earlier(store: Store, spec: Spec, line: Sequence[File], ledger_rows: pl.DataFrame) -> pl.DataFrame | None:
+    file, *originals = line
+    try:
+        with store.folders.open(file.name(Artifact.ORIGINAL)) as content:
+            sheet = read_sheet(file.uploaded_file_name, content, spec, file.options, store.settings)
+    except (FileNotFoundError, CubemillError):
+        return None
+    own_rejects = read_stored(store.folders, file)
+    if sheet is None or not originals or (file.stats.rejected and own_rejects is None):
+        return None
+    stored = read_stored(store.folders, originals[0])
+    rows = identify_rows(sheet, stored, ledger_rows, _resolved_options(originals, stored), file.options)
+    return without_rejected(rows.identities, own_rejects.rows[ROW].cast(pl.Int64).to_list() if own_rejects else [])

@@ -1,0 +1,41 @@
+"""Validating an uploaded file, which may be a correction of an earlier one's rejected rows."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import BinaryIO
+
+import polars as pl
+
+from cubemill.core.errors import is_transient
+from cubemill.ingestion.corrections.correction import Correction
+from cubemill.ingestion.corrections.prepare import Sending, prepare_correction
+from cubemill.ingestion.corrections.sheet import read_sheet
+from cubemill.ingestion.validate.file import Output, unreadable, validate_file
+from cubemill.ingestion.validate.result import FileResult
+from cubemill.spec.model import Spec
+from cubemill.store.context import Store
+
+
+async def validate_upload(
+    store: Store, spec: Spec, file_name: str, content: BinaryIO, sending: Sending, outputs: Sequence[Output]
+) -> FileResult:
+    """Raises only transient errors: any other is in the result."""
+    try:
+        correction = await _as_correction(store, spec, file_name, content, sending)
+    except (Exception, pl.exceptions.PanicException) as error:
+        if is_transient(error):
+            raise
+        return unreadable(file_name, error)
+    return await asyncio.to_thread(
+        validate_file, file_name, content, spec, sending.options, store.settings, outputs, correction
+    )
+
+
+async def _as_correction(
+    store: Store, spec: Spec, file_name: str, content: BinaryIO, sending: Sending
+) -> Correction | None:
+    sheet = await asyncio.to_thread(read_sheet, file_name, content, spec, sending.options, store.settings)
+    if sheet is None:
+        return None
+    async with store.database.connection() as connection:
+        return await prepare_correction(connection, store, spec, sheet, sending)

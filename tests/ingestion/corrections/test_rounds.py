@@ -1,0 +1,132 @@
+"""Each rejected row is corrected once, in however many rounds."""
+
+import pytest
+
+from tests.harness import schema
+from tests.ingestion.corrections.sheets import answer, download, edited, rows_in, workbook
+
+RECORD = schema(["id", "n"], id="string", n="integer")
+ROWS = "id,n\na,1\nb,two\nc,three\nd,four\n"
+
+
+@pytest.fixture(params=[[], ["id"]], ids=["keyless", "keyed"])
+def name(service, request):
+    return service.register(RECORD, key=request.param)
+
+
+def still_open(service, entry):
+    """The ids in its download, which its entry must agree with."""
+    ids = "".join(row["id"] for row in rows_in(download(service, entry)))
+    assert service.entry(entry["pid"])["open_error_count"] == len(ids)
+    return ids
+
+
+def counts(report):
+    return report["total_data_count"], report["processed_data_count"], report["error_data_count"]
+
+
+def figures(service, name):
+    return [n for (n,) in service.rows(name, "n")]
+
+
+def test_the_same_sheet_with_more_rows_corrected_loads_just_those(service, name):
+    original = service.load(name, ROWS)
+    sheet = download(service, original)
+    first = service.load(name, edited(sheet, {"two": "2"}))
+    assert (still_open(service, original), still_open(service, first)) == ("cd", "cd")
+
+    more = edited(sheet, {"two": "2.0", "three": "3"}, order=reversed)
+    tried = service.upload(name, more, path="/ingestion/validate")
+    second = service.load(name, more)
+    assert counts(tried) == counts(second) == (2, 1, 1)
+    assert "passed over, as they have been corrected already: 1 (row 4)" in second["notes"][0]
+    assert [still_open(service, each) for each in (original, first, second)] == ["d", "d", "d"]
+
+    service.call("DELETE", f"/ingestion/files/{first['pid']}")
+    assert still_open(service, original) == "bd"
+    assert counts(service.load(name, more)) == (2, 1, 1)
+    assert figures(service, name) == [1, 2, 3]
+
+
+def test_a_row_is_known_through_corrections_of_corrections(service, name):
+    original = service.load(name, ROWS)
+    sheet = download(service, original)
+    failed = service.load(name, sheet)
+    first = service.load(name, edited(download(service, failed), {"two": "2"}, order=reversed))
+    service.load(name, edited(download(service, first), {"three": "3"}))
+    assert still_open(service, original) == "d"
+    assert counts(service.load(name, edited(sheet, {"two": "2", "three": "3", "four": "4"}))) == (1, 1, 0)
+    assert "corrected already" in service.load(name, edited(sheet, {"two": "2"}, order=lambda rows: rows[:1]))["error"]
+    assert (still_open(service, first), figures(service, name)) == ("", [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize(("choice", "expected"), [(0, [1, 3, 20]), (1, [1, 2, 3])])
+def test_other_values_for_a_corrected_row_ask(service, name, choice, expected):
+    sheet = download(service, service.load(name, ROWS))
+    service.load(name, edited(sheet, {"two": "2"}))
+    changed = edited(sheet, {"two": "20", "three": "3"})
+    tried = service.upload(name, changed, path="/ingestion/validate")
+    asked = service.load(name, changed)
+    assert (asked["error_code"], asked["choices"]) == ("already_corrected", tried["choices"])
+    assert figures(service, name) == [1, 2]
+    answered = answer(service, asked, choice)
+    assert (answered["total_data_count"], figures(service, name)) == (3, expected)
+
+
+def test_a_deleted_or_failed_original_asks(service, name):
+    failed = service.load(name, ROWS, max_invalid=0)
+    sheet = edited(download(service, failed), {"two": "2"})
+    assert service.load(name, sheet)["error_code"] == "original_failed"
+    service.call("DELETE", f"/ingestion/files/{failed['pid']}")
+    asked = service.load(name, sheet)
+    assert (asked["error_code"], figures(service, name)) == ("original_deleted", [])
+    answer(service, asked)
+    assert figures(service, name) == [2]
+
+
+def test_a_copied_row_is_rejected_and_an_added_row_asks_once(service):
+    name = service.register(RECORD)
+    original = service.load(name, "id,n\na,1\nb,two\nc,three\n")
+    sheet = f"_parent,id,n,_row\n{original['pid']},b,2,3\n{original['pid']},b,20,3\n,e,5,\n"
+    asked = service.load(name, sheet)
+    assert asked["error_code"] == "unchecked_correction"
+    assert counts(answer(service, asked)) == (3, 2, 1)
+    assert still_open(service, original) == "c"
+    service.load(name, f"{sheet},c,3,4\n")
+    assert figures(service, name) == [1, 2, 3, 5]
+
+
+@pytest.mark.parametrize("numbers", [{}, {"2 #1": "2", "2 #2": "2"}], ids=["labelled", "as the first release wrote"])
+def test_sheets_may_share_a_row_number(service, numbers):
+    name = service.register(RECORD)
+    content = workbook(x=[["id", "n"], ["007", "two"]], y=[["id", "n"], ["008", "three"], ["a", 1]])
+    original = service.load(name, content, file_name="data.xlsx", sheet="*")
+    changes = {"007": "7", "008": "8", "three": "3", **numbers}
+    service.load(name, edited(download(service, original), changes, order=reversed))
+    assert service.rows(name, "id, n") == [("008", 3), ("a", 1)]
+    assert [row["id"] for row in rows_in(download(service, original))] == ["007"]
+
+
+def test_rows_that_are_not_data_stay_rejected_until_their_errors_are_cleared(service):
+    name = service.register(RECORD)
+    entry = service.load(name, "id,n\na,1\nb,2\nTotal,3\nid,n\nc,1,500\nd,x\n")
+    reasons = [row["_errors"] for row in rows_in(download(service, entry))]
+    for _ in range(2):
+        entry = service.load(name, edited(download(service, entry), dict.fromkeys(reasons, "in other words")))
+        keywords = {(error["row"], error["keyword"]) for error in service.errors(entry["pid"])}
+        assert keywords >= {(2, "total"), (3, "header"), (4, "surplus"), (5, "type")}
+    service.load(name, edited(download(service, entry), {reasons[0]: ""}))
+    assert figures(service, name) == [1, 2, 3]
+
+
+def test_rows_that_are_no_longer_kept_ask_and_still_load_once(service):
+    name = service.register(RECORD)
+    original = service.load(name, f"{ROWS}e,5\n")
+    sheet = download(service, original)
+    service.load(name, edited(sheet, {"two": "2"}))
+    for path in (service.data_dir / "error-files").glob(original["system_file_name"].removesuffix("csv") + "*"):
+        path.unlink()
+    asked = service.load(name, edited(sheet, {"two": "2", "three": "3"}))
+    assert asked["error_code"] == "unchecked_correction"
+    answer(service, asked)
+    assert (figures(service, name), service.entry(original["pid"])["open_error_count"]) == ([1, 2, 3, 5], 1)
