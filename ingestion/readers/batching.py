@@ -26,6 +26,11 @@ def max_record_bytes(settings: Settings) -> int:
     return VALUE_BYTES * max(settings.max_cell_bytes, MIB)
 
 
+def max_row_length(settings: Settings) -> int:
+    """The most characters in a row of CSV or a cell of a web page. Short of this, a long cell rejects only its row."""
+    return max(16 * MIB, 4 * settings.max_cell_bytes)
+
+
 def record_too_large(settings: Settings, what: str) -> Invalid:
     return Invalid(
         f"{what} is past the limit of {max_record_bytes(settings) // MIB:,} MiB for one record, in which each value "

@@ -8,6 +8,7 @@ from typing import BinaryIO
 from cubemill.core.errors import Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, numbered_names, title_notes
+from cubemill.ingestion.readers.batching import max_row_length
 from cubemill.ingestion.readers.csv_split import Dialect, Row
 from cubemill.ingestion.readers.encoding import read_text_chunks
 from cubemill.ingestion.readers.headers import HEADER_SEARCH_ROWS, FoundHeader
@@ -78,7 +79,6 @@ def _implied_header(head: str, dialects: list[Dialect], context: ReadContext) ->
 
 def _read_below_header(content: BinaryIO, context: ReadContext, header: Row, header_row: int) -> Iterator[Cells]:
     dialect = header.dialect
-    max_row_length = max(16 << 20, 4 * context.settings.max_cell_bytes)
     chunks = _skip_characters(read_text_chunks(content, context.options, BLOCK_BYTES), header.end)
     next_row = header_row + 1
     pending = ""  # the start of a row that goes on in the next chunk
@@ -93,7 +93,7 @@ def _read_below_header(content: BinaryIO, context: ReadContext, header: Row, hea
         pending = unfinished + partial_line
         next_row += row_count
 
-        is_too_long = len(pending) > max_row_length
+        is_too_long = len(pending) > max_row_length(context.settings)
         if unfinished and (is_last or is_too_long or not dialect.quote_may_close(unfinished)):
             raise Invalid(
                 f"Row {next_row} opens a quote ({dialect.quote}) that is not closed at the end of its cell. Close it, "

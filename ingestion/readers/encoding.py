@@ -9,7 +9,6 @@ import webencodings
 
 from cubemill.core.errors import Choice, Code, Invalid
 from cubemill.core.read_options import ReadOptions
-from cubemill.ingestion.readers.base import ReadContext
 
 _EOF_MARKER = re.compile(r"\x1a[\x1a\r\n]*\Z")
 
@@ -30,17 +29,6 @@ def read_text_chunks(content: BinaryIO, options: ReadOptions, chunk_bytes: int =
             code=Code.WRONG_ENCODING,
             choices=_encoding_choices(error, name),
         ) from None
-
-
-def read_whole_text(content: BinaryIO, context: ReadContext, suggested_format: str) -> str:
-    """The whole file as one string. If it is too large for that, the error suggests another format."""
-    settings = context.settings
-    chunks = []
-    for chunk in read_text_chunks(content, context.options):
-        if content.tell() > settings.max_json_bytes:
-            raise Invalid(f"{settings.limit_message('max_json_bytes', 'The document')}; send it as {suggested_format}")
-        chunks.append(chunk)
-    return "".join(chunks)
 
 
 def _strip_eof_marker(chunks: Iterator[str]) -> Iterator[str]:
