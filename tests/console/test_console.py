@@ -1,6 +1,7 @@
 """The web console, in a real Chromium."""
 
 import os
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -156,6 +157,16 @@ def test_a_question_is_answered_on_the_files_page(service, page):
     press(page, "4 March 2025")
     expect_state(page, "Archived")
     assert service.call("POST", "/query", {"name": name})["rows"] == [{"day": "2025-03-04"}]
+
+
+def test_repeated_keys_are_marked_before_a_file_is_sent_and_counted_after(service, page):
+    name = service.register(schema(["id"], id="integer"), key=["id"], schedule="@arrival")
+    page.goto(f"/#/upload?spec={name}")
+    choose_file(page, "ids.csv", "id\n7\n8\n7\n")
+    expect(cells(page, "Rows with one key", 1)).to_have_text(["2, 4"])
+    press(page, "Send 3 rows")
+    expect_state(page, "Archived")
+    expect(page.locator(".figures").last).to_have_text(re.compile(r"New rows.*2.*Replaced rows.*0.*Repeated keys.*1"))
 
 
 def test_data_is_paged_sorted_filtered_and_exported_and_charted_whole_or_not_at_all(service, page):
