@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cubemill.core.errors import Invalid, NotFound
 from cubemill.spec.columns import columns_of
+from cubemill.spec.datasets.digit_limits import digit_limits
 from cubemill.spec.datasets.model import Aggregate, Plan
 from cubemill.spec.datasets.planner import Planned, plan_dataset
 from cubemill.spec.model import Definition, Kind, Spec
@@ -43,6 +45,10 @@ class Catalog:
         self._by_table: dict[str, Spec] = {}
         for table in self._stored:
             self._resolve(table, ())
+        limits = digit_limits(self._by_table.values())
+        for table, spec in self._by_table.items():
+            if spec.id in limits:
+                self._by_table[table] = replace(spec, digit_limits=tuple(limits[spec.id]))
         self.specs: Mapping[int, Spec] = {spec.id: spec for spec in self._by_table.values()}  # inputs come first
         self.pipelines: Mapping[str, Pipeline] = {pipeline.name.lower(): pipeline for pipeline in pipelines}
         self.schedules: Mapping[str, Schedule] = {schedule.name.lower(): schedule for schedule in schedules}

@@ -38,6 +38,14 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     shared: bool = False  # its projects may read it without access to what it derives from
 
 
+class DigitLimit(Struct, frozen=True):
+    """The most digits that a column's numbers may have before the point and after it."""
+
+    column: str
+    before: int
+    after: int
+
+
 class Spec(Struct, frozen=True):
     """The current version of a registered event, dimension or dataset."""
 
@@ -48,6 +56,7 @@ class Spec(Struct, frozen=True):
     columns: tuple[Column, ...]
     plan: Plan | None = None  # set for a derived dataset
     timezone: str | None = None  # of its days: that of its `read` or, if it is derived, its own or its source's
+    digit_limits: tuple[DigitLimit, ...] = ()  # that the datasets derived from it need
 
     @property
     def kind(self) -> Kind:

@@ -7,6 +7,7 @@ import polars as pl
 from cubemill.core.settings import Settings
 from cubemill.ingestion.parse.batch import LONGEST_VALUE_SHOWN, ParsedBatch, RowViolations
 from cubemill.ingestion.readers.headers import ROW
+from cubemill.ingestion.validate.digits import digit_violations
 from cubemill.ingestion.validate.json_schema import rows_without, schema_violations
 from cubemill.ingestion.validate.result import VIOLATION_COLUMNS, BatchResult, Rejected
 from cubemill.spec import row_size
@@ -37,7 +38,7 @@ class RowValidator:
 
     def _validate_typed_rows(self, rows: pl.DataFrame) -> list[RowViolations]:
         """What JSON Schema cannot express. The indexes are those of `rows`."""
-        violations = []
+        violations = digit_violations(self._spec, rows)
         if row_size.is_wide(self._spec):
             too_wide = row_size.too_wide(self._spec, rows)
             if len(too_wide):
