@@ -48,6 +48,11 @@ async def unrecorded(connection: Connection, files: Sequence[File]) -> list[File
     return [file for file in files if file.pid in pids and file.stats.accepted + file.stats.rejected]
 
 
+async def rivals_of(connection: Connection, correction: File) -> list[File]:
+    """The other waiting or loaded corrections that have accepted a row which this one accepted."""
+    return tracker.files_of(await connection.fetch(SQL["rivals"], correction.pid))
+
+
 async def closed_labels(connection: Connection, file: File) -> list[str]:
     return [label for (label,) in await connection.fetch(SQL["closed_labels"], file.pid)]
 

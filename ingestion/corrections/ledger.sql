@@ -43,3 +43,12 @@ WITH RECURSIVE descendants AS (
       AND NOT EXISTS (SELECT FROM cubemill.correction_rows WHERE pid = file.pid)
 )
 SELECT pid, sum(row_count)::bigint FROM closed GROUP BY pid
+
+-- name: rivals
+SELECT * FROM ingestion.file_tracker
+WHERE file_status NOT IN ('Error', 'Deleted') AND pid IN (
+    SELECT theirs.pid
+    FROM cubemill.correction_rows AS ours JOIN cubemill.correction_rows AS theirs USING (first_pid, first_label)
+    WHERE ours.pid = $1 AND theirs.pid <> $1 AND ours.row_digest IS NOT NULL AND theirs.row_digest IS NOT NULL
+)
+ORDER BY pid

@@ -42,6 +42,7 @@ def restore(
     reader = _CellReader(sheet, evidence, resolved, given, stored.comma_fields if stored else frozenset())
     columns = list(sheet.cells.columns)
     exact = dict(sheet.cells.exact)
+    errors = dict(sheet.cells.errors)
     untouched = {}
     rewritten_count = 0
     for comparison in comparisons:
@@ -51,10 +52,14 @@ def restore(
         columns[position], untouched[position] = outcomes[comparison.pair_of_row].get_columns()
         differs = pl.Series([pair.first != pair.sent for pair in comparison.distinct], dtype=pl.Boolean)
         rewritten_count += int((differs.gather(comparison.pair_of_row) & untouched[position]).sum())
+        errors[position] = comparison.is_error & ~untouched[position]
+        if stored:
+            were_errors = stored.error_cells.filter(column=comparison.column.field)["value"]
+            errors[position] |= columns[position].is_in(were_errors.implode())
         if comparison.column.type.is_numeric:
             is_plain = columns[position].str.contains(rf"\A{PLAIN_NUMBER}\z")
             exact[position] = is_plain.zip_with(untouched[position], comparison.is_number)
-    cells = replace(sheet.cells, columns=columns, exact=exact)
+    cells = replace(sheet.cells, columns=columns, exact=exact, errors=errors)
     decimals = {column.field: reader.presumed_decimal(column) for column in sheet.header.positions}
     return Restored(cells, untouched, rewritten_count, decimals, list(reader.questions.values()), reader.damaged)
 
@@ -76,6 +81,7 @@ class _Comparison:
     distinct: list[_Pair]
     pair_of_row: pl.Series  # a position in `distinct`
     is_number: pl.Series  # the cells that a workbook stored as numbers
+    is_error: pl.Series  # and those that it holds as errors
 
 
 def _compare(sheet: Sheet, stored: StoredRejects | None, labels: pl.Series) -> list[_Comparison]:
@@ -89,7 +95,11 @@ def _compare(sheet: Sheet, stored: StoredRejects | None, labels: pl.Series) -> l
             first = trimmed(downloaded.get_column(column.field, default=blanks))
             sent = trimmed(sheet.cells.columns[position])
             sent = sent.zip_with(sent == first, trimmed(unescape_formulas(sent)))
-            is_number = sheet.cells.exact.get(position, blanks != "")
+            is_error = sheet.cells.errors.get(position, blanks != "")
+            # A workbook's number that is too long for it is an error: the rounded number, and then a remark.
+            rounded = sent.str.extract(rf"\A({PLAIN_NUMBER}) ").set(~is_error, None)
+            sent = rounded.fill_null(sent)
+            is_number = sheet.cells.exact.get(position, blanks != "") | rounded.is_not_null()
             rows = pl.DataFrame({"first": first, "sent": sent, "is_number": is_number})
             distinct = rows.unique(maintain_order=True).with_row_index()
             pairs = []
@@ -99,7 +109,7 @@ def _compare(sheet: Sheet, stored: StoredRejects | None, labels: pl.Series) -> l
                     _Pair(before, after, _is_rewritten(column, before, after, stored, is_text=is_text), is_text)
                 )
             pair_of_row = rows.join(distinct, on=rows.columns, how="left", maintain_order="left")["index"]
-            comparisons.append(_Comparison(column, position, pairs, pair_of_row, is_number))
+            comparisons.append(_Comparison(column, position, pairs, pair_of_row, is_number, is_error))
     return comparisons
 
 

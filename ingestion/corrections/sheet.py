@@ -1,6 +1,7 @@
 """Recognising a correction by its `_parent` column, and reading its cells as they were sent."""
 
 import gzip
+import re
 import zipfile
 import zlib
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from cubemill.ingestion.readers.tables import open_tables
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
 
+_PARENT_NAME = re.compile(rf"\b{PARENT}".encode())
 _HEAD_BYTES = 1 << 16
 _MOST_MEMBERS = 50
 _LONGEST_PID = 17  # digits
@@ -93,7 +95,7 @@ def _may_have_parent_column(content: BinaryIO) -> bool:
     finally:
         content.seek(0)
     holds_workbook = any(head.startswith(b"PK") for head in heads[1:])
-    return holds_workbook or any(PARENT.encode() in head.replace(b"\0", b"") for head in heads)
+    return holds_workbook or any(_PARENT_NAME.search(head.replace(b"\0", b"")) for head in heads)
 
 
 def _has_parent_column(table: Table) -> bool:

@@ -23,6 +23,7 @@ _NON_DATA_KEYWORDS = ["total", "header"]
 class StoredRejects:
     rows: pl.DataFrame  # as `read_rejected_rows` gives them
     non_data: dict[str, str]  # by label, the keyword of each row that is a total or a repeated header
+    error_cells: pl.DataFrame  # the `column` and `value` of the cells that a workbook held as errors, such as `#N/A`
     resolved: ResolvedOptions
     comma_fields: frozenset[str] = frozenset()  # whose valid numbers are stored with a decimal comma
 
@@ -40,17 +41,19 @@ def read_stored(folders: Folders, file: File) -> StoredRejects | None:
         return None
     try:
         rows = read_rejected_rows(folders, file)
-        non_data = _non_data_rows(folders, file, rows[ROW])
+        violations = _read_violations(folders, file)
     except FileNotFoundError:
         return None
+    non_data = _non_data_rows(violations, rows[ROW])
+    error_cells = violations.filter(keyword="error").select("column", pl.col("value").str.strip_chars()).unique()
     if file.resolved_options:
-        return StoredRejects(rows, non_data, file.resolved_options)
+        return StoredRejects(rows, non_data, error_cells, file.resolved_options)
 
     suffixes = [cell.partition(" ")[2] or "{}" for cell in rows[PARENT].unique(maintain_order=True)]
     stated = [msgspec.json.decode(suffix, type=_FirstReleaseOptions) for suffix in suffixes]
     resolved = ResolvedOptions.agreed(stated[0].read, [dict(options.spelt) for options in stated])
     commas = frozenset(field for field, mark in resolved.formats.items() if mark == ",")
-    return StoredRejects(rows, non_data, resolved, commas)
+    return StoredRejects(rows, non_data, error_cells, resolved, commas)
 
 
 def read_rejected_rows(folders: Folders, file: File) -> pl.DataFrame:
@@ -72,10 +75,12 @@ def _labels(numbers: str) -> pl.Expr:
     return pl.when(number.is_unique()).then(number).otherwise(pl.format("{} #{}", number, nth))
 
 
-def _non_data_rows(folders: Folders, file: File, labels: pl.Series) -> dict[str, str]:
+def _read_violations(folders: Folders, file: File) -> pl.DataFrame:
     with folders.open(file.name(Artifact.VIOLATIONS)) as content:
-        batches = csv_format.batches(content, file.stats.violations_size)
-        violations = pl.concat(batch.select("row", "keyword") for batch in batches)
+        return pl.concat(batch.drop("message") for batch in csv_format.batches(content, file.stats.violations_size))
+
+
+def _non_data_rows(violations: pl.DataFrame, labels: pl.Series) -> dict[str, str]:
     # Both files are in the same order. Neighbours share a number if one row was unpivoted into them: a keyword then
     # counts for all of them, unless they have one violation each.
     run = pl.col("row").rle_id().alias("run")

@@ -1,6 +1,7 @@
 """Checking that the files which an undo would bring back have not been sent again since they were replaced."""
 
 from cubemill.core.errors import Choice, Code, Conflict
+from cubemill.ingestion.corrections import ledger
 from cubemill.ingestion.duplicates.detector import find_ranges, may_be_duplicated, repeated_files
 from cubemill.ingestion.duplicates.matching import FILE
 from cubemill.ingestion.duplicates.stored_rows import StoredRows
@@ -27,6 +28,7 @@ async def check_restored_files(store: Store, catalog: Catalog, undone: File) -> 
                 continue
             repeated = await _repeated_by(connection, store.folders, catalog, spec, file, going)
             later = [other for other in repeated if other.updated_at > file.updated_at]
+            later += [other for other in await ledger.rivals_of(connection, file) if not going.removes(other)]
             if later:
                 raise _question(file, later[0])
 

@@ -7,6 +7,7 @@ from tests.faults.rig import Rig, long
 from tests.faults.test_storm import COMMITS
 from tests.faults.traffic import Traffic
 from tests.harness import eventually, schema
+from tests.ingestion.corrections.sheets import download, edited
 
 
 @pytest.fixture
@@ -33,6 +34,17 @@ def test_a_worker_killed_in_a_load_loses_nothing(tmp_path, database_url, bucket,
         traffic.assert_nothing_lost(rig)
     for work in ("before validate data.csv", "after commit transformer.runs.load"):
         assert (work in cluster.steps(), work in rig.steps()) == (True, False)
+
+
+@long
+def test_a_worker_restores_a_corrections_cells(tmp_path, database_url, bucket, cluster):
+    with Rig(tmp_path, bucket=bucket, database_url=database_url, dask_scheduler=cluster.address) as rig:
+        cluster.await_workers()
+        name = rig.register(schema(id="string", n="integer"))
+        sheet = download(rig, rig.load(name, "id,n\n00731,two\n"))
+        rig.load(name, edited(sheet, {"00731": "731", "two": "2"}), file_name="errors.csv")
+        assert rig.rows(name, "id, n") == [("00731", 2)]
+    assert "before validate errors.csv" in cluster.steps()
 
 
 @long

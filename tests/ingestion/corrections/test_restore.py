@@ -153,3 +153,11 @@ def test_reshaped_rows_are_not_reshaped_again_but_typed_words_are_mapped(service
     assert service.load(name, edited(download(service, original), {"two": "nil"}))["error"] is None
     assert service.rows(name, "id, subject, n") == [("b", "hindi", 3), ("b", "maths", 0)]
     assert [row["subject"] for row in rows_in(download(service, original))] == ["art"]
+
+
+def test_a_long_number_that_a_workbook_rounded_is_restored_or_else_stays_rejected(service, name):
+    pid = service.load(name, "id,n\n272501234567891234,x\n1,x\n")["pid"]
+    rows = [["_parent", "id", "n", "_row"], [pid, 272501234567891000, 1, 2], [pid, 372501234567891000, 2, 3]]
+    first = answer(service, service.load(name, workbook(rows=rows), file_name="errors.xlsx"))
+    assert service.load(name, download(service, first))["error_data_count"] == 1
+    assert service.rows(name, "id") == [("272501234567891234",)]

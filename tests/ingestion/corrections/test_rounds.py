@@ -130,3 +130,13 @@ def test_rows_that_are_no_longer_kept_ask_and_still_load_once(service):
     assert asked["error_code"] == "unchecked_correction"
     answer(service, asked)
     assert (figures(service, name), service.entry(original["pid"])["open_error_count"]) == ([1, 2, 3, 5], 1)
+
+
+def test_an_undo_asks_before_it_brings_back_a_row_that_has_been_corrected_again(service):
+    name = service.register(RECORD)
+    sheet = download(service, service.load(name, ROWS))
+    both = service.load(name, edited(sheet, {"two": "2", "three": "3"}))
+    one = service.load(name, edited(sheet, {"two": "2"}, order=lambda rows: rows[:1]), replaces=both["pid"])
+    service.load(name, edited(sheet, {"three": "30"}, order=lambda rows: rows[1:]))
+    refusal = service.call("DELETE", f"/ingestion/files/{one['pid']}", status=409)
+    assert (refusal["error_code"], figures(service, name)) == ("repeats_earlier_file", [1, 2, 30])
