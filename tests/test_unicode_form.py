@@ -1,6 +1,8 @@
 """Text that looks the same is the same, whichever way it comes in and whatever compares it."""
 
+import io
 import json
+import zipfile
 
 import pytest
 
@@ -63,6 +65,16 @@ def test_a_word_for_null_matches_in_either_form(service):
     name = service.register(schema(id="integer", n="integer"), read={"null_values": [SENT]})
     service.load(name, f"id,n\n1,{SENT}\n2,{NFC}\n")
     assert service.rows(name, "id, n") == [(1, None), (2, None)]
+
+
+def test_an_option_names_a_member_in_either_form(service):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as members:
+        members.writestr(f"{SENT}.csv", "n\n1\n")
+        members.writestr("other.csv", "n\n2\n")
+    name = service.register(schema(n="integer"))
+    service.load(name, archive.getvalue(), file_name="data.zip", member=f"{NFC}.csv")
+    assert service.rows(name, "n") == [(1,)]
 
 
 @pytest.mark.parametrize("value", [{SENT: 1, NFC: SENT}, [{SENT: [SENT, None, 1, {}]}, []], SENT, "\n\u0303"])

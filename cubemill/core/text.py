@@ -29,3 +29,8 @@ def with_normalized_keys(members: dict[str, Any]) -> dict[str, Any]:
     if len(respelled) < len(members):
         return members
     return respelled
+
+
+def caseless(name: str) -> str:
+    """A name in the form in which it is compared with one that a user typed."""
+    return unicodedata.normalize("NFC", name.lower())

@@ -12,6 +12,7 @@ from zipfile import ZipFile, ZipInfo, is_zipfile
 import msgspec
 
 from cubemill.core.errors import Code, Invalid
+from cubemill.core.text import caseless
 from cubemill.ingestion.readers.base import ReadContext, Table
 from cubemill.ingestion.readers.registry import (
     ARCHIVES,
@@ -127,7 +128,7 @@ class Unpacker:
     def _label(self, archive_label: str, info: ZipInfo) -> str:
         """A member's path, or just its file name if that is how the option `member` names it."""
         name = PurePosixPath(info.filename).name
-        if name.lower() == (self._context.options.member or "").lower():
+        if caseless(name) == caseless(self._context.options.member or ""):
             return name
         if archive_label:
             return f"{archive_label}/{info.filename}"
@@ -138,7 +139,7 @@ class Unpacker:
         wanted = self._context.options.member
         if wanted is None or wanted == "*":
             return members
-        selected = [member for member in members if f"{wanted}/".lower().startswith(f"{member.label}/".lower())]
+        selected = [member for member in members if caseless(f"{wanted}/").startswith(caseless(f"{member.label}/"))]
         if not selected:
             available = format_list(member.label for member in members)
             raise Invalid(f"There is no member '{wanted}'; the file has {available}")

@@ -8,6 +8,7 @@ from typing import BinaryIO, Literal
 from cubemill.core.errors import Choice, Code, Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
+from cubemill.core.text import caseless
 from cubemill.ingestion.readers import read_tables
 from cubemill.ingestion.readers.base import ReadContext, Table
 from cubemill.ingestion.readers.batching import with_bounded_batches
@@ -39,7 +40,7 @@ def _named(tables: list[Table], option: Literal["member", "sheet"], wanted: str 
     names: list[str] = [getattr(table, option) or "" for table in tables]
     if wanted is None or wanted == _ALL or not any(names):
         return tables
-    named = [table for table, name in zip(tables, names, strict=True) if name.lower() == wanted.lower()]
+    named = [table for table, name in zip(tables, names, strict=True) if caseless(name) == caseless(wanted)]
     if not named:
         offered = dict.fromkeys(name for name in names if name)
         raise Invalid(f"There is no {option} '{wanted}'; the file has {format_list(offered)}")

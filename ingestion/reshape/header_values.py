@@ -6,6 +6,7 @@ import polars as pl
 
 from cubemill.core.errors import Invalid
 from cubemill.core.read_options import ReadOptions
+from cubemill.core.text import normalized
 from cubemill.ingestion.parse.columns import parser_for
 from cubemill.ingestion.parse.format_detection import Ambiguous
 from cubemill.ingestion.parse.total_rows import labelled_rows
@@ -53,7 +54,7 @@ def _is_value(text: str, column: Column, options: ReadOptions) -> bool:
     """Whether a header is of the column's type. Where day and month are ambiguous, that is decided by all rows."""
     if not text:
         return False
-    if column.type is Type.JSON or text in (options.map or {}).get(column.field, ()):
+    if column.type is Type.JSON or normalized(text) in normalized(options.map or {}).get(column.field, ()):
         return True
     if column.type is Type.TEXT and column.enum:
         # A header in another letter case is kept, so that its rows are rejected and not quietly left out.

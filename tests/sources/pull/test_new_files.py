@@ -168,6 +168,14 @@ def test_a_missing_spec_is_inferred_from_the_first_file(puller, folder):
     assert puller.rows(name, "school, marks") == [("00731", 1)]
 
 
+def test_an_inferred_spec_gets_no_key_that_nobody_has_reviewed(puller, folder):
+    (folder / "a.csv").write_text("date,school_id,batch,present\n2025-04-01,a,1,10\n2025-04-01,b,1,20\n")
+    (folder / "b.csv").write_text("date,school_id,batch,present\n2025-04-01,a,2,30\n")
+    name = unique()
+    puller.pull(puller.source("folder", {"path": str(folder)}, name, on_change="replace"))
+    assert puller.rows(name, "present") == [(10,), (20,), (30,)]
+
+
 def test_a_spec_that_is_made_again_is_filled_again(puller, folder):
     (folder / "a.csv").write_text(csv("a,1"))
     name, source = fed(puller, folder, on_change="replace")
