@@ -60,7 +60,7 @@ def _is_value(text: str, column: Column, options: ReadOptions) -> bool:
         # A header in another letter case is kept, so that its rows are rejected and not quietly left out.
         return loose_name(text) in map(loose_name, column.enum)
     try:
-        texts, _ = parser_for(column, options, None).parse(pl.Series([text]))
+        texts = parser_for(column, options, None).parse(pl.Series([text])).texts
     except Ambiguous:
         return True
     return not texts.has_nulls()
