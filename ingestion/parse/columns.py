@@ -10,6 +10,7 @@ import polars as pl
 from cubemill.core.errors import Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.serialization import decode_json, encode_json_text, is_nested_past
+from cubemill.core.settings import Settings
 from cubemill.core.text import is_normalized, normalized
 from cubemill.ingestion.parse.batch import RowViolations
 from cubemill.ingestion.parse.cell_parser import CellParser, Parsed
@@ -69,12 +70,12 @@ def parser_for(
     return _FixedFormatParser(_parse_texts)
 
 
-def json_parser(column: Column, validator: RecordValidator, max_nesting: int) -> CellParser:
+def json_parser(column: Column, validator: RecordValidator, settings: Settings) -> CellParser:
     """The parser for a jsonb column. A cell is read as JSON, unless the field allows it only as text."""
 
     def parse(cells: pl.Series) -> Parsed:
         texts = _parse_texts(cells).values
-        values = [_json_or_text(text, max_nesting) for text in texts]
+        values = [_json_or_text(text, settings) for text in texts]
         if not is_normalized(values):  # JSON can hide any character in an escape
             values = normalized(values)
         wrong_type = [
@@ -105,12 +106,14 @@ def _parse_booleans(cells: pl.Series) -> Parsed:
     return Parsed(texts, (texts == "true").to_list())
 
 
-def _json_or_text(text: str, max_nesting: int) -> object:
+def _json_or_text(text: str, settings: Settings) -> object:
+    if len(text) > 2 * settings.max_cell_bytes:  # it will be rejected, and would be far larger once decoded
+        return text
     try:
         value = decode_json(text)
     except Invalid:
         return text
-    if value is None or is_nested_past(value, max_nesting):
+    if value is None or is_nested_past(value, settings.max_nesting):
         return text
     return value
 

@@ -89,7 +89,7 @@ class TableParser:
         options = self._options
         if column.type is Type.JSON:
             validator = validator_of(self._spec, context.settings.max_cell_bytes)
-            cell_parser = json_parser(column, validator, context.settings.max_nesting)
+            cell_parser = json_parser(column, validator, context.settings)
         else:
             presumed_decimal = self._hints.decimals.get(column.field, self.table.decimal)
             order = self._hints.date_orders.get(column.field)

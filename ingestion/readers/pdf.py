@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import BinaryIO
+
+import pdfplumber  # noqa: F401  the child process needs it, so its absence is reported here
 
 from cubemill.core.confined import read_in_child
 from cubemill.core.errors import Invalid
-from cubemill.ingestion.readers import pdf_process
 from cubemill.ingestion.readers.base import ReadContext, Table
 from cubemill.ingestion.readers.grids import numbered_tables
 from cubemill.ingestion.readers.registry import library_errors_as_invalid
@@ -14,12 +16,14 @@ from cubemill.spec.names import format_list
 
 Rows = list[list[str]]
 
+_SCRIPT = str(Path(__file__).with_name("pdf_process.py"))
+
 
 def read(content: BinaryIO, context: ReadContext) -> list[Table]:
     grids: list[Rows] = []
     pages_without_table = []
     with library_errors_as_invalid("PDF"):
-        pages = read_in_child(pdf_process.__file__, content, step="a page of the PDF")
+        pages = read_in_child(_SCRIPT, content, step="a page of the PDF")
         for number, page_tables in enumerate(pages, start=1):
             page_grids = [_unwrap_cells(table) for table in page_tables]
             if page_grids:

@@ -1,6 +1,6 @@
 """Small inputs that could exhaust memory. Each is loaded, or refused by naming a limit, while the service answers.
 
-Each case has a scale, which is 1 under `LONG_TESTS=1`. Otherwise a few run, smaller, against a lower cap.
+Without `LONG_TESTS=1` only a few run, at a sixth of the size and against a lower cap.
 """
 
 import gzip
@@ -19,10 +19,10 @@ import pyarrow.orc
 import pyarrow.parquet
 import pytest
 
+from tests.faults.rig import long
 from tests.harness import Service, eventually, schema, unique
 
 IS_LONG = bool(os.environ.get("LONG_TESTS"))
-long_test = pytest.mark.skipif(not IS_LONG, reason="set LONG_TESTS=1")
 pytestmark = pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="memory is read from /proc")
 
 MAX_BYTES = (1024 if IS_LONG else 640) << 20
@@ -42,8 +42,9 @@ def resident_bytes(pid):
     with suppress(OSError):  # it has just ended
         children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
         status = Path(f"/proc/{pid}/statm").read_text().split()
-        is_forking = Path(f"/proc/{pid}/cmdline").read_bytes()
-        others = [child for child in children if Path(f"/proc/{child}/cmdline").read_bytes() != is_forking]
+        command = Path(f"/proc/{pid}/cmdline").read_bytes()
+        # A child that has not yet started its own program shares its parent's memory.
+        others = [child for child in children if Path(f"/proc/{child}/cmdline").read_bytes() != command]
         return int(status[1]) * os.sysconf("SC_PAGE_SIZE") + sum(map(resident_bytes, others))
     return 0
 
@@ -147,7 +148,7 @@ def pdf_of_spaces(mebibytes):
 
 def case(name, make, expected, record=RECORD, *, is_quick=False):
     """`expected` is the numbers of accepted and rejected rows, or words of the refusal."""
-    return pytest.param(name, record, make, expected, id=name, marks=() if is_quick else long_test)
+    return pytest.param(name, record, make, expected, id=name, marks=() if is_quick else long)
 
 
 MILLION = scaled(1_000_000)

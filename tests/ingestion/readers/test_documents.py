@@ -47,6 +47,11 @@ def test_html_spans_never_shift_cells(load):
     assert load(record, "a.htm", content) == ([(1, "St. Mary", "a"), (2, "St. Mary", "b"), (3, "3", "c")], [])
 
 
+def test_xml_that_marks_a_value_as_null_has_none(load):
+    content = '<r xmlns:m="urn:m"><s><id>1</id><name m:null="true"/></s><s id="2"><name m:null="false">A</name></s></r>'
+    assert load(schema(id="integer", name="string"), "a.xml", content) == ([(1, None), (2, "A")], [])
+
+
 def test_html_tables_are_named_by_number(load):
     content = "".join(f"<table><tr><td>id<td>name<tr><td>{n}<td>A</table>" for n in (7, 8))
     assert "Several tables" in load(RECORD, "a.html", content)

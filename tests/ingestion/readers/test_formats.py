@@ -50,7 +50,7 @@ def test_an_empty_file_is_refused(batches, extension):
         batches(f"data.{extension}", b"")
 
 
-@pytest.mark.parametrize(("extension", "rows"), [("parquet", 700_000), ("orc", 700_000), ("xml", 20_001)])
+@pytest.mark.parametrize(("extension", "rows"), [("parquet", 700_000), ("orc", 700_000), ("xml", 135_000)])
 def test_a_long_file_comes_in_batches_numbered_in_order(batches, written, extension, rows):
     frame = pl.select(a=pl.int_range(rows), b=1, c=2)
     found = batches(f"data.{extension}", written(frame, extension))
