@@ -141,7 +141,8 @@ class _Preparation:
             rejected_rows |= dict.fromkeys(self.sheet.cells.rows.filter(compared[flag]), violation)
         is_open = ~compared["is_loaded"]
         inherited = resolved.read.with_defaults(self.spec.definition.read).inherited()
-        options = self.sending.options.with_defaults(inherited)
+        # A correction has ISO dates beside the ones that were mended, and no spreadsheet has swapped them.
+        options = self.sending.options.with_defaults(inherited).with_defaults(ReadOptions(mixed_dates="keep"))
         cells = with_words_mapped(self.sheet, rows.restored, options, self.spec).filter(is_open)
         batches = [cells] if len(cells.rows) else []
         orders = {field: order for field, order in resolved.formats.items() if order in (DAY_FIRST, MONTH_FIRST)}

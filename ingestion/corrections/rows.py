@@ -14,7 +14,7 @@ from cubemill.ingestion.corrections.restore import Restored, restore
 from cubemill.ingestion.corrections.rewrites import PLAIN_NUMBER
 from cubemill.ingestion.corrections.sheet import Sheet
 from cubemill.ingestion.corrections.stored_rejects import StoredRejects
-from cubemill.ingestion.parse.non_data_rows import HEADER, TOTAL
+from cubemill.ingestion.parse.non_data_rows import FOOTNOTE, HEADER, TOTAL
 from cubemill.ingestion.parse.total_rows import labelled_rows
 from cubemill.ingestion.readers.headers import ERRORS, ROW
 from cubemill.spec.columns import Column, Type
@@ -78,7 +78,7 @@ def _digest_entry(column: Column, cell: str) -> str:
 
 
 def _non_data_rows(sheet: Sheet, stored: StoredRejects | None, labels: pl.Series) -> dict[int, Violation]:
-    """The totals and repeated headers, which stay rejected until their `_errors` are cleared."""
+    """The totals, footnotes and repeated headers, which stay rejected until their `_errors` are cleared."""
     errors = sheet.column(ERRORS)
     if stored:
         keywords = labels.replace_strict(stored.non_data, default=None, return_dtype=pl.String)
@@ -87,7 +87,7 @@ def _non_data_rows(sheet: Sheet, stored: StoredRejects | None, labels: pl.Series
         fields = [sheet.cells.columns[positions[0]] for positions in sheet.header.positions.values()]
         labelled = labelled_rows((cells, cells.unique()) for cells in fields)
         found = {index: TOTAL.keyword for index, is_plain in labelled.items() if is_plain}
-    violations = {violation.keyword: violation for violation in (TOTAL, HEADER)}
+    violations = {violation.keyword: violation for violation in (TOTAL, HEADER, FOOTNOTE)}
     return {
         sheet.cells.rows[index]: violations[keyword]
         for index, keyword in found.items()

@@ -16,7 +16,7 @@ from cubemill.store.files import csv_format
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import Artifact, File
 
-_NON_DATA_KEYWORDS = ["total", "header"]
+_NON_DATA_KEYWORDS = ["total", "header", "footnote"]
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ SQL = named_queries(__file__)
 
 ADD_ANYWAY = Choice("These are new rows: add them", {"force": "true"})
 _FILES_NAMED = 5
+_OPTIONS_FOR_VALUES = ("date_format", "mixed_dates", "decimal", "percent", "timezone", "encoding", "null_values")
 
 
 def may_be_duplicated(spec: Spec) -> bool:
@@ -74,7 +75,7 @@ async def _same_bytes_read_otherwise(connection: Connection, new: Submission) ->
     """Read with another order of day and month, the same file may share no row with its first reading."""
 
     def layout(options: ReadOptions) -> ReadOptions:
-        return replace(options, date_format=None, decimal=None, timezone=None, encoding=None, null_values=None)
+        return replace(options, **dict.fromkeys(_OPTIONS_FOR_VALUES))
 
     files = tracker.files_of(await connection.fetch(SQL["same_bytes"], new.spec.id, new.digest))
     return [

@@ -1,4 +1,4 @@
-"""Rows that hold no record: empty rows, rows that are too long, totals, and the header again."""
+"""Rows that hold no record: empty rows, rows that are too long, totals, notes, and the header again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,13 +6,16 @@ from dataclasses import replace
 import polars as pl
 
 from cubemill.ingestion.parse.batch import RowViolations
+from cubemill.ingestion.parse.note_rows import column_number_rows, footnote_rows
 from cubemill.ingestion.readers.base import Cells
 from cubemill.ingestion.readers.headers import SURPLUS
 from cubemill.spec.violations import Violation
 
 _TOO_LONG = Violation((), "surplus", "has more cells than the header has names; quote a cell that holds the delimiter")
-TOTAL = Violation((), "total", "is a total of the rows above it")
+TOTAL = Violation((), "total", "is a total of other rows")
 HEADER = Violation((), "header", "repeats the header")
+_COLUMN_NUMBERS = Violation((), "header", "only numbers the columns")
+FOOTNOTE = Violation((), "footnote", "is a note below the table")
 
 
 def without_empty_rows(cells: Cells, names: Sequence[str]) -> Cells:
@@ -40,6 +43,9 @@ def non_data_violations(
         found[_TOO_LONG] = cells.surplus.is_not_null().arg_true().to_list()
     found[TOTAL] = total_rows
     found[HEADER] = sorted({*header_rows, *_exact_header_repeats(cells, names)})
+    found[_COLUMN_NUMBERS] = column_number_rows(cells)
+    if sum(map(bool, names)) > 1:
+        found[FOOTNOTE] = footnote_rows(cells, total_rows)
     return [RowViolations.at(indexes, violation) for violation, indexes in found.items() if indexes]
 
 

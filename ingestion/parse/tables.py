@@ -15,9 +15,10 @@ from cubemill.ingestion.parse.columns import CellColumn, ColumnParser, json_pars
 from cubemill.ingestion.parse.conventions import share_evidence
 from cubemill.ingestion.parse.hints import ParseHints
 from cubemill.ingestion.parse.non_data_rows import non_data_violations, without_empty_rows
+from cubemill.ingestion.parse.record_texts import parse_record_texts
 from cubemill.ingestion.parse.records import ParsedRecords
 from cubemill.ingestion.parse.repeated_headers import RepeatedHeaders
-from cubemill.ingestion.parse.total_rows import TotalRows, labelled_rows
+from cubemill.ingestion.parse.total_rows import Clues, TotalRows, labelled_rows
 from cubemill.ingestion.parse.unpivoted_rows import sheet_violations
 from cubemill.ingestion.readers.base import Batch, Cells, ReadContext, Records, Table
 from cubemill.ingestion.readers.headers import PARENT, Header
@@ -42,7 +43,8 @@ class TableParser:
         hints: ParseHints,
     ) -> None:
         self.table = table
-        self.suspected_totals: list[int] = []  # the numbers of the rows labelled as totals that do not add up
+        self._totals = TotalRows(keep_sums=False)
+        self._leading_totals: set[int] = set()  # the numbers of the rows that total those below them
         self._spec = spec
         self.header = header
         self._output_columns = output_columns
@@ -54,22 +56,30 @@ class TableParser:
 
     def parse(self, batches: Iterable[Batch], *, keep_sums: bool) -> Iterator[ParsedBatch]:
         """One pass over the table's batches. With `keep_sums`, a total is recognised however late it comes."""
-        totals = TotalRows(keep_sums=keep_sums)
-        self.suspected_totals = []
+        self._totals = TotalRows(keep_sums=keep_sums, leading=self._leading_totals)
         for batch in batches:
             if isinstance(batch, Records):
-                yield ParsedRecords(self._spec.columns, self._with_field_names(batch))
+                yield self._parse_records(self._with_field_names(batch))
                 continue
             cells = without_empty_rows(batch, self._names)
             if len(cells.rows):
-                yield self._parse_cells(cells, totals)
+                yield self._parse_cells(cells, self._totals)
+
+    @property
+    def suspected_totals(self) -> set[int]:
+        """The numbers of the rows so far that look like totals, but were not proved to be."""
+        return self._totals.suspected
 
     def resolve_formats(self) -> bool:
-        """Fixes each column's format after a pass. False if the pass used another, and so must be made again."""
+        """Fixes what only a whole pass can show: each column's format, and the totals that precede their rows.
+
+        False if the pass assumed otherwise, and so must be made again.
+        """
+        assumed_totals, self._leading_totals = self._leading_totals, self._totals.find_leading()
         detectors = {column: parser.cell_parser.detector for column, parser in self._parsers.items()}
         share_evidence({column: detector for column, detector in detectors.items() if detector}, self._options)
         were_right = [parser.cell_parser.resolve() for parser in self._parsers.values()]
-        return all(were_right)
+        return all(were_right) and assumed_totals == self._leading_totals
 
     def formats(self) -> dict[str, str]:
         """By field, the decimal mark or the order of day and month. Only in text can a mark be in doubt."""
@@ -96,6 +106,14 @@ class TableParser:
             maximum = maximum_of(column.field, self._spec.definition.schema or {})
             cell_parser = parser_for(column, options, presumed_decimal, order, maximum=maximum)
         return ColumnParser(column, cell_parser, options, is_key=column.field in self._spec.definition.key)
+
+    def _parse_records(self, batch: Records) -> ParsedRecords:
+        if self._options.json_types == "strict":
+            return ParsedRecords(self._spec.columns, batch)
+        batch, violations = parse_record_texts(batch, self._parsers)
+        parsed = ParsedRecords(self._spec.columns, batch)
+        parsed.violations += violations
+        return parsed
 
     def _parse_cells(self, cells: Cells, totals: TotalRows) -> ParsedCells:
         distinct = _distinct_cells(cells)
@@ -154,10 +172,12 @@ class TableParser:
         }
         searched = [position for position in range(len(distinct)) if position not in unlabelled]
         labelled = labelled_rows((cells.columns[position], distinct[position]) for position in searched)
-        found = totals.find(labelled, {column: parsed.texts for column, parsed in columns.items()})
-        plainly_labelled = {index for index, is_plain in labelled.items() if is_plain}
-        self.suspected_totals += [cells.rows[index] for index in sorted(plainly_labelled.difference(found))]
-        return found
+        texts = {column: parsed.texts for column, parsed in columns.items()}
+        distinct_texts = {column: parsed.distinct_texts for column, parsed in columns.items()}
+        text_columns = [column for column in columns if column.type is Type.TEXT]
+        leftmost = min(text_columns, key=lambda column: self.header.positions[column][0], default=None)
+        names = texts[leftmost] if leftmost else None
+        return totals.find(Clues(cells, labelled, names, texts, distinct_texts))
 
     def _with_field_names(self, batch: Records) -> Records:
         """The records, with each key that matches a field renamed to it."""

@@ -1,37 +1,137 @@
-"""Rows that only add up the rows above them, which would count everything twice if they were loaded."""
+"""Rows that only add up other rows, which would count everything twice if they were loaded.
+
+No label makes a row a total by itself: the row must also add up.
+"""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 
 import polars as pl
 
+from cubemill.ingestion.parse.note_rows import column_number_rows
+from cubemill.ingestion.parse.running_sums import Figures, Label, RunningSums
 from cubemill.ingestion.parse.scanning import matching
+from cubemill.ingestion.readers.base import Cells
 from cubemill.spec.columns import Column
 
-_TOTAL = r"(?:(?:sub|grand|g)[ .-]*)?totals?"
-_LABEL = rf"(?i)(?:\A|[^a-z]){_TOTAL}(?:\z|[^a-z])"
+_WORDS = (
+    "total|totaal|totais|gesamt|insgesamt|zwischensumme|sum|soma|somme|jumla|toplam|razem|celkem|tổng|итого|всего|"
+    "कुल|योग|महायोग|एकूण|মোট|মুঠ|ମୋଟ|કુલ|ਕੁੱਲ|மொத்தம்|మొత్తం|ಒಟ್ಟು|ആകെ|میزان|المجموع|الإجمالي|รวม|合计|总计|合計|합계"
+)
+_ENDINGS = "s|e|es|i|t|a|h|me|ma|summe"  # Totals, Totale, Jumlah, Summe, Gesamtsumme
+_TOTAL = rf"(?:(?:sub|grand|g|कुल)[ .-]*)?(?:{_WORDS})(?:{_ENDINGS})?"
+_NOT_A_LETTER = r"[^\p{L}\p{M}]"
+_PUNCTUATION = r"[^\p{L}\p{M}\d]*"
+_LABEL = rf"(?i)(?:\A|{_NOT_A_LETTER}){_TOTAL}(?:\z|{_NOT_A_LETTER})"
 # A label that can only mean a total. Any other may be a name, such as `Gurukul Total`.
-_PLAIN_LABEL = rf"(?i)\A[^a-z0-9]*{_TOTAL}(?:\s*[:(-].*|\s+(?:for|of|all)\b.*|[^a-z0-9]*)\z"
+_PLAIN_LABEL = rf"(?i)\A{_PUNCTUATION}{_TOTAL}(?:\s*[:(-].*|\s+(?:for|of|all)\b.*|{_PUNCTUATION})\z"
 _LONGEST_LABEL = 200
+_NO_NAME = r"(?i)\A[\s-]*(?:all|overall)?\s*\z"
+_MOST_UNNAMED = 0.4  # as a share of the rows
 _NOT_A_QUANTITY = re.compile(r"(?:^|_)(?:id|code|sno|serial|(?:s|sl|sr|serial)_no)_?$|^no_?$")
-_PERHAPS_A_QUANTITY = re.compile(r"_no_?$")  # `students_no` is one, and `school_no` is not
 
 
 class SumsNeeded(Exception):
-    """A total's label has turned up after batches whose sums were not kept, so the file must be read again."""
+    """What may be a total has turned up after batches whose sums were not kept, so the file must be read again."""
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What one batch shows about its totals."""
+
+    cells: Cells
+    labelled: Mapping[int, bool]  # from `labelled_rows`
+    names: pl.Series | None  # the column that says what each row is about
+    texts: Mapping[Column, pl.Series]  # the parsed cells
+    distinct_texts: Mapping[Column, pl.Series]
+
+
+@dataclass(frozen=True)
+class _FirstBatch:
+    """The first batch without its totals, which is kept so that it can be added up from below."""
+
+    row_numbers: pl.Series
+    figures: Figures
+    labels: Mapping[int, Label]
+
+
+class TotalRows:
+    """Finds the totals in one pass over a table.
+
+    Adding up a large file takes time. So the batches after the first are added up only with `keep_sums`, or if the
+    first suggests a total. `leading` has the numbers of the rows that an earlier pass found to total those below.
+    """
+
+    def __init__(self, *, keep_sums: bool, leading: Collection[int] = ()) -> None:
+        self.suspected: set[int] = set()  # the numbers of the rows that look like totals, but were not proved to be
+        self._keeps_sums = keep_sums
+        self._leading = leading
+        self._sums = RunningSums()
+        self._first: _FirstBatch | None = None
+        self._first_sums: dict[Column, float] = {}
+        self._has_skipped_batches = False
+
+    def find(self, clues: Clues) -> list[int]:
+        """The indexes of a batch's totals."""
+        if self._first and not self._keeps_sums:
+            if self._may_have_total(clues):
+                raise SumsNeeded
+            self._has_skipped_batches = True
+            return []
+
+        row_numbers = clues.cells.rows
+        figures = _without_rows(_figures(clues.texts), column_number_rows(clues.cells))
+        labels = _labels(clues)
+        if self._first is None and 0 in labels:
+            self._sums.allow_total_on_top(figures)
+        totals = self._sums.find_totals(figures, labels)
+        if self._first is None:
+            self._keep_first_batch(clues, figures, labels, totals)
+        if self._leading:
+            totals = sorted({*totals, *row_numbers.is_in(list(self._leading)).arg_true()})
+
+        suspects = {index for index, is_plain in clues.labelled.items() if is_plain}.union(self._sums.doubtful)
+        self.suspected.update(row_numbers[index] for index in suspects.difference(totals))
+        return totals
+
+    def find_leading(self) -> set[int]:
+        """After the last batch, the numbers of the rows that total those below them."""
+        first = self._first
+        if first is None or self._has_skipped_batches:
+            return set()
+        last = len(first.row_numbers) - 1
+        upside_down = {column: cells.reverse() for column, cells in first.figures.items()}
+        labels = {last - index: label for index, label in first.labels.items()}
+        totals = self._sums.without(first.figures).find_totals(upside_down, labels)
+        return {first.row_numbers[last - index] for index in totals}
+
+    def _keep_first_batch(self, clues: Clues, figures: Figures, labels: Mapping[int, Label], totals: list[int]) -> None:
+        found = set(totals)
+        other_labels = {index: label for index, label in labels.items() if index not in found}
+        self._first = _FirstBatch(clues.cells.rows, _without_rows(figures, totals), other_labels)
+        self._first_sums = {column: abs(float(cells.sum())) for column, cells in figures.items()}
+        self._keeps_sums = self._keeps_sums or bool(totals) or self._may_have_total(clues)
+
+    def _may_have_total(self, clues: Clues) -> bool:
+        """A total of the whole table is about as large as the sum of its first batch, or larger."""
+        if clues.labelled or (clues.cells.totals is not None and clues.cells.totals.any()):
+            return True
+        sums = {column: total for column, total in self._first_sums.items() if total}
+        distinct = _figures(clues.distinct_texts)
+        large = [column for column, total in sums.items() if (distinct[column].abs() > total / 4).any()]
+        return bool(large) and len(large) >= min(2, len(sums))
 
 
 def labelled_rows(columns: Iterable[tuple[pl.Series, pl.Series]]) -> dict[int, bool]:
-    """By index, the rows with "total" in a cell, and whether that label is plain.
+    """By index, the rows with a word for "total" in a cell, and whether that label is plain.
 
     Each column is given as its cells and its distinct cells.
     """
     labelled: set[int] = set()
     plain: set[int] = set()
     for cells, distinct in columns:
-        labels = matching(distinct, _LABEL, clue="(?i)total")
+        labels = matching(distinct, _LABEL, clue=f"(?i){_WORDS}")
         if len(labels):
             labels = labels.filter(labels.str.len_bytes() <= _LONGEST_LABEL)
             plain_labels = labels.filter(labels.str.contains(_PLAIN_LABEL))
@@ -40,93 +140,35 @@ def labelled_rows(columns: Iterable[tuple[pl.Series, pl.Series]]) -> dict[int, b
     return {index: index in plain for index in sorted(labelled)}
 
 
-class _Sum(NamedTuple):
-    value: float
-    terms: int  # how many rows added something to it
+def _unnamed_rows(names: pl.Series) -> list[int]:
+    """The rows that have nothing, or `All`, where most rows have a name."""
+    indexes = names.str.contains(_NO_NAME).fill_null(True).arg_true()
+    if len(indexes) > _MOST_UNNAMED * len(names):
+        return []
+    return indexes.to_list()
 
 
-class _RunningSum:
-    """One column's sum over the rows that are not totals, up to the start of the current batch."""
-
-    def __init__(self) -> None:
-        self._value = 0.0
-        self._terms = 0
-        self._section_starts = {0.0: 0}  # the sum and its terms at the top of the table, and at each total
-
-    def terms_of(self, claimed: float, above: _Sum) -> int | None:
-        """How many rows since the top or an earlier total add up to `claimed`. `above` is this batch's share."""
-        for rounding in (0, -0.01, 0.01):
-            start = round(self._value + above.value - claimed + rounding, 2)
-            if start in self._section_starts:
-                return self._terms + above.terms - self._section_starts[start]
-        return None
-
-    def exclude_total(self, claimed: float, above: _Sum) -> None:
-        """Starts a new section at a total, and leaves the total's own number out of the sum."""
-        self._section_starts[round(self._value + above.value, 2)] = self._terms + above.terms
-        self._value -= claimed
-        self._terms -= bool(claimed)
-
-    def add_batch(self, numbers: pl.Series) -> None:
-        self._value += float(numbers.sum())
-        self._terms += int((numbers != 0).sum())
+def _figures(texts: Mapping[Column, pl.Series]) -> Figures:
+    return {
+        column: cells.cast(pl.Float64, strict=False).fill_nan(None)
+        for column, cells in texts.items()
+        if column.type.is_numeric and not _NOT_A_QUANTITY.search(column.name)
+    }
 
 
-class TotalRows:
-    """Finds the totals in one pass over a table. Sums are kept only once a label is seen, or with `keep_sums`."""
-
-    def __init__(self, *, keep_sums: bool) -> None:
-        self._keeps_sums = keep_sums
-        self._is_first_batch = True
-        self._sums: defaultdict[Column, _RunningSum] = defaultdict(_RunningSum)
-
-    def find(self, labelled: Mapping[int, bool], texts: Mapping[Column, pl.Series]) -> list[int]:
-        """Those of a batch's labelled rows that hold the sums since the top, or since an earlier total."""
-        if labelled and not self._keeps_sums:
-            if not self._is_first_batch:
-                raise SumsNeeded
-            self._keeps_sums = True
-        self._is_first_batch = False
-        if not self._keeps_sums:
-            return []
-
-        numbers = {
-            column: cells.cast(pl.Float64, strict=False).fill_nan(None)
-            for column, cells in texts.items()
-            if column.type.is_numeric and not _NOT_A_QUANTITY.search(column.name)
-        }
-        indexes = list(labelled)
-        own = {column: cells.gather(indexes).to_list() for column, cells in numbers.items()}
-        above = {column: _sums_above(cells, indexes) for column, cells in numbers.items()}
-        totals = []
-        for place, index in enumerate(indexes):
-            claimed = {column: own[column][place] for column in numbers if own[column][place] is not None}
-            terms = {column: self._sums[column].terms_of(claimed[column], above[column][place]) for column in claimed}
-            if _is_total(claimed, terms, has_plain_label=labelled[index]):
-                totals.append(index)
-                for column in numbers:
-                    self._sums[column].exclude_total(claimed.get(column, 0), above[column][place])
-        for column, cells in numbers.items():
-            self._sums[column].add_batch(cells)
-        return totals
+def _without_rows(figures: Figures, indexes: list[int]) -> Figures:
+    if not indexes:
+        return figures
+    return {column: cells.clone().scatter(indexes, None) for column, cells in figures.items()}
 
 
-def _sums_above(numbers: pl.Series, indexes: list[int]) -> list[_Sum]:
-    """For each of these rows, the sum of the batch's rows above it."""
-    values = numbers.fill_null(0).cum_sum().shift(fill_value=0).gather(indexes)
-    terms = (numbers != 0).cast(pl.Int64).fill_null(0).cum_sum().shift(fill_value=0).gather(indexes)
-    return [_Sum(*pair) for pair in zip(values.to_list(), terms.to_list(), strict=True)]
-
-
-def _is_total(claimed: Mapping[Column, float], terms: Mapping[Column, int | None], *, has_plain_label: bool) -> bool:
-    """Whether a labelled row is a total. One column that adds up is enough, as others may hold a year or an average.
-
-    Where the label may be a name, a number that only equals one other row's does not count as a sum.
-    """
-    if not has_plain_label:
-        quantities = {column: value for column, value in claimed.items() if not _PERHAPS_A_QUANTITY.search(column.name)}
-        claimed = quantities or claimed
-    adding_up = [column for column in claimed if terms[column] is not None]
-    if adding_up and len(adding_up) == len(claimed):
-        return has_plain_label or any(claimed.values())
-    return any(claimed[column] and (has_plain_label or (terms[column] or 0) > 1) for column in adding_up)
+def _labels(clues: Clues) -> dict[int, Label]:
+    """By index, the strongest label of each row that has any."""
+    labels = {}
+    if clues.names is not None:
+        labels = dict.fromkeys(_unnamed_rows(clues.names), Label.UNNAMED)
+    for index, is_plain in clues.labelled.items():
+        labels[index] = Label.PLAIN if is_plain else Label.WORD
+    if clues.cells.totals is not None:
+        labels |= dict.fromkeys(clues.cells.totals.arg_true(), Label.FORMULA)
+    return labels

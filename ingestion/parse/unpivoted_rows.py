@@ -7,7 +7,7 @@ import polars as pl
 
 from cubemill.ingestion.parse.batch import RowViolations
 from cubemill.ingestion.parse.non_data_rows import non_data_violations
-from cubemill.ingestion.parse.total_rows import TotalRows, labelled_rows
+from cubemill.ingestion.parse.total_rows import Clues, TotalRows, labelled_rows
 from cubemill.ingestion.readers.base import Unpivoted
 from cubemill.spec.columns import Column
 
@@ -23,9 +23,11 @@ def sheet_violations(origin: Unpivoted, column: Column, values: pl.Series, total
         figures[figure] = empty.scatter(origin.indexes.filter(is_here), values.filter(is_here))
     labelled = labelled_rows((cells, cells.unique()) for cells in sheet.columns)
     names = [name.strip() for name in origin.names]
+    kept = [cells for position, cells in enumerate(sheet.columns) if position not in origin.unpivoted_positions]
+    total_rows = totals.find(Clues(sheet, labelled, next(iter(kept), None), figures, figures))
     made_from = origin.indexes.to_frame("sheet_index").with_row_index()
     violations = []
-    for found in non_data_violations(sheet, names, totals.find(labelled, figures)):
+    for found in non_data_violations(sheet, names, total_rows):
         rows = made_from.join(found.rows, left_on="sheet_index", right_on="index", maintain_order="left")
         violations.append(RowViolations(found.violations, rows.drop("sheet_index")))
     return violations

@@ -73,7 +73,7 @@ class Unpivoted:
 
 @dataclass(frozen=True)
 class Records:
-    """JSON records. Their values have types already, so they are not parsed as cells are."""
+    """JSON records. Their values have types already, so only text in a field of another type is parsed."""
 
     values: list[Any]
     rows: Sequence[int]

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
-from typing import BinaryIO
+from itertools import chain, islice, pairwise, zip_longest
+from typing import BinaryIO, NamedTuple
 
-from cubemill.core.errors import Invalid
+from cubemill.core.errors import Choice, Code, Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, numbered_names, title_notes
 from cubemill.ingestion.readers.batching import max_row_length
+from cubemill.ingestion.readers.csv_quoting import has_backslash_escapes, unquote_lines, without_backslash_escapes
+from cubemill.ingestion.readers.csv_shifted_rows import ShiftedRows, with_surplus_in
 from cubemill.ingestion.readers.csv_split import Dialect, Row
 from cubemill.ingestion.readers.encoding import read_text_chunks
 from cubemill.ingestion.readers.headers import HEADER_SEARCH_ROWS, FoundHeader
@@ -16,8 +18,20 @@ from cubemill.ingestion.readers.headers import HEADER_SEARCH_ROWS, FoundHeader
 _DELIMITERS = ",;\t|"  # the likeliest first
 _DELIMITERS_WITH_DECIMAL_COMMA = ";,\t|"
 _DECLARED_DELIMITER = re.compile(r"\Asep=([\t,;:|~^])")  # Excel's way to name it, in the first line
+_LINE_END = re.compile(r"\r\n|\n|\r|\Z")
 _HEAD_BYTES = 1 << 20
 BLOCK_BYTES = 5 << 20  # larger is a little faster, and takes 30 times as much memory
+
+
+class _Body(NamedTuple):
+    """Where the rows below the header are, and how they are written."""
+
+    dialect: Dialect
+    start: int  # the offset in the text
+    first_row: int
+    width: int
+    padded_width: int  # of the header, with any empty cells at its end
+    has_quoted_lines: bool
 
 
 def read(content: BinaryIO, context: ReadContext) -> list[Table]:
@@ -26,15 +40,18 @@ def read(content: BinaryIO, context: ReadContext) -> list[Table]:
     found = _find_header(head, context)
     if found is None:
         return []
-    header_row, header, top_rows = found
+    in_quoted_lines = _find_header_in_quoted_lines(head, found.names, context)
+    header_row, header, top_rows = in_quoted_lines or found
+    padded_width = len(header)
     if "\0" in "".join(header):
         raise Invalid("The file is not text, or needs the option encoding: its first lines hold NUL bytes")
     while len(header) > 1 and not header[-1].strip():  # a spreadsheet pads each row to its widest
         header.pop()
+    body = _Body(header.dialect, header.end, header_row + 1, len(header), padded_width, bool(in_quoted_lines))
     first_row = options.data_row or header_row + 1
 
     def batches() -> Iterator[Cells]:
-        for cells in _read_below_header(content, context, header, header_row):
+        for cells in _read_below_header(content, context, body):
             if cells.rows.is_empty() or cells.rows[-1] < first_row:
                 continue
             if cells.rows[0] < first_row:
@@ -52,6 +69,24 @@ def _find_header(head: str, context: ReadContext) -> FoundHeader[Row] | None:
         return FoundHeader(0, _implied_header(head, dialects, context), ())
     rows_by_dialect = [dialect.rows(head) for dialect in dialects]
     return context.matcher.find(zip_longest(*rows_by_dialect, fillvalue=Row(dialects[0])))
+
+
+def _find_header_in_quoted_lines(head: str, header: Row, context: ReadContext) -> FoundHeader[Row] | None:
+    """The header of a file in which each whole line is quoted as one cell. None for any other file."""
+    header_line = head[: header.end].rstrip("\r\n").rpartition("\n")[2]
+    if context.options.quote is not None or unquote_lines(header_line) == header_line:
+        return None
+    unquoted = unquote_lines(head)
+    found = _find_header(unquoted, context)
+    if found is None or len(found.names) == 1 or not context.matcher.fits(found.names):
+        return None
+    names = found.names
+    rows = islice(names.dialect.rows(unquoted[names.end :]), HEADER_SEARCH_ROWS)
+    if not any(len(row) == len(names) for row in rows):
+        return None
+    line_count = sum(map(bool, _LINE_END.findall(unquoted[: names.end])))
+    names.end = next(islice(_LINE_END.finditer(head), line_count - 1, None)).end()
+    return found
 
 
 def _candidate_dialects(head: str, options: ReadOptions) -> list[Dialect]:
@@ -77,23 +112,33 @@ def _implied_header(head: str, dialects: list[Dialect], context: ReadContext) ->
     return Row(best, fields or numbered_names(widths[best]))
 
 
-def _read_below_header(content: BinaryIO, context: ReadContext, header: Row, header_row: int) -> Iterator[Cells]:
-    dialect = header.dialect
-    chunks = _skip_characters(read_text_chunks(content, context.options, BLOCK_BYTES), header.end)
-    next_row = header_row + 1
-    pending = ""  # the start of a row that goes on in the next chunk
-    for chunk in chain(chunks, [None]):
-        is_last = chunk is None
-        if chunk is not None:
-            pending += chunk
-        elif pending:
-            pending += "\n"  # the last row need not end with a line break
-        block, partial_line = _split_after_last_line(pending)
-        batches, row_count, unfinished = dialect.split(block, len(header), next_row)
-        pending = unfinished + partial_line
-        next_row += row_count
+def _read_below_header(content: BinaryIO, context: ReadContext, body: _Body) -> Iterator[Cells]:
+    dialect = body.dialect
+    chunks = _skip_characters(read_text_chunks(content, context.options, BLOCK_BYTES), body.start)
+    shifted_rows = ShiftedRows(dialect, body.padded_width)
+    next_row = body.first_row
+    uses_backslashes = False
+    unfinished = ""  # the lines of a row whose quote is still open
+    partial_line = ""
+    for chunk, next_chunk in pairwise(chain(chunks, [None])):
+        is_last = next_chunk is None
+        text = partial_line + (chunk or "")
+        if is_last and text and not text.endswith("\n"):
+            text += "\n"
+        lines, partial_line = _split_after_last_line(text)
+        if body.has_quoted_lines:
+            lines = unquote_lines(lines)
+        uses_backslashes = uses_backslashes or has_backslash_escapes(unfinished + lines, dialect)
+        if uses_backslashes:
+            lines = without_backslash_escapes(lines, dialect.quote)
 
-        is_too_long = len(pending) > max_row_length(context.settings)
+        block = unfinished + lines
+        split = dialect.split(block, body.width, next_row)
+        shifted = shifted_rows.find(block, split, next_row)
+        unfinished = split.unfinished
+        next_row += split.row_count
+
+        is_too_long = len(unfinished) + len(partial_line) > max_row_length(context.settings)
         if unfinished and (is_last or is_too_long or not dialect.quote_may_close(unfinished)):
             raise Invalid(
                 f"Row {next_row} opens a quote ({dialect.quote}) that is not closed at the end of its cell. Close it, "
@@ -102,11 +147,11 @@ def _read_below_header(content: BinaryIO, context: ReadContext, header: Row, hea
         if is_too_long:
             raise Invalid(context.settings.limit_message("max_cell_bytes", f"Row {next_row}"))
 
-        may_have_merged_rows = context.options.quote is None and '"' in block and _line_count(block) > row_count
-        for cells in batches:
+        may_have_merged_rows = context.options.quote is None and '"' in block and _line_count(block) > split.row_count
+        for cells in split.batches:
             if may_have_merged_rows:
                 _check_no_merged_rows(cells, dialect)
-            yield cells
+            yield with_surplus_in(cells, shifted)
 
 
 def _skip_characters(chunks: Iterator[str], count: int) -> Iterator[str]:
@@ -125,8 +170,13 @@ def _check_no_merged_rows(cells: Cells, dialect: Dialect) -> None:
     row = dialect.find_merged_row(cells)
     if row is not None:
         raise Invalid(
-            f'Row {row} opens a quote (") whose cell takes in the rows below it. If quotes are part of the '
-            'text, give the option quote=none; if the cell is meant to hold those lines, quote="'
+            f'Row {row} opens a quote (") whose cell takes in the lines below it, which look like rows of their own. '
+            "Say which is meant",
+            code=Code.STRAY_QUOTES,
+            choices=[
+                Choice("Each line is a row, and the quotes are part of the text", {"quote": "none"}),
+                Choice("Those lines are all in one cell", {"quote": '"'}),
+            ],
         )
 
 

@@ -25,6 +25,7 @@ class Split(NamedTuple):
     batches: Iterable[Cells]
     row_count: int  # including the empty rows, which the batches may leave out
     unfinished: str = ""  # the rest of the text, from the row that leaves a quote open
+    may_have_long_rows: bool = True  # rows with more cells than the header, be they empty
 
 
 class Row(list[str]):
@@ -58,6 +59,7 @@ class Dialect:
 
         self._escaped_delimiter = d
         self._quoted_text = f"{q}[^{q}]*{q}"
+        self._cell_and_its_end = f"{cell}(?:{d}|{_LINE_END})"
         self._any_row = f"{cell}(?:{d}{cell})*{_LINE_END}"
         self._regular_row = f"{regular_cell}(?:{d}{regular_cell})*"
         self._row_with_open_quote = rf"\A(?:{cell}{d})*{padding}{q}{inside_quotes}\z"
@@ -78,22 +80,32 @@ class Dialect:
 
     def split(self, block: str, width: int, first_row: int) -> Split:
         """Splits a block of whole lines into rows of `width` cells, numbered from `first_row`."""
-        has_quotes = bool(self.quote) and self.quote in block
-        if not has_quotes and "\r" in block:
-            block = block.replace("\r\n", "\n").replace("\r", "\n")
-        cells = self._read_whole_block(block, width, first_row, has_quotes)
-        if cells is not None:
-            return Split([cells], len(cells.rows))
-
-        unfinished = ""
-        if has_quotes:
-            row_texts = pl.Series([block]).str.extract_all(f"{self._any_row}|(?s:.+)")[0]
-            if not _matches(row_texts[-1], rf"\A{self._any_row}\z"):
-                unfinished = row_texts[-1]
-                row_texts = row_texts[:-1]
-        else:
-            row_texts = pl.Series([block[:-1]]).str.split("\n")[0]
+        has_quotes = self._has_quotes(block)
+        if not has_quotes:
+            block = _with_plain_line_ends(block)
+        split = self._read_whole_block(block, width, first_row, has_quotes)
+        if split is not None:
+            return split
+        row_texts, unfinished = self.row_texts(block)
         return Split(self._batches(row_texts, width, first_row, has_quotes), len(row_texts), unfinished)
+
+    def row_texts(self, block: str) -> tuple[pl.Series, str]:
+        """The text of each row in a block of whole lines, and the rest of the block if a row leaves a quote open."""
+        if not self._has_quotes(block):
+            return pl.Series([_with_plain_line_ends(block)[:-1]]).str.split("\n")[0], ""
+        texts = pl.Series([block]).str.extract_all(f"{self._any_row}|(?s:.+)")[0]
+        if _matches(texts[-1], rf"\A{self._any_row}\z"):
+            return texts, ""
+        return texts[:-1], texts[-1]
+
+    def widths(self, row_texts: pl.Series) -> pl.Series:
+        """How many cells each of the rows from `row_texts` has."""
+        if self.quote and row_texts.str.contains(self.quote, literal=True).any():
+            return row_texts.str.count_matches(self._cell_and_its_end)
+        return row_texts.str.count_matches(self.delimiter, literal=True) + 1
+
+    def outside_quotes(self, row_texts: pl.Series) -> pl.Series:
+        return row_texts.str.replace_all(self._quoted_text, "")
 
     def quote_may_close(self, unfinished: str) -> bool:
         """Whether the open quote could still be closed by text that has not been read yet."""
@@ -109,8 +121,6 @@ class Dialect:
             3,Meena",90
         """
         width = len(cells.columns)
-        if width <= 2:
-            return None
         for position, column in enumerate(cells.columns):
             multiline = column.str.contains_any(["\n", "\r"]).arg_true()
             if multiline.is_empty():
@@ -119,6 +129,9 @@ class Dialect:
             if is_merged.any():
                 return int(cells.rows[multiline.filter(is_merged)[0]])
         return None
+
+    def _has_quotes(self, block: str) -> bool:
+        return bool(self.quote) and self.quote in block
 
     def _looks_like_rows(self, texts: pl.Series, position: int, width: int) -> pl.Series:
         """Whether each cell has just the delimiters that whole rows would, from this column to the same one below."""
@@ -133,7 +146,7 @@ class Dialect:
         has_whole_rows = delimiters == line_breaks * (width - 1)
         return texts.str.contains(lines) & has_whole_rows & (delimiters_in_last_line == position)
 
-    def _read_whole_block(self, block: str, width: int, first_row: int, has_quotes: bool) -> Cells | None:
+    def _read_whole_block(self, block: str, width: int, first_row: int, has_quotes: bool) -> Split | None:
         """The fast path: Polars reads the block at once. None if the block is not fit for that."""
         is_sparse = block.count("\n") * width > 2 * len(block)  # its cells would take far more memory than its text
         if is_sparse:
@@ -144,7 +157,8 @@ class Dialect:
             with suppress(pl.exceptions.ComputeError):  # some row has still more cells
                 columns = self._read_regular(block, width + spare).get_columns()
                 numbers = row_numbers(first_row, len(columns[0]))
-                return Cells(columns[:width], numbers, self._join_surplus(columns[width:]))
+                cells = Cells(columns[:width], numbers, self._join_surplus(columns[width:]))
+                return Split([cells], len(numbers), may_have_long_rows=spare > 0)
         return None
 
     def _read_regular(self, block: str, width: int) -> pl.DataFrame:
@@ -195,8 +209,7 @@ class Dialect:
     def _irregular_indexes(self, row_texts: pl.Series, width: int, has_quotes: bool) -> pl.Series:
         if not has_quotes:
             return (row_texts.str.count_matches(self.delimiter, literal=True) >= width).arg_true()
-        outside_quotes = row_texts.str.replace_all(self._quoted_text, "")
-        is_too_wide = outside_quotes.str.count_matches(self.delimiter, literal=True) >= width
+        is_too_wide = self.outside_quotes(row_texts).str.count_matches(self.delimiter, literal=True) >= width
         return (is_too_wide | ~row_texts.str.contains(rf"\A{self._regular_row}\z")).arg_true()
 
     def _surplus_of(self, row: Row, width: int) -> str | None:
@@ -218,6 +231,12 @@ class Dialect:
             if terminator != self.delimiter:
                 return Row(self, cells, offset)
         return None
+
+
+def _with_plain_line_ends(block: str) -> str:
+    if "\r" not in block:
+        return block
+    return block.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _matches(text: str, pattern: str) -> bool:

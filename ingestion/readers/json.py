@@ -43,7 +43,7 @@ def read_document(content: BinaryIO, context: ReadContext) -> list[Table]:
     notes = []
     if path:
         notes.append(f"The records are the list at {path}.")
-    return [Table(names, batches, notes=notes, has_records=True)]
+    return [Table(names, batches, notes=notes, decimal=".", has_records=True)]
 
 
 def read_lines(content: BinaryIO, context: ReadContext) -> list[Table]:
@@ -54,7 +54,7 @@ def read_lines(content: BinaryIO, context: ReadContext) -> list[Table]:
 
     names = _keys_of((record for batch in batches() for record in batch.values), context)
     if names:
-        return [Table(names, batches, has_records=True)]
+        return [Table(names, batches, decimal=".", has_records=True)]
     first = next(batches(), None)
     if first is None:
         return []

@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 
 from cubemill.core.errors import Choice, Code, Conflict
+from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.receive import replacing
 from cubemill.ingestion.receive.uploads import Accepted, Upload, UploadBuffer, UploadReceiver, earlier_copy
 from cubemill.spec.catalog import Catalog
@@ -64,9 +65,10 @@ async def _accept(
     file: File,
 ) -> Accepted:
     _check_readable_again(file, upload)
-    upload = dataclasses.replace(
-        upload, options=upload.options.with_defaults(file.options), force=upload.force or file.force
-    )
+    options = upload.options.with_defaults(file.options)
+    if file.digest is None:  # it holds JSON requests, whose senders have been told which records were rejected
+        options = options.with_defaults(ReadOptions(json_types="strict"))
+    upload = dataclasses.replace(upload, options=options, force=upload.force or file.force)
     successor = await history.successor_of(connection, file)
     if successor and successor.file_status is not Status.ERROR and _is_same_reading(successor, buffer, upload, spec):
         return Accepted(successor, catalog, is_duplicate=True)

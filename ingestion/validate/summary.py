@@ -37,7 +37,7 @@ class FileSummary:
         if self._correction:
             self._rejected_again += result.rejected.rows[ROW].to_list()
         if parser.suspected_totals:
-            self._rejected_totals[parser] |= set(result.rejected.rows[ROW]).intersection(parser.suspected_totals)
+            self._rejected_totals[parser] |= set(result.rejected.rows[ROW]) & parser.suspected_totals
 
     def result(self, options: ReadOptions, schema_change: SchemaChange | None) -> FileResult:
         failure = self._failure(options.max_invalid)
@@ -101,14 +101,14 @@ class FileSummary:
         return list(dict.fromkeys(notes))
 
     def _loaded_totals_note(self, parser: TableParser) -> list[str]:
-        loaded = [str(row) for row in parser.suspected_totals if row not in self._rejected_totals[parser]]
+        loaded = [str(row) for row in sorted(parser.suspected_totals - self._rejected_totals[parser])]
         if not loaded:
             return []
         place = f"row {format_list(loaded, most=10)}"
         if parser.table.label:
             place = f"{parser.table.label}, {place}"
         return [
-            f"Labelled as a total but loaded as data, as it is not the sum of the rows above: {place}. "
+            f"Looks like a total but was loaded as data, as its figures do not prove it: {place}. "
             "If it is a total, delete it and send the file again with replaces."
         ]
 

@@ -10,6 +10,7 @@ import pytest
 from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.readers import csv as csv_reader
 from cubemill.ingestion.readers.base import ReadContext
+from cubemill.ingestion.readers.csv_shifted_rows import EMPTY_SURPLUS
 from cubemill.ingestion.readers.csv_split import Dialect
 from cubemill.ingestion.readers.headers import HeaderMatcher
 from tests.harness import schema
@@ -26,7 +27,8 @@ def split(text, delimiter):
     for cells in csv_reader.read(io.BytesIO(text.encode()), context)[0].batches():
         surplus = [None] * len(cells.rows) if cells.surplus is None else cells.surplus
         for number, *row, more in zip(cells.rows, *cells.columns, surplus, strict=True):
-            rows[number] = [cell or "" for cell in row], bool(more and more.strip())
+            has_surplus = bool(more and more.strip()) and more != EMPTY_SURPLUS
+            rows[number] = [cell or "" for cell in row], has_surplus
     return {number: row for number, row in rows.items() if any(row[0]) or row[1]}
 
 
@@ -127,7 +129,7 @@ def test_only_irregular_rows_are_split_in_python(monkeypatch):
     regular = '1,"x, y",z\n' * 5000
     result = validated(ITEMS, f'id,a,b\n{regular}2,9" ruler\n3,x,y,z\n{regular}')
     assert (len(result.rows), result.rejected) == (10_001, [5003])
-    assert len(in_python) < 10
+    assert len(in_python) < 20  # the top rows in each dialect, and the two irregular ones
 
 
 @pytest.mark.parametrize("run", [" ", '""', ",", "\n", "\r", '" '])
@@ -149,7 +151,7 @@ def test_a_wide_table_with_many_empty_lines_is_read():
 
 def test_limits_are_named():
     assert "CUBEMILL_MAX_COLUMNS" in refusal(ITEMS, "id" + ",x" * 1000 + "\n1\n")
-    assert "CUBEMILL_MAX_CELL_BYTES" in refusal(ITEMS, "id,a\n1," + "x" * (17 << 20))
+    assert "CUBEMILL_MAX_CELL_BYTES" in refusal(ITEMS, "id,a\n1," + "x" * (21 << 20))
     result = validated(ITEMS, f"id,a\n1,{'x' * (1 << 20)}y\n2,x\n")
     assert result.values == ["x"]
     assert "CUBEMILL_MAX_CELL_BYTES" in result.errors[0]["message"]

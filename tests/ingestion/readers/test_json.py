@@ -9,7 +9,7 @@ RECORD = schema(["id"], id="integer", value="number")
 
 
 def test_values_are_taken_as_typed_with_every_digit(load):
-    content = '[{"id": 9007199254740993, "value": 0.10000000000000000001}, {"id": "5"}, 7]'
+    content = '[{"id": 9007199254740993, "value": 0.10000000000000000001}, {"id": true}, 7]'
     assert load(RECORD, "a.json", content) == ([(9007199254740993, Decimal("0.10000000000000000001"))], [2, 3])
 
 

@@ -1,0 +1,179 @@
+"""The arithmetic of totals: whether a row's figures are the sums of the rows before it."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum, auto
+from typing import NamedTuple, TypeAlias
+
+import polars as pl
+
+from cubemill.spec.columns import Column
+
+Figures: TypeAlias = Mapping[Column, pl.Series]  # floats, with null where a row has no number
+
+_PERHAPS_A_QUANTITY = re.compile(r"_no_?$")  # `students_no` is one, and `school_no` is not
+_ROUNDING = 0.01
+_SEVERAL_ROWS = 3
+_SMALLEST_PRODUCT = 100  # figures as small as 3 and 4 often add up by chance
+
+
+class Label(Enum):
+    """What a row shows of being a total, apart from its figures."""
+
+    FORMULA = auto()  # a workbook says so
+    PLAIN = auto()  # `Total`
+    WORD = auto()  # `Pune Total`, which may be a name
+    UNNAMED = auto()
+    NONE = auto()
+
+
+class _Sum(NamedTuple):
+    value: float
+    terms: int  # how many rows added something to it
+
+
+class _Row(NamedTuple):
+    place: int  # its index in the batch
+    figures: dict[Column, float]
+    before: dict[Column, _Sum]  # the sums of the batch's rows before it
+
+
+class _RunningSum:
+    """One column's sum over the rows that are not totals, up to the start of the current batch."""
+
+    def __init__(self) -> None:
+        self.value = 0.0
+        self.terms = 0
+        self._section_starts = {0.0: 0}  # the sum and its terms at the start of the table, and at each total
+
+    def terms_of(self, claimed: float, before: _Sum) -> int | None:
+        """How many rows since the start or an earlier total add up to `claimed`. `before` is this batch's share."""
+        for rounding in (0, -_ROUNDING, _ROUNDING):
+            start = round(self.value + before.value - claimed + rounding, 2)
+            if start in self._section_starts:
+                return self.terms + before.terms - self._section_starts[start]
+        return None
+
+    def start_section(self, before: _Sum) -> None:
+        self._section_starts[round(self.value + before.value, 2)] = self.terms + before.terms
+
+    def add(self, value: float, terms: int) -> None:
+        self.value += value
+        self.terms += terms
+
+
+class RunningSums:
+    """Adds up a table's rows in the order in which they are given, and finds the totals among them."""
+
+    def __init__(self) -> None:
+        self._sums: defaultdict[Column, _RunningSum] = defaultdict(_RunningSum)
+        self._has_sections = False
+        self.doubtful: list[int] = []  # the last batch's rows in which a figure adds up, but that is not enough
+
+    def find_totals(self, figures: Figures, labels: Mapping[int, Label]) -> list[int]:
+        """The indexes of a batch's rows that hold the sums since the start, or since an earlier total."""
+        self.doubtful = []
+        if not figures:
+            return [index for index, label in labels.items() if label is Label.FORMULA]
+        before = {column: _sums_before(cells) for column, cells in figures.items()}
+        height = len(next(iter(figures.values())))
+
+        # Going through every row in Python is slow, and is needed only once a total has started a new section.
+        start = 0
+        if not self._has_sections:
+            candidates = _rows(figures, before, sorted({*labels, *self._equal_to_a_sum(figures, before)}))
+            start = next((row.place for row in candidates if self._is_total(row, labels)), height)
+        totals = []
+        for row in _rows(figures, before, range(start, height)):
+            if self._is_total(row, labels):
+                totals.append(row.place)
+                self._exclude(row)
+        for column, cells in figures.items():
+            self._sums[column].add(*_sum_of(cells))
+        return totals
+
+    def allow_total_on_top(self, figures: Figures) -> None:
+        """Lets a later total leave out the first of these rows, which may be a total too."""
+        for column, cells in figures.items():
+            self._sums[column].start_section(_sum_of(cells.head(1)))
+
+    def without(self, figures: Figures) -> "RunningSums":
+        """New sums, which start from all that these have added up apart from the given rows."""
+        rest = RunningSums()
+        for column, cells in figures.items():
+            left_out = _sum_of(cells)
+            whole = self._sums[column]
+            rest._sums[column].add(whole.value - left_out.value, whole.terms - left_out.terms)
+        return rest
+
+    def _equal_to_a_sum(self, figures: Figures, before: Mapping[Column, pl.DataFrame]) -> Iterator[int]:
+        for column, cells in figures.items():
+            difference = cells - before[column]["value"] - self._sums[column].value
+            yield from ((difference.abs() < 2 * _ROUNDING) & (cells != 0)).arg_true()
+
+    def _is_total(self, row: _Row, labels: Mapping[int, Label]) -> bool:
+        label = labels.get(row.place, Label.NONE)
+        claimed = row.figures
+        if label is not Label.PLAIN:
+            sure = {column: value for column, value in claimed.items() if not _PERHAPS_A_QUANTITY.search(column.name)}
+            claimed = sure or claimed
+        terms = {column: self._sums[column].terms_of(value, row.before[column]) for column, value in claimed.items()}
+        if _is_convincing(label, claimed, terms):
+            return True
+        if any((terms[column] or 0) >= _SEVERAL_ROWS and abs(claimed[column]) >= _SMALLEST_PRODUCT for column in terms):
+            self.doubtful.append(row.place)
+        return False
+
+    def _exclude(self, total: _Row) -> None:
+        """Starts a new section at a total, and leaves its own figures out of the sums."""
+        self._has_sections = True
+        for column, before in total.before.items():
+            value = total.figures.get(column, 0)
+            self._sums[column].start_section(before)
+            self._sums[column].add(-value, -bool(value))
+
+
+def _is_convincing(label: Label, claimed: Mapping[Column, float], terms: Mapping[Column, int | None]) -> bool:
+    """The weaker the label, the more the arithmetic must show. Some columns may hold a year or an average."""
+    if label is Label.FORMULA:
+        return True
+    figure_count = sum(map(bool, claimed.values()))
+    all_add_up = bool(claimed) and None not in terms.values()
+
+    def sums_of_at_least(row_count: int) -> list[float]:
+        return [value for column, value in claimed.items() if value and (terms[column] or 0) >= row_count]
+
+    if label is Label.PLAIN:
+        return all_add_up or bool(sums_of_at_least(2))
+    if label is Label.WORD:
+        return (all_add_up and figure_count > 0) or bool(sums_of_at_least(2))
+    if label is Label.UNNAMED and 2 * len(sums_of_at_least(2)) > figure_count:
+        return True
+    sums = sums_of_at_least(_SEVERAL_ROWS)
+    return len(sums) >= max(2, figure_count / 2) and abs(math.prod(sums)) >= _SMALLEST_PRODUCT
+
+
+def _sum_of(numbers: pl.Series) -> _Sum:
+    return _Sum(float(numbers.sum()), int((numbers != 0).sum()))
+
+
+def _sums_before(numbers: pl.Series) -> pl.DataFrame:
+    """For each row, the `value` and the `terms` of the sum of the rows before it."""
+    numbers = numbers.fill_null(0).shift(fill_value=0)
+    return pl.DataFrame({"value": numbers.cum_sum(), "terms": (numbers != 0).cum_sum()})
+
+
+def _rows(figures: Figures, before: Mapping[Column, pl.DataFrame], indexes: Sequence[int]) -> Iterator[_Row]:
+    if not indexes:
+        return
+    wanted = pl.Series(indexes, dtype=pl.UInt32)
+    own = {column: cells.gather(wanted).to_list() for column, cells in figures.items()}
+    sums = {column: frame[wanted].rows() for column, frame in before.items()}
+    for place, index in enumerate(indexes):
+        yield _Row(
+            index,
+            {column: values[place] for column, values in own.items() if values[place] is not None},
+            {column: _Sum(*pairs[place]) for column, pairs in sums.items()},
+        )

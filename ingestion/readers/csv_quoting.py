@@ -1,0 +1,36 @@
+"""Two ways of quoting that are not RFC 4180, and how their text is rewritten so that it is."""
+
+import re
+
+import polars as pl
+
+from cubemill.ingestion.readers.csv_split import Dialect
+
+_QUOTED_LINE = re.compile(r'(?<![^\r\n])"([^"\r\n]*(?:""[^"\r\n]*)*)"[,;\t]*(?![^\r\n])')
+
+
+def unquote_lines(text: str) -> str:
+    """Undoes what a spreadsheet does when it has taken each line for one cell: `"7,North,12"`."""
+    return _QUOTED_LINE.sub(lambda found: found[1].replace('""', '"'), text)
+
+
+def has_backslash_escapes(block: str, dialect: Dialect) -> bool:
+    r"""Whether the text has cells such as `"the \"big\" hall"`, and makes sense in no other way.
+
+    A path such as `"C:\data\"` is valid as it stands, so its backslash is a character.
+    """
+    if not dialect.quote or f"\\{dialect.quote}" not in block:
+        return False
+    d = rf"\x{ord(dialect.delimiter):02x}"
+    q = rf"\x{ord(dialect.quote):02x}"
+
+    def fits(inside_quotes: str) -> bool:
+        opened = f" *{q}{inside_quotes}"
+        cell = rf"(?:{opened}{q} *|(?: *[^ {q}{d}\r\n][^{d}\r\n]*)? *)"
+        return bool(pl.Series([block]).str.contains(rf"(?s)\A(?:{cell}[{d}\r\n])*(?:{opened})?\z").item())
+
+    return not fits(f"(?:[^{q}]|{q}{q})*") and fits(rf"(?:[^{q}\\]|\\.)*")
+
+
+def without_backslash_escapes(text: str, quote: str) -> str:
+    return "\\".join(part.replace(f"\\{quote}", quote * 2) for part in text.split("\\\\"))
