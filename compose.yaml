@@ -5,20 +5,28 @@ x-cubemill: &cubemill
   restart: unless-stopped
   volumes: [files:/data]
 
+x-replica: &replica
+  <<: *cubemill
+  stop_grace_period: 45s
+  depends_on:
+    postgres: {condition: service_healthy}
+  env_file: .env  # any setting
+  environment:
+    CUBEMILL_DATA_DIR: /data
+    CUBEMILL_HOST: 0.0.0.0
+    CUBEMILL_PORT: "3000"
+    CUBEMILL_DATABASE_URL: postgresql://cubemill:${POSTGRES_PASSWORD:?}@postgres/cubemill
+    CUBEMILL_ADMIN_TOKEN: ${CUBEMILL_ADMIN_TOKEN:?}
+    CUBEMILL_CREDENTIALS_KEY: ${CUBEMILL_CREDENTIALS_KEY:?}
+    CUBEMILL_FILES_URL: ${CUBEMILL_FILES_URL:-}
+    CUBEMILL_BUCKET_OPTIONS: ${CUBEMILL_BUCKET_OPTIONS:-}
+    CUBEMILL_DASK_SCHEDULER: ${CUBEMILL_DASK_SCHEDULER:-}
+
 services:
-  cubemill:
-    <<: *cubemill
-    deploy: {replicas: 3}
-    stop_grace_period: 45s
-    depends_on:
-      postgres: {condition: service_healthy}
-    environment:
-      CUBEMILL_DATABASE_URL: postgresql://cubemill:${POSTGRES_PASSWORD:?}@postgres/cubemill
-      CUBEMILL_ADMIN_TOKEN: ${CUBEMILL_ADMIN_TOKEN:?}
-      CUBEMILL_CREDENTIALS_KEY: ${CUBEMILL_CREDENTIALS_KEY:?}
-      CUBEMILL_FILES_URL: ${CUBEMILL_FILES_URL:-}
-      CUBEMILL_BUCKET_OPTIONS: ${CUBEMILL_BUCKET_OPTIONS:-}
-      CUBEMILL_DASK_SCHEDULER: ${CUBEMILL_DASK_SCHEDULER:-}
+  # Each has a name, as Caddy checks the health only of upstreams that are listed.
+  cubemill-1: *replica
+  cubemill-2: *replica
+  cubemill-3: *replica
 
   postgres:
     image: postgres:18
@@ -36,10 +44,12 @@ services:
 
   proxy:
     image: caddy:2
-    command: [caddy, reverse-proxy, --from, "${DOMAIN:-localhost}", --to, "cubemill:3000"]
+    environment:
+      DOMAIN: ${DOMAIN:-localhost}
+      UPSTREAMS: cubemill-1:3000 cubemill-2:3000 cubemill-3:3000
     restart: unless-stopped
     ports: ["80:80", "443:443"]
-    volumes: [certificates:/data]
+    volumes: [certificates:/data, ./Caddyfile:/etc/caddy/Caddyfile:ro]
 
   scheduler:
     <<: *cubemill

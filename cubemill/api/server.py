@@ -18,7 +18,7 @@ import uvloop
 from cubemill.access.tokens import sign_in_link
 from cubemill.api.app import make_app
 from cubemill.api.request_log import with_request_log
-from cubemill.api.timeouts import idle_timeout_protocol
+from cubemill.api.timeouts import KEEP_ALIVE_SECONDS, idle_timeout_protocol
 from cubemill.core.errors import Unavailable
 from cubemill.core.settings import Settings
 from cubemill.monitoring.logs import Log, logging_to_stderr
@@ -103,6 +103,7 @@ def _uvicorn_config(service: Service, log: Log) -> uvicorn.Config:
         with_request_log(make_app(service), service.request_totals, log),
         lifespan="off",
         http=idle_timeout_protocol(settings.stall_seconds),
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
         ws="none",
         log_config=None,
         access_log=False,

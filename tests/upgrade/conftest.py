@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness import Service, unique
+from tests.harness import Service, sql, unique
 from tests.upgrade.snapshot import RELEASES, SETTINGS, Snapshot
 from tests.upgrade.source_server import source_server
 
@@ -26,6 +26,7 @@ def upgraded(service, snapshot, source, tmp_path_factory):
     database_url = service.database_url.replace("/postgres?", f"/{name}?")
     data_dir = tmp_path_factory.mktemp("upgraded") / "data"
     snapshot.restore(database_url, data_dir, source.url)
+    sql(database_url, "CREATE PUBLICATION everything FOR ALL TABLES")  # so each table needs a replica identity
     with Service(data_dir, database_url=database_url, **SETTINGS) as running:
         yield running
     service.sql(f"DROP DATABASE {name} WITH (FORCE)")

@@ -26,6 +26,7 @@ async def create(connection: Connection, spec: Spec) -> None:
         await connection.execute(f"CREATE TABLE {table(spec.table)} ({column_list(_stored_columns(spec))})")
     except (asyncpg.DuplicateTableError, asyncpg.DuplicateObjectError):
         raise Invalid(f"The table name ingestion.{spec.table} is already taken; choose another name") from None
+    await _set_replica_identity(connection, table(spec.table))
     await _create_index(connection, spec)
     await _create_internal_tables(connection, spec)
 
@@ -121,6 +122,13 @@ async def _create_internal_tables(connection: Connection, spec: Spec) -> None:
     statements = _refresh_setup(spec) if spec.plan else _load_setup(spec)
     for statement in statements:
         await connection.execute(statement)
+    for name in await _internal_tables(connection, spec):
+        await _set_replica_identity(connection, name)
+
+
+async def _set_replica_identity(connection: Connection, table_name: str) -> None:
+    """Lets rows be updated and deleted under a publication. It costs nothing unless `wal_level` is `logical`."""
+    await connection.execute(f"ALTER TABLE {table_name} REPLICA IDENTITY FULL")
 
 
 def _refresh_setup(dataset: Spec) -> list[str]:
@@ -145,6 +153,11 @@ def _load_setup(spec: Spec) -> list[str]:
 
 
 async def _drop_internal_tables(connection: Connection, spec: Spec) -> None:
+    for name in await _internal_tables(connection, spec):
+        await connection.execute(f"DROP TABLE {name}")
+
+
+async def _internal_tables(connection: Connection, spec: Spec) -> list[str]:
     query = "SELECT tablename FROM pg_tables WHERE schemaname = $1 AND starts_with(tablename, $2)"
-    for row in await connection.fetch(query, INTERNAL_SCHEMA, f"{spec.id}_"):
-        await connection.execute(f"DROP TABLE {quote(INTERNAL_SCHEMA, row['tablename'])}")
+    rows = await connection.fetch(query, INTERNAL_SCHEMA, f"{spec.id}_")
+    return [quote(INTERNAL_SCHEMA, row["tablename"]) for row in rows]

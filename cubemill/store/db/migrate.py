@@ -4,14 +4,15 @@ from pathlib import Path
 
 from cubemill.core.errors import Unavailable
 from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries
 
-OLDEST_POSTGRES = 15
+SQL = named_queries(__file__)
+
 _MIGRATIONS = Path(__file__).parents[1] / "migrations"
 
 
 async def migrate(connection: Connection) -> None:
     """Applies each missing migration in the caller's transaction. Services that start together take turns."""
-    await _check_server(connection)
     await connection.execute(
         """
         SELECT pg_advisory_xact_lock(hashtext('cubemill migrations'));
@@ -23,16 +24,16 @@ async def migrate(connection: Connection) -> None:
     known = {path.stem: path for path in sorted(_MIGRATIONS.glob("*.sql"))}
     if applied - known.keys():
         raise Unavailable("This database was written by a later version of Cubemill; upgrade to open it")
+    if applied and applied != known.keys():
+        await _set_replica_identities(connection)  # as a migration may update rows
     for name, path in known.items():
         if name not in applied:
             await connection.execute(path.read_text())
             await connection.execute("INSERT INTO cubemill.migrations (name) VALUES ($1)", name)
+            await _set_replica_identities(connection)
 
 
-async def _check_server(connection: Connection) -> None:
-    major_version = await connection.fetchval("SELECT current_setting('server_version_num')::int / 10000")
-    if major_version < OLDEST_POSTGRES:
-        raise Unavailable(f"Cubemill needs Postgres {OLDEST_POSTGRES} or later")
-    encoding = await connection.fetchval("SHOW server_encoding")
-    if encoding != "UTF8":
-        raise Unavailable(f"The database's encoding is {encoding}; Cubemill needs one made with ENCODING 'UTF8'")
+async def _set_replica_identities(connection: Connection) -> None:
+    """In a publication, Postgres refuses to update or delete the rows of a table that has no replica identity."""
+    for (table,) in await connection.fetch(SQL["tables_without_replica_identity"]):
+        await connection.execute(f"ALTER TABLE {table} REPLICA IDENTITY FULL")

@@ -14,20 +14,22 @@ from cubemill.core.settings import TAKEOVER_SECONDS
 from cubemill.store.db import heartbeat
 from cubemill.store.db.connection import DRIVER_ERRORS, Connection, unavailable
 from cubemill.store.db.migrate import migrate
+from cubemill.store.db.requirements import CONNECT_SECONDS, check_server, check_sessions_are_kept
 
 _Pooled: TypeAlias = "asyncpg.pool.PoolConnectionProxy[asyncpg.Record]"
 _Session: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
 
-POOL_SIZE = 24
+POOL_SIZE = 18  # with the heartbeat's connection, this fits in PgBouncer's default pool of 20
 MAX_WAITING = 1000  # tasks that wait for a connection
 MAX_WAIT_SECONDS = 30
-_SESSION_SETTINGS = {
-    "synchronous_commit": "on",
-    "default_transaction_isolation": "read committed",
-    "timezone": "UTC",
-    "datestyle": "ISO",
-    "jit": "off",
-}
+# These are set after connecting, as PgBouncer refuses most settings in a client's first message.
+_SESSION_SETTINGS = """
+    SET synchronous_commit = on;
+    SET default_transaction_isolation = 'read committed';
+    SET timezone = 'UTC';
+    SET datestyle = 'ISO';
+    SET jit = off
+"""
 
 
 class Database:
@@ -87,8 +89,15 @@ class _Sessions:
         self.reset()
 
     async def connect(self, *_: object, **__: object) -> _Session:
-        settings = {"application_name": self._name, **_SESSION_SETTINGS}
-        session: _Session = await asyncpg.connect(self._url, server_settings=settings, timeout=10)
+        settings = {"application_name": self._name}
+        session: _Session = await asyncpg.connect(self._url, server_settings=settings, timeout=CONNECT_SECONDS)
+        try:
+            await session.execute(_SESSION_SETTINGS, timeout=CONNECT_SECONDS)
+        except BaseException as error:
+            session.terminate()
+            if isinstance(error, TimeoutError):
+                raise TimeoutError("it gave no session; if it is behind a pooler, that pool is too small") from None
+            raise
         self._open.add(session)
         return session
 
@@ -108,6 +117,7 @@ async def open_database(url: str, takeover_seconds: float = TAKEOVER_SECONDS) ->
     """Connects, migrates the database, and sends heartbeats until the block ends."""
     sessions = _Sessions(url, takeover_seconds)
     try:
+        await check_sessions_are_kept(url)
         pool = await asyncpg.create_pool(
             min_size=1, max_size=POOL_SIZE, connect=sessions.connect, init=_set_json_codecs, reset=_skip_reset
         )
@@ -117,6 +127,7 @@ async def open_database(url: str, takeover_seconds: float = TAKEOVER_SECONDS) ->
     try:
         database = Database(pool)
         async with database.transaction() as connection:
+            await check_server(connection)
             await migrate(connection)
         yield database
     finally:
