@@ -50,7 +50,7 @@ async def verify_marker(store: Store, connection: Connection) -> None:
 async def adopt(store: Store) -> list[File]:
     """Makes the folder this database's as it is. Returns the waiting files that it lacks, which end in `Error`.
 
-    Their idempotency keys are forgotten, so that the same requests load when they are sent again.
+    Their idempotency keys are forgotten, as are those of missing files that had failed, so that a resend is taken.
     """
     async with store.database.transaction() as connection:
         database_id = await connection.fetchval(SQL["adopt"])
@@ -59,7 +59,8 @@ async def adopt(store: Store) -> list[File]:
             if file.file_status is Status.UPLOADED:
                 file = await tracker.move(connection, file, Status.PROCESSING)
             await tracker.move(connection, file, Status.ERROR, error=_LOST)
-        await idempotency.forget_responses(connection, [file.pid for file in lost])
+        failed = await missing.failed_files(connection, store.folders)
+        await idempotency.forget_responses(connection, [file.pid for file in (*lost, *failed)])
         await asyncio.to_thread(store.folders.mark, database_id)
     return lost
 

@@ -20,7 +20,7 @@ def require_original(folders: Folders, file: File) -> None:
     if not _has(folders, file, Artifact.ORIGINAL):
         raise Unavailable(
             f"{file} is missing from the data folders, and waits for them to be put right. "
-            "If it is lost, delete it or run `cubemill adopt-folder`"
+            "If it is lost for good, stop the service and run `cubemill adopt-folder`"
         )
 
 
@@ -41,6 +41,12 @@ async def latest_loaded_files(connection: Connection, folders: Folders) -> list[
             break
         missing.append(file)
     return missing
+
+
+async def failed_files(connection: Connection, folders: Folders) -> list[File]:
+    """The files in `Error` that were sent with an idempotency key, and have no original to be re-ingested from."""
+    files = tracker.files_of(await connection.fetch(SQL["failed_with_key"]))
+    return [file for file in files if not await asyncio.to_thread(_has, folders, file, Artifact.ORIGINAL)]
 
 
 def _can_load(folders: Folders, file: File) -> bool:

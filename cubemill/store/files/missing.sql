@@ -7,3 +7,7 @@ WHERE file_status IN ('Ready_to_archive', 'Archived') AND expired_at IS NULL
   AND pid > (SELECT adopted_at_pid FROM cubemill.data_folder)
 ORDER BY pid DESC
 LIMIT 100
+
+-- name: failed_with_key
+SELECT * FROM ingestion.file_tracker
+WHERE file_status = 'Error' AND pid IN (SELECT (receipt ->> 'pid')::bigint FROM cubemill.idempotency_keys)

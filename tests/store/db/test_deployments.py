@@ -20,7 +20,9 @@ def assert_keyed_loads_undo_and_datasets_work(service):
     schools = service.register(schema(["school"], school="string", town="string"), "dimension", key=["school"])
     marks = service.register(MARKS, key=["pupil"])
     measures = {"total": {"sum": "mark"}, "pupils": {"count_distinct": "pupil"}}
-    towns = service.derive(marks, join=[{"dimension": schools, "using": "school"}], group_by=["town"], measures=measures)
+    towns = service.derive(
+        marks, join=[{"dimension": schools, "using": "school"}], group_by=["town"], measures=measures
+    )
     service.load(schools, "school,town\ns,Pune\n", "dimension")
     service.load(marks, "pupil,school,mark\na,s,1\nb,s,2\n")
     later = service.load(marks, "pupil,school,mark\na,s,10\nc,s,20\n")["pid"]

@@ -51,6 +51,8 @@ def test_an_older_folder_is_refused_until_it_is_adopted_and_then_a_resend_loads(
     shutil.copytree(service.data_dir, tmp_path / "older")
     service.send(name, [{"n": 3}], headers={"Idempotency-Key": "b"})
     loaded = service.load(other, "n\n9\n")["pid"]
+    service.http.headers["Idempotency-Key"] = "d"
+    failed = service.wait_for(service.upload(other, "n\nx\n")["pid"], "Error")["pid"]
     service.http.headers["Idempotency-Key"] = "c"
     uploaded = service.upload(name, "n\n4\n")["pid"]
     service.stop()
@@ -66,6 +68,8 @@ def test_an_older_folder_is_refused_until_it_is_adopted_and_then_a_resend_loads(
         assert "send it again" in older.entry(grown)["error"]
         older.send(name, [{"n": 2}], headers={"Idempotency-Key": "a"})
         older.send(name, [{"n": 3}], headers={"Idempotency-Key": "b"})
+        older.http.headers["Idempotency-Key"] = "d"
+        assert older.upload(other, "n\nx\n")["pid"] != failed
         older.http.headers["Idempotency-Key"] = "c"
         older.upload(name, "n\n4\n")
         older.run(name)
