@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
+import fastexcel
 import polars as pl
 
-from benchmarks.bench import Bench, Result
+from benchmarks.bench import Bench, Result, seconds
 from benchmarks.data import ATTENDANCE, attendance
 from benchmarks.formats import WRITERS
 
@@ -28,6 +29,18 @@ def formats(bench: Bench) -> Iterator[Result]:
             yield Result(
                 f".{extension}, {count:,} rows", ours, "CSV", plain, at_most=1 if extension == "parquet" else None
             )
+
+
+def workbook(bench: Bench) -> Iterator[Result]:
+    """The whole load of a workbook, against only reading it."""
+    rows = attendance(bench.scaled(100_000))
+    path = bench.folder / "workbook.xlsx"
+    rows.write_excel(path)
+    ours, theirs = bench.medians(
+        lambda: bench.fresh_load(ATTENDANCE, path, rows=rows.height),
+        lambda: seconds(lambda: fastexcel.read_excel(path).load_sheet(0).to_polars()),
+    )
+    yield Result(f"Workbook, {rows.height:,} rows", ours, "fastexcel, reading only", theirs, at_most=3)
 
 
 def untidy(bench: Bench) -> Iterator[Result]:

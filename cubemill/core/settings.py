@@ -42,7 +42,7 @@ class Settings(BaseSettings):
     max_upload_bytes: ByteSize = ByteSize(10 * 1024 * MIB)
     max_cell_bytes: ByteSize = ByteSize(MIB)
     max_columns: PositiveInt = 1000
-    max_sheet_cells: PositiveInt = 10_000_000
+    max_sheet_cells: PositiveInt = 5_000_000
     max_nesting: PositiveInt = 64
     max_unchecked_files: PositiveInt = 1000
 

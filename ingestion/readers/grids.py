@@ -19,6 +19,7 @@ from cubemill.ingestion.readers.sheets import (
     Sheet,
     SheetBuilder,
     cell_name,
+    cell_sizes,
     check_size,
     rows_between,
 )
@@ -32,8 +33,17 @@ _MOST_HIDDEN_ROWS_NAMED = 5
 
 def tables_in_sheets(sheets: Sequence[Sheet], context: ReadContext) -> list[Table]:
     """One table for each sheet that is not empty."""
-    tables = (_Grid(sheet, context).table() for sheet in sheets if not sheet.cells.is_empty())
-    return [table for table in tables if table]
+    tables = []
+    file_size = max((sheet.running_size for sheet in sheets), default=0)
+    for sheet in sheets:
+        if sheet.cells.is_empty():
+            continue
+        visible, copies = resolve_merges(sheet, file_size, context.settings)
+        file_size += int(cell_sizes(copies["text"]).sum())
+        table = _Grid(visible, copies, context).table()
+        if table:
+            tables.append(table)
+    return tables
 
 
 def numbered_tables(grids: Sequence[Sequence[Sequence[str | None]]], context: ReadContext) -> list[Table]:
@@ -56,9 +66,10 @@ def table_name(index: int, count: int) -> str | None:
 class _Grid:
     """Lays a sheet's cells out in rows and columns, a batch at a time."""
 
-    def __init__(self, sheet: Sheet, context: ReadContext) -> None:
+    def __init__(self, sheet: Sheet, copies: pl.DataFrame, context: ReadContext) -> None:
         self._context = context
-        self._sheet, self._copies = resolve_merges(sheet, context.settings)
+        self._sheet = sheet
+        self._copies = copies  # of merged values
         self._row_numbers = self._sheet.cells["row"].unique(maintain_order=True)
         columns = pl.concat([self._sheet.cells["column"].unique(), self._copies["column"].unique()])
         self._width = max((column + 1 for column in columns if column < context.settings.max_columns), default=1)
@@ -136,9 +147,9 @@ class _Grid:
     def _check_span(self, height: int) -> None:
         """Only the sheet that is read is refused for a stray cell, not the workbook."""
         settings = self._context.settings
-        beyond = self._sheet.cells.filter(pl.col("column") >= settings.max_columns)
+        beyond = (self._sheet.cells["column"] >= settings.max_columns).arg_true()
         if not beyond.is_empty():
-            place = cell_name(beyond["row"][0], beyond["column"][0])
+            place = cell_name(*self._sheet.cells.row(beyond[0])[:2])
             what = f"With its cell {place}, the number of columns"
             raise Invalid(f"{settings.limit_message('max_columns', what)}. Delete any stray cell beside the table")
         check_size(height * self._width, settings)

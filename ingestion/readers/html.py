@@ -114,7 +114,7 @@ class _TableBuilder:
         self._row_count += 1
         number = self._row_count
         if row.is_hidden:
-            self._hide(number)
+            self._builder.hide_rows(number)
         self._covered_until = {position: last for position, last in self._covered_until.items() if last >= number}
         self._page.cover(len(self._covered_until))
         position = 0
@@ -130,13 +130,6 @@ class _TableBuilder:
             if bottom > number:
                 self._covered_until |= dict.fromkeys(range(position, position + width), bottom)
             position += width
-
-    def _hide(self, number: int) -> None:
-        hidden = self._builder.hidden_rows
-        first = number
-        if hidden and hidden[-1].stop == number:
-            first = hidden.pop().start
-        hidden.append(range(first, number + 1))
 
     def _end_section(self) -> None:
         """No span leaves its <thead> or <tbody>."""

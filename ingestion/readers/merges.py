@@ -7,16 +7,26 @@ import polars as pl
 
 from cubemill.core.errors import Choice, Code, Invalid
 from cubemill.core.settings import Settings
-from cubemill.ingestion.readers.sheets import CELL_SCHEMA, Merge, Sheet, cell_key, cell_name, cell_sizes, check_size
+from cubemill.ingestion.readers.sheets import (
+    CELL_SCHEMA,
+    CELLS_PER_MERGED_PLACE,
+    Merge,
+    Sheet,
+    cell_key,
+    cell_name,
+    cell_sizes,
+    check_size,
+)
 
 # Digits, with at most a sign, a currency or a unit around them.
 _FIGURE = r"\A\D{0,4}\d[\d\s.,']*\D{0,3}\z"
 
 
-def resolve_merges(sheet: Sheet, settings: Settings) -> tuple[Sheet, pl.DataFrame]:
+def resolve_merges(sheet: Sheet, file_size: int, settings: Settings) -> tuple[Sheet, pl.DataFrame]:
     """The sheet without its hidden values, and the copies of merged values, with the `top` and `left` of each source.
 
     A row with no value of its own gets no copies, because it only makes the row above it taller. Nor does a title.
+    `file_size` is what counts against the limit on cells already.
     """
     if not sheet.merges or sheet.cells.is_empty():
         return sheet, pl.DataFrame(schema={**CELL_SCHEMA, "top": pl.UInt32(), "left": pl.UInt32()})
@@ -26,7 +36,7 @@ def resolve_merges(sheet: Sheet, settings: Settings) -> tuple[Sheet, pl.DataFram
         pl.col("right").clip(upper_bound=settings.max_columns - 1),
     ).filter(pl.col("bottom") >= pl.col("top"), pl.col("right") >= pl.col("left"))
     areas = (merges["bottom"] - merges["top"] + 1) * (merges["right"] - merges["left"] + 1)
-    check_size(sheet.size + int(areas.sum()), settings)
+    check_size(file_size + CELLS_PER_MERGED_PLACE * int(areas.sum()), settings)
 
     merges = merges.cast(pl.UInt32)
     covered = _covered_places(merges)
@@ -36,7 +46,7 @@ def resolve_merges(sheet: Sheet, settings: Settings) -> tuple[Sheet, pl.DataFram
         pl.col("row").is_in(cells["row"].unique().implode()),
         ~pl.col("row").is_in(_title_rows(cells, merges).implode()),
     )
-    check_size(sheet.size + int(cell_sizes(copies["text"]).sum()), settings)
+    check_size(file_size + int(cell_sizes(copies["text"]).sum()), settings)
     return replace(sheet, cells=cells), copies.select(*CELL_SCHEMA, "top", "left").sort("row", "column")
 
 

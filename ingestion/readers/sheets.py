@@ -16,6 +16,8 @@ from cubemill.core.settings import Settings
 
 UNCALCULATED = "(a formula with no saved result)"
 BYTES_PER_CELL = 32  # against the limit on cells, this much text counts as one more
+CELLS_PER_MERGED_PLACE = 4  # for the memory that it takes to resolve
+_CELLS_PER_SHEET = 250  # for the time that it takes to find its header
 
 CELL_SCHEMA = pl.Schema(
     {"row": pl.UInt32(), "column": pl.UInt32(), "text": pl.String(), "kind": pl.UInt8(), "format": pl.UInt32()}
@@ -54,7 +56,7 @@ class Sheet:
     hidden_rows: Sequence[range]
     sum_rows: Sequence[int]  # the row of each formula that adds up its own column
     counts_from_1904: bool  # whether dates are days since 1904, as on old Macs
-    size: int  # as counted against the limit on cells
+    running_size: int  # of this sheet and the file's earlier ones, as counted against the limit on cells
 
 
 class SheetBuilder:
@@ -62,11 +64,10 @@ class SheetBuilder:
 
     def __init__(self, settings: Settings, earlier: Sequence[Sheet]) -> None:
         self.merges: list[Merge] = []
-        self.hidden_rows: list[range] = []
         self.sum_rows: list[int] = []
         self._settings = settings
-        self._earlier_size = sum(sheet.size for sheet in earlier)
-        self._size = 0
+        self._size = earlier[-1].running_size if earlier else 0
+        self._hidden_rows: list[range] = []
         self._formats = {"": 0}
         self._frames = [pl.DataFrame(schema=CELL_SCHEMA)]
         self._buffer: list[tuple[int, int, str, int, int, int, int]] = []
@@ -90,20 +91,29 @@ class SheetBuilder:
 
     def add_merge(self, merge: Merge) -> None:
         if merge.bottom > merge.top or merge.right > merge.left:
-            self._count(4)  # a merge takes the memory of about four cells
+            self._count(CELLS_PER_MERGED_PLACE)
             self.merges.append(merge)
 
+    def hide_rows(self, first: int, count: int = 1) -> None:
+        stop = first + count
+        if self._hidden_rows and self._hidden_rows[-1].stop == first:
+            first = self._hidden_rows.pop().start
+        else:
+            self._count(1)
+        self._hidden_rows.append(range(first, stop))
+
     def build(self, name: str | None, *, counts_from_1904: bool = False) -> Sheet:
+        self._count(_CELLS_PER_SHEET)
         self._flush()
         cells = pl.concat(self._frames, rechunk=False)
         if not cells["row"].is_sorted():
             cells = cells.sort("row")
         formats = list(self._formats)
-        return Sheet(name, cells, formats, self.merges, self.hidden_rows, self.sum_rows, counts_from_1904, self._size)
+        return Sheet(name, cells, formats, self.merges, self._hidden_rows, self.sum_rows, counts_from_1904, self._size)
 
     def _count(self, size: int) -> None:
         self._size += size
-        check_size(self._earlier_size + self._size, self._settings)
+        check_size(self._size, self._settings)
 
     def _flush(self) -> None:
         if not self._buffer:

@@ -56,7 +56,7 @@ def _is_encrypted(book: ZipFile) -> bool:
 def _add_rows(row: Element, numbers: range, builder: SheetBuilder) -> None:
     """Adds a row, which the file may mark as repeated."""
     if row.get(f"{_TABLE}visibility") in ("collapse", "filter"):
-        builder.hidden_rows.append(numbers)
+        builder.hide_rows(numbers.start, len(numbers))
     column = 0
     for cell in row:
         width = _count(cell, "columns-repeated")

@@ -62,4 +62,6 @@ def _add_sheet(sheet: Any, formats: list[str], builder: SheetBuilder) -> None:
             builder.add(row + 1, column, cell)
     for top, below, left, beyond in sheet.merged_cells:
         builder.add_merge(Merge(top + 1, left, below, beyond - 1))
-    builder.hidden_rows += [range(row + 1, row + 2) for row, info in sorted(sheet.rowinfo_map.items()) if info.hidden]
+    for row, info in sorted(sheet.rowinfo_map.items()):
+        if info.hidden:
+            builder.hide_rows(row + 1)

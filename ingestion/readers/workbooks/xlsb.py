@@ -106,7 +106,7 @@ def _add_sheet(
             row = unpack_from("<I", data)[0] + 1
             column = -1
             if data[11] & _HIDDEN_FLAG:
-                builder.hidden_rows.append(range(row, row + 1))
+                builder.hide_rows(row)
         elif record == _Record.MERGE:
             top, bottom, left, right = unpack_from("<4I", data)
             builder.add_merge(Merge(top + 1, left, bottom + 1, right))

@@ -1,7 +1,7 @@
 """The cells of an xlsx sheet, as its XML stores them.
 
 An XML parser can read any sheet, but takes Python code for each cell. Nearly all programs write rows in the one plain
-way that Excel does, so a block of rows that matches that pattern in full is split up by Polars, ten times as fast.
+way that Excel does, so a block of rows that matches that pattern in full is split up by Polars, many times as fast.
 """
 
 import re
@@ -28,14 +28,20 @@ _STORED_SCHEMA = {
     "shared": pl.String,  # the number of a formula that several cells share
     "value": pl.String,
 }
-_ROW_TAGS = r"(?:</row>|<row [^<>]*>)*"
+_ROW_TAGS = r"(?:</row>|<row r=[^<>']*>)*"
 # What follows `<c ` up to the next cell, as in `r="B2" s="1" t="s"><v>7</v></c>`.
-_PLAIN_CELL = (
-    r'\Ar="(?<letters>[A-Z]+)(?<row>[0-9]+)"(?: s="(?<style>[0-9]+)")?(?: t="(?<type>[a-zA-Z]+)")?'
-    r"(?:/>|>(?<formula><f(?: [^<>]*)?(?:/>|>[^<]*</f>))?"
-    r'(?:<v ?/>|(?:<v>|<is><t(?: xml:space="preserve")?>)(?<value>[^<\r]*)(?:</v>|</t></is>))?</c>)'
-    rf"{_ROW_TAGS}\z"
-)
+# No two alternatives start with the same character, which lets Polars match twice as fast.
+_PLAIN_CELL = r"""(?x)
+    \A r="(?<letters>[A-Z]+)(?<row>[0-9]+)"
+    (?: \x20 (?: s="(?<style>[0-9]+)" | t="(?<type>[a-zA-Z]+)" ) )* /?>
+    (?: < (?:
+        f (?<formula>[\x20/>][^<]*)
+        | v (?: >(?<value>[^<\r]*) | \x20?/> )
+        | is><t (?:\x20xml:space="preserve")? > (?<inline>[^<\r]*)
+        | / (?:v|f|t|is|c|row) >
+        | row\x20r="[^<>']*>
+    ) )* \z
+"""
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'", "&amp;": "&"}
 _HIDDEN_ROW = re.compile(rb'<row r="([0-9]+)"[^>]* hidden="(?:1|true)"')
 _REFERENCE = re.compile(r"\$?([A-Za-z]{1,3})\$?([0-9]{1,7})")
@@ -70,15 +76,18 @@ class StoredCells:
 
     def _split_plain_rows(self, rows: bytes) -> pl.DataFrame | None:
         """The cells of whole rows, or None unless all are written in the plain way."""
-        if not rows or not self._may_skip_parser or b"&#" in rows:
+        has_entities = b"&" in rows
+        if not rows or not self._may_skip_parser or (has_entities and b"&#" in rows):
             return None
         pieces = pl.Series([rows.decode()]).str.split("<c ").explode()
-        cells = pieces[1:].str.extract_groups(_PLAIN_CELL).struct.unnest()
+        groups = pieces[1:].to_frame().lazy().select(pl.first().str.extract_groups(_PLAIN_CELL).struct.unnest())
+        cells = groups.with_columns(pl.coalesce("inline", "value").alias("value")).collect(engine="streaming")
         if cells.is_empty() or cells["row"].has_nulls() or not re.fullmatch(_ROW_TAGS, pieces[0]):
             return None
         if b"hidden" in rows:
-            self._builder.hidden_rows += [range(int(row), int(row) + 1) for row in _HIDDEN_ROW.findall(rows)]
-        if b"&" in rows:
+            for number in _HIDDEN_ROW.findall(rows):
+                self._builder.hide_rows(int(number))
+        if has_entities:
             cells = cells.with_columns(pl.col("value").str.replace_many(_ENTITIES))
         self._row = int(cells["row"][-1])
         positions = {letters: column_position(letters) for letters in cells["letters"].unique()}
@@ -119,7 +128,7 @@ class StoredCells:
         self._row = int(row.get("r", self._row + 1))
         self._column = -1
         if row.get("hidden") in TRUE:
-            self._builder.hidden_rows.append(range(self._row, self._row + 1))
+            self._builder.hide_rows(self._row)
 
     def _stored_cell(self, cell: Element) -> tuple[object, ...]:
         reference = cell.get("r")

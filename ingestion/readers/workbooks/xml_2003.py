@@ -63,7 +63,7 @@ class _Rows:
         number = _integer(row, "Index", self._row_count + 1)
         self._row_count = number + _integer(row, "Span", 0)
         if _attribute(row, "Hidden") == "1":
-            self.builder.hidden_rows.append(range(number, self._row_count + 1))
+            self.builder.hide_rows(number, self._row_count - number + 1)
         right = -1
         for cell in row.iterchildren(f"{_SS}Cell"):
             column = _integer(cell, "Index", right + 2) - 1
