@@ -12,10 +12,13 @@ def matching(cells: pl.Series, pattern: str, clue: str) -> pl.Series:
 
     `clue` is a simpler pattern that every such cell contains. One scan for it rules out most columns.
     """
-    if len(cells) < _MIN_CELLS_FOR_POLARS:
-        has_clue = re.search(clue, "".join(filter(None, cells.to_list())))
-    else:
-        has_clue = cells.str.join("").str.contains(clue).item()
-    if not has_clue:
+    if not has_clue(cells, clue):
         return cells.clear()
     return cells.filter(cells.str.contains(pattern))
+
+
+def has_clue(cells: pl.Series, clue: str) -> bool:
+    """Whether the cells, put end to end, contain this pattern."""
+    if len(cells) < _MIN_CELLS_FOR_POLARS:
+        return bool(re.search(clue, "".join(filter(None, cells.to_list()))))
+    return bool(cells.str.join("").str.contains(clue).item())

@@ -6,6 +6,7 @@ No label makes a row a total by itself: the row must also add up.
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import cast
 
 import polars as pl
 
@@ -118,8 +119,7 @@ class TotalRows:
         if clues.labelled or (clues.cells.totals is not None and clues.cells.totals.any()):
             return True
         sums = {column: total for column, total in self._first_sums.items() if total}
-        distinct = _figures(clues.distinct_texts)
-        large = [column for column, total in sums.items() if (distinct[column].abs() > total / 4).any()]
+        large = [column for column, total in sums.items() if _largest(clues.distinct_texts[column]) > total / 4]
         return bool(large) and len(large) >= min(2, len(sums))
 
 
@@ -154,6 +154,11 @@ def _figures(texts: Mapping[Column, pl.Series]) -> Figures:
         for column, cells in texts.items()
         if column.type.is_numeric and not _NOT_A_QUANTITY.search(column.name)
     }
+
+
+def _largest(texts: pl.Series) -> float:
+    numbers = texts.cast(pl.Float64, strict=False)
+    return max(abs(cast(float, bound or 0)) for bound in (numbers.min(), numbers.max()))
 
 
 def _without_rows(figures: Figures, indexes: list[int]) -> Figures:

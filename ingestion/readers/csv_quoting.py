@@ -19,6 +19,8 @@ def has_backslash_escapes(block: str, dialect: Dialect) -> bool:
 
     A path such as `"C:\data\"` is valid as it stands, so its backslash is a character.
     """
+    if "\\" not in block:  # one character is found far faster than two
+        return False
     if not dialect.quote or f"\\{dialect.quote}" not in block:
         return False
     d = rf"\x{ord(dialect.delimiter):02x}"
