@@ -18,7 +18,7 @@ from typing import IO, Any, BinaryIO, cast
 
 from cubemill.core.errors import Code, Invalid, Unavailable
 
-_MAX_MEBIBYTES = 640
+_MAX_MEBIBYTES = 512
 _MAX_STEP_SECONDS = 60  # of processor time
 _OUT_OF_MEMORY = (b"MemoryError", b"bad_alloc", b"Unable to allocate", b"alloc of size")
 _STOPPED_FROM_OUTSIDE = (-signal.SIGTERM, -signal.SIGINT)

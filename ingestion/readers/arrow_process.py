@@ -20,7 +20,7 @@ NUMBER = "number"
 NESTED = "nested"
 NAN = "NaN"  # stands for a nested value with a NaN or an infinity in it
 
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE = 500
 _CELL_BYTES = 24
 _PYTHON_GROWTH = 8  # how much larger values are in Python than in Arrow
 _UUID_MARK = (b"iceberg.binary-type", b"UUID")  # ORC has no such type

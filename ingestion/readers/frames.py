@@ -17,7 +17,7 @@ def typed_tables(content: BinaryIO, names: list[str], file_format: str) -> list[
     if not names:
         return []
     arguments = (file_format.lower(), str(BATCH_BYTES // 2))
-    step = f"a thousand rows of the {file_format} file"
+    step = f"500 rows of the {file_format} file"
 
     def batches() -> Iterator[Cells]:
         row = 2
