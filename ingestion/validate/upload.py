@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import BinaryIO
 
 import polars as pl
 
 from cubemill.core.errors import is_transient
-from cubemill.ingestion.corrections.correction import Correction
 from cubemill.ingestion.corrections.prepare import Sending, prepare_correction
 from cubemill.ingestion.corrections.sheet import read_sheet
 from cubemill.ingestion.validate.file import Output, unreadable, validate_file
@@ -20,22 +20,17 @@ async def validate_upload(
     store: Store, spec: Spec, file_name: str, content: BinaryIO, sending: Sending, outputs: Sequence[Output]
 ) -> FileResult:
     """Raises only transient errors: any other is in the result."""
+    sheet = None
+    correction = None
     try:
-        correction = await _as_correction(store, spec, file_name, content, sending)
+        sheet = await asyncio.to_thread(read_sheet, file_name, content, spec, sending.options, store.settings)
+        if sheet:
+            async with store.database.connection() as connection:
+                correction = await prepare_correction(connection, store, spec, sheet, sending)
     except (Exception, pl.exceptions.PanicException) as error:
         if is_transient(error):
             raise
-        return unreadable(file_name, error)
+        return replace(unreadable(file_name, error), original_pid=sheet.parent if sheet else None)
     return await asyncio.to_thread(
         validate_file, file_name, content, spec, sending.options, store.settings, outputs, correction
     )
-
-
-async def _as_correction(
-    store: Store, spec: Spec, file_name: str, content: BinaryIO, sending: Sending
-) -> Correction | None:
-    sheet = await asyncio.to_thread(read_sheet, file_name, content, spec, sending.options, store.settings)
-    if sheet is None:
-        return None
-    async with store.database.connection() as connection:
-        return await prepare_correction(connection, store, spec, sheet, sending)

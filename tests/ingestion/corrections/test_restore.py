@@ -161,3 +161,21 @@ def test_a_long_number_that_a_workbook_rounded_is_restored_or_else_stays_rejecte
     first = answer(service, service.load(name, workbook(rows=rows), file_name="errors.xlsx"))
     assert service.load(name, download(service, first))["error_data_count"] == 1
     assert service.rows(name, "id") == [("272501234567891234",)]
+
+
+def test_rows_that_the_first_release_stored_with_decimal_commas(service, name):
+    original = service.load(name, "id;share;n\na;1,234;x\nb;2,500;y\nc;1,5;1\n")
+    service.wait_for(original["pid"], "Archived")
+    parent = f'"{original["pid"]} {{""spelt"":{{""share"":"",""}}}}"'
+    stored = (
+        f'\ufeff_parent,id,share,n,_surplus,_row,_errors\n{parent},a,"1,234",x,,2,\n{parent},b,"2,500",y,,3,\n'.encode()
+    )
+    (service.data_dir / "error-files" / original["system_file_name"].replace(".csv", ".errors.csv")).write_bytes(stored)
+    service.sql(
+        "UPDATE ingestion.file_tracker SET resolved_options = NULL, "
+        "tally = tally || jsonb_build_object('rejects_size', $2::int) WHERE pid = $1",
+        original["pid"],
+        len(stored),
+    )
+    service.load(name, edited(stored, {"x": "1", "y": "2", "1,234": "1234", "2,500": "2,750"}))
+    assert service.rows(name, "share") == [(Decimal("1.234"),), (Decimal("1.5"),), (Decimal("2.75"),)]
