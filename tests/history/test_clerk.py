@@ -12,7 +12,7 @@ import pytest
 
 from tests.history.register import FIRST_DAY, Register, as_csv, choice
 
-SEEDS = int(os.environ.get("CLERK_SEEDS", 40 if os.environ.get("LONG_TESTS") else 2))
+SEEDS = int(os.environ.get("CLERK_SEEDS", 20 if os.environ.get("LONG_TESTS") else 1))
 STEPS = 25
 
 

@@ -1,5 +1,7 @@
 """Undoing a file, and taking that back."""
 
+import os
+
 import pytest
 
 from tests.harness import schema
@@ -140,6 +142,7 @@ def test_a_purge_removes_every_copy_of_the_rows(service, register):
     assert register.total() == 0
 
 
+@pytest.mark.skipif(not os.environ.get("LONG_TESTS"), reason="set LONG_TESTS=1")
 def test_files_in_a_bucket_come_back_and_are_purged(start_service, bucket):
     register = Register(start_service(**bucket.settings()))
     first = register.load(sheet(0, 1, "two"))

@@ -277,11 +277,6 @@ async def original_of(connection: Connection, spec_id: int, pid: int | None, *, 
     return original
 
 
-async def corrections_of(connection: Connection, pid: int) -> list[File]:
-    """The files, loaded or waiting, that were made from this one's rejected rows, or from theirs in turn."""
-    return files_of(await connection.fetch(SQL["corrections_of"], pid))
-
-
 async def fetched_as(connection: Connection, source_id: int, spec_id: int, path: str) -> File | None:
     """The latest file that a source fetched from this path, or the file that has replaced it."""
     return _file_or_none(await connection.fetchrow(SQL["fetched_as"], source_id, spec_id, path))

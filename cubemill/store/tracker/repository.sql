@@ -125,15 +125,6 @@ RETURNING *
 UPDATE ingestion.file_tracker SET filed = false
 WHERE pid = ANY($1) AND filed AND file_status IN ('Archived', 'Error', 'Deleted')
 
--- name: corrections_of
-WITH RECURSIVE descendants AS (
-    SELECT pid FROM ingestion.file_tracker WHERE parent = $1
-    UNION
-    SELECT child.pid FROM ingestion.file_tracker AS child JOIN descendants ON child.parent = descendants.pid
-)
-SELECT * FROM ingestion.file_tracker JOIN descendants USING (pid)
-WHERE file_status NOT IN ('Error', 'Deleted') ORDER BY pid
-
 -- name: fetched_as
 -- A file of a full refresh that failed is skipped, as it replaced nothing.
 SELECT * FROM ingestion.file_tracker
