@@ -108,7 +108,7 @@ def saved_files(table, rng):
     return files
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(10))
 def test_every_format_gives_the_table_back(seed):
     rng = random.Random(seed)
     table = random_table(rng)

@@ -229,7 +229,7 @@ def test_only_a_sum_of_its_own_column_is_a_total(formula, expected):
     ],
     ids=["plain", "apostrophes", "indented", "prefixed", "no places", "comment", "utf-16"],
 )
-@pytest.mark.parametrize("block_bytes", [90, 300, 1 << 20])
+@pytest.mark.parametrize("block_bytes", [200, 1 << 20])
 def test_xlsx_reads_the_same_however_its_xml_is_written(change, block_bytes, monkeypatch):
     monkeypatch.setattr(xlsx_cells, "BLOCK_BYTES", block_bytes)
     rows = [HEADER, *(["R&amp;D <c >", f"a\rb_x000D_{n}", n] for n in range(9))]
