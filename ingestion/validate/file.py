@@ -8,6 +8,7 @@ from typing import BinaryIO, Protocol
 import polars as pl
 
 from cubemill.core.errors import Code, CubemillError, Failure, Invalid, is_transient
+from cubemill.core.memory import release_freed_memory
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.core.threads import prefetch
@@ -68,6 +69,8 @@ def validate_file(
         for output in outputs:
             output.start(())
         return unreadable(file_name, error)
+    finally:
+        release_freed_memory()
 
 
 def _validate_tables(

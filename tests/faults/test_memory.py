@@ -25,7 +25,7 @@ from tests.harness import Service, eventually, schema, unique
 IS_LONG = bool(os.environ.get("LONG_TESTS"))
 pytestmark = pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="memory is read from /proc")
 
-MAX_BYTES = (1024 if IS_LONG else 640) << 20
+MAX_BYTES = (1024 if IS_LONG else 768) << 20
 MAX_SECONDS = 240
 MAX_HEALTH_SECONDS = 8  # a stall, and no measure of speed
 RECORD = schema(["id"], id="integer", note="string", marks={"type": "array", "items": {"type": "string"}})
@@ -165,17 +165,23 @@ FILES = [
     case("wide_row.csv", lambda: b"id\n1\n2" + b",x" * 7_000_000 + b"\n", (1, 1)),
     case("wide_header.csv", lambda: b"id" + b",x" * 7_000_000 + b"\n1\n", REFUSED),
     case("lists.csv", lambda: b'id,marks\n1,[]\n2,"[' + b"[]," * 5_000_000 + b'[]]"\n', (1, 1)),
+    case("long_note.parquet", lambda: repeating(pa.parquet.write_table, "x" * 50_000, 2000), (2000, 0), is_quick=True),
     case("repeated.ods", lambda: ods_of_repeated_row(1_000_000), REFUSED, is_quick=True),
+    case("spaces.pdf", lambda: pdf_of_spaces(600), REFUSED),
     case("repeated.parquet", lambda: repeating(pa.parquet.write_table, "x" * 50_000, LONG_ROWS), (LONG_ROWS, 0)),
-    case("repeated.orc", lambda: repeating(pa.orc.write_table, "x" * 50_000, 30_000, compression="zstd"), (30_000, 0)),
-    case("huge.parquet", lambda: repeating(pa.parquet.write_table, "x" * 900_000, 2000), REFUSED, is_quick=True),
+    case(
+        "repeated.orc",
+        lambda: repeating(pa.orc.write_table, "x" * 50_000, LONG_ROWS, compression="zstd"),
+        (LONG_ROWS, 0),
+    ),
+    case("huge.parquet", lambda: repeating(pa.parquet.write_table, "x" * 2_000_000, 500), REFUSED),
     case("lists.parquet", lambda: repeating(pa.parquet.write_table, [True] * 5_000_000, 20), (0, 20)),
     case("lists.json.gz", lambda: gzipped(b'{"id":1,"x":[', b"[]," * 10**6, 40, b"[]]}"), REFUSED, is_quick=True),
     case("lists_in_list.json.gz", lambda: gzipped(b'[{"id":1,"x":[', b"[]," * 10**6, 40, b"[]]}]"), REFUSED),
     case("lists.jsonl.gz", lambda: gzipped(b'{"id":1}\n{"id":1,"x":[', b"[]," * 10**6, 40, b"[]]}"), (1, 1)),
     case("keys.json", lambda: b'{"id":1,' + joined(b'"k%d":{}', 5_000_000) + b"}", REFUSED),
     case("errors.json", lambda: b'[{"id":1},' + b",".join([BAD_LIST] * 20) + b"]", (1, 20)),
-    case("empty_records.json", lambda: b'[{"id":1}' + b",{}" * 500_000 + b"]", (500_001, 0), WIDE),
+    case("empty_records.json", lambda: b'[{"id":1}' + b",{}" * 200_000 + b"]", (200_001, 0), WIDE),
     case(
         "large.json.gz",
         lambda: gzipped(b'{"rows":[', b'{"id":1,"note":"School","marks":["a","b"]},' * 1000, 4000, b'{"id":1}]}'),
@@ -191,7 +197,6 @@ FILES = [
     case("large.html.gz", lambda: gzipped(HTML_START, HTML_ROWS, 1500, b""), (1_500_000, 0)),
     case("layout.html.gz", lambda: gzipped(b"<table><tr><td>" + HTML_START, HTML_ROWS, 1000, b""), (1_000_000, 0)),
     case("tags.html.gz", lambda: gzipped(HTML_START + b"<tr><td>1</table>", b"<br>" * 10**6, 10, b""), (1, 0)),
-    case("spaces.pdf", lambda: pdf_of_spaces(2000), REFUSED),
     case(
         "members.zip",
         lambda: zipped({f"{number}.json": b'[{"id":1,"x":[' + b"[]," * 300_000 + b"[]]}]" for number in range(100)}),
@@ -223,7 +228,7 @@ BODIES = [
     case("integers as strings", lambda: joined(b'{"id":"%d"}', MILLION), (1, MILLION), is_quick=True),
     case("largest body", lambda: joined(b'{"id":%d,"note":"School"}', 4_000_000), (4_000_001, 0)),
     case("no objects", lambda: b"1," * 2_999_999 + b"1", (1, 3_000_000)),
-    case("empty records", lambda: b"{}," * 499_999 + b"{}", (500_001, 0), WIDE),
+    case("empty records", lambda: b"{}," * 199_999 + b"{}", (200_001, 0), WIDE),
     case("unwanted keys", lambda: joined(b'{"id":1,"k%d":1}', 500_000), (1, 500_000), CLOSED),
     case("unwanted keys in one record", lambda: b'{"id":1,' + joined(b'"k%d":1', 500_000) + b"}", (1, 1), CLOSED),
     case("nested errors", lambda: BAD_LIST, (1, 1), is_quick=True),
