@@ -38,6 +38,8 @@ class _Row(NamedTuple):
     place: int  # its index in the batch
     figures: dict[Column, float]
     before: dict[Column, _Sum]  # the sums of the batch's rows before it
+    previous: dict[Column, float]  # the figures of the row just before it
+    is_last: bool
 
 
 class _RunningSum:
@@ -120,7 +122,7 @@ class RunningSums:
             sure = {column: value for column, value in claimed.items() if not _PERHAPS_A_QUANTITY.search(column.name)}
             claimed = sure or claimed
         terms = {column: self._sums[column].terms_of(value, row.before[column]) for column, value in claimed.items()}
-        if _is_convincing(label, claimed, terms):
+        if _is_convincing(label, claimed, terms, row):
             return True
         if any((terms[column] or 0) >= _SEVERAL_ROWS and abs(claimed[column]) >= _SMALLEST_PRODUCT for column in terms):
             self.doubtful.append(row.place)
@@ -135,15 +137,17 @@ class RunningSums:
             self._sums[column].add(-value, -bool(value))
 
 
-def _is_convincing(label: Label, claimed: Mapping[Column, float], terms: Mapping[Column, int | None]) -> bool:
+def _is_convincing(
+    label: Label, claimed: Mapping[Column, float], terms: Mapping[Column, int | None], row: _Row
+) -> bool:
     """The weaker the label, the more the arithmetic must show. Some columns may hold a year or an average."""
     if label is Label.FORMULA:
         return True
     figure_count = sum(map(bool, claimed.values()))
     all_add_up = bool(claimed) and None not in terms.values()
 
-    def sums_of_at_least(row_count: int) -> list[float]:
-        return [value for column, value in claimed.items() if value and (terms[column] or 0) >= row_count]
+    def sums_of_at_least(row_count: int) -> list[Column]:
+        return [column for column, value in claimed.items() if value and (terms[column] or 0) >= row_count]
 
     if label is Label.PLAIN:
         return all_add_up or bool(sums_of_at_least(2))
@@ -152,7 +156,11 @@ def _is_convincing(label: Label, claimed: Mapping[Column, float], terms: Mapping
     if label is Label.UNNAMED and 2 * len(sums_of_at_least(2)) > figure_count:
         return True
     sums = sums_of_at_least(_SEVERAL_ROWS)
-    return len(sums) >= max(2, figure_count / 2) and abs(math.prod(sums)) >= _SMALLEST_PRODUCT
+    if len(sums) < max(2, figure_count / 2) or abs(math.prod(claimed[column] for column in sums)) < _SMALLEST_PRODUCT:
+        return False
+    # Columns in proportion, as a quantity and its cost are, add up together by a single chance.
+    shares = {round(row.previous[column] / claimed[column], 6) for column in sums}
+    return len(shares) > 1 or row.is_last
 
 
 def _sum_of(numbers: pl.Series) -> _Sum:
@@ -171,9 +179,13 @@ def _rows(figures: Figures, before: Mapping[Column, pl.DataFrame], indexes: Sequ
     wanted = pl.Series(indexes, dtype=pl.UInt32)
     own = {column: cells.gather(wanted).to_list() for column, cells in figures.items()}
     sums = {column: frame[wanted].rows() for column, frame in before.items()}
+    previous = {column: cells.shift().fill_null(0).gather(wanted).to_list() for column, cells in figures.items()}
+    last = len(next(iter(figures.values()))) - 1
     for place, index in enumerate(indexes):
         yield _Row(
             index,
             {column: values[place] for column, values in own.items() if values[place] is not None},
             {column: _Sum(*pairs[place]) for column, pairs in sums.items()},
+            {column: values[place] for column, values in previous.items()},
+            is_last=index == last,
         )

@@ -17,18 +17,19 @@ from cubemill.ingestion.readers.base import Cells
 from cubemill.spec.columns import Column
 
 _WORDS = (
-    "total|totaal|totais|gesamt|insgesamt|zwischensumme|sum|soma|somme|jumla|toplam|razem|celkem|tổng|итого|всего|"
-    "कुल|योग|महायोग|एकूण|মোট|মুঠ|ମୋଟ|કુલ|ਕੁੱਲ|மொத்தம்|మొత్తం|ಒಟ್ಟು|ആകെ|میزان|المجموع|الإجمالي|รวม|合计|总计|合計|합계"
+    "total(?:s|e|es|i|t)?|totaal|totais|gesamt(?:summe)?|insgesamt|(?:zwischen)?summe|jumlah|toplam|razem|celkem|"
+    "tổng|итого|всего|कुल|योग|महायोग|एकूण|মোট|মুঠ|ମୋଟ|કુલ|ਕੁੱਲ|மொத்தம்|మొత్తం|ಒಟ್ಟು|ആകെ|میزان|المجموع|الإجمالي|รวม|"
+    "合计|总计|合計|합계"
 )
-_ENDINGS = "s|e|es|i|t|a|h|me|ma|summe"  # Totals, Totale, Jumlah, Summe, Gesamtsumme
-_TOTAL = rf"(?:(?:sub|grand|g|कुल)[ .-]*)?(?:{_WORDS})(?:{_ENDINGS})?"
+_TOTAL = rf"(?:(?:sub|grand|g|कुल)[ .-]*)?(?:{_WORDS})"
 _NOT_A_LETTER = r"[^\p{L}\p{M}]"
 _PUNCTUATION = r"[^\p{L}\p{M}\d]*"
-_LABEL = rf"(?i)(?:\A|{_NOT_A_LETTER}){_TOTAL}(?:\z|{_NOT_A_LETTER})"
+_LABEL = rf"(?i)(?:\A|{_NOT_A_LETTER}){_TOTAL}(?:\z|{_NOT_A_LETTER})|\A\W*sum\W*\z"
 # A label that can only mean a total. Any other may be a name, such as `Gurukul Total`.
-_PLAIN_LABEL = rf"(?i)\A{_PUNCTUATION}{_TOTAL}(?:\s*[:(-].*|\s+(?:for|of|all)\b.*|{_PUNCTUATION})\z"
+_PLAIN_LABEL = rf"(?i)\A{_PUNCTUATION}(?:{_TOTAL}|sum)(?:\s*[:(-].*|\s+(?:for|of|all)\b.*|{_PUNCTUATION})\z"
 _LONGEST_LABEL = 200
-_NO_NAME = r"(?i)\A[\s-]*(?:all|overall)?\s*\z"
+# Some words for a total are also the names of people and places, so they count for no more than `All`.
+_NO_NAME = r"(?i)\A\W*(?:all|overall|soma|suma|summa|somme|jumla)?\W*\z"
 _MOST_UNNAMED = 0.4  # as a share of the rows
 _NOT_A_QUANTITY = re.compile(r"(?:^|_)(?:id|code|sno|serial|(?:s|sl|sr|serial)_no)_?$|^no_?$")
 
@@ -131,7 +132,7 @@ def labelled_rows(columns: Iterable[tuple[pl.Series, pl.Series]]) -> dict[int, b
     labelled: set[int] = set()
     plain: set[int] = set()
     for cells, distinct in columns:
-        labels = matching(distinct, _LABEL, clue=f"(?i){_WORDS}")
+        labels = matching(distinct, _LABEL, clue=f"(?i){_WORDS}|sum")
         if len(labels):
             labels = labels.filter(labels.str.len_bytes() <= _LONGEST_LABEL)
             plain_labels = labels.filter(labels.str.contains(_PLAIN_LABEL))

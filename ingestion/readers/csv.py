@@ -9,7 +9,12 @@ from cubemill.core.errors import Choice, Code, Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, numbered_names, title_notes
 from cubemill.ingestion.readers.batching import max_row_length
-from cubemill.ingestion.readers.csv_quoting import has_backslash_escapes, unquote_lines, without_backslash_escapes
+from cubemill.ingestion.readers.csv_quoting import (
+    has_backslash_escapes,
+    has_quoted_rows,
+    unquote_lines,
+    without_backslash_escapes,
+)
 from cubemill.ingestion.readers.csv_shifted_rows import ShiftedRows, with_surplus_in
 from cubemill.ingestion.readers.csv_split import Dialect, Row
 from cubemill.ingestion.readers.encoding import read_text_chunks
@@ -47,7 +52,8 @@ def read(content: BinaryIO, context: ReadContext) -> list[Table]:
         raise Invalid("The file is not text, or needs the option encoding: its first lines hold NUL bytes")
     while len(header) > 1 and not header[-1].strip():  # a spreadsheet pads each row to its widest
         header.pop()
-    body = _Body(header.dialect, header.end, header_row + 1, len(header), padded_width, bool(in_quoted_lines))
+    has_quoted_lines = bool(in_quoted_lines) or has_quoted_rows(head[header.end :], header.dialect, len(header))
+    body = _Body(header.dialect, header.end, header_row + 1, len(header), padded_width, has_quoted_lines)
     first_row = options.data_row or header_row + 1
 
     def batches() -> Iterator[Cells]:

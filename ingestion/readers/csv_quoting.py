@@ -6,12 +6,27 @@ import polars as pl
 
 from cubemill.ingestion.readers.csv_split import Dialect
 
+_LINES_SAMPLED = 1000
 _QUOTED_LINE = re.compile(r'(?<![^\r\n])"([^"\r\n]*(?:""[^"\r\n]*)*)"[,;\t]*(?![^\r\n])')
 
 
 def unquote_lines(text: str) -> str:
     """Undoes what a spreadsheet does when it has taken each line for one cell: `"7,North,12"`."""
     return _QUOTED_LINE.sub(lambda found: found[1].replace('""', '"'), text)
+
+
+def has_quoted_rows(text: str, dialect: Dialect, width: int) -> bool:
+    """Whether the lines below a plain header are quoted whole. A spreadsheet quotes only those that had a quote."""
+    if width == 1 or dialect.quote != '"' or '"' not in text:
+        return False
+    top = "".join(text.splitlines(keepends=True)[:_LINES_SAMPLED])
+    if '"' in _QUOTED_LINE.sub("", top):
+        return False
+    lines = [found for found in _QUOTED_LINE.finditer(top) if found[1]]
+    rows = [next(dialect.rows(unquote_lines(found[0]))) for found in lines]
+    are_whole_rows = all(len(row) == width for row in rows) and all(found[0].endswith('"') for found in lines)
+    is_no_name = any('""' in found[1] for found in lines) or len(lines) == len(top.strip().splitlines()) > 1
+    return are_whole_rows and is_no_name
 
 
 def has_backslash_escapes(block: str, dialect: Dialect) -> bool:

@@ -38,6 +38,16 @@ def test_small_figures_may_add_up_by_chance():
     assert rejected("A,1,2\nB,1,1\nC,1,1\nD,3,4\n") == []
 
 
+def test_a_quantity_and_its_cost_are_one_figure():
+    assert rejected("A,2,90\nB,5,225\nC,5,225\nD,12,540\nE,1,45\n") == []
+
+
+@pytest.mark.parametrize("name", ["Soma", "Sumi", "Lump sum"])
+def test_a_name_like_a_word_for_total_may_equal_the_row_above(name):
+    result = validated(MEALS, f"village,rice,eggs\nAsha,10,4\n{name},10,4\n")
+    assert (result.rejected, result.notes) == ([], [])
+
+
 def test_one_figure_that_adds_up_loads_with_a_note():
     result = validated(MEALS, f"village,rice,eggs\n{THREE}Nadiad,12,465\n")
     assert (result.rejected, "row 5" in result.notes[-1]) == ([], True)

@@ -56,3 +56,16 @@ def test_whole_rows_may_be_quoted_as_one_cell(block_bytes, end, monkeypatch):
 
 def test_one_quoted_column_stays_one_column():
     assert validated(BOOKS, '"title"\n"Guns, Germs"\n').rows == [("Guns, Germs",)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "titles"),
+    [
+        ('Gora,Tagore\n"""Guns, Germs"",Diamond"\n', ["Gora", "Guns, Germs"]),
+        ('"Gora,Tagore"\n"Godan,Premchand"\n', ["Gora", "Godan"]),
+        ('Gora,Tagore\n"Guns, Germs"\n', ["Gora", "Guns, Germs"]),
+        ('"Guns, Germs",\n"Eats, ""Shoots""",\n', ["Guns, Germs", 'Eats, "Shoots"']),
+    ],
+)
+def test_rows_may_be_quoted_whole_below_a_plain_header(rows, titles):
+    assert [row[0] for row in validated(BOOKS, f"title,author\n{rows}").rows] == titles
