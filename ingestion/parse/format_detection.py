@@ -62,8 +62,10 @@ class FormatDetector:
 
     @property
     def leader(self) -> str:
-        """The certain format, or else the one with more evidence. The first format wins a tie."""
-        return self.certain or max(self._formats, key=lambda name: self._evidence_counts[name])
+        """The certain format, or else the one with more evidence. In a tie, the presumed or the first wins."""
+        return self.certain or max(
+            self._formats, key=lambda name: (self._evidence_counts[name], name == self._presumed)
+        )
 
     @property
     def known(self) -> str | None:
