@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from tests.faults.rig import long
 from tests.harness import Service, eventually, schema, unique
 
 COUNTS = schema(n="integer")
@@ -30,6 +31,7 @@ def test_a_second_service_with_its_own_folder_is_refused(start_service, database
     assert first.rows(name, "n") == [(1,)]
 
 
+@long
 def test_another_bucket_is_refused(start_service, database_url, tmp_path, bucket):
     start_service(**bucket.settings())
     elsewhere = bucket.settings() | {"files_url": f"{bucket.url}/elsewhere"}
@@ -60,7 +62,7 @@ def test_an_older_folder_is_refused_until_it_is_adopted_and_then_a_resend_loads(
     older = Service(tmp_path / "older", database_url=database_url)
     refusal = older.refusal()
     assert [f"(pid {pid})" in refusal for pid in (kept, grown, loaded, uploaded)] == [False, True, True, True]
-    assert not older.sql("SELECT FROM ingestion.file_tracker WHERE file_status = 'Error'")
+    assert older.sql("SELECT pid FROM ingestion.file_tracker WHERE file_status = 'Error'") == [(failed,)]
 
     report = adopt_folder(older)
     assert [f"(pid {pid})" in report for pid in (kept, grown, loaded, uploaded)] == [False, True, False, True]
