@@ -1,5 +1,6 @@
 """Turning the names that people write into table and column names, and into a loose form for matching headers."""
 
+import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -62,6 +63,12 @@ def format_list(names: Iterable[str], most: int = 30) -> str:
     if len(shown) > most:
         text += f" and {len(shown) - most} more"
     return text
+
+
+def nearest_hint(name: str, known: Iterable[str]) -> str:
+    """For a message about an unknown name: ` (did you mean 'x'?)`, or nothing if no known name is like it."""
+    nearest = difflib.get_close_matches(name[:_MAX_NAME_BYTES], list(known), n=1)
+    return f" (did you mean '{nearest[0]}'?)" if nearest else ""
 
 
 def _shorten(name: str) -> str:

@@ -1,0 +1,91 @@
+"""An expression's text: its syntax tree from sqlglot, the columns that it names, and errors that point into it.
+
+Each function takes the `fields` of the spec, because text that is exactly a field's name means that field.
+"""
+
+import re
+from collections.abc import Collection, Mapping
+
+import sqlglot
+from sqlglot import exp
+
+from cubemill.core.errors import Invalid
+from cubemill.spec.names import sql_name
+
+MAX_LENGTH = 2000
+_SHOWN_AROUND = 40  # characters on either side of a mistake
+
+
+def columns_read(text: str, fields: Collection[str] = ()) -> set[str]:
+    """The names of the columns that an expression reads, as the table has them."""
+    return {sql_name(column.name) for column in syntax_tree(text, fields).find_all(exp.Column)}
+
+
+def rename_columns(text: str, renamed: Mapping[str, str], fields: Collection[str] = ()) -> str:
+    """The expression with a new name for each column in `renamed`. The rest of it stays as it was written."""
+    new_names = {sql_name(old): new for old, new in renamed.items()}
+    names = [column.this for column in syntax_tree(text, fields).find_all(exp.Column)]
+    for name in sorted(names, key=position_of, reverse=True):
+        if sql_name(name.name) in new_names:
+            written = _as_identifier(new_names[sql_name(name.name)])
+            text = text[: name.meta["start"]] + written + text[name.meta["end"] + 1 :]
+    return text
+
+
+def syntax_tree(text: str, fields: Collection[str] = ()) -> exp.Expr:
+    """Raises `Invalid` unless the text is one piece of SQL."""
+    if text in fields:
+        name = exp.Identifier(this=text, quoted=True)
+        name.meta.update(start=0, end=len(text) - 1)
+        return exp.Column(this=name)
+    if len(text) > MAX_LENGTH:
+        raise mistake(text, MAX_LENGTH, f"an expression can have at most {MAX_LENGTH:,} characters")
+    if "\0" in text:
+        raise mistake(text, text.index("\0"), "an expression cannot have a NUL character")
+    try:
+        statements = sqlglot.parse(text, read="postgres")
+    except sqlglot.ParseError as error:
+        raise mistake(text, _position_of_error(text, error), "this is not valid SQL") from None
+    except sqlglot.TokenError:
+        opening = max(text.rfind(mark) for mark in ("'", '"', "/*", "$"))
+        raise mistake(text, max(opening, 0), "a quote or a comment is not closed") from None
+    except RecursionError:
+        raise mistake(text, 0, "the expression is nested too deeply") from None
+    if len(statements) > 1:
+        raise mistake(text, text.rindex(";"), "only one expression is allowed")
+    if not statements or statements[0] is None:
+        raise mistake(text, 0, "the expression is empty")
+    return statements[0]
+
+
+def position_of(node: exp.Expr) -> int:
+    """Where a node starts in its text. sqlglot records this only for names, literals and functions."""
+    starts = [part.meta["start"] for part in node.walk() if "start" in part.meta]
+    if not starts and node.parent:
+        return position_of(node.parent)
+    return int(min(starts, default=0))
+
+
+def mistake(text: str, position: int, problem: str) -> Invalid:
+    """An error that says what is wrong, and shows the text with a mark at the place."""
+    before = text[max(position - _SHOWN_AROUND, 0) : position]
+    after = text[position : position + _SHOWN_AROUND]
+    excerpt = re.sub(r"[\s\0]+", " ", f"{before}▶{after}")
+    return Invalid(f"{problem}, at character {position + 1}: {excerpt}")
+
+
+def _position_of_error(text: str, error: sqlglot.ParseError) -> int:
+    """sqlglot gives the line and the column at which the unexpected token ends."""
+    if not error.errors or error.errors[0].get("line") is None:
+        return 0
+    details = error.errors[0]
+    lines_before = text.splitlines(keepends=True)[: details["line"] - 1]
+    return max(sum(map(len, lines_before)) + int(details["col"]) - len(details["highlight"]), 0)
+
+
+def _as_identifier(name: str) -> str:
+    """The name, in double quotes unless it is a plain word that SQL does not use."""
+    keywords = sqlglot.Dialect.get_or_raise("postgres").tokenizer_class.KEYWORDS
+    if re.fullmatch("[a-z_][a-z0-9_]*", name) and name.upper() not in keywords:
+        return name
+    return '"' + name.replace('"', '""') + '"'

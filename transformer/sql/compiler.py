@@ -1,0 +1,83 @@
+"""Compiling an expression's tree to SQL. Its names are quoted and its constants are parameters."""
+
+import re
+
+from cubemill.spec.columns import Type
+from cubemill.spec.expressions.tree import QUOTIENT_PLACES, TEXT_FORMATS, Call, Expression, Field, Literal
+from cubemill.store.db.sql import quote
+from cubemill.transformer.sql.fragments import Fragment, join, parameter, sql
+
+_OPERATORS = ("=", "!=", "<", "<=", ">", ">=", "||", "and", "or", "like")
+_FUNCTIONS = ("coalesce", "nullif", "least", "greatest", "lower", "upper", "length", "replace", "ltrim", "rtrim")
+_DATE_PARTS = ("year", "quarter", "month", "week", "day", "doy", "dow", "isodow")
+# Without the colon, Postgres would take a zone such as CET for a fixed offset.
+_LOCAL_TIME = "({a} AT TIME ZONE (':' || {b}))"
+# The arguments are a, b and c. Arithmetic is in `numeric`, which does not overflow.
+_TEMPLATES = {
+    **{operator: f"({{a}} {operator.upper()} {{b}})" for operator in _OPERATORS},
+    **{operator: f"({{a}}::numeric {operator} {{b}})" for operator in "+-*"},
+    **{part: f"extract({part} FROM {{a}})" for part in _DATE_PARTS},
+    **{part: f"extract({part} FROM {_LOCAL_TIME})" for part in ("hour", "minute")},
+    "/": f"(trim_scale({{a}}::numeric) * 1.{'0' * QUOTIENT_PLACES} / nullif(trim_scale({{b}}::numeric), 0))",
+    "%": "({a}::numeric % nullif({b}, 0))",
+    "not": "(NOT {a})",
+    "is_null": "({a} IS NULL)",
+    "between": "({a} BETWEEN {b} AND {c})",
+    "abs": "abs({a}::numeric)",
+    "round": "round({a}::numeric, {b}::int)",
+    "floor": "floor({a}::numeric)",
+    "ceil": "ceil({a}::numeric)",
+    "trim": "btrim({a}, {b})",
+    "substring": "substr({a}, {b}, {c})",
+    "lpad": "lpad({a}, {b}::int, {c})",
+    "by_code_point": '({a} COLLATE "C")',
+    "int32": "{a}::int",
+    "make_date": "make_date({a}, {b}, {c})",
+    "add_days": "({a} + {b})",
+    "days_between": "({a} - {b})",
+    "local_date": f"{_LOCAL_TIME}::date",
+    "now": "now()",
+}
+
+
+def to_sql(expression: Expression) -> Fragment:
+    """SQL that needs no brackets around it. It raises an error for a row that it cannot be worked out for."""
+    match expression:
+        case Field(name):
+            return quote(name)
+        case Literal(text):
+            return parameter(text, _sql_type(expression))
+        case Call():
+            return _call(expression)
+
+
+def _call(call: Call) -> Fragment:
+    arguments = [to_sql(argument) for argument in call.arguments]
+    match call.function:
+        case "case":
+            pairs = zip(arguments[:-1:2], arguments[1::2], strict=True)
+            branches = join(" ", (sql("WHEN {test} THEN {result}", test=test, result=result) for test, result in pairs))
+            return sql("(CASE {branches} ELSE {otherwise} END)", branches=branches, otherwise=arguments[-1])
+        case "in":
+            return sql("({value} IN ({listed}))", value=arguments[0], listed=join(", ", arguments[1:]))
+        case "to_text" if call.arguments[0].type.is_numeric:
+            return sql("trim_scale({number}::numeric)::text", number=arguments[0])
+        case "to_text":
+            return sql("{value}::text", value=arguments[0])
+        case "from_text":
+            # Text of another form is spoilt, so that Postgres refuses it and does not guess.
+            return sql(
+                "regexp_replace({text}, {other_form}, 'not valid: ')::{type}",
+                text=arguments[0],
+                other_form=parameter(f"^(?! *{TEXT_FORMATS[call.type]} *$)", Type.TEXT),
+                type=Type.DATE if call.type is Type.DATE else Type.NUMBER,
+            )
+        case function if function in _FUNCTIONS:
+            return sql("{function}({arguments})", function=function, arguments=join(", ", arguments))
+    return sql(_TEMPLATES[call.function], **dict(zip("abc", arguments, strict=False)))
+
+
+def _sql_type(literal: Literal) -> Type:
+    if literal.type is Type.INTEGER and not re.fullmatch("-?[0-9]{1,18}", literal.text or "0"):
+        return Type.NUMBER
+    return literal.type
