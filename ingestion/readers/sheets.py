@@ -77,10 +77,11 @@ class SheetBuilder:
 
     def add(self, row: int, column: int, cell: Cell, height: int = 1, width: int = 1) -> None:
         """Adds a cell or, with `height` and `width`, a block of equal cells."""
-        if not cell.text:
+        text, kind, number_format = cell
+        if not text:
             return
-        self._count(height * width * (1 + len(cell.text.encode()) // BYTES_PER_CELL))
-        self._buffer.append((row, column, cell.text, cell.kind.value, self.format_position(cell.format), height, width))
+        self._count(height * width * (1 + len(text.encode()) // BYTES_PER_CELL))
+        self._buffer.append((row, column, text, int(kind), self.format_position(number_format), height, width))
         if len(self._buffer) == _BUFFERED_CELLS:
             self._flush()
 

@@ -1,6 +1,7 @@
 """OpenDocument workbooks. They are read from their XML, as libraries can give an error cell as 0."""
 
 import re
+from collections.abc import Mapping
 from typing import BinaryIO
 from zipfile import ZipFile
 
@@ -39,7 +40,7 @@ def read(content: BinaryIO, context: ReadContext) -> list[Table]:
                     builder = SheetBuilder(context.settings, sheets)
                     number = 1
                 else:
-                    rows = range(number, number + _count(element, "rows-repeated"))
+                    rows = range(number, number + _count(dict(element.items()), "rows-repeated"))
                     _add_rows(element, rows, builder)
                     number = rows.stop
                 free_element(element)
@@ -59,48 +60,48 @@ def _add_rows(row: Element, numbers: range, builder: SheetBuilder) -> None:
         builder.hide_rows(numbers.start, len(numbers))
     column = 0
     for cell in row:
-        width = _count(cell, "columns-repeated")
-        builder.add(numbers.start, column, _read_cell(cell), len(numbers), width)
-        spanned_rows = _count(cell, "rows-spanned")
-        spanned_columns = _count(cell, "columns-spanned")
+        attributes = dict(cell.items())  # lxml is slow to look up one at a time
+        width = _count(attributes, "columns-repeated")
+        builder.add(numbers.start, column, _read_cell(cell, attributes), len(numbers), width)
+        spanned_rows = _count(attributes, "rows-spanned")
+        spanned_columns = _count(attributes, "columns-spanned")
         if spanned_rows > 1 or spanned_columns > 1:
             for top in numbers:
                 builder.add_merge(Merge(top, column, top + spanned_rows - 1, column + spanned_columns - 1))
-        formula = cell.get(f"{_TABLE}formula")
+        formula = attributes.get(f"{_TABLE}formula")
         if formula and sums_own_column(formula, numbers.start, column):
             builder.sum_rows.append(numbers.start)
         column += width
 
 
-def _count(element: Element, what: str) -> int:
-    return max(1, int(element.get(f"{_TABLE}number-{what}", 1)))
+def _count(attributes: Mapping[str, str], what: str) -> int:
+    return max(1, int(attributes.get(f"{_TABLE}number-{what}", 1)))
 
 
-def _read_cell(element: Element) -> Cell:
+def _read_cell(element: Element, attributes: Mapping[str, str]) -> Cell:
     """A cell's stored value or, if it has none or is an error, the text that it shows."""
-    if element.get(_CALC_TYPE) == "error":
+    if attributes.get(_CALC_TYPE) == "error":
         return Cell(_shown_text(element), Kind.ERROR)
-    number = element.get(f"{_OFFICE}value")
+    number = attributes.get(f"{_OFFICE}value")
     if number:
-        return Cell(number.removesuffix(".0"), Kind.NUMBER, _number_format(element, number))
-    timestamp = element.get(f"{_OFFICE}date-value")
+        is_percentage = attributes.get(f"{_OFFICE}value-type") == "percentage"
+        number_format = PERCENT if is_percentage else _code_format(_shown_text(element), number)
+        return Cell(number.removesuffix(".0"), Kind.NUMBER, number_format)
+    timestamp = attributes.get(f"{_OFFICE}date-value")
     if timestamp:
         return Cell(timestamp.removesuffix("T00:00:00").replace("T", " "))
-    duration = _DURATION.fullmatch(element.get(f"{_OFFICE}time-value", ""))
+    duration = _DURATION.fullmatch(attributes.get(f"{_OFFICE}time-value", ""))
     if duration:
         days, hours, minutes, seconds = (float(part or 0) for part in duration.groups()[1:])
         return Cell(f"{duration[1]}{days + hours / 24 + minutes / 1440 + seconds / 86_400}", Kind.NUMBER, DURATION)
-    text = element.get(f"{_OFFICE}boolean-value") or element.get(f"{_OFFICE}string-value") or _shown_text(element)
-    if element.get(f"{_TABLE}formula") and not element.get(f"{_OFFICE}value-type") and len(element) == 0:
+    text = attributes.get(f"{_OFFICE}boolean-value") or attributes.get(f"{_OFFICE}string-value") or _shown_text(element)
+    if attributes.get(f"{_TABLE}formula") and not attributes.get(f"{_OFFICE}value-type") and len(element) == 0:
         return Cell(UNCALCULATED, Kind.ERROR)
     return Cell(text)
 
 
-def _number_format(cell: Element, number: str) -> str:
-    """The Excel format that has the meaning of this cell's own, going by its type and the text that it shows."""
-    if cell.get(f"{_OFFICE}value-type") == "percentage":
-        return PERCENT
-    shown = _shown_text(cell)
+def _code_format(shown: str, number: str) -> str:
+    """The Excel format that shows a number as this code, or none if what is shown is no code."""
     if shown == number or not _CODE.fullmatch(shown) or re.sub("[^0-9]", "", shown).lstrip("0") != number.lstrip("0"):
         return ""
     return "".join("0" if character.isdigit() else f"\\{character}" for character in shown)
