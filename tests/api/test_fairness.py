@@ -14,13 +14,13 @@ COUNTS = schema(n="integer")
 
 
 def test_one_tokens_slow_uploads_and_bodies_leave_room_for_another(start_service):
-    service = start_service(max_json_bytes=10_000)
+    service = start_service(max_json_bytes=100_000)
     name, token = service.register(COUNTS), new_token(service, "ingest")["token"]
     with ExitStack() as closing, holding(service, token) as other:
         for _ in range(UPLOADS_AT_ONCE):
             closing.enter_context(begin_upload(service, name, "n\n1\n"))
         for _ in range(2):
-            closing.enter_context(begin_request(service, "/ingestion/event", 10_000, b" " * 9999))
+            closing.enter_context(begin_request(service, "/ingestion/event", 100_000, b" " * 99_999))
         eventually(lambda: len([*service.data_dir.glob("received-files/.drafts/*")]) == UPLOADS_AT_ONCE)
         service.upload(name, "n\n1\n", status=429)
         service.send(name, [{"n": 1}], status=429)
