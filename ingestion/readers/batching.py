@@ -15,8 +15,9 @@ T = TypeVar("T")
 
 BATCH_BYTES = 32 * MIB
 VALUE_BYTES = 64  # what a row, or a value that Python holds, takes besides its text
-_CELL_BYTES = 24  # the same for a cell in a column, even an empty one
-BATCH_CELLS = BATCH_BYTES // (_CELL_BYTES + 8)  # for a reader that lays out cells before it knows their texts
+_CELL_BYTES = 16  # the same for a cell in a column, even an empty one
+BATCH_CELLS = BATCH_BYTES // (2 * _CELL_BYTES)  # for a reader that lays out cells before it knows their texts
+_MAX_UNSPLIT_BYTES = BATCH_BYTES * 3 // 2  # splitting takes time, so a usual block of CSV stays whole
 _JSON_GROWTH = 32  # `[],` takes some thirty times its size once decoded
 JSON_BATCH_BYTES = BATCH_BYTES // _JSON_GROWTH  # of text
 
@@ -88,19 +89,24 @@ def _split_cells(cells: Cells, columns: Sequence[Column]) -> Iterator[Cells]:
     """Cells that repeat one long text share its memory at first, but each counts, as later stages copy it."""
     empty_row_bytes = VALUE_BYTES + _CELL_BYTES * max(len(cells.columns), len(columns))
     may_hold_json = any(column.type is Type.JSON for column in columns)
-    sizes = [_text_sizes(texts, may_hold_json) for texts in cells.columns]
-    total = empty_row_bytes * len(cells.rows) + sum(int(size.sum()) for size in sizes)
-    if total <= BATCH_BYTES:
+    total = empty_row_bytes * len(cells.rows) + sum(_text_size(texts, may_hold_json) for texts in cells.columns)
+    if total <= _MAX_UNSPLIT_BYTES:
         yield cells
         return
 
     row_bytes = pl.repeat(empty_row_bytes, len(cells.rows), dtype=pl.Int64, eager=True)
-    for size in sizes:
-        row_bytes += size.fill_null(0)
+    for texts in cells.columns:
+        row_bytes += _text_sizes(texts, may_hold_json).fill_null(0)
     batch_count = total // BATCH_BYTES + 1
     batch_numbers = (row_bytes.cum_sum() - row_bytes) // (total // batch_count + 1)
     for number in batch_numbers.unique(maintain_order=True):
         yield cells.filter(batch_numbers == number)
+
+
+def _text_size(texts: pl.Series, may_hold_json: bool) -> int:
+    if may_hold_json:
+        return int(_text_sizes(texts, may_hold_json).sum())
+    return int(texts.estimated_size())  # the sum of their lengths, which Polars has at hand
 
 
 def _text_sizes(texts: pl.Series, may_hold_json: bool) -> pl.Series:
