@@ -23,6 +23,13 @@ def send(service, name, case):
     return service.load(name, content, file_name=case.get("filename", "data.csv"), **case.get("options", {}))
 
 
+def as_stated(name, field):
+    """The cases state a number by its value, while a table keeps the zeros that it was sent with, as in 12.50."""
+    if field.get("type") == "number":
+        return f'trim_scale("{name}")::text'
+    return f'"{name}"::text'
+
+
 @pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])
 def test_case_gives_its_stated_result(service, case):
     name = service.register(case["schema"], key=case.get("key", []))
@@ -36,7 +43,7 @@ def test_case_gives_its_stated_result(service, case):
         assert entry["file_status"] == "Error"
         return
     assert entry["file_status"] == "Archived", entry["error"]
-    columns = ", ".join(f'"{field}"::text' for field in case["schema"]["properties"])
+    columns = ", ".join(as_stated(name, field) for name, field in case["schema"]["properties"].items())
     assert sorted(service.rows(name, columns), key=str) == sorted(map(tuple, case["rows"]), key=str)
     if "body" not in case:
         assert sorted({error["row"] for error in service.errors(entry["pid"])}) == case["rejected"]
