@@ -131,6 +131,7 @@ class World:
     def __init__(self, service):
         self.service, self.prefix = service, unique()
         self.files, self.definitions = {name: [] for name in SENT}, {}
+        self.replaced = {}  # by the pid of each replacement, the file that comes back if it is deleted
         for name, (kind, columns, key) in SENT.items():
             record = schema(**{column: FIELDS[column][0] for column in columns})
             service.call("POST", f"/spec/{kind}", {f"{kind}_name": self.real(name), "schema": record, "key": key})
@@ -157,6 +158,7 @@ class World:
         fields["confirm"] = "drops_used_rows"
         reply = self.service.upload(self.real(name), "\n".join(map(",".join, lines)), kind, force=True, **fields)
         place = slice(len(self.files[name]), None) if replacing is None else slice(replacing, replacing + 1)
+        self.replaced[reply["pid"]] = self.files[name][place]
         self.files[name][place] = [(reply["pid"], rows)]
 
     def run(self, name):
@@ -164,7 +166,9 @@ class World:
         assert run["status"] == "completed", run
 
     def delete(self, name, place):
-        self.service.call("DELETE", f"/ingestion/files/{self.files[name].pop(place)[0]}")
+        pid, _ = self.files[name][place]
+        self.service.call("DELETE", f"/ingestion/files/{pid}", force=True)
+        self.files[name][place : place + 1 or None] = self.replaced.pop(pid, [])
 
     def check(self):
         columns = {name: [*each[1], "_file_id"] for name, each in SENT.items()}
