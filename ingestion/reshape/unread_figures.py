@@ -52,7 +52,7 @@ def offer_unpivot(names: Sequence[str], columns: Sequence[Column], options: Read
     if options.unpivot or not dates or not others:
         return None
     days = header_values(names, matcher.unknown_positions(names), None, options)
-    if not days:
+    if not days or (len(days) == 1 and not present):  # that may be a row of data, in a file with no header
         return None
     likeliest = sorted(others, key=lambda column: (not _is_for_figures(column), not column.required))
     unread = [names[position].strip() for position in days]

@@ -116,4 +116,5 @@ def test_columns_named_as_codes_are_inferred_as_text():
 
 
 def test_names_that_differ_in_their_digits_are_different_fields():
-    assert validated(schema(id="string", meals_2023="integer"), "id,meals_2024\na,1\n").rows == [("a",)]
+    record = schema(id="string", pupils="integer", meals_2023="integer")
+    assert validated(record, "id,pupils,meals_2024\na,2,1\n").rows == [("a", "2")]
