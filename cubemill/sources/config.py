@@ -13,6 +13,7 @@ from cubemill.core.errors import CubemillError, Invalid
 from cubemill.sources.connectors import Connector, connector_for, source_type_of
 from cubemill.sources.connectors.base import BaseConfig, FilesConfig, InvalidField, Pull
 from cubemill.sources.credentials import Vault
+from cubemill.sources.live_secrets import LiveSecrets
 from cubemill.sources.model import Definition
 from cubemill.sources.redaction import Redactor
 from cubemill.spec.catalog import Catalog
@@ -21,7 +22,6 @@ from cubemill.spec.names import format_list
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
-from cubemill.store.jobs.queue import retry
 
 _WHOLE_CONFIG = "source_config"  # the name for errors that concern no single field
 
@@ -151,23 +151,14 @@ class ConfigLoader:
         self, connection: Connection, definition: Definition, pull: Pull | None = None
     ) -> ConfigCheck:
         """Adds the source's secrets to `pull`, and parses and checks its config."""
-        loop = asyncio.get_running_loop()
         secrets = await self.vault.open(connection, definition.data_credentials)
         redactor = Redactor(secrets)
-
-        def save_secret(name: str, value: str) -> None:
-            """Runs on the connector's thread, and blocks until the secret is stored."""
-            redactor.add(value)
-            secrets[name] = value
-            saving = retry("Saving a secret", lambda: self._save_secret(definition, name, value))
-            error = asyncio.run_coroutine_threadsafe(saving, loop).result()
-            if error is not None:
-                raise error
-
+        live = LiveSecrets(self.store.database, self.vault, definition.data_credentials or 0, secrets, redactor)
         pull = replace(
             pull or Pull(self.store.settings),
             secrets=secrets,
-            save_secret=save_secret,
+            save_secret=live.save,
+            lock_secrets=live.locked,
             redact=redactor.add,
             fields=await self._spec_fields(connection, definition),
         )
@@ -181,11 +172,6 @@ class ConfigLoader:
         if spec is None:
             return None
         return tuple(column.field for column in spec.columns)
-
-    async def _save_secret(self, definition: Definition, name: str, value: str) -> None:
-        """Saves on a connection of its own, so that the secret is kept even if the pull fails."""
-        async with self.store.database.connection() as connection:
-            await self.vault.save(connection, definition.data_credentials or 0, {name: value})
 
 
 def on_change_required(reason: str) -> str:

@@ -5,6 +5,7 @@ Connectors block. All calls of one pull are made on one thread, which is that pu
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
 from threading import Event
@@ -52,6 +53,7 @@ class Pull:
     settings: Settings  # what the operator allows: hosts, paths, sizes and times
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     save_secret: Callable[[str, str], None] = lambda name, value: None  # stores it, and updates `secrets`
+    lock_secrets: Callable[[], AbstractContextManager[None]] = nullcontext  # among all pulls; rereads `secrets`
     redact: Callable[[str], None] = lambda value: None  # keeps a token that was fetched out of messages and logs
     last_run: datetime | None = None  # when the last pull that succeeded began; None when all is to be fetched
     seen: Mapping[str, str] = field(default_factory=dict)  # path to version, of items that need not be listed again

@@ -13,6 +13,7 @@ from msgspec import field
 from cubemill.ingestion.readers.registry import extension_of, is_known
 from cubemill.sources.connectors.base import FilesConfig, InvalidField, Item, Pull, SourceError, Writer
 from cubemill.sources.net.http.auth import Auth, NoAuth
+from cubemill.sources.net.http.downloads import write_file
 from cubemill.sources.net.http.placeholders import Placeholders, check_timezone
 from cubemill.sources.net.http.requests import Method, Request, RequestConfig
 from cubemill.sources.net.http.responses import describe_status
@@ -90,8 +91,7 @@ class WebFile:
         return [Item(self._config.file_name or self._name(response), version)]
 
     def fetch(self, item: Item, out: Writer) -> None:
-        for chunk in self._response.iter_bytes():
-            out.write(chunk)
+        write_file(self._response, item.name, out)
 
     def _seen_item(self) -> Item | None:
         """The file that an earlier pull fetched with the same request, if there is one."""

@@ -22,6 +22,7 @@ class Lock(IntEnum):
     SCHEMA = 10  # shared to change one spec's rows; exclusive to change what that involves
     ROWS = 11  # changing the rows of one spec's table
     INTAKE = 12  # accepting data for one spec, which fixes its order
+    TOKEN_RENEWAL = 20  # spending the refresh token of one set of credentials
 
     def key(self, subject: int) -> int:
         """The advisory lock's number for one subject, such as a spec's id."""

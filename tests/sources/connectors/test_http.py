@@ -1,5 +1,7 @@
 """A file at a URL."""
 
+import gzip
+
 import pytest
 
 from cubemill.sources.connectors import http
@@ -72,3 +74,14 @@ def test_the_etag_of_one_url_says_nothing_of_another(website):
     (tuesday,) = listed(f"{site.url}/a.csv?day=2", seen={monday.path: monday.version})
     assert monday.version != tuesday.version
     assert "If-None-Match" not in site.asked[1].headers
+
+
+@pytest.mark.parametrize(("name", "times_packed"), [("x.csv.gz", 1), ("x.csv.gz", 2), ("x.csv", 1)])
+def test_a_file_that_is_served_with_gzip_encoding_loads(puller, website, into, name, times_packed):
+    content = b"school\n00731\n"
+    for _ in range(times_packed):
+        content = gzip.compress(content)
+    site = website(lambda _: Reply(content, headers={"Content-Encoding": "gzip"}))
+    puller.pull(puller.source("http", {"url": f"{site.url}/{name}"}, into, on_change="replace"))
+
+    assert puller.rows(into, "school") == [("00731",)]

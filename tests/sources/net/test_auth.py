@@ -70,7 +70,7 @@ def test_client_credentials_get_one_token_for_all_pages(website, client_auth):
     in_body = {"client_id": "me", "client_secret": "s3cret"} if client_auth == "body" else {}
     assert asked.form == {"grant_type": "client_credentials", "scope": "read", "audience": "a&b", **in_body}
     assert asked.headers["Authorization"] == (None if in_body else f"Basic {b64encode(b'me:s3cret').decode()}")
-    assert [each.headers["Authorization"] for each in site.asked] == ["Bearer access"] * 2
+    assert [each.headers["Authorization"] for each in site.asked] == ["Bearer access"] * 4
 
 
 def test_a_token_that_expires_during_retry_after_is_renewed_and_its_successor_saved_at_once(website, clock):

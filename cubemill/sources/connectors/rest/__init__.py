@@ -1,31 +1,25 @@
 """Records from a JSON API. One pull is one file, so that a pull which fails on any page keeps nothing."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
-from itertools import count
-from typing import Any
 
-import httpx2
 import msgspec
 from msgspec import Struct
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import encode_json
-from cubemill.ingestion.readers.json import records_at
-from cubemill.sources.connectors.base import InvalidField, Progress, Pull, SourceError, Writer
+from cubemill.sources.connectors.base import InvalidField, Progress, Pull, Writer
 from cubemill.sources.connectors.rest.flatten import Flattener
 from cubemill.sources.connectors.rest.incremental import Window, WindowState
-from cubemill.sources.connectors.rest.pagination import OnePage, Page, Pagination
+from cubemill.sources.connectors.rest.pages import Pages
+from cubemill.sources.connectors.rest.pagination import OnePage, Pagination
 from cubemill.sources.net.http.auth import Auth, NoAuth
 from cubemill.sources.net.http.placeholders import Placeholders, check_timezone, span_seconds
-from cubemill.sources.net.http.requests import Request, RequestConfig
-from cubemill.sources.net.http.responses import parse_json, value_at
-from cubemill.sources.net.http.session import DEFAULT_RETRIES, Retries, Session, open_session
-from cubemill.spec.names import format_list
+from cubemill.sources.net.http.requests import RequestConfig
+from cubemill.sources.net.http.session import DEFAULT_RETRIES, Retries, open_session
 
 
 class Config(RequestConfig, frozen=True, kw_only=True):
@@ -93,7 +87,7 @@ class Api:
         request = config.request(placeholders)
         flattener = Flattener(self.pull.fields, config.unnest)
         with open_session(self.pull, request.url, config.auth, config.retries) as session:
-            for records in self._pages(session, request):
+            for records in Pages(session, config.pagination, config.record_path).records(request):
                 if window:
                     records = window.take_new(records)
                 lines = [encode_json(row) for record in records for row in flattener.rows(record)]
@@ -118,76 +112,3 @@ class Api:
                 "Change it back, or pull once with the mode FULL"
             )
         return Window(state or WindowState(*fields), self.config.look_back_span(), now)
-
-    def _pages(self, session: Session, first: Request) -> Iterator[list[Any]]:
-        """Yields the records of each page."""
-        pagination = self.config.pagination
-        page_numbers: dict[bytes, int] = {}  # by digest
-        records_so_far = 0
-        request = pagination.first(first)
-        for number in count(1):
-            response = session.send(request)
-            document = None
-            records = []
-            if response.status_code != 204:
-                document = parse_json(response)
-                records = self._records(document, number)
-            earlier = page_numbers.setdefault(_page_digest(request, records), number)
-            if earlier != number:
-                raise SourceError(
-                    f"Page {number} repeats page {earlier}, so the pages may never end. Check the parameters under "
-                    "pagination; if the server repeats its last page, set total_path or has_more_path"
-                )
-            yield records
-            records_so_far += len(records)
-            following = pagination.after(Page(request, response, document, records, number, records_so_far))
-            if following is None:
-                return
-            request = self._with_secret_params(following, first.url)
-
-    def _with_secret_params(self, request: Request, first_url: httpx2.URL) -> Request:
-        """Adds the first URL's secret parameters. Servers leave an API key out of their links, and still expect it."""
-        if request.url.origin != first_url.origin:
-            return request
-        secrets = self.pull.secrets.values()
-        params = first_url.params.items()
-        missing = {name: value for name, value in params if value in secrets and name not in request.url.params}
-        return request.with_query(missing)
-
-    def _records(self, document: Any, number: int) -> list[Any]:
-        """The records in the document of page `number`. Raises if it has no list of them."""
-        path = self.config.record_path
-        pagination = self.config.pagination
-        members = document if isinstance(document, dict) else {}
-        records = records_at(document, path)
-        if records is not None:
-            # A lone object is one record, but not in a paged API, where it is the envelope around the records.
-            is_envelope = not path and not isinstance(pagination, OnePage) and records == [document]
-            if not is_envelope:
-                return records
-        elif _is_null(document, path) and not (members.get("error") or members.get("errors")):
-            if number == 1 or pagination.ends_with_null:
-                return []
-            raise SourceError(
-                f"Page {number} has null for its records, which may be the end or a failure. If this server's pages "
-                "always end so, set pagination.ends_with_null"
-            )
-        message = f"Page {number} has no list of records at record_path '{path}'"
-        if members:
-            message += f"; its members are {format_list(members)}"
-        raise SourceError(message)
-
-
-def _page_digest(request: Request, records: list[Any]) -> bytes:
-    """A digest of a page's records or, if it has none, of its request."""
-    content = records or [str(request.url), request.headers.multi_items(), request.body]
-    return hashlib.blake2b(encode_json(content), digest_size=16).digest()
-
-
-def _is_null(document: Any, path: str) -> bool:
-    """Whether the value at `path` is present and null, which is how some servers write an empty list."""
-    if not path:
-        return document is None
-    parent_path, _, name = path.rpartition(".")
-    parent = value_at(document, parent_path) if parent_path else document
-    return isinstance(parent, dict) and name in parent and parent[name] is None

@@ -3,7 +3,6 @@
 A short page is never taken for the last: servers cap sizes, and leave out records after counting them.
 """
 
-import re
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
@@ -11,14 +10,12 @@ import httpx2
 from msgspec import Meta, field
 
 from cubemill.sources.connectors.base import BaseConfig, SourceError
+from cubemill.sources.connectors.rest.hints import next_link
 from cubemill.sources.net.http.requests import Request, RequestPart
 from cubemill.sources.net.http.responses import value_at
 
 Count = Annotated[int, Meta(ge=0)]
 Size = Annotated[int, Meta(ge=1)]
-
-_LINK = re.compile(r'<([^>]*)>((?:"[^"]*"|[^<"])*)')
-_RELATIONS = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^;,]*))', re.I)
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,13 @@ class _Pagination(BaseConfig, frozen=True, kw_only=True, tag_field="type"):
     total_path: str | None = None
     has_more_path: str | None = None
     ends_with_null: bool = False
+    detect: bool = True
     max_pages: Size = 100_000
+
+    @property
+    def detects(self) -> bool:
+        """Whether to look for a total or a next link in the replies. A path that is configured takes their place."""
+        return self.detect and self.total_path is None and self.has_more_path is None
 
     def first(self, request: Request) -> Request:
         """The request for the first page."""
@@ -47,17 +50,15 @@ class _Pagination(BaseConfig, frozen=True, kw_only=True, tag_field="type"):
 
     def after(self, page: Page) -> Request | None:
         """The request for the next page, or None at the end. Raises if the server says that there is more."""
-        total = self._total(page)
+        total = self.total(page)
         has_more = self._has_more(page)
         request = None
         if has_more is not False:
             request = self._next_request(page, total)
-        if request is None:
-            ended = f"The pages end after {page.records_so_far:,} records"
-            if has_more:
-                raise SourceError(f"{ended}, but the server says that there are more")
-            if page.records_so_far < (total or 0):
-                raise SourceError(f"{ended}, but the server says that there are {total:,}")
+        if request is None and has_more:
+            raise SourceError(
+                f"The pages end after {page.records_so_far:,} records, but the server says that there are more"
+            )
         if request and page.number >= self.max_pages:
             raise SourceError(f"The pages go on past pagination.max_pages, which is {self.max_pages:,}")
         return request
@@ -65,7 +66,8 @@ class _Pagination(BaseConfig, frozen=True, kw_only=True, tag_field="type"):
     def _next_request(self, page: Page, total: int | None) -> Request | None:
         return None
 
-    def _total(self, page: Page) -> int | None:
+    def total(self, page: Page) -> int | None:
+        """The number at `total_path`, if that is set."""
         if self.total_path is None or page.document is None:
             return None
         total = value_at(page.document, self.total_path)
@@ -83,14 +85,12 @@ class _Pagination(BaseConfig, frozen=True, kw_only=True, tag_field="type"):
 
 
 class OnePage(_Pagination, frozen=True, kw_only=True, tag="none"):
-    def _next_request(self, page: Page, total: int | None) -> None:
-        if _next_link(page.response):
-            raise SourceError('The reply links to a next page; set pagination to {"type": "link_header"}')
+    pass
 
 
 class LinkHeader(_Pagination, frozen=True, kw_only=True, tag="link_header"):
     def _next_request(self, page: Page, total: int | None) -> Request | None:
-        link = _next_link(page.response)
+        link = next_link(page.response)
         if not link:
             return None
         return _follow_link(page, link)
@@ -114,10 +114,14 @@ class Cursor(_Pagination, frozen=True, kw_only=True, tag="cursor"):
         return request
 
 
-class _Counted(_Pagination, frozen=True, kw_only=True):
+class Counted(_Pagination, frozen=True, kw_only=True):
     """Pagination by a number in the request, which ends at an empty page or at the total."""
 
     part: RequestPart = field(name="in", default="query")
+
+    def past(self, page: Page) -> Request:
+        """The request for the page after this one, also if this one is empty."""
+        raise NotImplementedError
 
     def _is_last(self, page: Page, total: int | None) -> bool:
         if self.has_more_path is not None and page.document is not None:
@@ -127,7 +131,7 @@ class _Counted(_Pagination, frozen=True, kw_only=True):
         return total is not None and page.records_so_far >= total
 
 
-class PageNumber(_Counted, frozen=True, kw_only=True, tag="page"):
+class PageNumber(Counted, frozen=True, kw_only=True, tag="page"):
     param: str = "page"
     start: Count = 1
     size: Size | None = None
@@ -141,10 +145,13 @@ class PageNumber(_Counted, frozen=True, kw_only=True, tag="page"):
     def _next_request(self, page: Page, total: int | None) -> Request | None:
         if self._is_last(page, total):
             return None
+        return self.past(page)
+
+    def past(self, page: Page) -> Request:
         return page.request.with_value(self.part, self.param, self.start + page.number)
 
 
-class Offset(_Counted, frozen=True, kw_only=True, tag="offset"):
+class Offset(Counted, frozen=True, kw_only=True, tag="offset"):
     param: str = "offset"
     start: Count = 0
     limit: Size = 100
@@ -157,21 +164,19 @@ class Offset(_Counted, frozen=True, kw_only=True, tag="offset"):
     def _next_request(self, page: Page, total: int | None) -> Request | None:
         if self._is_last(page, total):
             return None
-        offset = page.records_so_far if self.advance == "received" else page.number * self.limit
+        return self.past(page)
+
+    def past(self, page: Page) -> Request:
+        if self.advance == "limit":
+            offset = page.number * self.limit
+        elif page.records or self.has_more_path:
+            offset = page.records_so_far
+        else:
+            offset = page.records_so_far + self.limit
         return page.request.with_value(self.part, self.param, self.start + offset)
 
 
 Pagination = OnePage | LinkHeader | Cursor | PageNumber | Offset
-
-
-def _next_link(response: httpx2.Response) -> str | None:
-    """The URL of the `next` link. httpx2 misses a link that holds `;`, or whose `rel` is a list or in capitals."""
-    for link, attributes in _LINK.findall(response.headers.get("link", "")):
-        for quoted, unquoted in _RELATIONS.findall(attributes):
-            relations = (quoted or unquoted).lower().replace("'", " ").split()
-            if "next" in relations:
-                return str(link)
-    return None
 
 
 def _follow_link(page: Page, link: str) -> Request:

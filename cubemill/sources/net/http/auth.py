@@ -82,12 +82,22 @@ class OAuth2(_Auth, frozen=True, kw_only=True, tag="oauth2"):
         self._client_credentials(pull)
 
     def grant(self, pull: Pull) -> Grant:
-        refresh_token = pull.secrets.get("refresh_token")
-        token = self._fetch_token(pull, refresh_token)
-        rotated = token.get("refresh_token")
-        if refresh_token and rotated and rotated != refresh_token:
-            pull.save_secret("refresh_token", rotated)  # the old one may be void already
-        return _grant_from(token, "access_token", "expires_in", Bearer(), pull)
+        return _grant_from(self._token(pull), "access_token", "expires_in", Bearer(), pull)
+
+    def access_token(self, pull: Pull) -> str:
+        """A new token, for a protocol other than HTTP."""
+        return _token_at(self._token(pull), "access_token", pull)
+
+    def _token(self, pull: Pull) -> Any:
+        if not pull.secrets.get("refresh_token"):
+            return self._fetch_token(pull, None)
+        with pull.lock_secrets():  # a refresh token may work only once, and other sources may share it
+            refresh_token = pull.secret("refresh_token")
+            token = self._fetch_token(pull, refresh_token)
+            rotated = token.get("refresh_token")
+            if rotated and rotated != refresh_token:
+                pull.save_secret("refresh_token", rotated)
+        return token
 
     def _fetch_token(self, pull: Pull, refresh_token: str | None) -> Any:
         url = parse_url(self.token_url)
@@ -159,12 +169,17 @@ def _grant_from(
     document: object, token_path: str, expires_in_path: str, sent_as: Bearer | AuthUrl, pull: Pull
 ) -> Grant:
     """Takes the token and its lifetime from the response to a sign-in."""
-    token = value_at(document, token_path)
-    if not isinstance(token, str) or not token:
-        raise SourceError(f"The reply to the sign-in has no token at '{token_path}'")
-    pull.redact(token)
+    token = _token_at(document, token_path, pull)
     lifetime = math.inf
     with suppress(TypeError, ValueError):
         lifetime = float(value_at(document, expires_in_path)) or math.inf
     headers = {sent_as.header: sent_as.prefix + token}
     return Grant(headers, is_renewable=True, expires_at=time.monotonic() + lifetime * _RENEW_AT)
+
+
+def _token_at(document: object, path: str, pull: Pull) -> str:
+    token = value_at(document, path)
+    if not isinstance(token, str) or not token:
+        raise SourceError(f"The reply to the sign-in has no token at '{path}'")
+    pull.redact(token)
+    return token

@@ -113,6 +113,7 @@ class _Transport(httpx2.HTTPTransport):
         headers = [(name, value) for name, value in response.headers.raw if name.lower() not in _ENCODING_HEADERS]
         if response.has_redirect_location:  # the client would read its body, however long
             response.close()
+            _refuse_change_of_method(request, response)
             return httpx2.Response(response.status_code, headers=headers)
         body = _Body(self._pull, request.url, response, self._is_streamed)
         return httpx2.Response(response.status_code, headers=headers, stream=body)
@@ -129,6 +130,16 @@ class _Transport(httpx2.HTTPTransport):
             )
         headers = [(name, value) for name, value in request.headers.items() if name in _CROSS_ORIGIN_HEADERS]
         return httpx2.Request(request.method, request.url, headers=headers, extensions=request.extensions)
+
+
+def _refuse_change_of_method(request: httpx2.Request, redirect: httpx2.Response) -> None:
+    """A client follows a 301 or 302 with a GET, which would leave out the body and any filter in it."""
+    if request.method == "POST" and redirect.status_code in (301, 302):
+        address = request.url.join(redirect.headers["location"]).copy_with(userinfo=b"", query=None, fragment=None)
+        raise SourceError(
+            f"{host_of(request.url)} answered a POST with {redirect.status_code}, and points to {address}. "
+            "If that is the right place, use it in the url"
+        )
 
 
 def _contains(url: httpx2.URL, secret: str) -> bool:

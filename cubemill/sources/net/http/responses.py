@@ -17,13 +17,22 @@ _TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
 _MAX_WAIT_SECONDS = 900
 
 
+class NotFoundError(SourceError):
+    """The server answered 404."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        super().__init__(describe_status(response))
+        self.response = response
+
+
 def describe_status(response: httpx2.Response) -> str:
     return f"{host_of(response.url)} answered {response.status_code} {response.reason_phrase}".rstrip()
 
 
 def raise_if_transient(response: httpx2.Response) -> None:
     """Raises `TransientError` if the status says that a retry may succeed, unless the wait would be too long."""
-    if response.status_code not in _TRANSIENT_STATUSES:
+    is_rate_limit = response.status_code == 403 and "retry-after" in response.headers
+    if response.status_code not in _TRANSIENT_STATUSES and not is_rate_limit:
         return
     seconds = _retry_after(response)
     if seconds > _MAX_WAIT_SECONDS:
@@ -42,6 +51,8 @@ def raise_for_status(response: httpx2.Response, base_url: httpx2.URL) -> None:
                 f"{describe_status(response)}. It is not the origin of the url, so it was sent no credentials"
             )
         raise SourceError(f"{describe_status(response)}; check the source's auth and credentials")
+    if response.status_code == 404:
+        raise NotFoundError(response)
     if response.status_code == 202 or not (response.is_success or response.status_code == 304):
         raise SourceError(describe_status(response))
 

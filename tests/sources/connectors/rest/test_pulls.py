@@ -83,3 +83,23 @@ def test_a_full_pull_lets_a_source_go_on_with_another_cursor_field(puller, websi
         records.append({"id": len(records) + 1, "at": 7})
         assert puller.pull(source)["error"] is None
     assert puller.rows(into, "id") == [(1,), (2,), (3,)]
+
+
+def test_two_pulls_take_turns_with_one_rotating_refresh_token(puller, website):
+    def answer(asked):
+        if len(tokens.asked) == 1:
+            second_has_asked.wait(1)  # it would, with the same token, if nothing held it back
+        else:
+            second_has_asked.set()
+        return rotating(asked)
+
+    rotating, second_has_asked, tokens = Rotating(), threading.Event(), website(answer)
+    auth = {"type": "oauth2", "token_url": tokens.url, "client_id": "me"}
+    config = {"url": website(lambda _: numbered(1)).url, "auth": auth}
+    first = puller.source("rest", config, puller.register(IDS), credentials={"refresh_token": "refresh-0"})
+    shared = puller.call("GET", f"/data_sources/{first}")["data_credentials"]
+    second = puller.source("rest", config, puller.register(IDS), data_credentials=shared)
+    runs = {source: puller.activate(source) for source in (first, second)}
+
+    assert [puller.fetched(source, run_id)["error"] for source, run_id in runs.items()] == [None, None]
+    assert [asked.form["refresh_token"] for asked in tokens.asked] == ["refresh-0", "refresh-1"]

@@ -61,14 +61,14 @@ def test_a_wrong_config_is_told_what_to_change(resolver, config, advice):
 
 
 def test_short_pages_do_not_end_paging_by_number(website):
-    site = website(lambda asked: UNEVEN[int(asked.query["page"]) - 1])
+    site = website(lambda asked: [*UNEVEN, []][int(asked.query["page"]) - 1])
     assert Api(f"{site.url}?state=29", pagination={"type": "page", "size": 3}).ids() == EIGHT
-    assert site.asked[-1].query == {"state": "29", "size": "3", "page": "4"}
+    assert site.asked[-1].query == {"state": "29", "size": "3", "page": "5"}
 
 
-@pytest.mark.parametrize(("advance", "offsets"), [("received", [0, 3, 5, 8]), ("limit", [0, 3, 6, 9])])
+@pytest.mark.parametrize(("advance", "offsets"), [("received", [0, 3, 5, 8, 11]), ("limit", [0, 3, 6, 9, 12])])
 def test_short_pages_do_not_end_paging_by_offset(website, advance, offsets):
-    site = website(lambda asked: UNEVEN[offsets.index(int(asked.query["offset"]))])
+    site = website(lambda asked: [*UNEVEN, []][offsets.index(int(asked.query["offset"]))])
     assert Api(site.url, pagination={"type": "offset", "limit": 3, "advance": advance}).ids() == EIGHT
 
 
