@@ -993,6 +993,32 @@ paths:
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /ingestion/files/{pid}/warnings:
+    get:
+      tags: [Files]
+      operationId: listWarnings
+      summary: List the accepted rows that break a rule which only warns
+      parameters:
+        - $ref: "#/components/parameters/Pid"
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page of warnings. A row may have several.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [warnings]
+                properties:
+                  warnings: {type: array, items: {$ref: "#/components/schemas/RowFault"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /ingestion/files/{pid}/faults:
     get:
       tags: [Files]
@@ -2808,12 +2834,32 @@ components:
       properties:
         properties: {type: object, minProperties: 1}
         required: {$ref: "#/components/schemas/Texts"}
+    Rules:
+      type: array
+      maxItems: 200
+      description: What must be true of each row. A rule has either `check` or `references`.
+      items:
+        type: object
+        additionalProperties: false
+        properties:
+          check: {type: string, maxLength: 2000, description: "A SQL condition, such as `present <= enrolled`. NULL passes."}
+          references: {type: string, description: A dimension that must have the row's key.}
+          using:
+            description: The fields of that key, if not the dimension's own.
+            type: [array, string]
+            items: {type: string}
+          message: {type: string, maxLength: 500}
+          severity: {enum: [error, warn], default: error, description: With `warn` the row loads and is listed.}
+    Computed:
+      type: object
+      description: By declared field, the SQL expression that gives its value. In it, its own name is the value that was sent.
+      additionalProperties: {type: string, maxLength: 2000}
     SpecDocument:
       type: object
       description: |
         Cubemill's format has `schema`, and refuses unknown keys. cQube's two formats have `input`, and ignore them.
         A PUT may leave out the name, and keeps `key`, `read`, `schedule`, `evolve`, `append_only`, `timezone`,
-        `projects` and `shared` unless it states them.
+        `rules`, `computed`, `projects` and `shared` unless it states them.
       properties:
         schema: {$ref: "#/components/schemas/RecordSchema"}
         key:
@@ -2830,6 +2876,8 @@ components:
             - type: "null"
         evolve: {type: boolean, default: false}
         append_only: {type: boolean, default: false, description: "Every file holds new rows, so none is tested for duplicates."}
+        rules: {$ref: "#/components/schemas/Rules"}
+        computed: {$ref: "#/components/schemas/Computed"}
         projects: {type: array, items: {$ref: "#/components/schemas/Project"}}
         comment: {type: [string, "null"], description: Kept with this version.}
         ingestion_type: {$ref: "#/components/schemas/Kind", description: cQube 2023.}
@@ -2894,6 +2942,8 @@ components:
         schedule: {type: [string, "null"]}
         evolve: {type: boolean}
         append_only: {type: boolean}
+        rules: {$ref: "#/components/schemas/Rules"}
+        computed: {$ref: "#/components/schemas/Computed"}
         projects: {$ref: "#/components/schemas/Texts"}
         shared: {type: boolean}
         from: {type: [string, "null"]}
@@ -3033,6 +3083,7 @@ components:
         total_data_count: {type: integer}
         processed_data_count: {type: integer, description: Rows accepted.}
         error_data_count: {type: integer, description: Rows rejected.}
+        warning_count: {type: integer, description: Times that an accepted row broke a rule which only warns.}
         open_error_count: {type: integer, description: Those of them that no waiting or loaded correction has accepted.}
         new_row_count: {type: [integer, "null"], description: "For a loaded file with a key, its rows whose key was not stored."}
         replaced_row_count: {type: [integer, "null"], description: Its rows that took the place of a stored row.}
@@ -3166,6 +3217,7 @@ components:
         total_data_count: {type: integer}
         processed_data_count: {type: integer}
         error_data_count: {type: integer}
+        warning_count: {type: integer}
         new_row_count: {type: [integer, "null"], description: "As in a file's entry, if it has a key and would load."}
         replaced_row_count: {type: [integer, "null"]}
         repeated_key_count: {type: [integer, "null"]}

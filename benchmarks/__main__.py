@@ -26,7 +26,7 @@ from tests.sources.pulling import PullingService
 _HEADLINE = uploads.upload, peers.peers, requests.json, datasets.datasets, datasets.history, uploads.memory
 _AT_TWO_SIZES = shapes.shapes, shapes.files, changes.upsert, changes.corrections
 _READING = reading.untidy, reading.workbook, reading.formats
-_OTHERS = *_READING, browsing.reads, uploads.new_day, uploads.startup, national.national
+_OTHERS = *_READING, browsing.reads, uploads.rules, uploads.new_day, uploads.startup, national.national
 _SOURCES = rest.rest, sources.s3, sources.kafka
 WORKLOADS = {workload.__name__: workload for workload in (*_HEADLINE, *_AT_TWO_SIZES, *_OTHERS, *_SOURCES)}
 

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from benchmarks.bench import Bench, Result, seconds
-from benchmarks.data import ATTENDANCE, ROWS_A_DAY, attendance, valid_count
+from benchmarks.data import ATTENDANCE, ROWS_A_DAY, attendance, schools, valid_count
+from tests.harness import schema
 
 
 def upload(bench: Bench) -> Iterator[Result]:
@@ -17,6 +19,29 @@ def upload(bench: Bench) -> Iterator[Result]:
         lambda: bench.bare_copy(ATTENDANCE, path, rows=rows.height),
     )
     yield Result(f"Upload of {rows.height:,} rows, 1% bad", ours, "psql \\copy", theirs, at_most=1)
+
+
+def rules(bench: Bench) -> Iterator[Result]:
+    """A million rows with three rules and a computed field, and the same rows sent whole to a spec with neither."""
+    rows = attendance(bench.scaled(1_000_000), bad_share=0.01)
+    school = bench.service.register(schema(school_id="string"), "dimension", key="school_id")
+    bench.load(school, bench.csv(schools().select("school_id")), kind="dimension")
+    record = {**ATTENDANCE, "properties": {**ATTENDANCE["properties"], "absent": {"type": "integer", "minimum": 0}}}
+    checks = [{"check": "present <= enrolled"}, {"check": "date <= current_date + 3650"}, {"references": school}]
+    without_absent = bench.csv(rows)
+    whole = bench.csv(rows.with_columns(absent=rows["enrolled"] - rows["present"]))
+
+    def load(path: Path, **document: object) -> float:
+        name = bench.service.register(record, **document)
+        taken = bench.load(name, path)
+        bench.expect_rows(f"ingestion.{name}", valid_count(rows))
+        bench.drop(name)
+        return taken
+
+    ours, plain = bench.medians(
+        lambda: load(without_absent, rules=checks, computed={"absent": "enrolled - present"}), lambda: load(whole)
+    )
+    yield Result(f"{rows.height:,} rows, three rules and a computed field", ours, "with neither", plain, at_most=1.15)
 
 
 def new_day(bench: Bench) -> Iterator[Result]:

@@ -350,6 +350,10 @@ folders:
         expect:
           places the bad cell:
             errors: [{row: 4, column: grade, value: "13", keyword: maximum, message: must be <= 12}]
+      - call: listWarnings
+        name: List its warnings
+        expect:
+          has none, as no rule warns: {warnings: []}
       - call: groupFaults
         name: Count its errors
         expect:

@@ -14,6 +14,7 @@ from cubemill.spec.datasets.model import Aggregate, Plan
 from cubemill.spec.datasets.planner import Planned, plan_dataset
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.names import sql_name
+from cubemill.spec.rules import plan_references
 from cubemill.store.jobs.scheduler import Schedule
 
 
@@ -45,6 +46,8 @@ class Catalog:
         self._by_table: dict[str, Spec] = {}
         for table in self._stored:
             self._resolve(table, ())
+        for table, spec in self._by_table.items():
+            self._by_table[table] = replace(spec, references=plan_references(spec, self.named))
         limits = digit_limits(self._by_table.values())
         for table, spec in self._by_table.items():
             if spec.id in limits:
@@ -171,7 +174,7 @@ class Catalog:
         definition = stored.definition
         if definition.source is None and definition.schema is not None:
             plan = None
-            columns = columns_of(definition.schema, definition.key)
+            columns = columns_of(definition.schema, definition.key, definition.computed)
             timezone = definition.read.timezone
         else:
             plan, columns, timezone = self._plan(definition, (*wanted_by, table))

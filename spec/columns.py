@@ -1,6 +1,6 @@
 """The columns of a spec's table, worked out from the JSON Schema of its records."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any, TypeAlias
@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from cubemill.spec.names import column_names
+from cubemill.spec.names import column_names, sql_name
 
 Schema: TypeAlias = Mapping[str, Any]
 
@@ -46,6 +46,7 @@ class Column(Struct, frozen=True):
     required: bool = False
     should_not_null: bool | None = None
     enum: tuple[str, ...] = ()  # the only texts that it may hold, if its schema lists them
+    is_computed: bool = False
 
     def reply(self) -> dict[str, object]:
         return {"field": self.field, "name": self.name, "type": self.type, "required": self.required}
@@ -64,10 +65,11 @@ _JSON_TYPE_OF = {bool: "boolean", int: "integer", Decimal: "number", str: "strin
 _MAX_UNION_DEPTH = 3  # of `anyOf` or `oneOf` inside one another
 
 
-def columns_of(record: Schema, key: tuple[str, ...] = ()) -> tuple[Column, ...]:
+def columns_of(record: Schema, key: tuple[str, ...] = (), computed: Iterable[str] = ()) -> tuple[Column, ...]:
     """One column for each of the record's properties, in order. The fields of the key are required."""
     fields = record["properties"]
     required = {*record.get("required", ()), *key}
+    computed_names = set(map(sql_name, computed))
     return tuple(
         Column(
             field,
@@ -76,6 +78,7 @@ def columns_of(record: Schema, key: tuple[str, ...] = ()) -> tuple[Column, ...]:
             field in required,
             _first_should_not_null(schema, record),
             _enum(schema),
+            name in computed_names,
         )
         for (field, schema), name in zip(fields.items(), column_names(fields), strict=True)
     )

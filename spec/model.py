@@ -1,7 +1,7 @@
 """A spec: the definition that its author gave, in whichever format, and the columns and plan that follow from it."""
 
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -19,6 +19,20 @@ class Kind(StrEnum):
     DATASET = "dataset"
 
 
+class Rule(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What must be true of each row: the expression `check`, or that the dimension `references` has its key."""
+
+    check: str | None = None
+    references: str | None = None
+    using: tuple[str, ...] | str = ()  # the fields of that key; the dimension's own by default
+    message: Annotated[str, Meta(min_length=1, max_length=500, pattern="^[^\\x00]*$")] | None = None
+    severity: Literal["error", "warn"] = "error"
+
+    @property
+    def rejects(self) -> bool:
+        return self.severity == "error"
+
+
 class Definition(Struct, frozen=True, omit_defaults=True):
     """What a spec's author gave, in one form for every spec format. This is what the database stores."""
 
@@ -30,6 +44,8 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     schedule: str | None = None
     evolve: bool = False
     append_only: bool = False  # whether every file holds new rows, so that none is tested for duplicates
+    rules: tuple[Rule, ...] = ()
+    computed: dict[str, str] = {}  # by field, its expression
     source: str | None = None  # a dataset's `from`, or the event of its `ingest_to_db` pipeline
     derivation: Derivation | CqubeRecipe | None = None
     timezone: str | None = None  # of a derived dataset's days
@@ -46,6 +62,15 @@ class DigitLimit(Struct, frozen=True):
     after: int
 
 
+class Reference(Struct, frozen=True):
+    """A `references` rule, with its dimension found."""
+
+    rule: Rule
+    dimension_id: int
+    table: str
+    columns: tuple[Column, ...]  # of the spec; the dimension has columns of the same names
+
+
 class Spec(Struct, frozen=True):
     """The current version of a registered event, dimension or dataset."""
 
@@ -57,6 +82,7 @@ class Spec(Struct, frozen=True):
     plan: Plan | None = None  # set for a derived dataset
     timezone: str | None = None  # of its days: that of its `read` or, if it is derived, its own or its source's
     digit_limits: tuple[DigitLimit, ...] = ()  # that the datasets derived from it need
+    references: tuple[Reference, ...] = ()
 
     @property
     def kind(self) -> Kind:

@@ -5,10 +5,10 @@ There are three spec formats: Cubemill's own, cQube's of 2023 (a wrapper under `
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from cubemill.core.errors import Invalid
 from cubemill.core.settings import Settings
@@ -16,16 +16,28 @@ from cubemill.core.time_zones import time_zone
 from cubemill.spec.columns import Schema, columns_of, value_at
 from cubemill.spec.datasets import cqube, parser
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation
-from cubemill.spec.model import Definition, Kind, Project
+from cubemill.spec.model import Definition, Kind, Project, Rule
 from cubemill.spec.names import checked_sql_name, format_list, loose_name, sql_name
 from cubemill.spec.read_options import check_reshaped_fields, parse_read_options
+from cubemill.spec.rules import plan_checks, plan_computed
 from cubemill.spec.text import normalized_schema
 from cubemill.spec.validator import check_schema
 from cubemill.spec.violations import Malformed, Violation, parse_as
 from cubemill.store.jobs.scheduler import Schedule
 
-_INHERITED_UNLESS_GIVEN = ("read", "schedule", "evolve", "append_only", "timezone", "projects", "shared")
+_INHERITED_UNLESS_GIVEN = (
+    "read",
+    "schedule",
+    "evolve",
+    "append_only",
+    "timezone",
+    "projects",
+    "shared",
+    "rules",
+    "computed",
+)
 _MAX_KEY_FIELDS = 32
+_MAX_RULES = 200
 
 
 class Parsed(NamedTuple):
@@ -44,6 +56,8 @@ class _Options(Struct, frozen=True):
     schedule: str | None = None
     evolve: bool = False
     append_only: bool = False
+    rules: Annotated[tuple[Rule, ...], Meta(max_length=_MAX_RULES)] = ()
+    computed: Annotated[dict[str, str], Meta(max_length=_MAX_RULES)] = {}
     timezone: str | None = None
     projects: tuple[Project, ...] = ()
     shared: bool = False
@@ -82,6 +96,8 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
         schedule=options.schedule,
         evolve=options.evolve,
         append_only=options.append_only,
+        rules=options.rules,
+        computed=options.computed,
         source=body.source,
         derivation=body.derivation,
         timezone=options.timezone,
@@ -245,6 +261,7 @@ def _validate_definition(definition: Definition) -> None:
         if definition.derivation is None:
             raise Invalid("timezone is for a derived dataset; for the times in this spec's files, put it under read")
         time_zone(definition.timezone)
+    _validate_rules(definition)
     if definition.schema is None:
         return
     check_reshaped_fields(definition.read, columns_of(definition.schema))
@@ -253,3 +270,17 @@ def _validate_definition(definition: Definition) -> None:
     unknown = [field for field in mapped if field and sql_name(field) not in columns]
     if unknown:
         raise Invalid(f"read.columns maps a header to {format_list(unknown)}, which is no field of the spec")
+
+
+def _validate_rules(definition: Definition) -> None:
+    """The dimensions that rules reference are looked for later, when the catalog is built."""
+    if not definition.rules and not definition.computed:
+        return
+    if definition.source or definition.schema is None:
+        raise Invalid("rules and computed are for a spec that is sent rows; put them on this dataset's source")
+    for number, rule in enumerate(definition.rules, start=1):
+        if (rule.check is None) == (rule.references is None) or (rule.using and rule.references is None):
+            raise Invalid(f"Rule {number} must have either check, or references with an optional using")
+    columns = columns_of(definition.schema, definition.key, definition.computed)
+    plan_checks(definition.rules, columns, "UTC")
+    plan_computed(definition.computed, columns, "UTC")

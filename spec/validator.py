@@ -190,6 +190,7 @@ class RecordValidator:
             {"$ref": _RECORD_URI}, {"type": "object", "properties": storable, "required": list(key)}
         )
         self._value_validators: dict[tuple[str, bool], jsonschema_rs.Validator] = {}
+        self._type_validators: dict[str, jsonschema_rs.Validator] = {}
 
     @property
     def may_be_slow(self) -> bool:
@@ -210,6 +211,12 @@ class RecordValidator:
         if cache_key not in self._value_validators:
             self._value_validators[cache_key] = self._value_validator(column, check_storage=not are_floats)
         return self._invalid(self._value_validators[cache_key], values)
+
+    def unstorable_values(self, column: Column, values: list[Any]) -> InvalidValues:
+        """The values that the column's type cannot hold, whatever the field's own schema says."""
+        if column.field not in self._type_validators:
+            self._type_validators[column.field] = self._list_validator(_rule_reference(column.type))
+        return self._invalid(self._type_validators[column.field], values)
 
     def cross_field_inputs(self, fields: Collection[str]) -> set[str] | None:
         """Which of a file's fields the schema's cross-field rules read. None if it has no such rule."""

@@ -16,6 +16,8 @@ from cubemill.core.serialization import encode_json
 
 T = TypeVar("T")
 
+RULE = "rule"  # the keyword of a violation of one of a spec's `rules`
+
 _MAX_REPORTED = 100
 _MAX_EXPLAINED_BYTES = 64 << 10
 _PATTERN_GAVE_UP = "could not be matched with its pattern in a million steps; correct it, or simplify the pattern"

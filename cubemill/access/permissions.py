@@ -119,7 +119,11 @@ def _check_projects(own_projects: frozenset[str], definition: Definition) -> Non
 
 
 def _check_inputs(visibility: Visibility, definition: Definition, before: Definition | None) -> None:
-    """Raises if a dataset reads a spec that the caller may not see, or its schedule would load such a spec."""
+    """Raises if a dataset or a rule reads a spec that the caller may not see, or a schedule would load one."""
+    for rule in definition.rules:
+        is_new = before is None or rule not in before.rules
+        if rule.references and is_new and visibility.catalog.named(rule.references) is None:
+            raise Invalid(f"A rule references '{rule.references}', but this token sees no dimension of that name")
     if definition.source:
         inputs = visibility.catalog.plan(definition).input_ids
         if definition.schedule or (before and before.schedule):

@@ -53,6 +53,7 @@ def _file_entry(file: File, links: Links, open_count: int, visibility: Visibilit
         "total_data_count": file.stats.accepted + file.stats.rejected,
         "processed_data_count": file.stats.accepted,
         "error_data_count": file.stats.rejected,
+        "warning_count": file.stats.warnings,
         "open_error_count": open_count,
         **key_count_fields(file.key_counts if file.is_loaded else None),
         "error": failure.message if failure else None,

@@ -49,7 +49,7 @@ def find_new_columns(
         spec,
         version=spec.version + 1,
         definition=replace(spec.definition, schema=schema),
-        columns=columns_of(schema, spec.definition.key),
+        columns=columns_of(schema, spec.definition.key, spec.definition.computed),
     )
     ambiguities = {name: str(profile.ambiguity) for name, profile in added.items() if profile.ambiguity}
     return SchemaChange(next_version, list(added), ambiguities)

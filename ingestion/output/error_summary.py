@@ -6,6 +6,7 @@ import polars as pl
 from msgspec import Struct
 
 from cubemill.ingestion.validate.result import VIOLATION_COLUMNS
+from cubemill.spec.violations import RULE
 from cubemill.store.files import csv_format
 
 _MOST_EXAMPLES = 5
@@ -27,17 +28,19 @@ class ErrorGroup(Struct):
 
 class ErrorSummary:
     def __init__(self) -> None:
-        self._groups: dict[tuple[str | None, str], ErrorGroup] = {}
+        self._groups: dict[tuple[str | None, str, str | None], ErrorGroup] = {}
 
     def add(self, errors: pl.DataFrame) -> None:
-        found = errors.group_by("column", "keyword", maintain_order=True).agg(
+        """Rules share one keyword, so they are told apart by their messages."""
+        rules = pl.when(pl.col("keyword") == RULE).then("message").alias("rule")
+        found = errors.group_by("column", "keyword", rules, maintain_order=True).agg(
             pl.col("message").first(), pl.len(), pl.col("row", "value").head(_MOST_EXAMPLES)
         )
-        for column, keyword, message, count, rows, values in found.iter_rows():
+        for column, keyword, rule, message, count, rows, values in found.iter_rows():
             # Unwanted keys of JSON records count as columns, and there is no end to them.
-            if len(self._groups) >= _MOST_GROUPS and (column, keyword) not in self._groups:
+            if len(self._groups) >= _MOST_GROUPS and (column, keyword, rule) not in self._groups:
                 column = None
-            group = self._groups.setdefault((column, keyword), ErrorGroup(column, keyword, message))
+            group = self._groups.setdefault((column, keyword, rule), ErrorGroup(column, keyword, message))
             group.count += count
             group.examples = [*group.examples, *map(Example, rows, values)][:_MOST_EXAMPLES]
 

@@ -40,6 +40,7 @@ class DryRun(Struct, frozen=True, kw_only=True):
     total_data_count: int
     processed_data_count: int
     error_data_count: int
+    warning_count: int
     new_row_count: int | None
     replaced_row_count: int | None
     repeated_key_count: int | None
@@ -66,6 +67,7 @@ class Preview:
     def start(self, columns: Sequence[Column]) -> None:
         self.columns = columns
         self.errors = ErrorSummary()
+        self._warning_count = 0
         self.rows: list[dict[str, object]] = []
         self.rejected_rows: list[RejectedRow] = []
         self._accepted_row_numbers = pl.Series(dtype=pl.Int64)
@@ -76,6 +78,8 @@ class Preview:
         if result.rejected:
             self.errors.add(result.rejected.errors)
             self._keep_first(result.rejected)
+        if result.warnings is not None:
+            self._warning_count += result.warnings.height
         if self._numbers_rows:
             self._accepted_row_numbers.append(_accepted_row_numbers(result))
 
@@ -91,6 +95,7 @@ class Preview:
             total_data_count=result.counts.total,
             processed_data_count=result.counts.accepted,
             error_data_count=result.counts.rejected,
+            warning_count=self._warning_count,
             **key_count_fields(keys.counts if keys else None),
             repeated_keys=repeated_keys,
             error=failure.message if failure else None,

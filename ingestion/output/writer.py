@@ -21,6 +21,9 @@ def encode_batch(pid: int, columns: Sequence[Column], result: BatchResult, stats
     if result.rejected:
         pieces[Artifact.REJECTS] = rejects.encode(pid, result.rejected)
         pieces[Artifact.VIOLATIONS] = csv_format.encode(result.rejected.errors)
+    if result.warnings is not None:
+        pieces[Artifact.WARNINGS] = csv_format.encode(result.warnings)
+        stats.warnings += result.warnings.height
     for artifact in pieces:
         if not stats.size(artifact):
             pieces[artifact] = _header(artifact, columns) + pieces[artifact]
@@ -32,7 +35,7 @@ def encode_batch(pid: int, columns: Sequence[Column], result: BatchResult, stats
 def _header(artifact: Artifact, columns: Sequence[Column]) -> bytes:
     if artifact is Artifact.REJECTS:
         return rejects.header(rejects.column_names(columns))
-    if artifact is Artifact.VIOLATIONS:
+    if artifact in (Artifact.VIOLATIONS, Artifact.WARNINGS):
         return csv_format.header(VIOLATION_COLUMNS.names())
     return csv_format.header([column.name for column in columns])
 

@@ -20,7 +20,9 @@ class RowViolations:
     """Some violations, and the rows of a batch that have each. A violation's path starts at the record."""
 
     violations: Sequence[Violation]
-    rows: pl.DataFrame  # `index` in the batch, and `violation`, a position in `violations`
+    # `index` in the batch, and `violation`, a position in `violations`. It may have a `column` and a `value` to show
+    # in place of the violation's field and the cell that was sent.
+    rows: pl.DataFrame
 
     @classmethod
     def at(cls, indexes: pl.Series | Sequence[int], violation: Violation) -> "RowViolations":

@@ -85,7 +85,8 @@ class HeaderMatcher:
         self.columns = columns
         self._options = options
         self._supplied = {sql_name(field) for field in options.supplied_fields()}
-        self._required = {column for column in columns if column.required and column.name not in self._supplied}
+        sent = [column for column in columns if column.name not in self._supplied and not column.is_computed]
+        self._required = {column for column in sent if column.required}
         self._by_field = {column.field: column for column in columns}
         self._by_name = {column.name: column for column in columns}
         loose_names = [loose_name(column.field) for column in columns]

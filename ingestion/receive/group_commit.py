@@ -20,6 +20,7 @@ from cubemill.ingestion.readers.json_parts import LongList
 from cubemill.ingestion.receive import idempotency
 from cubemill.ingestion.receive.idempotency import IdempotencyKey, StoredResponse
 from cubemill.ingestion.receive.json_requests import JsonRequest, ValidatedRequests, validate_requests
+from cubemill.ingestion.validate.references import DimensionKeys, confirm_assumed_keys
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.registry import CatalogCache
@@ -130,12 +131,10 @@ class GroupCommitter:
         self, connection: Connection, spec: Spec, sender: str, file: File | None, requests: Sequence[JsonRequest]
     ) -> dict[JsonRequest, StoredResponse]:
         """Validates requests and appends them to the open file, or to a new one."""
-        size = sum(len(request.body) for request in requests)
-        validate = partial(validate_requests, spec, self._store.settings, requests)
-        if validator_of(spec, self._store.settings.max_cell_bytes).may_be_slow:
-            validated = await asyncio.to_thread(validate)
-        else:
-            validated = await in_thread_if_large(size, validate)
+        keys = DimensionKeys()
+        validated = await self._validate(spec, requests, keys)
+        if not await confirm_assumed_keys(connection, spec, keys):
+            validated = await self._validate(spec, requests, keys)
         if not validated.kept:
             return validated.responses
 
@@ -152,6 +151,13 @@ class GroupCommitter:
         notes = dict.fromkeys([*file.notes, *(note for response in stored.values() for note in response.notes)])
         await tracker.record_stats(connection, file.pid, spec.version, stats, list(notes)[:_MOST_NOTES])
         return validated.responses | stored
+
+    async def _validate(self, spec: Spec, requests: Sequence[JsonRequest], keys: DimensionKeys) -> ValidatedRequests:
+        validate = partial(validate_requests, spec, self._store.settings, requests, keys)
+        has_expressions = spec.definition.rules or spec.definition.computed
+        if has_expressions or validator_of(spec, self._store.settings.max_cell_bytes).may_be_slow:
+            return await asyncio.to_thread(validate)
+        return await in_thread_if_large(sum(len(request.body) for request in requests), validate)
 
     async def _open_file(self, connection: Connection, spec: Spec, sender: str) -> File | None:
         if not _shares_files(spec):

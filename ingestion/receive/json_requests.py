@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import polars as pl
+
 from cubemill.core.settings import Settings
 from cubemill.core.text import normalized
 from cubemill.ingestion.parse.records import ParsedRecords, undeclared_keys
@@ -11,6 +13,7 @@ from cubemill.ingestion.readers.base import Records
 from cubemill.ingestion.readers.batching import BATCH_BYTES, split_records
 from cubemill.ingestion.readers.json_parts import LongList
 from cubemill.ingestion.receive.idempotency import IdempotencyKey, StoredResponse
+from cubemill.ingestion.validate.references import DimensionKeys
 from cubemill.ingestion.validate.result import BatchResult, RowCounts
 from cubemill.ingestion.validate.rows import RowValidator
 from cubemill.spec.model import Spec
@@ -45,6 +48,7 @@ class _Outcome:
     counts: RowCounts = RowCounts()  # noqa: RUF009
     violations: list[Violation] = field(default_factory=list)
     ignored: set[str] = field(default_factory=set)
+    warnings: set[str] = field(default_factory=set)
 
     def add(self, spec: Spec, records: Records, parsed: ParsedRecords, result: BatchResult) -> None:
         """Takes in this request's share of a batch, if it has one."""
@@ -57,20 +61,25 @@ class _Outcome:
         counts, violations = result.of_slice(start, end - start, wanted, first_index=self.counts.total)
         self.counts += counts
         self.violations += violations
+        if result.warnings is not None:
+            own = result.warnings.filter(pl.col("row").is_between(self.start + 1, self.end))
+            self.warnings.update(own["message"].unique())
         if parsed.undeclared and len(self.ignored) < _MAX_IGNORED_FIELDS:
             objects = [record for record in records.values[start:end] if isinstance(record, dict)]
             unknown = set(map(normalized, undeclared_keys(spec.columns, objects)))
             self.ignored |= unknown.difference(column.field for column in spec.columns)
 
     def response(self) -> StoredResponse:
-        notes = []
+        notes = [f"Warning for some records: {message}" for message in sorted(self.warnings)]
         if self.ignored:
             notes.append(f"These fields were ignored: {format_list(sorted(self.ignored))}.")
         return StoredResponse(self.counts.accepted, self.counts.rejected, self.violations, notes)
 
 
-def validate_requests(spec: Spec, settings: Settings, requests: Sequence[JsonRequest]) -> ValidatedRequests:
-    validator = RowValidator(spec, settings)
+def validate_requests(
+    spec: Spec, settings: Settings, requests: Sequence[JsonRequest], keys: DimensionKeys | None = None
+) -> ValidatedRequests:
+    validator = RowValidator(spec, settings, keys)
     outcomes = {}
     start = 0
     for request in requests:

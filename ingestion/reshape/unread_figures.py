@@ -60,7 +60,7 @@ def offer_unpivot(names: Sequence[str], columns: Sequence[Column], options: Read
 
 
 def _is_for_figures(column: Column) -> bool:
-    return column.type.is_numeric and not _NOT_A_FIGURE.search(column.name)
+    return column.type.is_numeric and not column.is_computed and not _NOT_A_FIGURE.search(column.name)
 
 
 def _columns_of_figures(table: Table, header: Header) -> list[str]:

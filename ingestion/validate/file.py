@@ -21,6 +21,8 @@ from cubemill.ingestion.readers.base import ReadContext, Table
 from cubemill.ingestion.readers.headers import Header
 from cubemill.ingestion.reshape.tables import open_reshaped
 from cubemill.ingestion.reshape.unread_figures import check_figures_are_read
+from cubemill.ingestion.validate.computed import with_computed_columns
+from cubemill.ingestion.validate.references import DimensionKeys
 from cubemill.ingestion.validate.result import BatchResult, FileResult
 from cubemill.ingestion.validate.rows import RowValidator
 from cubemill.ingestion.validate.summary import FileSummary
@@ -48,6 +50,7 @@ def validate_file(
     settings: Settings,
     outputs: Sequence[Output],
     correction: Correction | None = None,
+    keys: DimensionKeys | None = None,
 ) -> FileResult:
     """Validates every row of a file. It blocks, and raises only transient errors: any other is in the result."""
     try:
@@ -61,7 +64,7 @@ def validate_file(
         with open_reshaped(file_name, content, spec.columns, options, settings) as (tables, context):
             if correction:
                 tables = [correction.table]
-            summary = _validate_tables(spec, tables, context, outputs, correction)
+            summary = _validate_tables(spec, tables, context, outputs, correction, keys)
         return summary.result(options, schema_change)
     except (Exception, pl.exceptions.PanicException) as error:
         if is_transient(error):
@@ -74,7 +77,12 @@ def validate_file(
 
 
 def _validate_tables(
-    spec: Spec, tables: Sequence[Table], context: ReadContext, outputs: Sequence[Output], correction: Correction | None
+    spec: Spec,
+    tables: Sequence[Table],
+    context: ReadContext,
+    outputs: Sequence[Output],
+    correction: Correction | None,
+    keys: DimensionKeys | None,
 ) -> FileSummary:
     """One pass is usually enough. If a late row shows that earlier ones were misread, it starts over from the top."""
     headers = [context.matcher.match(table.names, complete=not table.has_records) for table in tables]
@@ -85,7 +93,7 @@ def _validate_tables(
     parsers = [
         TableParser(spec, table, header, columns, context, hints) for table, header in zip(tables, headers, strict=True)
     ]
-    validator = RowValidator(spec, context.settings)
+    validator = RowValidator(spec, context.settings, keys)
     keep_sums = False
     while True:
         summary = FileSummary(spec, parsers, correction)
@@ -117,7 +125,7 @@ def _validate_table(
 
 
 def _output_columns(spec: Spec, tables: Sequence[Table], headers: Sequence[Header]) -> Sequence[Column]:
-    """The spec's columns that the file has. JSON records count as having them all."""
+    """The spec's columns that the file has, or that are computed for it. JSON records count as having them all."""
     present = {column for header in headers for column in header.positions}
     if spec.definition.key:
         # The tables are written as one file, in which a load could not tell an absent column from empty cells.
@@ -130,7 +138,8 @@ def _output_columns(spec: Spec, tables: Sequence[Table], headers: Sequence[Heade
                 )
     if any(table.has_records for table in tables):
         return spec.columns
-    return [column for column in spec.columns if column in present]
+    loaded = with_computed_columns(spec, present)
+    return [column for column in spec.columns if column in loaded]
 
 
 def unreadable(file_name: str, error: BaseException) -> FileResult:

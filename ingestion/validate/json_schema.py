@@ -12,39 +12,49 @@ from cubemill.spec.validator import NOT_NULL, InvalidValues, RecordValidator
 from cubemill.spec.violations import Violation
 
 
-def schema_violations(validator: RecordValidator, batch: ParsedBatch) -> list[RowViolations]:
-    """What parsing found wrong, and what the schema finds wrong with the rest."""
+def field_violations(validator: RecordValidator, batch: ParsedBatch) -> list[RowViolations]:
+    """What parsing found wrong, and what the schema finds wrong with each field of the rest."""
     in_fields = []
     for column in batch.columns:
-        in_fields += _field_violations(validator, batch, column)
-    violations = [*batch.violations, *_outside(in_fields, batch.violations)]
-    return violations + _cross_field_violations(validator, batch, violations)
+        in_fields += _column_violations(validator, batch, column)
+    return [*batch.violations, *outside(in_fields, batch.violations)]
 
 
-def rows_without(violations: Sequence[RowViolations], batch: ParsedBatch) -> pl.Series | None:
+def rows_without(violations: Sequence[RowViolations], row_count: int) -> pl.Series | None:
     """A mask of the rows that have none of these violations. None stands for all rows."""
     if not violations:
         return None
-    return pl.repeat(True, len(batch.row_numbers), eager=True).scatter(_indexes(violations).unique().sort(), False)
+    return pl.repeat(True, row_count, eager=True).scatter(_indexes(violations).unique().sort(), False)
 
 
-def _field_violations(validator: RecordValidator, batch: ParsedBatch, column: Column) -> list[RowViolations]:
+def indexes_without(violations: Sequence[RowViolations], batch: ParsedBatch) -> pl.Series:
+    """The indexes of the rows that have none of these violations."""
+    is_valid = rows_without(violations, len(batch.row_numbers))
+    if is_valid is None:
+        return pl.int_range(len(batch.row_numbers), dtype=pl.UInt32, eager=True)
+    return is_valid.arg_true()
+
+
+def _column_violations(validator: RecordValidator, batch: ParsedBatch, column: Column) -> list[RowViolations]:
+    """What is sent for a computed field need only have its type. The schema is for the value that is computed."""
     parsed = batch.columns[column]
-    invalid = validator.invalid_values(column, parsed.distinct.values)
+    find_invalid = validator.unstorable_values if column.is_computed else validator.invalid_values
+    invalid = find_invalid(column, parsed.distinct.values)
     if column.type.is_temporal and batch.date_format:
         invalid = _naming_date_format(invalid, batch.date_format)
-    violations = _in_rows(invalid, parsed.distinct, within=(column.field,))
+    violations = in_rows(invalid, parsed.distinct, within=(column.field,))
 
-    if column.required or column.should_not_null:
+    if (column.required or column.should_not_null) and not column.is_computed:
         empty = parsed.empty_rows()
         if empty is not None:
-            violations += [RowViolations.at(empty, found) for found in _violations_if_empty(validator, batch, column)]
-    return [*parsed.violations, *_outside(violations, parsed.violations)]
+            if_empty = empty_violations(validator, column, has_nulls=batch.has_nulls)
+            violations += [RowViolations.at(empty, found) for found in if_empty]
+    return [*parsed.violations, *outside(violations, parsed.violations)]
 
 
-def _violations_if_empty(validator: RecordValidator, batch: ParsedBatch, column: Column) -> list[Violation]:
+def empty_violations(validator: RecordValidator, column: Column, *, has_nulls: bool) -> list[Violation]:
     """An empty cell is an absent property, unless `shouldnotnull` says what a null there means."""
-    is_null = not batch.has_nulls and column.should_not_null is not None
+    is_null = not has_nulls and column.should_not_null is not None
     if column.required:
         if is_null and not column.should_not_null and validator.accepts(column, [None]):
             return []
@@ -54,22 +64,18 @@ def _violations_if_empty(validator: RecordValidator, batch: ParsedBatch, column:
     return []
 
 
-def _cross_field_violations(
+def cross_field_violations(
     validator: RecordValidator, batch: ParsedBatch, known: Sequence[RowViolations]
 ) -> list[RowViolations]:
     """Violations of keywords that look at a whole record, such as `if`, in the rows that are valid so far."""
     compared = validator.cross_field_inputs([*(column.field for column in batch.columns), *batch.undeclared])
     if compared is None:
         return []
-    indexes = pl.int_range(len(batch.row_numbers), dtype=pl.UInt32, eager=True)
-    is_valid = rows_without(known, batch)
-    if is_valid is not None:
-        indexes = indexes.filter(is_valid)
-    records = batch.records(indexes, compared)
-    return _in_rows(validator.invalid_records(records.values), records, within=())
+    records = batch.records(indexes_without(known, batch), compared)
+    return in_rows(validator.invalid_records(records.values), records, within=())
 
 
-def _in_rows(invalid: InvalidValues, distinct: DistinctValues, within: tuple[str, ...]) -> list[RowViolations]:
+def in_rows(invalid: InvalidValues, distinct: DistinctValues, within: tuple[str, ...]) -> list[RowViolations]:
     """Spreads the violations of distinct values over the rows that have them. `within` is their path in a record."""
     numbers: dict[Violation, int] = {}  # many values break a schema in the same way
     positions = array("I")
@@ -89,7 +95,7 @@ def _in_rows(invalid: InvalidValues, distinct: DistinctValues, within: tuple[str
     return [RowViolations(in_record, rows.drop("position"))]
 
 
-def _outside(violations: Sequence[RowViolations], overriding: Sequence[RowViolations]) -> Sequence[RowViolations]:
+def outside(violations: Sequence[RowViolations], overriding: Sequence[RowViolations]) -> Sequence[RowViolations]:
     """The violations in rows other than the overriding ones': what a total's cells lack is beside the point."""
     if not violations or not overriding:
         return violations

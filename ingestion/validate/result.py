@@ -55,6 +55,7 @@ class BatchResult:
     accepted: pl.DataFrame  # by column name, as the accepted file holds them
     rejected: Rejected | None = None
     row_numbers: Sequence[int] | pl.Series = ()  # in the file, of the accepted and the rejected rows together
+    warnings: pl.DataFrame | None = None  # `VIOLATION_COLUMNS`, about accepted rows
 
     @property
     def counts(self) -> RowCounts:
@@ -67,6 +68,8 @@ class BatchResult:
         frames = [self.accepted]
         if self.rejected:
             frames += [self.rejected.rows, self.rejected.errors, self.rejected.places]
+        if self.warnings is not None:
+            frames.append(self.warnings)
         return sum(int(frame.estimated_size()) + _CELL_BYTES * frame.height * frame.width for frame in frames)
 
     def of_slice(self, start: int, length: int, max_listed: int, first_index: int) -> tuple[RowCounts, list[Violation]]:
@@ -84,11 +87,14 @@ class BatchResult:
 
     def renumbered(self, rows_before: int) -> "BatchResult":
         """The same result, for a batch that follows so many other rows of its file."""
+        warnings = self.warnings
+        if warnings is not None:
+            warnings = warnings.with_columns(pl.col("row") + rows_before)
         if self.rejected is None:
-            return self
+            return replace(self, warnings=warnings)
         rows = self.rejected.rows.with_columns(pl.col(ROW) + rows_before)
         errors = self.rejected.errors.with_columns(pl.col("row") + rows_before)
-        return BatchResult(self.accepted, replace(self.rejected, rows=rows, errors=errors))
+        return BatchResult(self.accepted, replace(self.rejected, rows=rows, errors=errors), warnings=warnings)
 
 
 @dataclass(frozen=True)

@@ -1,40 +1,93 @@
 """The row stage, where each row is accepted or rejected. Every way in passes through it, with cells or with JSON."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
 from cubemill.core.settings import Settings
 from cubemill.ingestion.parse.batch import LONGEST_VALUE_SHOWN, ParsedBatch, RowViolations
 from cubemill.ingestion.readers.headers import ROW
+from cubemill.ingestion.validate.computed import compute, whole_record_violations
 from cubemill.ingestion.validate.digits import digit_violations
-from cubemill.ingestion.validate.json_schema import rows_without, schema_violations
+from cubemill.ingestion.validate.json_schema import (
+    cross_field_violations,
+    field_violations,
+    indexes_without,
+    outside,
+    rows_without,
+)
+from cubemill.ingestion.validate.references import DimensionKeys
 from cubemill.ingestion.validate.result import VIOLATION_COLUMNS, BatchResult, Rejected
+from cubemill.ingestion.validate.rules import check_violations, reference_violations
 from cubemill.spec import row_size
+from cubemill.spec.expressions.evaluator import Evaluator
 from cubemill.spec.model import Spec
+from cubemill.spec.rules import plan_checks, plan_computed
 from cubemill.spec.validator import validator_of
 from cubemill.spec.violations import Violation
 
 
 class RowValidator:
-    def __init__(self, spec: Spec, settings: Settings) -> None:
+    def __init__(self, spec: Spec, settings: Settings, keys: DimensionKeys | None = None) -> None:
+        """`keys` is needed only for a spec with `references` rules."""
         self._spec = spec
         self._validator = validator_of(spec, settings.max_cell_bytes)
+        self._keys = keys or DimensionKeys()
+        timezone = spec.timezone or settings.timezone_or_utc
+        self._computed = plan_computed(spec.definition.computed, spec.columns, timezone)
+        self._checks = plan_checks(spec.definition.rules, spec.columns, timezone)
 
     def validate(self, batch: ParsedBatch) -> BatchResult:
-        """Validates each row against the JSON Schema, and then the rows that pass as typed rows of the table."""
-        violations = schema_violations(self._validator, batch)
-        is_valid = rows_without(violations, batch)
+        """Validates each row against the JSON Schema. Those that pass are computed, and validated as typed rows."""
+        violations = field_violations(self._validator, batch)
+        if not self._computed:
+            violations += cross_field_violations(self._validator, batch, violations)
+        is_valid = rows_without(violations, len(batch.row_numbers))
         rows = batch.typed_rows(is_valid)
 
-        late_violations = self._validate_typed_rows(rows)
-        if late_violations:
-            violations += [_in_batch(found, is_valid) for found in late_violations]
-            rows = batch.typed_rows(rows_without(violations, batch))
+        late_violations: list[RowViolations] = []
+        warnings: list[RowViolations] = []
+        if self._computed or self._spec.definition.rules:
+            evaluator = Evaluator(rows)
+            rows, late_violations = self._compute(batch, rows, indexes_without(violations, batch), evaluator)
+            broken, warnings = self._apply_rules(evaluator)
+            late_violations += outside(broken, late_violations)
+        late_violations += self._validate_typed_rows(rows)
+        violations += [_in_batch(found, is_valid) for found in late_violations if found.rows.height]
+        is_accepted = rows_without(late_violations, rows.height)
+        if is_accepted is not None:
+            rows = rows.filter(is_accepted)
+        warnings = [_in_batch(found, is_valid) for found in outside(warnings, late_violations) if found.rows.height]
 
-        if not violations:
-            return BatchResult(rows, row_numbers=batch.row_numbers)
-        return BatchResult(rows, _reject(batch, violations), batch.row_numbers)
+        rejected = _reject(batch, violations) if violations else None
+        listed_warnings = _list_errors(batch, warnings).errors if warnings else None
+        return BatchResult(rows, rejected, batch.row_numbers, listed_warnings)
+
+    def _compute(
+        self, batch: ParsedBatch, rows: pl.DataFrame, indexes: pl.Series, evaluator: Evaluator
+    ) -> tuple[pl.DataFrame, list[RowViolations]]:
+        """The rows with their computed fields, and the violations by index in `rows`, which are those at `indexes`."""
+        fields = [field for field in self._computed if field.column.name in rows.columns]
+        violations: list[RowViolations] = []
+        for field in fields:
+            cells, found = compute(field, evaluator, self._validator)
+            rows = rows.with_columns(cells)
+            violations += outside(found, violations)
+        if self._computed:
+            in_records = whole_record_violations(fields, self._validator, batch, indexes, rows)
+            violations += outside(in_records, violations)
+        return rows, violations
+
+    def _apply_rules(self, evaluator: Evaluator) -> tuple[list[RowViolations], list[RowViolations]]:
+        """The violations that reject their rows, and those that are only warnings."""
+        outcomes = [
+            *check_violations(self._checks, evaluator),
+            *reference_violations(self._spec.references, self._keys, evaluator),
+        ]
+        errors = [found for rule, found in outcomes if rule.rejects]
+        warnings = [found for rule, found in outcomes if not rule.rejects]
+        return errors, warnings
 
     def _validate_typed_rows(self, rows: pl.DataFrame) -> list[RowViolations]:
         """What JSON Schema cannot express. The indexes are those of `rows`."""
@@ -54,13 +107,30 @@ def _in_batch(found: RowViolations, kept: pl.Series | None) -> RowViolations:
 
 
 def _reject(batch: ParsedBatch, found: Sequence[RowViolations]) -> Rejected:
-    """The rows that have these violations, with an error for each violation in the order in which it was found."""
+    """The rows that have these violations."""
+    errors, violations, places = _list_errors(batch, found)
+    indexes = places["index"].unique(maintain_order=True)
+    rows = batch.rejected_rows(indexes, set(filter(None, map(_field_of, violations))))
+    rows = rows.with_columns(pl.Series(batch.row_numbers, dtype=pl.Int64).gather(indexes).alias(ROW))
+    return Rejected(rows, errors, violations, places)
+
+
+class _Listed(NamedTuple):
+    """See `Rejected` for these."""
+
+    errors: pl.DataFrame
+    violations: list[Violation]
+    places: pl.DataFrame
+
+
+def _list_errors(batch: ParsedBatch, found: Sequence[RowViolations]) -> _Listed:
+    """An error for each violation: by row, and then in the order in which it was found."""
     violations: list[Violation] = []
     frames = []
     for group in found:
-        frames.append(group.rows.select("index", pl.col("violation") + len(violations)))
+        frames.append(group.rows.with_columns(pl.col("violation") + len(violations)))
         violations += group.violations
-    places = pl.concat(frames).sort("index", maintain_order=True)
+    places = pl.concat(frames, how="diagonal").sort("index", maintain_order=True)
 
     described = pl.DataFrame(
         {
@@ -69,16 +139,16 @@ def _reject(batch: ParsedBatch, found: Sequence[RowViolations]) -> Rejected:
             "message": [violation.message_at(1) for violation in violations],
         }
     )
-    row_numbers = pl.Series(batch.row_numbers, dtype=pl.Int64)
     errors = described[places["violation"]]
-    values = batch.values_as_sent(places["index"], errors["column"]).str.head(LONGEST_VALUE_SHOWN)
+    values = batch.values_as_sent(places["index"], errors["column"])
     labels = batch.column_labels(places["index"], errors["column"])
-    errors = errors.with_columns(row=row_numbers.gather(places["index"]), value=values, column=labels)
-
-    indexes = places["index"].unique(maintain_order=True)
-    rows = batch.rejected_rows(indexes, set(described["column"]))
-    rows = rows.with_columns(row_numbers.gather(indexes).alias(ROW))
-    return Rejected(rows, errors.select(VIOLATION_COLUMNS.names()), violations, places)
+    if "value" in places.columns:
+        values = places["value"].fill_null(values)
+    if "column" in places.columns:
+        labels = places["column"].fill_null(labels)
+    row_numbers = pl.Series(batch.row_numbers, dtype=pl.Int64).gather(places["index"])
+    errors = errors.with_columns(row=row_numbers, value=values.str.head(LONGEST_VALUE_SHOWN), column=labels)
+    return _Listed(errors.select(VIOLATION_COLUMNS.names()), violations, places.select("index", "violation"))
 
 
 def _field_of(violation: Violation) -> str | None:

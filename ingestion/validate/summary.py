@@ -11,11 +11,13 @@ from cubemill.core.read_options import ReadOptions, ResolvedOptions
 from cubemill.ingestion.corrections.correction import Correction
 from cubemill.ingestion.corrections.rows import without_rejected
 from cubemill.ingestion.inference.new_columns import SchemaChange
+from cubemill.ingestion.output.error_summary import ErrorGroup, ErrorSummary
 from cubemill.ingestion.parse.tables import TableParser
 from cubemill.ingestion.readers.headers import ROW
 from cubemill.ingestion.validate.result import BatchResult, FileResult, RowCounts
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
+from cubemill.spec.rules import Computed, plan_computed
 
 
 class FileSummary:
@@ -25,11 +27,14 @@ class FileSummary:
         self._spec = spec
         self._parsers = parsers
         self._counts = RowCounts()
+        self._warnings = ErrorSummary()
         self._first_error: str | None = None
         self._rejected_totals: defaultdict[TableParser, set[int]] = defaultdict(set)
 
     def add(self, parser: TableParser, result: BatchResult) -> None:
         self._counts += result.counts
+        if result.warnings is not None:
+            self._warnings.add(result.warnings)
         if result.rejected is None:
             return
         if self._first_error is None:
@@ -84,7 +89,7 @@ class FileSummary:
         headers = [parser.header for parser in self._parsers]
         ignored = dict.fromkeys(name for header in headers for name in header.ignored)
         present = {column for header in headers for column in header.positions}
-        absent = [column.field for column in self._spec.columns if column not in present]
+        absent = [column.field for column in self._spec.columns if column not in present and not column.is_computed]
 
         notes: list[str] = []
         if self._correction:
@@ -96,9 +101,20 @@ class FileSummary:
             notes.append(f"These columns were ignored: {format_list(ignored)}.")
         if absent:
             notes.append(f"The file has no column for {format_list(absent)}.")
+        overwritten = [field.column.field for field in self._computed_only() if field.column in present]
+        if overwritten and not self._correction:
+            notes.append(
+                f"These columns are computed, so the file's own values were not used: {format_list(overwritten)}."
+            )
+        notes += map(_describe_warnings, self._warnings.commonest_first())
         for parser in self._parsers:
             notes += parser.notes() + self._loaded_totals_note(parser)
         return list(dict.fromkeys(notes))
+
+    def _computed_only(self) -> list[Computed]:
+        """The computed fields that do not read the value that was sent for them."""
+        fields = plan_computed(self._spec.definition.computed, self._spec.columns, "UTC")
+        return [field for field in fields if field.column not in field.columns]
 
     def _loaded_totals_note(self, parser: TableParser) -> list[str]:
         loaded = [str(row) for row in sorted(parser.suspected_totals - self._rejected_totals[parser])]
@@ -111,6 +127,13 @@ class FileSummary:
             f"Looks like a total but was loaded as data, as its figures do not prove it: {place}. "
             "If it is a total, delete it and send the file again with replaces."
         ]
+
+
+def _describe_warnings(group: ErrorGroup) -> str:
+    rows = ", ".join(str(example.row) for example in group.examples)
+    if group.count > len(group.examples):
+        rows += f" and {group.count - len(group.examples):,} more"
+    return f"Warning for row {rows}, {group.column or 'as a whole'}: {group.message}"
 
 
 def _describe_first(errors: pl.DataFrame) -> str:

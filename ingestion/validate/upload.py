@@ -11,6 +11,7 @@ from cubemill.core.errors import is_transient
 from cubemill.ingestion.corrections.prepare import Sending, prepare_correction
 from cubemill.ingestion.corrections.sheet import read_sheet
 from cubemill.ingestion.validate.file import Output, unreadable, validate_file
+from cubemill.ingestion.validate.references import fetch_all_keys
 from cubemill.ingestion.validate.result import FileResult
 from cubemill.spec.model import Spec
 from cubemill.store.context import Store
@@ -22,15 +23,19 @@ async def validate_upload(
     """Raises only transient errors: any other is in the result."""
     sheet = None
     correction = None
+    keys = None
     try:
         sheet = await asyncio.to_thread(read_sheet, file_name, content, spec, sending.options, store.settings)
         if sheet:
             async with store.database.connection() as connection:
                 correction = await prepare_correction(connection, store, spec, sheet, sending)
+        if spec.references:
+            async with store.database.connection() as connection:
+                keys = await fetch_all_keys(connection, spec)
     except (Exception, pl.exceptions.PanicException) as error:
         if is_transient(error):
             raise
         return replace(unreadable(file_name, error), original_pid=sheet.parent if sheet else None)
     return await asyncio.to_thread(
-        validate_file, file_name, content, spec, sending.options, store.settings, outputs, correction
+        validate_file, file_name, content, spec, sending.options, store.settings, outputs, correction, keys
     )

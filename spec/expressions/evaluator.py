@@ -131,8 +131,6 @@ class Evaluator:
         if function in _ON_LOCAL_TIMES:
             return _ON_LOCAL_TIMES[function](first.dt.convert_time_zone(_constant_text(call)))
         match function:
-            case "between":
-                return compare(">=", first, others[0]) & compare("<=", first, others[1])
             case "in":
                 return reduce(operator.or_, (compare("=", first, other) for other in others))
             case "nullif":

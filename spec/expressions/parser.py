@@ -9,7 +9,7 @@ from sqlglot import exp
 from cubemill.core.text import normalized
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.expressions.syntax import mistake, position_of, syntax_tree
-from cubemill.spec.expressions.tree import TEXT_FORMATS, Call, Expression, Field, Literal, condition, walk
+from cubemill.spec.expressions.tree import TEXT_FORMATS, Call, Expression, Field, Literal, between, condition, walk
 from cubemill.spec.expressions.types import WrongType, as_type, describe, typed_call, unify
 from cubemill.spec.names import nearest_hint, sql_name
 
@@ -182,6 +182,8 @@ class _Parser:
         compared, type = unify(operands, self._timezone)
         if operator not in ("=", "!=", "in"):
             compared = _ordered(compared, type)
+        if operator == "between":
+            return between(*compared)
         return condition(operator, *compared)
 
     def _choice(self, function: str, nodes: Sequence[exp.Expr]) -> Call:

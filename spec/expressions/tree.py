@@ -45,6 +45,10 @@ def condition(function: str, *arguments: Expression) -> Call:
     return Call(function, arguments, Type.BOOLEAN)
 
 
+def between(value: Expression, low: Expression, high: Expression) -> Call:
+    return condition("and", condition(">=", value, low), condition("<=", value, high))
+
+
 def walk(expression: Expression) -> Iterator[Expression]:
     """The expression and all its parts, from left to right."""
     pending = [expression]

@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from decimal import Decimal
 
 from cubemill.core.time_zones import span_of
 from cubemill.spec.columns import Type
+from cubemill.spec.expressions.scalars import plain
 from cubemill.spec.expressions.tree import TEXT_FORMATS, Call, Expression, Literal
 
 _INTEGER, _NUMBER, _TEXT, _DATE, _BOOLEAN = Type.INTEGER, Type.NUMBER, Type.TEXT, Type.DATE, Type.BOOLEAN
@@ -130,4 +132,4 @@ def _read_as(text: str, type: Type, timezone: str) -> str:
         raise ValueError(text)
     if type is Type.DATE:
         return date.fromisoformat(text).isoformat()
-    return text
+    return plain(Decimal(text))

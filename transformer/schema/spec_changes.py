@@ -183,7 +183,12 @@ async def _exclude_loads(connection: Connection, spec_ids: list[int], *catalogs:
 
 
 def _require_no_dependents(catalog: Catalog, spec: Spec) -> None:
-    """Raises if a dataset is derived from the spec, or names it as its source."""
+    """Raises if a dataset is derived from the spec, or names it as its source, or a rule references it."""
+    for other in catalog.specs.values():
+        if any(reference.dimension_id == spec.id for reference in other.references):
+            raise Conflict(
+                f"The {spec} cannot be deleted while a rule of the {other} references it", spec_ids=[other.id]
+            )
     naming = [other for other in catalog.specs.values() if catalog.named(other.definition.source or "") == spec]
     dependents = {dataset.id: dataset.name for dataset in (*catalog.derived_from(spec.id), *naming)}
     if dependents:

@@ -22,7 +22,6 @@ _TEMPLATES = {
     "%": "({a}::numeric % nullif({b}, 0))",
     "not": "(NOT {a})",
     "is_null": "({a} IS NULL)",
-    "between": "({a} BETWEEN {b} AND {c})",
     "abs": "abs({a}::numeric)",
     "round": "round({a}::numeric, {b}::int)",
     "floor": "floor({a}::numeric)",

@@ -1,4 +1,4 @@
-"""Routes that show a file's rejected rows and why they were rejected."""
+"""Routes that show a file's rejected rows, why they were rejected, and its warnings."""
 
 import asyncio
 from collections.abc import Callable
@@ -20,16 +20,24 @@ _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 async def list_errors(context: RequestContext) -> object:
+    return await _list_violations(context, Artifact.VIOLATIONS, "errors")
+
+
+async def list_warnings(context: RequestContext) -> object:
+    return await _list_violations(context, Artifact.WARNINGS, "warnings")
+
+
+async def _list_violations(context: RequestContext, artifact: Artifact, name: str) -> object:
     file, _ = await context.file(context.path_id("pid"))
     page = context.query(Page)
     violations: list[dict[str, object]] = []
-    if file.stats.rejected:
+    if file.stats.size(artifact):
         with ExitStack() as stack:
-            content = await _open_artifact(context, file, Artifact.VIOLATIONS, stack)
+            content = await _open_artifact(context, file, artifact, stack)
             violations = await asyncio.to_thread(
-                read_error_page, content, file.stats.violations_size, page.offset, page.size + 1
+                read_error_page, content, file.stats.size(artifact), page.offset, page.size + 1
             )
-    return page.reply("errors", violations)
+    return page.reply(name, violations)
 
 
 async def errors_csv(context: RequestContext) -> Response:
@@ -75,4 +83,5 @@ ENDPOINTS = [
     Endpoint("GET", "/ingestion/files/{pid}/errors.csv", errors_csv, SENDERS),
     Endpoint("GET", "/ingestion/files/{pid}/errors.xlsx", errors_xlsx, SENDERS),
     Endpoint("GET", "/ingestion/files/{pid}/faults", error_summary, SENDERS),
+    Endpoint("GET", "/ingestion/files/{pid}/warnings", list_warnings, SENDERS),
 ]

@@ -17,6 +17,7 @@ from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.parser import parse_document
 from cubemill.store.db.connection import Connection
+from cubemill.transformer.schema.stored_rules import notes_on_stored_rows
 
 
 class _Deletion(Struct, frozen=True):
@@ -44,7 +45,9 @@ async def revise(kind: Kind, context: RequestContext) -> object:
         parsed = await asyncio.to_thread(permitted_definition, visibility, parsed, before)
         with visibility.redacting():
             after = await specs.revise(connection, catalog, before, parsed, document)
-        return _saved_reply("updated", after, parsed.notes) | {"changed": after.version != before.version}
+        timezone = context.service.store.settings.timezone_or_utc
+        notes = [*parsed.notes, *await notes_on_stored_rows(connection, before, after, timezone)]
+        return _saved_reply("updated", after, notes) | {"changed": after.version != before.version}
 
     with (await context.visibility()).redacting():  # what blocks the change may be a hidden dataset
         return await specs.edit(change)
@@ -125,6 +128,8 @@ def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
         "schedule": schedule.scheduled_at if schedule else None,
         "evolve": definition.evolve,
         "append_only": definition.append_only,
+        "rules": definition.rules,
+        "computed": definition.computed,
         "from": source,
         "timezone": spec.timezone,
         "inputs": inputs,

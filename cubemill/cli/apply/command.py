@@ -14,13 +14,15 @@ if TYPE_CHECKING:
     from cubemill.cli.apply.sources import DesiredExtractor, DesiredSource
 
 # A PUT keeps these unless it gives them, so one that was removed from a file is sent with its default.
-_KEPT_BY_PUT = {
+_KEPT_BY_PUT: dict[str, object] = {
     "key": None,
     "read": None,
     "schedule": None,
     "timezone": None,
     "evolve": False,
     "append_only": False,
+    "rules": (),
+    "computed": {},
     "projects": (),
     "shared": False,
 }

@@ -61,6 +61,7 @@ class Artifact(Enum):
     ACCEPTED = ".csv"  # the accepted rows
     REJECTS = ".errors.csv"  # the rejected rows
     VIOLATIONS = ".faults.csv"  # why each was rejected
+    WARNINGS = ".warnings.csv"  # what rules that only warn found in the accepted rows
 
 
 class FileStats(Struct):
@@ -75,6 +76,8 @@ class FileStats(Struct):
     accepted_crc: int = field(default=0, name="landed_crc")
     requests: int = 0
     passed_over: int = 0  # rows of a correction that earlier ones had accepted, and that were not read
+    warnings: int = 0
+    warnings_size: int = 0
 
     def size(self, artifact: Artifact) -> int:
         size: int = getattr(self, f"{artifact.name.lower()}_size")
@@ -213,7 +216,7 @@ def folder_route(name: str) -> list[Folder]:
     """The folders that an artifact of this name may pass through, in order."""
     if Artifact.ORIGINAL.value in name:
         first = [Folder.RECEIVED, Folder.ARCHIVED]
-    elif name.endswith((Artifact.REJECTS.value, Artifact.VIOLATIONS.value)):
+    elif name.endswith((Artifact.REJECTS.value, Artifact.VIOLATIONS.value, Artifact.WARNINGS.value)):
         first = []
     else:
         first = [Folder.INPUT, Folder.PROCESSING, Folder.ARCHIVED]
@@ -222,7 +225,7 @@ def folder_route(name: str) -> list[Folder]:
 
 def pid_in(name: str) -> int | None:
     """The pid in an artifact's name, or None if Cubemill would not have made that name."""
-    found = re.match(r"[^.]+_([0-9]{1,18})_[0-9a-f]{6}(\.[0-9]+)?\.(csv|original|errors|faults)\b", name)
+    found = re.match(r"[^.]+_([0-9]{1,18})_[0-9a-f]{6}(\.[0-9]+)?\.(csv|original|errors|faults|warnings)\b", name)
     if found is None:
         return None
     return int(found[1])

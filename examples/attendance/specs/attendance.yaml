@@ -11,3 +11,6 @@ schema:
   required: [date, school_id, grade, enrolled, present]
 # A row that is sent again replaces the earlier one, so a correction is never counted twice.
 key: [date, school_id, grade]
+# What the schema cannot say, as it concerns two fields.
+rules:
+  - check: present <= enrolled

@@ -1,0 +1,59 @@
+"""Applying a spec's `rules` to rows that have passed its schema."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from cubemill.ingestion.parse.batch import RowViolations
+from cubemill.ingestion.validate.references import DimensionKeys
+from cubemill.spec.columns import Column
+from cubemill.spec.expressions.evaluator import Evaluator
+from cubemill.spec.expressions.series import as_text
+from cubemill.spec.expressions.tree import Field
+from cubemill.spec.model import Reference, Rule
+from cubemill.spec.rules import Check
+from cubemill.spec.violations import RULE, Violation
+
+
+def check_violations(checks: Sequence[Check], evaluator: Evaluator) -> Iterator[tuple[Rule, RowViolations]]:
+    """A row for which the condition is NULL passes, as in a SQL `CHECK`."""
+    for check in checks:
+        holds, failed = evaluator.evaluate(check.condition)
+        outcomes = [
+            (~holds & ~failed, check.rule.message or f"must satisfy {check.rule.check}"),
+            (failed, f"cannot be used to work out {check.rule.check}"),
+        ]
+        for mask, message in outcomes:
+            if mask.any():
+                yield check.rule, rule_violations(mask.arg_true(), check.columns, message, evaluator)
+
+
+def reference_violations(
+    references: Sequence[Reference], keys: DimensionKeys, evaluator: Evaluator
+) -> Iterator[tuple[Rule, RowViolations]]:
+    for reference in references:
+        ours = {column.name: as_text(_values(column, evaluator), column.type) for column in reference.columns}
+        unknown = keys.unknown_rows(reference, pl.DataFrame(ours))
+        if unknown.is_empty():
+            continue
+        rule = reference.rule
+        message = rule.message or f"must be in the dimension '{rule.references}'"
+        if reference.dimension_id in keys.waiting_ids:
+            message += f" (files of '{rule.references}' are waiting; send this row again when they have loaded)"
+        yield rule, rule_violations(unknown, reference.columns, message, evaluator)
+
+
+def rule_violations(indexes: pl.Series, columns: Sequence[Column], message: str, evaluator: Evaluator) -> RowViolations:
+    """The same violation in each of these rows, showing their values in the columns concerned."""
+    cells = [as_text(_values(column, evaluator).gather(indexes), column.type).fill_null("") for column in columns]
+    path = (columns[0].field,) if len(columns) == 1 else ()
+    found = RowViolations.at(indexes, Violation(path, RULE, message))
+    if not columns:
+        return found
+    shown = pl.concat_str([pl.lit(texts) for texts in cells], separator=", ")
+    label = ", ".join(column.field for column in columns)
+    return RowViolations(found.violations, found.rows.with_columns(column=pl.lit(label), value=shown))
+
+
+def _values(column: Column, evaluator: Evaluator) -> pl.Series:
+    return evaluator.evaluate(Field(column.name, column.type)).values

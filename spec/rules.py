@@ -1,0 +1,123 @@
+"""Planning a spec's rules and computed fields: each expression is parsed, and each dimension is found."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
+
+from msgspec import Struct
+
+from cubemill.core.errors import Invalid
+from cubemill.spec.columns import Column, Type, as_list
+from cubemill.spec.expressions.tree import Expression, fields_of
+from cubemill.spec.model import Kind, Reference, Rule, Spec
+from cubemill.spec.names import format_list, nearest_hint, sql_name
+
+
+class Check(Struct, frozen=True):
+    """A `check` rule, ready to be evaluated."""
+
+    rule: Rule
+    condition: Expression
+    columns: tuple[Column, ...]  # that it reads
+
+
+class Computed(Struct, frozen=True):
+    """A computed field, ready to be evaluated."""
+
+    column: Column
+    text: str
+    value: Expression
+    columns: tuple[Column, ...]  # that it reads; its own stands for the value that was sent
+
+
+def plan_checks(rules: Sequence[Rule], columns: tuple[Column, ...], timezone: str) -> list[Check]:
+    checks = []
+    for number, rule in enumerate(rules, start=1):
+        if rule.check is None:
+            continue
+        try:
+            condition = _parse(rule.check, columns, Type.BOOLEAN, timezone, has_clock=True)
+        except Invalid as error:
+            raise Invalid(f"In rule {number}, {error}") from None
+        checks.append(Check(rule, condition, _columns_read(condition, columns)))
+    return checks
+
+
+def plan_computed(texts: Mapping[str, str], columns: tuple[Column, ...], timezone: str) -> list[Computed]:
+    """The computed fields, each after those that it reads."""
+    planned = {}
+    for field, text in texts.items():
+        column = _column_named(field, columns, "computed")
+        if column in planned:
+            raise Invalid(f"computed names '{column.field}' twice")
+        if column.type is Type.JSON:
+            raise Invalid(f"'{field}' holds JSON, so it cannot be computed")
+        # A quotient may well be whole. If it is not, the schema rejects its row.
+        wanted = Type.NUMBER if column.type.is_numeric else column.type
+        try:
+            value = _parse(text, columns, wanted, timezone, has_clock=False)
+        except Invalid as error:
+            raise Invalid(f"In the computed field '{field}', {error}") from None
+        planned[column] = Computed(column, text, value, _columns_read(value, columns))
+
+    inputs = {column: planned.keys() & set(field.columns) - {column} for column, field in planned.items()}
+    try:
+        return [planned[column] for column in TopologicalSorter(inputs).static_order()]
+    except CycleError as error:
+        cycle = format_list(column.field for column in error.args[1][1:])
+        raise Invalid(f"These fields are computed from each other: {cycle}") from None
+
+
+def plan_references(spec: Spec, find: Callable[[str], Spec | None]) -> tuple[Reference, ...]:
+    """The spec's `references` rules. `find` gives another spec by name."""
+    references = []
+    for rule in spec.definition.rules:
+        if rule.references is None:
+            continue
+        dimension = find(rule.references)
+        if dimension is None or dimension.kind is not Kind.DIMENSION or dimension.id == spec.id:
+            message = f"A rule of the {spec} references '{rule.references}', but no other dimension has that name"
+            raise Invalid(message, spec_ids=[spec.id])
+        try:
+            columns = _matched_columns(spec, rule, dimension)
+        except Invalid as error:
+            message = f"The {spec} cannot reference the {dimension}: {error}"
+            raise Invalid(message, spec_ids=[spec.id, dimension.id]) from None
+        references.append(Reference(rule, dimension.id, dimension.table, columns))
+    return tuple(references)
+
+
+def _matched_columns(spec: Spec, rule: Rule, dimension: Spec) -> tuple[Column, ...]:
+    names = dict.fromkeys(map(sql_name, as_list(rule.using or dimension.definition.key)))
+    if not names:
+        raise Invalid("the dimension has no key, so the rule needs 'using'")
+    columns = []
+    for name in names:
+        ours = _column_named(name, spec.columns, "the rule")
+        theirs = _column_named(name, dimension.columns, "in the dimension, the rule")
+        if ours.type is not theirs.type and not (ours.type.is_numeric and theirs.type.is_numeric):
+            raise Invalid(f"'{name}' is {ours.type} here but {theirs.type} there")
+        if ours.type in (Type.TIMESTAMP, Type.JSON):
+            raise Invalid(f"'{name}' is {ours.type}, which a rule cannot look up")
+        columns.append(ours)
+    return tuple(columns)
+
+
+def _column_named(name: str, columns: Sequence[Column], named_by: str) -> Column:
+    by_name = {column.name: column for column in columns}
+    if sql_name(name) not in by_name:
+        hint = nearest_hint(sql_name(name), by_name)
+        raise Invalid(f"{named_by} names '{format_list([name])}', which is not a declared field{hint}")
+    return by_name[sql_name(name)]
+
+
+def _columns_read(expression: Expression, columns: Sequence[Column]) -> tuple[Column, ...]:
+    by_name = {column.name: column for column in columns}
+    return tuple(by_name[field.name] for field in fields_of(expression))
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str, columns: tuple[Column, ...], wanted: Type, timezone: str, *, has_clock: bool) -> Expression:
+    from cubemill.spec.expressions.parser import parse  # sqlglot is slow to import, and most specs do not need it
+
+    return parse(text, columns, wanted, timezone=timezone, has_clock=has_clock)

@@ -1,0 +1,56 @@
+"""Telling a spec's author what its new rules and computed fields mean for the rows that it already holds."""
+
+import asyncpg
+
+from cubemill.spec.model import Reference, Spec
+from cubemill.spec.names import format_list
+from cubemill.spec.rules import plan_checks
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import quote
+from cubemill.transformer.schema.names import table
+from cubemill.transformer.schema.tables import has_rows
+from cubemill.transformer.sql.compiler import to_sql
+from cubemill.transformer.sql.fragments import Fragment, all_of, sql
+
+
+async def notes_on_stored_rows(connection: Connection, before: Spec, after: Spec, timezone: str) -> list[str]:
+    """How many stored rows break each new rule. None is changed or removed. `timezone` is for a spec with none."""
+    old, new = before.definition, after.definition
+    if (old.rules, old.computed) == (new.rules, new.computed) or not await has_rows(connection, after):
+        return []
+    notes = []
+    for check in plan_checks(new.rules, after.columns, after.timezone or timezone):
+        if check.rule not in old.rules:
+            breaks = sql("NOT {condition}", condition=to_sql(check.condition))
+            notes.append(await _count(connection, after, breaks, str(check.rule.check)))
+    for reference in after.references:
+        if reference.rule not in old.rules:
+            name = f"references: {reference.rule.references}"
+            notes.append(await _count(connection, after, _is_unknown(reference), name))
+    recomputed = [field for field, text in new.computed.items() if old.computed.get(field) != text]
+    if recomputed:
+        notes.append(f"Stored rows keep their values of {format_list(recomputed)}; only new rows are computed.")
+    return notes
+
+
+def _is_unknown(reference: Reference) -> Fragment:
+    names = [quote(column.name) for column in reference.columns]
+    return sql(
+        "{has_key} AND NOT EXISTS (SELECT FROM {dimension} AS dimension WHERE {matches})",
+        has_key=all_of(f"{name} IS NOT NULL" for name in names),
+        dimension=table(reference.table),
+        matches=all_of(f"dimension.{name} = stored.{name}" for name in names),
+    )
+
+
+async def _count(connection: Connection, spec: Spec, breaks: Fragment, rule: str) -> str:
+    query = sql("SELECT count(*) FROM {table} AS stored WHERE {breaks}", table=table(spec.table), breaks=breaks)
+    statement, arguments = query.render()
+    try:
+        async with connection.transaction():
+            count = await connection.fetchval(statement, *arguments)
+    except asyncpg.DataError:
+        return f"The rule '{rule}' cannot be worked out for some stored rows. They are kept."
+    if not count:
+        return f"No stored row breaks the rule '{rule}'."
+    return f"Stored rows that break the rule '{rule}': {count:,}. They are kept."
