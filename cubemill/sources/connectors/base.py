@@ -120,6 +120,16 @@ class Files(Protocol):
 
 
 @dataclass(frozen=True)
+class RecordIds:
+    """What a connector knows about the ids of the records that it has written."""
+
+    field: str
+    identify_rows: bool = True  # each record is one row, so the id can be the key of a spec
+    have_changed: bool = False  # one of the records has come before with other values
+    may_be_known: bool = False  # a record that has changed may have come again unnoticed, as its cursor has moved
+
+
+@dataclass(frozen=True)
 class Progress:
     """How far a `read` got."""
 
@@ -127,6 +137,7 @@ class Progress:
     has_more: bool = False  # read again in this pull, into another file
     is_new: bool = False  # the cursor rules out repeats, so the file is not checked for duplicates
     acknowledge: Callable[[], None] | None = None  # called after that transaction; an error in it is only logged
+    ids: RecordIds | None = None
 
 
 class Records(Protocol):

@@ -50,7 +50,8 @@ class Fetcher:
                 last_run = checkpoint.last_run if progress.has_more else submitter.job.now
                 checkpoint = Checkpoint(cursor=cursor, last_run=last_run)
                 path = f"{submitter.source.definition.target}-{submitter.job.id}-{batch}.jsonl"
-                await submitter.submit(Fetched(buffer, path, checkpoint, is_records=True, is_new=progress.is_new))
+                fetched = Fetched(buffer, path, checkpoint, is_records=True, is_new=progress.is_new, ids=progress.ids)
+                await submitter.submit(fetched)
             if progress.acknowledge and not submitter.refresh_id:
                 try:
                     await self.thread.call(progress.acknowledge)

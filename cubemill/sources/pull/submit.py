@@ -10,9 +10,10 @@ from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.inference.schema import infer
 from cubemill.ingestion.receive.uploads import Upload, UploadBuffer, UploadReceiver
 from cubemill.sources.config import ConfigLoader, on_change_required
+from cubemill.sources.connectors.base import RecordIds
 from cubemill.sources.model import Source
 from cubemill.sources.preview import has_no_rows
-from cubemill.sources.pull import checkpoints
+from cubemill.sources.pull import checkpoints, record_ids
 from cubemill.sources.pull import queue as pulls
 from cubemill.sources.pull.checkpoints import Checkpoint
 from cubemill.sources.pull.queue import Job
@@ -37,6 +38,7 @@ class Fetched:
     checkpoint: Checkpoint
     is_records: bool = False  # it is JSON Lines that a connector wrote
     is_new: bool = False  # the connector's cursor rules out duplicates
+    ids: RecordIds | None = None
 
     @property
     def name(self) -> str:
@@ -75,6 +77,7 @@ class Submitter:
             await checkpoints.put(connection, self.source, path, replace(fetched.checkpoint, digest=earlier.digest))
             return
         spec = await self._target_spec(fetched)
+        await record_ids.refuse_doubling(connection, self.source, spec, fetched.ids, fetched.buffer)
         upload = await self._make_upload(fetched, spec)
         await asyncio.to_thread(fetched.buffer.temp_file.make_durable)
         async with connection.transaction():
@@ -143,7 +146,8 @@ class Submitter:
     async def _register_inferred_spec(self, fetched: Fetched) -> Spec:
         """Registers a spec that fits the file.
 
-        Nobody is there to review it. So it loads on arrival, and gets no guessed key, which could replace rows.
+        Nobody is there to review it. So it loads on arrival, and gets no guessed key, which could replace rows:
+        only the records' id can be its key.
         """
         definition = self.source.definition
         settings = self.config_loader.store.settings
@@ -154,7 +158,7 @@ class Submitter:
         proposal = await asyncio.to_thread(
             infer, fetched.name, content, kind, definition.ingestion_name, options, settings, propose_key=False
         )
-        document = proposal.spec | {
+        document = record_ids.with_key(proposal.spec, fetched.ids) | {
             "schedule": ARRIVAL,
             "comment": f"Inferred from {fetched.path} of the {self.source}",
         }

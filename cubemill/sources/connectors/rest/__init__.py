@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import encode_json
-from cubemill.sources.connectors.base import InvalidField, Progress, Pull, Writer
+from cubemill.sources.connectors.base import InvalidField, Progress, Pull, RecordIds, Writer
 from cubemill.sources.connectors.rest.flatten import Flattener
 from cubemill.sources.connectors.rest.incremental import Window, WindowState
 from cubemill.sources.connectors.rest.pages import Pages
@@ -99,7 +99,15 @@ class Api:
             return Progress(msgspec.to_builtins(_Cursor(placeholders.now)))
         # The first pull's records may not be new: an upload, or this source in another mode, may have brought them.
         is_new = previous.window is not None
-        return Progress(msgspec.to_builtins(_Cursor(placeholders.now, window.state())), is_new=is_new)
+        ids = None
+        if config.id_field:
+            ids = RecordIds(
+                config.id_field,
+                identify_rows=not flattener.has_unnested,
+                have_changed=window.has_changed_records,
+                may_be_known=is_new and config.cursor_field not in (None, config.id_field),
+            )
+        return Progress(msgspec.to_builtins(_Cursor(placeholders.now, window.state())), is_new=is_new, ids=ids)
 
     def _window(self, state: WindowState | None, now: datetime) -> Window | None:
         """The window that tells which records are new, or None if the config names no field to tell by."""

@@ -24,6 +24,11 @@ class Flattener:
         self._unnest = unnest
         self._unnested_list: str | None = None
 
+    @property
+    def has_unnested(self) -> bool:
+        """Whether a list has been unnested, so that a record may be more than one row."""
+        return self._unnested_list is not None
+
     def rows(self, record: Any) -> list[Any]:
         """The flat rows for one record. A record that is not an object stays as it is, to be rejected as a row."""
         if not isinstance(record, dict):

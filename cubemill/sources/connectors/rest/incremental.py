@@ -2,6 +2,7 @@
 
 A record's position is its cursor value: a number, or a time in seconds. The window reaches from `look_back` below
 the highest position upwards. Records below it count as loaded, and those in it are remembered by a fingerprint.
+A record with an id is also remembered by a hash of its content, so that it comes again when it has changed.
 """
 
 import hashlib
@@ -10,6 +11,7 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Context, Decimal
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Literal
 
 import msgspec
@@ -37,6 +39,7 @@ class WindowState(Struct, frozen=True):
     kind: Kind | None = None
     floor: Decimal | None = None  # the window's start; records below this position count as loaded
     fingerprints: dict[str, list[str]] = msgspec.field(name="marks", default_factory=dict)  # by position
+    contents: dict[str, str] = msgspec.field(default_factory=dict)  # by fingerprint, of the records that have an id
 
 
 class Window:
@@ -55,6 +58,8 @@ class Window:
         for position, fingerprints in state.fingerprints.items():
             self._fingerprints[Decimal(position)] = list(fingerprints)
             self._loaded.update(fingerprints)
+        self._contents = dict(state.contents)
+        self.has_changed_records = False
         self._slide_at = 0
         # Pages shift while they are read, so an id may come twice in one pull, also from below the window.
         self._recent: set[str] = set()
@@ -85,24 +90,39 @@ class Window:
             raise SourceError(f"No record has a value at cursor_field '{self._previous.cursor_field}'")
         self._slide()
         by_position = {str(position): fingerprints for position, fingerprints in self._fingerprints.items()}
-        return msgspec.structs.replace(self._previous, kind=self._kind, floor=self._floor, fingerprints=by_position)
+        return msgspec.structs.replace(
+            self._previous, kind=self._kind, floor=self._floor, fingerprints=by_position, contents=self._contents
+        )
 
     def _add(self, record: Any) -> bool:
-        """Remembers the record if it is new, and returns whether it is."""
+        """Remembers the record if it is new or has changed, and returns whether it is or has."""
         previous = self._previous
         self._has_records = True
         position = self._position(record)
         if previous.floor is not None and position < previous.floor:
             return False
         record_id = value_at(record, previous.id_field) if previous.id_field else None
-        fingerprint = _fingerprint(record, record_id, position)
+        if record_id is not None:
+            return self._add_with_id(record, record_id, position)
+        fingerprint = _hash(record)
         if self._loaded.get(fingerprint):
-            if record_id is None:  # without ids, equal records are counted, and one more than before is new
-                self._loaded[fingerprint] -= 1
-            return False
-        if record_id is not None and not self._add_recent(fingerprint):
+            self._loaded[fingerprint] -= 1  # without ids, equal records are counted, and one more than before is new
             return False
         self._fingerprints[position].append(fingerprint)
+        return True
+
+    def _add_with_id(self, record: Any, record_id: object, position: Decimal) -> bool:
+        fingerprint = _hash([record_id, str(position.normalize(_EXACT))])
+        content = _hash(record)
+        if fingerprint in self._loaded or fingerprint in self._contents:
+            has_changed = self._contents.get(fingerprint, content) != content  # older states have no contents
+            self._contents[fingerprint] = content
+            self.has_changed_records |= has_changed
+            return has_changed
+        if not self._add_recent(fingerprint):
+            return False
+        self._fingerprints[position].append(fingerprint)
+        self._contents[fingerprint] = content
         return True
 
     def _position(self, record: Any) -> Decimal:
@@ -134,6 +154,8 @@ class Window:
         self._floor = floor
         kept = {position: fingerprints for position, fingerprints in self._fingerprints.items() if position >= floor}
         self._fingerprints = defaultdict(list, kept)
+        in_window = set(chain.from_iterable(kept.values()))
+        self._contents = {key: content for key, content in self._contents.items() if key in in_window}
         self._slide_at = 2 * len(kept)
 
     def _floor_below(self, highest: Decimal) -> Decimal:
@@ -157,11 +179,7 @@ class Window:
         return position
 
 
-def _fingerprint(record: Any, record_id: object, position: Decimal) -> str:
-    """A hash of the record's id and position or, if it has no id, of its whole content."""
-    content = record
-    if record_id is not None:
-        content = [record_id, str(position.normalize(_EXACT))]
+def _hash(content: object) -> str:
     return hashlib.blake2b(_ENCODER.encode(content), digest_size=10).hexdigest()
 
 

@@ -115,3 +115,13 @@ def test_another_cursor_field_is_refused(site):
     api.config["cursor_field"] = "id"
     with pytest.raises(Invalid, match="has changed"):
         api.pull()
+
+
+def test_a_cursor_that_was_stored_without_contents_keeps_its_place(site, records):
+    api = Api(site.url, cursor_field="at", id_field="id")
+    records += at("10:00", 1)
+    api.pull()
+    del api.cursor["memory"]["contents"]
+    assert api.ids() == []
+    records[0]["meals"] = 5
+    assert api.ids() == [1]

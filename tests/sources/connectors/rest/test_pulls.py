@@ -3,7 +3,9 @@
 import threading
 from decimal import Decimal
 
-from tests.harness import PATIENCE_SECONDS, eventually, schema
+import pytest
+
+from tests.harness import PATIENCE_SECONDS, eventually, schema, unique
 from tests.sources.net.test_auth import Rotating
 from tests.sources.pulling import PullingService
 from tests.sources.websites import Reply, numbered
@@ -103,3 +105,36 @@ def test_two_pulls_take_turns_with_one_rotating_refresh_token(puller, website):
 
     assert [puller.fetched(source, run_id)["error"] for source, run_id in runs.items()] == [None, None]
     assert [asked.form["refresh_token"] for asked in tokens.asked] == ["refresh-0", "refresh-1"]
+
+
+@pytest.mark.parametrize(("cursor_field", "step"), [(None, 0), ("at", 0), ("at", 1)])
+def test_a_record_that_changes_is_one_row_in_an_inferred_spec(puller, website, cursor_field, step):
+    records = [{"pupil": {"id": each}, "at": 7, "meals": 10} for each in (1, 2)]
+    config = {"url": website(lambda _: records).url, "id_field": "pupil.id", "cursor_field": cursor_field}
+    source = puller.source("rest", config, into := unique("meals"))
+    puller.pull(source)
+    for meals in (11, 10):
+        records[0] |= {"meals": meals, "at": records[0]["at"] + step}
+        assert puller.pull(source)["records"] == 1
+        assert puller.rows(into, "pupil_id, meals") == [(1, meals), (2, 10)]
+
+
+def test_an_id_that_several_rows_share_is_not_made_the_key(puller, website):
+    site = website(lambda _: [{"id": 1, "classes": [{"grade": 6}, {"grade": 7}]}])
+    puller.pull(puller.source("rest", {"url": site.url, "id_field": "id"}, into := unique("classes")))
+    assert puller.rows(into, "id, classes_grade") == [(1, 6), (1, 7)]
+
+
+@pytest.mark.parametrize("step", [0, 1])
+def test_a_record_that_changes_is_not_doubled_in_a_spec_with_no_key(puller, website, step):
+    into, records = puller.register(schema(["id"], id="integer", meals="integer")), [{"id": 1, "at": 7, "meals": 10}]
+    source = puller.source(
+        "rest", {"url": website(lambda _: records).url, "id_field": "id", "cursor_field": "at"}, into
+    )
+    puller.pull(source)
+    records.append({"id": 2, "at": 7, "meals": 20})
+    assert puller.pull(source)["records"] == 1
+    records[0] |= {"meals": 11, "at": 7 + step}
+
+    assert "Give it a key" in puller.pull(source)["error"]
+    assert puller.rows(into, "id, meals") == [(1, 10), (2, 20)]
