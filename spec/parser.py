@@ -16,6 +16,7 @@ from cubemill.core.time_zones import time_zone
 from cubemill.spec.columns import Schema, columns_of, value_at
 from cubemill.spec.datasets import cqube, parser
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation
+from cubemill.spec.keywords import make_counts_integers, unknown_keywords
 from cubemill.spec.model import Definition, Kind, Project, Rule
 from cubemill.spec.names import checked_sql_name, format_list, loose_name, sql_name
 from cubemill.spec.read_options import check_reshaped_fields, parse_read_options
@@ -38,6 +39,7 @@ _INHERITED_UNLESS_GIVEN = (
 )
 _MAX_KEY_FIELDS = 32
 _MAX_RULES = 200
+_MAX_KEYWORDS_NAMED = 10
 
 
 class Parsed(NamedTuple):
@@ -82,10 +84,12 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
     name = _parse_name(kind, document, earlier)
     body = _parse_body(kind, document, earlier)
 
+    notes = list(body.notes)
     schema = None
     key: tuple[str, ...] = ()
     if not isinstance(body.derivation, Derivation):
         schema = dict(_validate_schema(normalized_schema(body.schema), settings))
+        notes += _check_keywords(schema, earlier, is_strict="input" not in document)
         key = _key_fields(_key_names(document, options, body, earlier), schema)
     definition = Definition(
         kind=kind,
@@ -110,7 +114,7 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
     _validate_definition(definition)
     if options.schedule is not None:
         Schedule(name, options.schedule).check()
-    return Parsed(definition, options.comment, list(body.notes))
+    return Parsed(definition, options.comment, notes)
 
 
 def _default_timezone(body: _Body, settings: Settings, earlier: Definition | None) -> str | None:
@@ -217,10 +221,24 @@ def _validate_schema(given: object, settings: Settings) -> Schema:
     fields = value_at(given, "properties")
     if isinstance(fields, Mapping) and len(fields) > settings.max_columns:
         raise Invalid(settings.limit_message("max_columns", f"A spec with {len(fields):,} fields"))
+    make_counts_integers(given)
     schema = check_schema(given)
     if any(name not in schema["properties"] for name in schema.get("required", ())):
         raise Invalid("One/more invalid required fields")
     return schema
+
+
+def _check_keywords(schema: Schema, earlier: Definition | None, *, is_strict: bool) -> list[str]:
+    """Refuses keywords that would do nothing. In cQube's formats, or if the spec has them already, they get a note."""
+    unknown = unknown_keywords(schema)
+    stored = unknown_keywords(earlier.schema) if earlier and earlier.schema else []
+    new = [keyword for keyword in unknown if keyword not in stored]
+    if new and is_strict:
+        raise Invalid(
+            f"The schema has a keyword that would do nothing: {'; '.join(new[:_MAX_KEYWORDS_NAMED])}. "
+            "Correct it or remove it; a keyword of your own must start with x-"
+        )
+    return [f"The schema's keyword {keyword} does nothing." for keyword in unknown[:_MAX_KEYWORDS_NAMED]]
 
 
 def _key_names(document: Schema, options: _Options, body: _Body, earlier: Definition | None) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json, encode_json
 from cubemill.spec.columns import Column, Schema, Type, as_list, should_not_null
 from cubemill.spec.evaluation import Errors, Evaluator, needs_backtracking
+from cubemill.spec.keywords import SCHEMA_MAP_KEYWORDS, SUBSCHEMA_KEYWORDS
 from cubemill.spec.model import Spec
 from cubemill.spec.violations import Violation, escape_pointer, violation_of
 
@@ -28,14 +29,6 @@ _MAX_KEY_LENGTH = 600  # characters: an index entry holds 2,700 bytes
 _MAX_DIGITS = 1000
 _INTEGER_LIMIT = 10**_MAX_DIGITS
 
-# Keywords whose value is a schema, or a list of schemas.
-_SUBSCHEMA_KEYWORDS = {
-    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
-    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
-    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
-}
-# Keywords whose value maps names to schemas.
-_SCHEMA_MAP_KEYWORDS = {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
 # Keywords that can reject null even where `type` allows it.
 _NULL_REJECTING_KEYWORDS = {"const", "$ref", "allOf", "anyOf", "oneOf", "not", "if"}
 # Keywords that can concern a field without naming it.
@@ -353,9 +346,9 @@ def _expand_should_not_null(schema: Any) -> Any:
     if not isinstance(schema, Mapping):
         return schema
     result = dict(schema)
-    for keyword in _SUBSCHEMA_KEYWORDS & result.keys():
+    for keyword in SUBSCHEMA_KEYWORDS & result.keys():
         result[keyword] = _expand_should_not_null(result[keyword])
-    for keyword in _SCHEMA_MAP_KEYWORDS & result.keys():
+    for keyword in SCHEMA_MAP_KEYWORDS & result.keys():
         if isinstance(result[keyword], Mapping):
             result[keyword] = {name: _expand_should_not_null(inner) for name, inner in result[keyword].items()}
     match should_not_null(schema):
