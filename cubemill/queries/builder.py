@@ -14,15 +14,17 @@ from cubemill.core.errors import Conflict, Invalid, NotFound
 from cubemill.core.serialization import as_text, encode_json_text
 from cubemill.core.settings import Settings
 from cubemill.core.text import normalized
-from cubemill.core.time_zones import Span, span_of
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Column, Type
+from cubemill.spec.expressions import filters
+from cubemill.spec.expressions.tree import Expression, Field
 from cubemill.spec.names import format_list, sql_name
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.schema.names import PROVENANCE, superseded_table, table
-from cubemill.transformer.sql.expressions import SPAN_COMPARISONS, multirange
+from cubemill.transformer.sql.compiler import to_sql
+from cubemill.transformer.sql.fragments import all_of
 
 TABLE_INDEX = quote("table?")  # which of the selection's tables a row is in; no field can have this name
 
@@ -87,7 +89,7 @@ class Selection:
         self.columns = list(dict.fromkeys(map(self._column, query.columns))) or list(spec.columns)
         self.order = [(self._column(sort.column), _is_descending(sort)) for sort in query.sort]
         self.parameters = Parameters()
-        self._conditions = [self._condition(condition) for condition in query.where]
+        self._where = all_of(to_sql(self._condition(test)) for test in query.where).render_with(self.parameters.bind)
         self.tables = [table(spec.table)]
         if query.replaced and spec.unique_columns and not spec.plan:
             self.tables.append(superseded_table(spec))
@@ -98,7 +100,7 @@ class Selection:
             f"SELECT {quote_all(self._available)}, {index} AS {TABLE_INDEX}, ctid FROM {name}"
             for index, name in enumerate(self.tables)
         )
-        where = " AND ".join([*self._conditions, *conditions]) or "true"
+        where = " AND ".join([self._where, *conditions])
         return f"FROM ({union}) AS source WHERE {where}"
 
     def order_by(self) -> str:
@@ -117,41 +119,29 @@ class Selection:
             )
         return column
 
-    def _span(self, column: Column, value: object) -> Span:
-        text = _as_text(column.name, column.type, value)
+    def _comparison(self, column: Field, operator: str, values: list[object]) -> Expression:
+        texts = [_as_text(column.name, column.type, value) for value in values]
         try:
-            return span_of(text, self._timezone)
+            return filters.comparison(column, operator, texts, self._timezone)
         except ValueError:
-            raise Invalid(f"The query holds a wrong value: {format_list([text])} is no date or time") from None
+            raise Invalid(f"The query holds a wrong value: {format_list(texts)} is no date or time") from None
 
-    def _condition(self, condition: Filter) -> str:
-        column = self._column(condition.column)
-        name = quote(column.name)
+    def _condition(self, condition: Filter) -> Expression:
+        found = self._column(condition.column)
+        column = Field(found.name, found.type)
         operator = condition.operator.lower()
         value = condition.value
-        bind = self.parameters.bind
-        if operator in _COMPARISONS and column.type is Type.TIMESTAMP:
-            ends = bind(list(self._span(column, value)), "timestamptz[]")
-            return SPAN_COMPARISONS[_COMPARISONS[operator]].format(
-                column=name, first=f"({ends})[1]", last=f"({ends})[2]"
-            )
         if operator in _COMPARISONS:
-            text = _as_text(column.name, column.type, value)
-            return f"{name} {_COMPARISONS[operator]} {bind(text, _compared_as(column, [text]))}"
+            return self._comparison(column, _COMPARISONS[operator], [value])
         if operator in ("like", "ilike"):
-            return f"{name}::text {operator} {bind(_as_text(column.name, Type.TEXT, value), Type.TEXT)}"
+            return filters.pattern_test(column, operator, _as_text(column.name, Type.TEXT, value))
         if operator == "in":
             if not isinstance(value, list):
                 raise Invalid(f"The value of 'in' on {column.name} must be a list")
-            if column.type is Type.TIMESTAMP:
-                spans = multirange(self._span(column, item) for item in value)
-                return f"{name} <@ {bind(spans, 'tstzmultirange')}"
-            texts = [_as_text(column.name, column.type, item) for item in value]
-            return f"{name} = ANY({bind(texts, f'{_compared_as(column, texts)}[]')})"
+            return self._comparison(column, operator, value)
         if operator == "is_null":
-            if value is None or _as_text("is_null", Type.BOOLEAN, value) == "true":
-                return f"{name} IS NULL"
-            return f"{name} IS NOT NULL"
+            is_null = value is None or _as_text("is_null", Type.BOOLEAN, value) == "true"
+            return filters.null_test(column, is_null=is_null)
         raise Invalid(
             f"There is no operator '{format_list([condition.operator])}'; use one of {format_list(_OPERATORS)}"
         )
@@ -206,10 +196,3 @@ def _as_text(name: str, type: Type, value: object) -> str:
     if not isinstance(value, str | int | Decimal) or not re.fullmatch(pattern, text):
         raise Invalid(f"The value for {name} must be {description}, not {format_list([text])}")
     return text
-
-
-def _compared_as(column: Column, texts: list[str]) -> Type:
-    """The type to cast a filter's values to. An integer column may be compared with 2.5, but integers are faster."""
-    if column.type is Type.INTEGER and not all(re.fullmatch("-?[0-9]{1,18}", text) for text in texts):
-        return Type.NUMBER
-    return column.type

@@ -5,6 +5,8 @@ from typing import Literal, TypeAlias, get_args
 from msgspec import Struct
 
 from cubemill.spec.columns import Column, Type
+from cubemill.spec.expressions import filters
+from cubemill.spec.expressions.tree import Expression, Field
 
 Grain: TypeAlias = Literal["day", "week", "month", "year"]
 Function: TypeAlias = Literal["sum", "count", "count_distinct", "avg", "min", "max"]
@@ -134,3 +136,10 @@ class Plan(Struct, frozen=True):
 
     def type_of(self, name: str) -> Type:
         return next(column.type for column in self.input_of(name).columns if column.name == name)
+
+    def expression_of(self, condition: Condition) -> Expression:
+        column = Field(condition.column, self.type_of(condition.column))
+        if condition.values == (None,):
+            return filters.null_test(column, is_null=condition.operator == "=")
+        values = [value for value in condition.values if value is not None]
+        return filters.comparison(column, condition.operator, values, self.timezone or "UTC")

@@ -5,9 +5,9 @@ import re
 from cubemill.spec.columns import Type
 from cubemill.spec.expressions.tree import QUOTIENT_PLACES, TEXT_FORMATS, Call, Expression, Field, Literal
 from cubemill.store.db.sql import quote
-from cubemill.transformer.sql.fragments import Fragment, join, parameter, sql
+from cubemill.transformer.sql.fragments import Fragment, array_parameter, join, parameter, sql
 
-_OPERATORS = ("=", "!=", "<", "<=", ">", ">=", "||", "and", "or", "like")
+_OPERATORS = ("=", "!=", "<", "<=", ">", ">=", "||", "and", "or", "like", "ilike")
 _FUNCTIONS = ("coalesce", "nullif", "least", "greatest", "lower", "upper", "length", "replace", "ltrim", "rtrim")
 _DATE_PARTS = ("year", "quarter", "month", "week", "day", "doy", "dow", "isodow")
 # Without the colon, Postgres would take a zone such as CET for a fixed offset.
@@ -35,6 +35,7 @@ _TEMPLATES = {
     "add_days": "({a} + {b})",
     "days_between": "({a} - {b})",
     "local_date": f"{_LOCAL_TIME}::date",
+    "stored_text": "{a}::text",
     "now": "now()",
 }
 
@@ -51,6 +52,9 @@ def to_sql(expression: Expression) -> Fragment:
 
 
 def _call(call: Call) -> Fragment:
+    constants = [argument for argument in call.arguments[1:] if isinstance(argument, Literal)]
+    if call.function in ("in", "in_spans") and len(constants) == len(call.arguments) - 1:
+        return _in_constants(call.function, to_sql(call.arguments[0]), constants)
     arguments = [to_sql(argument) for argument in call.arguments]
     match call.function:
         case "case":
@@ -76,7 +80,19 @@ def _call(call: Call) -> Fragment:
     return sql(_TEMPLATES[call.function], **dict(zip("abc", arguments, strict=False)))
 
 
+def _in_constants(function: str, value: Fragment, constants: list[Literal]) -> Fragment:
+    """However long the list is, it travels as one parameter."""
+    texts = [constant.text for constant in constants]
+    if function == "in_spans":
+        spans = ",".join(f"[{first},{last}]" for first, last in zip(texts[::2], texts[1::2], strict=True))
+        return sql("({value} <@ {spans})", value=value, spans=parameter(f"{{{spans}}}", "tstzmultirange"))
+    types = set(map(_sql_type, constants))
+    type = Type.NUMBER if Type.NUMBER in types else types.pop()
+    return sql("({value} = ANY({listed}))", value=value, listed=array_parameter(texts, type))
+
+
 def _sql_type(literal: Literal) -> Type:
+    """An integer column may be compared with 2.5, but only a `bigint` can use its index."""
     if literal.type is Type.INTEGER and not re.fullmatch("-?[0-9]{1,18}", literal.text or "0"):
         return Type.NUMBER
     return literal.type

@@ -2,21 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from cubemill.core.time_zones import Span, span_of
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.datasets.model import Condition, Group, Percent, Plan
 from cubemill.store.db.sql import quote
-from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, join, parameter, sql
-
-# How a time is compared with a span, which is a whole day or one instant. Queries use these too.
-SPAN_COMPARISONS = {
-    "=": "{column} BETWEEN {first} AND {last}",
-    "!=": "{column} NOT BETWEEN {first} AND {last}",
-    "<": "{column} < {first}",
-    "<=": "{column} <= {last}",
-    ">": "{column} > {last}",
-    ">=": "{column} >= {first}",
-}
+from cubemill.transformer.sql.compiler import to_sql
+from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, parameter, sql
 
 
 def group_value(plan: Plan, group: Group) -> Fragment:
@@ -40,11 +30,6 @@ def local_time(instant: str, timezone: str) -> Sql:
     return sql("({instant} AT TIME ZONE {zone})", instant=instant, zone=parameter(f":{timezone}", "text"))
 
 
-def multirange(spans: Iterable[Span]) -> str:
-    """The spans as the text of a `tstzmultirange`."""
-    return "{" + ",".join(f"[{span.first},{span.last}]" for span in spans) + "}"
-
-
 def group_by_positions(group_count: int) -> str:
     """The `GROUP BY` list of a query that selects its groups first. With no groups, all rows make one."""
     return ", ".join(str(position + 1) for position in range(group_count)) or "()"
@@ -52,34 +37,7 @@ def group_by_positions(group_count: int) -> str:
 
 def predicate(plan: Plan, conditions: Iterable[Condition]) -> Sql:
     """An expression that is true of the rows that meet all the conditions."""
-    return all_of(_comparison(plan, condition) for condition in conditions)
-
-
-def _comparison(plan: Plan, condition: Condition) -> Fragment:
-    column = quote(condition.column)
-    if condition.values == (None,):
-        if condition.operator == "=":
-            return f"{column} IS NULL"
-        return f"{column} IS NOT NULL"
-    if not condition.values:  # `in` an empty list
-        return "false"
-    column_type = plan.type_of(condition.column)
-    if column_type is Type.TIMESTAMP:
-        return _time_comparison(condition, plan.timezone or "UTC")
-    value_type = "numeric" if column_type.is_numeric else column_type
-    values = join(", ", (parameter(value, value_type) for value in condition.values))
-    if condition.operator == "in":
-        return sql("{column} IN ({values})", column=column, values=values)
-    return sql("{column} {operator} {value}", column=column, operator=condition.operator, value=values)
-
-
-def _time_comparison(condition: Condition, timezone: str) -> Sql:
-    column = quote(condition.column)
-    spans = [span_of(value, timezone) for value in condition.values if value]
-    if condition.operator == "in":
-        return sql("{column} <@ {spans}", column=column, spans=parameter(multirange(spans), "tstzmultirange"))
-    first, last = (parameter(end, Type.TIMESTAMP) for end in spans[0])
-    return sql(SPAN_COMPARISONS[condition.operator], column=column, first=first, last=last)
+    return all_of(to_sql(plan.expression_of(condition)) for condition in conditions)
 
 
 def quotient(dividend: Fragment, divisor: Fragment) -> Sql:

@@ -3,7 +3,7 @@
 A plain `str` is a fragment with no parameters: keywords and quoted identifiers. A value is never written into one.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from string import Formatter
 from typing import NoReturn, TypeAlias
@@ -13,7 +13,7 @@ from cubemill.store.db.sql import quote
 
 @dataclass(frozen=True)
 class _Parameter:
-    text: str | None
+    text: str | list[str | None] | None  # a list for an array
     type: str
 
 
@@ -34,6 +34,11 @@ class Sql:
         for part in self.parts:
             if isinstance(part, str):
                 pieces.append(part)
+            elif isinstance(part.text, list):
+                first = len(values) + 1
+                values += part.text
+                # The second cast keeps `ANY` from taking the subquery for a set of rows.
+                pieces.append(f"(SELECT ($1::text[])[{first}:{len(values)}]::{part.type})::{part.type}")
             else:
                 values.append(part.text)
                 pieces.append(f"(SELECT ($1::text[])[{len(values)}]::{part.type})")
@@ -41,6 +46,10 @@ class Sql:
         if not values:
             return statement, []
         return statement, [values]
+
+    def render_with(self, bind: Callable[[object, str], str]) -> str:
+        """The text, where `bind` gives the placeholder for each value and type, so that Postgres plans for them."""
+        return "".join(part if isinstance(part, str) else bind(part.text, part.type) for part in self.parts)
 
     def __format__(self, format_spec: str) -> NoReturn:
         raise TypeError("An f-string would lose the parameters of this fragment; combine fragments with sql()")
@@ -62,6 +71,11 @@ def sql(template: str, /, **fragments: Fragment) -> Sql:
 def parameter(text: str | None, type: str) -> Sql:
     """A value, given as text, that Postgres reads as `type`."""
     return Sql((_Parameter(text, type),))
+
+
+def array_parameter(texts: Iterable[str | None], type: str) -> Sql:
+    """One or more values, given as text, that Postgres reads as an array of `type`."""
+    return Sql((_Parameter(list(texts), f"{type}[]"),))
 
 
 def as_sql(fragment: Fragment) -> Sql:
