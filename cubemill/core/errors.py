@@ -35,6 +35,7 @@ class Code(StrEnum):
     REPEATS_EARLIER_FILE = "repeats_earlier_file"
     DROPS_CORRECTIONS = "drops_corrections"
     SEVERAL_REQUESTS = "several_requests"
+    NOTHING_TO_REPLACE = "nothing_to_replace"
     MERGED_INTO_ANOTHER_FILE = "merged_into_another_file"
     DELETED_WITH_ORIGINAL = "deleted_with_original"
     REPLACED_FILE_NOT_KEPT = "replaced_file_not_kept"

@@ -23,6 +23,7 @@ from cubemill.spec.names import format_list
 from cubemill.spec.violations import Violation
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
+from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import Artifact, File, Status
 
 _IDENTITY = ["first_pid", "first_label"]
@@ -38,7 +39,7 @@ class Sending:
     sends_only: bool  # whether its sender may change only their own files
     options: ReadOptions
     force: bool
-    removes: Callable[[File], bool]  # whether it replaces that file
+    removes: Callable[[File], bool]  # whether it replaces that file itself, not just that file's original
 
 
 async def prepare_correction(
@@ -49,13 +50,15 @@ async def prepare_correction(
     line = _line_of(sheet.parent, family)
     if sending.sends_only and any(original.sender != sending.sender for original in line):
         raise Conflict("_parent names a file that this token did not send; only its sender or an editor can correct it")
+    sending = _sparing_failed(sending, line)
     for original in line:
         if sending.removes(original):
             message = f"These are the corrected rows of {original}, so they add to it; send them without replaces"
             raise Conflict(message, pids=[original.pid])
     unknown = await record_earlier_corrections(connection, store, spec, family)
     ledger_rows = await ledger.rows_of(connection, family)
-    preparation = _Preparation(spec, sheet, sending, line, _staying(family, sending))
+    unreplaced = await _still_to_replace(connection, line, sending)
+    preparation = _Preparation(spec, sheet, sending, line, _staying(family, sending), unreplaced)
     stored = await asyncio.to_thread(read_stored, store.folders, line[0]) if line else None
     return await asyncio.to_thread(preparation.run, stored, ledger_rows, unknown)
 
@@ -68,6 +71,22 @@ def _line_of(pid: int | None, family: Sequence[File]) -> list[File]:
         line.append(by_pid.pop(pid))
         pid = line[-1].parent
     return line
+
+
+def _sparing_failed(sending: Sending, line: Sequence[File]) -> Sending:
+    """A correction may take the place in the load order that its failed original asked for. That original stays."""
+    failed = {file.pid for file in line if file.file_status is Status.ERROR}
+    return replace(sending, removes=lambda file: file.pid not in failed and sending.removes(file))
+
+
+async def _still_to_replace(connection: Connection, line: Sequence[File], sending: Sending) -> list[File]:
+    """The files that the original was sent to replace, if they have stayed because all its rows were rejected."""
+    if not line or any(file.file_status is not Status.ERROR or file.stats.accepted for file in line):
+        return []
+    named = [await tracker.get(connection, pid) for pid in line[-1].replaced_pids]
+    return [
+        file for file in named if file.file_status not in (Status.ERROR, Status.DELETED) and not sending.removes(file)
+    ]
 
 
 def _staying(family: Sequence[File], sending: Sending) -> dict[int, File]:
@@ -87,6 +106,7 @@ class _Preparation:
     sending: Sending
     line: Sequence[File]
     staying: dict[int, File]
+    unreplaced: Sequence[File]
 
     def run(self, stored: StoredRejects | None, ledger_rows: pl.DataFrame, unknown: Sequence[File]) -> Correction:
         resolved = _resolved_options(self.line, stored)
@@ -97,9 +117,12 @@ class _Preparation:
 
         accepted = ledger_rows.filter(pl.col("digest").is_not_null(), pl.col("pid").is_in(list(self.staying)))
         latest = accepted.sort("pid").unique(_IDENTITY, keep="last").select(*_IDENTITY, "pid", earlier="digest")
+        # A row that is still as it was downloaded says nothing against an earlier correction of it.
+        differs = (pl.col("digest") != pl.col("earlier")).fill_null(False)
+        is_changed = differs & ~rows.restored.untouched_rows
         compared = rows.identities.join(latest, on=_IDENTITY, how="left", maintain_order="left").with_columns(
-            is_loaded=pl.col("digest").eq_missing(pl.col("earlier")),
-            is_changed=(pl.col("digest") != pl.col("earlier")).fill_null(False),
+            is_loaded=pl.col("earlier").is_not_null() & ~is_changed,
+            is_changed=is_changed,
             is_repeated=~pl.struct(_IDENTITY).is_first_distinct(),
         )
         doubts = self._doubts(stored, rows, compared, accepted, unknown)
@@ -116,12 +139,15 @@ class _Preparation:
         unknown: Sequence[File],
     ) -> list[Doubt]:
         doubts = questions.about_originals(self.line)
+        if self.unreplaced:
+            doubts.append(questions.about_failed_replacement(self.line[-1], self.unreplaced))
         changed = compared.filter("is_changed", ~pl.col("is_repeated"))
         if changed.height:
             pids = changed["pid"].unique().sort().to_list()
             files = list(self.staying.values())
             going = [file.pid for file in files if any(each.pid in pids for each in _line_of(file.pid, files))]
-            lost = accepted.filter(pl.col("pid").is_in(going)).join(compared, on=_IDENTITY, how="anti")
+            resent = compared.filter(pl.col("is_changed") | (pl.col("digest") == pl.col("earlier")))
+            lost = accepted.filter(pl.col("pid").is_in(going)).join(resent, on=_IDENTITY, how="anti")
             numbers = format_list(changed["row_label"], most=10)
             doubts.append(questions.about_changed_rows(numbers, [self.staying[pid] for pid in pids], lost.height))
         ancestors = {file.pid for file in self.line}

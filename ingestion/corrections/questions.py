@@ -48,6 +48,17 @@ def about_originals(line: Sequence[File]) -> list[Doubt]:
     return []
 
 
+def about_failed_replacement(original: File, unreplaced: Sequence[File]) -> Doubt:
+    names = " and ".join(map(str, unreplaced))
+    sentence = f"These rows come from {original}, which was sent to replace {names}. It failed, so the old rows stayed."
+    options = {"replaces": ",".join(str(file.pid) for file in unreplaced)}
+    if any(file.stats.requests > 1 for file in unreplaced):
+        options["all_requests"] = "true"
+    replace = Choice(f"Replace {names} with these rows", options)
+    pids = [file.pid for file in (original, *unreplaced)]
+    return Doubt(Code.ORIGINAL_FAILED, sentence, "Keep the old rows, and add these", pids, [replace])
+
+
 def about_missing_rejects(pid: int) -> Doubt:
     sentence = (
         f"No rejected rows of file {pid} are kept for this spec, so these cannot be compared with them. "

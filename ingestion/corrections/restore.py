@@ -33,6 +33,14 @@ class Restored:
     questions: list[Failure]  # about how to read a cell
     damaged: str | None  # describes a cell that was typed, and then seems to have lost digits
 
+    @property
+    def untouched_rows(self) -> pl.Series:
+        """A mask of the rows that are as they were downloaded."""
+        mask = pl.repeat(True, len(self.cells.rows), eager=True)
+        for is_untouched in self.untouched.values():
+            mask &= is_untouched
+        return mask
+
 
 def restore(
     sheet: Sheet, stored: StoredRejects | None, labels: pl.Series, resolved: ResolvedOptions, given: ReadOptions

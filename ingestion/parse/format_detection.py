@@ -98,7 +98,7 @@ class FormatDetector:
         if self.ambiguity is None:
             differing = (first != second).arg_true()
             if len(differing):
-                index = differing[0]
+                index = differing[cells.gather(differing).arg_min() or 0]  # as the cells come in no fixed order
                 self.ambiguity = Ambiguity(cells[index], {first_name: first[index], second_name: second[index]})
         self._formats_used.add(self.leader)
         return readings[self.leader]

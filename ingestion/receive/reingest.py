@@ -81,7 +81,7 @@ async def _accept(
     if successor and _holds_rows(successor) and successor not in named:
         positions = {position for each in (file, *named) for position in each.positions}
         if not positions.issuperset(successor.positions):
-            raise history.merged_question(successor)
+            raise _successor_question(file, successor)
         named.append(successor)
     inherited = replacing.inheritance(named, file)
     await replacing.check_replaceable(connection, inherited, upload.only_of_sender)
@@ -96,6 +96,19 @@ async def _accept(
         if reading and not _holds_rows(reading):
             await tracker.supersede(connection, reading, new)
     return Accepted(new, catalog)
+
+
+def _successor_question(file: File, successor: File) -> Conflict:
+    """Asks before a file takes the place of a successor that has replaced other files too."""
+    if successor.digest != file.digest:
+        return history.merged_question(successor)
+    return Conflict(
+        f"This file has been read again as file {successor.pid}, which replaces other files. "
+        f"To have those back, undo file {successor.pid} first.",
+        code=Code.MERGED_INTO_ANOTHER_FILE,
+        pids=[successor.pid],
+        choices=[Choice("Read it again, and leave those files replaced", {"replaces": str(successor.pid)})],
+    )
 
 
 def _check_readable_again(file: File, upload: Upload) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cubemill.core.errors import Conflict, Invalid
+from cubemill.core.errors import Choice, Code, Conflict, Invalid
 from cubemill.spec.model import Spec
 from cubemill.store.db.connection import Connection
 from cubemill.store.tracker import history
@@ -17,9 +17,22 @@ async def named_files(connection: Connection, spec: Spec, pids: Sequence[int], *
     for file in files:
         if file.spec_id != spec.id:
             raise Invalid(f"replaces names {file}, which was not sent to the {spec}")
+        if file.file_status is Status.DELETED:
+            raise _nothing_to_replace(file, files)
         history.check_removable(file, all_requests=all_requests)
         check_loads_alone(file)
     return files
+
+
+def _nothing_to_replace(deleted: File, named: Sequence[File]) -> Conflict:
+    """A file may go between a question and its answer. Without it, the new file is compared with what is there now."""
+    others = ",".join(str(file.pid) for file in named if file is not deleted)
+    return Conflict(
+        f"{history.describe_deleted(deleted)}.",
+        code=Code.NOTHING_TO_REPLACE,
+        pids=[deleted.pid],
+        choices=[Choice(f"Go on without replacing {deleted}", {"replaces": others})],
+    )
 
 
 def check_loads_alone(file: File) -> None:

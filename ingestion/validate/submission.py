@@ -1,7 +1,7 @@
 """A validated file that is about to be stored, or that a dry run is asking about."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -21,6 +21,10 @@ class Replacement:
     position: int | None = None  # the place in the load order that it takes over
     source_id: int | None = None
     full_refresh_id: int | None = None  # with this, all that the source fetched before
+    corrections: frozenset[int] = frozenset()  # those of `pids` that go only because their original does
+
+    def replaces(self, file: File) -> bool:
+        return self.removes(file) and file.pid not in self.corrections
 
     def removes(self, file: File) -> bool:
         if self.full_refresh_id is not None and file.source_id == self.source_id:
@@ -34,15 +38,18 @@ async def replacement_at(
     """What goes when a stored `file`, or else a new one, loads at these positions."""
     pids = {replaced.pid for replaced in await history.replaced_at(connection, positions, file.pid if file else None)}
     if file is None:
-        return Replacement(await _with_corrections(connection, pids), max(positions, default=None))
+        return await _with_corrections(connection, Replacement(frozenset(pids), max(positions, default=None)))
     if file.source_id and file.full_refresh_id:
         pids.update(await history.corrected_files_of_source(connection, file.source_id, spec.id))
     pids.update(correction.pid for correction in await history.left_by_earlier_readings(connection, file))
-    return Replacement(await _with_corrections(connection, pids), file.position, file.source_id, file.full_refresh_id)
+    replacement = Replacement(frozenset(pids), file.position, file.source_id, file.full_refresh_id)
+    return await _with_corrections(connection, replacement)
 
 
-async def _with_corrections(connection: Connection, pids: set[int]) -> frozenset[int]:
-    return frozenset(pids.union(file.pid for file in await history.corrections_of(connection, pids)))
+async def _with_corrections(connection: Connection, replacement: Replacement) -> Replacement:
+    pids = replacement.pids
+    corrections = frozenset(file.pid for file in await history.corrections_of(connection, pids))
+    return replace(replacement, pids=pids | corrections, corrections=corrections - pids)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -71,6 +71,8 @@ class FileSummary:
         if not counts.total:
             return Failure(Code.NO_VALID_ROWS, "The file has no rows below its header")
         first = f"The first error: {self._first_error}"
+        if not counts.accepted and self._correction and self._correction.passed_over:
+            return Failure(Code.NO_VALID_ROWS, f"Its corrected rows were sent before, and no other is valid. {first}")
         if not counts.accepted:
             return Failure(Code.NO_VALID_ROWS, f"No row is valid: all {counts.rejected:,} were rejected. {first}")
         if max_invalid is None:

@@ -127,3 +127,30 @@ def test_the_command_line_answers_undoes_redoes_and_purges(register, cubemill, w
     assert "add --skip-restore" in cubemill("delete", pid, "--yes").err
     assert cubemill("delete", pid, "--yes", "--skip-restore").code == 0
     assert register.total() == 0
+
+
+def test_an_answer_that_names_a_file_which_has_gone_leads_on(register):
+    register.load(sheet(0, 1, 2))
+    second, third = register.load(sheet(0, 1, 20)), register.load(sheet(0, 1, 30))
+    successor = register.redo(second, choice(second, "replaces"))
+    refusal = register.reingest(third, choice(third, "replaces"), status=409)
+    assert f"by file {successor['pid']}" in refusal["message"]
+    asked = register.redo(third, choice(refusal, "replaces"))
+    register.redo(asked, choice(asked, "replaces"))
+    assert register.total() == 31
+
+
+def test_adding_after_answering_replace_says_how_to_get_the_old_file_back(register):
+    register.load(sheet(0, 1, 2))
+    asked = register.load(sheet(0, 1, 20))
+    answer = register.redo(asked, choice(asked, "replaces"))
+    assert f"undo file {answer['pid']}" in register.reingest(asked, choice(asked, "force"), status=409)["message"]
+    register.undo(answer)
+    register.redo(asked, choice(asked, "force"))
+    assert register.total() == 24
+
+
+def test_a_question_about_dates_always_gives_the_same_example(service, register):
+    content = "day,school,present\n" + "".join(f"0{day}/01/2025,s0,5\n" for day in range(9, 1, -1))
+    assert "'02/01/2025'" in service.upload(register.name, content, path="/ingestion/validate")["error"]
+    assert "'02/01/2025'" in register.load(content)["error"]

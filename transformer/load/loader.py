@@ -65,7 +65,7 @@ class Loader:
             return None
         pull = await full_refresh.of(connection, file)
         if pull is None:
-            replaced = await history.replaced_at(connection, file.positions, file.pid)
+            replaced = await history.replaced_by_loading(connection, file)
             return await self._replace_files(connection, catalog, spec, [file], replaced)
         if pull.files:
             return await self._load_full_refresh(connection, catalog, spec, pull)

@@ -29,7 +29,7 @@ class Links:
 def check_removable(file: File, *, all_requests: bool) -> None:
     """Refuses to delete or replace a file that is gone already, or that holds more than may have been meant."""
     if file.file_status is Status.DELETED:
-        raise Conflict(f"{file} has been deleted or replaced already", pids=[file.pid])
+        raise Conflict(describe_deleted(file), pids=[file.pid])
     if file.stats.requests > 1 and not all_requests:
         raise Conflict(
             f"{file} holds {file.stats.requests} JSON requests; add all_requests=true to take them all",
@@ -37,6 +37,14 @@ def check_removable(file: File, *, all_requests: bool) -> None:
             pids=[file.pid],
             choices=[Choice(f"Take all {file.stats.requests:,} requests", {"all_requests": "true"})],
         )
+
+
+def describe_deleted(file: File) -> str:
+    if file.replaced_by:
+        return f"{file} has been replaced already, by file {file.replaced_by}"
+    if file.deleted_with:
+        return f"{file} has been deleted already, with file {file.deleted_with}, whose rows it corrects"
+    return f"{file} has been deleted already"
 
 
 async def replaced_at(connection: Connection, positions: Sequence[int], pid: int | None) -> list[File]:
@@ -56,6 +64,22 @@ async def replaced_at(connection: Connection, positions: Sequence[int], pid: int
         elif file.file_status is not Status.ERROR:
             raise merged_question(file)
     return replaced
+
+
+async def replaced_by_loading(connection: Connection, file: File) -> list[File]:
+    """The files that this one takes out. A correction that has its failed original's position leaves that original."""
+    originals = {original.pid for original in await _originals_of(connection, file)}
+    replaced = await replaced_at(connection, file.positions, file.pid)
+    return [each for each in replaced if each.pid not in originals or each.file_status is not Status.ERROR]
+
+
+async def _originals_of(connection: Connection, file: File) -> list[File]:
+    """The file that this one corrects, then the file that that one corrects, and so on."""
+    originals = []
+    while file.parent:
+        file = await tracker.get(connection, file.parent)
+        originals.append(file)
+    return originals
 
 
 def merged_question(merge: File) -> Conflict:
@@ -120,9 +144,7 @@ async def left_by_earlier_readings(connection: Connection, file: File) -> list[F
 
 async def follow_deleted_original(connection: Connection, file: File) -> bool:
     """Deletes a correction whose original was deleted while it was being validated. Returns whether it did."""
-    original = file
-    while original.parent:
-        original = await tracker.get(connection, original.parent)
+    for original in await _originals_of(connection, file):
         if original.file_status is Status.DELETED and original.history[-1].at > file.sent_at:
             await tracker.delete(connection, file, deleted_with=original.deleted_with or original.pid)
             return True

@@ -140,3 +140,41 @@ def test_an_undo_asks_before_it_brings_back_a_row_that_has_been_corrected_again(
     service.load(name, edited(sheet, {"three": "30"}, order=lambda rows: rows[1:]))
     refusal = service.call("DELETE", f"/ingestion/files/{one['pid']}", status=409)
     assert (refusal["error_code"], figures(service, name)) == ("repeats_earlier_file", [1, 2, 30])
+
+
+def test_two_copies_of_a_download_may_each_correct_other_rows(service, name):
+    sheet = download(service, service.load(name, ROWS))
+    service.load(name, edited(sheet, {"two": "2"}))
+    assert counts(service.load(name, edited(sheet, {"three": "3"}))) == (2, 1, 1)
+    assert figures(service, name) == [1, 2, 3]
+    assert "sent before" in service.load(name, edited(sheet, {"three": "3"}))["error"]
+
+
+def test_replacing_a_correction_counts_the_untouched_rows_that_would_go(service, name):
+    sheet = download(service, service.load(name, ROWS))
+    service.load(name, edited(sheet, {"two": "2", "three": "3"}))
+    asked = service.load(name, edited(sheet, {"two": "20"}))
+    assert "takes out 1 other" in asked["choices"][0]["label"]
+
+
+@pytest.mark.parametrize(("choice", "expected"), [(0, [2, 3]), (1, [1, 2, 3])])
+def test_correcting_a_replacement_that_was_all_rejected_asks_whether_to_replace(service, name, choice, expected):
+    old = service.load(name, "id,n\na,1\n")
+    sheet = download(service, service.load(name, "id,n\nb,two\nc,three\n", replaces=old["pid"]))
+    first = edited(sheet, {"two": "2"})
+    tried = service.upload(name, first, path="/ingestion/validate")
+    asked = service.load(name, first)
+    assert (asked["error_code"], asked["choices"]) == ("original_failed", tried["choices"])
+    answer(service, asked, choice)
+    service.load(name, edited(sheet, {"two": "2", "three": "3"}), **[{}, {"force": "true"}][choice])
+    assert figures(service, name) == expected
+
+
+def test_a_later_round_may_replace_what_its_failed_original_was_to_replace(service, name):
+    old = service.load(name, "id,n\na,1\n")
+    sheet = download(service, service.load(name, "id,n\nb,two\nc,three\n", replaces=old["pid"]))
+    service.load(name, edited(sheet, {"two": "2"}), force="true")
+    second = service.load(name, edited(sheet, {"two": "2", "three": "3"}), replaces=old["pid"])
+    assert figures(service, name) == [2, 3]
+    service.call("DELETE", f"/ingestion/files/{second['pid']}")
+    assert figures(service, name) == [1, 2]
