@@ -12,7 +12,7 @@ info:
 
     Every route also answers under `/api`. Names match in any letter case. Routes that cQube has answer 400 where
     the others answer 404 or 409. Sent to an empty service in the order of `openapi.yaml`, all the examples work
-    but that of `/sign-in`, which needs a real code, and those that read a source's folder, which must exist and be
+    but that of `/sign-in`, which needs a real code, and those that use a source's or sink's folder, which must exist and be
     allowed. Every reply has an `X-Request-Id`, to find it by in the log.
 servers:
   - url: /
@@ -24,6 +24,7 @@ tags:
   - {name: Files, description: "Following, moving and deleting what was sent."}
   - {name: Pipelines, description: "Loading waiting files, now or on a schedule."}
   - {name: Sources, description: "Pulling files and records from elsewhere, now or on a schedule."}
+  - {name: Sinks, description: "Sending a query's result to a folder or bucket."}
   - {name: Extractors, description: "Browser steps that fetch files from a site, in versions."}
   - {name: Queries, description: Reading loaded rows.}
   - {name: Access, description: "Tokens, and the log of changes."}
@@ -2023,6 +2024,164 @@ paths:
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /data_sinks:
+    post:
+      tags: [Sinks]
+      operationId: createSink
+      summary: Make a sink
+      description: For admins, as are all the routes of sinks. Unless it is paused, its query and config are validated.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewSink"
+              required: [name, sink_type, sink_config, query]
+            example:
+              name: published
+              sink_type: folder
+              sink_config: {path: /srv/published}
+              query: {name: attendance_by_district}
+              after_load: true
+              paused: true
+      responses:
+        "200": {$ref: "#/components/responses/Sink"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      tags: [Sinks]
+      operationId: listSinks
+      summary: List sinks, newest first
+      parameters:
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page of sinks.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [data_sinks]
+                properties:
+                  data_sinks: {type: array, items: {$ref: "#/components/schemas/Sink"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sinks/{id}/send:
+    parameters:
+      - $ref: "#/components/parameters/SinkId"
+    post:
+      tags: [Sinks]
+      operationId: sendSink
+      summary: Send now
+      description: Answers at once. A paused sink sends too, and stays paused.
+      responses:
+        "200":
+          description: The sink, and the id of the send.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Sink"
+                required: [run_id]
+                properties:
+                  run_id: {type: integer}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sinks/{id}/metrics/run_summary:
+    parameters:
+      - $ref: "#/components/parameters/SinkId"
+    get:
+      tags: [Sinks]
+      operationId: listSends
+      summary: List a sink's sends, newest first
+      parameters:
+        - $ref: "#/components/parameters/PullId"
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page of sends.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [metrics]
+                properties:
+                  metrics: {type: array, items: {$ref: "#/components/schemas/Send"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sinks/{id}:
+    parameters:
+      - $ref: "#/components/parameters/SinkId"
+    get:
+      tags: [Sinks]
+      operationId: getSink
+      summary: Show a sink
+      responses:
+        "200": {$ref: "#/components/responses/Sink"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    put:
+      tags: [Sinks]
+      operationId: reviseSink
+      summary: Change a sink
+      description: Fields that are left out keep their values.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewSink"}
+            example: {format: parquet, schedule: "0 0 7 * * ?"}
+      responses:
+        "200": {$ref: "#/components/responses/Sink"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      tags: [Sinks]
+      operationId: deleteSink
+      summary: Delete a sink
+      description: What it sent stays.
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /extractors:
     post:
       tags: [Extractors]
@@ -2552,6 +2711,7 @@ components:
     Page: {name: page, in: query, schema: {type: integer, minimum: 1, maximum: 2147483648, default: 1}}
     Size: {name: size, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
     SourceId: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Id"}, example: 1}
+    SinkId: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Id"}, example: 1}
     CredentialsId: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Id"}, example: 1}
     Expand: {name: expand, in: query, description: Adds the related objects., schema: {type: boolean}}
     From: {name: from, in: query, schema: {$ref: "#/components/schemas/Moment"}}
@@ -2690,6 +2850,11 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Source"}
+    Sink:
+      description: The sink.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Sink"}
     Credentials:
       description: The credentials.
       content:
@@ -3268,6 +3433,7 @@ components:
         created_at: {$ref: "#/components/schemas/Time"}
         updated_at: {$ref: "#/components/schemas/Time"}
         data_sources: {type: array, description: "With `expand`: the `id` and `name` of each that uses them."}
+        data_sinks: {type: array, description: "With `expand`: the same for sinks."}
     NewSource:
       type: object
       properties:
@@ -3393,6 +3559,54 @@ components:
         details: {type: object}
         outcome: {$ref: "#/components/schemas/Outcome"}
 
+    NewSink:
+      type: object
+      properties:
+        name: {type: string, minLength: 1, maxLength: 255}
+        description: {type: [string, "null"]}
+        sink_type: {enum: [folder, s3, azblob, gcs]}
+        sink_config: {type: object, description: "As the `source_config` of that type, without `glob` and `settle_seconds`."}
+        data_credentials:
+          description: The id of saved credentials, or new ones.
+          anyOf:
+            - type: [integer, "null"]
+            - $ref: "#/components/schemas/NewCredentials"
+        query: {$ref: "#/components/schemas/Query"}
+        format: {enum: [csv, jsonl, parquet], default: csv}
+        file_name:
+          type: [string, "null"]
+          description: "May hold `{date}`, `{time}` and `{run_id}`. By default, the spec's table and the format."
+        schedule: {type: [string, "null"], description: Cron.}
+        timezone: {type: string, description: "Of `schedule` and `{date}`. By default, `CUBEMILL_TIMEZONE` or UTC."}
+        after_load: {type: boolean, default: false, description: Sends after each load into what the query reads.}
+        paused: {type: boolean, default: false, description: Neither the schedule nor a load starts a send.}
+    Sink:
+      $ref: "#/components/schemas/NewSink"
+      required: [id, name, sink_type, sink_config, query, format, owner, created_at, updated_at, next_runs, last_run]
+      properties:
+        id: {type: integer}
+        owner: {type: string}
+        created_at: {$ref: "#/components/schemas/Time"}
+        updated_at: {$ref: "#/components/schemas/Time"}
+        next_runs: {type: array, items: {$ref: "#/components/schemas/Time"}}
+        last_run:
+          anyOf:
+            - type: "null"
+            - $ref: "#/components/schemas/Send"
+    Send:
+      type: object
+      required: [run_id, trigger, status, error, path, records, size, created_at, started_at, finished_at]
+      properties:
+        run_id: {type: integer}
+        trigger: {enum: [request, schedule, load]}
+        status: {enum: [NOT_STARTED, IN_PROGRESS, COMPLETE, ERROR]}
+        error: {type: [string, "null"]}
+        path: {type: [string, "null"], description: The name of the file that it wrote.}
+        records: {type: integer}
+        size: {type: integer}
+        created_at: {$ref: "#/components/schemas/Time"}
+        started_at: {type: [string, "null"], format: date-time}
+        finished_at: {type: [string, "null"], format: date-time}
     Query:
       type: object
       required: [name]

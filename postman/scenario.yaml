@@ -39,6 +39,7 @@ example_values:
 path_parameters:
   Pid: "{{pid}}"
   SourceId: "{{source}}"
+  SinkId: "{{sink}}"
   CredentialsId: "{{credentials}}"
 
 folders:
@@ -621,6 +622,35 @@ folders:
         name: Delete the credentials
         expect:
           says so: pm.expect(reply.message).to.equal("Credentials deleted")
+
+  - name: sinks
+    description: Makes a paused sink for a folder that is not allowed, so nothing is sent.
+    steps:
+      - call: createSink
+        change: {sink_config: {path: /not/allowed}}
+        expect:
+          is paused: {paused: true, last_run: null}
+        save: {sink: reply.id}
+      - call: reviseSink
+        expect:
+          has the new format: {format: parquet}
+      - call: getSink
+        expect:
+          has no next run while it is paused: {next_runs: []}
+      - call: listSinks
+        expect:
+          has it: pm.expect(reply.data_sinks[0].name).to.equal("published")
+      - call: sendSink
+        name: Refuse to send to a folder that is not allowed
+        status: 400
+        expect:
+          says why: pm.expect(reply.message).to.include("CUBEMILL_SOURCE_ALLOWED_PATHS")
+      - call: listSends
+        expect:
+          has none: {metrics: []}
+      - call: deleteSink
+        expect:
+          says so: pm.expect(reply.message).to.include("Sink deleted")
 
   - name: extractors
     description: Stores browser steps in two versions. No site is visited.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, Group, Parameter
 
-from cubemill.cli import check, demo, files, infer, query, serve, sources, tokens, upload
+from cubemill.cli import check, demo, files, infer, query, serve, sinks, sources, tokens, upload
 from cubemill.cli.apply import command
 from cubemill.cli.output import print_error
 from cubemill.cli.results import Exit, print_choices
@@ -38,8 +38,9 @@ for _title, _commands in _COMMANDS.items():
     _group = Group.create_ordered(_title)
     for _position, _command in enumerate(_commands):
         app.command(_command, group=_group, sort_key=_position)
-sources.sources.group = Group.create_ordered("Sources")
+sources.sources.group = sinks.sinks.group = Group.create_ordered("Sources and sinks")
 app.command(sources.sources)
+app.command(sinks.sinks)
 tokens.token.group = Group.create_ordered("Access")
 app.command(tokens.token)
 

@@ -52,6 +52,16 @@ class _RunTotals(Struct, frozen=True):
     seconds: float
 
 
+class _Transfers(Struct, frozen=True):
+    """How a source's pulls, or a sink's sends, have gone."""
+
+    kind: str
+    id: int
+    name: str
+    is_failing: bool
+    last_success: float
+
+
 @dataclass(frozen=True)
 class _Collector:
     metrics: list[Metric]
@@ -68,7 +78,10 @@ async def render_metrics(database: Database, request_totals: RequestTotals, visi
         runs = [row_as(_RunTotals, row) for row in await connection.fetch(SQL["runs"], *visible)]
         running = await connection.fetchval(SQL["running"], *visible)
         alerts = await connection.fetchval(SQL["alerts"])
-    service_metrics = list(_service_metrics(request_totals, alerts)) if visibility.is_total else []
+        transfers = [row_as(_Transfers, row) for row in await connection.fetch(SQL["transfers"])]
+    service_metrics = []
+    if visibility.is_total:
+        service_metrics = [*_transfer_metrics(transfers), *_service_metrics(request_totals, alerts)]
 
     def render() -> bytes:
         by_id = defaultdict(list)
@@ -118,6 +131,19 @@ def _run_metrics(totals: Sequence[_RunTotals], running: int) -> Iterator[Metric]
         buckets = [(bound, sum(row.runs for row in runs if row.at_most <= float(bound))) for bound in _RUN_BUCKETS]
         times.add_metric([pipeline], buckets, sum(row.seconds for row in runs))
     yield from (ended, times, GaugeMetricFamily("cubemill_runs_in_progress", "Runs that have not ended", running))
+
+
+def _transfer_metrics(transfers: Sequence[_Transfers]) -> Iterator[Metric]:
+    labels = ["kind", "id", "name"]
+    failing = GaugeMetricFamily("cubemill_transfer_failing", "Whether the last pull or send failed", labels=labels)
+    last_success = GaugeMetricFamily(
+        "cubemill_transfer_success_timestamp_seconds", "When a pull or send last succeeded", labels=labels
+    )
+    for row in transfers:
+        values = [row.kind, str(row.id), row.name]
+        failing.add_metric(values, row.is_failing)
+        last_success.add_metric(values, row.last_success)
+    yield from (failing, last_success)
 
 
 def _service_metrics(request_totals: RequestTotals, alerts: int) -> Iterator[Metric]:

@@ -23,5 +23,21 @@ ORDER BY pipeline_name
 SELECT count(*) FROM cubemill.runs
 WHERE status = 'running' AND ($1::bigint[] IS NULL OR spec_ids <@ $1 AND lower(pipeline_name) = ANY($2))
 
+-- name: transfers
+-- Each source and sink that has had a pull or a send end, with how the last one ended.
+WITH ended AS (
+    SELECT 'pull' AS kind, source.id, source.name, pull.finished_at, pull.error
+    FROM cubemill.pulls AS pull JOIN cubemill.sources AS source ON source.id = pull.source_id
+    WHERE NOT pull.stopping
+    UNION ALL
+    SELECT 'send', sink.id, sink.name, send.finished_at, send.error
+    FROM cubemill.sends AS send JOIN cubemill.sinks AS sink ON sink.id = send.sink_id
+)
+SELECT kind, id, name, (array_agg(error IS NOT NULL ORDER BY finished_at DESC))[1] AS is_failing,
+       coalesce(extract(epoch FROM max(finished_at) FILTER (WHERE error IS NULL)), 0)::float8 AS last_success
+FROM ended
+WHERE finished_at IS NOT NULL
+GROUP BY kind, id, name
+
 -- name: alerts
 SELECT count(*) FROM cubemill.alerts

@@ -1,7 +1,7 @@
 """Exports a query's whole result as a file. Postgres copies out the next block while a thread converts the last."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
 import polars as pl
@@ -19,9 +19,17 @@ _BLOCK_BYTES = 2 << 20
 
 
 async def export(
-    store: Store, caller: str, selection: Selection, query: Query, format: Format
+    store: Store,
+    caller: str,
+    selection: Selection,
+    query: Query,
+    format: Format,
+    count_rows: Callable[[int], None] | None = None,
 ) -> AsyncGenerator[bytes]:
-    """Yields the file in chunks. The time limit is for each block. Closing the generator releases the connection."""
+    """Yields the file in chunks. The time limit is for each block. Closing the generator releases the connection.
+
+    `count_rows` is told how many rows each block has.
+    """
     if query.cursor:
         raise Invalid("An export holds the whole result, so it takes no cursor")
     names = [column.name for column in selection.columns]
@@ -30,7 +38,10 @@ async def export(
 
     def convert(block: bytes) -> bytes:
         # With a header in front, no row's first bytes are taken for a magic number or a byte-order mark.
-        return writer.write(pl.read_csv(csv_format.header(names) + block, schema=dict.fromkeys(names, pl.String)))
+        rows = pl.read_csv(csv_format.header(names) + block, schema=dict.fromkeys(names, pl.String))
+        if count_rows:
+            count_rows(rows.height)
+        return writer.write(rows)
 
     async with store.limits.exports.slot(caller), snapshot(store, selection) as connection:
         async with time_limit(store.settings):

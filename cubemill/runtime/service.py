@@ -15,6 +15,7 @@ from cubemill.monitoring.request_totals import RequestTotals
 from cubemill.runtime import data_folder
 from cubemill.runtime.secret_files import admin_token, credentials_key
 from cubemill.runtime.worker import optional_cluster, run_jobs
+from cubemill.sinks.job import Sender
 from cubemill.sources.credentials import Vault
 from cubemill.sources.pull.job import Puller
 from cubemill.spec.catalog import Catalog
@@ -45,6 +46,7 @@ class Service:
     loader: Loader
     runner: Runner
     puller: Puller
+    sender: Sender
     request_totals: RequestTotals
 
     async def catalog(self) -> Catalog:
@@ -81,7 +83,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
         url = settings.database_url or embedded_url(settings.private_dir)
         cluster = await asyncio.to_thread(optional_cluster, settings, url)
         jobs = asyncio.create_task(
-            run_jobs(store, service.catalogs, service.uploads, service.runner, service.puller, cluster)
+            run_jobs(store, service.catalogs, service.uploads, service.runner, service.puller, service.sender, cluster)
         )
         try:
             yield service
@@ -96,6 +98,7 @@ def _build_service(store: Store, access: Access, vault: Vault) -> Service:
     specs = SpecService(store, catalogs)
     uploads = UploadReceiver(store, catalogs)
     queue_alert = webhook.queue if store.settings.webhook_url else None
+    puller = Puller(store, catalogs, vault, uploads, specs, loader, queue_alert)
     return Service(
         store=store,
         access=access,
@@ -105,6 +108,7 @@ def _build_service(store: Store, access: Access, vault: Vault) -> Service:
         uploads=uploads,
         loader=loader,
         runner=Runner(store, catalogs, loader),
-        puller=Puller(store, catalogs, vault, uploads, specs, loader, queue_alert),
+        puller=puller,
+        sender=Sender(puller.config_loader, queue_alert),
         request_totals=RequestTotals(),
     )

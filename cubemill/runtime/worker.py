@@ -10,6 +10,7 @@ from cubemill.ingestion.receive.inbox import Inbox
 from cubemill.ingestion.receive.uploads import UploadReceiver
 from cubemill.monitoring.jobs import monitor
 from cubemill.runtime.schema_evolution import make_validation_job
+from cubemill.sinks.job import Sender
 from cubemill.sources.pull.job import Puller
 from cubemill.sources.pull.queue import forget_idle_pulls
 from cubemill.spec.registry import CatalogCache
@@ -19,6 +20,7 @@ from cubemill.store.db.locks import Lock
 from cubemill.store.files import offload, orphans, retention
 from cubemill.store.jobs import scheduler
 from cubemill.store.jobs.queue import POLL_SECONDS, Wakeup, at_most, every, repeat, run_queue
+from cubemill.store.jobs.sends import forget_old_sends
 from cubemill.store.tracker import repository as tracker
 from cubemill.transformer.runs import Runner, delete_idle_runs
 
@@ -46,6 +48,7 @@ async def run_jobs(
     uploads: UploadReceiver,
     runner: Runner,
     puller: Puller,
+    sender: Sender,
     cluster: "Cluster | None",
 ) -> None:
     """Runs every background job until cancelled. With a cluster, files are validated and loaded there."""
@@ -65,6 +68,7 @@ async def run_jobs(
             jobs.create_task(validation.work(validation.validate))
             jobs.create_task(runner.work(runner.load, at_once=4))
         jobs.create_task(puller.work())
+        jobs.create_task(sender.work())
         jobs.create_task(repeat("Starting runs on arrival", store.wakeup, runner.start_on_arrival))
         jobs.create_task(every(POLL_SECONDS, "Starting runs on time", start_scheduled_runs))
         jobs.create_task(
@@ -83,3 +87,4 @@ async def _clean_up(store: Store) -> None:
         await delete_old_responses(connection)
         await delete_idle_runs(connection)
         await forget_idle_pulls(connection)
+        await forget_old_sends(connection)

@@ -57,10 +57,18 @@ async def users_of(connection: Connection, credentials_id: int) -> dict[int, str
     return {row["id"]: row["name"] for row in await connection.fetch(SQL["users"], credentials_id)}
 
 
+async def sinks_using(connection: Connection, credentials_id: int) -> dict[int, str]:
+    """The names of the sinks that use these credentials, by sink id."""
+    return {row["id"]: row["name"] for row in await connection.fetch(SQL["sinks"], credentials_id)}
+
+
 async def remove(connection: Connection, credentials: Credentials) -> None:
     users = await users_of(connection, credentials.id)
     if users:
         raise Conflict(f"The credentials cannot be deleted while these sources use them: {format_list(users.values())}")
+    sinks = await sinks_using(connection, credentials.id)
+    if sinks:
+        raise Conflict(f"The credentials cannot be deleted while these sinks use them: {format_list(sinks.values())}")
     await connection.execute(SQL["remove"], credentials.id)
 
 

@@ -9,6 +9,9 @@ LIMIT $2 OFFSET $3
 -- name: users
 SELECT id, name FROM cubemill.sources WHERE credentials_id = $1 ORDER BY id
 
+-- name: sinks
+SELECT id, name FROM cubemill.sinks WHERE credentials_id = $1 ORDER BY id
+
 -- name: add
 INSERT INTO cubemill.credentials (name, description, sealed, owner) VALUES ($1, $2, jsonb_strip_nulls($3), $4)
 RETURNING id

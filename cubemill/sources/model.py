@@ -63,7 +63,7 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
             checked_sql_name(definition.ingestion_name, definition.ingestion_type)
         time_zone(definition.timezone)
         if definition.poll_schedule:
-            _check_poll_schedule(Schedule(definition.name, definition.poll_schedule, definition.timezone))
+            check_cron("poll_schedule", Schedule(definition.name, definition.poll_schedule, definition.timezone))
         parse_read_options(definition.read, within=("read",))
         return replace(definition, poll_schedule=definition.poll_schedule or None)
 
@@ -102,10 +102,11 @@ class Source(Struct, frozen=True):
         return f"source '{self.definition.name}' (id {self.id})"
 
 
-def _check_poll_schedule(schedule: Schedule) -> None:
+def check_cron(field: str, schedule: Schedule) -> None:
+    """Checks that the schedule given in `field` is a cron expression."""
     if schedule.on_arrival:
-        raise Invalid("poll_schedule must be a cron expression, such as 0 0 6 * * ?; @arrival is for loads")
+        raise Invalid(f"{field} must be a cron expression, such as 0 0 6 * * ?; @arrival is for loads")
     try:
         schedule.next_runs(1)
     except InvalidCron as error:
-        raise Invalid(f"poll_schedule {error.problem}") from None
+        raise Invalid(f"{field} {error.problem}") from None

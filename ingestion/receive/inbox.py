@@ -21,6 +21,7 @@ from cubemill.store.context import Store
 from cubemill.store.db import locks
 from cubemill.store.db.locks import Lock
 
+INBOX = "inbox"  # the folder's name
 SENDER = "inbox"
 UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".filepart")
 
@@ -47,7 +48,7 @@ class _Dropped(NamedTuple):
 class Inbox:
     def __init__(self, store: Store, catalogs: CatalogCache, uploads: UploadReceiver) -> None:
         self._store, self._catalogs, self._uploads = store, catalogs, uploads
-        self._root = store.settings.data_dir / "inbox"
+        self._root = store.settings.data_dir / INBOX
         self._first_seen: dict[_Dropped, float] = {}
         self._complained_of: set[_Dropped] = set()
 

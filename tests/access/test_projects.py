@@ -60,6 +60,7 @@ def ask(http, endpoint, names, pid, run_id):
         "POST /spec/schedule": {"json": {"pipeline_name": pipeline, "scheduled_at": "@arrival"}},
         "POST /spec/s3": {"json": {"scheduled_type": "Archive", "scheduled_at": "0 2 * * *"}},
         "POST /ingestion/pipeline": {"json": {"pipeline_name": pipeline}},
+        "POST /data_sinks": {"json": {"name": "a", "sink_type": "folder", "sink_config": {}, "query": {"name": name}}},
         "POST /data_sources": {"json": {"name": "a", **target}},
     }
     route = f"{method} {path}"

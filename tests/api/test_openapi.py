@@ -25,7 +25,13 @@ OPERATIONS = {
     if method != "parameters"
 }
 SIGN_IN = "/sign-in"  # its example cannot hold a real code
-READS_A_FOLDER = ("/probe/tree", "/probe/files", "/activate", "/file/ingest")  # which an empty service does not allow
+READS_A_FOLDER = (
+    "/probe/tree",
+    "/probe/files",
+    "/activate",
+    "/file/ingest",
+    "/send",
+)  # which an empty service does not allow
 
 
 def resolved(part):

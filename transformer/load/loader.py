@@ -11,6 +11,7 @@ from cubemill.store.context import Store
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
+from cubemill.store.jobs import sends
 from cubemill.store.tracker import full_refresh, history
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.full_refresh import FullRefresh
@@ -172,8 +173,11 @@ class Loader:
             outcomes = {pid: outcome for pid, outcome in merged.outcomes.items() if pid in incoming}
             await ask_before_losing(temp, catalog, spec, incoming, remove, outcomes, table(spec.table))
         if is_rebuilt:
-            return await Refresh(temp, datasets).rebuild()
-        return await Refresh(temp, datasets).apply(spec, merged.delta)
+            reports = await Refresh(temp, datasets).rebuild()
+        else:
+            reports = await Refresh(temp, datasets).apply(spec, merged.delta)
+        await sends.request_after_load(connection, [changed.table for changed in (spec, *datasets)])
+        return reports
 
 
 def _require_derived(spec: Spec) -> Spec:

@@ -11,7 +11,7 @@ from cubemill.cli.output import print_json, print_lines
 from cubemill.core.errors import Invalid
 
 if TYPE_CHECKING:
-    from cubemill.cli.apply.sources import DesiredExtractor, DesiredSource
+    from cubemill.cli.apply.sources import Desired
 
 # A PUT keeps these unless it gives them, so one that was removed from a file is sent with its default.
 _KEPT_BY_PUT: dict[str, object] = {
@@ -31,7 +31,7 @@ _KEPT_BY_PUT: dict[str, object] = {
 def apply(
     path: Path, /, *, dry_run: bool = False, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE
 ) -> None:
-    """Register or update the specs, schedules and sources in a folder. It is safe to repeat, and deletes nothing.
+    """Register or update a folder's specs, schedules, sources and sinks. It is safe to repeat, and deletes nothing.
 
     Parameters
     ----------
@@ -67,9 +67,9 @@ def apply(
                 print_json({"dry_run": dry_run, "changes": reports})
 
 
-def _parse_sources(documents: list[Document]) -> dict[tuple[str, str], "DesiredSource | DesiredExtractor"]:
-    """Parses the sources and extractors before anything is sent. Their code is imported only if there are any."""
-    wanted = [document for document in documents if document.kind in ("extractor", "source")]
+def _parse_sources(documents: list[Document]) -> dict[tuple[str, str], "Desired"]:
+    """Parses sources, extractors and sinks before anything is sent. Their code is imported only if there are any."""
+    wanted = [document for document in documents if document.kind in ("extractor", "source", "sink")]
     if not wanted:
         return {}
     from cubemill.cli.apply.sources import parse_desired

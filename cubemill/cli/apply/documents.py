@@ -1,4 +1,4 @@
-"""Reads a folder of specs, pipelines, schedules and sources, and puts them in dependency order."""
+"""Reads a folder of specs, pipelines, schedules, sources and sinks, and puts them in dependency order."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from cubemill.core.errors import Invalid, NotFound
 from cubemill.core.serialization import decode_json, decode_yaml
 
 _DECODERS = {".yaml": decode_yaml, ".yml": decode_yaml, ".json": decode_json}
-_ORDER = [*KINDS, "pipeline", "schedule", "extractor", "source"]
+_ORDER = [*KINDS, "pipeline", "schedule", "extractor", "source", "sink"]
 
 
 @dataclass(frozen=True)
@@ -89,9 +89,11 @@ def _kind_and_name(content: object) -> tuple[str, str]:
             return kind, name
         case {"name": str(name), "source_type": _}:
             return "source", name
+        case {"name": str(name), "sink_type": _}:
+            return "sink", name
         case {"name": str(name), "steps": _}:
             return "extractor", name
     raise Invalid(
         "It must have event_name, dimension_name or dataset_name; program with ingestion_type; "
-        "pipeline_name with scheduled_at or pipeline; or name with source_type or steps"
+        "pipeline_name with scheduled_at or pipeline; or name with source_type, sink_type or steps"
     )

@@ -5,9 +5,11 @@ from typing import Literal, Self
 
 import msgspec
 
+from cubemill.cli.apply.credentials import credentials_of, describe_secrets, read_secrets, refuse_shared, save
 from cubemill.cli.apply.diff import Change
 from cubemill.cli.apply.documents import Document
 from cubemill.cli.apply.secrets import Secrets
+from cubemill.cli.apply.sinks import DesiredSink
 from cubemill.cli.client import Client, ErrorResponse, Reply
 from cubemill.cli.sources import all_sources, find_source
 from cubemill.core.errors import Invalid
@@ -44,23 +46,19 @@ class DesiredSource:
     @classmethod
     def read(cls, document: Document) -> Self:
         content = document.content
-        if isinstance(content.get("data_credentials"), dict) or {"credentials", "data_credentials"} <= content.keys():
-            raise Invalid("Give either credentials, as in token: {env: SCHOOLS_TOKEN}, or an id as data_credentials")
+        secrets = read_secrets(content)
         extras = {name: content[name] for name in _SourceExtras.__struct_fields__ if name in content}
         definition = Definition.parse({name: content[name] for name in content if name not in (*extras, "credentials")})
         refuse_secrets_in(definition.source_config)
-        secrets = None
-        if "credentials" in content:
-            secrets = Secrets.from_environment(content["credentials"])
         return cls(document, definition, parse_as(extras, _SourceExtras), secrets)
 
     def apply(self, client: Client, *, dry_run: bool) -> Reply:
         """Makes the service's source match this one, and returns the report of what changed."""
         known = all_sources(client)
         existing = find_source(known, self.document.name)
-        credentials = _credentials_of(client, existing)
+        credentials = credentials_of(client, existing)
         if self.secrets and credentials:
-            _refuse_shared(known, credentials["id"])
+            refuse_shared(client, credentials["id"])
         fields = self.definition.fields() | {"after": self.extras.after}
         if "timezone" not in self.document.content:
             fields["timezone"] = client.get("/spec/schedule")["default_timezone"]
@@ -80,13 +78,15 @@ class DesiredSource:
             if must_pause and existing:  # before saving, so that no pull starts with the new config
                 client.call("PUT", f"/data_sources/{existing['id']}/pause")
             is_changed = Change(self.document, before, fields).action != "keep"
-            source_id = self._save(client, existing, credentials, fields, is_changed=is_changed)
+            source_id = save(
+                client, "/data_sources", existing, fields, self.secrets, credentials, is_changed=is_changed
+            )
             if must_activate:
                 self._activate(client, source_id)
             elif not existing:
                 client.call("PUT", f"/data_sources/{source_id}/pause")
 
-        secrets_before, secrets_after, notes = self._describe_secrets(credentials)
+        secrets_before, secrets_after, notes = describe_secrets(self.secrets, credentials)
         if must_activate:
             notes.append("Activating it starts a pull.")
         elif status == "PAUSED" and self.extras.status is None:
@@ -103,42 +103,11 @@ class DesiredSource:
             return "PAUSED"
         return "ACTIVE"
 
-    def _save(
-        self, client: Client, existing: Reply | None, credentials: Reply | None, fields: Reply, *, is_changed: bool
-    ) -> int:
-        secrets = self.secrets
-        if secrets and not credentials:
-            fields = fields | {"data_credentials": {"description": secrets.description, "credentials": secrets.values}}
-        if existing is None:
-            return int(client.call("POST", "/data_sources", fields)["id"])
-        # A new config may need new secrets, but if it is refused, the old one must go on with the old ones.
-        if secrets and credentials:
-            secrets.add_missing(client, credentials)
-        if is_changed or (secrets and not credentials):
-            client.call("PUT", f"/data_sources/{existing['id']}", fields)
-        if secrets and credentials:
-            secrets.update_existing(client, credentials)
-        return int(existing["id"])
-
     def _activate(self, client: Client, source_id: int) -> None:
         try:
             client.call("PUT", f"/data_sources/{source_id}/activate")
         except ErrorResponse as error:
             raise ErrorResponse(f"The source '{self.document.name}' is saved, but not activated: {error}") from None
-
-    def _describe_secrets(self, credentials: Reply | None) -> tuple[Reply, Reply, list[str]]:
-        """The secrets' names before and after, and notes on what happens to their values."""
-        if self.secrets is None:
-            return {}, {}, []
-        existing = credentials or {"secret_names": [], "description": None}
-        changes = self.secrets.changes_to(existing)
-        left = sorted({*existing["secret_names"]} - changes.keys())
-        given = sorted(name for name, value in changes.items() if value is not None)
-        notes = []
-        if given:
-            notes.append(f"From the environment: {', '.join(given)}.")
-        notes += [f"{name} may have rotated, and is left as the service has it." for name in left]
-        return {"credentials": sorted(existing["secret_names"])}, {"credentials": sorted(given + left)}, notes
 
 
 @dataclass(frozen=True)
@@ -178,32 +147,22 @@ class DesiredExtractor:
         return change.report()
 
 
-def parse_desired(document: Document) -> DesiredSource | DesiredExtractor:
-    """Parses a source or an extractor. Raises for whatever needs no service to tell, such as an unset variable."""
+Desired = DesiredSource | DesiredExtractor | DesiredSink
+
+
+def parse_desired(document: Document) -> Desired:
+    """Parses a source, sink or extractor. Raises for whatever needs no service to tell, such as an unset variable."""
     try:
         if document.kind == "source":
             return DesiredSource.read(document)
+        if document.kind == "sink":
+            return DesiredSink.read(document)
         return DesiredExtractor.read(document)
     except Invalid as error:
         raise Invalid(f"{document.path}: {error}") from None
-
-
-def _credentials_of(client: Client, source: Reply | None) -> Reply | None:
-    if source is None or not source["data_credentials"]:
-        return None
-    return client.get(f"/data_credentials/{source['data_credentials']}")
 
 
 def _in_file_terms(existing: Reply, known: list[Reply], fields: Reply) -> Reply:
     """The service's values for these fields, as a file would give them: `after` is a name there, not an id."""
     names = {source["id"]: source["name"] for source in known}
     return {field: existing[field] for field in fields} | {"after": names.get(existing["after"])}
-
-
-def _refuse_shared(known: list[Reply], credentials_id: int) -> None:
-    users = [source["name"] for source in known if source["data_credentials"] == credentials_id]
-    if len(users) > 1:
-        raise Invalid(
-            f"The sources {', '.join(users)} share their secrets, so one file cannot set them; "
-            f"put data_credentials: {credentials_id} in place of credentials"
-        )

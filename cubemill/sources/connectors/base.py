@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from threading import Event
 from typing import Annotated, Protocol, runtime_checkable
 
@@ -59,6 +60,7 @@ class Pull:
     seen: Mapping[str, str] = field(default_factory=dict)  # path to version, of items that need not be listed again
     fields: tuple[str, ...] | None = None  # the fields of the spec that the source feeds, if that exists yet
     is_probe: bool = False  # a first few records are enough, and nothing is to be acknowledged
+    writes: bool = False  # the connection is a sink's, and is used only for `Destination.put`
     stopping: Event = field(default_factory=Event)
 
     @property
@@ -117,6 +119,13 @@ class Files(Protocol):
 
     def fetch(self, item: Item, out: Writer) -> None:
         """Writes the whole file. Raises FileNotFoundError if it has gone or changed since it was listed."""
+
+
+class Destination(Protocol):
+    """A connected folder or bucket that a sink can write to."""
+
+    def put(self, name: str, content: Path) -> None:
+        """Stores a copy of a file, in place of any with that name. Readers see all of it or none of it."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
 """Files in a folder of the service's own machine, below a root that the operator has allowed."""
 
+import glob
 import os
+import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,6 +13,7 @@ from pathlib import Path
 from cubemill.core.settings import MIB
 from cubemill.ingestion.receive.inbox import is_being_written
 from cubemill.sources.connectors.base import FilesConfig, InvalidField, Item, Pull, SourceError, Writer
+from cubemill.store.files.local import sync_directory
 
 
 class Config(FilesConfig, frozen=True, kw_only=True):
@@ -66,6 +70,22 @@ class Folder:
                     return
                 out.write(chunk)
         raise FileNotFoundError(item.path)  # it has changed since it was listed
+
+    def put(self, name: str, content: Path) -> None:
+        """Writes a hidden file and renames it, which replaces a link of that name and does not follow it."""
+        for abandoned in self.root.glob(f".{glob.escape(name)}.*.part"):  # left by a crash
+            abandoned.unlink(missing_ok=True)
+        partial = self.root / f".{name}.{secrets.token_hex(8)}.part"
+        try:
+            with content.open("rb") as original, partial.open("xb") as copy:
+                shutil.copyfileobj(original, copy)
+                copy.flush()
+                os.fsync(copy.fileno())
+            self.pull.wait()
+            partial.replace(self.root / name)
+            sync_directory(self.root)
+        finally:
+            partial.unlink(missing_ok=True)
 
     def _item(self, entry: os.DirEntry[str]) -> Item:
         status = entry.stat(follow_symlinks=False)

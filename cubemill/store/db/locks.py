@@ -17,11 +17,12 @@ class Lock(IntEnum):
     RUN = 5  # one run
     FOLDER_SYNC = 6  # one file's move between folders
     LOAD_ORDER = 7  # loading one spec's waiting files
-    SOURCES = 8  # changing any source or credentials
+    SOURCES = 8  # changing any source, sink or credentials
     SPECS = 9  # changing any spec, pipeline or schedule
     SCHEMA = 10  # shared to change one spec's rows; exclusive to change what that involves
     ROWS = 11  # changing the rows of one spec's table
     INTAKE = 12  # accepting data for one spec, which fixes its order
+    SEND = 20  # one sink's send; only ever claimed, so nobody waits for it
     TOKEN_RENEWAL = 20  # spending the refresh token of one set of credentials
 
     def key(self, subject: int) -> int:

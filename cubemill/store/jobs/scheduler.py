@@ -25,6 +25,7 @@ class ScheduleTable(StrEnum):
 
     LOADS = "schedules"
     POLLS = "polls"
+    SENDS = "sink_schedules"
     SHIPMENTS = "shipping_schedules"
 
     def query(self, name: str) -> str:

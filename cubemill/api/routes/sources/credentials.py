@@ -50,7 +50,11 @@ async def _entry(context: RequestContext, connection: Connection, stored: Creden
     if not context.query(Expansion).expand:
         return asdict(stored)
     users = await credentials.users_of(connection, stored.id)
-    return asdict(stored) | {"data_sources": [{"id": source_id, "name": name} for source_id, name in users.items()]}
+    sinks = await credentials.sinks_using(connection, stored.id)
+    return asdict(stored) | {
+        "data_sources": [{"id": source_id, "name": name} for source_id, name in users.items()],
+        "data_sinks": [{"id": sink_id, "name": name} for sink_id, name in sinks.items()],
+    }
 
 
 ENDPOINTS = [

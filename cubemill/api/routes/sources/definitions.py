@@ -109,8 +109,8 @@ async def pause(context: RequestContext) -> object:
         return await _entry(context, connection, await registry.get(connection, source.id))
 
 
-async def _parse_definition(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> Definition:
-    """Parses a source's fields. Inline credentials are saved, and a name in `after` is resolved to its id."""
+async def save_inline_credentials(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> None:
+    """If `data_credentials` is an object, puts its id in its place. New credentials are saved first."""
     inline = fields.get("data_credentials")
     if isinstance(inline, dict) and "id" in inline and "credentials" not in inline:
         fields["data_credentials"] = inline["id"]
@@ -119,6 +119,11 @@ async def _parse_definition(context: RequestContext, connection: Connection, fie
         new = parse_as(named, credentials.CredentialsInput, within=("data_credentials",))
         vault = context.service.puller.config_loader.vault
         fields["data_credentials"] = await vault.add(connection, new, context.caller.name)
+
+
+async def _parse_definition(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> Definition:
+    """Parses a source's fields. Inline credentials are saved, and a name in `after` is resolved to its id."""
+    await save_inline_credentials(context, connection, fields)
     if isinstance(fields.get("after"), str):
         fields["after"] = await registry.id_of(connection, fields["after"])
     fields["timezone"] = fields.get("timezone") or context.service.store.settings.timezone_or_utc

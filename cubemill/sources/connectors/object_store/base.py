@@ -1,4 +1,4 @@
-"""Lists and fetches objects with obstore, which reaches the network only through the allowlist's proxy."""
+"""Lists, fetches and writes objects with obstore, which reaches the network only through the allowlist's proxy."""
 
 import asyncio
 import re
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypedDict
 from urllib.parse import urlsplit
 
@@ -96,6 +97,14 @@ class Bucket:
     def fetch(self, item: Item, out: Writer) -> None:
         with self._attempting(f"fetch {item.path}"):
             self.runner.run(self._copy(item, out))
+
+    def put(self, name: str, content: Path) -> None:
+        with self._attempting(f"write {name}"):
+            self.runner.run(self._upload(name, content))
+
+    async def _upload(self, name: str, content: Path) -> None:
+        """A large file goes in parts, which the store shows only once it has them all."""
+        await obstore.put_async(self.store, f"{self.prefix}/{name}".lstrip("/"), content, max_concurrency=4)
 
     async def _list(self) -> list[Item]:
         items = []

@@ -17,7 +17,8 @@ from cubemill.sources.connectors.object_store.base import Bucket, BucketConfig, 
 if TYPE_CHECKING:
     from obstore.store import GCSCredential
 
-_SCOPE = "https://www.googleapis.com/auth/devstorage.read_only"
+_READ_SCOPE = "https://www.googleapis.com/auth/devstorage.read_only"
+_WRITE_SCOPE = "https://www.googleapis.com/auth/devstorage.read_write"
 
 
 class Config(BucketConfig, frozen=True, kw_only=True):
@@ -70,7 +71,7 @@ def _credential(pull: Pull) -> "GCSCredential":
     claims = {
         "iss": account.client_email,
         "sub": account.client_email,
-        "scope": _SCOPE,
+        "scope": _WRITE_SCOPE if pull.writes else _READ_SCOPE,
         "iat": int(now.timestamp()),
         "exp": int(expires_at.timestamp()),
     }

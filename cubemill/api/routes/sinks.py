@@ -1,0 +1,109 @@
+"""Routes that create, change and delete sinks, start a send, and list sends."""
+
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from cubemill.access.audit import Audit
+from cubemill.access.roles import ADMINS
+from cubemill.api.request import Endpoint, Id, Page, RequestContext
+from cubemill.api.responses import next_runs
+from cubemill.api.routes.sources.definitions import editing, save_inline_credentials, writable_fields
+from cubemill.sinks import registry
+from cubemill.sinks.model import Definition, Sink
+from cubemill.sources import credentials
+from cubemill.store.db.connection import Connection
+from cubemill.store.jobs import sends
+
+
+class _Filters(Struct, frozen=True):
+    run_id: Id | None = None
+
+
+async def create(context: RequestContext) -> object:
+    fields = await writable_fields(context)
+    async with editing(context) as connection:
+        definition = await _parse_definition(context, connection, fields)
+        return await _entry(connection, await registry.add(connection, definition, context.caller.name))
+
+
+async def list_sinks(context: RequestContext) -> object:
+    page = context.query(Page)
+    async with context.service.store.database.connection() as connection:
+        found = await registry.newest(connection, page.size + 1, page.offset)
+        return page.reply("data_sinks", [await _entry(connection, sink) for sink in found])
+
+
+async def get(context: RequestContext) -> object:
+    async with context.service.store.database.connection() as connection:
+        return await _entry(connection, await registry.get(connection, context.path_id("id")))
+
+
+async def revise(context: RequestContext) -> object:
+    changes = await writable_fields(context)
+    async with editing(context) as connection:
+        before = await registry.get(connection, context.path_id("id"))
+        definition = await _parse_definition(context, connection, before.definition.fields() | changes)
+        return await _entry(connection, await registry.revise(connection, before, definition))
+
+
+async def delete(context: RequestContext) -> object:
+    async with editing(context) as connection:
+        await registry.remove(connection, await registry.get(connection, context.path_id("id")))
+    return {"message": "Sink deleted; what it sent stays"}
+
+
+async def send(context: RequestContext) -> object:
+    async with editing(context) as connection:
+        sink = await registry.get(connection, context.path_id("id"))
+        await context.service.sender.check(connection, sink.definition)
+        run_id = await sends.request(connection, sink.id, "request")
+        entry = await _entry(connection, sink)
+    context.service.sender.wakeup.notify()
+    return entry | {"run_id": run_id}
+
+
+async def list_sends(context: RequestContext) -> object:
+    page = context.query(Page)
+    run_id = context.query(_Filters).run_id
+    async with context.service.store.database.connection() as connection:
+        sink = await registry.get(connection, context.path_id("id"))
+        rows = await sends.summaries(connection, sink.id, page.size + 1, page.offset, run_id=run_id)
+    return page.reply("metrics", rows)
+
+
+async def _parse_definition(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> Definition:
+    """Parses and checks a sink's fields. A paused sink need not work, so that a broken one can be paused."""
+    await save_inline_credentials(context, connection, fields)
+    fields["timezone"] = fields.get("timezone") or context.service.store.settings.timezone_or_utc
+    definition = Definition.parse(fields)
+    if definition.data_credentials is not None:
+        await credentials.get(connection, definition.data_credentials)  # raises if there are none
+    if not definition.paused:
+        await context.service.sender.check(connection, definition)
+    return definition
+
+
+async def _entry(connection: Connection, sink: Sink) -> dict[str, object]:
+    """A sink as the API shows it."""
+    entry = {"id": sink.id, **sink.definition.fields(), **asdict(sink)}
+    del entry["definition"]
+    entry["next_runs"] = next_runs(sink.schedule, 3) if sink.schedule else []
+    runs = await sends.summaries(connection, sink.id, 1)
+    entry["last_run"] = runs[0] if runs else None
+    return entry
+
+
+_AUDITED_FIELDS = ("sink_type", "format", "schedule", "after_load", "paused")
+
+# For admins only: a sink sends rows out of the service, and only an admin may read them all.
+ENDPOINTS = [
+    Endpoint("POST", "/data_sinks", create, ADMINS, Audit("sink.create", "name", details=_AUDITED_FIELDS)),
+    Endpoint("GET", "/data_sinks", list_sinks, ADMINS),
+    Endpoint("GET", "/data_sinks/{id}", get, ADMINS),
+    Endpoint("PUT", "/data_sinks/{id}", revise, ADMINS, Audit("sink.update", "id", details=_AUDITED_FIELDS)),
+    Endpoint("DELETE", "/data_sinks/{id}", delete, ADMINS, Audit("sink.delete", "id")),
+    Endpoint("POST", "/data_sinks/{id}/send", send, ADMINS, Audit("sink.send", "id")),
+    Endpoint("GET", "/data_sinks/{id}/metrics/run_summary", list_sends, ADMINS),
+]

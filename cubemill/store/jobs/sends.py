@@ -1,0 +1,89 @@
+"""The queue of sinks' sends. Each is a row, so a load can queue one in its own transaction.
+
+A sink has at most one send that has not begun, and every request shares it.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.sql import named_queries, row_as
+
+SQL = named_queries(__file__)
+
+Trigger = Literal["request", "schedule", "load"]
+
+
+class Send(Struct, frozen=True):
+    """An attempt at a send."""
+
+    id: int
+    sink_id: int
+    attempts: int
+    started_at: datetime  # of the first attempt
+
+
+class Sent(Struct, frozen=True):
+    """The file that a send wrote."""
+
+    path: str
+    records: int
+    size: int
+
+
+async def request(connection: Connection, sink_id: int, trigger: Trigger) -> int | None:
+    """Queues a send and returns its id, or None if the sink has been deleted."""
+    send_id: int | None = await connection.fetchval(SQL["request"], sink_id, None, trigger)
+    return send_id
+
+
+async def request_on_tick(connection: Connection, name: str) -> None:
+    """Queues the send that a schedule is due for. A sink's schedule is named by its id."""
+    await request(connection, int(name), "schedule")
+
+
+async def request_after_load(connection: Connection, tables: Sequence[str]) -> None:
+    """Queues a send for each `after_load` sink that reads one of these tables. Call it in the load's transaction.
+
+    That transaction locks the waiting send, which therefore cannot begin until the load has committed.
+    """
+    await connection.execute(SQL["request"], None, tables, "load")
+
+
+async def waiting_sinks(connection: Connection) -> list[int]:
+    return [sink_id for (sink_id,) in await connection.fetch(SQL["waiting_sinks"])]
+
+
+async def begin_next(connection: Connection, sink_id: int) -> Send | None:
+    """Starts or restarts the sink's oldest unfinished send, if it has one."""
+    row = await connection.fetchrow(SQL["begin_next"], sink_id)
+    if row is None:
+        return None
+    return row_as(Send, row)
+
+
+async def exists(connection: Connection, send: Send) -> bool:
+    """False once the send's sink has been deleted."""
+    return bool(await connection.fetchval(SQL["exists"], send.id))
+
+
+async def complete(connection: Connection, send: Send, sent: Sent) -> None:
+    await connection.execute(SQL["complete"], send.id, sent.path, sent.records, sent.size)
+
+
+async def fail(connection: Connection, send: Send, error: str) -> None:
+    await connection.execute(SQL["fail"], send.id, error)
+
+
+async def summaries(
+    connection: Connection, sink_id: int, limit: int, offset: int = 0, *, run_id: int | None = None
+) -> list[dict[str, Any]]:
+    """A sink's sends, newest first, with the field names and statuses that pulls have."""
+    return [dict(row) for row in await connection.fetch(SQL["summaries"], sink_id, run_id, limit, offset)]
+
+
+async def forget_old_sends(connection: Connection) -> None:
+    await connection.execute(SQL["forget_old"])
