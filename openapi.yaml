@@ -1674,6 +1674,55 @@ paths:
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /data_sources/{id}/pull:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    post:
+      tags: [Sources]
+      operationId: pullSource
+      summary: Pull once, now
+      description: The source's status and schedule stay as they are.
+      responses:
+        "200":
+          description: The source, and the id of the pull.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Source"
+                required: [run_id]
+                properties:
+                  run_id: {type: integer}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /data_sources/{id}/reset:
+    parameters:
+      - $ref: "#/components/parameters/SourceId"
+    post:
+      tags: [Sources]
+      operationId: resetSource
+      summary: Have the next pull start over
+      description: It fetches everything again. What the source has loaded stays, and does not count twice.
+      responses:
+        "200":
+          description: The source.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Source"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /data_sources/{id}/file/ingest:
     parameters:
       - $ref: "#/components/parameters/SourceId"
@@ -3175,7 +3224,7 @@ components:
             - $ref: "#/components/schemas/Id"
             - {type: string, pattern: "^[0-9]{1,15}(,[0-9]{1,15})*$"}
         force: {type: boolean, default: false, description: "Load the file even if it repeats an earlier one, or blanks stored values."}
-        confirm: {type: string, description: "`most_rows_rejected`, `drops_used_rows` or `drops_corrections`, separated by commas: replace all the same."}
+        confirm: {type: string, description: "`most_rows_rejected`, `drops_used_rows`, `drops_corrections` or `source_shrinks`, separated by commas: replace all the same."}
         all_requests: {$ref: "#/components/schemas/AllRequests"}
     ReadOptions:
       type: object
@@ -3456,6 +3505,18 @@ components:
         mode: {enum: [INCREMENTAL, FULL], default: INCREMENTAL}
         on_change: {enum: [replace, append, null], description: What to do when a file changes under the same name.}
         allow_empty: {type: boolean, default: false, description: Lets an empty FULL pull remove the source's rows.}
+        allow_shrink: {type: boolean, default: false, description: Lets a FULL pull lose many rows without a question.}
+        routes:
+          description: The first that matches a file takes it. Other files go to `ingestion_name`, if that is given.
+          type: array
+          items:
+            type: object
+            required: [glob, ingestion_name]
+            properties:
+              glob: {type: string}
+              ingestion_type: {$ref: "#/components/schemas/Kind"}
+              ingestion_name: {type: string}
+              read: {$ref: "#/components/schemas/ReadOptions"}
         force: {type: boolean, default: false, description: Loads files that look like copies of earlier ones.}
         read: {$ref: "#/components/schemas/ReadOptions"}
     Source:
@@ -3501,7 +3562,7 @@ components:
       required: [run_id, trigger, status, error, created_at, listed, unsettled, files]
       properties:
         run_id: {type: integer}
-        trigger: {enum: [activate, schedule, after, file]}
+        trigger: {enum: [activate, request, schedule, after, file]}
         status: {$ref: "#/components/schemas/PullStatus"}
         error: {type: [string, "null"]}
         created_at: {$ref: "#/components/schemas/Time"}

@@ -579,6 +579,15 @@ folders:
         status: 400
         expect:
           names the setting that allows a folder: pm.expect(reply.message).to.include("CUBEMILL_SOURCE_ALLOWED_PATHS")
+      - call: pullSource
+        name: Refuse to pull it
+        status: 400
+        expect:
+          names the setting that allows a folder: pm.expect(reply.message).to.include("CUBEMILL_SOURCE_ALLOWED_PATHS")
+      - call: resetSource
+        name: Have its next pull start over
+        expect:
+          does not activate it: pm.expect(reply.status).to.equal("INIT")
       - call: ingestSourceFile
         name: Refuse to fetch a file again
         status: 400

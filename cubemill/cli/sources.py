@@ -1,4 +1,4 @@
-"""`sources`: lists sources, pulls and pauses them, and shows their history."""
+"""`sources`: lists sources, pulls, resets and pauses them, and shows their history."""
 
 from cyclopts import App
 
@@ -17,7 +17,7 @@ _HISTORY_COLUMNS = {
     "files_raw": {"pull": "run_id", "pid": "pid", "path": "path", **_RESULT_COLUMNS},
 }
 
-sources = App(name="sources", help="List, pull and pause sources. This needs an admin's token.")
+sources = App(name="sources", help="List, pull, reset and pause sources. This needs an admin's token.")
 
 
 @sources.default
@@ -38,9 +38,9 @@ def list_sources(*, as_json: AsJson = False, service: ServiceOptions = LOCAL_SER
         print_lines("There are no sources yet; 'cubemill apply' makes them from files.")
 
 
-@sources.command(alias="activate")
+@sources.command
 def pull(name: str, /, *, wait: bool = False, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE) -> Exit:
-    """Pull now, and from then on by the source's schedule.
+    """Pull once, now. A source that is paused stays so.
 
     Parameters
     ----------
@@ -49,14 +49,51 @@ def pull(name: str, /, *, wait: bool = False, as_json: AsJson = False, service: 
     wait
         Wait until its files are validated, and until they are loaded if its spec loads on arrival.
     """
+    return _start_pull(service, name, "POST", "pull", wait=wait, as_json=as_json)
+
+
+@sources.command
+def activate(
+    name: str, /, *, wait: bool = False, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE
+) -> Exit:
+    """Pull now, and from then on by the source's schedule.
+
+    Parameters
+    ----------
+    name
+        The source's name or id.
+    wait
+        Wait as `sources pull --wait` does.
+    """
+    return _start_pull(service, name, "PUT", "activate", wait=wait, as_json=as_json)
+
+
+@sources.command
+def reset(name: str, /, *, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE) -> None:
+    """Have the next pull fetch everything again. What is loaded already does not count twice.
+
+    Parameters
+    ----------
+    name
+        The source's name or id.
+    """
+    with service.connect() as client:
+        source = client.call("POST", f"{_source_path(client, name)}/reset")
+    if as_json:
+        print_json(source)
+    else:
+        print_lines(f"The next pull of {source['name']} starts over. To pull now: cubemill sources pull {source['id']}")
+
+
+def _start_pull(service: ServiceOptions, name: str, method: str, action: str, *, wait: bool, as_json: bool) -> Exit:
     with service.connect() as client:
         path = _source_path(client, name)
-        source = client.call("PUT", f"{path}/activate")
+        source = client.call(method, f"{path}/{action}")
         if not wait:
             if as_json:
                 print_json(source)
             else:
-                print_lines(f"{source['name']} is active, and pull {source['run_id']} is under way.")
+                print_lines(f"{source['name']} is {source['status']}, and pull {source['run_id']} is under way.")
             return Exit.DONE
         run = _wait_for_pull(client, path, source["run_id"])
         files = client.get_all(f"{path}/metrics/files_raw", "metrics", run_id=run["run_id"])
@@ -77,7 +114,13 @@ def _print_pull(source: Reply, run: Reply, files: list[Reply]) -> None:
     if run["error"]:
         print_lines(f"  Error: {run['error']}")
     elif run["status"] == "IN_PROGRESS":
-        print_lines(f"  It is not loaded yet. To load it now: cubemill run {source['ingestion_name']}")
+        commands = "; ".join(f"cubemill run {name}" for name in _specs_fed(source))
+        print_lines(f"  It is not loaded yet. To load it now: {commands}")
+
+
+def _specs_fed(source: Reply) -> list[str]:
+    names = [each["ingestion_name"] for each in (*source["routes"], source)]
+    return [name for name in dict.fromkeys(names) if name]
 
 
 @sources.command
@@ -197,4 +240,4 @@ def _row(source: Reply) -> list[object]:
     last = ["never", None, None]
     if run:
         last = [format_time(run["created_at"]), run["status"], run["records"]]
-    return [*(source[name] for name in ("id", "name", "source_type", "ingestion_name", "status")), *last]
+    return [source["id"], source["name"], source["source_type"], ", ".join(_specs_fed(source)), source["status"], *last]

@@ -44,6 +44,7 @@ class Code(StrEnum):
     ALREADY_CORRECTED = "already_corrected"
     UNCHECKED_CORRECTION = "unchecked_correction"
     MOST_ROWS_REJECTED = "most_rows_rejected"
+    SOURCE_SHRINKS = "source_shrinks"
     DROPS_USED_ROWS = "drops_used_rows"
     BLANKS_STORED_VALUES = "blanks_stored_values"
 

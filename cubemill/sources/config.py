@@ -53,8 +53,13 @@ class ConfigCheck:
                 await asyncio.to_thread(check, self.config, self.pull)
 
     def check_target(self, catalog: Catalog) -> None:
-        """Checks that the source names a spec which can take rows, or one that does not exist yet."""
-        definition = self.definition
+        """Checks that the source and its routes name specs which can take rows, or which do not exist yet."""
+        if self.definition.routes and not self.errors and not isinstance(self.config, FilesConfig):
+            self.errors["routes"].append("routes share out files by their names, and this source has records")
+        for definition in self.definition.for_each_spec():
+            self._check_spec(catalog, definition)
+
+    def _check_spec(self, catalog: Catalog, definition: Definition) -> None:
         if definition.ingestion_name is None:
             self.errors["ingestion_name"].append("ingestion_name must name the spec that the source feeds")
             return
@@ -74,7 +79,8 @@ class ConfigCheck:
             return
         files_change = source_type_of(definition.source_type).files_change
         if files_change and definition.on_change is None:
-            self._require_key(catalog)
+            for routed in definition.for_each_spec():
+                self._require_key(catalog, routed)
         if self.errors or definition.on_change != "replace":
             return
         if not isinstance(self.config, FilesConfig):
@@ -90,13 +96,13 @@ class ConfigCheck:
         if self.errors:
             raise Invalid("; ".join(message for messages in self.errors.values() for message in messages))
 
-    def _require_key(self, catalog: Catalog) -> None:
+    def _require_key(self, catalog: Catalog, definition: Definition) -> None:
         """Without a key or `on_change`, an event cannot tell whether a changed file corrects its rows or adds more."""
-        name = self.definition.ingestion_name
+        name = definition.ingestion_name
         spec = catalog.named(name or "")
         if spec and spec.kind is Kind.EVENT and not spec.unique_columns:
             self.errors["on_change"].append(on_change_required(f"The {spec} has no key"))
-        elif not spec and name and self.definition.ingestion_type is Kind.EVENT:
+        elif not spec and name and definition.ingestion_type is Kind.EVENT:
             self.errors["on_change"].append(on_change_required(f"The event '{name}' will be inferred with no key"))
 
     def _parse(self) -> None:

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from cubemill.core.errors import Invalid
 from cubemill.core.time_zones import time_zone
 from cubemill.sources.connectors import source_type_of
+from cubemill.sources.globs import matches_glob
 from cubemill.spec.model import Kind
 from cubemill.spec.names import checked_sql_name, sql_name
 from cubemill.spec.read_options import parse_read_options
@@ -24,8 +25,17 @@ OnChange = Literal["replace", "append"]
 SourceStatus = Literal["INIT", "ACTIVE", "PAUSED"]
 
 # These may be given either beside `source_config` or inside it, and are moved to where they belong.
-_SOURCE_FIELDS = ("on_change", "allow_empty")
+_SOURCE_FIELDS = ("on_change", "allow_empty", "allow_shrink")
 _CONFIG_FIELDS = ("cursor_field", "id_field", "look_back")
+
+
+class Route(Struct, frozen=True, forbid_unknown_fields=True):
+    """The spec that some of a source's files go to."""
+
+    glob: Name
+    ingestion_name: str
+    ingestion_type: Kind = Kind.EVENT
+    read: dict[str, Any] = {}  # over the source's own
 
 
 class Definition(Struct, frozen=True, forbid_unknown_fields=True):
@@ -44,8 +54,10 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     mode: Mode = "INCREMENTAL"
     on_change: OnChange | None = None
     allow_empty: bool = False
+    allow_shrink: bool = False
     force: bool = False
     read: dict[str, Any] = {}
+    routes: list[Route] = []
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> "Definition":
@@ -65,11 +77,35 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
         if definition.poll_schedule:
             check_cron("poll_schedule", Schedule(definition.name, definition.poll_schedule, definition.timezone))
         parse_read_options(definition.read, within=("read",))
+        for index, route in enumerate(definition.routes):
+            checked_sql_name(route.ingestion_name, route.ingestion_type)
+            parse_read_options(route.read, within=(f"routes[{index}]", "read"))
         return replace(definition, poll_schedule=definition.poll_schedule or None)
 
     def fields(self) -> dict[str, Any]:
         """The fields as JSON values, in the form that `parse` takes."""
-        return asdict(self) | {"ingestion_type": self.ingestion_type.value}
+        routes = [asdict(route) | {"ingestion_type": route.ingestion_type.value} for route in self.routes]
+        return asdict(self) | {"ingestion_type": self.ingestion_type.value, "routes": routes}
+
+    def for_file(self, path: str) -> "Definition | None":
+        """The definition with the spec and reading options for this file, or None if no spec is to have it."""
+        for route in self.routes:
+            if matches_glob(path, route.glob):
+                return self._along(route)
+        if self.routes and self.ingestion_name is None:
+            return None
+        return self
+
+    def for_each_spec(self) -> list["Definition"]:
+        """All that `for_file` can give."""
+        routed = [self._along(route) for route in self.routes]
+        if self.routes and self.ingestion_name is None:
+            return routed
+        return [*routed, self]
+
+    def _along(self, route: Route) -> "Definition":
+        read = self.read | route.read
+        return replace(self, ingestion_type=route.ingestion_type, ingestion_name=route.ingestion_name, read=read)
 
     @property
     def is_full(self) -> bool:

@@ -70,6 +70,7 @@ async def sample(
                 raise SourceError(f"{to_storable(item.path)} is still being written")
             path = to_storable(item.path)
             name = item.name
+            definition = definition.for_file(path) or definition
         elif not isinstance(source, Files):
             await thread.call(partial(source.read, None, out))
             path = None

@@ -1,11 +1,12 @@
 """Sources in the database, and the schedules of those that are active. Writers hold the `SOURCES` lock."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from cubemill.core.errors import Conflict, Invalid, NotFound
-from cubemill.sources import metrics
+from cubemill.sources import credentials, metrics
 from cubemill.sources.model import Definition, Source, SourceStatus
-from cubemill.sources.pull import checkpoints
 from cubemill.sources.pull import queue as pulls
 from cubemill.spec.names import format_list
 from cubemill.store.db.connection import Connection
@@ -53,8 +54,6 @@ async def revise(connection: Connection, before: Source, definition: Definition)
             f"The last FULL pull of the {before} has not loaded, so what is new cannot be told; "
             "change its mode once one has"
         )
-    if definition.source_type != before.definition.source_type:
-        await checkpoints.forget(connection, before.id)
     await connection.execute(
         SQL["revise"], before.id, definition.name, definition, definition.data_credentials, definition.after
     )
@@ -78,7 +77,7 @@ async def pause(connection: Connection, source: Source) -> None:
 
 
 async def remove(connection: Connection, source: Source) -> None:
-    """Deletes a source that is not active. The rows that it has loaded stay."""
+    """Deletes a source that is not active. The rows that it has loaded stay; credentials made with it go."""
     if source.status == "ACTIVE":
         raise Conflict(f"The {source} is active; pause it before deleting it")
     followers = [name for (name,) in await connection.fetch(SQL["followers"], source.id)]
@@ -86,6 +85,14 @@ async def remove(connection: Connection, source: Source) -> None:
         raise Conflict(f"The {source} cannot be deleted while these come after it: {format_list(followers)}")
     await connection.execute(SQL["remove"], source.id)
     await full_refresh.abandon(connection, source.id)
+    for (credentials_id,) in await connection.fetch(SQL["credentials_of_deleted"]):
+        with suppress(Conflict):  # another source or a sink uses them
+            await credentials.remove(connection, await credentials.get(connection, credentials_id))
+
+
+async def own_credentials(connection: Connection, source: Source) -> None:
+    """Records that the source's credentials were made with it."""
+    await connection.execute(SQL["own_credentials"], source.id, source.definition.data_credentials)
 
 
 async def _check_references(connection: Connection, definition: Definition, own_id: int | None = None) -> None:

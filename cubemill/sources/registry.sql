@@ -16,7 +16,7 @@ UPDATE cubemill.sources SET name = $2, definition = $3, credentials_id = $4, aft
 WHERE id = $1
 
 -- name: set_status
-UPDATE cubemill.sources SET status = $2, updated_at = now() WHERE id = $1
+UPDATE cubemill.sources SET status = $2 WHERE id = $1
 
 -- name: followers
 SELECT name FROM cubemill.sources WHERE after_id = $1 ORDER BY id
@@ -26,3 +26,9 @@ SELECT true FROM cubemill.credentials WHERE id = $1
 
 -- name: remove
 DELETE FROM cubemill.sources WHERE id = $1
+
+-- name: own_credentials
+UPDATE cubemill.credentials SET made_with_source = $1 WHERE id = $2
+
+-- name: credentials_of_deleted
+SELECT id FROM cubemill.credentials WHERE made_with_source IS NOT NULL AND made_with_source NOT IN (SELECT id FROM cubemill.sources)

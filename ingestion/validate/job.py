@@ -219,6 +219,8 @@ def _submission(
         replacement=replacement,
         original_pid=result.original_pid,
         row_count=result.counts.accepted,
+        rejected_count=result.counts.rejected,
+        is_pulled=file.pull_id is not None,
         ranges=ranges,
         accepted_rows=writer.accepted_rows,
     )

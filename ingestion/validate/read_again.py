@@ -13,11 +13,14 @@ async def check_corrections_kept(connection: Connection, new: Submission) -> Non
         return
     for pid in new.replaces:
         earlier = await tracker.get(connection, pid)
-        if earlier.digest != new.digest:
+        still_has_rejects = new.is_pulled and new.rejected_count > 0  # as when a source's file has grown
+        if earlier.digest == new.digest:
+            still_has_rejects = new.row_count < earlier.stats.accepted + earlier.stats.rejected
+        if not still_has_rejects:
             continue
         corrections = await history.corrections_of(connection, [pid])
         corrected = sum(file.stats.accepted for file in corrections if file.file_status is not Status.ERROR)
-        if corrected and new.row_count < earlier.stats.accepted + earlier.stats.rejected:
+        if corrected:
             confirmed = ",".join([*new.confirmed, Code.DROPS_CORRECTIONS])
             raise Conflict(
                 f"Reading {earlier.uploaded_file_name} again would take out its corrections, {corrected:,} in all, "

@@ -68,6 +68,8 @@ class Submission:
     replacement: Replacement
     original_pid: int | None  # of the file whose rejected rows it corrects
     row_count: int  # of its accepted rows
+    rejected_count: int = 0
+    is_pulled: bool = False  # a source has fetched it, so no person has chosen what it replaces
     ranges: Mapping[str, Sequence[str]]  # see `value_ranges`
     accepted_rows: Callable[[], Iterator[pl.DataFrame]]  # as text, from the top each time; it blocks
 

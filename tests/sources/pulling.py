@@ -42,7 +42,9 @@ class PullingService(Service):
     def outcome(self, source, run_id):
         """The pull's summary, once its files have been loaded or have failed."""
         if self.fetched(source, run_id)["files"]:
-            self.run(self.call("GET", f"/data_sources/{source}")["ingestion_name"])
+            stored = self.call("GET", f"/data_sources/{source}")
+            for name in {each["ingestion_name"] for each in (stored, *stored["routes"])} - {None}:
+                self.run(name)
         return eventually(lambda: (run := self.summary(source, run_id))["status"] in ENDED and run)
 
     def pull(self, source):

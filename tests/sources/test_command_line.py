@@ -129,8 +129,10 @@ def test_a_source_is_pulled_listed_and_paused(folder, apply, cubemill):
     assert pulled.code == 3
     assert "PARTIAL: 1 file, 1 row accepted, 1 rejected" in pulled.out
     [line] = [line for line in cubemill("sources").out.splitlines() if name in line]
-    assert {"folder", "ACTIVE", "PARTIAL"} <= {*line.split()}
+    assert {"folder", "PAUSED", "PARTIAL"} <= {*line.split()}
     assert "a.csv" in cubemill("sources", "history", name, "--files").out
+    assert "starts over" in cubemill("sources", "reset", name).out
+    assert "a.csv is a copy of file" in cubemill("sources", "pull", name, "--wait").out
 
     folder.rename(folder.with_name(unique()))
     failed = cubemill("sources", "activate", name, "--wait")

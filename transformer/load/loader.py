@@ -25,9 +25,6 @@ from cubemill.transformer.load.questions import Incoming, ask_before_losing
 from cubemill.transformer.schema.names import table
 from cubemill.transformer.sql.temp_tables import TempTables
 
-# Each keyed file's temporary tables hold locks until the commit, and Postgres has room for only so many locks.
-_MAX_KEYED_FILES = 100
-
 
 async def _lock_rows(connection: Connection, catalogs: CatalogCache, spec_id: int | None) -> Catalog:
     """Locks a spec and all that is derived from it, so that no two changes can meet in one dataset."""
@@ -127,11 +124,6 @@ class Loader:
             if file.file_status is Status.UPLOADED:
                 file = await tracker.move(connection, file, Status.PROCESSING)
             files.append(file)
-        if spec.unique_columns and len(files) > _MAX_KEYED_FILES:
-            raise Invalid(
-                f"A FULL pull into the {spec} may have {_MAX_KEYED_FILES} files at most, and this one has "
-                f"{len(files):,}; join them, or use INCREMENTAL with on_change=replace"
-            )
         return await self._replace_files(connection, catalog, spec, files, replaced)
 
     async def _replace_files(

@@ -4,6 +4,7 @@ In a table with a key, the latest row with each key is the current one. The rows
 of their own, and the latest of them is restored if the current row's file is deleted.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -55,8 +56,10 @@ async def merge_files(
         await merge.remove(remove)
         if not add:
             return Merged(await merge.add(None))
-        for file in add:
-            delta = await merge.add(await _stage(temp, folders, spec, file))
+        if len(add) > 1:
+            await merge.add_together(*await _stage_together(temp, folders, spec, add))
+            return Merged(Delta(), merge.outcomes)
+        delta = await merge.add(await _stage(temp, folders, spec, add[0]))
         return Merged(delta, merge.outcomes)
 
     removed = None
@@ -100,7 +103,7 @@ class KeyedMerge:
         self._restored = None
         previous = None
         if staged:
-            previous = await self._take_current(staged)
+            previous = await self._take_current(staged.rows)
 
         current: Relation | None
         if staged and not restored and await _has_no_conflicts(temp, spec, staged, previous):
@@ -122,6 +125,49 @@ class KeyedMerge:
             return Delta(added=current)
         return Delta(current, union_all(names, taken_out))
 
+    async def add_together(self, rows: Relation, files: Sequence[StagedFile]) -> None:
+        """Like `add`, for files that are staged in one table, `rows`.
+
+        A temporary table holds locks until the commit, and Postgres has room for only so many, so no file gets its own.
+        """
+        temp = self._temp
+        spec = self._spec
+        previous = await self._take_current(rows)
+        current, superseded = await _rank(temp, spec, [each for each in (rows, self._restored, previous) if each])
+        self._restored = None
+        names = _column_names(spec)
+        await _insert(temp, self._current_table, names, current)
+        await _insert(temp, self._superseded_table, [*names, "_row"], superseded)
+
+        won = await self._count_by_file(current)
+        replaced: Counter[int] = Counter()
+        stored = [each for each in (self._removed, previous) if each]
+        if current and stored:
+            replaced = await self._count_by_file(self._with_keys_of(current, union_all(names, stored)))
+        for file in files:
+            pid = file.pid
+            counts = KeyCounts(won[pid] - replaced[pid], replaced[pid], repeated=file.rows.count - won[pid])
+            overridden = None
+            if superseded:
+                overridden = self._with_keys_of(superseded, file.rows)
+            self.outcomes[pid] = KeyedOutcome(counts, await _blanked_fields(temp, spec, file, overridden))
+
+    def _with_keys_of(self, rows: Relation, others: Relation) -> Relation:
+        """Those of `rows` whose key is among `others`."""
+        query = sql(
+            "SELECT * FROM {rows} AS r WHERE EXISTS (SELECT FROM {others} AS other WHERE {same_key})",
+            rows=rows.sql,
+            others=others.sql,
+            same_key=same_key(self._spec, "r", "other"),
+        )
+        return Relation.subquery(query, rows.count)
+
+    async def _count_by_file(self, rows: Relation | None) -> Counter[int]:
+        if rows is None:
+            return Counter()
+        counts = await self._temp.fetch(sql("SELECT _file_id, count(*) FROM {rows} AS r GROUP BY 1", rows=rows.sql))
+        return Counter({row["_file_id"]: row["count"] for row in counts})
+
     async def _take_superseded(self, removed: Relation) -> Relation | None:
         """Takes out the superseded rows that have the key of a removed row, so that the latest can be restored."""
         delete = sql(
@@ -132,10 +178,10 @@ class KeyedMerge:
         )
         return await self._temp.materialize_changed(delete)
 
-    async def _take_current(self, staged: StagedFile) -> Relation | None:
+    async def _take_current(self, staged: Relation) -> Relation | None:
         """Takes out the current rows that have the key of a staged row. Each was its file's last, so `_row` is NULL."""
         index = replace(index_of(self._spec), table=self._current_table)
-        rows = await self._temp.materialize_changed(index.delete_statement(staged.rows), Hint.INDEX_SEARCH)
+        rows = await self._temp.materialize_changed(index.delete_statement(staged), Hint.INDEX_SEARCH)
         if rows is None:
             return None
         return Relation.subquery(sql("SELECT *, NULL::bigint AS _row FROM {rows}", rows=rows.sql), rows.count)
@@ -194,14 +240,26 @@ async def _insert(temp: TempTables, table_name: str, column_names: list[str], ro
 
 
 async def _stage(temp: TempTables, folders: Folders, spec: Spec, file: File) -> StagedFile:
-    """Copies a file into a temporary table. If the spec has a key, `_row` numbers the rows in the file's order."""
+    rows, [staged] = await _stage_together(temp, folders, spec, [file])
+    return replace(staged, rows=rows)
+
+
+async def _stage_together(
+    temp: TempTables, folders: Folders, spec: Spec, files: Sequence[File]
+) -> tuple[Relation, list[StagedFile]]:
+    """Copies files into one temporary table. If the spec has a key, `_row` numbers the rows in the files' order."""
     name = temp.new_name()
     columns = f"LIKE {table(spec.table)} INCLUDING DEFAULTS"
     if spec.unique_columns:
         columns += ", _row bigint GENERATED ALWAYS AS IDENTITY (CACHE 10000)"
     await temp.connection.execute(f"CREATE TEMP TABLE {name} ({columns}) ON COMMIT DROP")
-    column_names = await copy_accepted_rows(temp.connection, folders, file, "pg_temp", name, spec.columns)
-    return StagedFile(file.pid, file.position, Relation.named(f"pg_temp.{name}", file.stats.accepted), column_names)
+    rows = Relation.named(f"pg_temp.{name}", sum(file.stats.accepted for file in files))
+    staged = []
+    for file in files:
+        column_names = await copy_accepted_rows(temp.connection, folders, file, "pg_temp", name, spec.columns)
+        own = sql("SELECT * FROM {rows} WHERE {of_file}", rows=rows.sql, of_file=of_files([file]))
+        staged.append(StagedFile(file.pid, file.position, Relation.subquery(own, file.stats.accepted), column_names))
+    return rows, staged
 
 
 async def _blanked_fields(temp: TempTables, spec: Spec, staged: StagedFile, previous: Relation | None) -> list[str]:

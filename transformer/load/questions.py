@@ -13,6 +13,10 @@ from cubemill.transformer.load.dropped_matches import Loss, find_losses
 from cubemill.transformer.load.merge import KeyedOutcome
 from cubemill.transformer.sql.temp_tables import TempTables
 
+# A FULL pull may lose this share of its source's rows, or this many, without a question.
+_SHARE_LOST_UNASKED = 1 / 5
+_ROWS_LOST_UNASKED = 10
+
 
 @dataclass(frozen=True, kw_only=True)
 class Incoming:
@@ -21,6 +25,7 @@ class Incoming:
     pid: int = 0  # 0 in a dry run
     name: str
     source_path: str | None = None
+    is_of_full_pull: bool = False
     accepted: int
     rejected: int
     force: bool
@@ -32,6 +37,7 @@ class Incoming:
             pid=file.pid,
             name=file.uploaded_file_name,
             source_path=file.source_path,
+            is_of_full_pull=file.full_refresh_id is not None,
             accepted=file.stats.accepted,
             rejected=file.stats.rejected,
             force=file.force,
@@ -65,6 +71,7 @@ async def ask_before_losing(
         _check_blanked_values(incoming[pid], outcome.blanked_fields)
     if any(file.is_loaded for file in replaced):
         first, *_ = incoming.values()  # it answers for all the files of a FULL pull
+        _check_shrinking(first, sum(new.accepted for new in incoming.values()), replaced)
         await _check_dropped_matches(temp, first, spec, new_table, catalog.derived_from(spec.id))
 
 
@@ -85,6 +92,23 @@ def _check_rejected_share(new: Incoming, replaced: Sequence[File]) -> None:
         code=Code.MOST_ROWS_REJECTED,
         pids=[new.pid],
         choices=[new.choice(f"Replace them with {_rows(new.accepted)} all the same", Code.MOST_ROWS_REJECTED)],
+    )
+
+
+def _check_shrinking(first: Incoming, new_count: int, replaced: Sequence[File]) -> None:
+    """Asks if a FULL pull has far fewer rows than it replaces, as when a listing or a page was cut short."""
+    if not first.is_of_full_pull or Code.SOURCE_SHRINKS in first.confirmed:
+        return
+    old_count = sum(file.stats.accepted for file in replaced if file.is_loaded)
+    lost = old_count - new_count
+    if lost <= max(_ROWS_LOST_UNASKED, _SHARE_LOST_UNASKED * old_count):
+        return
+    raise Conflict(
+        f"The source now has {_rows(new_count)} where it had {old_count:,}, so {lost:,} would be removed. "
+        "The old rows stay; if the source was incomplete, pull it again.",
+        code=Code.SOURCE_SHRINKS,
+        pids=[first.pid],
+        choices=[first.choice(f"Those {lost:,} rows are gone: remove them", Code.SOURCE_SHRINKS)],
     )
 
 

@@ -21,7 +21,7 @@ _AUDIT_REPLACE = Audit(
     "file.replace", "replaces", details=("ingestion_name", "file_name", "all_requests", "force", "confirm")
 )
 _AUDIT_REINGEST = Audit("file.reingest", "pid", details=("replaces", "all_requests", "force", "confirm"))
-_CONFIRMABLE = (Code.MOST_ROWS_REJECTED, Code.DROPS_USED_ROWS, Code.DROPS_CORRECTIONS)
+_CONFIRMABLE = (Code.MOST_ROWS_REJECTED, Code.DROPS_USED_ROWS, Code.DROPS_CORRECTIONS, Code.SOURCE_SHRINKS)
 
 
 class _Overrides(Struct, frozen=True):

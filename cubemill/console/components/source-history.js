@@ -10,7 +10,9 @@ import { button, card, empty, figure, hint, link, notice, region, row, table, wh
 
 const PAGE_SIZE = 10;
 const POLL_MILLISECONDS = { busy: 1000, idle: 10_000 };
-const TRIGGERS = { activate: "request", schedule: "schedule", after: "another source", file: "request for a file" };
+const TRIGGERS = {
+  activate: "request", request: "request", schedule: "schedule", after: "another source", file: "request for a file",
+};
 
 const COUNTS = [
   { title: "Accepted", numeric: true, cell: (each) => count(each.records) },

@@ -5,6 +5,12 @@ import { get } from "./api.js";
 export const sourceHref = (source) => `#/sources/${source.id}`;
 export const sourcePath = (source) => `data_sources/${encodeURIComponent(source.id)}`;
 
+/** The names of the specs that a source and its routes feed, as one text. */
+export function specsFed(source) {
+  const names = [...source.routes, source].map((each) => each.ingestion_name);
+  return [...new Set(names)].filter(Boolean).join(", ");
+}
+
 /** Whether a pull completed and found nothing new. */
 export const isIdle = (run) => run.status === "COMPLETE" && run.files === 0;
 

@@ -32,7 +32,7 @@ export async function sourceForm(stored) {
     name: input("name", { required: true, maxlength: 255 }),
     description: input("description"),
     source_type: select([...types].map((name) => [name, typeOf(name).title]), source.source_type),
-    ingestion_name: input("ingestion_name", { required: true, list: "fed-specs", oninput: followSpec }),
+    ingestion_name: input("ingestion_name", { required: !source.routes?.length, list: "fed-specs", oninput: followSpec }),
     ingestion_type: select(Object.keys(KINDS).map((kind) => [kind, kind]), source.ingestion_type),
     mode: select(MODES, source.mode, { onchange: showWhatApplies }),
     on_change: select(ON_CHANGE, source.on_change),
@@ -76,7 +76,8 @@ export async function sourceForm(stored) {
     const entered = Object.entries(controls).map(([name, { value }]) => [name, value.trim() || null]);
     const fields = Object.fromEntries(entered);
     const after = fields.after && Number(fields.after);
-    const saved = await save(stored, { ...fields, after, source_config: editor().config() }, editor().secrets());
+    const body = { ...fields, after, source_config: editor().config(), updated_at: stored?.updated_at };
+    const saved = await save(stored, body, editor().secrets());
     location.hash = sourceHref(saved);
   }
 

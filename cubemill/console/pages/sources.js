@@ -5,7 +5,7 @@ import { badge, buttonLink, empty, heading, hint, link, row, table, when } from 
 import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { typeOf } from "../lib/source-types.js";
-import { allSources, isIdle, sourceHref } from "../lib/sources.js";
+import { allSources, isIdle, sourceHref, specsFed } from "../lib/sources.js";
 
 export async function sourcesPage() {
   const sources = await allSources();
@@ -19,7 +19,7 @@ export async function sourcesPage() {
       : table("Sources", [
           { title: "Source", cell: nameAndType },
           { title: "Last pull", cell: lastPull },
-          { title: "Feeds", cell: (each) => each.ingestion_name },
+          { title: "Feeds", cell: specsFed },
           { title: "Pulls", cell: (each) => timing(each, sources) },
         ], sources)),
   ];

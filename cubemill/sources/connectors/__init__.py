@@ -25,6 +25,7 @@ class SourceType:
     module: str  # within this package
     extra: str | None = None  # the extra that installs its library
     files_change: bool = True  # whether a path that was fetched before can come again with other content
+    records_change: bool = True  # whether records that failed may have been corrected when they are read again
 
 
 SOURCE_TYPES = {
@@ -37,7 +38,7 @@ SOURCE_TYPES = {
     "ftp": SourceType("ftp"),
     "sftp": SourceType("sftp", "sftp"),
     "mail": SourceType("mail", "mail", files_change=False),
-    "kafka": SourceType("kafka", "kafka", files_change=False),
+    "kafka": SourceType("kafka", "kafka", files_change=False, records_change=False),
     "extractor": SourceType("extractor.connector", "extractor"),
 }
 

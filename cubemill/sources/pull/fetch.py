@@ -2,18 +2,25 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 
 from cubemill.core.errors import Conflict, Invalid, NotFound, TooLarge
 from cubemill.core.serialization import decode_json, encode_json
+from cubemill.ingestion.receive.uploads import UploadBuffer
 from cubemill.sources.connectors.base import Files, FilesConfig, Item, Records, SourceError
 from cubemill.sources.pull import checkpoints
 from cubemill.sources.pull import queue as pulls
+from cubemill.sources.pull.attempt import Attempt
 from cubemill.sources.pull.checkpoints import Checkpoint
 from cubemill.sources.pull.connector_thread import BufferWriter, ConnectorThread
-from cubemill.sources.pull.new_files import fetch_whole, new_files, to_storable
+from cubemill.sources.pull.new_files import Listing, fetch_whole, new_files, to_storable
+from cubemill.sources.pull.proof import record_files
+from cubemill.sources.pull.proof.files import KnownFiles
+from cubemill.sources.pull.proof.records import KnownRecords, resume, supersede_failed
 from cubemill.sources.pull.submit import Fetched, Submitter
 from cubemill.spec.names import format_list
 from cubemill.store.jobs.queue import POLL_SECONDS
@@ -23,82 +30,120 @@ _MAX_UNVALIDATED_FILES = 50  # so that a pull of many files leaves room in the q
 log = logging.getLogger(__name__)
 
 
+class _StillChanging(Exception):
+    """A file has changed or gone since it was listed."""
+
+
 @dataclass(frozen=True)
 class Fetcher:
     """Passes what a connected source has to the submitter."""
 
     thread: ConnectorThread
+    attempt: Attempt
     submitter: Submitter
 
-    async def fetch(self, checkpoint: Checkpoint) -> None:
-        """Fetches and submits what is new. `checkpoint` is that of the whole source as the pull begins."""
+    async def fetch(self, checkpoint: Checkpoint, of_files: Mapping[str, Checkpoint]) -> None:
+        """Fetches and submits what is new, given the checkpoints of the whole source and of its files."""
         source = self.thread.source
         config = self.thread.config
         if not isinstance(source, Files):
             await self._fetch_records(source, checkpoint)
         elif isinstance(config, FilesConfig):
-            await self._fetch_files(source, config)
+            await self._fetch_files(source, config, checkpoint, of_files)
 
-    async def _fetch_records(self, records: Records, checkpoint: Checkpoint) -> None:
+    async def _fetch_records(self, records: Records, stored: Checkpoint) -> None:
         submitter = self.submitter
+        job = self.attempt.job
+        definition = self.attempt.source.definition
+        spec = await submitter.existing_spec(definition)
+        known = await resume(self.attempt, submitter.place, stored, spec, submitter.config_loader.store.folders)
         for batch in count(1):
             await self._wait_for_validation()
             async with submitter.uploads.receiving(submitter.sender) as buffer:
                 out = BufferWriter(buffer, self.thread.pull)
-                progress = await self.thread.call(partial(records.read, checkpoint.cursor, out))
+                progress = await self.thread.call(partial(records.read, known.checkpoint.cursor, out))
                 cursor = await asyncio.to_thread(_as_stored, progress.cursor)
-                last_run = checkpoint.last_run if progress.has_more else submitter.job.now
+                last_run = known.checkpoint.last_run if progress.has_more else job.now
                 checkpoint = Checkpoint(cursor=cursor, last_run=last_run)
-                path = f"{submitter.source.definition.target}-{submitter.job.id}-{batch}.jsonl"
-                fetched = Fetched(buffer, path, checkpoint, is_records=True, is_new=progress.is_new, ids=progress.ids)
-                await submitter.submit(fetched)
-            if progress.acknowledge and not submitter.refresh_id:
+                path = f"{definition.target}-{job.id}-{batch}.jsonl"
+                is_new = progress.is_new and not known.may_repeat
+                fetched = Fetched(
+                    buffer, path, checkpoint, definition, is_records=True, is_new=is_new, ids=progress.ids
+                )
+                await self._submit_unknown(fetched, known)
+            if progress.acknowledge and not submitter.refresh_ids:
                 try:
                     await self.thread.call(progress.acknowledge)
                 except SourceError:
-                    log.warning("Source %d could not be told how far it has been read", submitter.source.id)
+                    log.warning("Source %d could not be told how far it has been read", job.source_id)
             if not progress.has_more:
-                return
+                break
+        if known.failed_pids and submitter.pids:
+            async with self.attempt.transaction() as connection:
+                await supersede_failed(connection, known, min(submitter.pids))
 
-    async def _fetch_files(self, files: Files, config: FilesConfig) -> None:
-        connection = self.submitter.connection
-        job = self.submitter.job
-        listing = await self.thread.call(partial(new_files, files, config, self.thread.pull, job.path))
-        await pulls.record_listing(connection, job, listing.listed, len(listing.growing))
+    async def _submit_unknown(self, fetched: Fetched, known: KnownRecords) -> None:
+        """Submits a batch, without the records that were loaded before the cursor went back."""
+        submitter = self.submitter
+        if not known.loaded or not fetched.buffer.size:
+            await submitter.submit_records(fetched, known)
+            return
+        content = fetched.buffer.temp_file.file
+        async with submitter.uploads.receiving(submitter.sender) as buffer:
+            await asyncio.to_thread(record_files.copy_unknown, fetched.name, content, known.loaded, buffer)
+            await submitter.submit_records(replace(fetched, buffer=buffer), known)
+
+    async def _fetch_files(
+        self, files: Files, config: FilesConfig, checkpoint: Checkpoint, of_files: Mapping[str, Checkpoint]
+    ) -> None:
+        job = self.attempt.job
+        definition = self.attempt.source.definition
+        place_id = self.submitter.place.id
+        list_files = partial(new_files, files, config, self.thread.pull, job.path, definition.for_file)
+        listing = await self.thread.call(list_files)
+        await self._record_listing(listing, len(listing.growing))
         if job.path and not listing.ready and not listing.growing:
             raise NotFound(f"The source has no file '{job.path}'; give its path as probe/tree shows it")
 
-        changed, errors = await self._fetch_each(files, listing.ready)
+        digest_of = partial(self._digest_of, files)
+        known = KnownFiles(self.attempt, place_id, of_files, listing, digest_of, starts_over=not checkpoint.last_run)
+        changed, errors = await self._fetch_each(files, listing.ready, known)
+        await known.settle()
         growing = [item.path for item in listing.growing] + changed
-        await pulls.record_listing(connection, job, listing.listed, len(growing))
+        await self._record_listing(listing, len(growing))
         if len(errors) > 1:
             raise SourceError(f"{errors[0]} (and {len(errors) - 1} more files)")
         if errors:
             raise SourceError(errors[0])
-        if growing and (self.submitter.refresh_id or job.path):
+        if growing and (self.submitter.refresh_ids or job.path):
             names = to_storable(format_list(growing))
             raise SourceError(f"Nothing was replaced, as these are still being written: {names}")
         if not job.path:
-            checkpoint = Checkpoint(last_run=job.now)
-            await checkpoints.put(connection, self.submitter.source, checkpoints.WHOLE_SOURCE, checkpoint)
+            finished = Checkpoint(last_run=job.now)
+            async with self.attempt.transaction() as connection:
+                await checkpoints.put(connection, place_id, definition.target, checkpoints.WHOLE_SOURCE, finished)
 
-    async def _fetch_each(self, files: Files, items: list[Item]) -> tuple[list[str], list[str]]:
+    async def _record_listing(self, listing: Listing, unsettled: int) -> None:
+        async with self.attempt.transaction() as connection:
+            await pulls.record_listing(connection, self.attempt.job, len(listing.paths), unsettled)
+
+    async def _fetch_each(self, files: Files, items: list[Item], known: KnownFiles) -> tuple[list[str], list[str]]:
         """Fetches the files in order. Returns the paths of those that changed meanwhile, and the errors of others."""
         changed = []
         errors = []
         for item in items:
             path = to_storable(item.path)
             try:
-                is_whole = await self._fetch_file(files, item)
+                await self._fetch_file(files, item, known)
+            except _StillChanging:
+                changed.append(path)
             except (SourceError, Invalid, Conflict, TooLarge) as error:
                 message = to_storable(str(error))
                 errors.append(f"{path}: {message}")
-                await pulls.record_skipped_file(self.submitter.connection, self.submitter.job, path, error=message)
+                async with self.attempt.transaction() as connection:
+                    await pulls.record_skipped_file(connection, self.attempt.job, path, error=message)
                 if await self._stops_the_pull(error, path):
                     break
-            else:
-                if not is_whole:
-                    changed.append(path)
         return changed, errors
 
     async def _stops_the_pull(self, error: Exception, path: str) -> bool:
@@ -107,31 +152,47 @@ class Fetcher:
         A full refresh needs every file. Otherwise newer files wait for one pull if the source failed to send a file,
         so that a transient error cannot change the order in which they load.
         """
-        submitter = self.submitter
-        if submitter.refresh_id:
+        if self.submitter.refresh_ids:
             return True
         if not isinstance(error, SourceError):
             return False
-        return not await pulls.failed_before(submitter.connection, submitter.job, path)
+        async with self.attempt.database.connection() as connection:
+            return not await pulls.failed_before(connection, self.attempt.job, path)
 
-    async def _fetch_file(self, files: Files, item: Item) -> bool:
-        """Fetches and submits one file. Returns False, and submits nothing, if it has changed since it was listed."""
+    async def _fetch_file(self, files: Files, item: Item, known: KnownFiles) -> None:
         await self._wait_for_validation()
+        path = to_storable(item.path)
+        definition = self.attempt.source.definition
+        checkpoint = Checkpoint(version=item.version and to_storable(item.version))
+        async with self._downloaded(files, item) as buffer:
+            fetched = Fetched(buffer, path, checkpoint, definition.for_file(path) or definition)
+            known.note_fetched(item, fetched.digest)
+            await self.submitter.submit_file(fetched, known)
+
+    async def _digest_of(self, files: Files, item: Item) -> bytes:
+        try:
+            async with self._downloaded(files, item) as buffer:
+                return buffer.digest.digest()
+        except SourceError as error:
+            raise SourceError(f"It may have moved to {item.path}, which cannot be fetched: {error}") from None
+
+    @asynccontextmanager
+    async def _downloaded(self, files: Files, item: Item) -> AsyncIterator[UploadBuffer]:
         pull = self.thread.pull
         async with self.submitter.uploads.receiving(self.submitter.sender) as buffer:
             is_whole = await self.thread.call(partial(fetch_whole, files, item, BufferWriter(buffer, pull), pull))
-            if is_whole:
-                checkpoint = Checkpoint(version=item.version and to_storable(item.version))
-                await self.submitter.submit(Fetched(buffer, to_storable(item.path), checkpoint))
-        return is_whole
+            if not is_whole:
+                raise _StillChanging
+            yield buffer
 
     async def _wait_for_validation(self) -> None:
         """Waits while too many of this pull's files have yet to be validated."""
         limit = min(_MAX_UNVALIDATED_FILES, self.thread.pull.settings.max_unchecked_files / 2)
         while True:
             await self.thread.check_stop()
-            if await pulls.count_unvalidated_files(self.submitter.connection, self.submitter.job) < limit:
-                return
+            async with self.attempt.database.connection() as connection:
+                if await pulls.count_unvalidated_files(connection, self.attempt.job) < limit:
+                    return
             await asyncio.sleep(POLL_SECONDS)
 
 

@@ -1,24 +1,25 @@
 """Chooses which of a source's files to fetch and in what order, and fetches one whole. Everything here blocks."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 
 from cubemill.core.errors import TooLarge
 from cubemill.ingestion.readers.registry import is_known
 from cubemill.ingestion.receive.inbox import UNFINISHED
 from cubemill.sources.connectors.base import Files, FilesConfig, Item, Pull, Writer
+from cubemill.sources.globs import matches_glob
 
 _MAX_LISTINGS = 5
-_EXTENSION = re.compile(r"(\.[A-Za-z0-9]+){1,2}\Z")  # senders write .CSV as well as .csv
+_MARKERS = ("", "_SUCCESS")  # the names of a folder's marker, as in `export.csv/`, and of a finished Spark job's
+_WORK_FOLDER = "_temporary"  # where Spark and Hadoop write a file before they move it into place
 
 
 @dataclass(frozen=True)
 class Listing:
     """The new files that a source has."""
 
-    listed: int  # how many files match, new or not
+    paths: frozenset[str]  # of all the files that match, new or not
     ready: list[Item]  # oldest first
     growing: list[Item]  # still being written
 
@@ -30,27 +31,23 @@ def to_storable(text: str) -> str:
 
 def is_wanted(item: Item, glob: str | None) -> bool:
     """Whether the file is neither hidden nor temporary, and matches the glob or, with no glob, has a known format."""
-    if item.name.startswith((".", "~")) or item.name.lower().endswith(UNFINISHED):
+    *folders, name = item.path.split("/")
+    if name in _MARKERS or name.startswith((".", "~")) or name.lower().endswith(UNFINISHED):
+        return False
+    if any(folder == _WORK_FOLDER or folder.startswith(".") for folder in folders):
         return False
     if glob is None:
-        return is_known(item.name)
-    patterns = ["**", glob]
-    if "/" in glob:
-        patterns = glob.strip("/").split("/")
-    paths = {item.path, _EXTENSION.sub(lambda match: match[0].lower(), item.path)}
-    return any(_matches(path.split("/"), patterns) for path in paths)
+        return is_known(name)
+    return matches_glob(item.path, glob)
 
 
-def _matches(parts: Sequence[str], patterns: Sequence[str]) -> bool:
-    """Whether the parts of a path match those of a glob, in which `**` stands for any number of folders."""
-    if not patterns:
-        return not parts
-    if patterns[0] == "**":
-        return any(_matches(parts[skipped:], patterns[1:]) for skipped in range(len(parts) + 1))
-    return bool(parts) and fnmatchcase(parts[0], patterns[0]) and _matches(parts[1:], patterns[1:])
-
-
-def new_files(files: Files, config: FilesConfig, pull: Pull, only: str | None = None) -> Listing:
+def new_files(
+    files: Files,
+    config: FilesConfig,
+    pull: Pull,
+    only: str | None = None,
+    has_route: Callable[[str], object] = lambda path: True,
+) -> Listing:
     """Lists the files that have not been fetched, or just the one whose path is `only`.
 
     It lists again, a few times at most, until none of the new files has changed since the listing before.
@@ -61,7 +58,8 @@ def new_files(files: Files, config: FilesConfig, pull: Pull, only: str | None = 
     previous: set[Item] = set()
     for attempt in range(_MAX_LISTINGS):
         pull.wait(pause if attempt else 0)
-        wanted = [item for item in files.items() if is_wanted(item, config.glob)]
+        wanted = [item for item in _files_among(files.items()) if is_wanted(item, config.glob)]
+        wanted = [item for item in wanted if has_route(to_storable(item.path))]
         new = [item for item in wanted if not _was_seen(item, pull)]
         if only is not None:
             new = [item for item in new if to_storable(item.path) == only]
@@ -71,7 +69,15 @@ def new_files(files: Files, config: FilesConfig, pull: Pull, only: str | None = 
         previous = set(new)
     if all(item.modified for item in new):
         new.sort(key=lambda item: (item.modified, item.path))
-    return Listing(len(wanted), [item for item in new if item not in growing], list(growing))
+    paths = frozenset(to_storable(item.path) for item in wanted)
+    return Listing(paths, [item for item in new if item not in growing], list(growing))
+
+
+def _files_among(items: Iterable[Item]) -> list[Item]:
+    """Leaves out the empty objects by which a bucket marks its folders. Their names may have lost the final `/`."""
+    listed = list(items)
+    folders = {str(folder) for item in listed for folder in PurePosixPath(item.path).parents}
+    return [item for item in listed if item.size or item.path not in folders]
 
 
 def _was_seen(item: Item, pull: Pull) -> bool:

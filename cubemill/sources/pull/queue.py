@@ -10,7 +10,7 @@ from cubemill.store.db.sql import named_queries, row_as
 
 SQL = named_queries(__file__)
 
-Trigger = Literal["activate", "schedule", "after", "file"]
+Trigger = Literal["activate", "request", "schedule", "after", "file"]
 
 
 class Job(Struct, frozen=True):
@@ -44,6 +44,11 @@ async def begin_next(connection: Connection, source_id: int) -> Job | None:
     if row is None:
         return None
     return row_as(Job, row)
+
+
+async def has_later_attempt(connection: Connection, job: Job) -> bool:
+    """Whether the pull has been begun again since this attempt. Locks the pull's row."""
+    return bool(await connection.fetchval(SQL["has_later_attempt"], job.id, job.attempts))
 
 
 async def stop(connection: Connection, source_id: int) -> None:

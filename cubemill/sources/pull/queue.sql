@@ -11,6 +11,9 @@ UPDATE cubemill.pulls SET started_at = coalesce(started_at, clock_timestamp()), 
 WHERE id = (SELECT min(id) FROM cubemill.pulls WHERE source_id = $1 AND finished_at IS NULL)
 RETURNING *, now()
 
+-- name: has_later_attempt
+SELECT attempts > $2 FROM cubemill.pulls WHERE id = $1 FOR SHARE
+
 -- name: withdraw
 DELETE FROM cubemill.pulls WHERE source_id = $1 AND started_at IS NULL AND path IS NULL
 

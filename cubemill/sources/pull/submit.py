@@ -1,28 +1,34 @@
 """Submits what a pull has fetched to ingestion, in one transaction with its checkpoint."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from cubemill.core.errors import Conflict, Invalid
+from cubemill.core.errors import Code, Conflict
 from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.inference.schema import infer
-from cubemill.ingestion.receive.uploads import Upload, UploadBuffer, UploadReceiver
-from cubemill.sources.config import ConfigLoader, on_change_required
+from cubemill.ingestion.receive.uploads import Accepted, Upload, UploadBuffer, UploadReceiver
+from cubemill.sources.config import ConfigLoader
+from cubemill.sources.connectors import source_type_of
 from cubemill.sources.connectors.base import RecordIds
-from cubemill.sources.model import Source
+from cubemill.sources.model import Definition
 from cubemill.sources.preview import has_no_rows
 from cubemill.sources.pull import checkpoints, record_ids
 from cubemill.sources.pull import queue as pulls
+from cubemill.sources.pull.attempt import Attempt
 from cubemill.sources.pull.checkpoints import Checkpoint
-from cubemill.sources.pull.queue import Job
+from cubemill.sources.pull.proof.files import KnownFiles, Verdict
+from cubemill.sources.pull.proof.places import Place
+from cubemill.sources.pull.proof.records import KnownRecords, require_still_failed
 from cubemill.spec.model import Spec
 from cubemill.spec.parser import parse_document
 from cubemill.spec.read_options import parse_read_options
 from cubemill.store.db.connection import Connection
 from cubemill.store.jobs.scheduler import ARRIVAL
 from cubemill.store.tracker import repository as tracker
+from cubemill.store.tracker.model import File
 from cubemill.transformer.schema.spec_changes import SpecService
 
 # The spec's `read` describes its senders' files, not the JSON Lines that a connector writes.
@@ -36,6 +42,7 @@ class Fetched:
     buffer: UploadBuffer
     path: str
     checkpoint: Checkpoint
+    definition: Definition  # with the spec and the reading options of its route
     is_records: bool = False  # it is JSON Lines that a connector wrote
     is_new: bool = False  # the connector's cursor rules out duplicates
     ids: RecordIds | None = None
@@ -44,51 +51,94 @@ class Fetched:
     def name(self) -> str:
         return self.path.rpartition("/")[2]
 
+    @property
+    def digest(self) -> bytes:
+        return self.buffer.digest.digest()
+
+    @property
+    def read_options(self) -> ReadOptions:
+        options = parse_read_options(self.definition.read)
+        if self.is_records:
+            return options.with_defaults(_RECORD_OPTIONS)
+        return options
+
 
 @dataclass
 class Submitter:
-    """Submits the files of one pull.
-
-    `connection` holds the lock on the source, so a service that has lost the lock can commit nothing.
-    """
+    """Submits the files of one pull."""
 
     config_loader: ConfigLoader
     uploads: UploadReceiver
     specs: SpecService
-    connection: Connection
-    source: Source
-    job: Job
-    refresh_id: int | None  # set if the pull is a full refresh
+    attempt: Attempt
+    place: Place
+    refresh_ids: Mapping[str, int]  # if the pull is a full refresh, its id for each spec's table
     pids: set[int] = field(default_factory=set)  # the files that it has submitted
+    targets: set[str] = field(default_factory=set)  # the tables that they are for
 
     @property
     def sender(self) -> str:
-        return f"source:{self.source.id}"
+        return f"source:{self.attempt.source.id}"
 
-    async def submit(self, fetched: Fetched) -> None:
-        """Tracks the file and stores its checkpoint. For one that is unchanged or empty, stores just the checkpoint."""
-        connection = self.connection
-        path = checkpoints.WHOLE_SOURCE if fetched.is_records else fetched.path
-        earlier = await checkpoints.get(connection, self.source, path)
-        digest = fetched.buffer.digest.digest()
-        loads_anyway = fetched.is_new or self.refresh_id or self.job.path
-        is_unchanged = digest == earlier.digest and not loads_anyway
-        if is_unchanged or await self._is_empty(fetched):
-            await checkpoints.put(connection, self.source, path, replace(fetched.checkpoint, digest=earlier.digest))
+    async def submit_file(self, fetched: Fetched, known: KnownFiles) -> None:
+        """Tracks the file and stores its checkpoint. For one that is known or empty, stores just the checkpoint."""
+        if known.is_unchanged(fetched.path, fetched.digest) or await self._is_empty(fetched):
+            async with self.attempt.transaction() as connection:
+                await self._put_checkpoint(connection, fetched, known.digest_before(fetched.path))
             return
         spec = await self._target_spec(fetched)
-        await record_ids.refuse_doubling(connection, self.source, spec, fetched.ids, fetched.buffer)
-        upload = await self._make_upload(fetched, spec)
+        verdict = Verdict()
+        if not self.refresh_ids:
+            verdict = await known.judge(fetched.path, fetched.buffer, fetched.definition, spec)
         await asyncio.to_thread(fetched.buffer.temp_file.make_durable)
-        async with connection.transaction():
-            await checkpoints.put(connection, self.source, path, replace(fetched.checkpoint, digest=digest))
-            accepted = await self.uploads.accept_within(connection, fetched.buffer, upload)
-            if accepted.is_duplicate:
-                if self.refresh_id and accepted.file.pid not in self.pids:
-                    raise Conflict(f"This is a copy of {accepted.file}; delete that, or set force to load both")
-                await pulls.record_skipped_file(connection, self.job, fetched.path, duplicate_of=accepted.file.pid)
-        self.pids.add(accepted.file.pid)
+        async with self.attempt.transaction() as connection:
+            await self._put_checkpoint(connection, fetched, fetched.digest)
+            if verdict.same_as:
+                await self._record_copy(connection, fetched, verdict.same_as)
+            else:
+                await self._accept(connection, fetched, self._make_upload(fetched, spec, verdict.replaces))
         self.config_loader.store.wakeup.notify()
+
+    async def submit_records(self, fetched: Fetched, known: KnownRecords) -> None:
+        """Tracks a batch that was read from `known.checkpoint`, and moves that checkpoint past it."""
+        before = known.checkpoint
+        is_unchanged = fetched.digest == before.digest and not fetched.is_new and not self.refresh_ids
+        if is_unchanged or not fetched.buffer.size:
+            async with self.attempt.transaction() as connection:
+                await self._put_checkpoint(connection, fetched, before.digest)
+            known.checkpoint = replace(fetched.checkpoint, digest=before.digest)
+            return
+        spec = await self._target_spec(fetched)
+        async with self.attempt.database.connection() as connection:
+            await record_ids.refuse_doubling(connection, self.attempt.source, spec, fetched.ids, fetched.buffer)
+        records_change = source_type_of(fetched.definition.source_type or "").records_change
+        await asyncio.to_thread(fetched.buffer.temp_file.make_durable)
+        async with self.attempt.transaction() as connection:
+            await self._put_checkpoint(connection, fetched, fetched.digest)
+            accepted = await self._accept(connection, fetched, self._make_upload(fetched, spec))
+            await require_still_failed(connection, known)
+            if records_change and not accepted.is_duplicate and not self.refresh_ids:
+                await checkpoints.put_earlier(connection, self.place.id, accepted.file.pid, before)
+        known.checkpoint = replace(fetched.checkpoint, digest=fetched.digest)
+        self.config_loader.store.wakeup.notify()
+
+    async def _put_checkpoint(self, connection: Connection, fetched: Fetched, digest: bytes | None) -> None:
+        path = checkpoints.WHOLE_SOURCE if fetched.is_records else fetched.path
+        checkpoint = replace(fetched.checkpoint, digest=digest)
+        await checkpoints.put(connection, self.place.id, fetched.definition.target, path, checkpoint)
+
+    async def _accept(self, connection: Connection, fetched: Fetched, upload: Upload) -> Accepted:
+        accepted = await self.uploads.accept_within(connection, fetched.buffer, upload)
+        if accepted.is_duplicate:
+            if self.refresh_ids and accepted.file.pid not in self.pids:
+                raise Conflict(f"This is a copy of {accepted.file}; delete that, or set force to load both")
+            await self._record_copy(connection, fetched, accepted.file)
+        self.pids.add(accepted.file.pid)
+        self.targets.add(fetched.definition.target)
+        return accepted
+
+    async def _record_copy(self, connection: Connection, fetched: Fetched, original: File) -> None:
+        await pulls.record_skipped_file(connection, self.attempt.job, fetched.path, duplicate_of=original.pid)
 
     async def _is_empty(self, fetched: Fetched) -> bool:
         """Whether to skip the file as empty.
@@ -96,49 +146,46 @@ class Submitter:
         In a full refresh an empty file may be one that is about to be written. So unless `allow_empty` is set, it is
         submitted, and fails the refresh.
         """
-        if not self.refresh_id or fetched.is_records:
+        if not self.refresh_ids:
             return not fetched.buffer.size
-        if not self.source.definition.allow_empty:
+        if not fetched.definition.allow_empty:
             return False
         settings = self.config_loader.store.settings
-        return await asyncio.to_thread(has_no_rows, fetched.name, fetched.buffer, self._read_options(fetched), settings)
+        return await asyncio.to_thread(has_no_rows, fetched.name, fetched.buffer, fetched.read_options, settings)
 
-    def _read_options(self, fetched: Fetched) -> ReadOptions:
-        options = parse_read_options(self.source.definition.read)
-        if fetched.is_records:
-            return options.with_defaults(_RECORD_OPTIONS)
-        return options
-
-    async def _make_upload(self, fetched: Fetched, spec: Spec) -> Upload:
-        """Describes the file as an upload, which may replace the one that was last fetched from the same path."""
-        definition = self.source.definition
-        earlier = None
-        if not fetched.is_records and not self.refresh_id:
-            earlier = await tracker.fetched_as(self.connection, self.source.id, spec.id, fetched.path)
-        if earlier and not (self.job.path or definition.on_change or spec.unique_columns):
-            raise Invalid(on_change_required(f"It has changed, and the {spec} has no key"))
+    def _make_upload(self, fetched: Fetched, spec: Spec, replaced: File | None = None) -> Upload:
+        definition = fetched.definition
         # A cursor rules out duplicates. Where there is a key, `force` would instead let the file blank stored values.
         force = definition.force or (fetched.is_new and not spec.unique_columns)
         replaces: tuple[int, ...] = ()
-        if earlier and (self.job.path or definition.on_change == "replace"):
-            force = force or earlier.force
-            replaces = (earlier.pid,)
+        if replaced:
+            force = force or replaced.force
+            replaces = (replaced.pid,)
+        refresh_id = self.refresh_ids.get(definition.target)
+        confirmed: tuple[Code, ...] = ()
+        if refresh_id and (definition.allow_shrink or definition.allow_empty):
+            confirmed = (Code.SOURCE_SHRINKS,)
         return Upload(
             spec.kind,
             spec.name,
             fetched.name,
             self.sender,
-            self._read_options(fetched),
+            fetched.read_options,
             force=force,
             replaces=replaces,
-            origin=tracker.Origin(self.source.id, fetched.path, self.job.id, self.refresh_id),
+            origin=tracker.Origin(self.attempt.source.id, fetched.path, self.attempt.job.id, refresh_id),
             is_unattended=True,
+            confirmed=confirmed,
         )
 
+    async def existing_spec(self, definition: Definition) -> Spec | None:
+        async with self.attempt.database.connection() as connection:
+            catalog = await self.config_loader.catalogs.current(connection)
+        return catalog.named(definition.target)
+
     async def _target_spec(self, fetched: Fetched) -> Spec:
-        """The spec that the source feeds, which is inferred from this file if it does not exist."""
-        catalog = await self.config_loader.catalogs.current(self.connection)
-        spec = catalog.named(self.source.definition.target)
+        """The spec that the file goes to, which is inferred from it if it does not exist."""
+        spec = await self.existing_spec(fetched.definition)
         if spec is None:
             spec = await self._register_inferred_spec(fetched)
         return spec
@@ -149,7 +196,7 @@ class Submitter:
         Nobody is there to review it. So it loads on arrival, and gets no guessed key, which could replace rows:
         only the records' id can be its key.
         """
-        definition = self.source.definition
+        definition = fetched.definition
         settings = self.config_loader.store.settings
         kind = definition.ingestion_type
         options = parse_read_options(definition.read)
@@ -160,6 +207,6 @@ class Submitter:
         )
         document = record_ids.with_key(proposal.spec, fetched.ids) | {
             "schedule": ARRIVAL,
-            "comment": f"Inferred from {fetched.path} of the {self.source}",
+            "comment": f"Inferred from {fetched.path} of the {self.attempt.source}",
         }
         return await self.specs.register(await asyncio.to_thread(parse_document, kind, document, settings), document)

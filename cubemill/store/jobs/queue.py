@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import NoReturn, TypeAlias
 
 from cubemill.core.errors import Code, Failure, is_transient
@@ -18,6 +18,8 @@ MAX_ATTEMPTS = 5  # that end in a permanent error
 
 # Waits until the job with this id may run, and holds its place meanwhile.
 Slot: TypeAlias = Callable[[int], AbstractAsyncContextManager[None]]
+# Claims the job with this id. It gives the connection that holds the claim, or None if another has it.
+Claim: TypeAlias = Callable[[int], AbstractAsyncContextManager[Connection | None]]
 
 log = logging.getLogger(__name__)
 
@@ -105,8 +107,11 @@ async def run_queue(
     drain_seconds: float = 0,
     *,
     fail: Callable[[Connection, int, Failure], Awaitable[None]] | None = None,
+    claim: Claim | None = None,
 ) -> NoReturn:
     """Calls `do` for each job id that `find` lists, under a claim on it. `do` may find the job done already.
+
+    Each job has a connection of its own, which holds its claim, unless `claim` arranges otherwise.
 
     A job that `retry` gives up is passed to `fail`, and is parked: this process does not try it again
     until `find` has stopped listing it, or the service restarts.
@@ -119,14 +124,19 @@ async def run_queue(
     parked: set[int] = set()
     draining = False
 
+    @asynccontextmanager
+    async def claim_alone(job: int) -> AsyncIterator[Connection | None]:
+        async with database.connection() as connection, locks.claim(connection, lock, job) as claimed:
+            yield connection if claimed else None
+
     async def under_claim(job: int, action: Callable[..., Awaitable[None]], *arguments: object) -> None:
         async with slot(job):
             if draining:
                 return
             running[job] = asyncio.Event()
             try:
-                async with database.connection() as connection, locks.claim(connection, lock, job) as claimed:
-                    if claimed:
+                async with (claim or claim_alone)(job) as connection:
+                    if connection is not None:
                         await action(connection, job, *arguments)
             finally:
                 running.pop(job).set()

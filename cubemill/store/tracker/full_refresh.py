@@ -57,7 +57,8 @@ async def reopen(connection: Connection, file: File) -> list[File]:
     """
     files = tracker.files_of(await connection.fetch(SQL["lock_files"], file.full_refresh_id))
     is_whole = all(each.pull_id is not None and not each.staged for each in files)
-    if not is_whole or await connection.fetchval(SQL["has_later_refresh"], file.source_id, file.full_refresh_id):
+    has_later = await connection.fetchval(SQL["has_later_refresh"], file.source_id, file.full_refresh_id, file.spec_id)
+    if has_later or not is_whole:
         return []
     await drop_failed(connection)
     await tracker.detach_from_pull(connection, [each.pid for each in files])

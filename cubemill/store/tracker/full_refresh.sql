@@ -24,7 +24,7 @@ WHERE pid = $1
 SELECT * FROM ingestion.file_tracker WHERE snapshot = $1 ORDER BY pid FOR NO KEY UPDATE
 
 -- name: has_later_refresh
-SELECT EXISTS (SELECT FROM ingestion.file_tracker WHERE source_id = $1 AND snapshot > $2)
+SELECT EXISTS (SELECT FROM ingestion.file_tracker WHERE source_id = $1 AND snapshot > $2 AND spec_id = $3)
 
 -- name: replaced_by
 SELECT * FROM ingestion.file_tracker

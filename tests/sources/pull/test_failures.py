@@ -43,6 +43,17 @@ def test_a_silent_source_holds_up_no_other_and_stops_when_paused(puller, folder,
     assert len(silent.asked) == len(puller.metrics(stuck, "run_summary")) == 1
 
 
+def test_more_hung_sources_than_the_pool_has_connections_hold_up_no_other(puller, folder, silent):
+    stuck = [puller.source("http", {"url": f"{silent.url}/a.csv"}, unique(), on_change="append") for _ in range(20)]
+    run_ids = [puller.activate(source) for source in stuck]
+    eventually(lambda: len(silent.asked) == len(stuck))
+    hold(folder, a=csv("a,1"))
+    assert puller.pull(fed(puller, folder, on_change="append")[1])["records"] == 1
+    for source, run_id in zip(stuck, run_ids, strict=True):
+        assert puller.summary(source, run_id)["finished_at"] is None
+        puller.call("PUT", f"/data_sources/{source}/pause")
+
+
 def test_a_short_list_that_grows_is_not_counted_twice(puller, website):
     records = [{"school": each} for each in "abc"]
     name = puller.register(MARKS)

@@ -140,3 +140,10 @@ def test_the_last_pull_comes_back_when_every_file_of_this_one_is_undone(puller, 
     assert len(puller.rows(name, "school")) == 1
     puller.call("DELETE", f"/ingestion/files/{second['pid']}")
     assert puller.rows(name, "school") == [("a",), ("b",)]
+
+
+def test_a_keyed_spec_takes_over_a_hundred_files_and_the_last_row_wins(puller, folder):
+    name, source = fed(puller, folder, key=["school"], mode="FULL")
+    hold(folder, **{f"{n:03}": csv(f"s{n:03},{n}", f"all,{n}") for n in range(101)})
+    assert puller.pull(source)["status"] == "COMPLETE"
+    assert puller.rows(name, "school, marks") == [("all", 100), *((f"s{n:03}", n) for n in range(101))]

@@ -116,10 +116,10 @@ def test_a_copy_is_not_counted_and_does_not_stand_for_its_original(puller, folde
     assert puller.rows(name, "school") == [("a",), ("b",)]
 
 
-def test_a_cumulative_file_is_not_appended(puller, folder):
+def test_a_cumulative_file_whose_old_rows_have_changed_is_not_appended(puller, folder):
     name, source = fed(puller, folder, on_change="append")
-    for length in (150, 160):
-        (folder / "a.csv").write_text(csv(*(f"s{n},{n}" for n in range(length))))
+    for first, length in ((0, 150), (1, 160)):
+        (folder / "a.csv").write_text(csv(*(f"s{n},{n}" for n in range(first, length))))
         run = puller.pull(source)
     assert "already in a.csv" in run["error"]
     assert len(puller.rows(name, "school")) == 150

@@ -1,7 +1,8 @@
-"""Routes that create, change, activate and pause sources."""
+"""Routes that create, change, activate, pull, reset and pause sources."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
@@ -11,9 +12,12 @@ from cubemill.access.audit import Audit
 from cubemill.access.roles import ADMINS
 from cubemill.api.request import Endpoint, Page, RequestContext
 from cubemill.api.responses import next_runs
+from cubemill.core.errors import Conflict
 from cubemill.sources import credentials, metrics, registry
 from cubemill.sources.config import ConfigCheck
 from cubemill.sources.model import Definition, Source
+from cubemill.sources.pull import queue as pulls
+from cubemill.sources.pull.proof import places
 from cubemill.sources.redaction import refuse_secrets_in
 from cubemill.spec.violations import parse_as
 from cubemill.store.db import locks
@@ -29,6 +33,12 @@ _READ_ONLY_FIELDS = (
 
 class Expansion(Struct, frozen=True):
     expand: bool = False
+
+
+class _Version(Struct, frozen=True):
+    """The version of the source that the sender of a change has seen."""
+
+    updated_at: datetime | None = None
 
 
 @asynccontextmanager
@@ -60,6 +70,8 @@ async def create(context: RequestContext) -> object:
     async with editing(context) as connection:
         definition = await _parse_definition(context, connection, fields)
         source = await registry.add(connection, definition, context.caller.name)
+        if _has_new_credentials(fields):
+            await registry.own_credentials(connection, source)
         return await _entry(context, connection, source)
 
 
@@ -77,10 +89,15 @@ async def get(context: RequestContext) -> object:
 
 async def revise(context: RequestContext) -> object:
     changes = await writable_fields(context)
+    seen = await context.json(_Version)
     async with editing(context) as connection:
         before = await registry.get(connection, context.path_id("id"))
+        if seen.updated_at not in (None, before.updated_at):
+            raise Conflict(f"The {before} has been changed since you opened it; open it again, and repeat your change")
         definition = await _parse_definition(context, connection, before.definition.fields() | changes)
         source = await registry.revise(connection, before, definition)
+        if _has_new_credentials(changes):
+            await registry.own_credentials(connection, source)
         if source.status == "ACTIVE":
             check = await check_config(context, connection, definition)
             check.raise_errors()
@@ -102,6 +119,22 @@ async def activate(context: RequestContext) -> object:
         return await _entry(context, connection, await registry.get(connection, source.id)) | {"run_id": run_id}
 
 
+async def pull(context: RequestContext) -> object:
+    async with editing(context) as connection:
+        source = await registry.get(connection, context.path_id("id"))
+        check = await check_config(context, connection, source.definition)
+        check.raise_errors()
+        run_id = await pulls.request(connection, source.id, "request")
+        return await _entry(context, connection, source) | {"run_id": run_id}
+
+
+async def reset(context: RequestContext) -> object:
+    async with editing(context) as connection:
+        source = await registry.get(connection, context.path_id("id"))
+        await places.reset(connection, source.id)
+        return await _entry(context, connection, source)
+
+
 async def pause(context: RequestContext) -> object:
     async with editing(context) as connection:
         source = await registry.get(connection, context.path_id("id"))
@@ -109,20 +142,27 @@ async def pause(context: RequestContext) -> object:
         return await _entry(context, connection, await registry.get(connection, source.id))
 
 
+def _has_new_credentials(fields: dict[str, Any]) -> bool:
+    """Whether the fields give credentials in full, rather than refer to stored ones."""
+    inline = fields.get("data_credentials")
+    return isinstance(inline, dict) and ("credentials" in inline or "id" not in inline)
+
+
 async def save_inline_credentials(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> None:
     """If `data_credentials` is an object, puts its id in its place. New credentials are saved first."""
-    inline = fields.get("data_credentials")
-    if isinstance(inline, dict) and "id" in inline and "credentials" not in inline:
-        fields["data_credentials"] = inline["id"]
-    elif isinstance(inline, dict):
+    inline: Any = fields.get("data_credentials")
+    if _has_new_credentials(fields):
         named = {"name": fields.get("name"), **inline}
         new = parse_as(named, credentials.CredentialsInput, within=("data_credentials",))
         vault = context.service.puller.config_loader.vault
         fields["data_credentials"] = await vault.add(connection, new, context.caller.name)
+    elif isinstance(inline, dict):
+        fields["data_credentials"] = inline["id"]
 
 
 async def _parse_definition(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> Definition:
     """Parses a source's fields. Inline credentials are saved, and a name in `after` is resolved to its id."""
+    fields = dict(fields)
     await save_inline_credentials(context, connection, fields)
     if isinstance(fields.get("after"), str):
         fields["after"] = await registry.id_of(connection, fields["after"])
@@ -168,5 +208,7 @@ ENDPOINTS = [
     Endpoint("PUT", "/data_sources/{id}", revise, ADMINS, Audit("source.update", "id", details=_AUDITED_FIELDS)),
     Endpoint("DELETE", "/data_sources/{id}", delete, ADMINS, Audit("source.delete", "id")),
     Endpoint("PUT", "/data_sources/{id}/activate", activate, ADMINS, Audit("source.activate", "id")),
+    Endpoint("POST", "/data_sources/{id}/pull", pull, ADMINS, Audit("source.pull", "id")),
+    Endpoint("POST", "/data_sources/{id}/reset", reset, ADMINS, Audit("source.reset", "id")),
     Endpoint("PUT", "/data_sources/{id}/pause", pause, ADMINS, Audit("source.pause", "id")),
 ]

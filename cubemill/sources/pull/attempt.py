@@ -1,0 +1,27 @@
+"""One attempt at a pull. It holds no connection while it waits for its source."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from cubemill.core.errors import Unavailable
+from cubemill.sources.model import Source
+from cubemill.sources.pull import queue as pulls
+from cubemill.sources.pull.queue import Job
+from cubemill.store.db.connection import Connection
+from cubemill.store.db.pool import Database
+
+
+@dataclass(frozen=True)
+class Attempt:
+    database: Database
+    source: Source
+    job: Job
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Connection]:
+        """A transaction that commits only if no later attempt has begun, as one may once the claim is lost."""
+        async with self.database.transaction() as connection:
+            yield connection
+            if await pulls.has_later_attempt(connection, self.job):
+                raise Unavailable(f"Another service has taken over pull {self.job.id}")
