@@ -7,7 +7,14 @@ from pathlib import Path
 import pytest
 
 _TOOLS = Path(__file__).parents[1] / ".tools"
-_FOLDERS = ("newman/node_modules/.bin", "azurite/node_modules/.bin", "schemathesis/bin", "/usr/sbin")
+_FOLDERS = (
+    "newman/node_modules/.bin",
+    "azurite/node_modules/.bin",
+    "schemathesis/bin",
+    "servers/usr/sbin",
+    "servers/usr/bin",
+    "/usr/sbin",
+)
 _PLACES = os.pathsep.join(str(_TOOLS / folder) for folder in _FOLDERS)
 
 

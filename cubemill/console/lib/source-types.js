@@ -115,6 +115,7 @@ export const SOURCE_TYPES = {
       text("sender", "Sender", "@schools.example.org"),
       text("subject", "Subject contains"),
       text("since", "Earliest day", "2026-03-01"),
+      text("until", "Latest day", "2026-03-31"),
       GLOB,
     ],
     secrets: [secret("password")],

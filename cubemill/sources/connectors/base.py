@@ -62,6 +62,7 @@ class Pull:
     is_probe: bool = False  # a first few records are enough, and nothing is to be acknowledged
     writes: bool = False  # the connection is a sink's, and is used only for `Destination.put`
     stopping: Event = field(default_factory=Event)
+    completed: Event = field(default_factory=Event)  # set before the source is closed, if all that was new is stored
 
     @property
     def timeout_seconds(self) -> float:

@@ -1,9 +1,10 @@
 """Files on an FTP server, over TLS unless that is turned off."""
 
 import ftplib
+import re
 import socket
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 
@@ -15,6 +16,8 @@ from cubemill.sources.net.sockets import Port, Server, Tls, check_login, tls_con
 _ENCODING = "latin-1"  # one character for each byte, so that a name in any encoding goes back as it came
 _UNKNOWN_COMMAND = ("500", "502")
 _NO_SUCH_FILE = "550"
+# vsftpd and Pure-FTPd end a listing with 226, the code for success, also when it is not whole.
+_INCOMPLETE_LISTING = re.compile(r"failed to open directory|output truncated", re.I)
 _DEFAULT_PORTS: dict[Tls, int] = {"implicit": 990, "explicit": 21, "none": 21}
 
 
@@ -58,6 +61,13 @@ class _Client(ftplib.FTP_TLS):
         self.getresp()
         if tls == "explicit":
             self.auth()
+
+    def retrlines(self, cmd: str, callback: Callable[[str], object] | None = None) -> str:
+        """Receives a listing, and raises if the server's last reply says that files are missing from it."""
+        reply = super().retrlines(cmd, callback)
+        if _INCOMPLETE_LISTING.search(reply):
+            raise ftplib.Error(f"the listing is incomplete: {' '.join(reply.split())}")
+        return reply
 
     def ntransfercmd(self, cmd: str, rest: int | str | None = None) -> tuple[socket.socket, int | None]:
         """Opens a data connection that resumes the TLS session, which many servers require and ftplib does not do."""

@@ -129,6 +129,8 @@ class Site:
 
     def _list_folder(self, folder: bytes) -> list[Entry]:
         with self._server.attempting(f"list {decode_path(folder)}"):
+            # A folder that may be read but not entered is listed as empty by OpenSSH. This raises for one.
+            self._wait_for(self._client.stat(folder.rstrip(b"/") + b"/."))
             names = self._wait_for(self._client.readdir(folder))
         kinds = (FILEXFER_TYPE_REGULAR, FILEXFER_TYPE_DIRECTORY)
         return [_entry(os.fsencode(name.filename), name.attrs) for name in names if name.attrs.type in kinds]

@@ -32,12 +32,17 @@ def allowed_addresses(settings: Settings, host: str, port: int) -> list[str]:
         raise SourceError(f"The host {host} was not found") from None
     distinct = dict.fromkeys(ip_address(socket_address[0]) for *_, socket_address in answers)
     addresses = sorted(distinct, key=lambda address: address.version)
-    allowed = [str(address) for address in addresses if _is_public(address) or _is_listed(settings, host, address)]
+    allowed = [str(address) for address in addresses if is_allowed(settings, host, address)]
     if not allowed:
         raise Refused(
             f"{host} is not a public address. To let sources reach it, add it to CUBEMILL_SOURCE_ALLOWED_HOSTS"
         )
     return allowed
+
+
+def is_allowed(settings: Settings, host: str, address: Address) -> bool:
+    """Whether a source may connect to this address of `host`."""
+    return _is_public(address) or _is_listed(settings, host, address)
 
 
 def _is_public(address: Address) -> bool:

@@ -122,6 +122,7 @@ class Fetcher:
             finished = Checkpoint(last_run=job.now)
             async with self.attempt.transaction() as connection:
                 await checkpoints.put(connection, place_id, definition.target, checkpoints.WHOLE_SOURCE, finished)
+            self.thread.pull.completed.set()
 
     async def _record_listing(self, listing: Listing, unsettled: int) -> None:
         async with self.attempt.transaction() as connection:

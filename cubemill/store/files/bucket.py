@@ -154,14 +154,20 @@ class BucketFolders(Folders):
             size = self.bucket.size(key)
             if size is None:
                 continue
-            if size <= _MAX_COPY_BYTES:
-                is_copied = self.bucket.copy(key, f"{destination}/{name}")
-            else:
-                is_copied = self._download_whole(name, copy)
-                if is_copied:
+            target = f"{destination}/{name}"
+            if self.bucket.size(target) != size:  # or else an earlier attempt's copy has finished
+                if size <= _MAX_COPY_BYTES:
+                    self.bucket.copy(key, target)
+                elif self._download_whole(name, copy):
                     self.commit(copy, destination, name)
-            if is_copied:
-                self.bucket.delete(key)
+            self._delete_if_copied(key, target, size)
+
+    def _delete_if_copied(self, key: str, target: str, size: int) -> None:
+        """A copy that was answered with success may still be pending on Azure, or have failed on S3."""
+        if self.bucket.size(target) == size:
+            self.bucket.delete(key)
+        elif self.bucket.size(key) is not None:  # or else another process has moved the file on
+            raise Unavailable(f"The bucket has not finished copying {key}")
 
 
 class OffloadFolders(Folders):

@@ -90,12 +90,10 @@ class Bucket:
             return offset
         return None
 
-    def copy(self, key: str, to: str) -> bool:
-        """Copies an object, and says whether it existed."""
+    def copy(self, key: str, to: str) -> None:
+        """Asks the store to copy an object, if it exists. The copy may not be whole when this returns."""
         with self._translating_errors(), suppress(FileNotFoundError):
             self._store.copy(key, to)
-            return True
-        return False
 
     def delete(self, keys: str | Sequence[str]) -> None:
         with self._translating_errors(), suppress(FileNotFoundError):

@@ -27,6 +27,7 @@ default_login_user = {user}
 default_internal_user = {user}
 default_internal_group = {group}
 first_valid_uid = 1
+auth_mechanisms = plain xoauth2
 auth_failure_delay = 0
 mail_fsync = never
 mail_location = maildir:{folder}/mail/%u

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 
 from tests.sources.connectors.listeners import serving
 
-_VERSIONS, _HANDSHAKE, _AUTHENTICATE = 18, 17, 36
-_UNSUPPORTED_VERSION, _AUTHENTICATION_FAILED = 35, 58
+_VERSIONS, _HANDSHAKE, _AUTHENTICATE, _FIND_COORDINATOR = 18, 17, 36, 10
+_UNSUPPORTED_VERSION, _AUTHENTICATION_FAILED, _GROUP_AUTHORIZATION_FAILED = 35, 58, 30
 
 
 @contextmanager
-def gate(cluster, tls=None, login=None, advertised=None):
+def gate(cluster, tls=None, login=None, advertised=None, allows_groups=True):
     """Gives its address. `login` is a name and a password. It names itself as the broker, or else `advertised`."""
 
     def answer(request, far):
@@ -28,6 +28,9 @@ def gate(cluster, tls=None, login=None, advertised=None):
         if kind == _VERSIONS:
             count = int.from_bytes(reply[6:10]) + 2
             return reply[:6] + struct.pack(">i6h", count, _HANDSHAKE, 0, 1, _AUTHENTICATE, 0, 0) + reply[10:]
+        if kind == _FIND_COORDINATOR and not allows_groups:
+            at = {0: 4, 1: 8, 2: 8, 3: 9}[version]
+            return reply[:at] + _GROUP_AUTHORIZATION_FAILED.to_bytes(2) + reply[at + 2 :]
         return reply.replace(_on_the_wire(*far.getpeername()), _on_the_wire(*(advertised or ("127.0.0.1", port))))
 
     def converse(plain):

@@ -120,3 +120,12 @@ def test_sftp_logs_in_with_a_private_key(puller, event, tmp_path):
         puller.pull(source_of(puller, event, config, credentials))
 
     assert loaded(puller, event) == [1]
+
+
+@pytest.mark.parametrize("reply", ["Transfer done (but failed to open directory).", "Output truncated to 1 matches"])
+def test_a_listing_that_ends_in_success_but_is_not_whole_fails_the_pull(puller, event, tmp_path, certificate, reply):
+    def respond(handler, line, *arguments, **options):
+        TLS_FTPHandler.respond(handler, line.replace("Transfer complete.", reply), *arguments, **options)
+
+    with ftp_server(tmp_path, certificate, respond=respond) as config:
+        assert f"is incomplete: 226 {reply}" in puller.pull(source_of(puller, event, config))["error"]

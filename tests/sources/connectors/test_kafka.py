@@ -1,10 +1,13 @@
 from contextlib import closing
 from types import SimpleNamespace
 
+import pytest
 from confluent_kafka import Consumer, TopicPartition
 
+from cubemill.core.settings import Settings
+from cubemill.sources.connectors.kafka.guard import guarded_consumer
 from tests import emulators
-from tests.harness import PATIENCE_SECONDS, schema
+from tests.harness import PATIENCE_SECONDS, eventually, schema
 from tests.sources.connectors.conftest import loaded, messages
 from tests.sources.connectors.kafka_relay import gate
 from tests.sources.connectors.listeners import Silent
@@ -117,3 +120,32 @@ def test_a_broker_that_the_cluster_advertises_must_pass_the_allowlist(puller, ev
 
 def test_a_topic_that_does_not_exist_fails_the_pull(puller, event, kafka):
     assert "has no topic 'meals'" in puller.pull(puller.source("kafka", config_of(kafka.address), event))["error"]
+
+
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_the_client_itself_connects_only_to_allowed_brokers(kafka, is_listed):
+    """As for a broker that the cluster names only after the pull has checked them."""
+
+    def is_refused():
+        consumer.poll(0.05)
+        return any("127.0.0.2" in error.str() and "Permission denied" in error.str() for error in errors)
+
+    kafka.send("meals", messages([1]))
+    settings = Settings(source_allowed_hosts="127.0.0.0/8" if is_listed else "127.0.0.1")
+    options = {"group.id": "any", "log_level": 0, "error_cb": (errors := []).append}
+    with (
+        Silent("127.0.0.2") as broker,
+        gate(kafka, advertised=("127.0.0.2", broker.port)) as address,
+        guarded_consumer([address], options, settings) as consumer,
+    ):
+        consumer.assign([TopicPartition("meals", 0, 0)])
+        eventually(lambda: broker.was_called or is_refused())
+        assert broker.was_called == is_listed
+
+
+def test_missing_rights_on_the_group_are_named(puller, event, kafka):
+    kafka.send("meals", messages([1]))
+    with gate(kafka, allows_groups=False) as address:
+        run = puller.pull(puller.source("kafka", config_of(address), event))
+
+    assert "no rights on the consumer group 'cubemill'" in run["error"]

@@ -1,10 +1,14 @@
+import queue
+import select
+import socket
 from email.message import EmailMessage
 
 import pytest
 
-from tests.harness import unique
+from tests.harness import PATIENCE_SECONDS, unique
 from tests.sources.connectors.conftest import csv, loaded
 from tests.sources.connectors.dovecot import PASSWORD, dovecot
+from tests.sources.connectors.listeners import serving
 
 PROTOCOLS = pytest.mark.parametrize("protocol", ["imap", "pop3"])
 
@@ -28,10 +32,10 @@ def mailbox(server, puller, event, certificate):
                 message.add_attachment(content, "text", "csv", filename=name)
             assert client.append(folder, None, None, bytes(message))[0] == "OK"
 
-        def source(self, protocol="imap", tls="implicit", password=PASSWORD, **stated):
+        def source(self, protocol="imap", tls="implicit", password=PASSWORD, credentials=None, **stated):
             config = {"host": "127.0.0.1", "port": server.ports[protocol][tls], "protocol": protocol, "tls": tls}
             config |= {"username": username, "ca_certificate": certificate.text, **stated}
-            return puller.source("mail", config, event, credentials={"password": password})
+            return puller.source("mail", config, event, credentials=credentials or {"password": password})
 
     with server.log_in(username := unique()) as client:
         Mailbox.client = client
@@ -60,9 +64,10 @@ def test_attachments_are_chosen_by_sender_subject_date_and_file_name(puller, eve
     mailbox.deliver({"day.csv": csv(91)}, Subject=subject, From='"office@example.org" <office@example.org.test>')
     mailbox.deliver({"day.csv": csv(92)}, Subject="Weekly présence")
     mailbox.deliver({"day.csv": csv(93)}, Subject=subject, Date="1 Mar 2026 23:00:00 +0530")
+    mailbox.deliver({"day.csv": csv(94)}, Subject=subject, Date="3 Mar 2026 00:30:00 +0530")
 
     choice = {"sender": "Office@example.org", "subject": "daily présence", "since": "2026-03-02", "glob": "day*.csv"}
-    puller.pull(mailbox.source(protocol, **choice))
+    puller.pull(mailbox.source(protocol, until="2026-03-02", **choice))
 
     assert loaded(puller, event) == [1]
 
@@ -114,3 +119,56 @@ def test_replace_is_refused_since_a_correction_would_be_added(puller, mailbox):
     puller.call("PUT", path, {"on_change": "replace"})
 
     assert "give the spec a key" in puller.call("PUT", f"{path}/activate", status=400)["message"]
+
+
+def test_unseen_leaves_out_what_someone_has_read(puller, event, mailbox):
+    for n in (1, 2):
+        mailbox.deliver({"daily.csv": csv(n)})
+    mailbox.client.select()
+    mailbox.client.store("1", "+FLAGS", r"\Seen")
+    puller.pull(mailbox.source(unseen=True, since="2026-03-01"))
+
+    assert loaded(puller, event) == [2]
+
+
+@PROTOCOLS
+def test_oauth_logs_in_with_a_fetched_token(puller, event, mailbox, website, protocol):
+    """Dovecot checks an XOAUTH2 token as it does a password."""
+    mailbox.deliver({"daily.csv": csv(1)})
+    tokens = iter(["expired-token", PASSWORD])
+    auth = {"type": "oauth2", "token_url": website(lambda _: {"access_token": next(tokens)}).url, "client_id": "me"}
+    source = mailbox.source(protocol, auth=auth, credentials={"client_secret": "s3cret"})
+
+    assert "Could not log in" in puller.pull(source)["error"]
+    puller.pull(source)
+    assert loaded(puller, event) == [1]
+
+
+@pytest.mark.parametrize("is_gmail", [True, False])
+def test_pop3_ends_with_quit_once_all_is_stored_and_deletes_nothing(puller, event, server, mailbox, is_gmail):
+    def relay(link):
+        with socket.create_connection(("127.0.0.1", server.ports["pop3"]["explicit"])) as far:
+            greeting = far.recv(1 << 16)
+            link.sendall(b"+OK Gpop ready\r\n" if is_gmail else greeting)
+            commands = []
+            while (ready := select.select([link, far], [], [])[0][0]) and (chunk := ready.recv(1 << 16)):
+                if ready is link:
+                    commands.append(chunk.split()[0].decode())
+                (far if ready is link else link).sendall(chunk)
+        sessions.put(commands)
+
+    sessions = queue.SimpleQueue()
+    mailbox.deliver({"daily.csv": csv(1)})
+    with serving(relay) as port:
+        source = mailbox.source("pop3", "explicit", port=port)
+        config = puller.call("GET", f"/data_sources/{source}")["source_config"]
+        puller.call("PUT", f"/data_sources/{source}", {"source_config": config | {"tls": "none"}})
+        puller.call("POST", f"/data_sources/{source}/probe/files", {})
+        probe = sessions.get(timeout=PATIENCE_SECONDS)
+        puller.pull(source)
+        pull = sessions.get(timeout=PATIENCE_SECONDS)
+
+    assert "RETR" in probe and "QUIT" not in probe
+    assert pull[-2:] == ["RETR" if is_gmail else "RSET", "QUIT"]
+    assert loaded(puller, event) == [1]
+    assert mailbox.client.select()[1] == [b"1"]

@@ -1,3 +1,4 @@
+import gzip
 import json
 import re
 import socket
@@ -198,3 +199,31 @@ def test_gcs_objects_are_fetched_with_a_token_that_the_service_account_signed(pu
     assert {jwt.decode(token, jwt.Key.load(key, "RS256"), ["RS256"])["iss"] for token in tokens} == {
         "given@example.org"
     }
+
+
+@pytest.mark.parametrize("name", ["a b.csv", "a.csv.gz"])
+def test_a_gzip_encoded_gcs_object_comes_with_no_length_and_loads(puller, event, s3, name):
+    content = gzip.compress(csv(1, 2))
+    s3.store(bucket := s3.bucket()).put(name, content)
+
+    def as_google_does(request, reply):
+        if b".csv" not in request:
+            return reply
+        head = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nTransfer-Encoding: chunked\r\nConnection: close"
+        return b"%b\r\n\r\n%x\r\n%b\r\n0\r\n\r\n" % (head, len(content), content)
+
+    with relaying(s3.endpoint, as_google_does) as port:
+        config = {"endpoint": f"http://127.0.0.1:{port}", "bucket": bucket, "anonymous": True}
+        httpx2.put(f"{s3.endpoint}/{bucket}?acl", headers={"x-amz-acl": "public-read"}, trust_env=False)
+        assert puller.pull(puller.source("gcs", config, event, on_change="replace"))["error"] is None
+
+    assert loaded(puller, event) == [1, 2]
+
+
+def test_a_folder_marker_with_the_name_of_a_file_is_no_file(puller, event, s3):
+    s3.store(bucket := s3.bucket()).put("export.csv/part-0.csv", csv(1))
+    httpx2.put(f"{s3.endpoint}/{bucket}/export.csv/", trust_env=False).raise_for_status()
+    source = puller.source("s3", {"endpoint": s3.endpoint, "bucket": bucket}, event, credentials=KEYS, mode="FULL")
+
+    assert puller.pull(source)["error"] is None
+    assert loaded(puller, event) == [1]

@@ -142,3 +142,20 @@ def test_a_bucket_that_has_gone_is_a_transient_error_not_a_missing_file(bucket, 
 def test_wrong_settings_are_named(tmp_path, settings, message):
     with pytest.raises(Invalid, match=message):
         folders_of(Settings(data_dir=tmp_path, **settings))
+
+
+@pytest.mark.parametrize("left", [b"", None], ids=["pending on Azure", "failed within a 200 on S3"])
+def test_a_move_deletes_the_original_only_once_the_copy_is_whole(folders, bucket, monkeypatch, left):
+    def copy(key, to):
+        if left is not None:
+            bucket.store.put(to, left)
+
+    bucket.store.put("input-files/f", b"n\n")
+    monkeypatch.setattr(folders.bucket, "copy", copy)
+    with pytest.raises(Unavailable, match="not finished copying"):
+        folders.move("f", Folder.ARCHIVED)
+    assert read(folders) == b"n\n"
+
+    bucket.store.put("archived-files/f", b"n\n")
+    folders.move("f", Folder.ARCHIVED)
+    assert bucket.sizes() == {"archived-files/f": 2}

@@ -1,22 +1,23 @@
 """Connects to a Kafka cluster, and reads ranges of offsets from its partitions."""
 
-import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple, cast
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
-from confluent_kafka.admin import AdminClient, ClusterMetadata  # type: ignore[attr-defined]
+from confluent_kafka.admin import ClusterMetadata  # type: ignore[attr-defined]
 from msgspec import Meta
 
 from cubemill.sources.connectors.base import BaseConfig, Pull, SourceError
+from cubemill.sources.connectors.kafka.guard import guarded_consumer
 from cubemill.sources.net.allowlist import allowed_address
 from cubemill.sources.net.sockets import Server
 
 _Address = Annotated[str, Meta(pattern=r"^([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}\Z")]
 _PERMANENT_ERRORS = (KafkaError._AUTHENTICATION, KafkaError._SSL)
+_FIRST_WAIT_SECONDS = 0.25
 _CONSUMER_OPTIONS = {
     "enable.auto.commit": False,
     "enable.auto.offset.store": False,
@@ -39,6 +40,11 @@ class ClusterConfig(BaseConfig, frozen=True, kw_only=True):
     sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
     group_id: str | None = None
 
+    @property
+    def group(self) -> str:
+        """The consumer's group. librdkafka needs one, even if nothing is committed."""
+        return self.group_id or "cubemill"
+
 
 class Partition(NamedTuple):
     topic: str
@@ -53,6 +59,7 @@ class Cluster:
     """A consumer that is connected to a cluster."""
 
     server: Server
+    config: ClusterConfig
     consumer: Consumer
     metadata: ClusterMetadata
 
@@ -75,8 +82,7 @@ class Cluster:
                     raise TimeoutError
                 for message in self.consumer.consume(5000, 0.02):
                     error = message.error()
-                    if error and error.code() != KafkaError._PARTITION_EOF:
-                        raise KafkaException(error)
+                    _raise_for_error(error, self.config)
                     key = cast(tuple[str, int], (message.topic(), message.partition()))
                     if key not in unfinished:
                         continue
@@ -96,19 +102,15 @@ class Cluster:
 
 @contextmanager
 def open_cluster(config: ClusterConfig, pull: Pull) -> Iterator[Cluster]:
-    """Connects to the cluster.
-
-    librdkafka opens its own connections, so every broker must pass the allowlist before the consumer is made.
-    """
+    """Connects to the cluster. The consumer cannot reach a refused broker; the checks here give the reason."""
     server = _first_reachable(_check_allowed(config.brokers, pull))
-    options = _options(config, pull)
-    with server.attempting("start a session"):
-        _check_allowed(_advertised_brokers(options, pull), pull)
-    with closing(Consumer({**options, **_CONSUMER_OPTIONS, "group.id": config.group_id or "cubemill"})) as consumer:
-        with server.attempting("list the topics"):
-            metadata = consumer.list_topics(timeout=pull.timeout_seconds)
+    errors: list[KafkaError] = []
+    options = _options(config, pull) | {"error_cb": errors.append}
+    with guarded_consumer(config.brokers, options, pull.settings) as consumer:
+        with server.attempting("start a session"):
+            metadata = _metadata(consumer, config, errors, pull)
         _check_allowed([f"{broker.host}:{broker.port}" for broker in metadata.brokers.values()], pull)
-        yield Cluster(server, consumer, metadata)
+        yield Cluster(server, config, consumer, metadata)
 
 
 def _check_allowed(addresses: Sequence[str], pull: Pull) -> list[Server]:
@@ -131,7 +133,8 @@ def _first_reachable(servers: list[Server]) -> Server:
 def _options(config: ClusterConfig, pull: Pull) -> dict[str, Any]:
     protocol = "SSL" if config.tls else "PLAINTEXT"
     options: dict[str, Any] = {
-        "bootstrap.servers": ",".join(config.brokers),
+        **_CONSUMER_OPTIONS,
+        "group.id": config.group,
         "security.protocol": protocol,
         "client.id": "cubemill",
         "enable.metrics.push": False,
@@ -147,27 +150,31 @@ def _options(config: ClusterConfig, pull: Pull) -> dict[str, Any]:
     return options
 
 
-def _advertised_brokers(options: dict[str, Any], pull: Pull) -> list[str]:
-    """The addresses of the brokers that the cluster advertises, found without contacting them.
-
-    Any request may go to an advertised broker, so this makes none, and reads the client's statistics instead.
-    An idle client learns the brokers as it connects, and with this back-off it contacts none of them for a second.
-    """
-    errors: list[KafkaError] = []
-    reports: list[str] = []
-    idle_options: dict[str, Any] = {"statistics.interval.ms": 10, "reconnect.backoff.ms": 2000}
-    idle_options |= {"error_cb": errors.append, "stats_cb": reports.append}
+def _metadata(consumer: Consumer, config: ClusterConfig, errors: list[KafkaError], pull: Pull) -> ClusterMetadata:
+    """The cluster's brokers and topics. librdkafka retries even a wrong password, so `errors` is read between waits."""
     deadline = time.monotonic() + pull.timeout_seconds
-    with AdminClient(options | idle_options) as client:
-        while time.monotonic() < deadline and not any(error.code() in _PERMANENT_ERRORS for error in errors):
-            pull.wait()
-            client.poll(0.01)
-            while reports:
-                brokers = json.loads(reports.pop())["brokers"].values()
-                learned = [broker["nodename"] for broker in brokers if broker["source"] == "learned"]
-                if learned:
-                    return learned
+    seconds = _FIRST_WAIT_SECONDS
+    while time.monotonic() < deadline and not any(error.code() in _PERMANENT_ERRORS for error in errors):
+        pull.wait()
+        with suppress(KafkaException):
+            return cast(ClusterMetadata, consumer.list_topics(timeout=seconds))
+        seconds = min(2 * seconds, max(deadline - time.monotonic(), 0))
+        message = consumer.poll(0)  # which also fills `errors`
+        if message is not None:
+            _raise_for_error(message.error(), config)
     causes = [error for error in errors if error.code() != KafkaError._ALL_BROKERS_DOWN]
     if causes:
         raise ConnectionError(causes[-1].str())
     raise TimeoutError
+
+
+def _raise_for_error(error: KafkaError | None, config: ClusterConfig) -> None:
+    """Raises for an error that the consumer delivers in place of a message. The end of a partition is none."""
+    if error is None or error.code() == KafkaError._PARTITION_EOF:
+        return
+    if error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+        raise SourceError(
+            f"The account has no rights on the consumer group '{config.group}', which the client needs even to read "
+            "without committing. Grant it Describe and Read on that group, or set group_id to one that it may use"
+        )
+    raise KafkaException(error)

@@ -14,6 +14,7 @@ from imap_tools.message import MailAttachment, MailMessage
 
 from cubemill.sources.connectors.base import FilesConfig, InvalidField, Item, Pull, Writer
 from cubemill.sources.connectors.mail.client import LIBRARY_ERRORS, Account, Imap, Mailbox, Pop3
+from cubemill.sources.net.http.auth import OAuth2
 from cubemill.sources.net.sockets import Port, Server, Tls, check_login, tls_context_for
 
 _PLAIN_PORTS = {"imap": 143, "pop3": 110}
@@ -36,10 +37,17 @@ class Config(FilesConfig, frozen=True, kw_only=True):
     sender: str | None = None
     subject: str | None = None
     since: date | None = None
+    until: date | None = None
+    unseen: bool = False
+    auth: OAuth2 | None = None
 
     def __post_init__(self) -> None:
         if self.protocol == "pop3" and self.folder != "INBOX":
             raise InvalidField("folder", "POP3 has no folders; leave folder out, or use the protocol imap")
+        if self.protocol == "pop3" and self.unseen:
+            raise InvalidField("unseen", "POP3 cannot tell what has been read; leave unseen out, or use imap")
+        if self.since and self.until and self.until < self.since:
+            raise InvalidField("until", "until must not be before since")
         if self.sender is not None and "@" not in self.sender:
             raise InvalidField(
                 "sender", "sender must be an address, such as office@example.org, or a domain, such as @example.org"
@@ -47,23 +55,27 @@ class Config(FilesConfig, frozen=True, kw_only=True):
 
 
 def check(config: Config, pull: Pull) -> None:
-    check_login(pull, config.username, config.ca_certificate)
+    if config.auth:
+        config.auth.check(pull)
+        tls_context_for(config.ca_certificate)
+    else:
+        check_login(pull, config.username, config.ca_certificate)
 
 
 @contextmanager
 def connect(config: Config, pull: Pull) -> Iterator["Attachments"]:
     default_ports = _TLS_PORTS if config.tls == "implicit" else _PLAIN_PORTS
     server = Server(config.host, config.port or default_ports[config.protocol], pull, LIBRARY_ERRORS)
-    account = Account(
-        server, config.tls, tls_context_for(config.ca_certificate), config.username, pull.secret("password")
-    )
+    secret = config.auth.access_token(pull) if config.auth else pull.secret("password")
+    tls_context = tls_context_for(config.ca_certificate)
+    account = Account(server, config.tls, tls_context, config.username, secret, uses_oauth=config.auth is not None)
     with _open_mailbox(config, account) as mailbox:
         yield Attachments(config, server, mailbox)
 
 
 def _open_mailbox(config: Config, account: Account) -> AbstractContextManager[Mailbox]:
     if config.protocol == "imap":
-        return Imap.opened(account, config.folder, config.since)
+        return Imap.opened(account, config.folder, config.since, only_unseen=config.unseen)
     return Pop3.opened(account)
 
 
@@ -108,8 +120,10 @@ class Attachments:
                 return False
             if config.subject and _normalize(config.subject) not in _normalize(message.subject):
                 return False
-            is_too_old = config.since is not None and _NO_DATE < message.date.date() < config.since
-            return not is_too_old
+            if not config.since and not config.until:
+                return True
+            day = message.date.date()
+            return day <= _NO_DATE or (config.since or date.min) <= day <= (config.until or date.max)
         return False
 
     def _attachment_names(self, key: str) -> list[str]:

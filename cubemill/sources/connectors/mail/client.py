@@ -5,6 +5,7 @@ import imaplib
 import poplib
 import socket
 import ssl
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ from cubemill.sources.net.sockets import Server, Tls
 
 LIBRARY_ERRORS = (imaplib.IMAP4.error, ImapToolsError, poplib.error_proto)
 _HEADERS_PER_FETCH = 200
+_GMAIL_GREETING = b"Gpop"
 
 vars(poplib)["_MAXLINE"] = 20 << 20  # many HTML messages have lines longer than its own limit of 2 kB
 
@@ -34,7 +36,8 @@ class Account:
     tls: Tls
     tls_context: ssl.SSLContext
     username: str
-    password: str = field(repr=False)
+    secret: str = field(repr=False)  # a password or, with OAuth, an access token
+    uses_oauth: bool
 
     @property
     def key_prefix(self) -> str:
@@ -63,9 +66,10 @@ class Mailbox(Protocol):
 class Imap(BaseMailBox):
     """A `Mailbox` over IMAP."""
 
-    def __init__(self, account: Account, since: date | None) -> None:
+    def __init__(self, account: Account, since: date | None, only_unseen: bool) -> None:
         self._account = account
         self._since = since
+        self._only_unseen = only_unseen
         self._prefix = ""
         super().__init__()
 
@@ -74,17 +78,19 @@ class Imap(BaseMailBox):
 
     @classmethod
     @contextmanager
-    def opened(cls, account: Account, folder: str, since: date | None) -> Iterator["Imap"]:
+    def opened(cls, account: Account, folder: str, since: date | None, *, only_unseen: bool) -> Iterator["Imap"]:
         with account.server.attempting("start a session"):
-            mailbox = cls(account, since)
+            mailbox = cls(account, since, only_unseen)
         try:
             with account.server.attempting("log in"):
                 if account.tls == "explicit":
                     mailbox.client.starttls(account.tls_context)
-                if (account.username + account.password).isascii():
-                    mailbox.login(account.username, account.password, None)
+                if account.uses_oauth:
+                    mailbox.xoauth2(account.username, account.secret, None)
+                elif (account.username + account.secret).isascii():
+                    mailbox.login(account.username, account.secret, None)
                 else:
-                    mailbox.login_utf8(account.username, account.password, None)
+                    mailbox.login_utf8(account.username, account.secret, None)
             with account.server.attempting(f"open the folder {folder}"):
                 mailbox.folder.set(folder, readonly=True)
             # A folder that is recreated numbers its messages from 1 again, under another UIDVALIDITY.
@@ -98,8 +104,10 @@ class Imap(BaseMailBox):
                 mailbox.client.shutdown()
 
     def keys(self) -> list[str]:
-        # The server goes by the day of arrival in its own time zone, which can be before the sender's day.
-        criteria = AND(date_gte=self._since - timedelta(days=2)) if self._since else "ALL"
+        criteria = "UNSEEN" if self._only_unseen else "ALL"
+        if self._since:
+            # The server goes by the day of arrival in its own time zone, which can be before the sender's day.
+            criteria += f" {AND(date_gte=self._since - timedelta(days=2))}"
         return [self._prefix + uid for uid in sorted(self.uids(criteria, charset=None), key=int)]
 
     def headers(self, keys: Sequence[str]) -> Iterator[tuple[str, MailMessage]]:
@@ -141,12 +149,31 @@ class Pop3(poplib.POP3):
             with account.server.attempting("log in"):
                 if account.tls == "explicit":
                     mailbox.stls(account.tls_context)
-                mailbox.user(account.username)
-                mailbox.pass_(account.password)
+                mailbox._log_in()
             yield mailbox
+            # At QUIT, Gmail stops showing what has been downloaded. So that waits until all of it is stored.
+            if account.server.pull.completed.is_set():
+                with suppress(OSError, poplib.error_proto):
+                    mailbox.quit()
         finally:
             with suppress(OSError):  # a failed handshake has closed the socket already
                 mailbox.close()
+
+    def _log_in(self) -> None:
+        account = self._account
+        if account.uses_oauth:
+            proof = b64encode(f"user={account.username}\1auth=Bearer {account.secret}\1\1".encode()).decode()
+            self._command("AUTH XOAUTH2")
+            if not self._command(proof).startswith(b"+OK"):
+                self._command("")  # the server has sent details of a failure, and answers this with the error
+        else:
+            self.user(account.username)
+            self.pass_(account.secret)
+
+    def _command(self, line: str) -> bytes:
+        """Sends a command for which poplib has no method, and returns the reply."""
+        reply: bytes = self._shortcmd(line)  # type: ignore[attr-defined]
+        return reply
 
     def keys(self) -> list[str]:
         listed = [line.split() for line in self.uidl()[1]]
@@ -158,7 +185,8 @@ class Pop3(poplib.POP3):
 
     def message(self, key: str) -> MailMessage:
         lines = self.retr(self._numbers[key])[1]
-        self.rset()  # or the server would mark it as read
+        if _GMAIL_GREETING not in self.welcome:  # Gmail shows newer mail only once the older counts as downloaded
+            self.rset()  # or the server would mark it as read
         return _parse_message(lines)
 
 

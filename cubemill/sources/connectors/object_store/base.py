@@ -106,6 +106,9 @@ class Bucket:
         """A large file goes in parts, which the store shows only once it has them all."""
         await obstore.put_async(self.store, f"{self.prefix}/{name}".lstrip("/"), content, max_concurrency=4)
 
+    def key_of(self, item: Item) -> str:
+        return f"{self.prefix}/{item.path}".lstrip("/")
+
     async def _list(self) -> list[Item]:
         items = []
         async for page in obstore.list(self.store, self.prefix or None, chunk_size=1000):
@@ -113,17 +116,28 @@ class Bucket:
             for entry in page:
                 path = entry["path"].removeprefix(self.prefix).lstrip("/")
                 item = Item(path, entry["e_tag"], entry["size"], entry["last_modified"], self.may_grow)
-                if item.size or "." in item.name:  # otherwise it stands for a folder
+                if not await self._is_folder_marker(item):
                     items.append(item)
         return items
 
+    async def _is_folder_marker(self, item: Item) -> bool:
+        """Whether the item stands for a folder. obstore lists the key `export.csv/` as `export.csv`, which is none."""
+        if item.size:
+            return False
+        if "." not in item.name:
+            return True
+        try:
+            await obstore.head_async(self.store, self.key_of(item))
+        except FileNotFoundError:
+            return True
+        return False
+
     async def _copy(self, item: Item, out: Writer) -> None:
-        key = f"{self.prefix}/{item.path}".lstrip("/")
         options: GetOptions = {}
         if item.version:
             options["if_match"] = item.version
         try:
-            response = await obstore.get_async(self.store, key, options=options)
+            response = await obstore.get_async(self.store, self.key_of(item), options=options)
             async for chunk in response.stream(MIB):
                 out.write(chunk)
         except PreconditionError:

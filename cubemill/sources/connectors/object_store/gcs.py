@@ -1,24 +1,35 @@
 """Objects in Google Cloud Storage."""
 
+import time
 from base64 import urlsafe_b64encode
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
+import httpx2
 import msgspec
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from obstore.store import GCSStore
 
 from cubemill.core.errors import Invalid
-from cubemill.sources.connectors.base import Pull
+from cubemill.sources.connectors.base import Item, Pull, Writer
 from cubemill.sources.connectors.object_store.base import Bucket, BucketConfig, Name, Transport, open_bucket
+from cubemill.sources.net.http.auth import Bearer, Grant, NoAuth
+from cubemill.sources.net.http.downloads import write_file
+from cubemill.sources.net.http.requests import Request
+from cubemill.sources.net.http.responses import StatusError
+from cubemill.sources.net.http.session import DEFAULT_RETRIES, Session, open_session
 
 if TYPE_CHECKING:
     from obstore.store import GCSCredential
 
 _READ_SCOPE = "https://www.googleapis.com/auth/devstorage.read_only"
 _WRITE_SCOPE = "https://www.googleapis.com/auth/devstorage.read_write"
+_TOKEN_LIFETIME = timedelta(hours=1)
 
 
 class Config(BucketConfig, frozen=True, kw_only=True):
@@ -31,12 +42,19 @@ class _ServiceAccount(msgspec.Struct, frozen=True):
     private_key: str
 
 
+class _SignedToken(Bearer, frozen=True):
+    def grant(self, pull: Pull) -> Grant:
+        headers = {self.header: self.prefix + _credential(pull)["token"]}
+        return Grant(headers, is_renewable=True, expires_at=time.monotonic() + _TOKEN_LIFETIME.total_seconds() / 2)
+
+
 def check(config: Config, pull: Pull) -> None:
     if not config.anonymous:
         _service_account(pull)
 
 
-def connect(config: Config, pull: Pull) -> AbstractContextManager[Bucket]:
+@contextmanager
+def connect(config: Config, pull: Pull) -> Iterator["Objects"]:
     endpoint = config.endpoint or "https://storage.googleapis.com"
 
     def make_store(transport: Transport) -> GCSStore:
@@ -48,7 +66,43 @@ def connect(config: Config, pull: Pull) -> AbstractContextManager[Bucket]:
             **transport,
         )
 
-    return open_bucket(config, pull, endpoint, make_store)
+    url = httpx2.URL(f"{endpoint.rstrip('/')}/{config.bucket}")
+    auth = NoAuth() if config.anonymous else _SignedToken()
+    with (
+        open_bucket(config, pull, endpoint, make_store) as bucket,
+        open_session(
+            pull, url, auth, DEFAULT_RETRIES, is_streamed=True, ca_certificate=config.ca_certificate
+        ) as session,
+    ):
+        yield Objects(**vars(bucket), session=session)
+
+
+@dataclass(frozen=True)
+class Objects(Bucket):
+    """A bucket's objects. obstore lists them, but cannot fetch one that is gzip-encoded, as it comes with no length."""
+
+    session: Session
+
+    def items(self) -> list[Item]:
+        """Leaves out the sizes, since that of a gzip-encoded object is not that of its content."""
+        return [replace(item, size=None) for item in super().items()]
+
+    def fetch(self, item: Item, out: Writer) -> None:
+        try:
+            response = self.session.send(self._request(item))
+        except StatusError as error:
+            if error.response.status_code in (404, 412):
+                raise FileNotFoundError(item.path) from None
+            raise
+        with closing(response):
+            write_file(response, item.name, out)
+
+    def _request(self, item: Item) -> Request:
+        headers = httpx2.Headers()
+        if item.version:
+            headers["If-Match"] = item.version
+        url = httpx2.URL(f"{self.session.base_url}/{quote(self.key_of(item))}")
+        return Request("GET", url, headers, None)
 
 
 def _service_account(pull: Pull) -> tuple[_ServiceAccount, rsa.RSAPrivateKey]:
@@ -66,7 +120,7 @@ def _credential(pull: Pull) -> "GCSCredential":
     """A self-signed JWT. obstore would sign one too, but would send a token from the environment in its place."""
     account, key = _service_account(pull)
     now = datetime.now(UTC)
-    expires_at = now + timedelta(hours=1)
+    expires_at = now + _TOKEN_LIFETIME
     header = {"typ": "JWT", "alg": "RS256", "kid": account.private_key_id}
     claims = {
         "iss": account.client_email,

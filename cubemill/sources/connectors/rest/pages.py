@@ -15,7 +15,7 @@ from cubemill.sources.connectors.rest import hints
 from cubemill.sources.connectors.rest.hints import Hint
 from cubemill.sources.connectors.rest.pagination import Counted, Cursor, OnePage, Page, Pagination
 from cubemill.sources.net.http.requests import Request
-from cubemill.sources.net.http.responses import NotFoundError, parse_json, value_at
+from cubemill.sources.net.http.responses import StatusError, parse_json, value_at
 from cubemill.sources.net.http.session import Session
 from cubemill.spec.names import format_list
 
@@ -60,9 +60,9 @@ class Pages:
         """Fetches a page. Where pages are counted, a 404 after the first is an empty page."""
         try:
             response = self.session.send(request)
-        except NotFoundError as error:
-            is_promised = self.pagination.has_more_path is not None
-            if number == 1 or is_promised or not isinstance(self.pagination, Counted):
+        except StatusError as error:
+            may_be_missing = number > 1 and isinstance(self.pagination, Counted) and not self.pagination.has_more_path
+            if error.response.status_code != 404 or not may_be_missing:
                 raise
             return Page(request, error.response, None, [], number, self._records_so_far)
         document = None

@@ -1,5 +1,6 @@
 """A blocking HTTP client that keeps to the allowlist, to time and size limits, and sends secrets to one origin only."""
 
+import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +12,7 @@ import httpx2
 
 from cubemill.sources.connectors.base import Pull, SourceError
 from cubemill.sources.net.allowlist import Refused, allowed_addresses
-from cubemill.sources.net.sockets import MIN_PROGRESS_BYTES, system_tls_context, timeout_error
+from cubemill.sources.net.sockets import MIN_PROGRESS_BYTES, timeout_error, tls_context_for
 
 _CROSS_ORIGIN_HEADERS = {"host", "accept-encoding", "user-agent", "if-none-match"}
 _ENCODING_HEADERS = {b"content-encoding", b"content-length", b"transfer-encoding"}  # untrue of a decoded body
@@ -25,13 +26,15 @@ class TransientError(SourceError):
         self.retry_after = retry_after
 
 
-def client_options(pull: Pull, base_url: httpx2.URL, *, is_streamed: bool = False) -> dict[str, Any]:
+def client_options(
+    pull: Pull, base_url: httpx2.URL, *, is_streamed: bool = False, ca_certificate: str | None = None
+) -> dict[str, Any]:
     """The arguments for an `httpx2.Client` that applies the allowlist to every redirect, and raises `SourceError`s.
 
     Only the origin of `base_url` is sent headers, cookies, a body, or a secret that is in `base_url` itself.
     A response that is not streamed is limited in size.
     """
-    transport = _Transport(pull, base_url, is_streamed)
+    transport = _Transport(pull, base_url, is_streamed, tls_context_for(ca_certificate))
     return {"transport": transport, "trust_env": False, "follow_redirects": True, "timeout": pull.timeout_seconds}
 
 
@@ -96,9 +99,9 @@ class _TimedStream(httpcore2.NetworkStream):
 class _Transport(httpx2.HTTPTransport):
     """Handles each request of a client, including those that follow a redirect."""
 
-    def __init__(self, pull: Pull, base_url: httpx2.URL, is_streamed: bool) -> None:
+    def __init__(self, pull: Pull, base_url: httpx2.URL, is_streamed: bool, tls: ssl.SSLContext) -> None:
         # httpx2 takes no network backend, and its transport is nothing but this pool.
-        self._pool = httpcore2.ConnectionPool(system_tls_context(), network_backend=_AllowlistBackend(pull))
+        self._pool = httpcore2.ConnectionPool(tls, network_backend=_AllowlistBackend(pull))
         self._pull = pull
         self._base_url = base_url
         self._is_streamed = is_streamed

@@ -17,8 +17,8 @@ _TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
 _MAX_WAIT_SECONDS = 900
 
 
-class NotFoundError(SourceError):
-    """The server answered 404."""
+class StatusError(SourceError):
+    """The server answered with a status that a retry would not change."""
 
     def __init__(self, response: httpx2.Response) -> None:
         super().__init__(describe_status(response))
@@ -51,10 +51,8 @@ def raise_for_status(response: httpx2.Response, base_url: httpx2.URL) -> None:
                 f"{describe_status(response)}. It is not the origin of the url, so it was sent no credentials"
             )
         raise SourceError(f"{describe_status(response)}; check the source's auth and credentials")
-    if response.status_code == 404:
-        raise NotFoundError(response)
     if response.status_code == 202 or not (response.is_success or response.status_code == 304):
-        raise SourceError(describe_status(response))
+        raise StatusError(response)
 
 
 def parse_json(response: httpx2.Response) -> Any:

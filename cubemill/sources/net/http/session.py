@@ -23,9 +23,16 @@ _FIRST_WAIT_SECONDS = 0.25
 
 @contextmanager
 def open_session(
-    pull: Pull, base_url: httpx2.URL, auth: Auth, retries: int, *, is_streamed: bool = False
+    pull: Pull,
+    base_url: httpx2.URL,
+    auth: Auth,
+    retries: int,
+    *,
+    is_streamed: bool = False,
+    ca_certificate: str | None = None,
 ) -> Iterator["Session"]:
-    with httpx2.Client(**client_options(pull, base_url, is_streamed=is_streamed)) as client:
+    options = client_options(pull, base_url, is_streamed=is_streamed, ca_certificate=ca_certificate)
+    with httpx2.Client(**options) as client:
         yield Session(client, pull, base_url, auth, retries, is_streamed)
 
 
