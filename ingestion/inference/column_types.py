@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import cache
 from typing import Any
@@ -11,8 +12,9 @@ import polars as pl
 from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.parse.cell_parser import CellParser
 from cubemill.ingestion.parse.columns import parser_for, trimmed
+from cubemill.ingestion.parse.conventions import share_evidence
 from cubemill.ingestion.parse.digits import with_ascii_digits
-from cubemill.ingestion.parse.format_detection import Ambiguous
+from cubemill.ingestion.parse.format_detection import Ambiguous, FormatDetector
 from cubemill.ingestion.parse.non_data_rows import non_data_violations, without_empty_rows
 from cubemill.ingestion.parse.numbers import mark_exact
 from cubemill.ingestion.parse.total_rows import labelled_rows
@@ -79,6 +81,14 @@ class ColumnProfile:
             ):
                 del self._candidates[candidate]
 
+    def detectors(self) -> dict[Column, FormatDetector]:
+        """The evidence for the format of the column's likeliest type, if that type has formats."""
+        best = next(iter(self._candidates), None)
+        if best is None:
+            return {}
+        detector = self._candidates[best].detector
+        return {Column(self.name, self.name, best): detector} if detector else {}
+
     def resolve(self) -> bool:
         """Fixes the column's format after a pass. False if the pass used another, and so must be made again."""
         for type, parser in list(self._candidates.items()):
@@ -134,7 +144,9 @@ class ColumnProfile:
         return not is_too_long and not with_ascii_digits(cells).str.contains(_CODE).any()
 
 
-def profile_columns(tables: Sequence[tuple[Table, Mapping[int, ColumnProfile]]], *, skip_totals: bool = False) -> int:
+def profile_columns(
+    tables: Sequence[tuple[Table, Mapping[int, ColumnProfile]]], options: ReadOptions, *, skip_totals: bool = False
+) -> int:
     """Adds to each profile the table's column at its position, and returns the number of data rows.
 
     With `skip_totals`, any row that is labelled as a total is left out, whether or not it adds up.
@@ -144,6 +156,9 @@ def profile_columns(tables: Sequence[tuple[Table, Mapping[int, ColumnProfile]]],
         for profile in profiles:
             profile.start_pass()
         row_count = sum(_profile_table(table, by_position, skip_totals) for table, by_position in tables)
+        detectors = {column: detector for profile in profiles for column, detector in profile.detectors().items()}
+        with suppress(Ambiguous):  # the trial of the spec reports columns that contradict each other
+            share_evidence(detectors, options)
         formats_were_right = [profile.resolve() for profile in profiles]
         if all(formats_were_right):
             return row_count
@@ -169,11 +184,12 @@ def _profile_table(table: Table, profiles: Mapping[int, ColumnProfile], skip_tot
 def _data_rows(batch: Cells, names: Sequence[str], skip_totals: bool) -> Cells:
     names = [name.strip() for name in names]
     cells = without_empty_rows(batch, names)
+    sent = cells.as_sent()
     totals = []
     if skip_totals:
-        totals = list(labelled_rows((column, column.unique()) for column in cells.columns))
+        totals = list(labelled_rows((column, column.unique()) for column in sent.columns))
     keep = pl.repeat(True, len(cells.rows), eager=True)
-    for found in non_data_violations(cells, names, totals):
+    for found in non_data_violations(sent, names, totals):
         keep.scatter(found.rows["index"], False)
     return cells.filter(keep)
 

@@ -72,7 +72,7 @@ def _profile_unknown_columns(
                     by_position[position] = profiles.setdefault(loose_name(name), profile)
             if by_position:
                 to_read.append((table, by_position))
-        profile_columns(to_read)
+        profile_columns(to_read, options)
     return list(profiles.values())
 
 

@@ -123,7 +123,7 @@ class _Layout:
                     key, ColumnProfile(header or f"column {position + 1}", options, table.decimal)
                 )
             to_read.append((table, by_position))
-        self._rows = profile_columns(to_read, skip_totals=skip_totals)
+        self._rows = profile_columns(to_read, options, skip_totals=skip_totals)
 
         columns = [(header, profile) for (header, _), profile in found.items()]
         values = [header for header, _ in columns if _VALUE.fullmatch(header)]

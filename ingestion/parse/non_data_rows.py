@@ -20,7 +20,7 @@ FOOTNOTE = Violation((), "footnote", "is a note below the table")
 
 def without_empty_rows(cells: Cells, names: Sequence[str]) -> Cells:
     """The rows that hold anything, with the cells that stand under no name moved to the surplus."""
-    surplus = _surplus(cells, names)
+    surplus = surplus_of(cells, names)
     cells = replace(cells, surplus=surplus)
 
     first, *others = cells.columns
@@ -49,7 +49,7 @@ def non_data_violations(
     return [RowViolations.at(indexes, violation) for violation, indexes in found.items() if indexes]
 
 
-def _surplus(cells: Cells, names: Sequence[str]) -> pl.Series | None:
+def surplus_of(cells: Cells, names: Sequence[str]) -> pl.Series | None:
     """What each row has beyond the last name of the header, joined by commas."""
     last_named = max(position for position, name in enumerate(names) if name)
     beyond = [

@@ -9,16 +9,17 @@ import polars as pl
 from cubemill.core.errors import Invalid
 from cubemill.core.read_options import UNKNOWN_FORMAT
 from cubemill.core.threads import parallel_map
-from cubemill.ingestion.parse.batch import ParsedBatch
+from cubemill.ingestion.parse.batch import ParsedBatch, RowViolations
 from cubemill.ingestion.parse.cells import ParsedCells
 from cubemill.ingestion.parse.columns import CellColumn, ColumnParser, json_parser, parser_for, trimmed
 from cubemill.ingestion.parse.conventions import share_evidence
 from cubemill.ingestion.parse.hints import ParseHints
-from cubemill.ingestion.parse.non_data_rows import non_data_violations, without_empty_rows
+from cubemill.ingestion.parse.non_data_rows import TOTAL, non_data_violations, without_empty_rows
 from cubemill.ingestion.parse.record_texts import parse_record_texts
+from cubemill.ingestion.parse.record_totals import total_records
 from cubemill.ingestion.parse.records import ParsedRecords
 from cubemill.ingestion.parse.repeated_headers import RepeatedHeaders
-from cubemill.ingestion.parse.total_rows import Clues, TotalRows, labelled_rows
+from cubemill.ingestion.parse.total_rows import Clues, TotalRows, labelled_rows, row_names
 from cubemill.ingestion.parse.unpivoted_rows import sheet_violations
 from cubemill.ingestion.readers.base import Batch, Cells, ReadContext, Records, Table
 from cubemill.ingestion.readers.headers import PARENT, Header
@@ -49,7 +50,11 @@ class TableParser:
         self.header = header
         self._output_columns = output_columns
         self._names = [name.strip() for name in table.names]
-        self._repeated_headers = RepeatedHeaders(self._names, header)
+        self._sent_names = list(self._names)
+        for position in table.added_positions:
+            self._sent_names[position] = ""
+        self._repeated_headers = RepeatedHeaders(self._sent_names, header)
+        self._from_the_left = sorted(header.positions, key=lambda column: header.positions[column][0])
         self._hints = hints
         self._options = context.options
         self._parsers = {column: self._column_parser(column, context) for column in header.positions}
@@ -113,24 +118,28 @@ class TableParser:
         batch, violations = parse_record_texts(batch, self._parsers)
         parsed = ParsedRecords(self._spec.columns, batch)
         parsed.violations += violations
+        total_rows = total_records(parsed, self._from_the_left, self._totals, is_stream=self.table.is_stream)
+        if total_rows:
+            parsed.violations.append(RowViolations.at(total_rows, TOTAL))
         return parsed
 
     def _parse_cells(self, cells: Cells, totals: TotalRows) -> ParsedCells:
         distinct = _distinct_cells(cells)
+        sent = cells.as_sent()
         header_rows = []
         is_correction = PARENT in self._names
         if not is_correction and not cells.origin:
-            header_rows = self._repeated_headers.find(cells, distinct)
+            header_rows = self._repeated_headers.find(sent, distinct)
         columns = self._parse_columns(cells, distinct)
         self._check_duplicate_columns_agree(cells)
         if cells.origin and self._options.unpivot:
             values_to = next(column for column in columns if column.name == sql_name(self._options.unpivot.values_to))
             violations = sheet_violations(cells.origin, values_to, columns[values_to].texts, totals)
         elif is_correction:  # the rows that a total sums are gone, so the hints name it
-            violations = non_data_violations(cells, self._names, total_rows=[])
+            violations = non_data_violations(sent, self._sent_names, total_rows=[])
         else:
             total_rows = self._find_totals(cells, distinct, columns, totals)
-            violations = non_data_violations(cells, self._names, total_rows, header_rows)
+            violations = non_data_violations(sent, self._sent_names, total_rows, header_rows)
         return ParsedCells(
             cells=cells,
             header=self.header,
@@ -171,13 +180,18 @@ class TableParser:
             and not self._options.null_values
         }
         searched = [position for position in range(len(distinct)) if position not in unlabelled]
-        labelled = labelled_rows((cells.columns[position], distinct[position]) for position in searched)
+        sent = cells.as_sent()
+        labelled = labelled_rows((sent.columns[position], distinct[position]) for position in searched)
         texts = {column: parsed.texts for column, parsed in columns.items()}
         distinct_texts = {column: parsed.distinct_texts for column, parsed in columns.items()}
-        text_columns = [column for column in columns if column.type is Type.TEXT]
-        leftmost = min(text_columns, key=lambda column: self.header.positions[column][0], default=None)
-        names = texts[leftmost] if leftmost else None
-        return totals.find(Clues(cells, labelled, names, texts, distinct_texts))
+        names = row_names(
+            (texts[column], distinct_texts[column]) for column in self._from_the_left if column.type is Type.TEXT
+        )
+        for column in columns:
+            added = cells.added.get(self.header.positions[column][0])
+            if added is not None:
+                texts[column] = texts[column].set(added, None)
+        return totals.find(Clues(sent, labelled, names, texts, distinct_texts))
 
     def _with_field_names(self, batch: Records) -> Records:
         """The records, with each key that matches a field renamed to it."""

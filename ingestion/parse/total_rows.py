@@ -44,7 +44,7 @@ class Clues:
 
     cells: Cells
     labelled: Mapping[int, bool]  # from `labelled_rows`
-    names: pl.Series | None  # the column that says what each row is about
+    names: pl.Series | None  # from `row_names`
     texts: Mapping[Column, pl.Series]  # the parsed cells
     distinct_texts: Mapping[Column, pl.Series]
 
@@ -139,6 +139,20 @@ def labelled_rows(columns: Iterable[tuple[pl.Series, pl.Series]]) -> dict[int, b
             labelled.update(cells.is_in(labels.implode()).arg_true())
             plain.update(cells.is_in(plain_labels.implode()).arg_true())
     return {index: index in plain for index in sorted(labelled)}
+
+
+def row_names(columns: Iterable[tuple[pl.Series, pl.Series]]) -> pl.Series | None:
+    """Of the columns that are mostly filled, the first that best tells the rows apart: the school, not its district.
+
+    Each column is given as its cells and its distinct cells.
+    """
+    best = None
+    most_names = 0
+    for cells, distinct in columns:
+        name_count = distinct.count() + cells.null_count()
+        if name_count > most_names and cells.null_count() <= _MOST_UNNAMED * len(cells):
+            best, most_names = cells, name_count
+    return best
 
 
 def _unnamed_rows(names: pl.Series) -> list[int]:

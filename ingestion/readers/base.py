@@ -27,6 +27,15 @@ class Cells:
     errors: Mapping[int, pl.Series] = field(default_factory=dict)
     totals: pl.Series | None = None  # a mask of the rows that a workbook's SUM formulas show to be totals
     origin: "Unpivoted | None" = None  # set if these rows were made by unpivoting
+    # By column position, a mask of the cells that the file left empty and a reshaping option filled.
+    added: Mapping[int, pl.Series] = field(default_factory=dict)
+
+    def as_sent(self) -> "Cells":
+        """These rows without the added cells, which would make a total or a footnote look like a record."""
+        columns = list(self.columns)
+        for position, mask in self.added.items():
+            columns[position] = columns[position].set(mask, None)
+        return replace(self, columns=columns, added={})
 
     def filter(self, keep: pl.Series) -> "Cells":
         """The rows for which `keep` is true."""
@@ -43,7 +52,9 @@ class Cells:
             return {new: masks[old] for new, old in enumerate(positions) if old is not None and old in masks}
 
         columns = [empty if position is None else self.columns[position] for position in positions]
-        return replace(self, columns=columns, exact=moved(self.exact), errors=moved(self.errors))
+        return replace(
+            self, columns=columns, exact=moved(self.exact), errors=moved(self.errors), added=moved(self.added)
+        )
 
     def _with_rows(self, take: Callable[[pl.Series], pl.Series]) -> "Cells":
         origin = self.origin
@@ -57,6 +68,7 @@ class Cells:
             {position: take(mask) for position, mask in self.errors.items()},
             totals=None if self.totals is None else take(self.totals),
             origin=origin,
+            added={position: take(mask) for position, mask in self.added.items()},
         )
 
 
@@ -95,7 +107,9 @@ class Table:
     notes: Sequence[str] = ()
     decimal: str | None = None  # the decimal mark that the format itself suggests
     has_records: bool = False  # whether its batches are `Records`
+    is_stream: bool = False  # whether it is JSON Lines, as logs, queues and APIs give
     top_rows: Sequence[Sequence[str]] = ()  # down to the header, for the option `cells`
+    added_positions: Sequence[int] = ()  # the columns that the options `values` and `cells` added
 
     @property
     def label(self) -> str:

@@ -54,7 +54,7 @@ def read_lines(content: BinaryIO, context: ReadContext) -> list[Table]:
 
     names = _keys_of((record for batch in batches() for record in batch.values), context)
     if names:
-        return [Table(names, batches, decimal=".", has_records=True)]
+        return [Table(names, batches, decimal=".", has_records=True, is_stream=True)]
     first = next(batches(), None)
     if first is None:
         return []

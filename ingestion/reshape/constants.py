@@ -42,13 +42,16 @@ def with_constants(table: Table, context: ReadContext) -> Table:
             widened = cells.select([*range(start), *[None] * len(constants), *range(start, width)])
             columns = list(widened.columns)
             exact = dict(widened.exact)
+            added = dict(widened.added)
             for position, constant in enumerate(constants.values(), start):
                 columns[position] = pl.repeat(constant.text, height, dtype=pl.String, eager=True)
+                added[position] = pl.repeat(True, height, eager=True)
                 if constant.is_exact:
                     exact[position] = pl.repeat(True, height, eager=True)
-            yield replace(widened, columns=columns, exact=exact)
+            yield replace(widened, columns=columns, exact=exact, added=added)
 
-    return replace(with_batches(table, add), names=[*table.names[:start], *constants, *table.names[start:]])
+    names = [*table.names[:start], *constants, *table.names[start:]]
+    return replace(with_batches(table, add), names=names, added_positions=range(start, start + len(constants)))
 
 
 def _title_cell(table: Table, reference: str, field: str) -> str:

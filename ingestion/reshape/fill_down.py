@@ -22,8 +22,12 @@ def filled_down(table: Table, context: ReadContext) -> Table:
                 column = _cells_with_masks(cells, position)
                 if position in above:
                     column = pl.concat([above[position], column])
-                column = column.select(pl.when(is_filled(column["text"])).then(pl.all()).forward_fill().name.keep())
-                above[position] = column.tail(1)
+                has_text = is_filled(column["text"])
+                # A header that is repeated on each page is not a value for the rows below it.
+                is_value = has_text & (column["text"].str.strip_chars() != table.names[position].strip())
+                values = pl.when(is_value).then(pl.all()).forward_fill()
+                above[position] = column.select(values.name.keep()).tail(1)
+                column = column.select(pl.when(has_text).then(pl.all()).otherwise(values).name.keep())
                 cells = _with_column(cells, position, column.tail(len(cells.rows)))
             yield cells
 
@@ -47,4 +51,5 @@ def _with_column(cells: Cells, position: int, column: pl.DataFrame) -> Cells:
     columns[position] = column["text"]
     exact = {**cells.exact, position: column["exact"].fill_null(False)}
     errors = {**cells.errors, position: column["error"].fill_null(False)}
-    return replace(cells, columns=columns, exact=exact, errors=errors)
+    added = {**cells.added, position: ~is_filled(cells.columns[position])}
+    return replace(cells, columns=columns, exact=exact, errors=errors, added=added)

@@ -14,6 +14,8 @@ from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, Unpivoted
 from cubemill.ingestion.reshape.columns import is_filled, positions_of, with_batches
 from cubemill.ingestion.reshape.header_values import header_values, is_total_header
+from cubemill.ingestion.reshape.side_columns import is_serial_header, is_sum_column, without_unnamed_total
+from cubemill.spec.columns import Column, Type
 from cubemill.spec.names import format_list, sql_name
 
 
@@ -26,9 +28,13 @@ def unpivoted(table: Table, context: ReadContext) -> Table:
     unknown = sorted({*context.matcher.unknown_positions(table.names), *positions_of(option.values_to, table, context)})
     names_to = next((column for column in context.matcher.columns if column.name == sql_name(option.names_to)), None)
     values = header_values(table.names, unknown, names_to, context.options)
+    if names_to and _takes_any_header(names_to):
+        values = _without_side_columns(table, values)
     if not values:
         names = format_list(table.names[position] for position in unknown) or "none"
         raise Invalid(f"No column's header is a {option.names_to}; the headers that name no field are {names}")
+
+    table = without_unnamed_total(table, list(values))
 
     # A column that is named like one of the two fields, as a month's total may be, must not stand for it.
     replaced = {*positions_of(option.names_to, table, context), *positions_of(option.values_to, table, context)}
@@ -52,6 +58,20 @@ def unpivoted(table: Table, context: ReadContext) -> Table:
     names_before = [table.names[position] for position in before]
     new_names = [*names_before, option.names_to, option.values_to, *[""] * len(after)]
     return replace(with_batches(table, melt), names=new_names, notes=notes)
+
+
+def _takes_any_header(names_to: Column) -> bool:
+    return names_to.type in (Type.TEXT, Type.JSON) and not names_to.enum
+
+
+def _without_side_columns(table: Table, values: Mapping[int, str]) -> dict[int, str]:
+    """The headers, less those of serial numbers, and of a first or last column that is the total of the rest."""
+    positions = [position for position in values if not is_serial_header(table.names[position])]
+    for end in (*positions[-1:], *positions[:1]):
+        others = [position for position in positions if position != end]
+        if is_sum_column(table, end, others):
+            return {position: values[position] for position in others}
+    return {position: values[position] for position in positions}
 
 
 def _melted(

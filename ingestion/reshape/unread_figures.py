@@ -34,11 +34,11 @@ def check_figures_are_read(spec: Spec, table: Table, header: Header, context: Re
         return
     matcher = context.matcher
     choices = []
-    if len(unread) == 1:
-        choices += [matcher.mapping_choice(f"'{unread[0]}' is {c.field}", {unread[0]: c.field}) for c in figures]
-    else:
+    if len(unread) > 1:
         absent = [column for column in spec.columns if column not in header.positions]
         choices += _unpivot_choices([column for column in absent if column not in figures], figures)
+    for name in unread[:_MOST_CHOICES]:
+        choices += [matcher.mapping_choice(f"'{name}' is {column.field}", {name: column.field}) for column in figures]
     raise _question(unread, figures, choices, matcher)
 
 

@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import pytest
 
 from tests.harness import unique
@@ -46,6 +48,15 @@ def test_last_row_of_a_long_file_counts(service):
     record = infer(service, content)["spec"]["schema"]
     assert (record["properties"]["a"], record["properties"]["b"]) == ({"type": "string"}, {"type": "number"})
     assert record["required"] == ["a", "b"]
+
+
+def test_one_column_proves_the_date_order_and_decimal_mark_of_the_others(service):
+    content = "opened;closed;rate;amount\n25/01/2023;01/02/2023;7,5;1,234\n"
+    proposal = infer(service, content)
+    assert not proposal["choices"]
+    assert register_and_load(service, proposal, content) == [
+        {"opened": "2023-01-25", "closed": "2023-02-01", "rate": 7.5, "amount": Decimal("1.234")}
+    ]
 
 
 def test_ambiguous_column_stays_text_until_an_option_settles_it(service):

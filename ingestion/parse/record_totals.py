@@ -1,0 +1,36 @@
+"""Finding the totals among a JSON file's records, by the rules for a table of cells."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from cubemill.ingestion.parse.records import ParsedRecords
+from cubemill.ingestion.parse.total_rows import Clues, TotalRows, labelled_rows, row_names
+from cubemill.ingestion.readers.base import Cells
+from cubemill.spec.columns import Column, Type
+
+
+def total_records(
+    records: ParsedRecords, columns: Sequence[Column], totals: TotalRows, *, is_stream: bool
+) -> list[int]:
+    """The indexes of a batch's totals. `columns` are in the file's order.
+
+    A stream comes in many short files, in some of which figures add up by chance. There a total needs its label.
+    """
+    figures = {
+        column: pl.Series(records.columns[column].by_row, dtype=pl.Float64, strict=False)
+        for column in columns
+        if column.type.is_numeric
+    }
+    if not figures:
+        return []
+    texts = [
+        pl.Series(records.columns[column].by_row, dtype=pl.String, strict=False)
+        for column in columns
+        if column.type is Type.TEXT
+    ]
+    with_distinct = [(cells, cells.unique()) for cells in texts]
+    labelled = labelled_rows(with_distinct)
+    rows = Cells([], pl.Series(records.row_numbers, dtype=pl.Int64))
+    found = totals.find(Clues(rows, labelled, row_names(with_distinct), figures, figures))
+    return [index for index in found if index in labelled or not is_stream]
