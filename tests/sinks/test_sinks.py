@@ -3,11 +3,13 @@
 import io
 import json
 import os
+import re
 import threading
 from contextlib import contextmanager
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import jwt
 import polars as pl
 import pytest
 
@@ -17,6 +19,7 @@ from cubemill.sources.connectors.object_store import s3
 from tests import emulators
 from tests.cli.test_cli import actions
 from tests.harness import PATIENCE_SECONDS, eventually, schema, unique
+from tests.sources.connectors.listeners import answering
 from tests.sources.pulling import PullingService
 from tests.sources.test_command_line import SECRET
 
@@ -155,6 +158,20 @@ def test_an_object_in_s3_is_replaced_and_its_credentials_cannot_be_deleted(pulle
     assert pl.read_parquet(content).rows() == [("007", Decimal("0.10"))]
     credentials = puller.call("GET", sink)["data_credentials"]
     assert "these sinks use them" in puller.call("DELETE", f"/data_credentials/{credentials}", status=409)["message"]
+
+
+def test_a_write_to_gcs_asks_for_the_right_to_write_and_one_to_s3_keeps_the_buckets_encryption(
+    puller, marks, google_key
+):
+    google = {"sink_type": "gcs", "data_credentials": {"credentials": {"service_account_key": google_key}}}
+    with answering("403 Forbidden") as (url, heard):
+        errors = [send(puller, make(puller, in_s3(marks, url, **fields)))["error"] for fields in (google, {})]
+
+    assert all("403" in error for error in errors)
+    token = re.search(r"Bearer (\S+)", heard[0])[1]
+    assert jwt.decode(token, options={"verify_signature": False})["scope"].endswith("devstorage.read_write")
+    assert heard[-1].startswith(f"PUT /out/a/b/{marks}.csv ")
+    assert "encryption" not in heard[-1]
 
 
 def test_a_failed_send_leaves_no_partial_file_and_shows_in_the_metrics(puller, marks, folder):
