@@ -2,11 +2,12 @@
 
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from enum import IntEnum
+from enum import IntEnum, unique
 
 from cubemill.store.db.connection import Connection
 
 
+@unique
 class Lock(IntEnum):
     """The kinds of lock. They are taken in this order, so that two holders never wait for each other."""
 
@@ -22,7 +23,7 @@ class Lock(IntEnum):
     SCHEMA = 10  # shared to change one spec's rows; exclusive to change what that involves
     ROWS = 11  # changing the rows of one spec's table
     INTAKE = 12  # accepting data for one spec, which fixes its order
-    SEND = 20  # one sink's send; only ever claimed, so nobody waits for it
+    SEND = 19  # one sink's send; only ever claimed, so nobody waits for it
     TOKEN_RENEWAL = 20  # spending the refresh token of one set of credentials
 
     def key(self, subject: int) -> int:
