@@ -3224,7 +3224,7 @@ components:
             - $ref: "#/components/schemas/Id"
             - {type: string, pattern: "^[0-9]{1,15}(,[0-9]{1,15})*$"}
         force: {type: boolean, default: false, description: "Load the file even if it repeats an earlier one, or blanks stored values."}
-        confirm: {type: string, description: "`most_rows_rejected`, `drops_used_rows`, `drops_corrections` or `source_shrinks`, separated by commas: replace all the same."}
+        confirm: {type: string, description: "The codes of the questions about a replacement or a correction that are answered with yes, such as `drops_used_rows`, separated by commas."}
         all_requests: {$ref: "#/components/schemas/AllRequests"}
     ReadOptions:
       type: object

@@ -57,7 +57,7 @@ def upload(
     force
         Load a file even if it duplicates an earlier one, or blanks stored values.
     confirm
-        Answers a question that a replacement asked, by its code. Separate several with commas.
+        Answers a question that a replacement or a correction asked, by its code. Separate several with commas.
     replaces
         The pid of a file that this one takes the place of. Separate several with commas.
     all_requests

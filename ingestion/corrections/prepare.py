@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from cubemill.core.errors import Conflict, CubemillError, Invalid
+from cubemill.core.errors import Code, Conflict, CubemillError, Invalid
 from cubemill.core.read_options import ReadOptions, ResolvedOptions
 from cubemill.ingestion.corrections import ledger, questions
 from cubemill.ingestion.corrections.correction import Correction
@@ -39,6 +39,7 @@ class Sending:
     sends_only: bool  # whether its sender may change only their own files
     options: ReadOptions
     force: bool
+    confirmed: Sequence[Code]
     removes: Callable[[File], bool]  # whether it replaces that file itself, not just that file's original
 
 
@@ -126,8 +127,9 @@ class _Preparation:
             is_repeated=~pl.struct(_IDENTITY).is_first_distinct(),
         )
         doubts = self._doubts(stored, rows, compared, accepted, unknown)
+        doubts = [doubt for doubt in doubts if doubt.code not in self.sending.confirmed]
         if doubts and not self.sending.force:
-            raise questions.question_of(doubts)
+            raise questions.question_of(doubts, self.sending.confirmed)
         return self._correction(rows, compared, resolved)
 
     def _doubts(

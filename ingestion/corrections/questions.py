@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from cubemill.core.errors import Choice, Code, Conflict
 from cubemill.store.tracker.model import File, Status
 
-_FORCE = {"force": "true"}
-
 
 @dataclass(frozen=True)
 class Doubt:
-    """A reason to ask before loading, which the option `force` overrules."""
+    """A reason to ask before loading, which `force` overrules, or `confirm` with its code."""
 
     code: Code
     sentence: str
@@ -20,14 +18,15 @@ class Doubt:
     other_choices: Sequence[Choice] = ()
 
 
-def question_of(doubts: Sequence[Doubt]) -> Conflict:
-    """One question that states every doubt, as one answer overrules them all."""
+def question_of(doubts: Sequence[Doubt], confirmed: Sequence[Code]) -> Conflict:
+    """One question that states every doubt. Its answer is not `force`, which would also let duplicates through."""
     first = doubts[0]
+    codes = dict.fromkeys([*confirmed, *(doubt.code for doubt in doubts)])
     return Conflict(
         " ".join(doubt.sentence for doubt in doubts),
         code=first.code,
         pids=[pid for doubt in doubts for pid in doubt.pids],
-        choices=[*first.other_choices, Choice(first.go_ahead, _FORCE)],
+        choices=[*first.other_choices, Choice(first.go_ahead, {"confirm": ",".join(codes)})],
     )
 
 

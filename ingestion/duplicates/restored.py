@@ -1,4 +1,4 @@
-"""Checking that the files which an undo would bring back have not been sent again since they were replaced."""
+"""Checking that the files which an undo or a re-ingest would bring back have not been sent again since they went."""
 
 from cubemill.core.errors import Choice, Code, Conflict
 from cubemill.ingestion.corrections import ledger
@@ -12,7 +12,7 @@ from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker import history
-from cubemill.store.tracker.model import File
+from cubemill.store.tracker.model import File, Status
 
 
 async def check_restored_files(store: Store, catalog: Catalog, undone: File) -> None:
@@ -24,13 +24,50 @@ async def check_restored_files(store: Store, catalog: Catalog, undone: File) -> 
         corrections = await history.corrections_of(connection, [undone.pid])
         going = Replacement(frozenset(file.pid for file in (undone, *corrections)))
         for file in await history.restored_by_undoing(connection, undone):
-            if file.expired_at or not file.stats.accepted:
-                continue
-            repeated = await _repeated_by(connection, store.folders, catalog, spec, file, going)
-            later = [other for other in repeated if other.updated_at > file.updated_at]
-            later += [other for other in await ledger.rivals_of(connection, file) if not going.removes(other)]
+            later = await _sent_again_as(connection, store.folders, catalog, spec, file, going)
             if later:
-                raise _question(file, later[0])
+                raise _question(file, later)
+
+
+async def check_undone_file(store: Store, catalog: Catalog, file: File) -> None:
+    """Raises a question if loading an undone file again would bring back rows that a later file holds too.
+
+    This covers what validation will not compare: the file's corrections, and a file that was sent with `force`.
+    """
+    spec = catalog.specs.get(file.spec_id or 0)
+    is_undone = file.file_status is Status.DELETED and file.has_been(Status.UPLOADED) and not file.replaced_by
+    if spec is None or not may_be_duplicated(spec) or not is_undone:
+        return
+    async with store.database.connection() as connection:
+        corrections = await history.restored_with(connection, [file])
+        if not file.force and not corrections:
+            return
+        for each in (file, *corrections):
+            later = await _sent_again_as(connection, store.folders, catalog, spec, each, Replacement())
+            if later and each is file and not file.force:
+                return  # its validation will ask
+            if later:
+                label = "These are different rows: load it all the same"
+                if not file.force:
+                    label = "Load it without its corrections"
+                raise Conflict(
+                    f"This would bring back {each}, whose rows have been sent again since, as file {later.pid}.",
+                    code=Code.REPEATS_EARLIER_FILE,
+                    pids=[each.pid, later.pid],
+                    choices=[Choice(label, {"force": "true"})],
+                )
+
+
+async def _sent_again_as(
+    connection: Connection, folders: Folders, catalog: Catalog, spec: Spec, file: File, going: Replacement
+) -> File | None:
+    """A file that holds the rows of this deleted one, and came after it went."""
+    if file.expired_at or not file.stats.accepted:
+        return None
+    repeated = await _repeated_by(connection, folders, catalog, spec, file, going)
+    later = [other for other in repeated if other.updated_at > file.updated_at]
+    later += [other for other in await ledger.rivals_of(connection, file) if not going.removes(other)]
+    return next(iter(later), None)
 
 
 async def _repeated_by(

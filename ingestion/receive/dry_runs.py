@@ -57,7 +57,9 @@ async def _sending(store: Store, spec: Spec, upload: Upload) -> Sending:
         with suppress(Conflict, Invalid, NotFound):  # `_foresee` reports these
             inherited = await inheritance_of(connection, spec, upload)
             replacement = await replacement_at(connection, spec, inherited.positions)
-    return Sending(upload.sender, upload.sends_only, upload.options, upload.force, replacement.replaces)
+    return Sending(
+        upload.sender, upload.sends_only, upload.options, upload.force, upload.confirmed, replacement.replaces
+    )
 
 
 async def _foresee(

@@ -164,7 +164,7 @@ class ValidationJob:
         self, spec: Spec, file: File, replacement: Replacement, outputs: list[Output]
     ) -> FileResult:
         name = file.name(Artifact.ORIGINAL)
-        sending = Sending(file.sender, file.sends_only, file.options, file.force, replacement.replaces)
+        sending = Sending(file.sender, file.sends_only, file.options, file.force, file.confirmed, replacement.replaces)
         with ExitStack() as stack:
             try:
                 content = await asyncio.to_thread(stack.enter_context, self._store.folders.open(name))

@@ -11,7 +11,9 @@ from cubemill.store.tracker.model import Status
 async def check_corrections_kept(connection: Connection, new: Submission) -> None:
     if Code.DROPS_CORRECTIONS in new.confirmed:
         return
-    for pid in new.replaces:
+    # A failed reading is not among the files replaced, but its corrections are.
+    going = [await tracker.get(connection, pid) for pid in new.replacement.pids]
+    for pid in sorted({*new.replaces, *(file.parent for file in going if file.parent)}):
         earlier = await tracker.get(connection, pid)
         still_has_rejects = new.is_pulled and new.rejected_count > 0  # as when a source's file has grown
         if earlier.digest == new.digest:

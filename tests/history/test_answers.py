@@ -154,3 +154,40 @@ def test_a_question_about_dates_always_gives_the_same_example(service, register)
     content = "day,school,present\n" + "".join(f"0{day}/01/2025,s0,5\n" for day in range(9, 1, -1))
     assert "'02/01/2025'" in service.upload(register.name, content, path="/ingestion/validate")["error"]
     assert "'02/01/2025'" in register.load(content)["error"]
+
+
+def test_a_late_correction_that_is_confirmed_is_still_tested_for_duplicates(register):
+    original = register.load(sheet(0, 1, "two"))
+    late = register.correction_of(original, "two", 2)
+    register.load(sheet(0, 1, 2), replaces=original["pid"])
+    asked = register.load(late)
+    repeats = register.redo(asked, asked["choices"][-1]["options"])
+    assert (repeats["error_code"], register.total()) == ("repeats_earlier_file", 3)
+
+
+def test_a_forced_file_that_was_undone_and_sent_again_asks_before_it_comes_back(register):
+    forced = register.load(sheet(0, 1, 2), force="true")
+    register.undo(forced)
+    register.load(sheet(0, 1, 2))
+    refusal = register.reingest(forced, status=409)
+    assert register.redo(forced, choice(refusal, "force"))["pid"] == forced["pid"]
+    assert register.total() == 6
+
+
+def test_a_correction_that_was_sent_again_does_not_come_back_with_its_original(register):
+    original = register.load(sheet(0, 1, "two"))
+    register.correct(original, "two", 2)
+    register.undo(original)
+    register.load(as_csv([(0, "s1", 2)]))
+    register.redo(original, choice(register.reingest(original, status=409), "force"))
+    assert register.total() == 3
+
+
+def test_reading_a_failed_file_again_asks_before_it_drops_its_corrections(register):
+    failed = register.load(sheet(0, 1, "two"), max_invalid=0)
+    asked = register.correct(failed, "two", 2)
+    register.redo(asked, choice(asked, "confirm"))
+    again = register.redo(failed, {"max_invalid": "5"})
+    assert (again["error_code"], register.total()) == ("drops_corrections", 2)
+    register.redo(again, choice(again, "confirm"))
+    assert register.total() == 1

@@ -11,6 +11,7 @@ from cubemill.api.multipart import Form, read_form
 from cubemill.api.request import Endpoint, Id, RequestContext, Target, parse_parameters
 from cubemill.api.responses import follow_up
 from cubemill.core.errors import Code, Invalid
+from cubemill.ingestion.duplicates.restored import check_undone_file
 from cubemill.ingestion.receive.full_pulls import answer_full_pull, asks_for_full_pull
 from cubemill.ingestion.receive.reingest import reingest
 from cubemill.ingestion.receive.uploads import Accepted, Upload
@@ -21,7 +22,16 @@ _AUDIT_REPLACE = Audit(
     "file.replace", "replaces", details=("ingestion_name", "file_name", "all_requests", "force", "confirm")
 )
 _AUDIT_REINGEST = Audit("file.reingest", "pid", details=("replaces", "all_requests", "force", "confirm"))
-_CONFIRMABLE = (Code.MOST_ROWS_REJECTED, Code.DROPS_USED_ROWS, Code.DROPS_CORRECTIONS, Code.SOURCE_SHRINKS)
+_CONFIRMABLE = (
+    Code.MOST_ROWS_REJECTED,
+    Code.DROPS_USED_ROWS,
+    Code.DROPS_CORRECTIONS,
+    Code.SOURCE_SHRINKS,
+    Code.ALREADY_CORRECTED,
+    Code.ORIGINAL_DELETED,
+    Code.ORIGINAL_FAILED,
+    Code.UNCHECKED_CORRECTION,
+)
 
 
 class _Overrides(Struct, frozen=True):
@@ -34,7 +44,7 @@ class _Overrides(Struct, frozen=True):
     def confirmed(self) -> tuple[Code, ...]:
         names = [name.strip() for name in self.confirm.split(",") if name.strip()]
         if not set(names) <= set(_CONFIRMABLE):
-            raise Invalid(f"confirm takes {' or '.join(_CONFIRMABLE)}, or several with commas between them")
+            raise Invalid(f"confirm takes any of these, with commas between them: {', '.join(_CONFIRMABLE)}")
         return tuple(code for code in _CONFIRMABLE if code in names)
 
 
@@ -103,6 +113,8 @@ async def reingest_file(context: RequestContext) -> object:
     await require_replaceable(context, upload)
     if asks_for_full_pull(file) and not upload.replaces:
         return _reply(await answer_full_pull(service.store, service.uploads, file, upload))
+    if not upload.force and not upload.replaces:
+        await check_undone_file(service.store, visibility.whole, file)
     accepted = await reingest(service.store, service.uploads, file.pid, upload)
     reply = _reply(accepted)
     if accepted.is_duplicate:

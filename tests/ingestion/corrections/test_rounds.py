@@ -166,7 +166,7 @@ def test_correcting_a_replacement_that_was_all_rejected_asks_whether_to_replace(
     asked = service.load(name, first)
     assert (asked["error_code"], asked["choices"]) == ("original_failed", tried["choices"])
     answer(service, asked, choice)
-    service.load(name, edited(sheet, {"two": "2", "three": "3"}), **[{}, {"force": "true"}][choice])
+    service.load(name, edited(sheet, {"two": "2", "three": "3"}), **[{}, {"confirm": "original_failed"}][choice])
     assert figures(service, name) == expected
 
 
