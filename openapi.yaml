@@ -1573,7 +1573,7 @@ paths:
     post:
       tags: [Sources]
       operationId: probeTree
-      summary: List a source's files and folders
+      summary: List a source's files and folders, or its tables
       description: A source that cannot be reached is a 400 with the cause.
       requestBody:
         content:
@@ -3488,7 +3488,7 @@ components:
       properties:
         name: {type: string, minLength: 1, maxLength: 255}
         description: {type: [string, "null"]}
-        source_type: {enum: [rest, http, folder, s3, azblob, gcs, ftp, sftp, mail, kafka, extractor, null]}
+        source_type: {enum: [rest, http, folder, s3, azblob, gcs, ftp, sftp, mail, kafka, postgres, mysql, extractor, null]}
         source_config:
           type: object
           description: Depends on the type. In any text, `{credentials.NAME}` stands for that secret.
@@ -3543,7 +3543,7 @@ components:
       type: object
       required: [type, path]
       properties:
-        type: {enum: [file, folder]}
+        type: {enum: [file, folder, table]}
         path: {type: string}
         size: {type: [integer, "null"]}
         modified: {type: [string, "null"], format: date-time}

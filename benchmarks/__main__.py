@@ -9,6 +9,7 @@ import cyclopts
 from benchmarks import (
     browsing,
     changes,
+    databases,
     datasets,
     national,
     peers,
@@ -27,7 +28,7 @@ _HEADLINE = uploads.upload, peers.peers, requests.json, datasets.datasets, datas
 _AT_TWO_SIZES = shapes.shapes, shapes.files, changes.upsert, changes.corrections
 _READING = reading.untidy, reading.workbook, reading.formats
 _OTHERS = *_READING, browsing.reads, uploads.rules, uploads.new_day, uploads.startup, national.national
-_SOURCES = rest.rest, sources.s3, sources.kafka
+_SOURCES = rest.rest, sources.s3, sources.kafka, databases.databases
 WORKLOADS = {workload.__name__: workload for workload in (*_HEADLINE, *_AT_TWO_SIZES, *_OTHERS, *_SOURCES)}
 
 app = cyclopts.App(help="Workloads:\n\n" + "\n".join(f"- {name}: {each.__doc__}" for name, each in WORKLOADS.items()))

@@ -1,4 +1,4 @@
-"""Run in the peers' environment: loads a CSV or an API with dlt or DuckDB, and prints the seconds that it took."""
+"""Run in the peers' environment: loads a CSV, an API or a table with dlt or DuckDB, and prints the seconds taken."""
 
 import sys
 import time
@@ -35,6 +35,22 @@ def with_dlt_rest(api: str, url: str, table: str) -> Callable[[], object]:
     return lambda: pipeline.run(source, loader_file_format="csv")
 
 
+def with_dlt_sql(source_url: str, url: str, table: str) -> Callable[[], object]:
+    """Reads the table `attendance` with ConnectorX, its fastest back end, and loads by way of Parquet and ADBC."""
+    import adbc_driver_postgresql.dbapi  # noqa: F401
+    import connectorx  # noqa: F401  (so that importing it is not timed)
+    from dlt.sources.sql_database import sql_database
+
+    schema, _, name = table.partition(".")
+    pipeline = _pipeline(url, schema)
+
+    def load() -> object:
+        source = sql_database(source_url, table_names=["attendance"], backend="connectorx")
+        return pipeline.run(source, table_name=name, loader_file_format="parquet")
+
+    return load
+
+
 def with_duckdb(path: str, url: str, table: str) -> Callable[[], object]:
     import duckdb
     from duckdb_extensions import import_extension
@@ -45,7 +61,8 @@ def with_duckdb(path: str, url: str, table: str) -> Callable[[], object]:
 
 
 if __name__ == "__main__":
-    load = {"dlt": with_dlt, "dlt-rest": with_dlt_rest, "duckdb": with_duckdb}[sys.argv[1]](*sys.argv[2:])
+    loaders = {"dlt": with_dlt, "dlt-rest": with_dlt_rest, "dlt-sql": with_dlt_sql, "duckdb": with_duckdb}
+    load = loaders[sys.argv[1]](*sys.argv[2:])
     start = time.perf_counter()
     load()
     print(time.perf_counter() - start)

@@ -17,7 +17,9 @@ from tests.harness import unique
 _TARGETS = {"psql \\copy": 1, "dlt, Arrow and ADBC": 0.5}
 _ROOT = Path(__file__).parents[1]
 _PACKAGES = [
-    "dlt[postgres,parquet]",
+    "dlt[postgres,parquet,sql_database]",
+    "connectorx",
+    "pymysql",
     "adbc-driver-postgresql",
     "duckdb",
     "duckdb-extensions",

@@ -17,7 +17,7 @@ from cubemill.ingestion.readers.registry import extension_of
 from cubemill.ingestion.readers.tables import open_tables
 from cubemill.ingestion.receive.uploads import UploadBuffer, UploadReceiver
 from cubemill.sources.config import ConfigLoader
-from cubemill.sources.connectors.base import Files, FilesConfig, Item, Pull, SourceError, Stopped
+from cubemill.sources.connectors.base import Files, FilesConfig, Item, Pull, SourceError, Stopped, Tables
 from cubemill.sources.model import Definition
 from cubemill.sources.pull.connector_thread import BufferWriter, ConnectorThread
 from cubemill.sources.pull.new_files import fetch_whole, is_wanted, to_storable
@@ -38,10 +38,14 @@ class Sample(Struct, frozen=True):
 
 
 async def tree(config_loader: ConfigLoader, definition: Definition, depth: int) -> tuple[list[dict[str, Any]], bool]:
-    """The source's files and folders down to `depth`, and whether there were too many files to list them all."""
+    """The source's tables, or its files and folders down to `depth`, and whether there were too many to list."""
     async with _connect(config_loader, definition) as thread:
         files = thread.source
         config = thread.config
+        if isinstance(files, Tables):
+            names = sorted(await thread.call(files.tables))
+            tables = [{"type": "table", "path": name} for name in names[:_MAX_FILES_LISTED]]
+            return tables, len(names) > len(tables)
         if not isinstance(files, Files) or not isinstance(config, FilesConfig):
             raise Invalid(f"A source of type {definition.source_type} has records, not files; use probe/files")
 
@@ -72,9 +76,9 @@ async def sample(
             name = item.name
             definition = definition.for_file(path) or definition
         elif not isinstance(source, Files):
-            await thread.call(partial(source.read, None, out))
+            progress = await thread.call(partial(source.read, None, out))
             path = None
-            name = "records.jsonl"
+            name = f"records.{progress.extension}"
         options = parse_read_options(definition.read)
         settings = config_loader.store.settings
         columns, records = await thread.call(partial(_first_records, name, buffer, options, settings))

@@ -20,7 +20,9 @@ export async function validateSettings(source) {
 }
 
 export async function previewOf(source) {
-  if (typeOf(source.source_type).hasRecords) return sampleOf(source);
+  const { hasRecords, hasTables } = typeOf(source.source_type);
+  if (hasTables && !source.source_config.table && !source.source_config.query) return tablesOf(source);
+  if (hasRecords) return sampleOf(source);
   const { output, truncated } = await post(`${sourcePath(source)}/probe/tree`, { depth: DEPTH });
   const files = filesIn(output).sort((a, b) => b.matches - a.matches);
   const matching = files.filter((file) => file.matches);
@@ -31,6 +33,12 @@ export async function previewOf(source) {
   const summary = `Matching: ${count(matching.length)} of ${listed}` +
     (files.length > FILES_SHOWN ? `; ${FILES_SHOWN} are shown` : "");
   return [card(["At the source", hint(summary)], filesTable(files, show)), sample.element];
+}
+
+async function tablesOf(source) {
+  const { output } = await post(`${sourcePath(source)}/probe/tree`, {});
+  const tables = table("Tables at the source", [{ title: "Table", cell: (each) => each.path }], output);
+  return card(["At the source", hint(counted(output.length, "table"))], h("div.short", tables));
 }
 
 function filesTable(files, onChosen) {

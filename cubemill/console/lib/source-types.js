@@ -20,6 +20,11 @@ const SERVER = [text("host", "Host", "data.example.org"), optional("port", "Port
 const USER = text("username", "User name");
 const TREE = [text("path", "Folder", "outgoing"), GLOB];
 const TLS = { explicit: "Started after connecting", implicit: "From the first byte", none: "None: in the clear" };
+const INCREMENTAL = [
+  text("cursor_field", "Cursor field", "changed_at"),
+  text("id_field", "Id field", "id"),
+  text("look_back", "Look back", "2h", NUMBER),
+];
 
 const REQUEST = [
   text("url", "URL", "https://example.org/schools"),
@@ -38,6 +43,24 @@ const REQUEST_SECRETS = [
   ...["username", "password"].map((name) => secret(name, signingIn("basic"))),
   ...["client_id", "client_secret", "refresh_token"].map((name) => secret(name, signingIn("oauth2"))),
 ];
+
+const database = (title, table) => ({
+  title,
+  advice: "Rows of a table, or of a query. With neither, Preview lists the tables. Nothing is written to the database.",
+  hasRecords: true,
+  hasTables: true,
+  isImmutable: true,
+  settings: [
+    ...SERVER,
+    choice("tls", "TLS", { "": "On, except on loopback", true: "On", false: "None: in the clear" }, { kind: "flag" }),
+    text("database", "Database", "schools"),
+    text("user", "User name"),
+    text("table", "Table", table),
+    text("query", "Or a query", "SELECT * FROM attendance WHERE grade <= 8", { isLong: true }),
+    ...INCREMENTAL,
+  ],
+  secrets: [secret("password")],
+});
 
 /** `hasRecords`: it gives records, not files. `isImmutable`: its items never change, so `on_change` does not apply. */
 export const SOURCE_TYPES = {
@@ -60,9 +83,7 @@ export const SOURCE_TYPES = {
       }),
       text("pagination.path", "Next cursor", "meta.next", paging("cursor")),
       text("pagination.param", "Parameter", null, paging("cursor", "page", "offset")),
-      text("cursor_field", "Cursor field", "changed_at"),
-      text("id_field", "Id field", "id"),
-      text("look_back", "Look back", "2h", NUMBER),
+      ...INCREMENTAL,
     ],
     secrets: REQUEST_SECRETS,
   },
@@ -135,6 +156,8 @@ export const SOURCE_TYPES = {
     ],
     secrets: [secret("password")],
   },
+  postgres: database("Postgres", "public.attendance"),
+  mysql: database("MySQL or MariaDB", "attendance"),
   extractor: {
     title: "Web site, by browser",
     advice: "It runs a stored extractor; make one with cubemill apply. Add each secret that its steps name.",

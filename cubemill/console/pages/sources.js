@@ -10,8 +10,8 @@ import { allSources, isIdle, sourceHref, specsFed } from "../lib/sources.js";
 export async function sourcesPage() {
   const sources = await allSources();
   const add = (text) => buttonLink("#/sources/new", text, "primary");
-  const advice = "A source fetches from a folder, an API, a bucket, an FTP server, a mailbox, Kafka or a web site. " +
-    "What it brings is validated and loaded like any upload.";
+  const advice = "A source fetches from a folder, an API, a database, a bucket, an FTP server, a mailbox, Kafka or " +
+    "a web site. What it brings is validated and loaded like any upload.";
   return [
     heading("Sources", "Places that Cubemill fetches data from.", sources.length > 0 && add("Add a source")),
     h("div.card", sources.length === 0

@@ -39,6 +39,8 @@ SOURCE_TYPES = {
     "sftp": SourceType("sftp", "sftp"),
     "mail": SourceType("mail", "mail", files_change=False),
     "kafka": SourceType("kafka", "kafka", files_change=False, records_change=False),
+    "postgres": SourceType("database.postgres", files_change=False),
+    "mysql": SourceType("database.mysql", "mysql", files_change=False),
     "extractor": SourceType("extractor.connector", "extractor"),
 }
 

@@ -133,7 +133,7 @@ class Destination(Protocol):
 class RecordIds:
     """What a connector knows about the ids of the records that it has written."""
 
-    field: str
+    field: str | None  # None if they have no id, so that a change can only be suspected
     identify_rows: bool = True  # each record is one row, so the id can be the key of a spec
     have_changed: bool = False  # one of the records has come before with other values
     may_be_known: bool = False  # a record that has changed may have come again unnoticed, as its cursor has moved
@@ -148,10 +148,19 @@ class Progress:
     is_new: bool = False  # the cursor rules out repeats, so the file is not checked for duplicates
     acknowledge: Callable[[], None] | None = None  # called after that transaction; an error in it is only logged
     ids: RecordIds | None = None
+    extension: str = "jsonl"  # of the format that was written
 
 
 class Records(Protocol):
     """A connected source of records."""
 
     def read(self, cursor: object, out: Writer) -> Progress:
-        """Writes the records after `cursor` as JSON Lines. `cursor` is None when all are wanted."""
+        """Writes the records after `cursor`, by default as JSON Lines. `cursor` is None when all are wanted."""
+
+
+@runtime_checkable
+class Tables(Protocol):
+    """A connected source of records that can also list what there is to read."""
+
+    def tables(self) -> list[str]:
+        """The name of each table, as the config would give it."""

@@ -65,7 +65,7 @@ class Fetcher:
                 cursor = await asyncio.to_thread(_as_stored, progress.cursor)
                 last_run = known.checkpoint.last_run if progress.has_more else job.now
                 checkpoint = Checkpoint(cursor=cursor, last_run=last_run)
-                path = f"{definition.target}-{job.id}-{batch}.jsonl"
+                path = f"{definition.target}-{job.id}-{batch}.{progress.extension}"
                 is_new = progress.is_new and not known.may_repeat
                 fetched = Fetched(
                     buffer, path, checkpoint, definition, is_records=True, is_new=is_new, ids=progress.ids

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, BinaryIO
 
+from pyarrow.parquet import ParquetFile
+
 from cubemill.core.errors import Conflict
 from cubemill.core.serialization import as_text, decode_json
 from cubemill.ingestion.receive.uploads import UploadBuffer
@@ -20,7 +22,7 @@ _IDS_PER_QUERY = 200_000
 
 def with_key(document: dict[str, Any], ids: RecordIds | None) -> dict[str, Any]:
     """An inferred spec with the records' id as its key, if every row has an id of its own."""
-    if ids is None or not ids.identify_rows:
+    if ids is None or ids.field is None or not ids.identify_rows:
         return document
     renamed = document.get("read", {}).get("columns", {})
     field = renamed.get(ids.field, ids.field)
@@ -30,19 +32,31 @@ def with_key(document: dict[str, Any], ids: RecordIds | None) -> dict[str, Any]:
 
 
 async def refuse_doubling(
-    connection: Connection, source: Source, spec: Spec, ids: RecordIds | None, buffer: UploadBuffer
+    connection: Connection, source: Source, spec: Spec, ids: RecordIds | None, buffer: UploadBuffer, name: str
 ) -> None:
     """Raises if a record has changed, and the spec has no key by which it could replace its earlier row."""
     if ids is None or spec.definition.key or spec.definition.append_only:
         return
-    if ids.have_changed or (ids.may_be_known and await _is_any_stored(connection, source, spec, ids.field, buffer)):
+    if ids.field is None:
+        if ids.may_be_known:
+            raise Conflict(
+                "Records that were loaded have changed or gone, so the new ones may be corrections of them, and would "
+                f"count twice, as the {spec} has no key. Give it a key or append_only, or give the source an id_field"
+            )
+        return
+    have_changed = ids.have_changed
+    if ids.may_be_known and not have_changed:
+        have_changed = await _is_any_stored(connection, source, spec, ids.field, buffer, name)
+    if have_changed:
         raise Conflict(
             f"A record with a known {ids.field} has changed, and would count twice, as the {spec} has no key. "
             "Give it a key or, if each change is to be a row of its own, append_only"
         )
 
 
-async def _is_any_stored(connection: Connection, source: Source, spec: Spec, field: str, buffer: UploadBuffer) -> bool:
+async def _is_any_stored(
+    connection: Connection, source: Source, spec: Spec, field: str, buffer: UploadBuffer, name: str
+) -> bool:
     """Whether a row that came from this source has the id of one of the records."""
     column = next((each for each in spec.columns if loose_name(each.field) == loose_name(field)), None)
     if column is None:
@@ -53,16 +67,20 @@ async def _is_any_stored(connection: Connection, source: Source, spec: Spec, fie
             WHERE {quote(column.name)}::text IN (SELECT unnest($1::text[]))
               AND _file_id IN (SELECT pid FROM ingestion.file_tracker WHERE source_id = $2)
         )"""
-    ids = _ids_in(buffer.temp_file.file, field)
+    ids = _ids_in(buffer.temp_file.file, name, field)
     while batch := await asyncio.to_thread(lambda: list(islice(ids, _IDS_PER_QUERY))):
         if await connection.fetchval(query, batch, source.id):
             return True
     return False
 
 
-def _ids_in(lines: BinaryIO, field: str) -> Iterator[str]:
-    lines.seek(0)
-    for line in lines:
+def _ids_in(content: BinaryIO, name: str, field: str) -> Iterator[str]:
+    content.seek(0)
+    if name.endswith(".parquet"):
+        for batch in ParquetFile(content).iter_batches(columns=[field]):
+            yield from (as_text(value).replace("\0", "") for value in batch[0].drop_null().to_pylist())
+        return
+    for line in content:
         record = decode_json(line)
         if isinstance(record, dict) and record.get(field) is not None:
             yield as_text(record[field]).replace("\0", "")  # Postgres takes no NUL

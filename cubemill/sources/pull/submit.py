@@ -110,7 +110,9 @@ class Submitter:
             return
         spec = await self._target_spec(fetched)
         async with self.attempt.database.connection() as connection:
-            await record_ids.refuse_doubling(connection, self.attempt.source, spec, fetched.ids, fetched.buffer)
+            await record_ids.refuse_doubling(
+                connection, self.attempt.source, spec, fetched.ids, fetched.buffer, fetched.name
+            )
         records_change = source_type_of(fetched.definition.source_type or "").records_change
         await asyncio.to_thread(fetched.buffer.temp_file.make_durable)
         async with self.attempt.transaction() as connection:

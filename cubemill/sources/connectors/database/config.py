@@ -1,0 +1,81 @@
+"""The config of a database source, and where and how securely it connects."""
+
+import ssl
+from ipaddress import ip_address
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from cubemill.core.errors import Invalid
+from cubemill.sources.connectors.base import BaseConfig, InvalidField, Pull
+from cubemill.sources.net.http.placeholders import span_seconds
+from cubemill.sources.net.sockets import Port, check_login
+
+# A driver would fill in an empty name from the machine's own settings.
+Name = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
+
+
+class DatabaseConfig(BaseConfig, frozen=True, kw_only=True):
+    host: Name
+    port: Port
+    database: Name
+    user: Name
+    table: Name | None = None
+    query: Name | None = None
+    tls: bool | None = None  # by default, on unless the server is on loopback
+    ca_certificate: str | None = None
+    cursor_field: Name | None = None
+    id_field: Name | None = None
+    look_back: int | str | None = None
+
+    def __post_init__(self) -> None:
+        if self.table and self.query:
+            raise InvalidField("query", "Give table or query, not both")
+        if self.look_back is not None and not self.cursor_field:
+            raise InvalidField("look_back", "look_back needs a cursor_field")
+        self.look_back_span()  # raises if it is malformed
+
+    def look_back_span(self) -> int | None:
+        """`look_back` as a number: seconds for a time, or else in the units of the cursor."""
+        if self.look_back is None:
+            return None
+        span = span_seconds(self.look_back) if isinstance(self.look_back, str) else self.look_back
+        if span is None or span < 0:
+            raise InvalidField(
+                "look_back", "look_back must be a whole number from 0, or a span such as 90s, 15m, 2h or 7d"
+            )
+        return span
+
+    def table_or_query(self) -> str:
+        given = self.table or self.query
+        if given is None:
+            raise Invalid("source_config must have table or query; probe/tree lists the tables")
+        return given
+
+    def tls_context(self, address: str) -> ssl.SSLContext | None:
+        """The context with which to connect to this address of the host, or None to connect in the clear."""
+        is_local = ip_address(address).is_loopback and not self.ca_certificate
+        if self.tls is False or (self.tls is None and is_local):
+            return None
+        context = _HostContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.host = self.host
+        if self.ca_certificate:
+            context.load_verify_locations(cadata=self.ca_certificate)
+        else:
+            context.load_default_certs()
+        return context
+
+
+class _HostContext(ssl.SSLContext):
+    """Checks the certificate against the host's name, although the driver is given only the address."""
+
+    host: str
+
+    def wrap_bio(self, incoming: ssl.MemoryBIO, outgoing: ssl.MemoryBIO, *_: Any, **__: Any) -> ssl.SSLObject:
+        return super().wrap_bio(incoming, outgoing, server_hostname=self.host)
+
+
+def check(config: DatabaseConfig, pull: Pull) -> None:
+    check_login(pull, config.user, config.ca_certificate)
+    if not pull.is_probe:  # the tables can be listed before one is chosen
+        config.table_or_query()

@@ -1,0 +1,128 @@
+"""Rows from MySQL and MariaDB."""
+
+import asyncio
+import ssl
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pyarrow as pa
+from asyncmy.connection import Connection
+from asyncmy.constants import FIELD_TYPE
+from asyncmy.cursors import SSCursor
+from asyncmy.errors import MySQLError
+
+from cubemill.sources.connectors.base import Pull
+from cubemill.sources.connectors.database.config import DatabaseConfig
+from cubemill.sources.connectors.database.config import check as check
+from cubemill.sources.connectors.database.reader import Database, connected
+from cubemill.sources.connectors.database.snapshot import Column, Snapshot
+from cubemill.sources.net.sockets import Port
+
+_BATCH_BYTES = 2 << 20
+_ROWS_AT_ONCE = 200  # few, since they may be large
+_BINARY_CHARSET = 63
+
+_BEGIN = (
+    "SET SESSION time_zone = '+00:00', SESSION sql_select_limit = 18446744073709551615",
+    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+    "START TRANSACTION WITH CONSISTENT SNAPSHOT",
+)
+
+
+class Config(DatabaseConfig, frozen=True, kw_only=True):
+    port: Port = 3306
+
+
+def connect(config: Config, pull: Pull) -> AbstractContextManager[Database]:
+    return connected(MysqlSnapshot, config, pull)
+
+
+@dataclass(frozen=True)
+class MysqlSnapshot(Snapshot):
+    connection: Any
+
+    errors = (MySQLError,)
+    tables_query = "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()"
+
+    @classmethod
+    async def open(cls, config: DatabaseConfig, pull: Pull, address: str, tls: ssl.SSLContext | None) -> Self:
+        connection: Any = Connection(  # type: ignore[no-untyped-call]
+            host=address,
+            port=config.port,
+            database=config.database,
+            user=config.user,
+            password=pull.secret("password").encode(),
+            ssl=tls,
+            local_infile=False,
+            allow_public_key_retrieval=True,  # MySQL 8 needs it to take a password without TLS
+            conv={},  # values stay as the server wrote them
+            program_name="cubemill",
+        )
+        async with asyncio.timeout(pull.timeout_seconds):
+            await connection.connect()
+            for statement in _BEGIN:
+                await connection.query(statement)
+        return cls(connection)
+
+    async def close(self) -> None:
+        async with asyncio.timeout(1):
+            await self.connection.ensure_closed()
+
+    def quote(self, *parts: str) -> str:
+        return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+
+    async def check_syntax(self, select: str) -> None:
+        statement = await self.connection.prepare(select)
+        await statement.close()
+
+    async def columns(self, relation: str) -> list[Column]:
+        async with await self.connection.prepare(f"SELECT * FROM {relation} LIMIT 0") as statement:
+            result = await statement.execute()
+        return [self._column(field.name, field.type_code, field.charsetnr) for field in result.fields]
+
+    async def stream(self, select: str, width: int, take: Callable[[pa.Table], None]) -> None:
+        await self.check_syntax(select)  # the driver always allows several statements
+        row_type = pa.struct([(str(position), pa.string()) for position in range(width)])
+        cursor = self.connection.cursor(SSCursor)
+        await cursor.execute(select)
+        parts: list[pa.StructArray] = []
+        size = 0
+        while True:
+            rows = await cursor.fetchmany(_ROWS_AT_ONCE)
+            parts.append(pa.array(rows, row_type))
+            size += parts[-1].get_total_buffer_size()
+            if size >= _BATCH_BYTES or not rows:
+                take(pa.Table.from_struct_array(pa.concat_arrays(parts)))
+                parts.clear()
+                size = 0
+            if not rows:
+                return
+
+    def _column(self, name: str, type_code: int, charset: int) -> Column:
+        value = self.quote(name)
+        match type_code:
+            case FIELD_TYPE.TINY | FIELD_TYPE.SHORT | FIELD_TYPE.INT24 | FIELD_TYPE.LONG | FIELD_TYPE.LONGLONG:
+                return Column(name, value, "number")
+            case FIELD_TYPE.NEWDECIMAL | FIELD_TYPE.DOUBLE | FIELD_TYPE.YEAR:
+                return Column(name, value, "number")
+            case FIELD_TYPE.FLOAT:  # the server would round it to six digits
+                return Column(name, f"{value} + 0e0", "number", _shortest_float32)
+            case FIELD_TYPE.BIT:
+                return Column(name, f"{value} + 0", "number")
+            case FIELD_TYPE.DATE | FIELD_TYPE.DATETIME:
+                return Column(name, value, "time")
+            case FIELD_TYPE.TIMESTAMP:
+                return Column(name, f"CONCAT({value}, 'Z')", "time")
+            case FIELD_TYPE.TIME | FIELD_TYPE.JSON:
+                return Column(name, value)
+            case _ if charset == _BINARY_CHARSET:  # as Postgres writes bytes: \x00ff
+                return Column(name, f"CONCAT(CHAR(92 USING utf8mb4), 'x', LOWER(HEX({value})))")
+            case _:
+                return Column(name, value)
+
+
+def _shortest_float32(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Turns 0.10000000149011612 back into the 0.1 that was stored."""
+    return texts.cast(pa.float32()).cast(pa.string())

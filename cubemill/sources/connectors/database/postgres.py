@@ -1,0 +1,140 @@
+"""Rows from Postgres, by COPY."""
+
+import ssl
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Self
+
+import asyncpg
+import pyarrow as pa
+from asyncpg.connect_utils import SessionAttribute
+from pyarrow import csv
+
+from cubemill.sources.connectors.base import Pull
+from cubemill.sources.connectors.database.config import DatabaseConfig
+from cubemill.sources.connectors.database.config import check as check
+from cubemill.sources.connectors.database.reader import Database, connected
+from cubemill.sources.connectors.database.snapshot import Column, Snapshot
+from cubemill.sources.net.sockets import Port
+from cubemill.store.db.sql import quote
+
+_BATCH_BYTES = 2 << 20
+
+# Whatever the server's defaults are, values are written in full and in ISO 8601.
+_BEGIN = """
+    BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+    SET LOCAL DateStyle = ISO;
+    SET LOCAL IntervalStyle = iso_8601;
+    SET LOCAL extra_float_digits = 3;
+    SET LOCAL bytea_output = hex
+"""
+
+
+class Config(DatabaseConfig, frozen=True, kw_only=True):
+    port: Port = 5432
+
+
+def connect(config: Config, pull: Pull) -> AbstractContextManager[Database]:
+    return connected(PostgresSnapshot, config, pull)
+
+
+@dataclass(frozen=True)
+class PostgresSnapshot(Snapshot):
+    connection: "asyncpg.Connection[asyncpg.Record]"
+
+    errors = (asyncpg.PostgresError, asyncpg.InterfaceError)
+    tables_query = """
+        SELECT nspname || '.' || relname
+        FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+        WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname !~ '^(pg_|information_schema$)'
+            AND has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(pg_class.oid, 'SELECT')
+    """
+
+    @classmethod
+    async def open(cls, config: DatabaseConfig, pull: Pull, address: str, tls: ssl.SSLContext | None) -> Self:
+        # asyncpg takes any of these that is left out from the PG* variables or from ~/.pgpass.
+        connection = await asyncpg.connect(
+            host=address,
+            port=config.port,
+            database=config.database,
+            user=config.user,
+            password=pull.secret("password"),
+            ssl=tls or False,
+            direct_tls=False,
+            target_session_attrs=SessionAttribute.any,
+            krbsrvname="postgres",
+            gsslib="gssapi",
+            timeout=pull.timeout_seconds,
+            server_settings={"application_name": "cubemill"},
+        )
+        await connection.execute(_BEGIN)
+        return cls(connection)
+
+    async def close(self) -> None:
+        await self.connection.close(timeout=1)  # it first cancels a query that is still running
+
+    def quote(self, *parts: str) -> str:
+        return quote(*parts)
+
+    async def check_syntax(self, select: str) -> None:
+        await self.connection.prepare(select)
+
+    async def columns(self, relation: str) -> list[Column]:
+        statement = await self.connection.prepare(f"SELECT * FROM {relation}")
+        return [_column(attribute.name, attribute.type) for attribute in statement.get_attributes()]
+
+    async def stream(self, select: str, width: int, take: Callable[[pa.Table], None]) -> None:
+        chunks: list[bytes] = []
+        size = 0
+
+        async def receive(rows: bytes) -> None:
+            """Postgres sends each row as one message, so a chunk never ends within a row."""
+            nonlocal size
+            chunks.append(rows)
+            size += len(rows)
+            if size >= _BATCH_BYTES:
+                take(_parse_csv(chunks, width))
+                chunks.clear()
+                size = 0
+
+        await self.check_syntax(select)  # COPY is sent in a way that would allow several statements
+        await self.connection.copy_from_query(select, output=receive, format="csv")
+        if chunks:
+            take(_parse_csv(chunks, width))
+
+
+def _column(name: str, data_type: asyncpg.types.Type) -> Column:
+    value = quote(name)
+    if data_type.kind in ("array", "composite") or data_type.name == "record":
+        return Column(name, f"to_json({value})")
+    match data_type.name:
+        case "int2" | "int4" | "int8" | "numeric" | "float4" | "float8":
+            return Column(name, value, "number")
+        case "money":
+            return Column(name, f"{value}::numeric", "number")
+        case "date" | "timestamp":
+            return Column(name, value, "time")
+        case "timestamptz":
+            return Column(name, f"({value} AT TIME ZONE 'UTC')::text || 'Z'", "time")
+        case "bool" | "bpchar":  # `true` for `t`; no padding
+            return Column(name, f"{value}::text")
+        case _:
+            return Column(name, value)
+
+
+def _parse_csv(chunks: list[bytes], width: int) -> pa.Table:
+    """COPY's CSV as text columns. An empty cell is null, unless it is quoted."""
+    names = [str(position) for position in range(width)]
+    content = b"".join([",".join(names).encode(), b"\n", *chunks])
+    return csv.read_csv(
+        pa.BufferReader(content),
+        csv.ReadOptions(use_threads=False, block_size=len(content) + 1),
+        csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+        csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    )
