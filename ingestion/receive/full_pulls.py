@@ -32,9 +32,6 @@ async def answer_full_pull(store: Store, uploads: UploadReceiver, asking: File, 
             async with uploads.receiving(upload.sender) as buffer:
                 await read_original(store, file, buffer, "pull the source again")
                 accepted[file.pid] = await uploads.accept_within(connection, buffer, upload)
-            earlier = accepted[file.pid].file
-            if earlier.full_refresh_id != refresh_id:
-                raise Conflict(f"{file} is a copy of {earlier}; delete that, and pull the source again")
         await full_refresh.complete(connection, refresh_id)
     store.wakeup.notify()
     return accepted[asking.pid]
@@ -56,6 +53,8 @@ def _as_pulled(file: File, refresh_id: int) -> Upload:
         file.sender,
         file.options,
         force=file.force,
+        replaces=file.replaced_pids,
+        all_requests=True,  # an earlier answer has agreed to that
         confirmed=file.confirmed,
         origin=tracker.Origin(file.source_id or 0, file.source_path or "", file.pull_id or 0, refresh_id),
     )
@@ -66,5 +65,7 @@ def _with_answer(upload: Upload, answer: Upload) -> Upload:
         upload,
         options=answer.options.with_defaults(upload.options),
         force=answer.force or upload.force,
-        confirmed=answer.confirmed,
+        replaces=answer.replaces or upload.replaces,
+        all_requests=answer.all_requests or not answer.replaces,
+        confirmed=answer.confirmed or upload.confirmed,
     )

@@ -15,7 +15,6 @@ from cubemill.core.settings import Settings
 from cubemill.ingestion.duplicates.detector import copy_error, find_copy, may_be_duplicated
 from cubemill.ingestion.receive import idempotency, replacing
 from cubemill.ingestion.receive.idempotency import IdempotencyKey, StoredResponse
-from cubemill.ingestion.validate.submission import Replacement
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.registry import CatalogCache
@@ -190,16 +189,15 @@ async def earlier_copy(
 ) -> File | None:
     """The waiting or loaded file that has done all that the upload would do, if loading both would count rows twice.
 
-    A copy that is sent to replace something else is not answered so: it is validated, and then asked about.
+    A copy that is sent to replace something else is not answered so: it is validated, and then asked about. The same
+    goes for a file of a full refresh, which would be incomplete without it, unless the refresh has these bytes twice.
     """
     if not may_be_duplicated(spec) or upload.force:
         return None
 
     def does_otherwise(file: File) -> bool:
         if upload.origin and upload.origin.full_refresh_id:
-            return Replacement(
-                source_id=upload.origin.source_id, full_refresh_id=upload.origin.full_refresh_id
-            ).removes(file)
+            return file.full_refresh_id != upload.origin.full_refresh_id
         if not inherited.replaced_pids:
             return False
         is_first_try = file.pid > max(inherited.replaced_pids) and file.positions == inherited.positions

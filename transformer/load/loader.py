@@ -118,13 +118,17 @@ class Loader:
     async def _load_full_refresh(
         self, connection: Connection, catalog: Catalog, spec: Spec, pull: FullRefresh
     ) -> list[Report]:
-        replaced = await full_refresh.replaced_by(connection, pull.source_id, spec.id, pull.files[0].position)
+        own_pids = {file.pid for file in pull.files}
+        earlier = await full_refresh.replaced_by(connection, pull.source_id, spec.id, min(own_pids))
         files = []
         for file in pull.files:
+            if file.replaced_pids:  # an answer has put it in the place of files that came another way
+                earlier += await history.replaced_at(connection, file.positions, file.pid)
             if file.file_status is Status.UPLOADED:
                 file = await tracker.move(connection, file, Status.PROCESSING)
             files.append(file)
-        return await self._replace_files(connection, catalog, spec, files, replaced)
+        replaced = {file.pid: file for file in earlier if file.pid not in own_pids}
+        return await self._replace_files(connection, catalog, spec, files, list(replaced.values()))
 
     async def _replace_files(
         self, connection: Connection, catalog: Catalog, spec: Spec, files: Sequence[File], replaced: Sequence[File]

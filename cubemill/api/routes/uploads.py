@@ -111,7 +111,7 @@ async def reingest_file(context: RequestContext) -> object:
     target = Target(Kind(file.ingestion_type), file.ingestion_name)
     upload = _describe_upload(context, visibility, target, file.uploaded_file_name, given)
     await require_replaceable(context, upload)
-    if asks_for_full_pull(file) and not upload.replaces:
+    if asks_for_full_pull(file):
         return _reply(await answer_full_pull(service.store, service.uploads, file, upload))
     if not upload.force and not upload.replaces:
         await check_undone_file(service.store, visibility.whole, file)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from cubemill.core.errors import Code, Conflict
+from cubemill.core.errors import Code
 from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.inference.schema import infer
 from cubemill.ingestion.receive.uploads import Accepted, Upload, UploadBuffer, UploadReceiver
@@ -132,8 +132,6 @@ class Submitter:
     async def _accept(self, connection: Connection, fetched: Fetched, upload: Upload) -> Accepted:
         accepted = await self.uploads.accept_within(connection, fetched.buffer, upload)
         if accepted.is_duplicate:
-            if self.refresh_ids and accepted.file.pid not in self.pids:
-                raise Conflict(f"This is a copy of {accepted.file}; delete that, or set force to load both")
             await self._record_copy(connection, fetched, accepted.file)
         self.pids.add(accepted.file.pid)
         self.targets.add(fetched.definition.target)

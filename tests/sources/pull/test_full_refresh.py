@@ -102,7 +102,8 @@ def test_rows_that_were_uploaded_before_are_not_counted_again(puller, folder):
     name, source = fed(puller, folder, mode="FULL")
     puller.load(name, csv("a,1"))
     hold(folder, a=csv("a,1"))
-    assert "is a copy of data.csv" in puller.pull(source)["error"]
+    assert "already in data.csv" in puller.pull(source)["error"]
+    assert puller.rows(name, "school") == [("a",)]
 
 
 def test_a_pull_may_repeat_the_last_but_neither_itself_nor_an_upload(puller, folder):

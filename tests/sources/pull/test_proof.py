@@ -1,18 +1,23 @@
 """A pull removes or skips rows only on proof, and a checkpoint holds only for the place that it was taken in."""
 
+import io
 import os
 import shutil
+from collections import Counter
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 
 from cubemill.core.settings import Settings
 from cubemill.sources.connectors.base import FilesConfig, Item, Pull
 from cubemill.sources.pull.new_files import new_files
+from cubemill.sources.pull.proof import record_files
 from tests.harness import schema
 from tests.sources.pull.test_full_refresh import hold
 from tests.sources.pull.test_new_files import MARKS, csv, fed
 from tests.sources.pull.test_questions import question
+from tests.sources.websites import Written
 from tests.transformer.load.test_questions import answer
 
 NUMBERED = schema(["id"], id="integer", serial="integer", marks="integer")
@@ -191,6 +196,19 @@ def test_rows_that_nothing_identifies_are_not_taken_for_another_urls(puller, web
     reset(puller, source)
     puller.pull(source)
     assert len(marks(puller, name)) == 5
+
+
+def test_known_rows_are_left_out_of_a_parquet_file():
+    def parquet(*values):
+        content = io.BytesIO()
+        pl.DataFrame({"school": values}).write_parquet(content)
+        return content
+
+    known = Counter(record_files.fingerprints("old.parquet", parquet("a", "a", "c")))
+    rest, nothing = Written(), Written()
+    record_files.copy_unknown("new.parquet", parquet("a", "b", "a", "a"), known, rest)
+    record_files.copy_unknown("new.parquet", parquet("c"), known, nothing)
+    assert (pl.read_parquet(bytes(rest))["school"].to_list(), nothing.size) == (["b", "a"], 0)
 
 
 def test_a_source_that_is_made_again_asks_about_a_changed_file(puller, folder):

@@ -63,3 +63,26 @@ def test_a_full_pull_that_drops_used_schools_asks_and_only_the_latest_can_be_ans
     assert "is not the latest" in refusal.json()["message"]
     answer(puller, question(puller, schools))
     assert puller.rows(totals, "district, total") == [("north", 1), ("south", 4)]
+
+
+def test_a_full_source_that_is_made_again_can_take_over_the_old_ones_files(puller, folder):
+    name, old = fed(puller, folder, mode="FULL")
+    hold(folder, a=csv("a,1"), b=csv("b,2", "c,3"))
+    puller.pull(old)
+    puller.call("PUT", f"/data_sources/{old}/pause")
+    puller.call("DELETE", f"/data_sources/{old}")
+
+    hold(folder, a=csv("a,1"), b=csv("b,2", "c,3", "d,4"))
+    source = puller.source("folder", {"path": str(folder)}, name, mode="FULL")
+    run_id = puller.pull(source)["run_id"]
+    for _ in "ab":
+        assert puller.rows(name, "marks") == [(1,), (2,), (3,)]
+        asked = question(puller, name)
+        assert asked["choices"][0]["label"].startswith("Replace")
+        puller.call("POST", f"/ingestion/files/{asked['pid']}/reingest", asked["choices"][0]["options"])
+        puller.outcome(source, run_id)
+    assert puller.rows(name, "marks") == [(1,), (2,), (3,), (4,)]
+
+    hold(folder, e=csv("e,5"))
+    puller.pull(source)
+    assert puller.rows(name, "marks") == [(5,)]

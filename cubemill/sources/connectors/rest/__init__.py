@@ -117,6 +117,6 @@ class Api:
         if state and (state.cursor_field, state.id_field) != fields:
             raise Invalid(
                 "cursor_field or id_field has changed, so it cannot be told which records are loaded already. "
-                "Change it back, or pull once with the mode FULL"
+                "Change it back, or reset the source"
             )
         return Window(state or WindowState(*fields), self.config.look_back_span(), now)
