@@ -21,6 +21,9 @@ from cubemill.ingestion.validate import upload
 from cubemill.store.files.bucket_client import Bucket
 from cubemill.store.files.local import Folders
 
+# The modules that open a transaction for their caller, after whom the step is named.
+WRAPPERS = ("contextlib", "cubemill.store.db.pool", "cubemill.store.db.connection", "cubemill.sources.pull.attempt")
+
 
 def reach(step):
     with suppress(FileNotFoundError):
@@ -58,7 +61,7 @@ async def end_transaction(self, error_type, *error, real=Transaction.__aexit__):
     if error_type:
         return await real(self, error_type, *error)
     caller = sys._getframe(1)
-    while caller.f_globals["__name__"] in ("contextlib", "cubemill.store.db.pool", "cubemill.store.db.connection"):
+    while caller.f_globals["__name__"] in WRAPPERS:
         caller = caller.f_back
     with around(f"commit {caller.f_globals['__name__'].removeprefix('cubemill.')}.{caller.f_code.co_name}"):
         return await real(self, error_type, *error)
