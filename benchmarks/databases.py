@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from urllib.parse import quote
 
 import polars as pl
 
@@ -11,9 +10,10 @@ from benchmarks.bench import Bench, Result
 from benchmarks.data import attendance
 from benchmarks.peers import in_python, peer_environment
 from benchmarks.sources import timed_pull
-from tests.databases import PASSWORD, DatabaseServer, mariadb, postgres
+from tests.databases import DatabaseServer, mariadb, postgres
 
 _COLUMNS = "date date, school_id varchar(10), grade int, gender varchar(6), enrolled int, marked int, present int"
+_PASSWORD = "benchmark-password"
 _ROWS_AN_INSERT = 20_000
 _SERVERS = {"Postgres": (postgres, "postgresql+psycopg2"), "MariaDB": (mariadb, "mysql+pymysql")}
 
@@ -22,15 +22,15 @@ def databases(bench: Bench) -> Iterator[Result]:
     """A million rows from Postgres and from MariaDB, from activate to Archived; peak memory."""
     rows, python = attendance(bench.scaled(1_000_000)), peer_environment()
     for name, (start, scheme) in _SERVERS.items():
-        with start() as server:
+        with start(password=_PASSWORD) as server:
             _fill(server, rows)
             yield from _compare(bench, python, name, server, scheme, rows.height)
 
 
 def _compare(bench: Bench, python: Path, name: str, server: DatabaseServer, scheme: str, rows: int) -> Iterator[Result]:
     config = server.config | {"table": "attendance"}
-    pull = partial(timed_pull, bench, server.source_type, config, {"password": PASSWORD}, rows)
-    url = f"{scheme}://clerk:{quote(PASSWORD)}@127.0.0.1:{server.port}/school"
+    pull = partial(timed_pull, bench, server.source_type, config, {"password": _PASSWORD}, rows)
+    url = f"{scheme}://clerk:{_PASSWORD}@127.0.0.1:{server.port}/school"
     ours, theirs = bench.medians(pull, partial(in_python, bench, python, "dlt-sql", url, rows))
     yield Result(f"Pull of {rows:,} rows from {name}", ours, "dlt's sql_database, ConnectorX", theirs, 0.5)
     bench.restart()

@@ -82,7 +82,7 @@ def _running(command, server, stop_signal):
 
 
 @contextmanager
-def postgres(*options):
+def postgres(*options, password=PASSWORD):
     server = DatabaseServer("postgres", free_port())
     with tempfile.TemporaryDirectory() as folder:
         prefix, owner = _unprivileged_user(Path(folder))
@@ -98,13 +98,13 @@ def postgres(*options):
             [*command, "-h", "127.0.0.1", "-p", str(server.port), "-k", "", *options], server, signal.SIGQUIT
         ):
             server.execute(
-                f"CREATE ROLE clerk LOGIN PASSWORD $${PASSWORD}$$ IN ROLE pg_read_all_data, pg_write_all_data"
+                f"CREATE ROLE clerk LOGIN PASSWORD $${password}$$ IN ROLE pg_read_all_data, pg_write_all_data"
             )
             yield server
 
 
 @contextmanager
-def mariadb(*options):
+def mariadb(*options, password=PASSWORD):
     server = DatabaseServer("mysql", free_port())
     with tempfile.TemporaryDirectory() as folder:
         common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-flush-log-at-trx-commit=0"]
@@ -116,5 +116,5 @@ def mariadb(*options):
         listening = ["--bind-address=127.0.0.1", f"--port={server.port}", f"--socket={folder}/socket"]
         command = [tool("mariadbd"), *common, *listening, f"--init-file={init}", f"--secure-file-priv={folder}"]
         with _running([*command, *options], server, signal.SIGKILL):
-            server.execute(f'GRANT ALL ON school.* TO clerk IDENTIFIED BY "{PASSWORD}"')
+            server.execute(f'GRANT ALL ON school.* TO clerk IDENTIFIED BY "{password}"')
             yield server
