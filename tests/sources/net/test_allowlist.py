@@ -92,7 +92,7 @@ def test_a_certificate_is_checked_against_the_name(resolver, tmp_path, monkeypat
     with site:
         with pytest.raises(SourceError, match="certificate"):
             get(f"https://data.test:{site.server_port}")
-        monkeypatch.setattr(http_client, "system_tls_context", lambda: ssl.create_default_context(cafile=path))
+        monkeypatch.setattr(http_client, "tls_context_for", lambda _: ssl.create_default_context(cafile=path))
         assert get(f"https://data.test:{site.server_port}").text == "private"
         with pytest.raises(SourceError, match="mismatch"):
             get(f"https://other.test:{site.server_port}")
