@@ -41,7 +41,7 @@ def unknown_keywords(record: Any) -> list[str]:
     if draft is jsonschema.Draft4Validator:
         known.add("id")
     return [
-        f"'{format_list([keyword])}' at {path or '/'}{nearest_hint(keyword, sorted(known))}"
+        f"'{format_list([keyword])}' at {path or '/'}{_hint(keyword, known)}"
         for path, schema in _schemas_in(record, "")
         for keyword in schema
         if keyword not in known and keyword.lower() != "shouldnotnull" and not keyword.startswith("x-")
@@ -55,6 +55,12 @@ def make_counts_integers(record: object) -> None:
             count = schema[keyword]
             if isinstance(count, Decimal) and 0 <= count < 2**63 and count == int(count):
                 schema[keyword] = int(count)
+
+
+def _hint(keyword: str, known: set[str]) -> str:
+    if keyword in SUBSCHEMA_KEYWORDS or keyword in jsonschema.Draft202012Validator.VALIDATORS:
+        return " (it needs another draft in $schema)"
+    return nearest_hint(keyword, sorted(known))
 
 
 def _schemas_in(schema: object, path: str) -> Iterator[tuple[str, dict[str, Any]]]:

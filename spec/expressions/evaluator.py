@@ -7,7 +7,7 @@ set of arguments.
 import operator
 import re
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import partial, reduce
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from cubemill.spec.expressions import scalars
 from cubemill.spec.expressions.series import as_text, in_one_dtype, typed
 from cubemill.spec.expressions.tree import Call, Expression, Field, Literal
 
+_FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
 _ON_COLUMNS: dict[str, Callable[..., pl.Series]] = {
@@ -142,6 +143,11 @@ class Evaluator:
                 return first
             case "like":
                 return first.str.contains(_like_as_regex(_constant_text(call)))
+            case "add_days":
+                days = first.to_physical().cast(pl.Int64) + others[0].cast(pl.Int64)
+                is_outside = ~days.is_between(_FIRST_DAY, _LAST_DAY).fill_null(True)
+                self._failed |= is_outside & needed
+                return days.set(is_outside, None).cast(pl.Date)
             case "to_text":
                 return as_text(first, call.arguments[0].type)
             case "from_text":

@@ -7,7 +7,7 @@ import math
 import operator
 import re
 from collections.abc import Callable
-from datetime import date, timedelta
+from datetime import date
 from decimal import Context, Decimal, Inexact, InvalidOperation, Overflow
 from fractions import Fraction
 from typing import Any
@@ -125,5 +125,4 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "lpad": _lpad,
     "replace": _replace,
     "make_date": lambda year, month, day: date(int(year), int(month), int(day)),
-    "add_days": lambda day, days: day + timedelta(int(days)),
 }

@@ -13,6 +13,7 @@ from cubemill.core.errors import Invalid
 from cubemill.spec.names import sql_name
 
 MAX_LENGTH = 2000
+_MAX_NODES = 10_000  # sqlglot backtracks, so without a limit `date(date(date(...)))` would take it hours
 _SHOWN_AROUND = 40  # characters on either side of a mistake
 
 
@@ -43,7 +44,7 @@ def syntax_tree(text: str, fields: Collection[str] = ()) -> exp.Expr:
     if "\0" in text:
         raise mistake(text, text.index("\0"), "an expression cannot have a NUL character")
     try:
-        statements = sqlglot.parse(text, read="postgres")
+        statements = sqlglot.parse(text, read="postgres", max_nodes=_MAX_NODES)
     except sqlglot.ParseError as error:
         raise mistake(text, _position_of_error(text, error), "this is not valid SQL") from None
     except sqlglot.TokenError:

@@ -119,6 +119,17 @@ def test_apply_follows_dependencies_and_is_safe_to_repeat(cubemill, service, wri
     assert service.call("GET", f"/spec/dataset/{top}")["version"] == 1
 
 
+def test_apply_registers_a_dimension_before_one_that_references_it(cubemill, write):
+    block, school = unique(), unique()
+    record = schema(block_id="integer")
+    write("specs/1.json", {"dimension_name": school, "schema": record, "rules": [{"references": block}]})
+    write("specs/2.json", {"dimension_name": block, "schema": record, "key": "block_id"})
+
+    assert actions(cubemill("apply", "specs", "--dry-run", "--json")) == ["create"] * 2
+    assert actions(cubemill("apply", "specs", "--json")) == ["create"] * 2
+    assert actions(cubemill("apply", "specs", "--json")) == ["keep"] * 2
+
+
 def test_apply_shows_a_change_and_drops_what_has_gone_from_the_file(cubemill, service, write):
     name = unique()
     spec = {"event_name": name, "schema": schema(id={"type": "number", "maximum": Decimal("0.1")})}

@@ -24,7 +24,7 @@ def parse(document, earlier=None):
         ({"maximun": 12}, "'maximun' at /properties/a (did you mean 'maximum'?)"),
         ({"formatMaximum": "2030-01-01"}, "'formatMaximum' at /properties/a"),
         ({"anyOf": [{"items": {"maxlength": 2}}]}, "at /properties/a/anyOf/0/items (did you mean 'maxLength'?)"),
-        ({"prefixItems": [{"type": "integer"}]}, "'prefixItems'"),  # only in the draft of 2020
+        ({"prefixItems": [{"type": "integer"}]}, "'prefixItems' at /properties/a (it needs another draft"),
     ],
 )
 def test_an_unknown_keyword_is_refused_with_the_nearest(field, expected):

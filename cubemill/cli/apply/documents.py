@@ -9,6 +9,7 @@ from typing import Any
 from cubemill.cli.client import KINDS
 from cubemill.core.errors import Invalid, NotFound
 from cubemill.core.serialization import decode_json, decode_yaml
+from cubemill.spec.columns import as_list, value_at
 
 _DECODERS = {".yaml": decode_yaml, ".yml": decode_yaml, ".json": decode_json}
 _ORDER = [*KINDS, "pipeline", "schedule", "extractor", "source", "sink"]
@@ -37,22 +38,27 @@ def read_documents(path: Path) -> list[Document]:
 
 
 def _in_dependency_order(documents: dict[tuple[str, str], Document]) -> list[Document]:
-    dependencies = {key: [_dependency(document)] for key, document in documents.items()}
+    dependencies = {key: _dependencies(document) for key, document in documents.items()}
     try:
         ordered = [documents[key] for key in TopologicalSorter(dependencies).static_order() if key in documents]
     except CycleError as error:
         cycle = error.args[1]
         kind, _ = cycle[0]
-        relation = "sources come after" if kind == "source" else "datasets are derived from"
+        relation = {"source": "sources come after", "dimension": "dimensions reference"}.get(
+            kind, "datasets are derived from"
+        )
         raise Invalid(f"These {relation} each other: {' -> '.join(name for _, name in cycle)}") from None
     return sorted(ordered, key=lambda document: _ORDER.index(document.kind))
 
 
-def _dependency(document: Document) -> tuple[str, str]:
-    """The kind and name of the document of its own kind, if any, that this one must follow."""
+def _dependencies(document: Document) -> list[tuple[str, str]]:
+    """The kind and name of each document of its own kind that this one must follow."""
     if document.kind == "source":
-        return "source", str(document.content.get("after", "")).lower()
-    return "dataset", str(document.content.get("from", "")).lower()
+        return [("source", str(document.content.get("after", "")).lower())]
+    if document.kind == "dimension":
+        rules = as_list(document.content.get("rules"))
+        return [("dimension", str(value_at(rule, "references") or "").lower()) for rule in rules]
+    return [("dataset", str(document.content.get("from", "")).lower())]
 
 
 def _files(path: Path) -> list[Path]:

@@ -36,7 +36,7 @@ class LocalValidator:
         if isinstance(derivation, CqubeRecipe):  # its source is not known until a pipeline names it
             self._unknown.add(name)
             return
-        inputs = []
+        inputs = [rule.references for rule in definition.rules if rule.references]
         if derivation:
             inputs = [definition.source or "", *(join.dimension for join in derivation.joins)]
         if any(input_name.lower() in self._unknown for input_name in inputs):
@@ -44,5 +44,5 @@ class LocalValidator:
             return
         self._unknown.discard(name)
         self._known.append(Stored(len(self._known), 1, definition))
-        if derivation:
-            Catalog(self._known, (), ())  # building a catalog plans each dataset, and raises if one cannot be planned
+        if inputs:
+            Catalog(self._known, (), ())  # building a catalog plans each dataset and rule, and raises if it cannot

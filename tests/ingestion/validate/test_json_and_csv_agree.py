@@ -75,7 +75,8 @@ def generated(seed):
         pools[name] = [*pool, *[None] * (len(pool) // 3)]
         if name in required and "$ref" not in always and chance.random() < 0.5:
             fields[name]["shouldnotnull"] = True
-    record = schema(required, **fields) | chance.choice([{}, {}, *ACROSS_FIELDS])
+    in_draft = [keywords for keywords in ACROSS_FIELDS if next(iter(keywords)) in draft.VALIDATORS]
+    record = schema(required, **fields) | chance.choice([{}, {}, *in_draft])
     record |= {"$schema": draft.META_SCHEMA["$schema"], "definitions": DEFINITIONS}
     drawn = [{"id": at, **{name: chance.choice(pool) for name, pool in pools.items()}} for at in range(80)]
     records = [{name: value for name, value in each.items() if value is not None} for each in drawn]

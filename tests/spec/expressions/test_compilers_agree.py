@@ -175,6 +175,7 @@ async def test_polars_and_compiled_sql_agree_with_postgres(service, seed):
         ("round(-2.5)", -3),
         ("'2024-03-01' - date '2024-02-28'", 2),
         ("cast(t1 as date)", FAILED),
+        ("date '9999-12-31' + 1", FAILED),
         ("case when t1 like '%/%' then null else cast(t1 as date) end", None),
         ("s1 <= '2024-12-31'", False),
         ("cast(s1 as date)", date(2025, 1, 1)),

@@ -38,6 +38,7 @@ COLUMNS = [
         ("", "is empty"),
         pytest.param("true or " * 300 + "true", "at most 2,000 characters", id="long"),
         pytest.param("(" * 900 + "true" + ")" * 900, "at character", id="brackets"),
+        pytest.param("date(" * 40 + "date" + ")" * 40, "at character", id="backtracking"),
         pytest.param("1+" * 900 + "1 > 0", "nested too deeply", id="sum"),
         pytest.param("case " * 30 + "1" + " when 1 then 1 when 2 then 2 end" * 30 + " = 1", "too many", id="cases"),
     ],
