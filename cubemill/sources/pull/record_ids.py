@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, BinaryIO
 
-from pyarrow.parquet import ParquetFile
-
 from cubemill.core.errors import Conflict
 from cubemill.core.serialization import as_text, decode_json
 from cubemill.ingestion.receive.uploads import UploadBuffer
@@ -77,6 +75,8 @@ async def _is_any_stored(
 def _ids_in(content: BinaryIO, name: str, field: str) -> Iterator[str]:
     content.seek(0)
     if name.endswith(".parquet"):
+        from pyarrow.parquet import ParquetFile
+
         for batch in ParquetFile(content).iter_batches(columns=[field]):
             yield from (as_text(value).replace("\0", "") for value in batch[0].drop_null().to_pylist())
         return

@@ -96,6 +96,35 @@ def test_values_load_exactly(puller, server):
     ]
 
 
+def test_a_value_keeps_its_meaning_under_the_specs_read_options(puller, server):
+    is_postgres = server.source_type == "postgres"
+    local, no_day = ("timestamp", "infinity") if is_postgres else ("datetime", "0000-00-00")
+    table = table_of(
+        server,
+        f"rate decimal(4, 3), seen {local}, day date, extra json",
+        """(1.234, '2026-03-04 05:30:00', '2026-03-04', '{"a": 1}')""",
+        f"(2.5, NULL, '{no_day}', NULL)",
+    )
+    fields = schema(rate="number", seen="date-time", day="date", extra="object")
+    event = puller.register(fields, read={"decimal": ",", "timezone": "Asia/Kolkata", "date_format": "%d/%m/%Y"})
+    run = puller.pull(source_of(puller, server, event, table=table))
+    assert (run["records"], run["errors"]) == (1, 1)
+    assert puller.rows(event, "rate, seen, day, extra::text") == [
+        (Decimal("1.234"), datetime(2026, 3, 4, tzinfo=UTC), date(2026, 3, 4), '{"a": 1}')
+    ]
+
+
+def test_a_reset_doubles_nothing(puller, server):
+    table = table_of(server, "id int", "(2), (3)")
+    event = puller.register(schema(id="integer"))
+    source = source_of(puller, server, event, table=table, cursor_field="id")
+    puller.pull(source)
+    server.execute(f"INSERT INTO {table} VALUES (1)")
+    puller.call("POST", f"/data_sources/{source}/reset")
+    assert puller.pull(source)["records"] == 1
+    assert puller.rows(event, "id") == [(1,), (2,), (3,)]
+
+
 def test_bytes_and_lists_come_as_text(server):
     if server.source_type == "postgres":
         query = r"SELECT '\x00ff'::bytea AS raw, ARRAY[1, 2] AS list, 1234.5::money AS fee"

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from cubemill.core.errors import Invalid
 from cubemill.sources.connectors.base import BaseConfig, InvalidField, Pull
-from cubemill.sources.net.http.placeholders import span_seconds
+from cubemill.sources.connectors.look_back import parse_look_back
 from cubemill.sources.net.sockets import Port, check_login
 
 # A driver would fill in an empty name from the machine's own settings.
@@ -33,18 +33,7 @@ class DatabaseConfig(BaseConfig, frozen=True, kw_only=True):
             raise InvalidField("query", "Give table or query, not both")
         if self.look_back is not None and not self.cursor_field:
             raise InvalidField("look_back", "look_back needs a cursor_field")
-        self.look_back_span()  # raises if it is malformed
-
-    def look_back_span(self) -> int | None:
-        """`look_back` as a number: seconds for a time, or else in the units of the cursor."""
-        if self.look_back is None:
-            return None
-        span = span_seconds(self.look_back) if isinstance(self.look_back, str) else self.look_back
-        if span is None or span < 0:
-            raise InvalidField(
-                "look_back", "look_back must be a whole number from 0, or a span such as 90s, 15m, 2h or 7d"
-            )
-        return span
+        parse_look_back(self.look_back)  # raises if it is malformed
 
     def table_or_query(self) -> str:
         given = self.table or self.query

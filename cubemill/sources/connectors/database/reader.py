@@ -16,6 +16,7 @@ from cubemill.sources.connectors.base import Progress, Pull, RecordIds, SourceEr
 from cubemill.sources.connectors.database.config import DatabaseConfig
 from cubemill.sources.connectors.database.snapshot import Column, Snapshot
 from cubemill.sources.connectors.database.window import CursorColumn, Window, WindowState
+from cubemill.sources.connectors.look_back import parse_look_back
 from cubemill.sources.net.allowlist import allowed_address
 from cubemill.sources.net.sockets import Server
 from cubemill.spec.names import format_list
@@ -121,7 +122,7 @@ class Database:
         window = Window(previous)
         if config.cursor_field:
             column = CursorColumn(self.snapshot, relation, by_name[config.cursor_field])
-            await window.slide(column, config.look_back_span())
+            await window.slide(column, parse_look_back(config.look_back))
         return window
 
 

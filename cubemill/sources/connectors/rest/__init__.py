@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
-from decimal import Decimal
 
 import msgspec
 from msgspec import Struct
@@ -12,12 +11,13 @@ from msgspec import Struct
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import encode_json
 from cubemill.sources.connectors.base import InvalidField, Progress, Pull, RecordIds, Writer
+from cubemill.sources.connectors.look_back import parse_look_back
 from cubemill.sources.connectors.rest.flatten import Flattener
 from cubemill.sources.connectors.rest.incremental import Window, WindowState
 from cubemill.sources.connectors.rest.pages import Pages
 from cubemill.sources.connectors.rest.pagination import OnePage, Pagination
 from cubemill.sources.net.http.auth import Auth, NoAuth
-from cubemill.sources.net.http.placeholders import Placeholders, check_timezone, span_seconds
+from cubemill.sources.net.http.placeholders import Placeholders, check_timezone
 from cubemill.sources.net.http.requests import RequestConfig
 from cubemill.sources.net.http.session import DEFAULT_RETRIES, Retries, open_session
 
@@ -39,18 +39,7 @@ class Config(RequestConfig, frozen=True, kw_only=True):
             raise InvalidField("look_back", "look_back and {cursor} need a cursor_field")
         if getattr(self.pagination, "part", None) == "body" and self.method == "GET":
             raise InvalidField("pagination", "Pagination in the body needs the method POST")
-        self.look_back_span()  # raises if it is malformed
-
-    def look_back_span(self) -> Decimal | None:
-        """`look_back` as a number: seconds for a time, or else in the units of the cursor."""
-        if self.look_back is None:
-            return None
-        span = span_seconds(self.look_back) if isinstance(self.look_back, str) else self.look_back
-        if span is None or span < 0:
-            raise InvalidField(
-                "look_back", "look_back must be a whole number from 0, or a span such as 90s, 15m, 2h or 7d"
-            )
-        return Decimal(span)
+        parse_look_back(self.look_back)  # raises if it is malformed
 
 
 class _Cursor(Struct, frozen=True):
@@ -119,4 +108,4 @@ class Api:
                 "cursor_field or id_field has changed, so it cannot be told which records are loaded already. "
                 "Change it back, or reset the source"
             )
-        return Window(state or WindowState(*fields), self.config.look_back_span(), now)
+        return Window(state or WindowState(*fields), parse_look_back(self.config.look_back), now)

@@ -45,7 +45,7 @@ class WindowState(Struct, frozen=True):
 class Window:
     """Filters one pull's records down to those that no earlier pull or page has brought."""
 
-    def __init__(self, state: WindowState, look_back: Decimal | None, now: datetime) -> None:
+    def __init__(self, state: WindowState, look_back: int | None, now: datetime) -> None:
         self._previous = state
         self._look_back = look_back
         self._now = now
