@@ -33,8 +33,10 @@ class ErrorSummary:
     def add(self, errors: pl.DataFrame) -> None:
         """Rules share one keyword, so they are told apart by their messages."""
         rules = pl.when(pl.col("keyword") == RULE).then("message").alias("rule")
+        # The rows that were unpivoted from one share its number, and would make the same example.
+        is_new = pl.struct("row", "value").is_first_distinct()
         found = errors.group_by("column", "keyword", rules, maintain_order=True).agg(
-            pl.col("message").first(), pl.len(), pl.col("row", "value").head(_MOST_EXAMPLES)
+            pl.col("message").first(), pl.len(), pl.col("row", "value").filter(is_new).head(_MOST_EXAMPLES)
         )
         for column, keyword, rule, message, count, rows, values in found.iter_rows():
             # Unwanted keys of JSON records count as columns, and there is no end to them.

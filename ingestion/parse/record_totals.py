@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from cubemill.ingestion.parse.records import ParsedRecords
-from cubemill.ingestion.parse.total_rows import Clues, TotalRows, labelled_rows, row_names
+from cubemill.ingestion.parse.total_rows import Clues, TotalRows, labelled_rows, may_name_rows, row_names
 from cubemill.ingestion.readers.base import Cells
 from cubemill.spec.columns import Column, Type
 
@@ -24,13 +24,14 @@ def total_records(
     }
     if not figures:
         return []
-    texts = [
-        pl.Series(records.columns[column].by_row, dtype=pl.String, strict=False)
+    texts = {
+        column: pl.Series(records.columns[column].by_row, dtype=pl.String, strict=False).replace("", None)
         for column in columns
-        if column.type is Type.TEXT
-    ]
-    with_distinct = [(cells, cells.unique()) for cells in texts]
-    labelled = labelled_rows(with_distinct)
+        if column.type is Type.TEXT or column.type.is_temporal
+    }
+    with_distinct = {column: (cells, cells.unique()) for column, cells in texts.items()}
+    labelled = labelled_rows(with_distinct.values())
+    names = row_names(pair for column, pair in with_distinct.items() if may_name_rows(column))
     rows = Cells([], pl.Series(records.row_numbers, dtype=pl.Int64))
-    found = totals.find(Clues(rows, labelled, row_names(with_distinct), figures, figures))
+    found = totals.find(Clues(rows, labelled, names, figures | texts, figures))
     return [index for index in found if index in labelled or not is_stream]

@@ -19,7 +19,7 @@ from cubemill.ingestion.parse.record_texts import parse_record_texts
 from cubemill.ingestion.parse.record_totals import total_records
 from cubemill.ingestion.parse.records import ParsedRecords
 from cubemill.ingestion.parse.repeated_headers import RepeatedHeaders
-from cubemill.ingestion.parse.total_rows import Clues, TotalRows, labelled_rows, row_names
+from cubemill.ingestion.parse.total_rows import Clues, TotalRows, labelled_rows, may_name_rows, row_names
 from cubemill.ingestion.parse.unpivoted_rows import sheet_violations
 from cubemill.ingestion.readers.base import Batch, Cells, ReadContext, Records, Table
 from cubemill.ingestion.readers.headers import PARENT, Header
@@ -185,7 +185,7 @@ class TableParser:
         texts = {column: parsed.texts for column, parsed in columns.items()}
         distinct_texts = {column: parsed.distinct_texts for column, parsed in columns.items()}
         names = row_names(
-            (texts[column], distinct_texts[column]) for column in self._from_the_left if column.type is Type.TEXT
+            (texts[column], distinct_texts[column]) for column in self._from_the_left if may_name_rows(column)
         )
         for column in columns:
             added = cells.added.get(self.header.positions[column][0])

@@ -14,7 +14,7 @@ from cubemill.ingestion.parse.note_rows import column_number_rows
 from cubemill.ingestion.parse.running_sums import Figures, Label, RunningSums
 from cubemill.ingestion.parse.scanning import matching
 from cubemill.ingestion.readers.base import Cells
-from cubemill.spec.columns import Column
+from cubemill.spec.columns import Column, Type
 
 _WORDS = (
     "total(?:s|e|es|i|t)?|totaal|totais|gesamt(?:summe)?|insgesamt|(?:zwischen)?summe|jumlah|toplam|razem|celkem|"
@@ -31,6 +31,8 @@ _LONGEST_LABEL = 200
 # Some words for a total are also the names of people and places, so they count for no more than `All`.
 _NO_NAME = r"(?i)\A\W*(?:all|overall|soma|suma|summa|somme|jumla)?\W*\z"
 _MOST_UNNAMED = 0.4  # as a share of the rows
+_REMARK = re.compile(r"(?:^|_)(?:remark|note|comment|reason)s?_?$")
+_ID = re.compile(r"(?:^|_)(?:id|code)_?$")
 _NOT_A_QUANTITY = re.compile(r"(?:^|_)(?:id|code|sno|serial|(?:s|sl|sr|serial)_no)_?$|^no_?$")
 
 
@@ -141,6 +143,10 @@ def labelled_rows(columns: Iterable[tuple[pl.Series, pl.Series]]) -> dict[int, b
     return {index: index in plain for index in sorted(labelled)}
 
 
+def may_name_rows(column: Column) -> bool:
+    return column.type is Type.TEXT and not _REMARK.search(column.name)
+
+
 def row_names(columns: Iterable[tuple[pl.Series, pl.Series]]) -> pl.Series | None:
     """Of the columns that are mostly filled, the first that best tells the rows apart: the school, not its district.
 
@@ -155,11 +161,16 @@ def row_names(columns: Iterable[tuple[pl.Series, pl.Series]]) -> pl.Series | Non
     return best
 
 
-def _unnamed_rows(names: pl.Series) -> list[int]:
-    """The rows that have nothing, or `All`, where most rows have a name."""
+def _unnamed_rows(names: pl.Series, texts: Mapping[Column, pl.Series]) -> list[int]:
+    """The rows that have nothing, or `All`, where most rows have a name, and no date or id of their own instead."""
     indexes = names.str.contains(_NO_NAME).fill_null(True).arg_true()
     if len(indexes) > _MOST_UNNAMED * len(names):
         return []
+    for column, cells in texts.items():
+        if len(indexes) and (column.type.is_temporal or _ID.search(column.name)):
+            # A subtotal may share its date or id with the rows that it sums.
+            is_own = cells.is_not_null() & cells.ne_missing(cells.shift(1)) & cells.ne_missing(cells.shift(-1))
+            indexes = indexes.filter(~(is_own & names.is_null()).gather(indexes))
     return indexes.to_list()
 
 
@@ -186,7 +197,7 @@ def _labels(clues: Clues) -> dict[int, Label]:
     """By index, the strongest label of each row that has any."""
     labels = {}
     if clues.names is not None:
-        labels = dict.fromkeys(_unnamed_rows(clues.names), Label.UNNAMED)
+        labels = dict.fromkeys(_unnamed_rows(clues.names, clues.texts), Label.UNNAMED)
     for index, is_plain in clues.labelled.items():
         labels[index] = Label.PLAIN if is_plain else Label.WORD
     if clues.cells.totals is not None:

@@ -10,6 +10,7 @@ import polars as pl
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import as_cell
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table
+from cubemill.ingestion.readers.joined_headers import JoinedName
 from cubemill.ingestion.reshape.columns import positions_of, with_batches
 from cubemill.spec.names import loose_name
 
@@ -29,7 +30,7 @@ def with_constants(table: Table, context: ReadContext) -> Table:
     }
     for field, reference in (options.cells or {}).items():
         if field not in constants and not positions_of(field, table, context):
-            constants[field] = _Constant(_title_cell(table, reference, field))
+            constants[field] = _Constant(_title_cell(table, reference, field, context))
     if not constants:
         return table
     width = len(table.names)
@@ -54,7 +55,16 @@ def with_constants(table: Table, context: ReadContext) -> Table:
     return replace(with_batches(table, add), names=names, added_positions=range(start, start + len(constants)))
 
 
-def _title_cell(table: Table, reference: str, field: str) -> str:
+def _is_column_name(text: str, row: int, table: Table, context: ReadContext) -> bool:
+    """Whether a cell heads a column, as it may if a title row is missing. `July 2025` above the days is a title."""
+    if row == len(table.top_rows):
+        return True
+    first_name = table.names[0]
+    header_height = first_name.row_count if isinstance(first_name, JoinedName) else 1
+    return row > len(table.top_rows) - header_height and bool(context.matcher.column_positions([text]))
+
+
+def _title_cell(table: Table, reference: str, field: str, context: ReadContext) -> str:
     """The text of a cell such as `B2`, less the field's own name where it is written as `Block: Haveli`."""
     letters, digits = re.split(r"(?<=[A-Z])(?=[0-9])", reference.upper())
     column = 0
@@ -66,6 +76,8 @@ def _title_cell(table: Table, reference: str, field: str) -> str:
         raise Invalid(f"{place} should hold the {field}, but is not above the table. Check the rows above the header")
     cells = table.top_rows[row - 1]
     text = cells[column - 1].strip() if column <= len(cells) else ""
+    if text and _is_column_name(text, row, table, context):
+        raise Invalid(f"{place} should hold the {field}, but is the header '{text}'. Check the rows above the header")
     label, colon, rest = text.partition(":")
     if colon and loose_name(label) == loose_name(field):
         text = rest.strip()

@@ -59,3 +59,32 @@ def test_the_count_below_a_column_of_ticks_is_a_total():
 def test_any_unknown_column_of_figures_is_offered_for_the_missing_field():
     question = refusal(schema([], school="string", pupils="integer"), "school,rooms,strength\nA,4,120\nB,5,98\n")
     assert 'option columns {"strength":"pupils"}' in question
+
+
+@pytest.mark.parametrize("header", ["school,boys,year", "School,Enrolment,\n,Boys,Year"])
+def test_a_header_is_not_taken_for_a_title_cell_when_a_title_row_is_missing(header):
+    reason = refusal(PLACES, f"Report\n{header}\nA,30,2025\n", read={"cells": {"district": "A2"}})
+    assert "should hold the district, but is the header" in reason
+
+
+@pytest.mark.parametrize(
+    ("text", "rejected"),
+    [
+        ("school,remarks,n\nP,a,10\nP,b,20\nP,,30\nP,c,10\n", []),
+        ("teacher,day,n\na,2025-01-01,10\nb,2025-01-02,20\n,2025-01-03,30\nc,2025-01-04,10\n", []),
+        ("id,teacher,n\n1,a,10\n2,b,20\n3,,30\n4,c,10\n", []),
+        ("teacher,day,n\na,2025-01-01,10\nb,2025-01-01,20\n,2025-01-01,30\nc,2025-01-02,10\n", [4]),
+    ],
+    ids=["no remark", "its own date", "its own id", "the date of the rows that it sums"],
+)
+def test_a_row_that_lacks_a_text_is_a_total_only_if_nothing_else_names_it(text, rejected):
+    types = {"id": "integer", "day": "date", "n": "integer"}
+    fields = {name: types.get(name, "string") for name in text.partition("\n")[0].split(",")}
+    assert validated(schema([], **fields), text).rejected == rejected
+
+
+def test_the_examples_of_an_error_name_an_unpivoted_row_once(service):
+    name = service.register(MARKS, read=BY_SUBJECT)
+    reply = service.upload(name, "pupil,Maths,Art\nA,30,41\nB,22,17\nTotal,52,58\n", path="/ingestion/validate")
+    [group] = reply["faults"]
+    assert (group["count"], group["examples"]) == (2, [{"row": 4, "value": None}])
