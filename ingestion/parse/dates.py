@@ -214,7 +214,8 @@ class DateParser:
         also = {"mixed_dates": "reject"} if remark else {}  # or the answer would be questioned in its turn
         text = date_text.date_part(cell)
         return Ambiguous(
-            f"{self._field} has '{cell}', which could be {' or '.join(days.values())}{remark}. Say which is meant",
+            f"{self._field} has '{cell}', which could be {' or '.join(days.values())}{remark}. Say which is meant "
+            "(a date_format in the spec says so for every file)",
             code=Code.AMBIGUOUS_DATE,
             choices=[Choice(f"{text} is {day}", {"date_format": pattern, **also}) for pattern, day in days.items()],
         )
