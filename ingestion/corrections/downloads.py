@@ -30,7 +30,7 @@ async def open_rows(store: Store, spec: Spec | None, file: File) -> pl.DataFrame
         return pl.DataFrame(schema=dict.fromkeys(column_names(spec.columns if spec else ()), pl.String))
     async with store.database.connection() as connection:
         if spec:
-            await record_earlier_corrections(connection, store, spec, await ledger.family_of(connection, file.pid))
+            await record_earlier_corrections(connection, store, spec, await ledger.related_files(connection, file.pid))
         closed = await ledger.closed_labels(connection, file)
 
     def read() -> pl.DataFrame:

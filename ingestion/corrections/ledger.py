@@ -37,9 +37,9 @@ async def rows_of(connection: Connection, files: Sequence[File]) -> pl.DataFrame
     return pl.DataFrame([tuple(row) for row in rows], schema={"pid": pl.Int64(), **ROWS}, orient="row")
 
 
-async def family_of(connection: Connection, pid: int) -> list[File]:
+async def related_files(connection: Connection, pid: int) -> list[File]:
     """The file that is at the start of this one's line, and all the corrections that descend from it, oldest first."""
-    return tracker.files_of(await connection.fetch(SQL["family"], pid))
+    return tracker.files_of(await connection.fetch(SQL["related"], pid))
 
 
 async def unrecorded(connection: Connection, files: Sequence[File]) -> list[File]:
@@ -48,9 +48,9 @@ async def unrecorded(connection: Connection, files: Sequence[File]) -> list[File
     return [file for file in files if file.pid in pids and file.stats.accepted + file.stats.rejected]
 
 
-async def rivals_of(connection: Connection, correction: File) -> list[File]:
+async def conflicting_corrections(connection: Connection, correction: File) -> list[File]:
     """The other waiting or loaded corrections that have accepted a row which this one accepted."""
-    return tracker.files_of(await connection.fetch(SQL["rivals"], correction.pid))
+    return tracker.files_of(await connection.fetch(SQL["conflicting"], correction.pid))
 
 
 async def closed_labels(connection: Connection, file: File) -> list[str]:

@@ -3,18 +3,18 @@ INSERT INTO cubemill.correction_rows (pid, row_label, first_pid, first_label, is
 SELECT $1, * FROM unnest($2::text[], $3::bigint[], $4::text[], $5::boolean[], $6::bigint[])
 ON CONFLICT DO NOTHING
 
--- name: family
+-- name: related
 -- The file that the rows were first rejected from, and every correction that descends from it, in any state.
 WITH RECURSIVE ancestors AS (
     SELECT pid, parent FROM ingestion.file_tracker WHERE pid = $1
     UNION
     SELECT file.pid, file.parent FROM ingestion.file_tracker AS file JOIN ancestors ON file.pid = ancestors.parent
-), family AS (
+), related AS (
     SELECT pid FROM ancestors
     UNION
-    SELECT file.pid FROM ingestion.file_tracker AS file JOIN family ON file.parent = family.pid
+    SELECT file.pid FROM ingestion.file_tracker AS file JOIN related ON file.parent = related.pid
 )
-SELECT * FROM ingestion.file_tracker JOIN family USING (pid) ORDER BY pid
+SELECT * FROM ingestion.file_tracker JOIN related USING (pid) ORDER BY pid
 
 -- name: unrecorded
 SELECT pid FROM ingestion.file_tracker AS file
@@ -44,7 +44,7 @@ WITH RECURSIVE descendants AS (
 )
 SELECT pid, sum(row_count)::bigint FROM closed GROUP BY pid
 
--- name: rivals
+-- name: conflicting
 SELECT * FROM ingestion.file_tracker
 WHERE file_status NOT IN ('Error', 'Deleted') AND pid IN (
     SELECT theirs.pid

@@ -32,7 +32,7 @@ _REPEATED = Violation((), "corrected", "has the _row of a row above it; clear _r
 
 
 @dataclass(frozen=True)
-class Sending:
+class UploadTerms:
     """How a file was sent."""
 
     sender: str
@@ -44,59 +44,59 @@ class Sending:
 
 
 async def prepare_correction(
-    connection: Connection, store: Store, spec: Spec, sheet: Sheet, sending: Sending
+    connection: Connection, store: Store, spec: Spec, sheet: Sheet, terms: UploadTerms
 ) -> Correction:
     """Raises a `Conflict` or `Invalid`, with choices where there are any, if the sheet must not load as it is."""
-    family = [file for file in await ledger.family_of(connection, sheet.parent) if file.spec_id == spec.id]
-    line = _line_of(sheet.parent, family)
-    if sending.sends_only and any(original.sender != sending.sender for original in line):
+    related = [file for file in await ledger.related_files(connection, sheet.parent) if file.spec_id == spec.id]
+    originals = _originals_of(sheet.parent, related)
+    if terms.sends_only and any(original.sender != terms.sender for original in originals):
         raise Conflict("_parent names a file that this token did not send; only its sender or an editor can correct it")
-    sending = _sparing_failed(sending, line)
-    for original in line:
-        if sending.removes(original):
+    terms = _sparing_failed(terms, originals)
+    for original in originals:
+        if terms.removes(original):
             message = f"These are the corrected rows of {original}, so they add to it; send them without replaces"
             raise Conflict(message, pids=[original.pid])
-    unknown = await record_earlier_corrections(connection, store, spec, family)
-    ledger_rows = await ledger.rows_of(connection, family)
-    unreplaced = await _still_to_replace(connection, line, sending)
-    preparation = _Preparation(spec, sheet, sending, line, _staying(family, sending), unreplaced)
-    stored = await asyncio.to_thread(read_stored, store.folders, line[0]) if line else None
+    unknown = await record_earlier_corrections(connection, store, spec, related)
+    ledger_rows = await ledger.rows_of(connection, related)
+    unreplaced = await _still_to_replace(connection, originals, terms)
+    preparation = _Preparation(spec, sheet, terms, originals, _staying(related, terms), unreplaced)
+    stored = await asyncio.to_thread(read_stored, store.folders, originals[0]) if originals else None
     return await asyncio.to_thread(preparation.run, stored, ledger_rows, unknown)
 
 
-def _line_of(pid: int | None, family: Sequence[File]) -> list[File]:
+def _originals_of(pid: int | None, related: Sequence[File]) -> list[File]:
     """The file with this pid, then the file that it corrects, and so on."""
-    by_pid = {file.pid: file for file in family}
-    line = []
+    by_pid = {file.pid: file for file in related}
+    originals = []
     while pid in by_pid:
-        line.append(by_pid.pop(pid))
-        pid = line[-1].parent
-    return line
+        originals.append(by_pid.pop(pid))
+        pid = originals[-1].parent
+    return originals
 
 
-def _sparing_failed(sending: Sending, line: Sequence[File]) -> Sending:
+def _sparing_failed(terms: UploadTerms, originals: Sequence[File]) -> UploadTerms:
     """A correction may take the place in the load order that its failed original asked for. That original stays."""
-    failed = {file.pid for file in line if file.file_status is Status.ERROR}
-    return replace(sending, removes=lambda file: file.pid not in failed and sending.removes(file))
+    failed = {file.pid for file in originals if file.file_status is Status.ERROR}
+    return replace(terms, removes=lambda file: file.pid not in failed and terms.removes(file))
 
 
-async def _still_to_replace(connection: Connection, line: Sequence[File], sending: Sending) -> list[File]:
+async def _still_to_replace(connection: Connection, originals: Sequence[File], terms: UploadTerms) -> list[File]:
     """The files that the original was sent to replace, if they have stayed because all its rows were rejected."""
-    if not line or any(file.file_status is not Status.ERROR or file.stats.accepted for file in line):
+    if not originals or any(file.file_status is not Status.ERROR or file.stats.accepted for file in originals):
         return []
-    named = [await tracker.get(connection, pid) for pid in line[-1].replaced_pids]
+    named = [await tracker.get(connection, pid) for pid in originals[-1].replaced_pids]
     return [
-        file for file in named if file.file_status not in (Status.ERROR, Status.DELETED) and not sending.removes(file)
+        file for file in named if file.file_status not in (Status.ERROR, Status.DELETED) and not terms.removes(file)
     ]
 
 
-def _staying(family: Sequence[File], sending: Sending) -> dict[int, File]:
+def _staying(related: Sequence[File], terms: UploadTerms) -> dict[int, File]:
     """By pid, the files that will be waiting or loaded beside the new one. Corrections go with their original."""
     return {
         file.pid: file
-        for file in family
+        for file in related
         if file.file_status not in (Status.VALIDATING, Status.ERROR, Status.DELETED)
-        and not any(map(sending.removes, _line_of(file.pid, family)))
+        and not any(map(terms.removes, _originals_of(file.pid, related)))
     }
 
 
@@ -104,14 +104,14 @@ def _staying(family: Sequence[File], sending: Sending) -> dict[int, File]:
 class _Preparation:
     spec: Spec
     sheet: Sheet
-    sending: Sending
-    line: Sequence[File]
+    terms: UploadTerms
+    originals: Sequence[File]
     staying: dict[int, File]
     unreplaced: Sequence[File]
 
     def run(self, stored: StoredRejects | None, ledger_rows: pl.DataFrame, unknown: Sequence[File]) -> Correction:
-        resolved = _resolved_options(self.line, stored)
-        rows = identify_rows(self.sheet, stored, ledger_rows, resolved, self.sending.options)
+        resolved = _resolved_options(self.originals, stored)
+        rows = identify_rows(self.sheet, stored, ledger_rows, resolved, self.terms.options)
         if rows.restored.questions:
             question = rows.restored.questions[0]
             raise Invalid(question.message, code=question.code, choices=question.choices)
@@ -127,9 +127,9 @@ class _Preparation:
             is_repeated=~pl.struct(_IDENTITY).is_first_distinct(),
         )
         doubts = self._doubts(stored, rows, compared, accepted, unknown)
-        doubts = [doubt for doubt in doubts if doubt.code not in self.sending.confirmed]
-        if doubts and not self.sending.force:
-            raise questions.question_of(doubts, self.sending.confirmed)
+        doubts = [doubt for doubt in doubts if doubt.code not in self.terms.confirmed]
+        if doubts and not self.terms.force:
+            raise questions.question_of(doubts, self.terms.confirmed)
         return self._correction(rows, compared, resolved)
 
     def _doubts(
@@ -140,19 +140,19 @@ class _Preparation:
         accepted: pl.DataFrame,
         unknown: Sequence[File],
     ) -> list[Doubt]:
-        doubts = questions.about_originals(self.line)
+        doubts = questions.about_originals(self.originals)
         if self.unreplaced:
-            doubts.append(questions.about_failed_replacement(self.line[-1], self.unreplaced))
+            doubts.append(questions.about_failed_replacement(self.originals[-1], self.unreplaced))
         changed = compared.filter("is_changed", ~pl.col("is_repeated"))
         if changed.height:
             pids = changed["pid"].unique().sort().to_list()
             files = list(self.staying.values())
-            going = [file.pid for file in files if any(each.pid in pids for each in _line_of(file.pid, files))]
+            going = [file.pid for file in files if any(each.pid in pids for each in _originals_of(file.pid, files))]
             resent = compared.filter(pl.col("is_changed") | (pl.col("digest") == pl.col("earlier")))
             lost = accepted.filter(pl.col("pid").is_in(going)).join(resent, on=_IDENTITY, how="anti")
             numbers = format_list(changed["row_label"], most=10)
             doubts.append(questions.about_changed_rows(numbers, [self.staying[pid] for pid in pids], lost.height))
-        ancestors = {file.pid for file in self.line}
+        ancestors = {file.pid for file in self.originals}
         doubts += [questions.about_unrecorded(file) for file in unknown if file.pid in self.staying.keys() - ancestors]
         added = compared.filter("is_added", ~pl.col("is_loaded"), pl.col("first_pid") == self.sheet.parent)
         if stored is None:
@@ -170,7 +170,7 @@ class _Preparation:
         is_open = ~compared["is_loaded"]
         inherited = resolved.read.with_defaults(self.spec.definition.read).inherited()
         # A correction has ISO dates beside the ones that were mended, and no spreadsheet has swapped them.
-        options = self.sending.options.with_defaults(inherited).with_defaults(ReadOptions(mixed_dates="keep"))
+        options = self.terms.options.with_defaults(inherited).with_defaults(ReadOptions(mixed_dates="keep"))
         cells = with_words_mapped(self.sheet, rows.restored, options, self.spec).filter(is_open)
         batches = [cells] if len(cells.rows) else []
         orders = {field: order for field, order in resolved.formats.items() if order in (DAY_FIRST, MONTH_FIRST)}
@@ -196,22 +196,22 @@ def _notes(passed_over: pl.Series, rewritten_count: int) -> list[str]:
     return notes
 
 
-def _resolved_options(line: Sequence[File], stored: StoredRejects | None) -> ResolvedOptions:
+def _resolved_options(originals: Sequence[File], stored: StoredRejects | None) -> ResolvedOptions:
     if stored:
         return stored.resolved
-    if line:
-        return line[0].resolved_options or ResolvedOptions(line[0].options.inherited())
+    if originals:
+        return originals[0].resolved_options or ResolvedOptions(originals[0].options.inherited())
     return ResolvedOptions()
 
 
 async def record_earlier_corrections(
-    connection: Connection, store: Store, spec: Spec, family: Sequence[File]
+    connection: Connection, store: Store, spec: Spec, related: Sequence[File]
 ) -> list[File]:
     """Enters corrections from the first release in the ledger, by reading them again. Returns those that it cannot."""
     unknown = []
-    for file in await ledger.unrecorded(connection, family):
-        ledger_rows = await ledger.rows_of(connection, family)
-        rows = await asyncio.to_thread(_read_earlier, store, spec, _line_of(file.pid, family), ledger_rows)
+    for file in await ledger.unrecorded(connection, related):
+        ledger_rows = await ledger.rows_of(connection, related)
+        rows = await asyncio.to_thread(_read_earlier, store, spec, _originals_of(file.pid, related), ledger_rows)
         if rows is None:
             unknown.append(file)
         else:
@@ -220,8 +220,10 @@ async def record_earlier_corrections(
     return unknown
 
 
-def _read_earlier(store: Store, spec: Spec, line: Sequence[File], ledger_rows: pl.DataFrame) -> pl.DataFrame | None:
-    file, *originals = line
+def _read_earlier(
+    store: Store, spec: Spec, file_and_originals: Sequence[File], ledger_rows: pl.DataFrame
+) -> pl.DataFrame | None:
+    file, *originals = file_and_originals
     try:
         with store.folders.open(file.name(Artifact.ORIGINAL)) as content:
             sheet = read_sheet(file.uploaded_file_name, content, spec, file.options, store.settings)

@@ -68,7 +68,16 @@ async def repeated_files(
 ) -> list[tuple[File, int]]:
     """The waiting and loaded files that the new one repeats, each with the number of rows repeated."""
     repeated = await _same_bytes_read_otherwise(connection, new)
-    return repeated or await _matching_rows(connection, folders, new, catalog.figures_of(new.spec.id))
+    return repeated or await _matching_rows(connection, folders, new, _figures(catalog, new))
+
+
+def _figures(catalog: Catalog, new: Submission) -> set[str]:
+    """The columns that datasets sum or average. Until one does, those of a dated file whose numbers vary."""
+    summed = catalog.figures_of(new.spec.id)
+    filled = [column for column in new.spec.columns if column.name in new.ranges]
+    if summed or not any(column.type.is_temporal for column in filled):
+        return summed
+    return {column.name for column in filled if column.type.is_numeric and len(set(new.ranges[column.name])) > 1}
 
 
 async def _same_bytes_read_otherwise(connection: Connection, new: Submission) -> list[tuple[File, int]]:

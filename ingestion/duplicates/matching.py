@@ -16,6 +16,7 @@ FILE = "_file_id"
 _MOST = 1 / 2
 _MOST_OF_REPEATING_ROWS = 3 / 4  # among few distinct rows, some groups are the same size by chance
 _TIMES_CHANCE = 10
+_PART_OF_SMALL_FILE = 1 / 5
 
 
 class RowMatcher:
@@ -62,7 +63,10 @@ class RowMatcher:
         # How often the new file's rows equal each other shows how many would equal another file's by chance.
         own_repeats = self._row_count - self._groups.height
         by_chance = (1 + own_repeats) * earlier_rows / self._row_count
-        return self.tells_rows_apart and groups >= _TIMES_CHANCE * max(1, by_chance)
+        enough = float(_TIMES_CHANCE)
+        if not own_repeats:  # in a small file whose rows all differ, fewer are no coincidence either
+            enough = min(enough, max(2, _PART_OF_SMALL_FILE * self._row_count))
+        return self.tells_rows_apart and groups >= enough * max(1, by_chance)
 
     def _is_most_of_new_file(self, groups: int) -> bool:
         return groups > self._share * self._groups.height

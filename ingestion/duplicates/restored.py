@@ -66,7 +66,7 @@ async def _sent_again_as(
         return None
     repeated = await _repeated_by(connection, folders, catalog, spec, file, going)
     later = [other for other in repeated if other.updated_at > file.updated_at]
-    later += [other for other in await ledger.rivals_of(connection, file) if not going.removes(other)]
+    later += [other for other in await ledger.conflicting_corrections(connection, file) if not going.removes(other)]
     return next(iter(later), None)
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TypeAlias
 
 from cubemill.core.errors import Conflict, Failure, Invalid, NotFound
-from cubemill.ingestion.corrections.prepare import Sending
+from cubemill.ingestion.corrections.prepare import UploadTerms
 from cubemill.ingestion.duplicates.detector import copy_error
 from cubemill.ingestion.duplicates.value_ranges import RangeFinder
 from cubemill.ingestion.output.preview import DryRun, KeyReport, Preview
@@ -40,8 +40,8 @@ async def dry_run(
     writer = FileWriter(store.folders, pid=0)
     content = buffer.temp_file.file
     try:
-        sending = await _sending(store, spec, upload)
-        result = await validate_upload(store, spec, upload.file_name, content, sending, [preview, ranges, writer])
+        terms = await _terms(store, spec, upload)
+        result = await validate_upload(store, spec, upload.file_name, content, terms, [preview, ranges, writer])
         foreseen = await _foresee(store, catalog, buffer, upload, result, ranges, writer, foresee_load)
     finally:
         writer.stop()
@@ -51,13 +51,13 @@ async def dry_run(
     return preview.report(result, None, foreseen)
 
 
-async def _sending(store: Store, spec: Spec, upload: Upload) -> Sending:
+async def _terms(store: Store, spec: Spec, upload: Upload) -> UploadTerms:
     replacement = Replacement()
     async with store.database.connection() as connection:
         with suppress(Conflict, Invalid, NotFound):  # `_foresee` reports these
             inherited = await inheritance_of(connection, spec, upload)
             replacement = await replacement_at(connection, spec, inherited.positions)
-    return Sending(
+    return UploadTerms(
         upload.sender, upload.sends_only, upload.options, upload.force, upload.confirmed, replacement.replaces
     )
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from cubemill.core.errors import Code, Conflict, Failure, Invalid, Unavailable, is_transient
 from cubemill.ingestion.corrections import ledger
-from cubemill.ingestion.corrections.prepare import Sending
+from cubemill.ingestion.corrections.prepare import UploadTerms
 from cubemill.ingestion.duplicates import value_ranges
 from cubemill.ingestion.duplicates.value_ranges import RangeFinder, Ranges
 from cubemill.ingestion.inference.new_columns import SchemaChange
@@ -164,7 +164,9 @@ class ValidationJob:
         self, spec: Spec, file: File, replacement: Replacement, outputs: list[Output]
     ) -> FileResult:
         name = file.name(Artifact.ORIGINAL)
-        sending = Sending(file.sender, file.sends_only, file.options, file.force, file.confirmed, replacement.replaces)
+        terms = UploadTerms(
+            file.sender, file.sends_only, file.options, file.force, file.confirmed, replacement.replaces
+        )
         with ExitStack() as stack:
             try:
                 content = await asyncio.to_thread(stack.enter_context, self._store.folders.open(name))
@@ -174,7 +176,7 @@ class ValidationJob:
                 return FileResult(
                     failure=Failure(Code.INVALID, f"{name} has been changed since it came; send the file again")
                 )
-            return await validate_upload(self._store, spec, file.uploaded_file_name, content, sending, outputs)
+            return await validate_upload(self._store, spec, file.uploaded_file_name, content, terms, outputs)
 
     async def _commit_accepted(
         self, connection: Connection, spec: Spec, file: File, writer: FileWriter, result: FileResult, ranges: Ranges

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import polars as pl
 
 from cubemill.core.errors import is_transient
-from cubemill.ingestion.corrections.prepare import Sending, prepare_correction
+from cubemill.ingestion.corrections.prepare import UploadTerms, prepare_correction
 from cubemill.ingestion.corrections.sheet import read_sheet
 from cubemill.ingestion.validate.file import Output, unreadable, validate_file
 from cubemill.ingestion.validate.references import fetch_all_keys
@@ -18,17 +18,17 @@ from cubemill.store.context import Store
 
 
 async def validate_upload(
-    store: Store, spec: Spec, file_name: str, content: BinaryIO, sending: Sending, outputs: Sequence[Output]
+    store: Store, spec: Spec, file_name: str, content: BinaryIO, terms: UploadTerms, outputs: Sequence[Output]
 ) -> FileResult:
     """Raises only transient errors: any other is in the result."""
     sheet = None
     correction = None
     keys = None
     try:
-        sheet = await asyncio.to_thread(read_sheet, file_name, content, spec, sending.options, store.settings)
+        sheet = await asyncio.to_thread(read_sheet, file_name, content, spec, terms.options, store.settings)
         if sheet:
             async with store.database.connection() as connection:
-                correction = await prepare_correction(connection, store, spec, sheet, sending)
+                correction = await prepare_correction(connection, store, spec, sheet, terms)
         if spec.references:
             async with store.database.connection() as connection:
                 keys = await fetch_all_keys(connection, spec)
@@ -37,5 +37,5 @@ async def validate_upload(
             raise
         return replace(unreadable(file_name, error), original_pid=sheet.parent if sheet else None)
     return await asyncio.to_thread(
-        validate_file, file_name, content, spec, sending.options, store.settings, outputs, correction, keys
+        validate_file, file_name, content, spec, terms.options, store.settings, outputs, correction, keys
     )

@@ -93,6 +93,7 @@ REPEATS = {
         rows(range(40)),
         csv([row for day in range(1, 29) for row in rows(range(40), f"2025-01-{day:02}")]),
     ),
+    "three rows of ten in common": (rows(range(10)), csv(rows(range(7, 17)))),
     "a third in common": (rows(range(300)), csv(rows(range(200, 500)))),
     "a small file within a large one": (rows(range(3)), csv(rows(range(300_000)))),
 }
@@ -105,6 +106,17 @@ def test_a_file_that_repeats_an_earlier_one_asks(register, send, case):
     pid = send(name, csv(earlier))["pid"]
     assert replaced_by_choice(send(name, later)) == [pid]
     assert send(name, later, force=True)["file_status"] == "Uploaded"
+
+
+def test_corrected_figures_ask_before_any_dataset_sums_them(service, send):
+    name = service.register(schema(["date"], date="date", school="string", present="integer", grade="integer"))
+
+    def of_grade(grade, extra=0):
+        return csv([(*row, grade) for row in rows(range(30), extra=extra)], "date,school,present,grade")
+
+    pid = send(name, of_grade(1))["pid"]
+    assert send(name, of_grade(2))["file_status"] == "Uploaded"
+    assert replaced_by_choice(send(name, of_grade(1, extra=1))) == [pid]
 
 
 def test_the_same_rows_in_another_format_ask(register, send):
