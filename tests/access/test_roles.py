@@ -51,7 +51,7 @@ WHO_MAY = {
             *(f"PUT /data_sources/{{id}}/{verb}" for verb in ("activate", "pause")),
             *(
                 f"POST /data_sources/{{id}}/{rest}"
-                for rest in ("config/validate", "probe/tree", "probe/files", "file/ingest")
+                for rest in ("config/validate", "probe/tree", "probe/files", "file/ingest", "pull", "reset")
             ),
             *(
                 f"GET /data_sources/{{id}}/metrics{rest}"
