@@ -1,5 +1,6 @@
 """Reading headers as values, such as the dates above a register's columns."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -15,6 +16,8 @@ from cubemill.spec.columns import Column, Type
 from cubemill.spec.names import loose_name
 
 ANY_DATE = Column("date", "date", Type.DATE)
+# Six digits with little else, as in 3/072025 and O3/07/2025; or a day, a word and a year, as in 3 Jly 2025.
+_LIKE_A_DATE = re.compile(r"(?:\D{0,2}\d){6,10}\D?|\d{1,2}\W*\w{1,9}\W+\d{2,5}")
 
 
 def header_values(
@@ -36,6 +39,20 @@ def header_values(
         if not has_duplicates:
             values |= parsed
     return dict(sorted(values.items()))
+
+
+def mistyped_dates(
+    names: Sequence[str], positions: Sequence[int], column: Column, options: ReadOptions
+) -> dict[int, str]:
+    """By position, those of these headers that were meant as dates, such as `31/06/2025`."""
+    mistyped = {}
+    for position in positions:
+        if is_total_header(names[position]):
+            continue
+        for text in _readings(names[position]):
+            if _LIKE_A_DATE.fullmatch(text) and not _is_value(text, column, options):
+                mistyped[position] = text
+    return mistyped
 
 
 def is_total_header(name: str) -> bool:

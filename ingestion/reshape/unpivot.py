@@ -13,7 +13,7 @@ import polars as pl
 from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, Unpivoted
 from cubemill.ingestion.reshape.columns import is_filled, positions_of, with_batches
-from cubemill.ingestion.reshape.header_values import header_values, is_total_header
+from cubemill.ingestion.reshape.header_values import header_values, is_total_header, mistyped_dates
 from cubemill.ingestion.reshape.side_columns import is_serial_header, is_sum_column, without_unnamed_total
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.names import format_list, sql_name
@@ -33,6 +33,10 @@ def unpivoted(table: Table, context: ReadContext) -> Table:
     if not values:
         names = format_list(table.names[position] for position in unknown) or "none"
         raise Invalid(f"No column's header is a {option.names_to}; the headers that name no field are {names}")
+    if names_to and names_to.type.is_temporal:
+        # These are kept, so that their rows are rejected and not quietly left out.
+        mistyped = mistyped_dates(table.names, unknown, names_to, context.options)
+        values = dict(sorted((mistyped | values).items()))
 
     table = without_unnamed_total(table, list(values))
 

@@ -67,6 +67,13 @@ def test_a_header_that_is_no_value_is_left_out_with_a_note():
     assert len(validated(marks, "pupil,Maths,Hindi,Grand Total\nAsha,70,80,150\n", read=options).rows) == 2
 
 
+@pytest.mark.parametrize("header", ["31/06/2025", "15/072025", "I5/07/2025", "15/07/20255", "15 Jly 2025"])
+def test_rows_under_a_mistyped_date_are_rejected(header):
+    result = validated(DAILY, f"School,13/07/2025,14/07/2025,{header},Rank\nA,1,2,7,1\nB,,40,,2\n", read=BY_DAY)
+    assert result.rows == LONG
+    assert [(error["row"], error["value"]) for error in result.errors] == [(2, header)]
+
+
 def test_an_error_names_the_sheets_own_row_and_column():
     result = validated(DAILY, "School,13/07/2025,14/07/2025\nA,1,2\nB,-1,x\n", read=BY_DAY)
     assert [(e["row"], e["column"], e["value"]) for e in result.errors] == [
