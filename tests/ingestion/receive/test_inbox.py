@@ -33,6 +33,13 @@ def test_dropped_file_is_an_upload(service):
     assert service.rows(name, "n") == [(1,)]
 
 
+def test_dropped_file_is_computed_and_held_to_the_rules(service):
+    name = service.register(COUNTS, computed={"n": "n * 10"}, rules=[{"check": "n < 50"}])
+    drop(folder_for(service, name), "march.csv", "n\n1\n7\n")
+    service.run(name)
+    assert service.rows(name, "n") == [(10,)]
+
+
 def test_unfinished_hidden_and_linked_files_are_left(service, tmp_path):
     name = service.register(COUNTS)
     folder, left = folder_for(service, name), {"a.csv.part", ".a.csv", "~$a.csv"}

@@ -86,6 +86,19 @@ def test_a_dry_run_groups_each_rule_by_itself(service, attendance):
     assert report["rows"][0]["absent"] == 2
 
 
+def test_a_corrected_row_is_computed_afresh_and_the_others_stay_rejected(service, attendance):
+    pid = service.load(attendance, CSV)["pid"]
+    download = service.http.get(f"/ingestion/files/{pid}/errors.csv").text
+    entry = service.load(attendance, download.replace(",30000,", ",27,"))
+    assert (entry["processed_data_count"], entry["error_data_count"]) == (1, 5)
+    assert service.rows(attendance, "school_id, absent") == [("00731", 2), ("00731", 3), ("00732", 10)]
+
+
+def test_a_batch_with_no_valid_row_is_rejected_as_usual(service, attendance):
+    assert service.load(attendance, HEADER + "731,2024-01-02,x,1\n")["error_code"] == "no_valid_rows"
+    assert service.send(attendance, [{"school_id": 731}, 5], status=400)["invalid_record_count"] == 2
+
+
 def test_a_correction_is_computed_once(service):
     record = schema(name="string", grams="number", limit="integer")
     name = service.register(record, computed={"grams": "grams * 1000"}, rules=[{"check": 'grams <= "limit"'}])
