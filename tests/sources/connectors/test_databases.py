@@ -202,6 +202,17 @@ def test_an_edited_row_is_not_doubled_in_a_spec_with_no_key(puller, server, fiel
     assert puller.rows(event, "id, pupils") == [(1, 10), (2, 20)]
 
 
+def test_a_reset_doubles_no_row_in_a_spec_with_no_key(puller, server):
+    table = table_of(server, "id integer", "(1)", "(2)")
+    name = puller.register(schema(id="integer"))
+    source = source_of(puller, server, name, table=table, cursor_field="id")
+    puller.pull(source)
+    server.execute(f"INSERT INTO {table} VALUES (3)")
+    puller.call("POST", f"/data_sources/{source}/reset")
+    assert puller.pull(source)["records"] == 1
+    assert puller.rows(name, "id") == [(1,), (2,), (3,)]
+
+
 def test_a_pull_reads_one_snapshot(server):
     table = table_of(server, "id int", "(1)")
     with connected(server, table=table) as database:
