@@ -26,6 +26,7 @@ OPERATIONS = {
 }
 SIGN_IN = "/sign-in"  # its example cannot hold a real code
 READS_A_FOLDER = (
+    "/pull",
     "/probe/tree",
     "/probe/files",
     "/activate",

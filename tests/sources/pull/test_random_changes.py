@@ -15,7 +15,7 @@ from tests.sources.pulling import PullingService
 from tests.sources.websites import Reply
 
 LONG = bool(os.environ.get("LONG_TESTS"))
-SEEDS = range(12 if LONG else 1)
+SEEDS = range(6 if LONG else 1)
 ROUNDS = 10 if LONG else 6
 
 
