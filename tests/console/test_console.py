@@ -288,7 +288,9 @@ def test_each_role_is_offered_only_what_it_may_do_until_its_token_is_revoked(ser
         page.get_by_role("combobox", name="Spec").select_option(name)
         press(page, "Send 1 row")
         expect(cells(page, "Errors", 2)).to_have_text(["must be integer"])
-        expect(actions).to_have_text(["Download for Excel", "Download as CSV", "Send corrected rows"])
+        expect(actions).to_have_text(
+            ["Undo", "Replace", "Download for Excel", "Download as CSV", "Send corrected rows"]
+        )
 
         press(page, "Sign out")
         sign_in(page, tokens["reader"]["token"])
