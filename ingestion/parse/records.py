@@ -71,8 +71,12 @@ class _RecordColumn:
         if types <= _SAFE_IN_A_SET:
             self.distinct = _DeduplicatedValues(list(set(self._present.values)), self._present)
 
+    @property
+    def present_count(self) -> int:
+        return len(self._present.values)
+
     def empty_rows(self) -> pl.Series | None:
-        if len(self._present.values) == len(self._records):
+        if self.present_count == len(self._records):
             return None
         absent = [index for index, record in enumerate(self._records) if self._field not in record]
         return pl.Series(absent, dtype=pl.UInt32)
@@ -99,7 +103,10 @@ class ParsedRecords:
 
     def _arrange(self, columns: Sequence[Column]) -> None:
         self.columns = {column: _RecordColumn(column.field, self._objects) for column in columns}
-        self.undeclared = undeclared_keys(columns, self._objects)
+        self.undeclared: set[str] = set()
+        # Counting the keys is much faster than looking at each.
+        if sum(map(len, self._objects)) > sum(parsed.present_count for parsed in self.columns.values()):
+            self.undeclared = undeclared_keys(columns, self._objects)
 
     def _is_normalized(self) -> bool:
         """Whether all names and text are in NFC, as they nearly always are. It looks at each distinct value once."""

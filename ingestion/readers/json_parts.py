@@ -19,6 +19,7 @@ from cubemill.core.settings import Settings
 from cubemill.ingestion.readers.batching import JSON_BATCH_BYTES, VALUE_BYTES, max_record_bytes, record_too_large
 
 _WINDOW_BYTES = JSON_BATCH_BYTES // 2  # a part of several items lies within two windows
+_SHORT_TEXT_BYTES = 4096
 _KEY = re.compile(rb'\s*("(?:[^"\\]|\\.)*+")\s*:')
 _WHITE_SPACE = b" \t\r\n"
 _DEPTH_CHANGES = np.zeros(256, np.int8)  # by byte
@@ -68,7 +69,7 @@ def decode_text(text: bytes, settings: Settings) -> Any:
         return decode_file(io.BytesIO(text), settings)
     value = decode_json(text)
     # Counting brackets is far faster than walking the value, and clears nearly every record.
-    may_be_too_deep = text.count(b"{") + text.count(b"[") > settings.max_nesting
+    may_be_too_deep = _count(text, b"{") + _count(text, b"[") > settings.max_nesting
     if may_be_too_deep and is_nested_past(value, settings.max_nesting, text):
         raise _too_deep(settings)
     return value
@@ -85,7 +86,14 @@ def decode_file(file: BinaryIO, settings: Settings) -> Any:
 
 def decoded_size(text: bytes) -> int:
     """Roughly the memory that this JSON takes once decoded."""
-    return len(text) + VALUE_BYTES * (text.count(b",") + text.count(b"[") + 2 * text.count(b"{"))
+    return len(text) + VALUE_BYTES * (_count(text, b",") + _count(text, b"[") + 2 * _count(text, b"{"))
+
+
+def _count(text: bytes, byte: bytes) -> int:
+    """`text.count(byte)`, which NumPy does several times as fast once the text is long."""
+    if len(text) < _SHORT_TEXT_BYTES:
+        return text.count(byte)
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(byte)))
 
 
 class _Decoder:
