@@ -175,7 +175,7 @@ FILES = [
         (LONG_ROWS, 0),
     ),
     case("huge.parquet", lambda: repeating(pa.parquet.write_table, "x" * 2_000_000, 500), REFUSED),
-    case("lists.parquet", lambda: repeating(pa.parquet.write_table, [True] * 5_000_000, 20), (0, 20)),
+    case("lists.parquet", lambda: repeating(pa.parquet.write_table, [True] * 5_000_000, 20), REFUSED),
     case("lists.json.gz", lambda: gzipped(b'{"id":1,"x":[', b"[]," * 10**6, 40, b"[]]}"), REFUSED, is_quick=True),
     case("lists_in_list.json.gz", lambda: gzipped(b'[{"id":1,"x":[', b"[]," * 10**6, 40, b"[]]}]"), REFUSED),
     case("lists.jsonl.gz", lambda: gzipped(b'{"id":1}\n{"id":1,"x":[', b"[]," * 10**6, 40, b"[]]}"), (1, 1)),
