@@ -1,40 +1,20 @@
-"""An expression's text: its syntax tree from sqlglot, the columns that it names, and errors that point into it.
-
-Each function takes the `fields` of the spec, because text that is exactly a field's name means that field.
-"""
+"""An expression's text: its syntax tree from sqlglot, and errors that point into it."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 import sqlglot
 from sqlglot import exp
 
 from cubemill.core.errors import Invalid
-from cubemill.spec.names import sql_name
 
 MAX_LENGTH = 2000
 _MAX_NODES = 10_000  # sqlglot backtracks, so without a limit `date(date(date(...)))` would take it hours
 _SHOWN_AROUND = 40  # characters on either side of a mistake
 
 
-def columns_read(text: str, fields: Collection[str] = ()) -> set[str]:
-    """The names of the columns that an expression reads, as the table has them."""
-    return {sql_name(column.name) for column in syntax_tree(text, fields).find_all(exp.Column)}
-
-
-def rename_columns(text: str, renamed: Mapping[str, str], fields: Collection[str] = ()) -> str:
-    """The expression with a new name for each column in `renamed`. The rest of it stays as it was written."""
-    new_names = {sql_name(old): new for old, new in renamed.items()}
-    names = [column.this for column in syntax_tree(text, fields).find_all(exp.Column)]
-    for name in sorted(names, key=position_of, reverse=True):
-        if sql_name(name.name) in new_names:
-            written = _as_identifier(new_names[sql_name(name.name)])
-            text = text[: name.meta["start"]] + written + text[name.meta["end"] + 1 :]
-    return text
-
-
 def syntax_tree(text: str, fields: Collection[str] = ()) -> exp.Expr:
-    """Raises `Invalid` unless the text is one piece of SQL."""
+    """Raises `Invalid` unless the text is one piece of SQL. Text that is exactly one of `fields` means that field."""
     if text in fields:
         name = exp.Identifier(this=text, quoted=True)
         name.meta.update(start=0, end=len(text) - 1)
@@ -82,11 +62,3 @@ def _position_of_error(text: str, error: sqlglot.ParseError) -> int:
     details = error.errors[0]
     lines_before = text.splitlines(keepends=True)[: details["line"] - 1]
     return max(sum(map(len, lines_before)) + int(details["col"]) - len(details["highlight"]), 0)
-
-
-def _as_identifier(name: str) -> str:
-    """The name, in double quotes unless it is a plain word that SQL does not use."""
-    keywords = sqlglot.Dialect.get_or_raise("postgres").tokenizer_class.KEYWORDS
-    if re.fullmatch("[a-z_][a-z0-9_]*", name) and name.upper() not in keywords:
-        return name
-    return '"' + name.replace('"', '""') + '"'

@@ -5,7 +5,6 @@ import pytest
 from cubemill.core.errors import Invalid
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.expressions.parser import parse
-from cubemill.spec.expressions.syntax import columns_read, rename_columns
 from cubemill.spec.expressions.tree import Field
 from cubemill.transformer.sql.compiler import to_sql
 
@@ -57,12 +56,3 @@ def test_constants_reach_postgres_only_as_parameters():
     statement, [values] = to_sql(parse("name = 'O''Neil' /* remark */ and present > 41", COLUMNS)).render()
     assert values == ["O'Neil", "41"]
     assert not any(text in statement for text in ("Neil", "41", "remark"))
-
-
-def test_columns_are_listed_and_renamed_in_place():
-    text = """Date > date '2020-01-01' and  "Pass %" < length('date') + extract(year from date) + year"""
-    assert columns_read(text) == {"date", "pass_pct", "year"}
-    assert rename_columns(text, {"date": "held_on", "pass_pct": "end", "year": "Year No"}) == (
-        """held_on > date '2020-01-01' and  "end" < length('date') + extract(year from held_on) + "Year No\""""
-    )
-    assert rename_columns("Pass %", {"Pass %": "passed"}, fields=["Pass %"]) == "passed"
