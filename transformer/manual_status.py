@@ -33,7 +33,6 @@ async def move_files(
                 await _hold_or_release(connection, files, wanted)
         for file in files:
             await tracker.sync_folders(connection, store.folders, file.pid)
-    store.wakeup.notify()
     if run_id is None:
         return wanted is Status.ARCHIVED
     await runner.wait_for(run_id, _LOAD_TIMEOUT_SECONDS)

@@ -137,17 +137,22 @@ class Runner:
             with suppress(NotFound):
                 await self.start_pipeline(connection, name, Trigger.SCHEDULE)
 
-    async def start_on_arrival(self) -> None:
-        """Starts a run for each spec that is scheduled `@arrival` and has a file waiting."""
+    async def start_on_arrival(self) -> float | None:
+        """Starts a run for each spec that is scheduled `@arrival` and has a file waiting.
+
+        Returns the seconds until an open file has gathered for long enough, if one is still gathering.
+        """
         async with self._store.database.connection() as connection:
             catalog = await self._catalogs.current(connection)
             pipelines = catalog.loaded_on_arrival
             if not pipelines:
-                return
-            for (spec_id,) in await connection.fetch(SQL["arrived"], _GATHER_SECONDS, list(pipelines)):
+                return None
+            for spec_id, due_in in await connection.fetch(SQL["arrived"], _GATHER_SECONDS, list(pipelines)):
+                if due_in > 0:
+                    return float(due_in)
                 async with connection.transaction():
                     await self.start(connection, pipelines[spec_id], Trigger.ARRIVAL, [catalog.specs[spec_id]])
-                self._store.wakeup.notify()
+        return None
 
     async def wait_for(self, run_id: int, timeout_seconds: float) -> Run:
         """Returns the run once it has ended, or as it stands after the timeout."""
@@ -160,7 +165,6 @@ class Runner:
             run = await read()
             return run.finished_at is not None
 
-        self._store.wakeup.notify()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._store.wakeup.until(has_ended), timeout_seconds)
         return await read()
@@ -187,7 +191,6 @@ class Runner:
                 if not is_done:
                     return
         await connection.execute(SQL["finish"], run_id)
-        self._store.wakeup.notify()
 
     async def load(self, connection: Connection, run_id: int, file: File) -> None:
         """Loads one file for a run. It does nothing to a file that has moved on since, so it is safe to repeat."""

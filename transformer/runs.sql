@@ -20,13 +20,16 @@ SELECT run_id FROM cubemill.runs WHERE status = 'running' ORDER BY run_id
 SELECT count(*) FROM cubemill.runs WHERE status = 'running' AND pipeline_name = $1
 
 -- name: arrived
--- Of these specs, those that have a file waiting and no run at work.
-SELECT spec FROM unnest($2::bigint[]) AS spec, LATERAL (
-    SELECT FROM ingestion.file_tracker
-    WHERE spec_id = spec AND file_status = 'Uploaded' AND (NOT open OR created_at < now() - make_interval(secs => $1))
+-- Of these specs, those that have a file waiting and no run at work, with the seconds until each is due.
+SELECT spec, due_in FROM unnest($2::bigint[]) AS spec, LATERAL (
+    SELECT CASE WHEN open THEN extract(epoch FROM created_at - now())::float8 + $1 ELSE 0 END AS due_in
+    FROM ingestion.file_tracker
+    WHERE spec_id = spec AND file_status = 'Uploaded'
+    ORDER BY due_in
     LIMIT 1
 ) AS waiting
 WHERE NOT EXISTS (SELECT FROM cubemill.runs WHERE status = 'running' AND spec = ANY(spec_ids))
+ORDER BY due_in
 
 -- name: next_file
 -- A file in Processing that is not held was left by a run that crashed. A held one waits to be named.

@@ -83,10 +83,12 @@ class Silence(Struct, frozen=True):
 _ENDING = msgspec.json.Decoder(FileEnded | RunEnded)
 
 
-async def announce_ended(store: Store) -> None:
+async def announce_ended(store: Store) -> float | None:
+    """Announces some endings. If there were any, it returns 0, as more may be due already."""
     async with store.database.transaction() as connection:
         endings = [_ENDING.decode(text) for (text,) in await connection.fetch(SQL["take_endings"])]
         await _announce(store, connection, endings)
+    return 0 if endings else None
 
 
 async def announce_silences(store: Store, catalogs: CatalogCache) -> None:

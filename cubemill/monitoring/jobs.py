@@ -8,15 +8,16 @@ from cubemill.monitoring.events import announce_ended, announce_silences
 from cubemill.monitoring.webhook import Webhook
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
-from cubemill.store.jobs.queue import every, retry
+from cubemill.store.db.notifications import Topic
+from cubemill.store.jobs.queue import every, repeat, retry
 
-_POLL_SECONDS = 0.5
 _MAX_SILENCE_POLL_SECONDS = 60
 
 
 async def monitor(store: Store, catalogs: CatalogCache) -> None:
     async with asyncio.TaskGroup() as jobs:
-        jobs.create_task(every(_POLL_SECONDS, "Announcing what has ended", lambda: announce_ended(store)))
+        endings = store.database.wakeups[Topic.ENDINGS]
+        jobs.create_task(repeat("Announcing what has ended", endings, lambda: announce_ended(store)))
         if store.settings.silence_seconds:
             pause = min(store.settings.silence_seconds / 4, _MAX_SILENCE_POLL_SECONDS)
             jobs.create_task(every(pause, "Looking for silent specs", lambda: announce_silences(store, catalogs)))
@@ -27,4 +28,4 @@ async def monitor(store: Store, catalogs: CatalogCache) -> None:
 async def _send_alerts(store: Store) -> None:
     # The client is made in a thread, as it reads the trusted certificates from disk. `Webhook` sets the timeout.
     async with await asyncio.to_thread(httpx2.AsyncClient, timeout=None) as client:
-        await every(_POLL_SECONDS, "Sending alerts", Webhook(store, client).send_due)
+        await repeat("Sending alerts", store.database.wakeups[Topic.ALERTS], Webhook(store, client).send_due)

@@ -28,9 +28,13 @@ class Webhook:
         self._store = store
         self._client = client
 
-    async def send_due(self) -> None:
+    async def send_due(self) -> float | None:
+        """Returns the seconds until the next alert is due, if one waits."""
         while await self._send_next():
             pass
+        async with self._store.database.connection() as connection:
+            seconds: float | None = await connection.fetchval(SQL["seconds_to_next"])
+        return seconds
 
     async def _send_next(self) -> bool:
         """Posts one due alert, or returns False. Its row is locked meanwhile, so no other service posts it too."""

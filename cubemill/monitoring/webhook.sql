@@ -9,6 +9,9 @@ ORDER BY due_at
 LIMIT 1
 FOR UPDATE SKIP LOCKED
 
+-- name: seconds_to_next
+SELECT extract(epoch FROM min(due_at) - now())::float8 FROM cubemill.alerts
+
 -- name: retry_later
 UPDATE cubemill.alerts SET attempts = attempts + 1, due_at = clock_timestamp() + make_interval(secs => $2)
 WHERE id = $1

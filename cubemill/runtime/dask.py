@@ -21,7 +21,6 @@ from cubemill.store.context import Store, folders_of
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.pool import open_database
 from cubemill.store.files.local import Folder
-from cubemill.store.jobs.queue import Wakeup
 from cubemill.store.tracker.model import File
 from cubemill.transformer.load.loader import Loader
 from cubemill.transformer.runs import Runner
@@ -70,7 +69,7 @@ def _run_on_worker(settings: Settings, job: _Job, *arguments: object) -> None:
 
     async def run_job() -> None:
         async with open_database(settings.database_url or "", settings.takeover_seconds) as database:
-            store = Store(settings, database, folders, Wakeup())
+            store = Store(settings, database, folders)
             async with database.connection() as connection:
                 await data_folder.verify_marker(store, connection)
                 await job(store, CatalogCache(), connection, *arguments)

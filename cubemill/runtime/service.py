@@ -24,7 +24,6 @@ from cubemill.store.context import Store, folders_of
 from cubemill.store.db.embedded import embedded_postgres, embedded_url
 from cubemill.store.db.pool import open_database
 from cubemill.store.files.bucket import BucketFolders
-from cubemill.store.jobs.queue import Wakeup
 from cubemill.transformer.load.loader import Loader
 from cubemill.transformer.runs import Runner
 from cubemill.transformer.schema.spec_changes import SpecService
@@ -67,7 +66,7 @@ async def open_store(settings: Settings) -> AsyncIterator[Store]:
         if not url:
             url = await stack.enter_async_context(embedded_postgres(settings.private_dir))
         database = await stack.enter_async_context(open_database(url, settings.takeover_seconds))
-        yield Store(settings, database, folders, Wakeup())
+        yield Store(settings, database, folders)
 
 
 @asynccontextmanager

@@ -17,9 +17,10 @@ from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
+from cubemill.store.db.notifications import Topic
 from cubemill.store.files import offload, orphans, retention
 from cubemill.store.jobs import scheduler
-from cubemill.store.jobs.queue import POLL_SECONDS, Wakeup, at_most, every, repeat, run_queue
+from cubemill.store.jobs.queue import POLL_SECONDS, at_most, every, repeat, run_queue
 from cubemill.store.jobs.sends import forget_old_sends
 from cubemill.store.tracker import repository as tracker
 from cubemill.transformer.runs import Runner, delete_idle_runs
@@ -56,9 +57,10 @@ async def run_jobs(
     async def sync_folders(connection: Connection, pid: int) -> None:
         await tracker.sync_folders(connection, store.folders, pid)
 
-    async def start_scheduled_runs() -> None:
-        await scheduler.fire_due(store.database, runner.start_on_tick)
+    async def start_scheduled_runs() -> float | None:
+        return await scheduler.fire_due(store.database, runner.start_on_tick)
 
+    wakeups = store.database.wakeups
     async with asyncio.TaskGroup() as jobs:
         validation = make_validation_job(store, catalogs)
         if cluster:
@@ -70,9 +72,11 @@ async def run_jobs(
         jobs.create_task(puller.work())
         jobs.create_task(sender.work())
         jobs.create_task(repeat("Starting runs on arrival", store.wakeup, runner.start_on_arrival))
-        jobs.create_task(every(POLL_SECONDS, "Starting runs on time", start_scheduled_runs))
+        jobs.create_task(repeat("Starting runs on time", wakeups[Topic.SCHEDULES], start_scheduled_runs))
         jobs.create_task(
-            run_queue(store.database, Wakeup(), Lock.FOLDER_SYNC, tracker.pending_moves, sync_folders, at_most(1))
+            run_queue(
+                store.database, wakeups[Topic.MOVES], Lock.FOLDER_SYNC, tracker.pending_moves, sync_folders, at_most(1)
+            )
         )
         jobs.create_task(every(POLL_SECONDS, "Watching the inbox", Inbox(store, catalogs, uploads).watch))
         jobs.create_task(every(_SWEEP_SECONDS, "Sweeping the data folders", lambda: orphans.sweep(store)))

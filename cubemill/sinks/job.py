@@ -20,8 +20,9 @@ from cubemill.sources.pull.job import Alert
 from cubemill.sources.pull.new_files import to_storable
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
+from cubemill.store.db.notifications import Topic
 from cubemill.store.jobs import scheduler, sends
-from cubemill.store.jobs.queue import Wakeup, at_most, repeat, run_queue
+from cubemill.store.jobs.queue import at_most, repeat, run_queue
 from cubemill.store.jobs.scheduler import ScheduleTable
 from cubemill.store.jobs.sends import Send, Sent
 
@@ -35,7 +36,7 @@ class Sender:
     """The background job that queues sends on their schedules and runs them."""
 
     def __init__(self, config_loader: ConfigLoader, alert: Alert | None) -> None:
-        self.wakeup = Wakeup()
+        self.wakeup = config_loader.store.database.wakeups[Topic.SENDS]
         self._config_loader = config_loader
         self._store = config_loader.store
         self._alert = alert
@@ -72,7 +73,6 @@ class Sender:
         else:
             await sends.complete(connection, send, sent)
             log.info("send_finished", extra={"fields": {"sink": sink_id, "run_id": send.id, "rows": sent.records}})
-        self.wakeup.notify()
 
     async def _send(self, connection: Connection, sink: Sink, send: Send) -> Sent:
         """Exports to a temporary file first, so that a slow destination keeps no snapshot of the database open."""

@@ -6,10 +6,10 @@ from functools import cached_property
 from cubemill.core.errors import Invalid
 from cubemill.core.limits import Limits
 from cubemill.core.settings import Settings
+from cubemill.store.db.notifications import Topic, Wakeup
 from cubemill.store.db.pool import Database
 from cubemill.store.files.bucket import BucketFolders, OffloadFolders
 from cubemill.store.files.local import Folders
-from cubemill.store.jobs.queue import Wakeup
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,11 @@ class Store:
     settings: Settings
     database: Database
     folders: Folders
-    wakeup: Wakeup
+
+    @property
+    def wakeup(self) -> Wakeup:
+        """Tells of files and runs that any process has added or moved on."""
+        return self.database.wakeups[Topic.LOADS]
 
     @cached_property
     def limits(self) -> Limits:

@@ -33,7 +33,6 @@ async def answer_full_pull(store: Store, uploads: UploadReceiver, asking: File, 
                 await read_original(store, file, buffer, "pull the source again")
                 accepted[file.pid] = await uploads.accept_within(connection, buffer, upload)
         await full_refresh.complete(connection, refresh_id)
-    store.wakeup.notify()
     return accepted[asking.pid]
 
 

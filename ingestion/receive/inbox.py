@@ -98,7 +98,6 @@ class Inbox:
                 upload = Upload(spec.kind, spec.name, dropped.path.name, SENDER, is_unattended=True)
                 async with connection.transaction():  # on the claim's connection, so only its holder can commit
                     accepted = await self._uploads.accept_within(connection, buffer, upload)
-            self._store.wakeup.notify()
             await asyncio.to_thread(_remove_if_unchanged, dropped)
         log.info(
             "%s %s %s",

@@ -34,7 +34,6 @@ async def reingest(store: Store, uploads: UploadReceiver, pid: int, upload: Uplo
             if file.spec_id != spec.id:
                 raise Conflict(f"The spec of {file} has been deleted")
             accepted = await _accept(connection, uploads, buffer, upload, catalog, spec, file)
-    store.wakeup.notify()
     return accepted
 
 

@@ -108,9 +108,7 @@ class UploadReceiver:
     async def accept(self, buffer: UploadBuffer, upload: Upload) -> Accepted:
         await asyncio.to_thread(buffer.temp_file.make_durable)
         async with self._store.database.transaction() as connection:
-            accepted = await self.accept_within(connection, buffer, upload)
-        self._store.wakeup.notify()
-        return accepted
+            return await self.accept_within(connection, buffer, upload)
 
     async def accept_within(self, connection: Connection, buffer: UploadBuffer, upload: Upload) -> Accepted:
         """Accepts a file in the caller's transaction, which then blocks the spec's intake. Make it durable first."""

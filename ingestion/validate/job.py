@@ -100,7 +100,6 @@ class ValidationJob:
                 await validate(connection, pid)
         else:
             await validate(connection, pid)
-        self._store.wakeup.notify()
 
     async def validate(self, connection: Connection, pid: int) -> None:
         """Makes one attempt at a file. Of two attempts at the same file, only the later one can commit."""

@@ -98,7 +98,6 @@ class Loader:
                 reports = await self._change_rows(connection, catalog, spec, add=(), restore=loaded, remove=deleted)
             for changed in (*deleted, *restored):
                 await tracker.sync_folders(connection, self._store.folders, changed.pid)
-        self._store.wakeup.notify()
         return Undo(deleted, restored, reports)
 
     async def rebuild(self, dataset: Spec) -> list[Report]:

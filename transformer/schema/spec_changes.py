@@ -50,7 +50,6 @@ class SpecService:
         async with self._store.database.transaction() as connection:
             await locks.take(connection, Lock.SPECS)
             yield connection, await self._catalogs.current(connection)
-        self._store.wakeup.notify()
 
     async def edit(self, change: Callable[[Connection, Catalog], Awaitable[T]]) -> T:
         """Calls `change` in a transaction like that of `editing`, and again for as long as its tables are in use."""
@@ -61,9 +60,7 @@ class SpecService:
 
         database = self._store.database
         seconds = self._store.settings.spec_change_seconds
-        result = await retry_while_locked(database, database.transaction, attempt, seconds)
-        self._store.wakeup.notify()
-        return result
+        return await retry_while_locked(database, database.transaction, attempt, seconds)
 
     async def register(self, parsed: Parsed, document: object) -> Spec:
         definition = parsed.definition

@@ -60,7 +60,6 @@ async def send(context: RequestContext) -> object:
         await context.service.sender.check(connection, sink.definition)
         run_id = await sends.request(connection, sink.id, "request")
         entry = await _entry(connection, sink)
-    context.service.sender.wakeup.notify()
     return entry | {"run_id": run_id}
 
 

@@ -27,9 +27,10 @@ from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
+from cubemill.store.db.notifications import Topic
 from cubemill.store.db.shared_claims import SharedClaims
 from cubemill.store.jobs import scheduler
-from cubemill.store.jobs.queue import Wakeup, at_most, repeat, run_queue
+from cubemill.store.jobs.queue import at_most, repeat, run_queue
 from cubemill.store.jobs.scheduler import ScheduleTable
 from cubemill.store.tracker import full_refresh
 from cubemill.transformer.load.loader import Loader
@@ -59,7 +60,7 @@ class Puller:
         alert: Alert | None,
     ) -> None:
         self.config_loader = ConfigLoader(store, catalogs, vault)
-        self.wakeup = Wakeup()  # not the store's, which is notified far more often than a pull is due
+        self.wakeup = store.database.wakeups[Topic.PULLS]
         self._store = store
         self._catalogs = catalogs
         self._uploads = uploads
@@ -71,10 +72,10 @@ class Puller:
     async def work(self) -> None:
         database = self._store.database
 
-        async def queue_due_pulls() -> None:
-            await scheduler.fire_due(database, pulls.request_on_tick, ScheduleTable.POLLS)
+        async def queue_due_pulls() -> float | None:
             async with database.transaction() as connection:
                 await full_refresh.drop_failed(connection)
+            return await scheduler.fire_due(database, pulls.request_on_tick, ScheduleTable.POLLS)
 
         async with asyncio.TaskGroup() as jobs:
             jobs.create_task(repeat("Starting pulls", self.wakeup, queue_due_pulls))
@@ -100,8 +101,6 @@ class Puller:
             else:
                 log.exception("Pull %d failed with an unexpected error", job.id)
                 await self._fail(attempt, f"The pull failed ({type(error).__name__}); see the service's log")
-        self._store.wakeup.notify()
-        self.wakeup.notify()
 
     async def _is_stopping(self, job: Job) -> bool:
         async with self._store.database.connection() as connection:

@@ -97,7 +97,6 @@ class Submitter:
                 await self._record_copy(connection, fetched, verdict.same_as)
             else:
                 await self._accept(connection, fetched, self._make_upload(fetched, spec, verdict.replaces))
-        self.config_loader.store.wakeup.notify()
 
     async def submit_records(self, fetched: Fetched, known: KnownRecords) -> None:
         """Tracks a batch that was read from `known.checkpoint`, and moves that checkpoint past it."""
@@ -122,7 +121,6 @@ class Submitter:
             if records_change and not accepted.is_duplicate and not self.refresh_ids:
                 await checkpoints.put_earlier(connection, self.place.id, accepted.file.pid, before)
         known.checkpoint = replace(fetched.checkpoint, digest=fetched.digest)
-        self.config_loader.store.wakeup.notify()
 
     async def _put_checkpoint(self, connection: Connection, fetched: Fetched, digest: bytes | None) -> None:
         path = checkpoints.WHOLE_SOURCE if fetched.is_records else fetched.path

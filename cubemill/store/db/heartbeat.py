@@ -2,6 +2,7 @@
 
 Postgres shows when each session last began a query, and all the sessions of one process share an application name.
 So a heartbeat needs no table: one query shows that this process is alive, and ends the sessions of any silent one.
+The same session listens for notifications, so that they cost no connection, and its loss is noticed.
 """
 
 import asyncio
@@ -10,11 +11,15 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 import asyncpg
 
+from cubemill.store.db.notifications import Wakeups, wait_at_most
+
 _HEARTBEATS_PER_TAKEOVER = 5
+_RECONNECT_SECONDS = 0.25
 _END_SILENT_SESSIONS = """
     SELECT count(pg_terminate_backend(pid))
     FROM (
@@ -38,26 +43,36 @@ async def send_forever(
     connect: Callable[[], Awaitable["asyncpg.Connection[asyncpg.Record]"]],
     takeover_seconds: float,
     reset_sessions: Callable[[], None],
+    wakeups: Wakeups,
 ) -> NoReturn:
     """Sends heartbeats. Calls `reset_sessions` if none has arrived for so long that another may have taken over."""
     interval = takeover_seconds / _HEARTBEATS_PER_TAKEOVER
     heard_at = time.monotonic()
     session = None
     while True:
+        lost = asyncio.Event()
         try:
             with suppress(Exception):  # whatever broke the session, the remedy is a new one
                 session = await connect()
+                session.add_termination_listener(partial(_set, lost))
+                async with asyncio.timeout(takeover_seconds):
+                    await wakeups.listen(session)
                 while True:
                     sent_at = time.monotonic()
                     ended = await session.fetchval(_END_SILENT_SESSIONS, timeout=takeover_seconds)
                     if ended:
                         log.warning("Took over from a silent process, by ending its %s database sessions", ended)
                     heard_at = sent_at
-                    await asyncio.sleep(interval)
+                    await wait_at_most(interval, lost)
         finally:
             if session:
                 session.terminate()
         if time.monotonic() - heard_at > takeover_seconds:
             reset_sessions()
             heard_at = time.monotonic()
-        await asyncio.sleep(interval)
+        wakeups.notify_all()  # so the jobs poll until a session listens again
+        await asyncio.sleep(_RECONNECT_SECONDS)
+
+
+def _set(event: asyncio.Event, session: object) -> None:
+    event.set()

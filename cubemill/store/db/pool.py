@@ -14,6 +14,7 @@ from cubemill.core.settings import TAKEOVER_SECONDS
 from cubemill.store.db import heartbeat
 from cubemill.store.db.connection import DRIVER_ERRORS, Connection, unavailable
 from cubemill.store.db.migrate import migrate
+from cubemill.store.db.notifications import Wakeups
 from cubemill.store.db.requirements import CONNECT_SECONDS, check_server, check_sessions_are_kept
 
 _Pooled: TypeAlias = "asyncpg.pool.PoolConnectionProxy[asyncpg.Record]"
@@ -36,6 +37,7 @@ class Database:
     """A pool of connections to a migrated database."""
 
     def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
+        self.wakeups = Wakeups()
         self._pool = pool
         self._users = 0  # tasks that hold a connection or wait for one
 
@@ -114,7 +116,7 @@ class _Sessions:
 
 @asynccontextmanager
 async def open_database(url: str, takeover_seconds: float = TAKEOVER_SECONDS) -> AsyncIterator[Database]:
-    """Connects, migrates the database, and sends heartbeats until the block ends."""
+    """Connects, migrates the database, and sends heartbeats and listens for notifications until the block ends."""
     sessions = _Sessions(url, takeover_seconds)
     try:
         await check_sessions_are_kept(url)
@@ -123,9 +125,11 @@ async def open_database(url: str, takeover_seconds: float = TAKEOVER_SECONDS) ->
         )
     except (OSError, ValueError, asyncpg.PostgresError) as error:
         raise Unavailable(f"The database cannot be reached: {error}. Check CUBEMILL_DATABASE_URL") from error
-    heartbeats = asyncio.create_task(heartbeat.send_forever(sessions.connect, takeover_seconds, sessions.reset))
+    database = Database(pool)
+    heartbeats = asyncio.create_task(
+        heartbeat.send_forever(sessions.connect, takeover_seconds, sessions.reset, database.wakeups)
+    )
     try:
-        database = Database(pool)
         async with database.transaction() as connection:
             await check_server(connection)
             await migrate(connection)

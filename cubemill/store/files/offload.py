@@ -7,11 +7,12 @@ from cubemill.core.errors import Invalid
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
+from cubemill.store.db.notifications import Topic
 from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.files.bucket import OffloadFolders
 from cubemill.store.files.local import Folder
 from cubemill.store.jobs import scheduler
-from cubemill.store.jobs.queue import POLL_SECONDS, Wakeup, at_most, every, run_queue
+from cubemill.store.jobs.queue import at_most, repeat, run_queue
 from cubemill.store.jobs.scheduler import Schedule, ScheduleTable
 from cubemill.store.tracker.model import File, pid_in
 
@@ -58,11 +59,10 @@ async def run_on_schedule(store: Store) -> None:
         return [shipment for (shipment,) in await connection.fetch(SQL["due"])]
 
     fire_due = partial(scheduler.fire_due, store.database, request, ScheduleTable.SHIPMENTS)
+    wakeup = store.database.wakeups[Topic.SHIPMENTS]
     async with asyncio.TaskGroup() as jobs:
-        jobs.create_task(every(POLL_SECONDS, "Starting shipments", fire_due))
-        await run_queue(
-            store.database, Wakeup(), Lock.SHIPMENT, due, partial(_offload_folder, store.folders), at_most(1)
-        )
+        jobs.create_task(repeat("Starting shipments", wakeup, fire_due))
+        await run_queue(store.database, wakeup, Lock.SHIPMENT, due, partial(_offload_folder, store.folders), at_most(1))
 
 
 async def _offload_folder(folders: OffloadFolders, connection: Connection, shipment: int) -> None:

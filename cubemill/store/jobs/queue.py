@@ -10,42 +10,21 @@ from cubemill.core.errors import Code, Failure, is_transient
 from cubemill.core.limits import Limiter
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
+from cubemill.store.db.notifications import SLOW_POLL_SECONDS, Wakeup, wait_at_most
 from cubemill.store.db.pool import Database
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.25  # for what sends no notification, such as the end of a dead process's claim
 MAX_BACK_OFF_SECONDS = 10
 MAX_ATTEMPTS = 5  # that end in a permanent error
 
+# One round of a loop. It returns the seconds until more work is due, or None if it knows of none.
+Step: TypeAlias = Callable[[], Awaitable[float | None]]
 # Waits until the job with this id may run, and holds its place meanwhile.
 Slot: TypeAlias = Callable[[int], AbstractAsyncContextManager[None]]
 # Claims the job with this id. It gives the connection that holds the claim, or None if another has it.
 Claim: TypeAlias = Callable[[int], AbstractAsyncContextManager[Connection | None]]
 
 log = logging.getLogger(__name__)
-
-
-class Wakeup:
-    """Tells the tasks of this process that the tracker has changed. Other processes find out at their next poll.
-
-    A job that is in no hurry is given a `Wakeup` of its own, which nobody notifies, and so only polls.
-    """
-
-    def __init__(self) -> None:
-        self._next = asyncio.Event()
-
-    def notify(self) -> None:
-        self._next.set()
-        self._next = asyncio.Event()
-
-    async def until(self, is_done: Callable[[], Awaitable[object]]) -> None:
-        """Calls `is_done` now, and again at each notification or poll, until it returns something true."""
-        while True:
-            notified = self._next
-            if await is_done():
-                return
-            with suppress(TimeoutError):
-                async with asyncio.timeout(POLL_SECONDS):
-                    await notified.wait()
 
 
 async def retry(what: str, attempt: Callable[[], Awaitable[object]]) -> Exception | None:
@@ -78,17 +57,30 @@ async def every(seconds: float, what: str, step: Callable[[], Awaitable[None]]) 
         await asyncio.sleep(seconds)
 
 
-async def repeat(what: str, wakeup: Wakeup, step: Callable[[], Awaitable[None]]) -> NoReturn:
-    """Runs `step` at each notification or poll."""
+async def repeat(what: str, wakeup: Wakeup, step: Step) -> NoReturn:
+    """Runs `step` at each notification or slow poll, and when it says that more will be due."""
     while True:
-        await wakeup.until(lambda: _run_step(what, step))
+        notified = wakeup.upcoming
+        due_in = await _run_step(what, step)
+        if due_in is None:
+            due_in = SLOW_POLL_SECONDS
+        elif due_in <= 0:  # it is in another process's hands, which may die without a word
+            due_in = POLL_SECONDS
+        await wait_at_most(min(due_in, SLOW_POLL_SECONDS), notified)
 
 
-async def _run_step(what: str, step: Callable[[], Awaitable[None]]) -> None:
+async def _run_step(what: str, step: Step) -> float | None:
     """Runs one round of a loop. After a round that was given up, the loop pauses so as not to flood the log."""
-    error = await retry(what, step)
+    due_in: float | None = 0
+
+    async def attempt() -> None:
+        nonlocal due_in
+        due_in = await step()
+
+    error = await retry(what, attempt)
     if error is not None:
         await asyncio.sleep(MAX_BACK_OFF_SECONDS)
+    return due_in
 
 
 def at_most(count: int) -> Slot:
@@ -110,6 +102,8 @@ async def run_queue(
     claim: Claim | None = None,
 ) -> NoReturn:
     """Calls `do` for each job id that `find` lists, under a claim on it. `do` may find the job done already.
+
+    While it lists any, it is also polled: a job may be waiting for a claim, whose end sends no notification.
 
     Each job has a connection of its own, which holds its claim, unless `claim` arranges otherwise.
 
@@ -142,6 +136,7 @@ async def run_queue(
                 running.pop(job).set()
 
     async def run_job(job: int) -> None:
+        notified = wakeup.upcoming
         error = await retry(f"{kind} {job}", lambda: under_claim(job, do))
         if error is not None:
             parked.add(job)
@@ -149,15 +144,21 @@ async def run_queue(
                 failure = Failure(Code.INTERNAL, f"{kind} {job} failed ({type(error).__name__}); see the service's log")
                 await retry(f"Recording that {kind} {job} failed", lambda: under_claim(job, fail, failure))
         active.remove(job)
+        if notified.is_set():  # the search that followed passed over this job, which may have more to do now
+            await _run_step(f"{kind} search", start_jobs)
 
-    async def start_jobs() -> None:
+    async def start_jobs() -> float | None:
         async with database.connection() as connection:
             jobs = await find(connection)
         parked.intersection_update(jobs)
-        for job in jobs:
-            if job not in active and job not in parked:
+        unfinished = [job for job in jobs if job not in parked]
+        if draining or not unfinished:
+            return None
+        for job in unfinished:
+            if job not in active:
                 active.add(job)
                 tasks.create_task(run_job(job))
+        return POLL_SECONDS
 
     async with asyncio.TaskGroup() as tasks:
         try:

@@ -79,10 +79,11 @@ async def fire_due(
     database: Database,
     fire: Callable[[Connection, str], Awaitable[None]],
     schedule_table: ScheduleTable = ScheduleTable.LOADS,
-) -> None:
+) -> float | None:
     """Calls `fire` for each name that is due, in the transaction that advances its next run.
 
     So a tick fires once among all services, and ticks missed while none ran fire as one.
+    Returns the seconds until the next tick, if there will be one.
     """
     async with database.connection() as connection:
         for due in await connection.fetch(schedule_table.query("due")):
@@ -92,3 +93,5 @@ async def fire_due(
                     next_run = row_as(Schedule, row).next_run(after=row["now"])
                     await connection.execute(schedule_table.query("advance"), due["name"], next_run)
                     await fire(connection, due["name"])
+        seconds: float | None = await connection.fetchval(schedule_table.query("seconds_to_next"))
+    return seconds

@@ -8,6 +8,9 @@ DELETE FROM cubemill.{} WHERE name = $1
 -- name: due
 SELECT name FROM cubemill.{} WHERE next_run <= now() ORDER BY next_run
 
+-- name: seconds_to_next
+SELECT extract(epoch FROM min(next_run) - now())::float8 FROM cubemill.{}
+
 -- name: claim
 SELECT *, now() FROM cubemill.{} WHERE name = $1 AND next_run <= now() FOR UPDATE SKIP LOCKED
 

@@ -8,7 +8,6 @@ from cubemill.store.context import Store
 from cubemill.store.db.pool import open_database
 from cubemill.store.files.local import Folders
 from cubemill.store.files.retention import expire_files
-from cubemill.store.jobs.queue import Wakeup
 from tests.harness import eventually, schema
 
 
@@ -60,7 +59,7 @@ def test_files_are_kept_for_ever_by_default(service):
 
     async def expire():
         async with open_database(service.database_url) as database:
-            await expire_files(Store(Settings(), database, Folders(service.data_dir), Wakeup()))
+            await expire_files(Store(Settings(), database, Folders(service.data_dir)))
 
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
         runner.run(expire())

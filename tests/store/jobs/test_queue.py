@@ -9,13 +9,15 @@ import pytest
 
 from cubemill.core.errors import Code, Failure, Unavailable
 from cubemill.store.db.locks import Lock
+from cubemill.store.db.notifications import Wakeup
 from cubemill.store.jobs import queue
-from cubemill.store.jobs.queue import MAX_ATTEMPTS, Wakeup, at_most, every, repeat, retry, run_queue
+from cubemill.store.jobs.queue import MAX_ATTEMPTS, at_most, every, repeat, retry, run_queue
 
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
     monkeypatch.setattr(queue, "POLL_SECONDS", 0.001)
+    monkeypatch.setattr(queue, "SLOW_POLL_SECONDS", 0.001)
     monkeypatch.setattr(queue, "MAX_BACK_OFF_SECONDS", 0.004)
 
 
@@ -120,3 +122,42 @@ async def test_a_job_with_a_bug_is_failed_without_the_text_of_the_error(database
         await until(lambda: failures)
         await jobs.after_more_searches()
     assert failures == [(1, Failure(Code.INTERNAL, "Run 1 failed (KeyError); see the service's log"))]
+
+
+async def test_a_notification_that_comes_while_its_job_runs_is_not_lost(database, monkeypatch):
+    monkeypatch.setattr(queue, "POLL_SECONDS", 3600)
+    monkeypatch.setattr(queue, "SLOW_POLL_SECONDS", 3600)
+    wakeup, jobs = Wakeup(), Jobs(waiting={1}, broken=set())
+
+    async def wait_the_first_time(connection, job):
+        if jobs.searches == 1:
+            wakeup.notify()
+            await until(lambda: jobs.searches == 2)
+        else:
+            await jobs.do(connection, job)
+
+    async with running(run_queue(database, wakeup, Lock.RUN, jobs.find, wait_the_first_time, at_most(1))):
+        await until(lambda: not jobs.waiting)
+
+
+async def test_a_job_is_taken_over_when_its_claim_ends_with_no_notification(database, monkeypatch):
+    monkeypatch.setattr(queue, "SLOW_POLL_SECONDS", 3600)
+    jobs = Jobs(waiting={1}, broken=set())
+    async with database.connection() as other:
+        await other.execute("SELECT pg_advisory_lock($1)", Lock.RUN.key(1))
+        async with running(run_queue(database, Wakeup(), Lock.RUN, jobs.find, jobs.do, at_most(1))):
+            await jobs.after_more_searches()
+            assert jobs.waiting
+            await other.execute("SELECT pg_advisory_unlock_all()")
+            await until(lambda: not jobs.waiting)
+
+
+async def test_a_loop_runs_again_when_its_step_says_that_more_is_due(monkeypatch):
+    monkeypatch.setattr(queue, "SLOW_POLL_SECONDS", 3600)
+    due_in = [None, -1, 0.001]
+
+    async def step():
+        return due_in.pop()
+
+    async with running(repeat("A step", Wakeup(), step)):
+        await until(lambda: not due_in)

@@ -47,7 +47,6 @@ async def editing(context: RequestContext) -> AsyncIterator[Connection]:
     async with context.service.store.database.transaction() as connection:
         await locks.take(connection, Lock.SOURCES)
         yield connection
-    context.service.puller.wakeup.notify()
 
 
 async def writable_fields(context: RequestContext) -> dict[str, Any]:
