@@ -3073,7 +3073,7 @@ components:
       description: |
         Cubemill's format has `schema`, and refuses unknown keys. cQube's two formats have `input`, and ignore them.
         A PUT may leave out the name, and keeps `key`, `read`, `schedule`, `evolve`, `append_only`, `timezone`,
-        `rules`, `computed`, `projects` and `shared` unless it states them.
+        `rules`, `computed`, `description`, `view_types`, `projects` and `shared` unless it states them.
       properties:
         schema: {$ref: "#/components/schemas/RecordSchema"}
         key:
@@ -3090,6 +3090,8 @@ components:
             - type: "null"
         evolve: {type: boolean, default: false}
         append_only: {type: boolean, default: false, description: "Every file holds new rows, so none is tested for duplicates."}
+        description: {type: [string, "null"], description: The comment on its table and view.}
+        view_types: {$ref: "#/components/schemas/ViewTypes"}
         rules: {$ref: "#/components/schemas/Rules"}
         computed: {$ref: "#/components/schemas/Computed"}
         projects: {type: array, items: {$ref: "#/components/schemas/Project"}}
@@ -3156,6 +3158,8 @@ components:
         schedule: {type: [string, "null"]}
         evolve: {type: boolean}
         append_only: {type: boolean}
+        description: {type: [string, "null"]}
+        view_types: {$ref: "#/components/schemas/ViewTypes"}
         rules: {$ref: "#/components/schemas/Rules"}
         computed: {$ref: "#/components/schemas/Computed"}
         projects: {$ref: "#/components/schemas/Texts"}
@@ -3163,6 +3167,10 @@ components:
         from: {type: [string, "null"]}
         timezone: {type: [string, "null"], description: "Of its days, unless it follows `CUBEMILL_TIMEZONE`."}
         inputs: {$ref: "#/components/schemas/Texts", description: The specs that a derived dataset reads.}
+    ViewTypes:
+      type: object
+      description: By field, the type that the spec's view shows in place of its table's.
+      additionalProperties: {enum: [integer, double precision]}
     ColumnType: {enum: [bigint, numeric, boolean, text, date, timestamptz, jsonb]}
     Columns:
       type: array

@@ -82,7 +82,7 @@ class Bench:
         table = self.plain_table(schema)
         taken = self.psql("".join(f"\\copy {table} from '{path}' csv header\n" for path in paths))
         self.expect_rows(table, rows)
-        self.service.sql(f"DROP TABLE {table}")
+        self.service.sql(f"DROP TABLE {table} CASCADE")
         return taken
 
     def send(self, name: str, path: Path, kind: str = "event", **fields: object) -> int:

@@ -34,7 +34,7 @@ def upsert(bench: Bench) -> Iterator[Result]:
                 INSERT INTO {table} TABLE sent ON CONFLICT ({keys})
                 DO UPDATE SET enrolled = excluded.enrolled, marked = excluded.marked, present = excluded.present"""
         )
-        bench.service.sql(f"DROP TABLE {table}")
+        bench.service.sql(f"DROP TABLE {table} CASCADE")
         return taken
 
     ours_taken, theirs_taken = bench.medians(ours, theirs)

@@ -125,5 +125,5 @@ def _by_hand(bench: Bench, path: Path) -> tuple[float, tuple[object, ...]]:
                     percentage = 100.0 * (t.part + excluded.part) / nullif(t.whole + excluded.whole, 0);"""
         )
     taken, totals = bench.psql("\n".join([*script, "COMMIT;"])), _totals(bench, tables)
-    bench.service.sql(f"DROP TABLE {', '.join([event, school, *tables])}")
+    bench.service.sql(f"DROP TABLE {', '.join([event, school, *tables])} CASCADE")
     return taken, totals

@@ -58,7 +58,7 @@ def in_python(bench: Bench, python: Path, loader: str, path: Path | str, rows: i
     quiet["no_proxy"] = "127.0.0.1"
     taken = float(subprocess.run(command, env=quiet, check=True, stdout=subprocess.PIPE).stdout)
     bench.expect_rows(table, rows)
-    bench.service.sql(f"DROP TABLE {table}")
+    bench.service.sql(f"DROP TABLE {table} CASCADE")
     return taken
 
 
@@ -74,5 +74,5 @@ def _pgloader(bench: Bench, path: Path, rows: int) -> float:
     command = ["pgloader", "--quiet", "--root-dir", bench.folder / "pgloader", script]
     taken = seconds(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
     bench.expect_rows(table, rows)
-    bench.service.sql(f"DROP TABLE {table}")
+    bench.service.sql(f"DROP TABLE {table} CASCADE")
     return taken

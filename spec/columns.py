@@ -106,6 +106,12 @@ def maximum_of(field: str, record: Schema) -> Decimal | int | None:
     return min((bound for bound in bounds if isinstance(bound, Decimal | int)), default=None)
 
 
+def description_of(schema: object, record: Schema) -> str | None:
+    """The `description` of a part of a record's schema, or of the first schema that it includes."""
+    descriptions = (part.get("description") for part in _with_included_schemas(schema, record))
+    return next((text for text in descriptions if isinstance(text, str)), None)
+
+
 def as_list(value: Any) -> list[Any]:
     """The value as a list, for a keyword that takes either one value or a list of them."""
     if isinstance(value, list | tuple):

@@ -11,6 +11,7 @@ from cubemill.spec.datasets.model import CqubeRecipe, Derivation, Plan
 from cubemill.store.tracker.repository import SpecReference
 
 Project = Annotated[str, Meta(pattern="^[a-z0-9][a-z0-9_.-]*$", max_length=64)]
+ViewType = Literal["integer", "double precision"]
 
 
 class Kind(StrEnum):
@@ -52,6 +53,8 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     default_timezone: str | None = None  # the setting when the dataset was registered, kept so that its days never move
     projects: tuple[str, ...] = ()
     shared: bool = False  # its projects may read it without access to what it derives from
+    description: str | None = None
+    view_types: dict[str, ViewType] = {}  # by field, the type that the spec's view shows in place of its table's
 
 
 class DigitLimit(Struct, frozen=True):

@@ -17,7 +17,7 @@ from cubemill.spec.columns import Schema, columns_of, value_at
 from cubemill.spec.datasets import cqube, parser
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation
 from cubemill.spec.keywords import make_counts_integers, unknown_keywords
-from cubemill.spec.model import Definition, Kind, Project, Rule
+from cubemill.spec.model import Definition, Kind, Project, Rule, ViewType
 from cubemill.spec.names import checked_sql_name, format_list, loose_name, sql_name
 from cubemill.spec.read_options import check_reshaped_fields, parse_read_options
 from cubemill.spec.rules import plan_checks, plan_computed
@@ -36,6 +36,8 @@ _INHERITED_UNLESS_GIVEN = (
     "shared",
     "rules",
     "computed",
+    "description",
+    "view_types",
 )
 _MAX_KEY_FIELDS = 32
 _MAX_RULES = 200
@@ -64,6 +66,8 @@ class _Options(Struct, frozen=True):
     projects: tuple[Project, ...] = ()
     shared: bool = False
     comment: str | None = None
+    description: str | None = None
+    view_types: dict[str, ViewType] = {}
 
 
 class _Body(NamedTuple):
@@ -108,6 +112,8 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
         default_timezone=_default_timezone(body, settings, earlier),
         projects=tuple(sorted(set(options.projects))),
         shared=options.shared,
+        description=options.description,
+        view_types=options.view_types,
     )
     if earlier:
         definition = _inherit(definition, earlier, document)

@@ -26,6 +26,7 @@ from cubemill.store.db.pool import open_database
 from cubemill.store.files.bucket import BucketFolders
 from cubemill.transformer.load.loader import Loader
 from cubemill.transformer.runs import Runner
+from cubemill.transformer.schema import views
 from cubemill.transformer.schema.spec_changes import SpecService
 from cubemill.transformer.schema.upgrade import upgrade_tables
 
@@ -79,6 +80,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
         service = _build_service(store, access, vault)
         async with store.database.transaction() as connection:
             await upgrade_tables(connection, service.catalogs)
+        await views.create_missing(store.database, service.catalogs)
         url = settings.database_url or embedded_url(settings.private_dir)
         cluster = await asyncio.to_thread(optional_cluster, settings, url)
         jobs = asyncio.create_task(

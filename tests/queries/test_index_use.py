@@ -24,7 +24,7 @@ def indexed(service):
         service.sql(f"CREATE INDEX ON ingestion.{name} ({column})")
     service.sql(f"ANALYZE ingestion.{name}")
     yield name
-    service.sql(f"DROP TABLE ingestion.{name}")
+    service.sql(f"DROP TABLE ingestion.{name} CASCADE")
 
 
 @pytest.mark.parametrize(

@@ -182,6 +182,7 @@ def test_long_export_is_whole_and_dropped_ones_free_their_slot(service):
 
 def test_query_that_waits_for_a_rewrite_sees_every_row(service):
     name = numbered(service, 3)
+    service.sql(f"DROP VIEW events.{name}")
     until_awaited = (
         f"WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND relation = 'ingestion.{name}'::regclass)"
     )

@@ -1,7 +1,7 @@
 """Keeping users' views when the columns that they read are altered."""
 
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import asyncpg
 
@@ -31,6 +31,22 @@ async def temporarily_dropped(connection: Connection, table: str, columns: Seque
         raise Conflict(f"The table cannot be changed: {error.as_dict().get('detail', error)}") from None
     for view in views:
         await _execute_for_view(connection, view["name"], view["recreate"])
+
+
+@asynccontextmanager
+async def replacing(connection: Connection, view: str, create_statement: str) -> AsyncIterator[None]:
+    """Makes a view anew with other columns, keeping its grants. The views that read it are recreated at the end."""
+    replaced, *readers = await connection.fetch(SQL["views_reading"], view, None)
+    for dropped in [*reversed(readers), replaced]:
+        await _execute_for_view(connection, dropped["name"], [dropped["drop"]])
+    await connection.execute(create_statement)
+    for statement in replaced["recreate"][1:]:
+        with suppress(asyncpg.UndefinedColumnError):  # a grant on a column that is gone
+            async with connection.transaction():
+                await connection.execute(statement)
+    yield
+    for reader in readers:
+        await _execute_for_view(connection, reader["name"], reader["recreate"])
 
 
 async def refresh_materialized(connection: Connection) -> None:

@@ -1,12 +1,14 @@
 -- name: views_reading
 -- The views that read these columns of a table, and the views on those, innermost first,
--- each with the statements that drop it and recreate it as it was.
+-- each with the statements that drop it and recreate it as it was. With NULL for the columns, $1 is itself the first view.
 WITH RECURSIVE reader AS (
     SELECT rule.ev_class AS oid, 1 AS depth
     FROM pg_depend AS link
     JOIN pg_rewrite AS rule ON link.classid = 'pg_rewrite'::regclass AND rule.oid = link.objid
     JOIN pg_attribute AS col ON col.attrelid = link.refobjid AND col.attnum = link.refobjsubid
     WHERE link.refobjid = $1::text::regclass AND col.attname = ANY($2::text[])
+    UNION
+    SELECT $1::text::regclass::oid, 1 WHERE $2::text[] IS NULL
     UNION
     SELECT rule.ev_class, reader.depth + 1
     FROM reader

@@ -24,7 +24,7 @@ from cubemill.store.jobs.scheduler import Schedule
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
 from cubemill.transformer.datasets.refresh import Refresh
-from cubemill.transformer.schema import dependent_views, tables
+from cubemill.transformer.schema import dependent_views, tables, views
 from cubemill.transformer.schema.lock_waits import retry_while_locked
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -72,6 +72,7 @@ class SpecService:
             spec = new.specs[spec_id]
             await _exclude_loads(connection, [spec.id], new)
             await tables.create(connection, spec)
+            await views.create(connection, spec)
             pipeline = Pipeline(
                 spec.pipeline_name, PIPELINE_TYPES[spec.kind], [{f"{spec.kind}_name": spec.name}], (spec.id,)
             )
@@ -118,7 +119,8 @@ class SpecService:
             files = await _lock_files(connection, spec)
             if not drop_data and (_any_holds_data(files) or await tables.has_rows(connection, spec)):
                 raise Conflict(f"The {spec} holds data; add ?drop_data=true to delete that as well")
-            await tables.drop(connection, spec)  # first, as it is what may have to wait
+            await views.drop(connection, spec)  # first, as these are what may have to wait
+            await tables.drop(connection, spec)
             for file in files:
                 locked = await tracker.get(connection, file.pid, lock=True)
                 await tracker.move(connection, locked, Status.DELETED)
@@ -147,11 +149,12 @@ class SpecService:
             with concerning(spec.id):
                 await tables.lock_to_alter(connection, old.specs[spec.id], spec)
         stale: set[int] = set()
-        for spec in changed:
-            with concerning(spec.id):
-                await tables.alter(connection, old.specs[spec.id], spec)
-            if spec.plan:
-                stale |= {spec.id, *(dataset.id for dataset in new.derived_from(spec.id))}
+        async with views.following(connection, old.specs, [after, *changed]):
+            for spec in changed:
+                with concerning(spec.id):
+                    await tables.alter(connection, old.specs[spec.id], spec)
+                if spec.plan:
+                    stale |= {spec.id, *(dataset.id for dataset in new.derived_from(spec.id))}
         await _rebuild(connection, [spec for spec in new.specs.values() if spec.id in stale])
         with concerning(*stale):
             await dependent_views.refresh_materialized(connection)

@@ -18,6 +18,7 @@ from cubemill.spec.model import Kind, Spec
 from cubemill.spec.parser import parse_document
 from cubemill.store.db.connection import Connection
 from cubemill.transformer.schema.stored_rules import notes_on_stored_rows
+from cubemill.transformer.schema.views import notes_on_view
 
 
 class _Deletion(Struct, frozen=True):
@@ -29,7 +30,9 @@ async def register(kind: Kind, context: RequestContext) -> object:
     parsed = await asyncio.to_thread(parse_document, kind, document, context.service.store.settings)
     parsed = await asyncio.to_thread(permitted_definition, await context.visibility(), parsed)
     spec = await context.service.specs.register(parsed, document)
-    return _saved_reply("created", spec, parsed.notes)
+    async with context.service.store.database.connection() as connection:
+        notes = [*parsed.notes, *await notes_on_view(connection, spec)]
+    return _saved_reply("created", spec, notes)
 
 
 async def revise(kind: Kind, context: RequestContext) -> object:
@@ -47,6 +50,7 @@ async def revise(kind: Kind, context: RequestContext) -> object:
             after = await specs.revise(connection, catalog, before, parsed, document)
         timezone = context.service.store.settings.timezone_or_utc
         notes = [*parsed.notes, *await notes_on_stored_rows(connection, before, after, timezone)]
+        notes += await notes_on_view(connection, after)
         return _saved_reply("updated", after, notes) | {"changed": after.version != before.version}
 
     with (await context.visibility()).redacting():  # what blocks the change may be a hidden dataset
@@ -135,6 +139,8 @@ def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
         "inputs": inputs,
         "projects": definition.projects,
         "shared": definition.shared,
+        "description": definition.description,
+        "view_types": definition.view_types,
     }
 
 

@@ -16,7 +16,9 @@ async def migrate(connection: Connection) -> None:
     await connection.execute(
         """
         SELECT pg_advisory_xact_lock(hashtext('cubemill migrations'));
-        CREATE SCHEMA IF NOT EXISTS cubemill;
+        DO $$ BEGIN  -- IF NOT EXISTS would need the right to create schemas at every start
+            IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'cubemill') THEN CREATE SCHEMA cubemill; END IF;
+        END $$;
         CREATE TABLE IF NOT EXISTS cubemill.migrations (name text PRIMARY KEY, applied_at timestamptz DEFAULT now())
         """
     )

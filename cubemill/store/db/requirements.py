@@ -18,7 +18,10 @@ async def check_server(connection: Connection) -> None:
     encoding = await connection.fetchval("SHOW server_encoding")
     if encoding != "UTF8":
         raise Unavailable(f"The database's encoding is {encoding}; Cubemill needs one made with ENCODING 'UTF8'")
-    for privilege, purpose in (("CREATE", "schemas"), ("TEMP", "the temporary tables in which files are loaded")):
+    needs = {"TEMP": "the temporary tables in which files are loaded"}
+    if await connection.fetchval("SELECT to_regnamespace('cubemill_workings') IS NULL"):  # the first start
+        needs["CREATE"] = "schemas"
+    for privilege, purpose in needs.items():
         if not await connection.fetchval("SELECT has_database_privilege(current_database(), $1)", privilege):
             grant = await connection.fetchval(
                 "SELECT format('GRANT %s ON DATABASE %I TO %I', $1::text, current_database(), current_user)", privilege
