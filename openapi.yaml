@@ -3094,6 +3094,7 @@ components:
         view_types: {$ref: "#/components/schemas/ViewTypes"}
         rules: {$ref: "#/components/schemas/Rules"}
         computed: {$ref: "#/components/schemas/Computed"}
+        expect: {$ref: "#/components/schemas/Expect"}
         projects: {type: array, items: {$ref: "#/components/schemas/Project"}}
         comment: {type: [string, "null"], description: Kept with this version.}
         ingestion_type: {$ref: "#/components/schemas/Kind", description: cQube 2023.}
@@ -3162,11 +3163,31 @@ components:
         view_types: {$ref: "#/components/schemas/ViewTypes"}
         rules: {$ref: "#/components/schemas/Rules"}
         computed: {$ref: "#/components/schemas/Computed"}
+        expect: {$ref: "#/components/schemas/Expect"}
         projects: {$ref: "#/components/schemas/Texts"}
         shared: {type: boolean}
         from: {type: [string, "null"]}
         timezone: {type: [string, "null"], description: "Of its days, unless it follows `CUBEMILL_TIMEZONE`."}
         inputs: {$ref: "#/components/schemas/Texts", description: The specs that a derived dataset reads.}
+    Expect:
+      type: [object, "null"]
+      description: Who must send rows of an event, and how often. It makes the view `ingestion.<event>_coverage`.
+      required: [from]
+      additionalProperties: false
+      properties:
+        from: {type: string, description: The dimension whose rows must each report.}
+        using: {type: [string, array], items: {type: string}, description: "Default: the dimension's key."}
+        every: {enum: [day, week, month, quarter, year], default: day}
+        year_starts: {type: integer, minimum: 1, maximum: 12, default: 1}
+        date: {type: [string, "null"], description: "Default: the event's only date or time field."}
+        since: {type: [string, "null"], format: date, description: "Default: the first date loaded."}
+        until: {type: [string, "null"], format: date, description: "Default: today."}
+        weekdays: {type: array, minItems: 1, maxItems: 7, items: {type: integer, minimum: 1, maximum: 7}}
+        except: {type: [string, "null"], description: "A dimension with one date field, whose days are holidays."}
+        by:
+          type: [string, "null"]
+          pattern: "^([01][0-9]|2[0-3]):[0-5][0-9]$"
+          description: The time at which the webhook is told how many are missing.
     ViewTypes:
       type: object
       description: By field, the type that the spec's view shows in place of its table's.

@@ -1,9 +1,10 @@
 """A spec: the definition that its author gave, in whichever format, and the columns and plan that follow from it."""
 
+from datetime import date
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from cubemill.core.read_options import ReadOptions
 from cubemill.spec.columns import Column
@@ -11,6 +12,8 @@ from cubemill.spec.datasets.model import CqubeRecipe, Derivation, Plan
 from cubemill.store.tracker.repository import SpecReference
 
 Project = Annotated[str, Meta(pattern="^[a-z0-9][a-z0-9_.-]*$", max_length=64)]
+
+_WEEK = (1, 2, 3, 4, 5, 6, 7)
 ViewType = Literal["integer", "double precision"]
 
 
@@ -34,6 +37,26 @@ class Rule(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         return self.severity == "error"
 
 
+class Expect(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Who must send rows of an event, and how often."""
+
+    dimension: str = field(name="from")
+    using: tuple[str, ...] | str = ()  # the dimension's key by default
+    every: Literal["day", "week", "month", "quarter", "year"] = "day"
+    year_starts: Annotated[int, Meta(ge=1, le=12)] = 1
+    since: date | None = None
+    until: date | None = None
+    weekdays: Annotated[tuple[Annotated[int, Meta(ge=1, le=7)], ...], Meta(min_length=1, max_length=7)] = _WEEK
+    holidays: str | None = field(default=None, name="except")
+    by: Annotated[str, Meta(pattern="^([01][0-9]|2[0-3]):[0-5][0-9]$")] | None = None
+    date_field: str | None = field(default=None, name="date")  # the event's only date or time by default
+
+    @property
+    def dimensions(self) -> list[str]:
+        """The names of the dimensions that it reads."""
+        return [name for name in (self.dimension, self.holidays) if name is not None]
+
+
 class Definition(Struct, frozen=True, omit_defaults=True):
     """What a spec's author gave, in one form for every spec format. This is what the database stores."""
 
@@ -47,6 +70,7 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     append_only: bool = False  # whether every file holds new rows, so that none is tested for duplicates
     rules: tuple[Rule, ...] = ()
     computed: dict[str, str] = {}  # by field, its expression
+    expect: Expect | None = None
     source: str | None = None  # a dataset's `from`, or the event of its `ingest_to_db` pipeline
     derivation: Derivation | CqubeRecipe | None = None
     timezone: str | None = None  # of a derived dataset's days

@@ -17,7 +17,7 @@ from cubemill.spec.columns import Schema, columns_of, value_at
 from cubemill.spec.datasets import cqube, parser
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation
 from cubemill.spec.keywords import make_counts_integers, unknown_keywords
-from cubemill.spec.model import Definition, Kind, Project, Rule, ViewType
+from cubemill.spec.model import Definition, Expect, Kind, Project, Rule, ViewType
 from cubemill.spec.names import checked_sql_name, format_list, loose_name, sql_name
 from cubemill.spec.read_options import check_reshaped_fields, parse_read_options
 from cubemill.spec.rules import plan_checks, plan_computed
@@ -36,6 +36,7 @@ _INHERITED_UNLESS_GIVEN = (
     "shared",
     "rules",
     "computed",
+    "expect",
     "description",
     "view_types",
 )
@@ -62,6 +63,7 @@ class _Options(Struct, frozen=True):
     append_only: bool = False
     rules: Annotated[tuple[Rule, ...], Meta(max_length=_MAX_RULES)] = ()
     computed: Annotated[dict[str, str], Meta(max_length=_MAX_RULES)] = {}
+    expect: Expect | None = None
     timezone: str | None = None
     projects: tuple[Project, ...] = ()
     shared: bool = False
@@ -106,6 +108,7 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
         append_only=options.append_only,
         rules=options.rules,
         computed=options.computed,
+        expect=options.expect,
         source=body.source,
         derivation=body.derivation,
         timezone=options.timezone,

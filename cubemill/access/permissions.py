@@ -124,6 +124,10 @@ def _check_inputs(visibility: Visibility, definition: Definition, before: Defini
         is_new = before is None or rule not in before.rules
         if rule.references and is_new and visibility.catalog.named(rule.references) is None:
             raise Invalid(f"A rule references '{rule.references}', but this token sees no dimension of that name")
+    if definition.expect and definition.expect != (before.expect if before else None):
+        for name in definition.expect.dimensions:
+            if visibility.catalog.named(name) is None:
+                raise Invalid(f"expect names '{format_list([name])}', but this token sees no dimension of that name")
     if definition.source:
         inputs = visibility.catalog.plan(definition).input_ids
         if definition.schedule or (before and before.schedule):

@@ -1,11 +1,12 @@
-"""Announces that a file or a run has ended, or that a spec has had no data: in the log and, if bad, by webhook.
+"""Announces that a file or a run has ended, or that data has not come: in the log and, if bad, by webhook.
 
 Only one service announces each event. A file's or run's error is left out, since it may quote a cell.
 """
 
 import logging
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
+from typing import TypeAlias
 
 import msgspec
 from msgspec import Struct
@@ -80,6 +81,30 @@ class Silence(Struct, frozen=True):
         return f"{self.spec} has had no data since {self.since:%Y-%m-%d %H:%M} UTC"
 
 
+class Deadline(Struct, frozen=True):
+    """How a period's reports stood at its deadline."""
+
+    spec: str
+    period: date
+    expected: int
+    missing: int
+
+    @property
+    def name(self) -> str:
+        return "reports_missing" if self.missing else "reports_complete"
+
+    @property
+    def alert_message(self) -> str | None:
+        if not self.missing:
+            return None
+        return (
+            f"{self.missing:,} of {self.expected:,} have not reported {self.spec} for {self.period}; "
+            f"'cubemill missing {self.spec} --period {self.period}' lists them"
+        )
+
+
+Event: TypeAlias = FileEnded | RunEnded | Silence | Deadline
+
 _ENDING = msgspec.json.Decoder(FileEnded | RunEnded)
 
 
@@ -87,7 +112,7 @@ async def announce_ended(store: Store) -> float | None:
     """Announces some endings. If there were any, it returns 0, as more may be due already."""
     async with store.database.transaction() as connection:
         endings = [_ENDING.decode(text) for (text,) in await connection.fetch(SQL["take_endings"])]
-        await _announce(store, connection, endings)
+        await announce(store, connection, endings)
     return 0 if endings else None
 
 
@@ -96,10 +121,10 @@ async def announce_silences(store: Store, catalogs: CatalogCache) -> None:
         specs = (await catalogs.current(connection)).specs
         spec_ids = [spec.id for spec in specs.values() if spec.plan is None]  # a derived dataset is sent no data
         silent = await connection.fetch(SQL["take_silences"], spec_ids, store.settings.silence_seconds)
-        await _announce(store, connection, [Silence(specs[spec_id].name, since) for spec_id, since in silent])
+        await announce(store, connection, [Silence(specs[spec_id].name, since) for spec_id, since in silent])
 
 
-async def _announce(store: Store, connection: Connection, events: Sequence[FileEnded | RunEnded | Silence]) -> None:
+async def announce(store: Store, connection: Connection, events: Sequence[Event]) -> None:
     for event in events:
         fields = msgspec.structs.asdict(event)
         log.log(logging.WARNING if event.alert_message else logging.INFO, event.name, extra={"fields": fields})

@@ -4,6 +4,7 @@ import asyncio
 
 import httpx2
 
+from cubemill.monitoring.deadlines import announce_deadlines
 from cubemill.monitoring.events import announce_ended, announce_silences
 from cubemill.monitoring.webhook import Webhook
 from cubemill.spec.registry import CatalogCache
@@ -18,6 +19,8 @@ async def monitor(store: Store, catalogs: CatalogCache) -> None:
     async with asyncio.TaskGroup() as jobs:
         endings = store.database.wakeups[Topic.ENDINGS]
         jobs.create_task(repeat("Announcing what has ended", endings, lambda: announce_ended(store)))
+        schedules = store.database.wakeups[Topic.SCHEDULES]
+        jobs.create_task(repeat("Checking deadlines", schedules, lambda: announce_deadlines(store, catalogs)))
         if store.settings.silence_seconds:
             pause = min(store.settings.silence_seconds / 4, _MAX_SILENCE_POLL_SECONDS)
             jobs.create_task(every(pause, "Looking for silent specs", lambda: announce_silences(store, catalogs)))

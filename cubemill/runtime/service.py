@@ -27,6 +27,7 @@ from cubemill.store.files.bucket import BucketFolders
 from cubemill.transformer.load.loader import Loader
 from cubemill.transformer.runs import Runner
 from cubemill.transformer.schema import views
+from cubemill.transformer.schema.coverage import adopt_timezone
 from cubemill.transformer.schema.spec_changes import SpecService
 from cubemill.transformer.schema.upgrade import upgrade_tables
 
@@ -80,6 +81,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
         service = _build_service(store, access, vault)
         async with store.database.transaction() as connection:
             await upgrade_tables(connection, service.catalogs)
+            await adopt_timezone(connection, service.catalogs, settings.timezone_or_utc)
         await views.create_missing(store.database, service.catalogs)
         url = settings.database_url or embedded_url(settings.private_dir)
         cluster = await asyncio.to_thread(optional_cluster, settings, url)

@@ -24,7 +24,7 @@ from cubemill.store.jobs.scheduler import Schedule
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
 from cubemill.transformer.datasets.refresh import Refresh
-from cubemill.transformer.schema import dependent_views, tables, views
+from cubemill.transformer.schema import coverage, dependent_views, tables, views
 from cubemill.transformer.schema.lock_waits import retry_while_locked
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -71,7 +71,8 @@ class SpecService:
             new = await self._catalogs.current(connection)
             spec = new.specs[spec_id]
             await _exclude_loads(connection, [spec.id], new)
-            await tables.create(connection, spec)
+            async with coverage.following(connection, catalog, new):
+                await tables.create(connection, spec)
             await views.create(connection, spec)
             pipeline = Pipeline(
                 spec.pipeline_name, PIPELINE_TYPES[spec.kind], [{f"{spec.kind}_name": spec.name}], (spec.id,)
@@ -120,6 +121,7 @@ class SpecService:
             if not drop_data and (_any_holds_data(files) or await tables.has_rows(connection, spec)):
                 raise Conflict(f"The {spec} holds data; add ?drop_data=true to delete that as well")
             await views.drop(connection, spec)  # first, as these are what may have to wait
+            await coverage.drop_with(connection, catalog, spec)
             await tables.drop(connection, spec)
             for file in files:
                 locked = await tracker.get(connection, file.pid, lock=True)
@@ -149,7 +151,7 @@ class SpecService:
             with concerning(spec.id):
                 await tables.lock_to_alter(connection, old.specs[spec.id], spec)
         stale: set[int] = set()
-        async with views.following(connection, old.specs, [after, *changed]):
+        async with coverage.following(connection, old, new), views.following(connection, old.specs, [after, *changed]):
             for spec in changed:
                 with concerning(spec.id):
                     await tables.alter(connection, old.specs[spec.id], spec)

@@ -134,6 +134,7 @@ def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
         "append_only": definition.append_only,
         "rules": definition.rules,
         "computed": definition.computed,
+        "expect": definition.expect,
         "from": source,
         "timezone": spec.timezone,
         "inputs": inputs,

@@ -23,6 +23,7 @@ ARRIVAL = "@arrival"
 class ScheduleTable(StrEnum):
     """The table that holds the schedules of one kind of job."""
 
+    DEADLINES = "deadlines"
     LOADS = "schedules"
     POLLS = "polls"
     SENDS = "sink_schedules"
