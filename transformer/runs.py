@@ -20,6 +20,7 @@ from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.db.sql import named_queries, row_as
+from cubemill.store.files.drafts import Draft
 from cubemill.store.jobs.queue import at_most, run_queue
 from cubemill.store.tracker import full_refresh
 from cubemill.store.tracker import repository as tracker
@@ -138,7 +139,7 @@ class Runner:
                 await self.start_pipeline(connection, name, Trigger.SCHEDULE)
 
     async def start_on_arrival(self) -> float | None:
-        """Starts a run for each spec that is scheduled `@arrival` and has a file waiting.
+        """Starts a run for each spec that is scheduled `@arrival` and has a file waiting, or a draft to load.
 
         Returns the seconds until an open file has gathered for long enough, if one is still gathering.
         """
@@ -147,7 +148,8 @@ class Runner:
             pipelines = catalog.loaded_on_arrival
             if not pipelines:
                 return None
-            for spec_id, due_in in await connection.fetch(SQL["arrived"], _GATHER_SECONDS, list(pipelines)):
+            drafted = self._store.drafts.spec_ids
+            for spec_id, due_in in await connection.fetch(SQL["arrived"], _GATHER_SECONDS, list(pipelines), drafted):
                 if due_in > 0:
                     return float(due_in)
                 async with connection.transaction():
@@ -187,7 +189,7 @@ class Runner:
         run = await get_run(connection, run_id)
         if run.status is RunStatus.RUNNING:
             for spec_id in run.spec_ids:
-                is_done = await _load_files_of(spec_id, load, connection, run_id)
+                is_done = await self._load_files_of(spec_id, load, connection, run_id)
                 if not is_done:
                     return
         await connection.execute(SQL["finish"], run_id)
@@ -214,20 +216,37 @@ class Runner:
         for moved in files:
             await tracker.sync_folders(connection, self._store.folders, moved.pid)
 
-
-async def _load_files_of(spec_id: int, load: LoadFile, connection: Connection, run_id: int) -> bool:
-    """Loads a run's files of one spec, in order. Returns False if the run must wait before it can load them all."""
-    async with locks.claim(connection, Lock.LOAD_ORDER, spec_id) as claimed:
-        if not claimed:  # the holder may have loaded the last file, and not yet have archived it
-            return False
-        while True:
-            row = await connection.fetchrow(SQL["next_file"], run_id, spec_id)
-            if row is None:
-                return True
-            file = row_as(File, row)
-            if file.file_status is Status.VALIDATING:
+    async def _load_files_of(self, spec_id: int, load: LoadFile, connection: Connection, run_id: int) -> bool:
+        """Loads a run's files of one spec, in order. Returns False if the run must wait before it can load them all."""
+        async with locks.claim(connection, Lock.LOAD_ORDER, spec_id) as claimed:
+            if not claimed:  # the holder may have loaded the last file, and not yet have archived it
                 return False
-            await load(connection, run_id, file)
+            while True:
+                row = await connection.fetchrow(SQL["next_file"], run_id, spec_id)
+                if row is None:
+                    return True
+                file = row_as(File, row)
+                if file.file_status is not Status.VALIDATING:
+                    await load(connection, run_id, file)
+                    continue
+                draft = self._store.drafts.take(file.pid)
+                if draft is None:
+                    return False
+                await self._load_draft(connection, run_id, draft)
+
+    async def _load_draft(self, connection: Connection, run_id: int, draft: Draft) -> None:
+        """Tries to load a file while it is validated. If that fails, nothing has changed, and `load` has its turn."""
+        try:
+            async with connection.transaction():
+                reports = await self._loader.load_draft(connection, draft)
+                file = await tracker.get(connection, draft.file.pid)
+                await _record_load(connection, run_id, [file], reports)
+        except Exception as error:
+            if is_transient(error):
+                raise
+            log.debug("%s was not loaded while it was validated: %s", draft.file, type(error).__name__)
+        else:
+            await tracker.sync_folders(connection, self._store.folders, file.pid)
 
 
 async def _files_loaded_with(connection: Connection, file: File) -> list[File]:

@@ -20,11 +20,14 @@ SELECT run_id FROM cubemill.runs WHERE status = 'running' ORDER BY run_id
 SELECT count(*) FROM cubemill.runs WHERE status = 'running' AND pipeline_name = $1
 
 -- name: arrived
--- Of these specs, those that have a file waiting and no run at work, with the seconds until each is due.
+-- Of the specs $2, those that have a file waiting and no run at work, with the seconds until each is due.
+-- The specs $3 have a draft, which is due at once.
 SELECT spec, due_in FROM unnest($2::bigint[]) AS spec, LATERAL (
     SELECT CASE WHEN open THEN extract(epoch FROM created_at - now())::float8 + $1 ELSE 0 END AS due_in
     FROM ingestion.file_tracker
     WHERE spec_id = spec AND file_status = 'Uploaded'
+    UNION ALL
+    SELECT 0 WHERE spec = ANY($3::bigint[])
     ORDER BY due_in
     LIMIT 1
 ) AS waiting

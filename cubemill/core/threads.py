@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -38,6 +38,30 @@ def prefetch(items: Iterable[T]) -> Iterator[Iterator[T]]:
 
     with ThreadPoolExecutor(1) as thread:
         yield prefetched()
+
+
+@asynccontextmanager
+async def in_background(items: Iterable[T]) -> AsyncIterator[AsyncIterator[T]]:
+    """Like `prefetch`, for a coroutine. Leaving the block waits for the thread, without holding up the event loop."""
+    source = iter(items)
+    loop = asyncio.get_running_loop()
+    thread = ThreadPoolExecutor(1)
+    upcoming = loop.run_in_executor(thread, next, source, None)
+
+    async def prefetched() -> AsyncIterator[T]:
+        nonlocal upcoming
+        while True:
+            item = await asyncio.shield(upcoming)
+            if item is None:
+                return
+            upcoming = loop.run_in_executor(thread, next, source, None)
+            yield item
+
+    try:
+        yield prefetched()
+    finally:
+        thread.shutdown(wait=False)
+        await asyncio.gather(upcoming, return_exceptions=True)
 
 
 def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

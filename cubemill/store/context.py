@@ -9,6 +9,7 @@ from cubemill.core.settings import Settings
 from cubemill.store.db.notifications import Topic, Wakeup
 from cubemill.store.db.pool import Database
 from cubemill.store.files.bucket import BucketFolders, OffloadFolders
+from cubemill.store.files.drafts import Drafts
 from cubemill.store.files.local import Folders
 
 
@@ -26,6 +27,10 @@ class Store:
     @cached_property
     def limits(self) -> Limits:
         return Limits(self.settings)
+
+    @cached_property
+    def drafts(self) -> Drafts:
+        return Drafts(self.wakeup.notify)
 
 
 def folders_of(settings: Settings) -> Folders:

@@ -11,6 +11,7 @@ from cubemill.ingestion.output import rejects
 from cubemill.ingestion.validate.result import VIOLATION_COLUMNS, BatchResult
 from cubemill.spec.columns import Column
 from cubemill.store.files import csv_format
+from cubemill.store.files.drafts import Draft
 from cubemill.store.files.local import Folders, TempFile
 from cubemill.store.tracker.model import Artifact, File, FileStats
 
@@ -41,9 +42,10 @@ def _header(artifact: Artifact, columns: Sequence[Column]) -> bytes:
 
 
 class FileWriter:
-    """An `Output` that writes an upload's artifacts to temporary files, which nothing sees until `commit`."""
+    """An `Output` that writes an upload's artifacts to temporary files, which count for nothing until `commit`."""
 
-    def __init__(self, folders: Folders, pid: int) -> None:
+    def __init__(self, folders: Folders, pid: int, draft: Draft | None = None) -> None:
+        self._draft = draft
         self._folders = folders
         self._pid = pid
         self._temp_files: dict[Artifact, TempFile] = {}
@@ -63,6 +65,10 @@ class FileWriter:
             if artifact not in self._temp_files:
                 self._temp_files[artifact] = self._folders.temp_file()
             self._temp_files[artifact].file.write(piece)
+        if self._draft:
+            accepted = self._temp_files[Artifact.ACCEPTED]
+            accepted.file.flush()
+            self._draft.grow(accepted.path, self.stats.accepted_size, result.accepted.height)
 
     def accepted_rows(self) -> Iterator[pl.DataFrame]:
         """Reads back, as text, the accepted rows that have been written."""

@@ -25,7 +25,7 @@ _DELIMITERS_WITH_DECIMAL_COMMA = ";,\t|"
 _DECLARED_DELIMITER = re.compile(r"\Asep=([\t,;:|~^])")  # Excel's way to name it, in the first line
 _LINE_END = re.compile(r"\r\n|\n|\r|\Z")
 _HEAD_BYTES = 1 << 20
-BLOCK_BYTES = 5 << 20  # larger is a little faster, and takes 30 times as much memory
+BLOCK_BYTES = 3 << 20  # larger is no faster, and a block takes 30 times its size in memory
 
 
 class _Body(NamedTuple):

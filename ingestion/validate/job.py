@@ -24,6 +24,7 @@ from cubemill.ingestion.validate.result import FileResult
 from cubemill.ingestion.validate.stored import check_against_stored
 from cubemill.ingestion.validate.submission import Replacement, Submission, replacement_at
 from cubemill.ingestion.validate.upload import validate_upload
+from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Spec
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
@@ -32,6 +33,7 @@ from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.db.sql import named_queries
 from cubemill.store.files import missing
+from cubemill.store.files.drafts import Draft
 from cubemill.store.jobs.queue import run_queue
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import Artifact, File, Status
@@ -111,7 +113,11 @@ class ValidationJob:
             return
         try:
             await self._discard_superseded(before, file)
-            await self._validate_and_commit(connection, file)
+            catalog = await self._catalogs.current(connection)
+            spec = catalog.specs.get(file.spec_id or 0)
+            if spec:
+                with self._store.drafts.writing(file, spec.version) as draft:
+                    await self._validate_and_commit(connection, catalog, spec, draft)
         except Exception as error:
             if is_transient(error):
                 raise
@@ -130,17 +136,17 @@ class ValidationJob:
             if earlier.name(artifact) != later.name(artifact):
                 await asyncio.to_thread(self._store.folders.remove, earlier.name(artifact))
 
-    async def _validate_and_commit(self, connection: Connection, file: File) -> None:
-        catalog = await self._catalogs.current(connection)
-        if file.spec_id is None or file.spec_id not in catalog.specs:
-            return
-        spec = catalog.specs[file.spec_id]
+    async def _validate_and_commit(self, connection: Connection, catalog: Catalog, spec: Spec, draft: Draft) -> None:
+        file = draft.file
         replacement = await replacement_at(connection, spec, file.positions, file)
-        writer = FileWriter(self._store.folders, file.pid)
+        writer = FileWriter(self._store.folders, file.pid, draft)
         ranges = RangeFinder()
         outputs: list[Output] = [writer] if spec.unique_columns else [writer, ranges]
         try:
             result = await self._validate_original(spec, file, replacement, outputs)
+            if result.failure:
+                draft.abandon()
+            draft.finish()
             await asyncio.to_thread(writer.make_durable)
             await tracker.reset_crash_count(connection, file.pid)
             if result.failure is None:

@@ -3,6 +3,7 @@
 A step reads `before fsync input-files/x.csv`, `after commit ingestion.receive.uploads.accept` or `before reply 200`.
 While the file `order` holds a fault and a pattern, that fault strikes at each step that matches.
 The faults `pause` and `kill_once` take the order away, so they strike only one process, once.
+The fault `hold` stops only its own thread, until the order is taken away.
 """
 
 import errno
@@ -11,6 +12,7 @@ import re
 import runpy
 import signal
 import sys
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -36,7 +38,10 @@ def reach(step):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             if fault == "denied":
                 raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-            signal.raise_signal(signal.SIGSTOP if fault == "pause" else signal.SIGKILL)
+            while fault == "hold" and (CONTROLS / "order").read_text().startswith("hold"):
+                time.sleep(0.01)
+            if fault != "hold":
+                signal.raise_signal(signal.SIGSTOP if fault == "pause" else signal.SIGKILL)
     os.write(STEPS, f"{step}\n".encode())
 
 

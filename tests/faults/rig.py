@@ -1,6 +1,7 @@
 """A service that can be sabotaged, and what must hold of its folders afterwards."""
 
 import os
+import re
 import socket
 import sys
 from contextlib import contextmanager
@@ -47,6 +48,12 @@ class Rig(Service, Controls):
     def await_death(self):
         assert self.process.wait(PATIENCE_SECONDS) == -9
         self.stop()
+
+
+def assert_in_order(steps, *patterns):
+    rest = iter(steps)
+    for pattern in patterns:
+        assert any(re.match(pattern, step) for step in rest), f"no '{pattern}' in its place:\n" + "\n".join(steps)
 
 
 def begin_request(service, path, length, start=b"", content_type="application/json"):

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.faults.rig import Rig, misplaced
+from tests.faults.rig import Rig, assert_in_order, misplaced
 from tests.harness import eventually, schema
 
 COUNTS = schema(["n"], n="integer")
@@ -15,12 +15,6 @@ COUNTS = schema(["n"], n="integer")
 def rig(tmp_path, database_url):
     with Rig(tmp_path, database_url=database_url) as running:
         yield running
-
-
-def assert_in_order(steps, *patterns):
-    rest = iter(steps)
-    for pattern in patterns:
-        assert any(re.match(pattern, step) for step in rest), f"no '{pattern}' in its place:\n" + "\n".join(steps)
 
 
 def test_the_file_is_synced_then_its_folder_then_the_tracker_then_comes_the_reply(rig):

@@ -1,17 +1,23 @@
-"""Copying a file's accepted rows into a table with `COPY`, once its checksum shows that they are unchanged."""
+"""Copying a file's accepted rows into a table with `COPY`, with a checksum to show that they are unchanged."""
 
 import asyncio
+import io
+import sys
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass
 from typing import BinaryIO
 
+import polars as pl
+
 from cubemill.core.errors import Invalid
-from cubemill.core.threads import prefetch
+from cubemill.core.threads import in_background
 from cubemill.spec.columns import Column
 from cubemill.spec.text import normalized_rows
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import named_queries, rows_affected
 from cubemill.store.files import csv_format, missing
+from cubemill.store.files.drafts import Draft, DraftReader
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import Artifact, File
 from cubemill.transformer import thresholds
@@ -24,42 +30,92 @@ _MAX_BATCH_BYTES = 3 << 20
 _REMEDY = "re-ingest the file to validate its original again"
 
 
-async def copy_accepted_rows(
-    connection: Connection, folders: Folders, file: File, schema: str, table: str, columns: Sequence[Column]
-) -> list[str]:
-    """Returns the names of those of the table's `columns` that the file has."""
-    may_be_unnormalized = await connection.fetchval(SQL["begin_file"], str(file.pid), str(file.version))
-    size = file.stats.accepted_size
-    rows = file.stats.accepted
-    dtypes = {column.name: copy_binary.DTYPES[column.type] for column in columns if column.type in copy_binary.DTYPES}
+@dataclass(frozen=True, kw_only=True)
+class AcceptedRows:
+    """A file's accepted rows, open for reading."""
+
+    file: File
+    version: int  # of the spec that validated them
+    names: list[str]  # of the columns that the file has
+    content: BinaryIO
+    size: int  # the most bytes to read
+    row_count: int | None  # None in a draft
+    suits_binary: bool
+
+
+@asynccontextmanager
+async def open_accepted(folders: Folders, file: File) -> AsyncIterator[AcceptedRows]:
+    """The rows of a validated file, once their checksum is verified."""
+    stats = file.stats
     with ExitStack() as stack:
-        content, names = await asyncio.to_thread(_open_verified, folders, file, stack)
-        as_binary = dtypes.keys() >= set(names) and is_quicker_as_binary(size, rows, len(names))
-        if may_be_unnormalized:
-            as_binary = False
-            pieces = _normalized_csv(content, size, names, columns)
-        elif as_binary:
-            pieces = copy_binary.stream(csv_format.batches(content, size, _batch_bytes(len(names)), dtypes))
-        else:
-            pieces = csv_format.chunks(content, size)
+        content = await asyncio.to_thread(_open_verified, folders, file, stack)
+        names = csv_format.names_in(content.readline())
+        yield AcceptedRows(
+            file=file,
+            version=file.version,
+            names=names,
+            content=content,
+            size=stats.accepted_size,
+            row_count=stats.accepted,
+            suits_binary=is_quicker_as_binary(stats.accepted_size, stats.accepted, len(names)),
+        )
+
+
+def drafted_rows(draft: Draft, reader: DraftReader) -> AcceptedRows:
+    """The rows of a file that is being validated. The caller must verify them once it is."""
+    content = io.BufferedReader(reader)
+    names = csv_format.names_in(content.readline())
+    return AcceptedRows(
+        file=draft.file,
+        version=draft.version,
+        names=names,
+        content=content,
+        size=sys.maxsize,
+        row_count=None,
+        suits_binary=_has_short_cells(draft.size, draft.row_count, len(names)),
+    )
+
+
+async def copy_rows(
+    connection: Connection, rows: AcceptedRows, schema: str, table: str, columns: Sequence[Column]
+) -> int:
+    """Copies all the rows, from the first, into a table that has these columns. Returns how many there were."""
+    may_be_unnormalized = await connection.fetchval(SQL["begin_file"], str(rows.file.pid), str(rows.version))
+    dtypes = {column.name: copy_binary.DTYPES[column.type] for column in columns if column.type in copy_binary.DTYPES}
+    as_binary = rows.suits_binary and dtypes.keys() >= set(rows.names) and not may_be_unnormalized
+    rows.content.seek(0)
+    if may_be_unnormalized:
+        pieces = _normalized_csv(rows, columns)
+    elif as_binary:
+        pieces = copy_binary.stream(_batches(rows, dtypes))
+    else:
+        pieces = csv_format.chunks(rows.content, rows.size)
+    async with in_background(pieces) as source:
         tag = await connection.copy_to_table(
             table,
             schema_name=schema,
-            columns=names,
-            source=_read_in_thread(stack.enter_context(prefetch(pieces))),
+            columns=rows.names,
+            source=source,
             format="binary" if as_binary else "csv",
             header=not as_binary,
         )
-    if rows_affected(tag) != rows:
-        raise _damaged_error(file)
-    return names
+    if rows.row_count not in (None, rows_affected(tag)):
+        raise _damaged_error(rows.file)
+    return rows_affected(tag)
 
 
 def is_quicker_as_binary(size: int, rows: int, columns: int) -> bool:
     """Whether a file of `size` bytes is large enough, and its cells short enough, to gain from a binary `COPY`."""
     is_large = size > thresholds.BINARY_COPY_ABOVE_BATCHES * _batch_bytes(columns)
-    has_short_cells = size < thresholds.BINARY_COPY_BELOW_CELL_BYTES * rows * columns
-    return is_large and has_short_cells
+    return is_large and _has_short_cells(size, rows, columns)
+
+
+def _has_short_cells(size: int, rows: int, columns: int) -> bool:
+    return size < thresholds.BINARY_COPY_BELOW_CELL_BYTES * rows * columns
+
+
+def _batches(rows: AcceptedRows, dtypes: dict[str, pl.DataType]) -> Iterator[pl.DataFrame]:
+    return csv_format.batches(rows.content, rows.size, _batch_bytes(len(rows.names)), dtypes)
 
 
 def _batch_bytes(columns: int) -> int:
@@ -70,8 +126,8 @@ def _batch_bytes(columns: int) -> int:
     return min(columns * _BATCH_BYTES_PER_COLUMN, _MAX_BATCH_BYTES)
 
 
-def _open_verified(folders: Folders, file: File, stack: ExitStack) -> tuple[BinaryIO, list[str]]:
-    """Opens the accepted rows and verifies their checksum. Returns the open file and the names of its columns.
+def _open_verified(folders: Folders, file: File, stack: ExitStack) -> BinaryIO:
+    """Opens the accepted rows and verifies their checksum.
 
     Missing or damaged rows fail the file only if they can be made again from its original.
     """
@@ -84,20 +140,13 @@ def _open_verified(folders: Folders, file: File, stack: ExitStack) -> tuple[Bina
         missing.require_original(folders, file)
         raise _damaged_error(file)
     content.seek(0)
-    names = csv_format.names_in(content.readline())
-    content.seek(0)
-    return content, names
+    return content
 
 
-def _normalized_csv(content: BinaryIO, size: int, names: list[str], columns: Sequence[Column]) -> Iterator[bytes]:
-    yield csv_format.header(names)
-    for rows in csv_format.batches(content, size):
-        yield csv_format.encode(normalized_rows(rows, columns))
-
-
-async def _read_in_thread(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
-    while piece := await asyncio.to_thread(next, pieces, b""):
-        yield piece
+def _normalized_csv(rows: AcceptedRows, columns: Sequence[Column]) -> Iterator[bytes]:
+    yield csv_format.header(rows.names)
+    for batch in csv_format.batches(rows.content, rows.size):
+        yield csv_format.encode(normalized_rows(batch, columns))
 
 
 def _damaged_error(file: File) -> Invalid:

@@ -11,6 +11,7 @@ from cubemill.store.context import Store
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
+from cubemill.store.files.drafts import Abandoned, Draft
 from cubemill.store.jobs import sends
 from cubemill.store.tracker import full_refresh, history
 from cubemill.store.tracker import repository as tracker
@@ -20,8 +21,10 @@ from cubemill.transformer.datasets.refresh import Refresh
 from cubemill.transformer.datasets.reports import Report
 from cubemill.transformer.datasets.verify import Verification, verify
 from cubemill.transformer.load import restoring
-from cubemill.transformer.load.merge import merge_files
+from cubemill.transformer.load.copy import AcceptedRows, drafted_rows, open_accepted
+from cubemill.transformer.load.merge import merge_file, merge_together
 from cubemill.transformer.load.questions import Incoming, ask_before_losing
+from cubemill.transformer.load.staging import StagedFile, stage
 from cubemill.transformer.schema.names import table
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -54,7 +57,38 @@ class Loader:
     async def load(self, connection: Connection, file: File) -> list[Report] | None:
         """Loads a file within the caller's transaction. None means that it is no longer to be loaded."""
         catalog = await _lock_rows(connection, self._catalogs, file.spec_id)
-        file = await tracker.get(connection, file.pid, lock=True)
+        return await self._load(TempTables(connection), catalog, file.pid, staged=None)
+
+    async def load_draft(self, connection: Connection, draft: Draft) -> list[Report]:
+        """Like `load`, but copies the rows while they are validated, and finishes once the file is tracked as valid.
+
+        If this raises, the caller must roll back, and may then load the file in the ordinary way.
+        """
+        temp = TempTables(connection)
+        with draft.open() as reader:
+            rows = drafted_rows(draft, reader)
+            catalog = await _lock_rows(connection, self._catalogs, draft.file.spec_id)
+            spec = catalog.specs.get(draft.file.spec_id or 0)
+            if spec is None or spec.version != draft.version:
+                raise Abandoned
+            is_replacement = bool(draft.file.replaced_pids or draft.file.full_refresh_id)
+            staged = await _stage(temp, catalog, spec, rows, is_replacement=is_replacement)
+            await draft.wait_until_validated()
+            file = await tracker.get(connection, draft.file.pid, lock=True)
+            is_same = file.version == draft.version and file.stats.accepted == staged.rows.count
+            if file.file_status is not Status.UPLOADED or not is_same or not reader.has_read(file.stats):
+                raise Abandoned
+        await tracker.move(connection, file, Status.PROCESSING)
+        reports = await self._load(temp, catalog, file.pid, staged)
+        if reports is None:
+            raise Abandoned
+        return reports
+
+    async def _load(
+        self, temp: TempTables, catalog: Catalog, pid: int, staged: StagedFile | None
+    ) -> list[Report] | None:
+        connection = temp.connection
+        file = await tracker.get(connection, pid, lock=True)
         if file.file_status is not Status.PROCESSING or file.spec_id is None:
             return None
         spec = catalog.specs[file.spec_id]
@@ -63,18 +97,20 @@ class Loader:
             return None
         pull = await full_refresh.of(connection, file)
         if pull is None:
+            files = [file]
             replaced = await history.replaced_by_loading(connection, file)
-            return await self._replace_files(connection, catalog, spec, [file], replaced)
-        if pull.files:
-            return await self._load_full_refresh(connection, catalog, spec, pull)
-        await tracker.hold(connection, file)  # it loads together with the last file of its full refresh
-        return None
+        elif pull.files:
+            files, replaced = await _begin_full_refresh(connection, spec, pull)
+        else:
+            await tracker.hold(connection, file)  # it loads together with the last file of its full refresh
+            return None
+        return await self._replace_files(temp, catalog, spec, files, replaced, staged)
 
     async def clear(self, connection: Connection, source_id: int, spec_id: int) -> None:
         """Removes all the rows that a source has loaded, within the caller's transaction."""
         catalog = await _lock_rows(connection, self._catalogs, spec_id)
         files = await full_refresh.replaced_by(connection, source_id, spec_id, None)
-        await self._replace_files(connection, catalog, catalog.specs[spec_id], [], files)
+        await self._replace_files(TempTables(connection), catalog, catalog.specs[spec_id], [], files)
 
     async def delete(self, pid: int, *, all_requests: bool, restore: bool = True) -> Undo:
         """Undoes a file, leaving every table as if it had never been sent.
@@ -95,7 +131,8 @@ class Loader:
                 await history.release_replaced(connection, file)
                 spec = catalog.specs[file.spec_id]
                 loaded = [each for each in restored if each.is_loaded]
-                reports = await self._change_rows(connection, catalog, spec, add=(), restore=loaded, remove=deleted)
+                temp = TempTables(connection)
+                reports = await self._change_rows(temp, catalog, spec, add=(), restore=loaded, remove=deleted)
             for changed in (*deleted, *restored):
                 await tracker.sync_folders(connection, self._store.folders, changed.pid)
         return Undo(deleted, restored, reports)
@@ -114,65 +151,95 @@ class Loader:
             dataset = _require_derived(catalog.spec(dataset.kind, dataset.name))
             return await verify(TempTables(connection), dataset)
 
-    async def _load_full_refresh(
-        self, connection: Connection, catalog: Catalog, spec: Spec, pull: FullRefresh
-    ) -> list[Report]:
-        own_pids = {file.pid for file in pull.files}
-        earlier = await full_refresh.replaced_by(connection, pull.source_id, spec.id, min(own_pids))
-        files = []
-        for file in pull.files:
-            if file.replaced_pids:  # an answer has put it in the place of files that came another way
-                earlier += await history.replaced_at(connection, file.positions, file.pid)
-            if file.file_status is Status.UPLOADED:
-                file = await tracker.move(connection, file, Status.PROCESSING)
-            files.append(file)
-        replaced = {file.pid: file for file in earlier if file.pid not in own_pids}
-        return await self._replace_files(connection, catalog, spec, files, list(replaced.values()))
-
     async def _replace_files(
-        self, connection: Connection, catalog: Catalog, spec: Spec, files: Sequence[File], replaced: Sequence[File]
+        self,
+        temp: TempTables,
+        catalog: Catalog,
+        spec: Spec,
+        files: Sequence[File],
+        replaced: Sequence[File],
+        staged: StagedFile | None = None,
     ) -> list[Report]:
+        connection = temp.connection
         deleted = await history.take_out(connection, replaced, successor=files[0] if files else None)
         corrections = await restoring.restore_corrections(connection, self._store, files)
-        reports = await self._change_rows(connection, catalog, spec, add=files, restore=corrections, remove=deleted)
+        reports = await self._change_rows(
+            temp, catalog, spec, add=files, restore=corrections, remove=deleted, staged=staged
+        )
         for file in files:
             await tracker.move(connection, file, Status.LOADED)
         return reports
 
     async def _change_rows(
         self,
-        connection: Connection,
+        temp: TempTables,
         catalog: Catalog,
         spec: Spec,
         *,
         add: Sequence[File],
         restore: Sequence[File],
         remove: Sequence[File],
+        staged: StagedFile | None = None,
     ) -> list[Report]:
-        """Adds and removes files' rows, and refreshes the datasets. Nothing is asked about the files in `restore`."""
+        """Adds and removes files' rows, and refreshes the datasets. Nothing is asked about the files in `restore`.
+
+        `staged` holds the rows of the file in `add`, if they have been copied already.
+        """
         loaded = [file for file in remove if file.is_loaded]
         files = [*add, *restore]
         if not files and not loaded:
             return []
+        if staged and (len(files) > 1 or (staged.is_in_table and spec.unique_columns and loaded)):
+            raise Abandoned
 
-        temp = TempTables(connection)
+        connection = temp.connection
         datasets = catalog.derived_from(spec.id)
-        # With several files, the datasets are rebuilt once, not refreshed for each file.
-        is_rebuilt = len(files) > 1
-        needs_delta = bool(datasets) and not is_rebuilt
-        merged = await merge_files(temp, self._store.folders, spec, add=files, remove=loaded, needs_delta=needs_delta)
-        for pid, outcome in merged.outcomes.items():
+        delta = None  # with several files, the datasets are rebuilt once, not refreshed for each file
+        if len(files) > 1:
+            all_outcomes = await merge_together(temp, self._store.folders, spec, files, loaded)
+        else:
+            if files and staged is None:
+                async with open_accepted(self._store.folders, files[0]) as rows:
+                    staged = await _stage(temp, catalog, spec, rows, is_replacement=bool(loaded))
+            merged = await merge_file(temp, spec, staged, loaded)
+            delta = merged.delta
+            all_outcomes = merged.outcomes
+        for pid, outcome in all_outcomes.items():
             await tracker.record_key_counts(connection, pid, outcome.counts)
         if add:
             incoming = {file.pid: Incoming.of(file) for file in add}
-            outcomes = {pid: outcome for pid, outcome in merged.outcomes.items() if pid in incoming}
+            outcomes = {pid: outcome for pid, outcome in all_outcomes.items() if pid in incoming}
             await ask_before_losing(temp, catalog, spec, incoming, remove, outcomes, table(spec.table))
-        if is_rebuilt:
+        if delta is None:
             reports = await Refresh(temp, datasets).rebuild()
         else:
-            reports = await Refresh(temp, datasets).apply(spec, merged.delta)
+            reports = await Refresh(temp, datasets).apply(spec, delta)
         await sends.request_after_load(connection, [changed.table for changed in (spec, *datasets)])
         return reports
+
+
+async def _stage(
+    temp: TempTables, catalog: Catalog, spec: Spec, rows: AcceptedRows, *, is_replacement: bool
+) -> StagedFile:
+    """Rows can go straight into the table unless datasets need them, or they must be ranked with restored rows."""
+    may_meet_restored_rows = is_replacement and bool(spec.unique_columns)
+    may_be_direct = not may_meet_restored_rows and not catalog.derived_from(spec.id)
+    return await stage(temp, spec, rows, may_be_direct=may_be_direct)
+
+
+async def _begin_full_refresh(connection: Connection, spec: Spec, pull: FullRefresh) -> tuple[list[File], list[File]]:
+    """Moves all the files of a full refresh to Processing. Returns them, and the files that they replace."""
+    own_pids = {file.pid for file in pull.files}
+    earlier = await full_refresh.replaced_by(connection, pull.source_id, spec.id, min(own_pids))
+    files = []
+    for file in pull.files:
+        if file.replaced_pids:  # an answer has put it in the place of files that came another way
+            earlier += await history.replaced_at(connection, file.positions, file.pid)
+        if file.file_status is Status.UPLOADED:
+            file = await tracker.move(connection, file, Status.PROCESSING)
+        files.append(file)
+    replaced = {file.pid: file for file in earlier if file.pid not in own_pids}
+    return files, list(replaced.values())
 
 
 def _require_derived(spec: Spec) -> Spec:

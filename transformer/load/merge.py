@@ -12,7 +12,8 @@ from cubemill.spec.model import Spec
 from cubemill.store.db.sql import quote, quote_all
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import File, KeyCounts
-from cubemill.transformer.load.copy import copy_accepted_rows
+from cubemill.transformer.load.copy import copy_rows, open_accepted
+from cubemill.transformer.load.staging import StagedFile, of_files, stage_together
 from cubemill.transformer.schema.indexes import time_first
 from cubemill.transformer.schema.names import PROVENANCE, index_of, superseded_table, table
 from cubemill.transformer.sql import planner_hints
@@ -21,16 +22,6 @@ from cubemill.transformer.sql.fragments import Sql, all_of, join, parameter, sql
 from cubemill.transformer.sql.planner_hints import Hint
 from cubemill.transformer.sql.relations import Delta, Relation, union_all
 from cubemill.transformer.sql.temp_tables import TempTables
-
-
-@dataclass(frozen=True)
-class StagedFile:
-    """A file whose rows have been copied into a temporary table."""
-
-    pid: int
-    position: int
-    rows: Relation
-    column_names: Sequence[str]  # those of the table's columns that the file has
 
 
 @dataclass(frozen=True)
@@ -47,31 +38,43 @@ class Merged:
     outcomes: dict[int, KeyedOutcome] = field(default_factory=dict)  # by pid
 
 
-async def merge_files(
-    temp: TempTables, folders: Folders, spec: Spec, *, add: Sequence[File], remove: Sequence[File], needs_delta: bool
-) -> Merged:
-    """Changes the spec's table. The delta is complete only with `needs_delta`, for which `add` is one file at most."""
+async def merge_file(temp: TempTables, spec: Spec, staged: StagedFile | None, remove: Sequence[File]) -> Merged:
+    """Adds a file's rows to the spec's table, and takes out those of other files."""
+    if not spec.unique_columns:
+        removed = await _remove_keyless(temp, spec, remove)
+        if staged is None:
+            return Merged(Delta(removed=removed))
+        if not staged.is_in_table:
+            await _insert(temp, table(spec.table), _column_names(spec), staged.rows)
+        return Merged(Delta(staged.rows, removed))
+    if staged and staged.is_in_table:
+        counts = KeyCounts(new=staged.rows.count, replaced=0, repeated=0)
+        return Merged(Delta(staged.rows), {staged.pid: KeyedOutcome(counts, blanked_fields=[])})
+    merge = KeyedMerge(temp, spec, table(spec.table), superseded_table(spec))
+    await merge.remove(remove)
+    return Merged(await merge.add(staged), merge.outcomes)
+
+
+async def merge_together(
+    temp: TempTables, folders: Folders, spec: Spec, add: Sequence[File], remove: Sequence[File]
+) -> dict[int, KeyedOutcome]:
+    """Like `merge_file`, for several files. It makes no delta, so the datasets must be rebuilt."""
     if spec.unique_columns:
         merge = KeyedMerge(temp, spec, table(spec.table), superseded_table(spec))
         await merge.remove(remove)
-        if not add:
-            return Merged(await merge.add(None))
-        if len(add) > 1:
-            await merge.add_together(*await _stage_together(temp, folders, spec, add))
-            return Merged(Delta(), merge.outcomes)
-        delta = await merge.add(await _stage(temp, folders, spec, add[0]))
-        return Merged(delta, merge.outcomes)
-
-    removed = None
-    if remove:
-        removed = await temp.materialize_changed(_delete_statement(table(spec.table), remove))
-    if add and needs_delta:
-        staged = await _stage(temp, folders, spec, add[0])
-        await _insert(temp, table(spec.table), _column_names(spec), staged.rows)
-        return Merged(Delta(staged.rows, removed))
+        await merge.add_together(*await stage_together(temp, folders, spec, add))
+        return merge.outcomes
+    await _remove_keyless(temp, spec, remove)
     for file in add:
-        await copy_accepted_rows(temp.connection, folders, file, "ingestion", spec.table, spec.columns)
-    return Merged(Delta(removed=removed))
+        async with open_accepted(folders, file) as rows:
+            await copy_rows(temp.connection, rows, "ingestion", spec.table, spec.columns)
+    return {}
+
+
+async def _remove_keyless(temp: TempTables, spec: Spec, files: Sequence[File]) -> Relation | None:
+    if not files:
+        return None
+    return await temp.materialize_changed(_delete_statement(table(spec.table), files))
 
 
 class KeyedMerge:
@@ -220,11 +223,6 @@ def same_key(spec: Spec, left: str, right: str) -> Sql:
     return all_of(f"{left}.{quote(column.name)} = {right}.{quote(column.name)}" for column in spec.unique_columns)
 
 
-def of_files(files: Sequence[File]) -> Sql:
-    """Whether a row came from one of these files, of which there must be at least one."""
-    return sql("_file_id IN ({pids})", pids=join(", ", (parameter(str(file.pid), "bigint") for file in files)))
-
-
 def _column_names(spec: Spec) -> list[str]:
     return [column.name for column in spec.columns + PROVENANCE]
 
@@ -237,29 +235,6 @@ async def _insert(temp: TempTables, table_name: str, column_names: list[str], ro
     if rows:
         insert = "INSERT INTO {table} ({columns}) SELECT {columns} FROM {rows} AS r"
         await temp.execute(sql(insert, table=table_name, columns=quote_all(column_names), rows=rows.sql))
-
-
-async def _stage(temp: TempTables, folders: Folders, spec: Spec, file: File) -> StagedFile:
-    rows, [staged] = await _stage_together(temp, folders, spec, [file])
-    return replace(staged, rows=rows)
-
-
-async def _stage_together(
-    temp: TempTables, folders: Folders, spec: Spec, files: Sequence[File]
-) -> tuple[Relation, list[StagedFile]]:
-    """Copies files into one temporary table. If the spec has a key, `_row` numbers the rows in the files' order."""
-    name = temp.new_name()
-    columns = f"LIKE {table(spec.table)} INCLUDING DEFAULTS"
-    if spec.unique_columns:
-        columns += ", _row bigint GENERATED ALWAYS AS IDENTITY (CACHE 10000)"
-    await temp.connection.execute(f"CREATE TEMP TABLE {name} ({columns}) ON COMMIT DROP")
-    rows = Relation.named(f"pg_temp.{name}", sum(file.stats.accepted for file in files))
-    staged = []
-    for file in files:
-        column_names = await copy_accepted_rows(temp.connection, folders, file, "pg_temp", name, spec.columns)
-        own = sql("SELECT * FROM {rows} WHERE {of_file}", rows=rows.sql, of_file=of_files([file]))
-        staged.append(StagedFile(file.pid, file.position, Relation.subquery(own, file.stats.accepted), column_names))
-    return rows, staged
 
 
 async def _blanked_fields(temp: TempTables, spec: Spec, staged: StagedFile, previous: Relation | None) -> list[str]:

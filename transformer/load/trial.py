@@ -12,8 +12,9 @@ from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote, quote_all
 from cubemill.store.files import csv_format
 from cubemill.store.tracker.model import File, KeyCounts
-from cubemill.transformer.load.merge import KeyedMerge, StagedFile, of_files, same_key
+from cubemill.transformer.load.merge import KeyedMerge, same_key
 from cubemill.transformer.load.questions import Incoming, ask_before_losing
+from cubemill.transformer.load.staging import StagedFile, of_files
 from cubemill.transformer.schema.names import PROVENANCE, column_list, index_of, superseded_table, table
 from cubemill.transformer.sql.fragments import Fragment, sql
 from cubemill.transformer.sql.planner_hints import Hint
