@@ -2431,6 +2431,103 @@ paths:
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /apply:
+    post:
+      tags: [Specs]
+      operationId: apply
+      summary: Apply a set of documents, all or none
+      description: >-
+        Registers or updates specs, pipelines, schedules, credentials, extractors, sources and sinks in one transaction,
+        as `cubemill apply` does. Each needs the rights of its own route. Nothing is deleted.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [files]
+              additionalProperties: false
+              properties:
+                files:
+                  type: object
+                  minProperties: 1
+                  description: By the name that messages are to give it, a document or a list of documents.
+                secrets:
+                  type: object
+                  additionalProperties: {type: string}
+                  description: "The value of each variable that a document names, as in `token: {env: NAME}`."
+                dry_run: {type: boolean, default: false, description: Makes the changes and rolls them back.}
+                deduplicate: {type: boolean, default: false, description: As for a new version with a new `key`.}
+            example:
+              dry_run: true
+              files:
+                visits.yaml:
+                  - {event_name: trial_visits, schema: {type: object, properties: {school_id: {type: string}}}}
+                  - {pipeline_name: trial_visits_pipeline, scheduled_at: "0 19 * * *"}
+      responses:
+        "200":
+          description: What became of each document, in dependency order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [dry_run, changes]
+                properties:
+                  dry_run: {type: boolean}
+                  changes:
+                    type: array
+                    items:
+                      type: object
+                      required: [file, kind, name, action, before, after, notes]
+                      properties:
+                        file: {type: string}
+                        kind: {$ref: "#/components/schemas/DocumentKind"}
+                        name: {type: string}
+                        action: {enum: [create, update, keep]}
+                        before: {type: [object, "null"], description: Given if the document has changed.}
+                        after: {type: [object, "null"]}
+                        notes: {$ref: "#/components/schemas/Texts"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /export:
+    get:
+      tags: [Specs]
+      operationId: export
+      summary: Export the documents that apply takes
+      description: No secret is included. Sources, sinks, extractors and credentials are for an admin only.
+      responses:
+        "200":
+          description: The documents, all from one moment.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [documents, notes]
+                properties:
+                  documents:
+                    type: array
+                    items:
+                      type: object
+                      required: [kind, name, content]
+                      properties:
+                        kind: {$ref: "#/components/schemas/DocumentKind"}
+                        name: {type: string}
+                        content: {type: object}
+                  notes: {$ref: "#/components/schemas/Texts"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /me:
     get:
       tags: [Access]
@@ -2997,6 +3094,7 @@ components:
     Moment: {type: string, description: An ISO date or date-time; UTC unless it has an offset.}
     Texts: {type: array, items: {type: string}}
     Kind: {type: string, enum: [event, dimension, dataset]}
+    DocumentKind: {enum: [dimension, event, dataset, pipeline, schedule, credentials, extractor, source, sink]}
     RunStatus: {type: string, enum: [running, completed, failed]}
     FileStatus:
       type: string

@@ -304,6 +304,16 @@ folders:
         expect:
           says so: pm.expect(reply.message).to.equal("Dataset rebuilt successfully")
 
+  - name: apply
+    description: Tries a set of documents without changing anything, and exports what is registered.
+    steps:
+      - call: apply
+        expect:
+          would create both: pm.expect(reply.changes.map(each => each.action)).to.eql(["create", "create"])
+      - call: export
+        expect:
+          has the event: pm.expect(reply.documents.map(each => each.name)).to.include({{event}})
+
   - name: csv_import
     description: >-
       Uploads a file. The forms are written out, so that the collection needs no file beside it. To send a file of your

@@ -26,7 +26,7 @@ from cubemill.spec.validator import check_schema
 from cubemill.spec.violations import Malformed, Violation, parse_as
 from cubemill.store.jobs.scheduler import Schedule
 
-_INHERITED_UNLESS_GIVEN = (
+INHERITED_UNLESS_GIVEN = (
     "read",
     "schedule",
     "evolve",
@@ -135,13 +135,13 @@ def _default_timezone(body: _Body, settings: Settings, earlier: Definition | Non
     return settings.timezone
 
 
-def _is_named_by_program(kind: Kind, document: Schema) -> bool:
+def is_named_by_program(kind: Kind, document: Schema) -> bool:
     """Whether the spec's name is under `program`, as in cQube v5."""
     return "program" in document and f"{kind}_name" not in document
 
 
 def _parse_name(kind: Kind, document: Schema, earlier: Definition | None) -> str:
-    field = "program" if _is_named_by_program(kind, document) else f"{kind}_name"
+    field = "program" if is_named_by_program(kind, document) else f"{kind}_name"
     if earlier and field not in document:
         return earlier.name
     name = document.get(field)
@@ -166,7 +166,7 @@ def _missing_property(name: str) -> Malformed:
 def _parse_body(kind: Kind, document: Schema, earlier: Definition | None) -> _Body:
     if "input" not in document:
         return _parse_cubemill_format(kind, document, earlier)
-    if _is_named_by_program(kind, document):
+    if is_named_by_program(kind, document):
         return _parse_v5_format(document["input"])
     return _parse_2023_format(kind, document)
 
@@ -274,7 +274,7 @@ def _key_fields(key: tuple[str, ...], schema: Schema) -> tuple[str, ...]:
 
 def _inherit(definition: Definition, earlier: Definition, document: Schema) -> Definition:
     """Fills in, from the earlier version, what the new document does not give."""
-    inherited = {name: getattr(earlier, name) for name in _INHERITED_UNLESS_GIVEN if name not in document}
+    inherited = {name: getattr(earlier, name) for name in INHERITED_UNLESS_GIVEN if name not in document}
     return msgspec.structs.replace(definition, source=definition.source or earlier.source, **inherited)
 
 

@@ -28,26 +28,23 @@ class NewPipeline(Struct, frozen=True):
     pipeline: Annotated[list[Step], Meta(min_length=1)]
 
 
-async def add_pipeline(specs: SpecService, new: NewPipeline) -> None:
+async def add_pipeline(specs: SpecService, connection: Connection, catalog: Catalog, new: NewPipeline) -> None:
+    """Within `specs.edit`, stores a pipeline, and gives each dataset in it the event of its step as its source."""
     kind = next(kind for kind, name in PIPELINE_TYPES.items() if name == new.pipeline_type)
-
-    async def add(connection: Connection, catalog: Catalog) -> None:
-        if new.pipeline_name.lower() in catalog.pipelines:
-            raise Invalid("Pipeline name already exists")
-        spec_ids = []
-        for step in new.pipeline:
-            loaded = _spec_of_step(catalog, kind, step)
-            spec_ids.append(loaded.id)
-            if kind is Kind.EVENT and step.dimension_name:
-                _spec_of_step(catalog, Kind.DIMENSION, step)
-            if kind is Kind.EVENT and step.dataset_name:
-                dataset = _spec_of_step(catalog, Kind.DATASET, step)
-                await specs.set_source(connection, dataset, loaded)
-                spec_ids.append(dataset.id)
-        steps = msgspec.to_builtins(new.pipeline)
-        await registry.add_pipeline(connection, Pipeline(new.pipeline_name, new.pipeline_type, steps, tuple(spec_ids)))
-
-    await specs.edit(add)
+    if new.pipeline_name.lower() in catalog.pipelines:
+        raise Invalid("Pipeline name already exists")
+    spec_ids = []
+    for step in new.pipeline:
+        loaded = _spec_of_step(catalog, kind, step)
+        spec_ids.append(loaded.id)
+        if kind is Kind.EVENT and step.dimension_name:
+            _spec_of_step(catalog, Kind.DIMENSION, step)
+        if kind is Kind.EVENT and step.dataset_name:
+            dataset = _spec_of_step(catalog, Kind.DATASET, step)
+            await specs.set_source(connection, dataset, loaded)
+            spec_ids.append(dataset.id)
+    steps = msgspec.to_builtins(new.pipeline)
+    await registry.add_pipeline(connection, Pipeline(new.pipeline_name, new.pipeline_type, steps, tuple(spec_ids)))
 
 
 async def remove_pipeline(specs: SpecService, name: str) -> Pipeline:

@@ -30,6 +30,7 @@ from cubemill.api.routes import (
     system,
     uploads,
 )
+from cubemill.api.routes.apply import routes as apply
 from cubemill.api.routes.sources import credentials, definitions, extractors, metrics, probes
 from cubemill.core.errors import (
     Blocked,
@@ -63,6 +64,7 @@ _ROUTE_MODULES = (
     credentials,
     extractors,
     sinks,
+    apply,
     monitoring,
     access,
     console,

@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, Group, Parameter
 
-from cubemill.cli import check, demo, files, infer, query, serve, sinks, sources, tokens, upload
-from cubemill.cli.apply import command
+from cubemill.cli import apply, check, demo, export, files, infer, query, serve, sinks, sources, tokens, upload
 from cubemill.cli.output import print_error
 from cubemill.cli.results import Exit, print_choices
 from cubemill.core.errors import CubemillError
@@ -22,7 +21,7 @@ app = App(
 
 _COMMANDS: dict[str, list[Callable[..., object]]] = {
     "The service": [serve.serve, demo.demo, serve.db_url, serve.adopt_folder],
-    "Specs": [infer.infer, command.apply],
+    "Specs": [infer.infer, apply.apply, export.export],
     "Data": [
         check.check,
         upload.upload,

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import quote
 
 import httpx2
 
@@ -110,10 +109,6 @@ class Client:
             ) from None
         except httpx2.RequestError as error:
             raise Unavailable(f"The connection to {self._http.base_url} broke off ({error})") from None
-
-
-def spec_path(kind: str, name: str) -> str:
-    return f"/spec/{kind}/{quote(name, safe='')}"
 
 
 def save_download(response: httpx2.Response, output: Path | None) -> None:

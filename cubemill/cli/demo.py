@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cubemill.cli.apply.command import apply
+from cubemill.cli.apply import apply
 from cubemill.cli.options import ServiceOptions
 from cubemill.cli.output import print_lines
 from cubemill.cli.query import query

@@ -17,8 +17,16 @@ async def get(connection: Connection, sink_id: int) -> Sink:
     return row_as(Sink, row)
 
 
-async def newest(connection: Connection, limit: int, offset: int) -> list[Sink]:
+async def newest(connection: Connection, limit: int | None = None, offset: int = 0) -> list[Sink]:
     return [row_as(Sink, row) for row in await connection.fetch(SQL["newest"], limit, offset)]
+
+
+async def named(connection: Connection, name: str) -> Sink | None:
+    """The sink with this name, in any letter case."""
+    row = await connection.fetchrow(SQL["named"], name)
+    if row is None:
+        return None
+    return row_as(Sink, row)
 
 
 async def add(connection: Connection, definition: Definition, owner: str) -> Sink:
@@ -52,7 +60,8 @@ def _columns(definition: Definition) -> tuple[object, ...]:
 
 
 async def _refuse_taken_name(connection: Connection, name: str, own_id: int | None = None) -> None:
-    if await connection.fetchval(SQL["named"], name) not in (None, own_id):
+    taken = await named(connection, name)
+    if taken and taken.id != own_id:
         raise Conflict(f"A sink named '{name}' exists; change that one, or choose another name")
 
 

@@ -5,7 +5,7 @@ SELECT * FROM cubemill.sinks WHERE id = $1
 SELECT * FROM cubemill.sinks ORDER BY id DESC LIMIT $1 OFFSET $2
 
 -- name: named
-SELECT id FROM cubemill.sinks WHERE lower(name) = lower($1)
+SELECT * FROM cubemill.sinks WHERE lower(name) = lower($1)
 
 -- name: add
 INSERT INTO cubemill.sinks (name, definition, credentials_id, watched_table, owner) VALUES ($1, $2, $3, $4, $5)

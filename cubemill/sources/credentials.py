@@ -48,7 +48,7 @@ async def get(connection: Connection, credentials_id: int) -> Credentials:
     return row_as(Credentials, row)
 
 
-async def newest(connection: Connection, limit: int, offset: int) -> list[Credentials]:
+async def newest(connection: Connection, limit: int | None = None, offset: int = 0) -> list[Credentials]:
     return [row_as(Credentials, row) for row in await connection.fetch(SQL["find"], None, limit, offset)]
 
 

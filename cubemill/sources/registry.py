@@ -25,7 +25,7 @@ async def get(connection: Connection, source_id: int) -> Source:
     return row_as(Source, row)
 
 
-async def newest(connection: Connection, limit: int, offset: int) -> list[Source]:
+async def newest(connection: Connection, limit: int | None = None, offset: int = 0) -> list[Source]:
     return [row_as(Source, row) for row in await connection.fetch(SQL["newest"], limit, offset)]
 
 

@@ -37,6 +37,8 @@ WHO_MAY = {
         *(f"PUT /spec/schedule/{{name}}/{verb}" for verb in ("pause", "resume")),
         "POST /ingestion/pipeline",
         "PUT /ingestion/file-status",
+        "POST /apply",
+        "GET /export",
     ],
     "admin": [
         "POST /spec/s3",

@@ -168,8 +168,11 @@ def test_waiting_covers_the_pull_that_apply_began(puller, folder, apply, cubemil
 def test_a_source_that_cannot_start_is_named_and_is_corrected_in_any_letter_case(puller, folder, apply):
     spec, source = spec_and_source(folder)
     refused = apply([spec, source | {"source_config": {"on_change": "append"}}])
-    assert f"'{source['name']}' is saved, but not activated: source_config must have path" in refused.err
+    assert f"The source '{source['name']}' in " in refused.err
+    assert "all.json: source_config must have path" in refused.err
+    assert held(puller, source["name"]) is None
 
+    apply([spec, source | {"status": "INIT"}])
     saved = held(puller, source["name"])
     assert actions(apply(source | {"name": source["name"].upper()}, "--json")) == ["update"]
     assert [held(puller, source["name"].upper())[part] for part in ("id", "status")] == [saved["id"], "ACTIVE"]

@@ -63,27 +63,27 @@ class SpecService:
         return await retry_while_locked(database, database.transaction, attempt, seconds)
 
     async def register(self, parsed: Parsed, document: object) -> Spec:
+        return await self.edit(lambda connection, catalog: self.create(connection, catalog, parsed, document))
+
+    async def create(self, connection: Connection, catalog: Catalog, parsed: Parsed, document: object) -> Spec:
+        """Within `edit`, makes a spec's first version, with its table and its pipeline."""
         definition = parsed.definition
-
-        async def create(connection: Connection, catalog: Catalog) -> Spec:
-            _require_free_name(catalog, definition)
-            spec_id = await registry.save(connection, definition, document, parsed.comment)
-            new = await self._catalogs.current(connection)
-            spec = new.specs[spec_id]
-            await _exclude_loads(connection, [spec.id], new)
-            async with coverage.following(connection, catalog, new):
-                await tables.create(connection, spec)
-            await views.create(connection, spec)
-            pipeline = Pipeline(
-                spec.pipeline_name, PIPELINE_TYPES[spec.kind], [{f"{spec.kind}_name": spec.name}], (spec.id,)
-            )
-            await registry.add_pipeline(connection, pipeline)
-            await _sync_schedule(connection, catalog, spec, self._store.settings.timezone_or_utc)
-            if spec.plan:
-                await _rebuild(connection, [spec])
-            return spec
-
-        return await self.edit(create)
+        _require_free_name(catalog, definition)
+        spec_id = await registry.save(connection, definition, document, parsed.comment)
+        new = await self._catalogs.current(connection)
+        spec = new.specs[spec_id]
+        await _exclude_loads(connection, [spec.id], new)
+        async with coverage.following(connection, catalog, new):
+            await tables.create(connection, spec)
+        await views.create(connection, spec)
+        pipeline = Pipeline(
+            spec.pipeline_name, PIPELINE_TYPES[spec.kind], [{f"{spec.kind}_name": spec.name}], (spec.id,)
+        )
+        await registry.add_pipeline(connection, pipeline)
+        await _sync_schedule(connection, catalog, spec, self._store.settings.timezone_or_utc)
+        if spec.plan:
+            await _rebuild(connection, [spec])
+        return spec
 
     async def revise(
         self, connection: Connection, catalog: Catalog, before: Spec, parsed: Parsed, document: object

@@ -7,10 +7,13 @@ from msgspec import Struct
 from cubemill.access.audit import Audit
 from cubemill.access.permissions import changeable_pipeline, check_pipeline
 from cubemill.access.roles import EDITORS, READERS
+from cubemill.access.visibility import Visibility
 from cubemill.api.request import Endpoint, RequestContext
 from cubemill.api.responses import next_runs
 from cubemill.core.errors import Invalid
+from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind
+from cubemill.store.db.connection import Connection
 from cubemill.store.jobs.scheduler import Schedule
 from cubemill.transformer import pipelines
 
@@ -41,11 +44,22 @@ async def add_transformer(context: RequestContext) -> object:
 
 async def add_pipeline(context: RequestContext) -> object:
     new = await context.json(pipelines.NewPipeline)
-    visibility = await context.visibility()
+
+    async def add(connection: Connection, catalog: Catalog) -> None:
+        await save_pipeline(context, connection, Visibility(context.caller, catalog), new)
+
+    with (await context.visibility()).redacting():  # what blocks the change may be a hidden dataset
+        await context.service.specs.edit(add)
+    return {"message": "Processor group created successfully"}
+
+
+async def save_pipeline(
+    context: RequestContext, connection: Connection, visibility: Visibility, new: pipelines.NewPipeline
+) -> None:
+    """Adds a pipeline, if the caller may, in a transaction that holds the `SPECS` lock."""
     check_pipeline(visibility, new)
     with visibility.redacting():
-        await pipelines.add_pipeline(context.service.specs, new)
-    return {"message": "Processor group created successfully"}
+        await pipelines.add_pipeline(context.service.specs, connection, visibility.whole, new)
 
 
 async def list_pipelines(context: RequestContext) -> object:
@@ -112,15 +126,15 @@ def _schedule_entry(schedule: Schedule) -> dict[str, object]:
     }
 
 
-_AUDIT_CREATE = Audit("pipeline.create", "pipeline_name", details=("pipeline_type",))
-_AUDIT_SCHEDULE = Audit("schedule.set", "pipeline_name", details=("scheduled_at", "timezone"))
+AUDIT_CREATE = Audit("pipeline.create", "pipeline_name", details=("pipeline_type",))
+AUDIT_SCHEDULE = Audit("schedule.set", "pipeline_name", details=("scheduled_at", "timezone"))
 
 ENDPOINTS = [
     Endpoint("POST", "/spec/transformer", add_transformer, EDITORS, from_cqube=True),
-    Endpoint("POST", "/spec/pipeline", add_pipeline, EDITORS, _AUDIT_CREATE, from_cqube=True),
+    Endpoint("POST", "/spec/pipeline", add_pipeline, EDITORS, AUDIT_CREATE, from_cqube=True),
     Endpoint("GET", "/spec/pipeline", list_pipelines, READERS),
     Endpoint("DELETE", "/spec/pipeline/{name}", remove_pipeline, EDITORS, Audit("pipeline.delete", "name")),
-    Endpoint("POST", "/spec/schedule", set_schedule, EDITORS, _AUDIT_SCHEDULE, from_cqube=True),
+    Endpoint("POST", "/spec/schedule", set_schedule, EDITORS, AUDIT_SCHEDULE, from_cqube=True),
     Endpoint("GET", "/spec/schedule", list_schedules, READERS),
     Endpoint(
         "PUT", "/spec/schedule/{name}/pause", partial(pause_schedule, True), EDITORS, Audit("schedule.pause", "name")

@@ -24,8 +24,8 @@ class _Filters(Struct, frozen=True):
 async def create(context: RequestContext) -> object:
     fields = await writable_fields(context)
     async with editing(context) as connection:
-        definition = await _parse_definition(context, connection, fields)
-        return await _entry(connection, await registry.add(connection, definition, context.caller.name))
+        definition = await parse_definition(context, connection, fields)
+        return await _entry(connection, await save_sink(context, connection, definition))
 
 
 async def list_sinks(context: RequestContext) -> object:
@@ -44,8 +44,8 @@ async def revise(context: RequestContext) -> object:
     changes = await writable_fields(context)
     async with editing(context) as connection:
         before = await registry.get(connection, context.path_id("id"))
-        definition = await _parse_definition(context, connection, before.definition.fields() | changes)
-        return await _entry(connection, await registry.revise(connection, before, definition))
+        definition = await parse_definition(context, connection, before.definition.fields() | changes)
+        return await _entry(connection, await save_sink(context, connection, definition, before))
 
 
 async def delete(context: RequestContext) -> object:
@@ -72,16 +72,24 @@ async def list_sends(context: RequestContext) -> object:
     return page.reply("metrics", rows)
 
 
-async def _parse_definition(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> Definition:
-    """Parses and checks a sink's fields. A paused sink need not work, so that a broken one can be paused."""
+async def parse_definition(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> Definition:
+    """Parses a sink's fields. Inline credentials are saved."""
     await save_inline_credentials(context, connection, fields)
     fields["timezone"] = fields.get("timezone") or context.service.store.settings.timezone_or_utc
-    definition = Definition.parse(fields)
+    return Definition.parse(fields)
+
+
+async def save_sink(
+    context: RequestContext, connection: Connection, definition: Definition, before: Sink | None = None
+) -> Sink:
+    """Checks and stores a new or changed sink. A paused sink need not work, so that a broken one can be paused."""
     if definition.data_credentials is not None:
         await credentials.get(connection, definition.data_credentials)  # raises if there are none
     if not definition.paused:
         await context.service.sender.check(connection, definition)
-    return definition
+    if before:
+        return await registry.revise(connection, before, definition)
+    return await registry.add(connection, definition, context.caller.name)
 
 
 async def _entry(connection: Connection, sink: Sink) -> dict[str, object]:
@@ -95,13 +103,15 @@ async def _entry(connection: Connection, sink: Sink) -> dict[str, object]:
 
 
 _AUDITED_FIELDS = ("sink_type", "format", "schedule", "after_load", "paused")
+AUDIT_CREATE = Audit("sink.create", "name", details=_AUDITED_FIELDS)
+AUDIT_UPDATE = Audit("sink.update", "id", details=_AUDITED_FIELDS)
 
 # For admins only: a sink sends rows out of the service, and only an admin may read them all.
 ENDPOINTS = [
-    Endpoint("POST", "/data_sinks", create, ADMINS, Audit("sink.create", "name", details=_AUDITED_FIELDS)),
+    Endpoint("POST", "/data_sinks", create, ADMINS, AUDIT_CREATE),
     Endpoint("GET", "/data_sinks", list_sinks, ADMINS),
     Endpoint("GET", "/data_sinks/{id}", get, ADMINS),
-    Endpoint("PUT", "/data_sinks/{id}", revise, ADMINS, Audit("sink.update", "id", details=_AUDITED_FIELDS)),
+    Endpoint("PUT", "/data_sinks/{id}", revise, ADMINS, AUDIT_UPDATE),
     Endpoint("DELETE", "/data_sinks/{id}", delete, ADMINS, Audit("sink.delete", "id")),
     Endpoint("POST", "/data_sinks/{id}/send", send, ADMINS, Audit("sink.send", "id")),
     Endpoint("GET", "/data_sinks/{id}/metrics/run_summary", list_sends, ADMINS),

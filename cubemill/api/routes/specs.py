@@ -145,11 +145,17 @@ def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
     }
 
 
+def audit_of(verb: str, kind: Kind) -> Audit:
+    """How it is recorded that a spec was created or updated."""
+    subjects = ("name",) if verb == "update" else (f"{kind}_name", "program")
+    return Audit(f"spec.{verb}", *subjects, details=("projects", "shared", "schedule"))
+
+
 def _endpoints(kind: Kind) -> Iterator[Endpoint]:
     list_path = f"/spec/{kind}"
     item_path = f"/spec/{kind}/{{name}}"
-    audit_create = Audit("spec.create", f"{kind}_name", "program", details=("projects", "shared", "schedule"))
-    audit_update = Audit("spec.update", "name", details=("projects", "shared", "schedule"))
+    audit_create = audit_of("create", kind)
+    audit_update = audit_of("update", kind)
     audit_delete = Audit("spec.delete", "name", details=("drop_data",))
     yield Endpoint("POST", list_path, partial(register, kind), EDITORS, audit_create, from_cqube=True)
     yield Endpoint("GET", list_path, partial(list_specs, kind), SIGNED_IN)

@@ -57,10 +57,13 @@ async def _entry(context: RequestContext, connection: Connection, stored: Creden
     }
 
 
+AUDIT_CREATE = Audit("credentials.create", "name")
+AUDIT_UPDATE = Audit("credentials.update", "id")
+
 ENDPOINTS = [
-    Endpoint("POST", "/data_credentials", create, ADMINS, Audit("credentials.create", "name")),
+    Endpoint("POST", "/data_credentials", create, ADMINS, AUDIT_CREATE),
     Endpoint("GET", "/data_credentials", list_credentials, ADMINS),
     Endpoint("GET", "/data_credentials/{id}", get, ADMINS),
-    Endpoint("PUT", "/data_credentials/{id}", revise, ADMINS, Audit("credentials.update", "id")),
+    Endpoint("PUT", "/data_credentials/{id}", revise, ADMINS, AUDIT_UPDATE),
     Endpoint("DELETE", "/data_credentials/{id}", delete, ADMINS, Audit("credentials.delete", "id")),
 ]

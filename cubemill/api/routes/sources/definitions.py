@@ -67,11 +67,7 @@ async def check_config(context: RequestContext, connection: Connection, definiti
 async def create(context: RequestContext) -> object:
     fields = await writable_fields(context)
     async with editing(context) as connection:
-        definition = await _parse_definition(context, connection, fields)
-        source = await registry.add(connection, definition, context.caller.name)
-        if _has_new_credentials(fields):
-            await registry.own_credentials(connection, source)
-        return await _entry(context, connection, source)
+        return await _entry(context, connection, await add_source(context, connection, fields))
 
 
 async def list_sources(context: RequestContext) -> object:
@@ -93,13 +89,7 @@ async def revise(context: RequestContext) -> object:
         before = await registry.get(connection, context.path_id("id"))
         if seen.updated_at not in (None, before.updated_at):
             raise Conflict(f"The {before} has been changed since you opened it; open it again, and repeat your change")
-        definition = await _parse_definition(context, connection, before.definition.fields() | changes)
-        source = await registry.revise(connection, before, definition)
-        if _has_new_credentials(changes):
-            await registry.own_credentials(connection, source)
-        if source.status == "ACTIVE":
-            check = await check_config(context, connection, definition)
-            check.raise_errors()
+        source = await revise_source(context, connection, before, before.definition.fields() | changes)
         return await _entry(context, connection, source)
 
 
@@ -112,9 +102,7 @@ async def delete(context: RequestContext) -> object:
 async def activate(context: RequestContext) -> object:
     async with editing(context) as connection:
         source = await registry.get(connection, context.path_id("id"))
-        check = await check_config(context, connection, source.definition)
-        check.raise_errors()
-        run_id = await registry.activate(connection, source)
+        run_id = await activate_source(context, connection, source)
         return await _entry(context, connection, await registry.get(connection, source.id)) | {"run_id": run_id}
 
 
@@ -141,6 +129,35 @@ async def pause(context: RequestContext) -> object:
         return await _entry(context, connection, await registry.get(connection, source.id))
 
 
+async def add_source(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> Source:
+    definition = await parse_definition(context, connection, fields)
+    source = await registry.add(connection, definition, context.caller.name)
+    if _has_new_credentials(fields):
+        await registry.own_credentials(connection, source)
+    return source
+
+
+async def revise_source(
+    context: RequestContext, connection: Connection, before: Source, fields: dict[str, Any]
+) -> Source:
+    """Gives the source these fields in place of all its own. An active source must still be able to run."""
+    definition = await parse_definition(context, connection, fields)
+    source = await registry.revise(connection, before, definition)
+    if _has_new_credentials(fields):
+        await registry.own_credentials(connection, source)
+    if source.status == "ACTIVE":
+        check = await check_config(context, connection, definition)
+        check.raise_errors()
+    return source
+
+
+async def activate_source(context: RequestContext, connection: Connection, source: Source) -> int:
+    """Activates a source that is able to run, and returns the id of its first pull."""
+    check = await check_config(context, connection, source.definition)
+    check.raise_errors()
+    return await registry.activate(connection, source)
+
+
 def _has_new_credentials(fields: dict[str, Any]) -> bool:
     """Whether the fields give credentials in full, rather than refer to stored ones."""
     inline = fields.get("data_credentials")
@@ -159,7 +176,7 @@ async def save_inline_credentials(context: RequestContext, connection: Connectio
         fields["data_credentials"] = inline["id"]
 
 
-async def _parse_definition(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> Definition:
+async def parse_definition(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> Definition:
     """Parses a source's fields. Inline credentials are saved, and a name in `after` is resolved to its id."""
     fields = dict(fields)
     await save_inline_credentials(context, connection, fields)
@@ -199,15 +216,19 @@ async def _expanded_fields(connection: Connection, source: Source) -> dict[str, 
 
 
 _AUDITED_FIELDS = ("source_type", "ingestion_name", "mode", "poll_schedule")
+AUDIT_CREATE = Audit("source.create", "name", details=_AUDITED_FIELDS)
+AUDIT_UPDATE = Audit("source.update", "id", details=_AUDITED_FIELDS)
+AUDIT_ACTIVATE = Audit("source.activate", "id")
+AUDIT_PAUSE = Audit("source.pause", "id")
 
 ENDPOINTS = [
-    Endpoint("POST", "/data_sources", create, ADMINS, Audit("source.create", "name", details=_AUDITED_FIELDS)),
+    Endpoint("POST", "/data_sources", create, ADMINS, AUDIT_CREATE),
     Endpoint("GET", "/data_sources", list_sources, ADMINS),
     Endpoint("GET", "/data_sources/{id}", get, ADMINS),
-    Endpoint("PUT", "/data_sources/{id}", revise, ADMINS, Audit("source.update", "id", details=_AUDITED_FIELDS)),
+    Endpoint("PUT", "/data_sources/{id}", revise, ADMINS, AUDIT_UPDATE),
     Endpoint("DELETE", "/data_sources/{id}", delete, ADMINS, Audit("source.delete", "id")),
-    Endpoint("PUT", "/data_sources/{id}/activate", activate, ADMINS, Audit("source.activate", "id")),
+    Endpoint("PUT", "/data_sources/{id}/activate", activate, ADMINS, AUDIT_ACTIVATE),
     Endpoint("POST", "/data_sources/{id}/pull", pull, ADMINS, Audit("source.pull", "id")),
     Endpoint("POST", "/data_sources/{id}/reset", reset, ADMINS, Audit("source.reset", "id")),
-    Endpoint("PUT", "/data_sources/{id}/pause", pause, ADMINS, Audit("source.pause", "id")),
+    Endpoint("PUT", "/data_sources/{id}/pause", pause, ADMINS, AUDIT_PAUSE),
 ]

@@ -13,17 +13,17 @@ from cubemill.sources.connectors.extractor.registry import Name
 from cubemill.sources.connectors.extractor.steps import parse_steps
 from cubemill.spec.violations import parse_as
 
-_Steps = Annotated[list[dict[str, Any]], Meta(min_length=1, max_length=200)]
+Steps = Annotated[list[dict[str, Any]], Meta(min_length=1, max_length=200)]
 
 
 class _NewExtractor(Struct, frozen=True, forbid_unknown_fields=True):
     name: Name
-    steps: _Steps
+    steps: Steps
     description: str = ""
 
 
 class _Revision(Struct, frozen=True):
-    steps: _Steps
+    steps: Steps
     description: str | None = None
 
 
@@ -89,16 +89,18 @@ async def delete(context: RequestContext) -> object:
     return {"message": "Extractor deleted"}
 
 
-_AUDIT_TAG = Audit("extractor.tag", "name", details=("tag", "version"))
+AUDIT_CREATE = Audit("extractor.create", "name")
+AUDIT_UPDATE = Audit("extractor.update", "name")
+AUDIT_TAG = Audit("extractor.tag", "name", details=("tag", "version"))
 _AUDIT_ROLL_BACK = Audit("extractor.roll_back", "name", details=("version",))
 
 ENDPOINTS = [
-    Endpoint("POST", "/extractors", create, ADMINS, Audit("extractor.create", "name")),
+    Endpoint("POST", "/extractors", create, ADMINS, AUDIT_CREATE),
     Endpoint("GET", "/extractors", list_extractors, ADMINS),
     Endpoint("GET", "/extractors/{name}", show, ADMINS),
-    Endpoint("PUT", "/extractors/{name}", revise, ADMINS, Audit("extractor.update", "name")),
+    Endpoint("PUT", "/extractors/{name}", revise, ADMINS, AUDIT_UPDATE),
     Endpoint("DELETE", "/extractors/{name}", delete, ADMINS, Audit("extractor.delete", "name")),
     Endpoint("GET", "/extractors/{name}/versions", list_versions, ADMINS),
-    Endpoint("PUT", "/extractors/{name}/tags/{tag}", tag, ADMINS, _AUDIT_TAG),
+    Endpoint("PUT", "/extractors/{name}/tags/{tag}", tag, ADMINS, AUDIT_TAG),
     Endpoint("POST", "/extractors/{name}/rollback", roll_back, ADMINS, _AUDIT_ROLL_BACK),
 ]

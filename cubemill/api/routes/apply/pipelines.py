@@ -1,0 +1,91 @@
+"""Applying and exporting pipelines and their schedules."""
+
+import msgspec
+from msgspec import Struct
+
+from cubemill.access.permissions import changeable_pipeline
+from cubemill.api.routes.apply.documents import Change, Content, Document
+from cubemill.api.routes.apply.transaction import Transaction
+from cubemill.api.routes.pipelines import AUDIT_CREATE, AUDIT_SCHEDULE, save_pipeline
+from cubemill.core.errors import Conflict
+from cubemill.spec.catalog import Catalog, Pipeline
+from cubemill.spec.violations import parse_as
+from cubemill.store.jobs import scheduler
+from cubemill.store.jobs.scheduler import Schedule
+from cubemill.transformer.pipelines import NewPipeline
+
+
+class _ScheduleDocument(Struct, frozen=True):
+    pipeline_name: str
+    scheduled_at: str
+    timezone: str | None = None
+    paused: bool | None = None
+
+
+async def apply_pipeline(transaction: Transaction, document: Document) -> Change:
+    new = parse_as(document.content, NewPipeline)
+    visibility = await transaction.visibility()
+    stored = visibility.catalog.pipelines.get(new.pipeline_name.lower())
+    if stored is None:
+        await save_pipeline(transaction.context, transaction.connection, visibility, new)
+        await transaction.audit(AUDIT_CREATE, document.content)
+        return Change(document, "create")
+    if (stored.pipeline_type, stored.steps) != (new.pipeline_type, msgspec.to_builtins(new.pipeline)):
+        raise Conflict("A pipeline cannot be changed; delete it first, or give this one another name")
+    return Change(document, "keep")
+
+
+async def apply_schedule(transaction: Transaction, document: Document) -> Change:
+    """Sets the schedule. If the document does not give `paused`, a paused schedule stays paused."""
+    given = parse_as(document.content, _ScheduleDocument)
+    visibility = await transaction.visibility()
+    name = visibility.catalog.pipeline(given.pipeline_name).name
+    stored = visibility.catalog.schedules.get(name.lower())
+    paused = given.paused
+    if paused is None:
+        paused = stored is not None and stored.paused
+    schedule = Schedule(name, given.scheduled_at.strip(), given.timezone or transaction.default_timezone, paused)
+    if schedule != stored:
+        changeable_pipeline(visibility, name)
+        msgspec.structs.replace(schedule, paused=False).next_run()  # a paused one needs a valid expression too
+        await scheduler.put(transaction.connection, schedule)
+        await transaction.audit(AUDIT_SCHEDULE, document.content)
+
+    notes = [
+        f"It takes the place of the schedule '{spec.definition.schedule}' that the {spec} states."
+        for spec in visibility.catalog.specs.values()
+        if spec.pipeline_name == name and spec.definition.schedule not in (None, schedule.scheduled_at)
+    ]
+    initial = transaction.initial.schedules.get(name.lower())  # a spec's document may have set it since
+    before = _schedule_content(initial) if initial else None
+    return Change.between(document, before, _schedule_content(schedule), *notes)
+
+
+def export(catalog: Catalog, default_timezone: str) -> list[Document]:
+    """Every pipeline and schedule, but for those that a spec's own document gives in full."""
+    own_pipelines = {spec.pipeline_name for spec in catalog.specs.values()}
+    implied = [
+        Schedule(spec.pipeline_name, spec.definition.schedule, default_timezone)
+        for spec in catalog.specs.values()
+        if spec.definition.schedule
+    ]
+    pipelines = [pipeline for pipeline in catalog.pipelines.values() if pipeline.name not in own_pipelines]
+    # A cron expression always gets a document, as another service may have another default time zone.
+    schedules = [each for each in catalog.schedules.values() if not (each.on_arrival and each in implied)]
+    return [
+        *(Document("pipeline", pipeline.name, _pipeline_content(pipeline)) for pipeline in pipelines),
+        *(Document("schedule", schedule.name, _schedule_content(schedule)) for schedule in schedules),
+    ]
+
+
+def _pipeline_content(pipeline: Pipeline) -> Content:
+    return {"pipeline_name": pipeline.name, "pipeline_type": pipeline.pipeline_type, "pipeline": pipeline.steps}
+
+
+def _schedule_content(schedule: Schedule) -> Content:
+    return {
+        "pipeline_name": schedule.name,
+        "scheduled_at": schedule.scheduled_at,
+        "timezone": schedule.timezone,
+        "paused": schedule.paused,
+    }

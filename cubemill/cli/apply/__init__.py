@@ -1,1 +1,0 @@
-"""`cubemill apply`: makes the service match a folder of documents."""
