@@ -40,6 +40,11 @@ class CatalogCache:
         self._revision: UUID | None = None
         self._catalog = Catalog((), (), ())
 
+    @property
+    def latest(self) -> Catalog:
+        """The catalog as it was last read, which may be out of date."""
+        return self._catalog
+
     async def current(self, connection: Connection) -> Catalog:
         if await connection.fetchval(SQL["revision"]) != self._revision:
             contents = msgspec.convert(await connection.fetchval(SQL["contents"]), _Contents)

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from cubemill.access.roles import NOBODY, PUBLIC, Forbidden, Unauthenticated
 from cubemill.api.request import Endpoint, RequestContext
@@ -87,10 +88,25 @@ _HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": 
 log = logging.getLogger(__name__)
 
 
-def make_app(service: Service) -> Starlette:
+def make_app(service: Service) -> ASGIApp:
     """Serves every endpoint at its own path, and again under `/api`."""
     routes: list[BaseRoute] = [_route(service, endpoint) for endpoint in ENDPOINTS]
-    return Starlette(routes=[*routes, Mount("/api", routes=routes)], exception_handlers={HTTPException: _no_such_route})
+    router = Starlette(
+        routes=[*routes, Mount("/api", routes=routes)], exception_handlers={HTTPException: _no_such_route}
+    )
+    # Starlette's routing and middleware would be a tenth of the work of a request with one record.
+    busiest = {(endpoint.method, endpoint.path): _route(service, endpoint) for endpoint in records.ENDPOINTS}
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        route = busiest.get((scope["method"], scope["path"]))
+        if route is None:
+            await router(scope, receive, send)
+            return
+        scope["route"] = route  # for the request's line in the log
+        response = await route.endpoint(Request(scope, receive))
+        await response(scope, receive, send)
+
+    return app
 
 
 def _route(service: Service, endpoint: Endpoint) -> Route:

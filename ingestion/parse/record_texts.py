@@ -1,9 +1,9 @@
 """Reading the text in a JSON file's records as cells are read: `"07/03/2025"` as a date, `"1,250"` as a number."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from itertools import repeat
+from types import NoneType
 from typing import Any
 
 import polars as pl
@@ -11,14 +11,13 @@ import polars as pl
 from cubemill.ingestion.parse.batch import RowViolations
 from cubemill.ingestion.parse.columns import ColumnParser
 from cubemill.ingestion.readers.base import Records
+from cubemill.ingestion.readers.json_columns import field_values, objects_of
 from cubemill.spec.columns import Column, Type
 
 
 def parse_record_texts(batch: Records, parsers: Mapping[Column, ColumnParser]) -> tuple[Records, list[RowViolations]]:
     """The records with such text replaced by its value, and what the parsers found wrong. `batch` is not changed."""
-    objects = batch.values
-    if set(map(type, objects)) != {dict}:
-        objects = [value if isinstance(value, dict) else {} for value in objects]
+    objects = objects_of(batch.values)
     changed: dict[int, dict[str, Any]] = {}
     violations: list[RowViolations] = []
     for column, parser in parsers.items():
@@ -39,18 +38,17 @@ def parse_record_texts(batch: Records, parsers: Mapping[Column, ColumnParser]) -
     return batch, violations
 
 
-def _text_cells(column: Column, records: list[dict[str, Any]]) -> pl.Series | None:
+def _text_cells(column: Column, records: Sequence[Any]) -> pl.Series | None:
     """A field's values, with null for those that need no parsing. None if none does."""
     if column.type in (Type.TEXT, Type.JSON):
         return None
-    values = list(map(dict.get, records, repeat(column.field)))
-    types = set(map(type, values))
-    if types == {str}:
-        return pl.Series(values, dtype=pl.String)
+    sent = field_values(records, column.field)
+    if sent.types - {NoneType} == {str}:
+        return sent.series
     parsed_types = {str, int, Decimal} if column.type.is_temporal else {str}  # a number may be a serial
-    if types.isdisjoint(parsed_types):
+    if sent.types.isdisjoint(parsed_types):
         return None
-    return pl.Series([str(value) if type(value) in parsed_types else None for value in values], dtype=pl.String)
+    return pl.Series([str(value) if type(value) in parsed_types else None for value in sent.by_row], dtype=pl.String)
 
 
 def _set_field(record: dict[str, Any], column: Column, value: object) -> None:

@@ -7,6 +7,7 @@ import polars as pl
 from cubemill.ingestion.parse.records import ParsedRecords
 from cubemill.ingestion.parse.total_rows import Clues, TotalRows, labelled_rows, may_name_rows, row_names
 from cubemill.ingestion.readers.base import Cells
+from cubemill.ingestion.readers.json_columns import FieldValues
 from cubemill.spec.columns import Column, Type
 
 
@@ -18,14 +19,14 @@ def total_records(
     A stream comes in many short files, in some of which figures add up by chance. There a total needs its label.
     """
     figures = {
-        column: pl.Series(records.columns[column].by_row, dtype=pl.Float64, strict=False)
+        column: _as_series(records.columns[column].sent, int, pl.Float64())
         for column in columns
         if column.type.is_numeric
     }
     if not figures:
         return []
     texts = {
-        column: pl.Series(records.columns[column].by_row, dtype=pl.String, strict=False).replace("", None)
+        column: _as_series(records.columns[column].sent, str, pl.String()).replace("", None)
         for column in columns
         if column.type is Type.TEXT or column.type.is_temporal
     }
@@ -35,3 +36,11 @@ def total_records(
     rows = Cells([], pl.Series(records.row_numbers, dtype=pl.Int64))
     found = totals.find(Clues(rows, labelled, names, figures | texts, figures))
     return [index for index in found if index in labelled or not is_stream]
+
+
+def _as_series(sent: FieldValues, usual_type: type, dtype: pl.DataType) -> pl.Series:
+    """A value that the type cannot hold becomes null."""
+    if usual_type in sent.types and sent.series is not None:
+        return sent.series.cast(dtype)
+    texts = [None if value is None or isinstance(value, (dict, list)) else str(value) for value in sent.by_row]
+    return pl.Series(texts, dtype=pl.String).cast(dtype, strict=False)

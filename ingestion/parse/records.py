@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress, groupby, repeat
+from itertools import compress, filterfalse, groupby
 from types import NoneType
 from typing import Any
 
@@ -13,11 +13,20 @@ from cubemill.core.text import is_normalized, normalized
 from cubemill.ingestion.parse.batch import LONGEST_VALUE_SHOWN, RowViolations
 from cubemill.ingestion.readers.base import Records
 from cubemill.ingestion.readers.headers import SURPLUS
+from cubemill.ingestion.readers.json_columns import FieldValues, RecordColumns, field_values, objects_of
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.violations import Violation
 
 # Values of other types cannot be put in a set, or would be merged there: Python takes 1, 1.0 and true for equal.
 _SAFE_IN_A_SET = {str, int, NoneType}
+# The types whose JSON values need no converting.
+_DTYPES = {
+    Type.INTEGER: pl.Int64,
+    Type.BOOLEAN: pl.Boolean,
+    Type.TEXT: pl.String,
+    Type.DATE: pl.String,
+    Type.TIMESTAMP: pl.String,
+}
 _NOT_AN_OBJECT = Violation((), "type", "must be object")
 
 
@@ -34,17 +43,18 @@ class _RowValues:
 
 @dataclass(frozen=True)
 class _DeduplicatedValues:
-    """Each of the values of some rows, once."""
+    """Each of the values of one field, once."""
 
     values: list[Any]
-    by_row: _RowValues
+    sent: FieldValues
 
     def rows_with(self, positions: Sequence[int]) -> pl.DataFrame:
         wanted = {self.values[position]: position for position in positions}
-        found = [place for place, value in enumerate(self.by_row.values) if value in wanted]
-        return _index_and_position(
-            [self.by_row.indexes[place] for place in found], [wanted[self.by_row.values[place]] for place in found]
-        )
+        by_row = self.sent.by_row
+        indexes = list(compress(range(len(by_row)), map(wanted.__contains__, by_row)))
+        if None in wanted:
+            indexes = sorted(set(indexes).difference(self.sent.absent))
+        return _index_and_position(indexes, [wanted[by_row[index]] for index in indexes])
 
 
 def _index_and_position(indexes: Sequence[int], positions: Sequence[int]) -> pl.DataFrame:
@@ -56,30 +66,23 @@ class _RecordColumn:
 
     violations: Sequence[RowViolations] = ()
 
-    def __init__(self, field: str, records: list[dict[str, Any]]) -> None:
-        self._field = field
-        self._records = records
-        # `map` runs these two loops in C, which JSON's throughput depends on.
-        self.by_row = list(map(dict.get, records, repeat(field)))
-        types = set(map(type, self.by_row))
+    def __init__(self, sent: FieldValues) -> None:
+        self.sent = sent
+        self.by_row = sent.by_row
+        self.present_count = len(sent.by_row) - len(sent.absent)
 
-        self._present = _RowValues(self.by_row, range(len(records)))
-        if NoneType in types:
-            indexes = [index for index, record in enumerate(records) if field in record]
-            self._present = _RowValues([self.by_row[index] for index in indexes], indexes)
-        self.distinct: _RowValues | _DeduplicatedValues = self._present
-        if types <= _SAFE_IN_A_SET:
-            self.distinct = _DeduplicatedValues(list(set(self._present.values)), self._present)
-
-    @property
-    def present_count(self) -> int:
-        return len(self._present.values)
+        present = _RowValues(self.by_row, range(len(self.by_row)))
+        if sent.absent:
+            indexes = list(filterfalse(set(sent.absent).__contains__, present.indexes))
+            present = _RowValues([self.by_row[index] for index in indexes], indexes)
+        self.distinct: _RowValues | _DeduplicatedValues = present
+        if sent.types <= _SAFE_IN_A_SET or sent.types <= {bool, NoneType}:
+            self.distinct = _DeduplicatedValues(list(set(present.values)), sent)
 
     def empty_rows(self) -> pl.Series | None:
-        if self.present_count == len(self._records):
+        if not self.sent.absent:
             return None
-        absent = [index for index, record in enumerate(self._records) if self._field not in record]
-        return pl.Series(absent, dtype=pl.UInt32)
+        return pl.Series(self.sent.absent, dtype=pl.UInt32)
 
 
 class ParsedRecords:
@@ -92,20 +95,21 @@ class ParsedRecords:
         self.row_numbers = batch.rows
         self.violations: list[RowViolations] = []
         self._values = batch.values
-        self._objects: list[dict[str, Any]] = batch.values
-        if set(map(type, batch.values)) != {dict}:
-            self._objects = [value if isinstance(value, dict) else {} for value in batch.values]
+        self._objects = objects_of(batch.values)
+        if self._objects is not batch.values:
             self.violations = [_non_objects(batch)]
         self._arrange(columns)
         if not self._is_normalized():
-            self._objects = normalized(self._objects)
+            self._objects = normalized(list(self._objects))
             self._arrange(columns)
 
     def _arrange(self, columns: Sequence[Column]) -> None:
-        self.columns = {column: _RecordColumn(column.field, self._objects) for column in columns}
+        self.columns = {column: _RecordColumn(field_values(self._objects, column.field)) for column in columns}
         self.undeclared: set[str] = set()
+        if isinstance(self._objects, RecordColumns):
+            self.undeclared = set(self._objects.columns).difference(column.field for column in columns)
         # Counting the keys is much faster than looking at each.
-        if sum(map(len, self._objects)) > sum(parsed.present_count for parsed in self.columns.values()):
+        elif sum(map(len, self._objects)) > sum(parsed.present_count for parsed in self.columns.values()):
             self.undeclared = undeclared_keys(columns, self._objects)
 
     def _is_normalized(self) -> bool:
@@ -120,11 +124,7 @@ class ParsedRecords:
         return _RowValues([self._objects[index] for index in rows], rows)
 
     def typed_rows(self, keep: pl.Series | None) -> pl.DataFrame:
-        values = {column: parsed.by_row for column, parsed in self.columns.items()}
-        if keep is not None:
-            mask = keep.to_list()
-            values = {column: list(compress(by_row, mask)) for column, by_row in values.items()}
-        return pl.DataFrame([_typed_series(column, by_row) for column, by_row in values.items()])
+        return pl.DataFrame([_typed_series(column, parsed.sent, keep) for column, parsed in self.columns.items()])
 
     def rejected_rows(self, indexes: pl.Series, invalid_fields: Collection[str]) -> pl.DataFrame:
         rows = indexes.to_list()
@@ -148,6 +148,10 @@ class ParsedRecords:
         return pl.Series(texts, dtype=pl.String)
 
     def _as_sent(self, index: int, field: str | None) -> str | None:
+        if isinstance(self._values, RecordColumns):
+            if field is None or field not in self._values.columns:
+                return None
+            return as_cell(self._values.columns[field].by_row[index])
         value = self._values[index]
         if not isinstance(value, dict):
             return encode_json_text(value)
@@ -170,7 +174,15 @@ def _non_objects(batch: Records) -> RowViolations:
     return RowViolations(violations, rows.rename({"position": "violation"}))
 
 
-def _typed_series(column: Column, values: list[Any]) -> pl.Series:
+def _typed_series(column: Column, sent: FieldValues, keep: pl.Series | None) -> pl.Series:
+    """The values that the mask keeps, as the accepted file holds them."""
+    dtype = _DTYPES.get(column.type)
+    if dtype is not None and sent.series is not None and sent.series.dtype == dtype:
+        series = sent.series.alias(column.name)
+        return series if keep is None else series.filter(keep)
+    values = sent.by_row
+    if keep is not None:
+        values = list(compress(values, keep.to_list()))
     match column.type:
         case Type.INTEGER:
             try:

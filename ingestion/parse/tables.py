@@ -23,6 +23,7 @@ from cubemill.ingestion.parse.total_rows import Clues, TotalRows, labelled_rows,
 from cubemill.ingestion.parse.unpivoted_rows import sheet_violations
 from cubemill.ingestion.readers.base import Batch, Cells, ReadContext, Records, Table
 from cubemill.ingestion.readers.headers import PARENT, Header
+from cubemill.ingestion.readers.json_columns import RecordColumns
 from cubemill.spec.columns import Column, Type, maximum_of
 from cubemill.spec.model import Spec
 from cubemill.spec.names import sql_name
@@ -203,6 +204,9 @@ class TableParser:
         aliases = {key: column.field for key, column in self.header.aliases.items()}
         if not aliases and all(key == field for key, field in renamed.items()):
             return batch
+        is_one_to_one = len({renamed.get(key, key) for key in self.table.names}) == len(self.table.names)
+        if isinstance(batch.values, RecordColumns) and is_one_to_one and not aliases:
+            return replace(batch, values=batch.values.renamed(renamed))
         values = [
             _rename_keys(value, renamed, aliases, row) if isinstance(value, dict) else value
             for row, value in zip(batch.rows, batch.values, strict=True)

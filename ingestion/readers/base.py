@@ -87,7 +87,7 @@ class Unpivoted:
 class Records:
     """JSON records. Their values have types already, so only text in a field of another type is parsed."""
 
-    values: list[Any]
+    values: Sequence[Any]  # a list, or `RecordColumns`
     rows: Sequence[int]
     # By index, why a line could not be decoded. The value at that index is the line's text.
     errors: Mapping[int, str] = field(default_factory=dict)

@@ -1,6 +1,6 @@
 """JSON documents and JSON Lines: finding the records in them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from tempfile import SpooledTemporaryFile
@@ -11,12 +11,14 @@ from cubemill.core.serialization import decode_json, encode_json
 from cubemill.ingestion.readers.base import ReadContext, Records, Table
 from cubemill.ingestion.readers.batching import JSON_BATCH_BYTES, max_record_bytes, record_too_large
 from cubemill.ingestion.readers.encoding import read_text_chunks
-from cubemill.ingestion.readers.json_parts import LongList, decode_file, decode_text, decoded_size, parts_of
+from cubemill.ingestion.readers.json_columns import ColumnDecoder, RecordColumns, decoder_of
+from cubemill.ingestion.readers.json_parts import Cuts, LongList, decode_file, decode_text, decoded_size, parts_of
 from cubemill.ingestion.readers.record_lists import several_lists_error
 
 _List: TypeAlias = list[Any] | LongList
 
 _LINE_START_KEPT = 1000  # of a line that is rejected for its size
+_MAX_CHARACTER_BYTES = 4
 
 
 def read_document(content: BinaryIO, context: ReadContext) -> list[Table]:
@@ -27,16 +29,18 @@ def read_document(content: BinaryIO, context: ReadContext) -> list[Table]:
     if _starts_with_record_lines(head):
         return read_lines(content, context)
 
-    with _open_document(content, context) as document:
+    cuts: Cuts = {}
+    columns = ColumnDecoder()
+    with _open_document(content, context, cuts) as document:
         path = _record_path(document, context)
-        if next(_record_parts(document, path, context), None) is None:
+        if next(_record_parts(document, path, context, columns), None) is None:
             return []
-        names = _keys_of(chain.from_iterable(_record_parts(document, path, context)), context)
+        names = _keys_of(_record_parts(document, path, context, columns), columns, context)
 
     def batches() -> Iterator[Records]:
         row = 1
-        with _open_document(content, context) as document:
-            for values in _record_parts(document, path, context):
+        with _open_document(content, context, cuts) as document:
+            for values in _record_parts(document, path, context, columns):
                 yield Records(values, range(row, row + len(values)))
                 row += len(values)
 
@@ -48,11 +52,12 @@ def read_document(content: BinaryIO, context: ReadContext) -> list[Table]:
 
 def read_lines(content: BinaryIO, context: ReadContext) -> list[Table]:
     """Reads JSON Lines: one record on each line or, with `record_path`, one document of records on each line."""
+    columns = ColumnDecoder()
 
     def batches() -> Iterator[Records]:
-        return _line_batches(content, context)
+        return _line_batches(content, context, columns)
 
-    names = _keys_of((record for batch in batches() for record in batch.values), context)
+    names = _keys_of((batch.values for batch in batches()), columns, context)
     if names:
         return [Table(names, batches, decimal=".", has_records=True, is_stream=True)]
     first = next(batches(), None)
@@ -72,23 +77,23 @@ def records_at(value: object, path: str) -> list[Any] | None:
         return None
 
 
-def _parts_at(value: object, path: str) -> Iterator[list[Any]]:
+def _parts_at(value: object, path: str, columns: ColumnDecoder | None = None) -> Iterator[Sequence[Any]]:
     """The records that `records_at` gives, a part at a time. Raises `LookupError` if the path leads nowhere."""
     if isinstance(value, list | LongList):
-        for items in parts_of(value):
-            if path:
+        if path:
+            for items in parts_of(value):
                 yield [record for item in items for part in _parts_at(item, path) for record in part]
-            else:
-                yield items
+        else:
+            yield from parts_of(value, columns)
     elif not isinstance(value, dict):
         raise LookupError(path)
     elif path in value and path:  # a key may itself contain dots
-        yield from _parts_at(value[path], "")
+        yield from _parts_at(value[path], "", columns)
     elif path:
         key, _, rest = path.partition(".")
-        yield from _parts_at(value.get(key), rest)
+        yield from _parts_at(value.get(key), rest, columns)
     elif isinstance(value.get("items"), list | LongList):
-        yield from parts_of(value["items"])
+        yield from parts_of(value["items"], columns)
     else:
         yield [value]
 
@@ -105,12 +110,12 @@ def _starts_with_record_lines(head: str) -> bool:
 
 
 @contextmanager
-def _open_document(content: BinaryIO, context: ReadContext) -> Iterator[object]:
+def _open_document(content: BinaryIO, context: ReadContext, cuts: Cuts) -> Iterator[object]:
     """The document's value. Its long lists are read from a copy in UTF-8, which lasts until the block ends."""
     with SpooledTemporaryFile(JSON_BATCH_BYTES) as copy:
         for chunk in read_text_chunks(content, context.options):
             copy.write(chunk.encode(errors="surrogatepass"))
-        yield decode_file(cast(BinaryIO, copy), context.settings)
+        yield decode_file(cast(BinaryIO, copy), context.settings, cuts)
 
 
 def _record_path(document: object, context: ReadContext) -> str:
@@ -120,7 +125,7 @@ def _record_path(document: object, context: ReadContext) -> str:
     lists = dict(_lists_of_objects(document))
     if not isinstance(document, dict) or not lists:
         return ""
-    fitting = [path for path, records in lists.items() if context.matcher.fits(_keys_of(records, context))]
+    fitting = [path for path, records in lists.items() if _fits_spec(records, context)]
     if not fitting and context.matcher.fits(list(document)):
         return ""
     candidates = fitting or list(lists)
@@ -129,10 +134,15 @@ def _record_path(document: object, context: ReadContext) -> str:
     return candidates[0]
 
 
-def _record_parts(document: object, path: str, context: ReadContext) -> Iterator[list[Any]]:
+def _fits_spec(records: _List, context: ReadContext) -> bool:
+    columns = ColumnDecoder()
+    return context.matcher.fits(_keys_of(parts_of(records, columns), columns, context))
+
+
+def _record_parts(document: object, path: str, context: ReadContext, columns: ColumnDecoder) -> Iterator[Sequence[Any]]:
     """A document's records, in parts that are not empty."""
     try:
-        yield from filter(None, _whole_records(document, path, context))
+        yield from filter(None, _whole_records(document, path, context, columns))
     except LookupError:
         problem = f"The JSON has no records at '{path}'"
         lists = {found: len(records) for found, records in _lists_of_objects(document)}
@@ -141,11 +151,13 @@ def _record_parts(document: object, path: str, context: ReadContext) -> Iterator
         raise Invalid(problem) from None
 
 
-def _whole_records(value: object, path: str, context: ReadContext) -> Iterator[list[Any]]:
+def _whole_records(
+    value: object, path: str, context: ReadContext, columns: ColumnDecoder | None = None
+) -> Iterator[Sequence[Any]]:
     """The records at the path, in parts, with no `LongList` left in any of them."""
-    parts: Iterable[list[Any]] = [[value]]
+    parts: Iterable[Sequence[Any]] = [[value]]
     if path or isinstance(value, list | LongList):
-        parts = _parts_at(value, path)
+        parts = _parts_at(value, path, columns)
     for part in parts:
         if len(part) == 1:  # only a record that is in no list can hold a `LongList`
             yield [_RecordDecoder(context).decode(part[0])]
@@ -165,7 +177,7 @@ class _RecordDecoder:
             return {key: self.decode(inner) for key, inner in value.items()}
         if not isinstance(value, LongList):
             return value
-        items = []
+        items: list[Any] = []
         for part in value.parts():
             self._size += decoded_size(encode_json(part))
             if self._size > max_record_bytes(self._settings):
@@ -184,11 +196,16 @@ def _lists_of_objects(value: object, prefix: str = "") -> Iterator[tuple[str, _L
         yield from _lists_of_objects(inner, f"{prefix}{key}.")
 
 
-def _line_batches(content: BinaryIO, context: ReadContext) -> Iterator[Records]:
+def _line_batches(content: BinaryIO, context: ReadContext, columns: ColumnDecoder) -> Iterator[Records]:
     """Row numbers count lines. With `record_path` they count records, as they do for JSON requests."""
     path = context.options.record_path
     row = 0
     for lines in _read_line_chunks(content, context):
+        whole = _lines_as_columns(lines, context, columns)
+        if whole is not None:
+            yield Records(whole, range(row + 1, row + 1 + len(lines)))
+            row += len(lines)
+            continue
         values: list[Any] = []
         rows: list[int] = []
         errors = {}
@@ -197,7 +214,7 @@ def _line_batches(content: BinaryIO, context: ReadContext) -> Iterator[Records]:
                 if not path:
                     row += 1
                 continue
-            parts: Iterable[list[Any]]
+            parts: Iterable[Sequence[Any]]
             try:
                 parts = _records_in_line(line, path, context)
             except Invalid as error:
@@ -214,7 +231,23 @@ def _line_batches(content: BinaryIO, context: ReadContext) -> Iterator[Records]:
             yield Records(values, rows, errors=errors)
 
 
-def _records_in_line(line: str, path: str | None, context: ReadContext) -> Iterable[list[Any]]:
+def _lines_as_columns(lines: list[str], context: ReadContext, columns: ColumnDecoder) -> RecordColumns | None:
+    """The records, if each line is one record of the usual keys and within the limits."""
+    lengths = list(map(len, lines))
+    if context.options.record_path or max(lengths) * _MAX_CHARACTER_BYTES > JSON_BATCH_BYTES:
+        return None
+    records = columns.decode(
+        lambda record: list(map(decoder_of(record).decode, lines)),
+        lambda: list(map(decode_json, lines)),
+        size=sum(lengths),
+        max_count=len(lines),
+    )
+    if records is None or records.is_nested_past(context.settings.max_nesting):
+        return None
+    return records
+
+
+def _records_in_line(line: str, path: str | None, context: ReadContext) -> Iterable[Sequence[Any]]:
     """A line's records, in parts. If any of the line is wrong, it raises before it gives the first."""
     text = line.encode(errors="surrogatepass")
     value = decode_text(text, context.settings)
@@ -238,7 +271,9 @@ def _read_line_chunks(content: BinaryIO, context: ReadContext) -> Iterator[list[
     for chunk in chain(read_text_chunks(content, context.options, JSON_BATCH_BYTES), ["\r"]):
         text = chunk.removeprefix("\n") if ended_with_cr else chunk  # the other half of a CRLF
         ended_with_cr = chunk.endswith("\r")
-        first, *others = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        first, *others = text.split("\n")
         pending.append(first)
         if sum(map(len, pending)) > context.settings.max_json_bytes:
             raise Invalid(context.settings.limit_message("max_json_bytes", "A line"))
@@ -248,12 +283,18 @@ def _read_line_chunks(content: BinaryIO, context: ReadContext) -> Iterator[list[
             yield lines
 
 
-def _keys_of(records: Iterable[object], context: ReadContext) -> list[str]:
-    """Every key that the records use, in order of first use."""
+def _keys_of(parts: Iterable[Sequence[object]], columns: ColumnDecoder, context: ReadContext) -> list[str]:
+    """Every key that the records use, in order of first use. The decoder of the parts is told each as it is found."""
     keys: dict[str, object] = {}
-    for record in records:
-        if isinstance(record, dict):
-            keys |= record
+    for part in parts:
+        if isinstance(part, RecordColumns):  # so it has no new key
+            continue
+        known_count = len(keys)
+        for record in part:
+            if isinstance(record, dict):
+                keys |= record
             if len(keys) > context.settings.max_columns:
                 raise Invalid(context.settings.limit_message("max_columns", "The number of keys that the records use"))
+        if len(keys) > known_count:
+            columns.expect(keys)
     return list(keys)

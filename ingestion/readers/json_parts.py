@@ -1,30 +1,32 @@
 """Decoding JSON of any length in bounded memory: a long list stays as text, and is decoded a part at a time.
 
-This module only finds where the text can be cut. Each part is checked and decoded by `decode_json`.
+This module only finds where the text can be cut. Each part is checked and decoded by `decode_json` or as columns.
 """
 
 import io
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, MutableMapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json, is_nested_past
 from cubemill.core.settings import Settings
 from cubemill.ingestion.readers.batching import JSON_BATCH_BYTES, VALUE_BYTES, max_record_bytes, record_too_large
+from cubemill.ingestion.readers.json_columns import ColumnDecoder, decoder_of
+
+_Places: TypeAlias = NDArray[np.intp]  # positions in a window, in order
 
 _WINDOW_BYTES = JSON_BATCH_BYTES // 2  # a part of several items lies within two windows
 _SHORT_TEXT_BYTES = 4096
 _KEY = re.compile(rb'\s*("(?:[^"\\]|\\.)*+")\s*:')
 _WHITE_SPACE = b" \t\r\n"
-_DEPTH_CHANGES = np.zeros(256, np.int8)  # by byte
-_DEPTH_CHANGES[list(b"[{")] = 1
-_DEPTH_CHANGES[list(b"]}")] = -1
+_TO_BRACES = ord("{") - ord("[")  # the one bit in which square brackets differ from braces
 
 
 class _Span(NamedTuple):
@@ -36,15 +38,20 @@ class _Span(NamedTuple):
         return self.end - self.start
 
 
+# The parts of each long list or object of one text, by where it starts.
+Cuts: TypeAlias = MutableMapping[int, list[_Span]]
+
+
 @dataclass(frozen=True)
 class LongList:
     """A JSON list that is decoded again each time that it is read. Reading it raises if its text is not valid."""
 
     decoder: "_Decoder"
     spans: Sequence[_Span]
+    columns: ColumnDecoder | None = None  # with it, a part may be `RecordColumns`
 
-    def parts(self) -> Iterator[list[Any]]:
-        return (self.decoder.decode_whole(span, b"[]") for span in self.spans)
+    def parts(self) -> Iterator[Sequence[Any]]:
+        return (self.decoder.decode_items(span, self.columns) for span in self.spans)
 
     def __iter__(self) -> Iterator[Any]:
         return chain.from_iterable(self.parts())
@@ -57,39 +64,43 @@ class LongList:
         return sum(map(len, self.parts()))
 
 
-def parts_of(items: list[Any] | LongList) -> Iterator[list[Any]]:
+def parts_of(items: Sequence[Any] | LongList, columns: ColumnDecoder | None = None) -> Iterator[Sequence[Any]]:
+    """With `columns`, a part of a long list may be `RecordColumns`."""
     if isinstance(items, LongList):
-        return items.parts()
+        return replace(items, columns=columns or items.columns).parts()
     return iter([items])
 
 
 def decode_text(text: bytes, settings: Settings) -> Any:
     """The value of some JSON, with a `LongList` for each long list that is not inside another list."""
     if len(text) > JSON_BATCH_BYTES:
-        return decode_file(io.BytesIO(text), settings)
+        return decode_file(io.BytesIO(text), settings, {})
     value = decode_json(text)
     # Counting brackets is far faster than walking the value, and clears nearly every record.
-    may_be_too_deep = _count(text, b"{") + _count(text, b"[") > settings.max_nesting
+    may_be_too_deep = count_byte(text, b"{") + count_byte(text, b"[") > settings.max_nesting
     if may_be_too_deep and is_nested_past(value, settings.max_nesting, text):
         raise _too_deep(settings)
     return value
 
 
-def decode_file(file: BinaryIO, settings: Settings) -> Any:
-    """Like `decode_text`, for a file of UTF-8. The file must stay open while its lists are in use."""
+def decode_file(file: BinaryIO, settings: Settings, cuts: Cuts) -> Any:
+    """Like `decode_text`, for a file of UTF-8. The file must stay open while its lists are in use.
+
+    `cuts` starts empty, and saves finding them again if the same text is decoded later.
+    """
     size = file.seek(0, io.SEEK_END)
     if size <= JSON_BATCH_BYTES:
         file.seek(0)
         return decode_text(file.read(), settings)
-    return _Decoder(file, settings).decode(_Span(0, size))
+    return _Decoder(file, settings, cuts).decode(_Span(0, size))
 
 
 def decoded_size(text: bytes) -> int:
     """Roughly the memory that this JSON takes once decoded."""
-    return len(text) + VALUE_BYTES * (_count(text, b",") + _count(text, b"[") + 2 * _count(text, b"{"))
+    return len(text) + VALUE_BYTES * (count_byte(text, b",") + count_byte(text, b"[") + 2 * count_byte(text, b"{"))
 
 
-def _count(text: bytes, byte: bytes) -> int:
+def count_byte(text: bytes, byte: bytes) -> int:
     """`text.count(byte)`, which NumPy does several times as fast once the text is long."""
     if len(text) < _SHORT_TEXT_BYTES:
         return text.count(byte)
@@ -97,8 +108,9 @@ def _count(text: bytes, byte: bytes) -> int:
 
 
 class _Decoder:
-    def __init__(self, file: BinaryIO, settings: Settings) -> None:
+    def __init__(self, file: BinaryIO, settings: Settings, cuts: Cuts) -> None:
         self._file = file
+        self._known_cuts = cuts
         self._settings = settings
         self._held_bytes = 0  # of all that is decoded outside the long lists
 
@@ -108,7 +120,9 @@ class _Decoder:
         opening = self._read(_Span(start, start + 1))
         if opening not in (b"[", b"{"):
             return self._decode_and_hold(span, b"")
-        parts = list(self._parts(start + 1))
+        if start not in self._known_cuts:
+            self._known_cuts[start] = list(self._parts(start + 1))
+        parts = self._known_cuts[start]
         end = parts[-1].end
         if opening + self._read(_Span(end, end + 1)) not in (b"[]", b"{}"):
             raise _syntax_error("the wrong closing bracket", end)
@@ -121,8 +135,20 @@ class _Decoder:
             return LongList(self, parts)
         return self._decode_object(parts)
 
-    def decode_whole(self, span: _Span, brackets: bytes) -> Any:
-        return decode_json(self._within_limit(span, brackets), offset=span.start - len(brackets[:1]))
+    def decode_items(self, span: _Span, columns: ColumnDecoder | None) -> Sequence[Any]:
+        """The items in one part of a list."""
+        text = self._within_limit(span, b"[]")
+
+        def as_list() -> list[Any]:
+            items: list[Any] = decode_json(text, offset=span.start - 1)
+            return items
+
+        def decode_as(record: Any) -> Any:
+            return decoder_of(list[record]).decode(text)
+
+        if columns is None:
+            return as_list()
+        return columns.decode(decode_as, as_list, size=len(text), max_count=count_byte(text, b"{")) or as_list()
 
     def _decode_object(self, parts: Sequence[_Span]) -> dict[str, Any]:
         members: dict[str, Any] = {}
@@ -137,16 +163,17 @@ class _Decoder:
         return members
 
     def _decode_and_hold(self, span: _Span, brackets: bytes) -> Any:
-        self._held_bytes += decoded_size(self._within_limit(span, brackets))
+        text = self._within_limit(span, brackets)
+        self._held_bytes += decoded_size(text)
         if self._held_bytes > max_record_bytes(self._settings):
             raise record_too_large(self._settings, "The JSON outside any long list")
-        return self.decode_whole(span, brackets)
+        return decode_json(text, offset=span.start - len(brackets[:1]))
 
     def _within_limit(self, span: _Span, brackets: bytes) -> bytes:
         """The span's text between these brackets. Raises if it is a single value that is too large to decode."""
         limit = max_record_bytes(self._settings)
         if span.size <= limit:
-            text = brackets[:1] + self._read(span) + brackets[1:]
+            text = b"".join([brackets[:1], self._read(span), brackets[1:]])
             if span.size <= JSON_BATCH_BYTES or decoded_size(text) <= limit:
                 return text
         raise record_too_large(self._settings, f"The JSON record at byte {span.start:,}")
@@ -167,25 +194,32 @@ class _Decoder:
         while True:
             window = self._read(_Span(position, position + _WINDOW_BYTES))
             # With escapes blanked, every quote opens or closes a string. Half an escape waits for the next window.
-            window = window.replace(b"\\\\", b"__").replace(b'\\"', b"__").removesuffix(b"\\")
+            if b"\\" in window:
+                window = window.replace(b"\\\\", b"__").replace(b'\\"', b"__").removesuffix(b"\\")
             if not window:
                 raise _syntax_error("it ends too soon", position)
             codes = np.frombuffer(window, np.uint8)
-            in_string = np.logical_xor.accumulate(codes == ord('"')) ^ is_in_string
-            depths = depth + np.cumsum(_DEPTH_CHANGES.take(codes) * ~in_string, dtype=np.int32)
-            closing = np.flatnonzero(depths < 0)[:1]
+            quotes = np.flatnonzero(codes == ord('"'))
+            braces = codes | _TO_BRACES
+            brackets = _outside_strings(
+                np.flatnonzero((braces == ord("{")) | (braces == ord("}"))), quotes, is_in_string
+            )
+            # The depth before the first bracket, and after each.
+            depths = np.cumsum(np.append(depth, np.where(braces[brackets] == ord("{"), 1, -1)))
+            closing = brackets[depths[1:] < 0][:1]
             length = closing[0] if len(closing) else len(codes)
-            if depths[:length].max(initial=0) >= self._settings.max_nesting:
+            if depths[: brackets.searchsorted(length) + 1].max() >= self._settings.max_nesting:
                 raise _too_deep(self._settings)
-            is_cut = (codes == ord(",")) & (depths == 0) & ~in_string
-            cuts = np.append(np.flatnonzero(is_cut[:length]), closing)
+            commas = np.flatnonzero(codes[:length] == ord(","))
+            between_items = commas[depths[brackets.searchsorted(commas)] == 0]
+            cuts = np.append(_outside_strings(between_items, quotes, is_in_string), closing)
             if len(cuts):
                 yield position + int(cuts[0]), position + int(cuts[-1])
             if len(closing):
                 return
             position += len(window)
             depth = int(depths[-1])
-            is_in_string = bool(in_string[-1])
+            is_in_string ^= len(quotes) % 2 == 1
 
     def _skip_space(self, span: _Span) -> int:
         """Where the span's first character other than white space is, or else its end."""
@@ -199,6 +233,11 @@ class _Decoder:
     def _read(self, span: _Span) -> bytes:
         self._file.seek(span.start)
         return self._file.read(span.size)
+
+
+def _outside_strings(places: _Places, quotes: _Places, starts_in_string: bool) -> _Places:
+    outside: _Places = places[quotes.searchsorted(places) % 2 == starts_in_string]
+    return outside
 
 
 def _syntax_error(problem: str, position: int) -> Invalid:

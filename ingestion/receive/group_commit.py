@@ -60,7 +60,7 @@ class GroupCommitter:
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def send(
-        self, batch_key: BatchKey, body: bytes, records: list[Any] | LongList, idempotency_key: str | None
+        self, batch_key: BatchKey, body: bytes, records: Sequence[Any] | LongList, idempotency_key: str | None
     ) -> tuple[StoredResponse, Spec, Catalog]:
         """Validates and stores a request's records. It returns once the valid ones are durable."""
         key = None
@@ -90,15 +90,26 @@ class GroupCommitter:
         del self._queues[batch_key]
 
     async def _commit(self, batch_key: BatchKey, group: list[_Waiting]) -> None:
-        """Fills `group` only after taking the locks, so that requests which arrive meanwhile can join it."""
-        async with self._store.database.transaction() as connection:
+        """Validates a group and then stores it, so that the spec is locked only while it is written.
+
+        Fills `group` only after reading the catalog, so that requests which arrive meanwhile can join it.
+        """
+        async with self._store.database.connection() as connection:
             catalog = await self._catalogs.current(connection)
             spec = catalog.target_spec(batch_key.kind, batch_key.spec_name)
-            await locks.take(connection, Lock.INTAKE, [spec.id])
-            file = await self._open_file(connection, spec, batch_key.sender)
             group += _take_group(self._queues[batch_key])
             requests = [waiting.request for waiting in group]
-            responses = await self._respond(connection, spec, batch_key.sender, file, requests)
+            validated = await self._validate_for_files(connection, spec, requests)
+            while True:
+                async with connection.transaction():
+                    await locks.take(connection, Lock.INTAKE, [spec.id])
+                    catalog = await self._catalogs.current(connection)
+                    locked_spec = catalog.target_spec(batch_key.kind, batch_key.spec_name)
+                    if locked_spec == spec:
+                        responses = await self._respond(connection, spec, batch_key.sender, requests, validated)
+                        break
+                spec = locked_spec  # it was changed meanwhile
+                validated = await self._validate_for_files(connection, spec, requests)
         for request, future in group:
             response = responses[request]
             if future.done():  # its client has gone
@@ -109,35 +120,53 @@ class GroupCommitter:
                 future.set_result((response, spec, catalog))
 
     async def _respond(
-        self, connection: Connection, spec: Spec, sender: str, file: File | None, requests: Sequence[JsonRequest]
+        self,
+        connection: Connection,
+        spec: Spec,
+        sender: str,
+        requests: Sequence[JsonRequest],
+        validated: Sequence[ValidatedRequests],
     ) -> dict[JsonRequest, StoredResponse | Conflict]:
         """Stores the requests that are new. One whose `Idempotency-Key` is known gets its earlier response."""
         keys = [request.key for request in requests if request.key]
         earlier = await idempotency.find_responses(connection, spec.id, sender, keys)
         repeated = {request: earlier[request.key] for request in requests if request.key in earlier}
-        new = [request for request in requests if request not in repeated]
+        if repeated:  # the rows of the others must be numbered without them
+            new = [request for request in requests if request not in repeated]
+            validated = await self._validate_for_files(connection, spec, new)
 
         responses: dict[JsonRequest, StoredResponse] = {}
-        if not _shares_files(spec):
-            for request in new:
-                responses |= await self._store_together(connection, spec, sender, None, [request])
-        elif new:
-            responses = await self._store_together(connection, spec, sender, file, new)
+        for together in validated:
+            responses |= await self._store_together(connection, spec, sender, together)
         keyed = {request.key: response for request, response in responses.items() if request.key and response.valid}
         await idempotency.save_responses(connection, spec.id, sender, keyed)
         return {**repeated, **responses}
 
-    async def _store_together(
-        self, connection: Connection, spec: Spec, sender: str, file: File | None, requests: Sequence[JsonRequest]
-    ) -> dict[JsonRequest, StoredResponse]:
-        """Validates requests and appends them to the open file, or to a new one."""
+    async def _validate_for_files(
+        self, connection: Connection, spec: Spec, requests: Sequence[JsonRequest]
+    ) -> list[ValidatedRequests]:
+        """Validates together the requests that will share a file."""
+        if requests and _shares_files(spec):
+            return [await self._validate_with_references(connection, spec, requests)]
+        return [await self._validate_with_references(connection, spec, [request]) for request in requests]
+
+    async def _validate_with_references(
+        self, connection: Connection, spec: Spec, requests: Sequence[JsonRequest]
+    ) -> ValidatedRequests:
         keys = DimensionKeys()
         validated = await self._validate(spec, requests, keys)
-        if not await confirm_assumed_keys(connection, spec, keys):
-            validated = await self._validate(spec, requests, keys)
+        if await confirm_assumed_keys(connection, spec, keys):
+            return validated
+        return await self._validate(spec, requests, keys)
+
+    async def _store_together(
+        self, connection: Connection, spec: Spec, sender: str, validated: ValidatedRequests
+    ) -> dict[JsonRequest, StoredResponse]:
+        """Appends requests to the open file, or to a new one."""
         if not validated.kept:
             return validated.responses
 
+        file = await self._open_file(connection, spec, sender)
         stats = None
         if file:
             # The file may have a torn tail. Or it may have been removed by hand, which its load will report.

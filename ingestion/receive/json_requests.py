@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, groupby
 from typing import Any
 
 import polars as pl
@@ -11,6 +12,7 @@ from cubemill.core.text import normalized
 from cubemill.ingestion.parse.records import ParsedRecords, undeclared_keys
 from cubemill.ingestion.readers.base import Records
 from cubemill.ingestion.readers.batching import BATCH_BYTES, split_records
+from cubemill.ingestion.readers.json_columns import RecordColumns, joined
 from cubemill.ingestion.readers.json_parts import LongList
 from cubemill.ingestion.receive.idempotency import IdempotencyKey, StoredResponse
 from cubemill.ingestion.validate.references import DimensionKeys
@@ -25,10 +27,10 @@ _MAX_IGNORED_FIELDS = 10_000  # that are counted for one request
 _MAX_HELD_BYTES = 4 * BATCH_BYTES  # of results; if there are more, the records are validated again to be written
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class JsonRequest:
     body: bytes
-    records: list[Any] | LongList
+    records: Sequence[Any] | LongList
     key: IdempotencyKey | None
 
 
@@ -39,7 +41,7 @@ class ValidatedRequests:
     results: Callable[[], Iterable[BatchResult]]  # for the records of `kept`, numbered from 1
 
 
-@dataclass
+@dataclass(slots=True)
 class _Outcome:
     """What has been found so far in one request, whose records are those from `start` to `end` of all."""
 
@@ -116,14 +118,14 @@ def _batches(spec: Spec, requests: Sequence[JsonRequest]) -> Iterator[Records]:
         row += len(values)
 
 
-def _record_lists(requests: Sequence[JsonRequest]) -> Iterator[list[Any]]:
-    """The records of short requests joined into one list, and those of a long one a part at a time."""
-    joined: list[Any] = []
-    for request in requests:
-        if isinstance(request.records, LongList):
-            yield joined
-            joined = []
-            yield from request.records.parts()
+def _record_lists(requests: Sequence[JsonRequest]) -> Iterator[Sequence[Any]]:
+    """The records of short requests joined together, and those of a long one a part at a time."""
+    all_records: list[Any] = [request.records for request in requests]
+    for form, run in groupby(all_records, key=type):
+        if form is LongList:
+            for long_list in run:
+                yield from long_list.parts()
+        elif form is RecordColumns:
+            yield joined(list(run))
         else:
-            joined += request.records
-    yield joined
+            yield list(chain.from_iterable(run))
