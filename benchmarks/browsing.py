@@ -4,9 +4,10 @@ import subprocess
 from collections.abc import Iterator
 from functools import partial
 
+from tests.console.test_console import browsing, sign_in
+
 from benchmarks.bench import Bench, Result, seconds
 from benchmarks.data import ATTENDANCE, attendance
-from tests.console.test_console import browsing, sign_in
 from tests.harness import TOKEN
 
 _LAST_CHANGE = """new MutationObserver(() => (window.lastChange = performance.now()))

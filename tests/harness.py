@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import asyncpg
@@ -56,8 +57,8 @@ def sql(url, query, *arguments):
         finally:
             await connection.close()
 
-    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-        return runner.run(fetch())
+    with ThreadPoolExecutor(1) as thread:  # this thread may have an event loop already, such as Playwright's
+        return thread.submit(asyncio.run, fetch()).result()
 
 
 class Service:

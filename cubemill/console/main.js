@@ -6,6 +6,7 @@ import { token, tokenEvents } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { capitalised } from "./lib/format.js";
 import { canKeepDigits } from "./lib/json.js";
+import { ignoreRepeatedPresses } from "./lib/presses.js";
 import { may, me, signIn, signInWithCode, signOut } from "./lib/session.js";
 import { dataPage } from "./pages/data.js";
 import { filePage } from "./pages/file.js";
@@ -97,6 +98,7 @@ if (canKeepDigits) {
     else token.forget();
   });
   addEventListener("hashchange", start);
+  ignoreRepeatedPresses();
   // By default, the browser opens a file that is dropped outside the drop zone, in place of the console.
   for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
   start();
