@@ -773,10 +773,7 @@ paths:
       operationId: query
       summary: Read a table's rows
       parameters:
-        - name: format
-          in: query
-          description: Streams the whole result, or `limit` rows, as a file in place of a page.
-          schema: {type: string, enum: [csv, jsonl, parquet]}
+        - $ref: "#/components/parameters/ExportFormat"
       requestBody:
         required: true
         content:
@@ -793,32 +790,72 @@ paths:
                   sort: [{column: date, direction: desc}]
                   limit: 2
       responses:
-        "200":
-          description: A page of rows, or with `format` a file.
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [rows, next_cursor, columns]
-                properties:
-                  rows: {type: array, items: {type: object}}
-                  next_cursor: {type: [string, "null"], description: Null on the last page.}
-                  columns:
-                    type: array
-                    items:
-                      type: object
-                      required: [name, type]
-                      properties:
-                        name: {type: string}
-                        type: {$ref: "#/components/schemas/ColumnType"}
-            text/csv: {}
-            application/x-ndjson: {}
-            application/vnd.apache.parquet: {}
+        "200": {$ref: "#/components/responses/Rows"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /query/{name}:
+    get:
+      tags: [Queries]
+      operationId: queryByUrl
+      summary: Read a table's rows by URL
+      description: Takes the keys of `POST /query` as parameters. Each list has a short form, and may also be JSON.
+      parameters:
+        - $ref: "#/components/parameters/DatasetName"
+        - $ref: "#/components/parameters/ExportFormat"
+        - {name: columns, in: query, schema: {type: string}, description: "Such as `district,percentage`."}
+        - {name: where, in: query, schema: {type: string}, description: "An expression, such as `grade >= 6`."}
+        - {name: sort, in: query, schema: {type: string}, description: "Such as `district,percentage:desc`."}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1}}
+        - {name: cursor, in: query, schema: {type: string}}
+        - {name: replaced, in: query, schema: {type: boolean}}
+        - {name: timezone, in: query, schema: {type: string}}
+      responses:
+        "200": {$ref: "#/components/responses/Rows"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/event/{name}/coverage:
+    get:
+      tags: [Queries]
+      operationId: getCoverage
+      summary: Count who has not reported
+      description: For an event with `expect`. To list them, query its `view`.
+      parameters:
+        - $ref: "#/components/parameters/EventName"
+        - name: period
+          in: query
+          description: A date in the period. By default, the latest period in which reports are due.
+          schema: {type: string, format: date}
+      responses:
+        "200":
+          description: How the period's reports stand.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [view, columns, period, expected, missing]
+                properties:
+                  view: {type: string}
+                  columns: {$ref: "#/components/schemas/Texts", description: Those that describe who must report.}
+                  period: {type: [string, "null"], format: date, description: Null if no reports have been due yet.}
+                  expected: {type: integer}
+                  missing: {type: integer}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -2864,6 +2901,11 @@ components:
     To: {name: to, in: query, description: A date counts to its end., schema: {$ref: "#/components/schemas/Moment"}}
     PullStatus: {name: status, in: query, schema: {$ref: "#/components/schemas/PullStatus"}}
     PullId: {name: run_id, in: query, schema: {$ref: "#/components/schemas/Id"}}
+    ExportFormat:
+      name: format
+      in: query
+      description: Streams the whole result, or `limit` rows, as a file in place of a page.
+      schema: {type: string, enum: [csv, jsonl, parquet, xlsx]}
     DropData:
       name: drop_data
       in: query
@@ -2907,6 +2949,28 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Extractor"}
+    Rows:
+      description: A page of rows, or with `format` a file.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [rows, next_cursor, columns]
+            properties:
+              rows: {type: array, items: {type: object}}
+              next_cursor: {type: [string, "null"], description: Null on the last page.}
+              columns:
+                type: array
+                items:
+                  type: object
+                  required: [name, type]
+                  properties:
+                    name: {type: string}
+                    type: {$ref: "#/components/schemas/ColumnType"}
+        text/csv: {}
+        application/x-ndjson: {}
+        application/vnd.apache.parquet: {}
+        application/vnd.openxmlformats-officedocument.spreadsheetml.sheet: {}
     Done:
       description: It has been done.
       content:
@@ -3760,7 +3824,7 @@ components:
             - type: [integer, "null"]
             - $ref: "#/components/schemas/NewCredentials"
         query: {$ref: "#/components/schemas/Query"}
-        format: {enum: [csv, jsonl, parquet], default: csv}
+        format: {enum: [csv, jsonl, parquet, xlsx], default: csv}
         file_name:
           type: [string, "null"]
           description: "May hold `{date}`, `{time}` and `{run_id}`. By default, the spec's table and the format."
@@ -3800,14 +3864,15 @@ components:
       required: [name]
       additionalProperties: false
       properties:
-        name: {type: string, description: "An event, dimension or dataset."}
+        name: {type: string, description: "An event, dimension, dataset or coverage view."}
         columns: {$ref: "#/components/schemas/Texts", description: May include `_version` and `_file_id`.}
         where:
-          type: array
+          description: An expression, or a list of filters and expressions that must all hold.
+          type: [array, string]
           maxItems: 100
           items:
-            type: object
-            required: [column, operator]
+            type: [object, string]
+            required: [column]
             properties:
               column: {type: string}
               operator: {enum: ["=", "!=", "<", "<=", ">", ">=", like, ilike, in, is_null, equals, gt, lt]}
@@ -3824,3 +3889,4 @@ components:
         limit: {type: [integer, "null"], minimum: 1, description: "A page has 100 rows by default, and at most 10,000."}
         cursor: {type: [string, "null"], description: The `next_cursor` of the page before.}
         replaced: {type: boolean, default: false, description: Include rows that a later one replaced.}
+        timezone: {type: [string, "null"], description: "Where days begin. By default, the spec's zone."}

@@ -9,6 +9,7 @@ import cyclopts
 from benchmarks import (
     browsing,
     changes,
+    coverage,
     databases,
     datasets,
     national,
@@ -27,7 +28,8 @@ from tests.sources.pulling import PullingService
 _HEADLINE = uploads.upload, peers.peers, requests.json, datasets.datasets, datasets.history, uploads.memory
 _AT_TWO_SIZES = shapes.shapes, shapes.files, changes.upsert, changes.corrections
 _READING = reading.untidy, reading.workbook, reading.formats
-_OTHERS = *_READING, browsing.reads, uploads.rules, uploads.new_day, uploads.startup, national.national
+_QUERIES = browsing.reads, coverage.missing
+_OTHERS = *_READING, *_QUERIES, uploads.rules, uploads.new_day, uploads.startup, national.national
 _SOURCES = rest.rest, sources.s3, sources.kafka, databases.databases
 WORKLOADS = {workload.__name__: workload for workload in (*_HEADLINE, *_AT_TWO_SIZES, *_OTHERS, *_SOURCES)}
 

@@ -135,8 +135,9 @@ folders:
         expect:
           says so: pm.expect(reply.message).to.equal("Dataset spec created successfully")
       - call: reviseEvent
-        name: Add a column to the event
+        name: Add a column to the event, and expect each school to report
         body:
+          expect: {from: "{{dimension}}", until: "2025-07-01"}
           schema:
             type: object
             required: [date, school_id, grade, present, marked]
@@ -295,6 +296,13 @@ folders:
         expect:
           has the right figures:
             rows: [{district: North, total_present: 30, total_marked: 40, percentage: 75.0}]
+      - call: queryByUrl
+        query: {columns: "district,percentage", sort: "percentage:desc"}
+        expect:
+          has those columns: {rows: [{district: North, percentage: 75.0}]}
+      - call: getCoverage
+        expect:
+          finds that the school has reported: {period: "2025-07-01", expected: 1, missing: 0}
       - call: sendDataset
         name: Send a ready-made dataset's rows
         expect:
@@ -516,16 +524,16 @@ folders:
             query: {drop_data: "true"}
             expect:
               says so: pm.expect(reply.message).to.equal("Dataset spec deleted successfully")
-          - call: deleteDimension
-            name: Delete the dimension
-            query: {drop_data: "true"}
-            expect:
-              says so: pm.expect(reply.message).to.equal("Dimension spec deleted successfully")
           - call: deleteEvent
             name: Delete the event
             query: {drop_data: "true"}
             expect:
               says so: pm.expect(reply.message).to.equal("Event spec deleted successfully")
+          - call: deleteDimension
+            name: Delete the dimension
+            query: {drop_data: "true"}
+            expect:
+              says so: pm.expect(reply.message).to.equal("Dimension spec deleted successfully")
 
   - name: sources
     steps:

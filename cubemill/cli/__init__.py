@@ -30,6 +30,7 @@ _COMMANDS: dict[str, list[Callable[..., object]]] = {
         files.files,
         files.errors,
         query.query,
+        query.missing,
         files.delete,
     ],
 }

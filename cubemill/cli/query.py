@@ -1,12 +1,11 @@
-"""`query`: shows or exports loaded rows."""
+"""`query` and `missing`: show or export loaded rows, and those who have not reported."""
 
-import csv
-import re
 import sys
 from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from pathlib import Path
 from typing import Annotated, Literal, get_args
+from urllib.parse import quote
 
 from cyclopts import Parameter, validators
 
@@ -14,16 +13,10 @@ from cubemill.cli.client import Reply, save_download
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
 from cubemill.cli.output import pluralize, print_json, print_lines, print_notes, print_table
 from cubemill.core.errors import Invalid
+from cubemill.core.serialization import decode_json
+from cubemill.queries import short_forms
 
-Format = Literal["csv", "jsonl", "parquet"]
-
-_CONDITION = re.compile(
-    r"""\s* (?P<column> [^\s=!<>] [^=!<>]*? )
-        (?: \s* (?P<sign> [!<>]= | [=<>] ) (?![=<>]) (?P<value> .* )
-          | \s+ (?P<word> like | ilike | in ) \s (?P<values> .+ )
-          | \s+ is \s+ (?P<negated> not \s+ )? null \s* )""",
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
+Format = Literal["csv", "jsonl", "parquet", "xlsx"]
 
 
 def query(
@@ -50,7 +43,7 @@ def query(
     columns
         The columns to show, separated by commas.
     conditions
-        Such as 'grade>=6', 'grade in 4,5', 'name like St%' or 'name is null'. Repeat it for several.
+        Such as 'grade>=6', 'grade in 4,5', 'name like St%' or 'name is null', or an expression. Repeat it for several.
     sort
         Columns to sort by, such as district,percentage:desc.
     limit
@@ -66,9 +59,9 @@ def query(
     """
     given = {
         "name": name,
-        "columns": columns and _split(columns),
-        "where": [_parse_condition(text) for text in conditions],
-        "sort": sort and [_parse_sort(text) for text in _split(sort)],
+        "columns": columns and short_forms.columns([columns]),
+        "where": list(conditions),
+        "sort": sort and short_forms.sorts([sort]),
         "limit": limit,
         "replaced": replaced,
     }
@@ -88,6 +81,61 @@ def query(
         _print_rows(page, places)
 
 
+def missing(
+    name: str,
+    /,
+    *,
+    period: str | None = None,
+    format: Format | None = None,
+    output: Path | None = None,
+    as_json: AsJson = False,
+    service: ServiceOptions = LOCAL_SERVICE,
+) -> None:
+    """List who has not reported.
+
+    Parameters
+    ----------
+    name
+        An event that has `expect`.
+    period
+        A date in the period, such as 2025-07-08. By default, the latest period in which reports are due.
+    format
+        Export the list in this format.
+    output
+        Write the export to this file. Its extension gives the format.
+    """
+    export = _export_format(format, output)
+    if export and as_json:
+        raise Invalid("Choose one of --json and an export")
+    with service.connect() as client:
+        coverage = client.get(f"/spec/event/{quote(name, safe='')}/coverage", period=period)
+        periods = [coverage["period"]] if coverage["period"] else []
+        where = [{"column": "period", "operator": "in", "value": periods}, {"column": "reported", "value": False}]
+        body = {"name": coverage["view"], "columns": coverage["columns"], "where": where}
+        with client.stream("POST", "/query", body, format=export or "jsonl") as response:
+            if export:
+                save_download(response, output)
+                return
+            rows = decode_json(b"[%b]" % b",".join(response.read().splitlines()))
+    if as_json:
+        print_json({"period": coverage["period"], "expected": coverage["expected"], "missing": len(rows), "rows": rows})
+    else:
+        _print_missing(coverage, rows)
+
+
+def _print_missing(coverage: Reply, rows: list[Reply]) -> None:
+    period = coverage["period"]
+    if period is None:
+        print_lines("No reports have been due yet.")
+    elif not coverage["expected"]:
+        print_lines(f"No reports are due for {period}.")
+    elif not rows:
+        print_lines(f"All {coverage['expected']:,} have reported for {period}.")
+    else:
+        print_table(coverage["columns"], (list(row.values()) for row in rows))
+        print_lines(f"{len(rows):,} of {coverage['expected']:,} have not reported for {period}.")
+
+
 def _print_rows(page: Reply, places: int | None) -> None:
     rows = page["rows"]
     if not rows:
@@ -99,43 +147,14 @@ def _print_rows(page: Reply, places: int | None) -> None:
         print_notes(f"There are more than these {shown}; raise --limit, or export with --output.")
 
 
-def _split(text: str) -> list[str]:
-    """Splits at commas, except within double quotes."""
-    return [item.strip() for item in next(csv.reader(text.splitlines(), skipinitialspace=True), [])]
-
-
-def _parse_condition(text: str) -> dict[str, object]:
-    found = _CONDITION.fullmatch(text)
-    if found is None:
-        raise Invalid(
-            f"Cannot read --where '{text}'; write a column, then =, !=, <, <=, >, >=, like, ilike or in, "
-            "then a value; or a column and 'is null' or 'is not null'"
-        )
-    column = found["column"].strip()
-    if found["sign"]:
-        return {"column": column, "operator": found["sign"], "value": found["value"].strip()}
-    if not found["word"]:
-        return {"column": column, "operator": "is_null", "value": not found["negated"]}
-    operator = found["word"].lower()
-    value = found["values"].strip()
-    if operator == "in":
-        return {"column": column, "operator": operator, "value": _split(value)}
-    return {"column": column, "operator": operator, "value": value}
-
-
-def _parse_sort(text: str) -> dict[str, str]:
-    column, _, direction = text.partition(":")
-    return {"column": column, "direction": direction or "asc"}
-
-
 def _export_format(given: Format | None, output: Path | None) -> str | None:
     if output is None:
-        if given == "parquet" and sys.stdout.isatty():
-            raise Invalid("Parquet is not for a terminal; give --output")
+        if given in ("parquet", "xlsx") and sys.stdout.isatty():
+            raise Invalid(f"The format {given} is not for a terminal; give --output")
         return given
     chosen = given or output.suffix.lower().removeprefix(".")
     if chosen not in get_args(Format):
-        raise Invalid(f"Name {output.name} .csv, .jsonl or .parquet, or give --format")
+        raise Invalid(f"Name {output.name} .csv, .jsonl, .parquet or .xlsx, or give --format")
     return chosen
 
 

@@ -2,13 +2,15 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from contextlib import ExitStack, aclosing, closing
 
 import polars as pl
 
 from cubemill.core.errors import Invalid
-from cubemill.queries.builder import Query, Selection, snapshot, time_limit
+from cubemill.queries import workbooks
+from cubemill.queries.builder import Selection, snapshot, time_limit
 from cubemill.queries.formats import Csv, Format, JsonLines, Parquet, Writer
+from cubemill.queries.model import Query
 from cubemill.spec.columns import Type
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
@@ -43,26 +45,45 @@ async def export(
             count_rows(rows.height)
         return writer.write(rows)
 
-    async with store.limits.exports.slot(caller), snapshot(store, selection) as connection:
-        async with time_limit(store.settings):
-            writer = await _make_writer(connection, selection, format)
-        async with aclosing(_copy_blocks(connection, sql, selection)) as blocks:
-            while True:
-                async with time_limit(store.settings):
-                    block = await anext(blocks, None)
-                if block is None:
-                    break
-                yield await asyncio.to_thread(convert, block)
-    yield await asyncio.to_thread(writer.finish)
+    with ExitStack() as resources:
+        async with store.limits.exports.slot(caller), snapshot(store, selection) as connection:
+            async with time_limit(store.settings):
+                writer = await _make_writer(connection, selection, query, format, resources)
+            async with aclosing(_copy_blocks(connection, sql, selection)) as blocks:
+                while True:
+                    async with time_limit(store.settings):
+                        block = await anext(blocks, None)
+                    if block is None:
+                        break
+                    chunk = await asyncio.to_thread(convert, block)
+                    if chunk:  # a workbook has no bytes until its end, so an error in it can still set the status
+                        yield chunk
+        yield await asyncio.to_thread(writer.finish)
 
 
-async def _make_writer(connection: Connection, selection: Selection, format: Format) -> Writer:
+async def _make_writer(
+    connection: Connection, selection: Selection, query: Query, format: Format, resources: ExitStack
+) -> Writer:
+    if format is Format.XLSX:
+        await _check_fits_sheet(connection, selection, query)
+        return resources.enter_context(closing(await asyncio.to_thread(workbooks.Workbook, selection.columns)))
     if format is Format.CSV:
         return Csv(selection.columns)
     if format is Format.JSONL:
         return JsonLines(selection.columns)
     digits = await _count_digits(connection, selection)
     return await asyncio.to_thread(Parquet, selection.columns, digits)
+
+
+async def _check_fits_sheet(connection: Connection, selection: Selection, query: Query) -> None:
+    if query.limit and query.limit <= workbooks.MAX_ROWS:
+        return
+    excess = f"SELECT EXISTS (SELECT {selection.source()} OFFSET {workbooks.MAX_ROWS})"
+    if await connection.fetchval(excess, *selection.parameters):
+        raise Invalid(
+            f"The result has more than the {workbooks.MAX_ROWS:,} rows that an Excel sheet holds; "
+            "narrow it with where, or export as csv or parquet"
+        )
 
 
 async def _count_digits(connection: Connection, selection: Selection) -> dict[str, tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""A writer for each export format. Each takes batches of rows in Postgres's text format, and keeps every digit."""
+"""The export formats. A writer takes batches of rows in Postgres's text format, and keeps every digit."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -18,12 +18,14 @@ class Format(StrEnum):
     CSV = "csv"
     JSONL = "jsonl"
     PARQUET = "parquet"
+    XLSX = "xlsx"
 
 
 MEDIA_TYPES = {
     Format.CSV: "text/csv",
     Format.JSONL: "application/x-ndjson",
     Format.PARQUET: "application/vnd.apache.parquet",
+    Format.XLSX: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 
 
@@ -92,7 +94,7 @@ class Parquet:
         return piece
 
 
-def _as_text(column: Column) -> pl.Expr:
+def as_text(column: Column) -> pl.Expr:
     """A column's cells, written as a page of JSON writes them."""
     cell = pl.col(column.name)
     if column.type is Type.BOOLEAN:
@@ -109,14 +111,14 @@ def _with_iso_year(time: pl.Expr) -> pl.Expr:
 
 def _as_csv(column: Column) -> pl.Expr:
     if column.type is Type.TEXT:
-        return escape_formulas(_as_text(column))
-    return _as_text(column)
+        return escape_formulas(as_text(column))
+    return as_text(column)
 
 
 def _as_json(column: Column) -> pl.Expr:
     if column.type is Type.TEXT:
         return pl.struct(v=pl.col(column.name)).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
-    text = _as_text(column)
+    text = as_text(column)
     if column.type.is_temporal:
         text = '"' + text + '"'
     return text.fill_null("null")

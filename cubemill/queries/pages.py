@@ -6,10 +6,12 @@ import hashlib
 import asyncpg
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import encode_json
-from cubemill.queries.builder import TABLE_INDEX, Parameters, Query, Selection, snapshot, time_limit
+from cubemill.queries.builder import TABLE_INDEX, Parameters, Selection, snapshot, time_limit
+from cubemill.queries.model import Query
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import named_queries, quote, quote_all
@@ -34,13 +36,13 @@ async def page(store: Store, selection: Selection, query: Query) -> dict[str, ob
     if size > _MAX_ROWS:
         raise Invalid(f"limit must be <= {_MAX_ROWS:,}; follow next_cursor, or export with ?format=csv")
     async with snapshot(store, selection) as connection, time_limit(store.settings):
-        storage = await connection.fetch(SQL["storage"], selection.tables)
+        storage = await connection.fetch(SQL["storage"], selection.stored_tables)
         fingerprint = _fingerprint(query, [table["file"] for table in storage])
         after = _decode_cursor(query.cursor, fingerprint, selection) if query.cursor else None
-        if selection.order:
-            parameters = Parameters(selection.parameters)
-            condition = _after_cursor(selection, after, parameters) if after else "true"
-            rows = await _fetch(connection, selection, condition, parameters, size + 1)
+        if selection.is_computed:
+            rows = await _fetch_computed(connection, selection, after, size + 1)
+        elif selection.order:
+            rows = await _fetch_sorted(connection, selection, after, size + 1)
         else:
             blocks = [table["blocks"] for table in storage]
             rows = await _fetch_unsorted(connection, selection, blocks, after, size + 1)
@@ -56,7 +58,37 @@ async def page(store: Store, selection: Selection, query: Query) -> dict[str, ob
 
 
 def _fingerprint(query: Query, table_files: list[int]) -> str:
-    return hashlib.sha256(encode_json([query.where, query.sort, table_files])).hexdigest()[:12]
+    asked = replace(query, name="", columns=(), limit=None, cursor=None)
+    return hashlib.sha256(encode_json([asked, table_files])).hexdigest()[:12]
+
+
+async def _fetch_computed(
+    connection: Connection, selection: Selection, after: _Cursor | None, limit: int
+) -> list[asyncpg.Record]:
+    parameters = Parameters(selection.parameters)
+    condition = _after_cursor(selection, after, parameters)
+    return await _fetch(connection, selection, condition, selection.order_by(), parameters, limit)
+
+
+async def _fetch_sorted(
+    connection: Connection, selection: Selection, after: _Cursor | None, limit: int
+) -> list[asyncpg.Record]:
+    """Fetches the rows whose first sort column is filled, and then the others: an index can serve each of the two."""
+    column, is_descending = selection.order[0]
+    first = quote(column.name)
+    rows = []
+    if after is None or after.keys[0] is not None:
+        parameters = Parameters(selection.parameters)
+        condition = f"{first} IS NOT NULL AND {_after_cursor(selection, after, parameters)}"
+        if after:
+            condition += f" AND {first} {'<=' if is_descending else '>='} {parameters.bind(after.keys[0], column.type)}"
+        order = selection.order_by(first_is_filled=True)
+        rows = await _fetch(connection, selection, condition, order, parameters, limit)
+    if len(rows) < limit:
+        parameters = Parameters(selection.parameters)
+        condition = f"{first} IS NULL AND {_after_cursor(selection, after, parameters)}"
+        rows += await _fetch(connection, selection, condition, selection.order_by(), parameters, limit - len(rows))
+    return rows
 
 
 async def _fetch_unsorted(
@@ -79,14 +111,16 @@ async def _fetch_unsorted(
             condition = (
                 f"{TABLE_INDEX} = {table_index} AND ctid > {_tid(start, parameters)} AND ctid < {_tid(end, parameters)}"
             )
-            rows += await _fetch(connection, selection, condition, parameters, limit - len(rows))
+            rows += await _fetch(connection, selection, condition, selection.order_by(), parameters, limit - len(rows))
             start = end
             span = min(span * 4, _MAX_BLOCKS)
     return rows
 
 
-def _after_cursor(selection: Selection, after: _Cursor, parameters: Parameters) -> str:
+def _after_cursor(selection: Selection, after: _Cursor | None, parameters: Parameters) -> str:
     """The condition for rows that sort after the cursor's row. Empty cells come last, in either direction."""
+    if after is None:
+        return "true"
     condition = f"({TABLE_INDEX}, ctid) > ({after.table_index}, {_tid(after.ctid, parameters)})"
     for (column, descending), key in reversed(list(zip(selection.order, after.keys, strict=True))):
         name = quote(column.name)
@@ -100,7 +134,7 @@ def _after_cursor(selection: Selection, after: _Cursor, parameters: Parameters) 
 
 
 async def _fetch(
-    connection: Connection, selection: Selection, condition: str, parameters: Parameters, limit: int
+    connection: Connection, selection: Selection, condition: str, order: str, parameters: Parameters, limit: int
 ) -> list[asyncpg.Record]:
     """Fetches each row as JSON text, followed by what a cursor needs: its sort keys, table index and `ctid`."""
     shown = [column.name for column in selection.columns]
@@ -109,8 +143,8 @@ async def _fetch(
         f"""SELECT (SELECT to_json(shown.*) FROM (SELECT {quote_all(shown)}) AS shown)::text,
                    ARRAY[{", ".join(f"{quote(key)}::text" for key in keys)}]::text[], {TABLE_INDEX}, ctid
             FROM (SELECT {quote_all(dict.fromkeys(shown + keys))}, {TABLE_INDEX}, ctid {selection.source(condition)}
-                  {selection.order_by()} LIMIT {limit}) AS source
-            {selection.order_by()}""",
+                  {order} LIMIT {limit}) AS source
+            {order}""",
         *parameters,
     )
 

@@ -10,8 +10,8 @@ from msgspec.structs import asdict
 
 from cubemill.core.errors import Invalid
 from cubemill.core.time_zones import time_zone
-from cubemill.queries.builder import Query
 from cubemill.queries.formats import Format
+from cubemill.queries.model import Query
 from cubemill.sources.connectors.base import FilesConfig
 from cubemill.sources.model import Name, Reference, check_cron
 from cubemill.sources.redaction import refuse_secrets_in

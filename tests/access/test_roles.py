@@ -26,6 +26,8 @@ WHO_MAY = {
     ],
     "admin editor reader": [
         "POST /query",
+        "GET /query/{name}",
+        "GET /spec/event/{name}/coverage",
         *(f"GET {path}" for path in ("/metrics", "/spec/pipeline", "/spec/schedule")),
         *(f"GET /ingestion/{rest}" for rest in ("overview", "runs", "runs/{run_id}")),
     ],

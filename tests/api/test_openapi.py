@@ -25,6 +25,7 @@ OPERATIONS = {
     if method != "parameters"
 }
 SIGN_IN = "/sign-in"  # its example cannot hold a real code
+COVERAGE = "/coverage"  # the example event is registered before any dimension that it could expect
 READS_A_FOLDER = (
     "/pull",
     "/probe/tree",
@@ -111,7 +112,7 @@ def test_the_examples_work_in_order_on_an_empty_service(start_service, bucket):
     for (method, path), operation in OPERATIONS.items():
         for body in example_bodies(operation):
             reply = send_example(client, method, path, **body)
-            refusal = 401 if path == SIGN_IN else 400 if path.endswith(READS_A_FOLDER) else None
+            refusal = 401 if path == SIGN_IN else 400 if path.endswith((*READS_A_FOLDER, COVERAGE)) else None
             assert reply.status_code == (refusal or 200), f"{method} {path}: {reply.text}"
 
 

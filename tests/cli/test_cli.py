@@ -279,6 +279,8 @@ def test_numbers_keep_every_digit(cubemill, service, marks):
         (["--where", "name = made in Amberhill"], [4]),
         (["--where", "name like c=%"], [2]),
         (["--where", "name is null"], [3]),
+        (["--where", "name = 'c=d' or id > 3"], [2, 4]),
+        (["--where", "id > 1 and id < length(name)"], [2, 4]),
         (["--where", "name is not null", "--limit", "2"], [1, 2]),
     ],
 )
@@ -292,7 +294,7 @@ def test_query_exports_all_rows_and_a_table_says_when_there_are_more(cubemill, s
     service.load(marks, "id\n" + "".join(f"{number}\n" for number in range(150)))
 
     assert "more than these 100 rows" in cubemill("query", marks).err
-    assert "Cannot read --where" in cubemill("query", marks, "--where", "id => 1").err
+    assert "In where, " in cubemill("query", marks, "--where", "id => 1").err
     assert len(cubemill("query", marks, "--format", "jsonl").out.splitlines()) == 150
     assert cubemill("query", marks, "--sort", "id:desc", "--output", "all.parquet").code == 0
     assert pl.read_parquet(tmp_path / "all.parquet")["id"].to_list() == list(range(149, -1, -1))

@@ -4,7 +4,10 @@ from datetime import date
 
 import pytest
 
-from tests.harness import schema, unique
+from cubemill.cli import main
+from tests.access.callers import holding, new_token
+from tests.harness import TOKEN, schema, unique
+from tests.queries.test_queries import every_page
 
 SCHOOL = schema(school_id="string", district="string")
 REPORT = schema(school_id="string", date="date", present="integer")
@@ -95,6 +98,34 @@ def test_the_view_follows_its_specs_and_keeps_what_users_built_on_it(service):
     service.sql(f"DROP VIEW {mine}")
     service.call("DELETE", f"/spec/event/{event}", drop_data=True)
     assert service.sql(f"SELECT to_regclass('ingestion.{event}_coverage')") == [(None,)]
+
+
+def test_the_view_is_queried_like_a_dataset_by_those_who_may_see_its_dimension(service):
+    _, event = expecting(service)
+    rows = every_page(service, f"{event}_coverage", where="not reported", sort=[{"column": "district"}], limit=4)
+    assert [tuple(row.values()) for row in rows] == service.sql(
+        f"""SELECT period::text, school_id, district, reported FROM ingestion.{event}_coverage WHERE NOT reported
+            ORDER BY district, period, school_id"""
+    )
+    assert len(rows) == 18
+    revise(service, "event", event, REPORT, projects=["north"])
+    with holding(service, new_token(service, "editor", projects=["north"])["token"]) as editor:
+        editor.call("GET", f"/query/{event}_coverage", status=404)
+        editor.call("GET", f"/spec/event/{event}/coverage", status=400)
+        expect = service.call("GET", f"/spec/event/{event}")["expect"]
+        editor.call("POST", "/spec/event", {"event_name": unique(), "schema": REPORT, "expect": expect}, status=400)
+
+
+def test_the_command_line_lists_who_is_missing(service, capsys):
+    _, event = expecting(service, weekdays=[1, 2, 3, 4, 5])
+
+    def missing(*options):
+        assert main(["missing", event, *options, "--url", service.url, "--token", TOKEN]) == 0
+        return capsys.readouterr().out.splitlines()
+
+    assert missing()[2:] == ["01         Agra", "02         Agra", "2 of 3 have not reported for 2025-07-07."]
+    assert missing("--period", "2025-07-01", "--format", "csv") == ["school_id,district", "02,Agra", "03,Banda"]
+    assert missing("--period", "2025-07-05") == ["No reports are due for 2025-07-05."]
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,8 @@
 import pytest
 
 from cubemill.core.settings import Settings
-from cubemill.queries.builder import Filter, Query, Selection
+from cubemill.queries.builder import Selection
+from cubemill.queries.model import Filter, Query
 from cubemill.spec.catalog import Catalog, Stored
 from cubemill.spec.model import Definition, Kind
 from tests.harness import schema, unique

@@ -209,3 +209,17 @@ def test_query_past_the_time_limit_is_refused(start_service):
         finally:
             service.sql(f"SELECT pg_cancel_backend(pid) {holder}")
     assert len(ask(service, name)["rows"]) == 1
+
+
+def test_a_url_asks_what_a_body_does(service):
+    name = loaded(service, schema(a="integer", b="integer"), [{"a": a, "b": 3} for a in range(6)])
+
+    def fetch(status=200, **parameters):
+        reply = service.http.get(f"/query/{name}", params={"format": "csv", "columns": "a", **parameters})
+        assert reply.status_code == status, reply.text
+        return reply.text.split()
+
+    assert fetch(where="a > b or a = 0", sort="b,a:desc") == ["a", "5", "4", "0"]
+    assert fetch(where='[{"column": "a", "operator": "in", "value": [1, 2]}]', limit=1) == ["a", "1"]
+    assert "wher;" in fetch(400, wher="a > 1")
+    assert "▶c" in str(fetch(400, where="a > c"))

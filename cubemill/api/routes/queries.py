@@ -1,31 +1,88 @@
-"""The route that reads loaded rows, as a page or as a download."""
+"""Routes that read loaded rows, as a page or as a download, and that count who has not reported."""
 
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from datetime import date
+from typing import Any
 from urllib.parse import quote
 
 from msgspec import Struct
+from msgspec.structs import asdict
+from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from cubemill.access.roles import READERS
-from cubemill.api.request import Endpoint, RequestContext
-from cubemill.queries.builder import Query, Selection
+from cubemill.api.request import Endpoint, RequestContext, parse_parameters
+from cubemill.core.errors import Invalid
+from cubemill.core.serialization import decode_yaml
+from cubemill.queries import short_forms
+from cubemill.queries.builder import Selection
+from cubemill.queries.coverage import coverage
 from cubemill.queries.exports import export
 from cubemill.queries.formats import MEDIA_TYPES, Format
+from cubemill.queries.model import Query
 from cubemill.queries.pages import page
+from cubemill.spec.names import format_list
+from cubemill.spec.violations import parse_as
 
 
 class _Export(Struct, frozen=True):
     format: Format | None = None
 
 
+class _Scalars(Struct, frozen=True):
+    """The parameters of a query's URL that have one value."""
+
+    limit: int | None = None
+    cursor: str | None = None
+    replaced: bool = False
+    timezone: str | None = None
+
+
+class _Period(Struct, frozen=True):
+    period: date | None = None
+
+
 async def query(context: RequestContext) -> object:
+    return await _answer(context, await context.json(Query))
+
+
+async def query_by_url(context: RequestContext) -> object:
+    return await _answer(
+        context, await asyncio.to_thread(_parse_url, context.path("name"), context.request.query_params)
+    )
+
+
+async def event_coverage(context: RequestContext) -> object:
+    store = context.service.store
+    visibility = await context.visibility()
+    async with store.limits.queries.slot(context.caller.identity):
+        return await coverage(store, visibility.catalog, context.path("name"), context.query(_Period).period)
+
+
+def _parse_url(name: str, parameters: QueryParams) -> Query:
+    known = [*_Scalars.__struct_fields__, *short_forms.PARSERS, "where", "format"]
+    unknown = [key for key in parameters if key not in known]
+    if unknown:  # a misspelt filter must not give all rows
+        raise Invalid(f"Unknown parameter {format_list(unknown)}; a query takes {format_list(known)}")
+    given: dict[str, Any] = {"name": name, **asdict(parse_parameters(parameters, _Scalars))}
+    for key, parse in short_forms.PARSERS.items():
+        if key in parameters:
+            given[key] = parse(filter(None, parameters.getlist(key)))
+    conditions = list(filter(None, parameters.getlist("where")))
+    if len(conditions) > 1:
+        raise Invalid("Give where once; an expression can join several tests with 'and'")
+    for text in conditions:
+        given["where"] = decode_yaml(text) if short_forms.is_document(text) else text
+    return parse_as(given, Query)
+
+
+async def _answer(context: RequestContext, body: Query) -> object:
     service = context.service
     format = context.query(_Export).format
-    body = await context.json(Query)
     visibility = await context.visibility()
     selection = await asyncio.to_thread(Selection, visibility.catalog, body, service.store.settings)
     if format is None:
@@ -70,4 +127,8 @@ def _attachment(file_name: str) -> str:
     return f"attachment; filename*=UTF-8''{quote(file_name)}"
 
 
-ENDPOINTS = [Endpoint("POST", "/query", query, READERS)]
+ENDPOINTS = [
+    Endpoint("POST", "/query", query, READERS),
+    Endpoint("GET", "/query/{name}", query_by_url, READERS),
+    Endpoint("GET", "/spec/event/{name}/coverage", event_coverage, READERS),
+]

@@ -1,0 +1,109 @@
+"""Writes an export as an Excel workbook. A value that a cell of its type would change is written as text."""
+
+import io
+from collections.abc import Callable, Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from tempfile import TemporaryDirectory
+
+import polars as pl
+import xlsxwriter
+
+from cubemill.core.errors import Invalid
+from cubemill.queries.formats import as_text
+from cubemill.spec.columns import Column, Type
+
+MAX_ROWS = 1_048_575  # below the header
+
+_MAX_CELL_LENGTH = 32_767  # in UTF-16 code units
+_MAX_DIGITS = 15
+_MAX_EXPONENT = 307
+_FIRST_DAY = "1900-03-01"  # spreadsheets disagree about the days before it
+_COLUMN_WIDTH = 18
+_TIME_COLUMN_WIDTH = 24
+
+
+class Workbook:
+    """One sheet, whose rows wait in a temporary file until `finish`."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self._columns = columns
+        self._content = io.BytesIO()
+        self._temp_dir = TemporaryDirectory(prefix="cubemill-")
+        options = {"constant_memory": True, "tmpdir": self._temp_dir.name, "remove_timezone": True, "use_zip64": True}
+        self._workbook = xlsxwriter.Workbook(self._content, options)
+        self._sheet = self._workbook.add_worksheet("Rows")
+        self._text = self._workbook.add_format({"num_format": "@"})
+        self._integer = self._workbook.add_format({"num_format": "0"})  # or else a long one shows as 1.2E+11
+        self._date = self._workbook.add_format({"num_format": "yyyy-mm-dd"})
+        self._time = self._workbook.add_format({"num_format": 'yyyy-mm-dd hh:mm:ss "UTC"'})
+        self._row = 0
+        self._sheet.freeze_panes(1, 0)
+        for position, column in enumerate(columns):
+            width = _TIME_COLUMN_WIDTH if column.type is Type.TIMESTAMP else _COLUMN_WIDTH
+            self._sheet.set_column(position, position, width)
+            self._write_text(position, column.name)
+
+    def write(self, rows: pl.DataFrame) -> bytes:
+        writers = [self._cell_writer(column.type) for column in self._columns]
+        for cells in rows.select(map(as_text, self._columns)).iter_rows():
+            self._row += 1
+            for position, cell in enumerate(cells):
+                if cell is not None:
+                    writers[position](position, cell)
+        return b""
+
+    def finish(self) -> bytes:
+        self._workbook.close()
+        return self._content.getvalue()
+
+    def close(self) -> None:
+        self._sheet.row_data_fh.close()
+        self._temp_dir.cleanup()
+
+    def _cell_writer(self, type: Type) -> Callable[[int, str], None]:
+        writers = {
+            Type.INTEGER: self._write_number,
+            Type.NUMBER: self._write_number,
+            Type.BOOLEAN: self._write_boolean,
+            Type.DATE: self._write_date,
+            Type.TIMESTAMP: self._write_time,
+        }
+        return writers.get(type, self._write_text)
+
+    def _write_text(self, position: int, text: str) -> None:
+        if len(text.encode("utf-16-le")) > 2 * _MAX_CELL_LENGTH:
+            raise Invalid(
+                f"A value of {self._columns[position].name} is longer than the {_MAX_CELL_LENGTH:,} characters that "
+                "a workbook's cell holds; leave that column out, or export as csv"
+            )
+        if text.startswith("<r>"):  # XlsxWriter would take it for its own XML. It needs at least three pieces here.
+            self._sheet.write_rich_string(self._row, position, "<", "r", text[2:], self._text)
+        else:
+            self._sheet.write_string(self._row, position, text, self._text)
+
+    def _write_number(self, position: int, text: str) -> None:
+        number = Decimal(text)
+        digits = text.replace(".", "").strip("-0")
+        is_whole = "." not in text
+        is_too_long = len(digits) > _MAX_DIGITS or number.adjusted() >= _MAX_DIGITS
+        if is_too_long or number.adjusted() < -_MAX_EXPONENT:
+            self._write_text(position, text)
+        else:
+            self._sheet.write_number(self._row, position, number, self._integer if is_whole else None)
+
+    def _write_boolean(self, position: int, text: str) -> None:
+        self._sheet.write_boolean(self._row, position, text == "true")
+
+    def _write_date(self, position: int, text: str) -> None:
+        if text < _FIRST_DAY:
+            self._write_text(position, text)
+        else:
+            self._sheet.write_datetime(self._row, position, date.fromisoformat(text), self._date)
+
+    def _write_time(self, position: int, text: str) -> None:
+        """A cell holds a time to the millisecond."""
+        if text < _FIRST_DAY or datetime.fromisoformat(text).microsecond % 1000:
+            self._write_text(position, text)
+        else:
+            self._sheet.write_datetime(self._row, position, datetime.fromisoformat(text), self._time)
