@@ -260,6 +260,9 @@ paths:
       tags: [Ingestion]
       operationId: validateFile
       summary: Validate a file without storing it
+      description: >-
+        To try a spec that is not registered, an editor sends its document, as JSON, in a further field `spec`.
+        `ingestion_name` is then not used.
       requestBody: {$ref: "#/components/requestBodies/Upload"}
       responses:
         "200":
@@ -1031,6 +1034,41 @@ paths:
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /ingestion/files/{pid}/rejected:
+    get:
+      tags: [Files]
+      operationId: listOpenRows
+      summary: List the rejected rows that are still to be corrected
+      parameters:
+        - $ref: "#/components/parameters/Pid"
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page of the rows that `errors.csv` holds.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [rows]
+                properties:
+                  rows:
+                    type: array
+                    items:
+                      type: object
+                      required: [row, cells, surplus, reasons]
+                      properties:
+                        row: {type: string, description: Its `_row`.}
+                        cells: {type: object, additionalProperties: {type: [string, "null"]}}
+                        surplus: {type: [string, "null"], description: Its `_surplus`.}
+                        reasons: {type: string, description: Its `_errors`.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /ingestion/files/{pid}/warnings:
     get:
       tags: [Files]
@@ -1172,6 +1210,18 @@ paths:
                     enum: [on_arrival, on_schedule, on_request, null]
                     description: What will load it. Null unless it waits for a run or is in one.
                   next: {type: [string, "null"], description: The same in words.}
+                  undo:
+                    type: [object, "null"]
+                    description: What deleting it would do. Null if the caller cannot.
+                    required: [takes_out, brings_back]
+                    additionalProperties:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          pid: {type: integer}
+                          file_name: {type: [string, "null"], description: Null if the caller may not see the file.}
+                          rows: {type: integer}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -3445,6 +3495,7 @@ components:
         sheet: {type: string, description: Which sheet of a workbook.}
         member: {type: string, description: Which file in an archive.}
         merged_figures: {type: string, enum: [once, repeat], description: "Whether a figure in merged cells counts once, or in each."}
+        as_typed: {type: boolean, description: "For corrected rows: no spreadsheet has rewritten their cells."}
         record_path: {type: string, description: Where the records are in a nested document.}
         max_invalid: {type: number, minimum: 0, description: "How many rows, or below 1 what share, may be rejected."}
         fill_down: {$ref: "#/components/schemas/Texts", description: Fields in which an empty cell repeats the one above.}

@@ -369,6 +369,11 @@ folders:
         expect:
           places the bad cell:
             errors: [{row: 4, column: grade, value: "13", keyword: maximum, message: must be <= 12}]
+      - call: listOpenRows
+        name: List its rows to correct
+        expect:
+          has the bad cell: >-
+            pm.expect(reply.rows[0].cells).to.include({"grade": "13"})
       - call: listWarnings
         name: List its warnings
         expect:

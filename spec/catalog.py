@@ -17,6 +17,8 @@ from cubemill.spec.names import sql_name
 from cubemill.spec.rules import plan_references
 from cubemill.store.jobs.scheduler import Schedule
 
+UNREGISTERED = 0  # the id of a spec that is only being tried, and has no table
+
 
 class Stored(Struct, frozen=True):
     """A spec as the database holds it, before its columns and plan are worked out."""
@@ -74,6 +76,21 @@ class Catalog:
         """The catalog as it would be with this version of one of its specs."""
         stored = self._stored | {spec.table: Stored(spec.id, spec.version, spec.definition)}
         return Catalog(stored.values(), self.pipelines.values(), self.schedules.values())
+
+    def with_unregistered(self, definition: Definition) -> "Catalog":
+        """The catalog as it would be with one more spec. Raises if its name is taken."""
+        self.require_free_name(definition)
+        stored = [*self._stored.values(), Stored(UNREGISTERED, 1, definition)]
+        return Catalog(stored, self.pipelines.values(), self.schedules.values())
+
+    def require_free_name(self, definition: Definition) -> None:
+        taken = self.named(definition.name)
+        if taken:
+            if taken.kind is definition.kind and taken.name.lower() == definition.name.lower():
+                raise Invalid(f"{definition.kind.capitalize()} name already exists")
+            raise Invalid(f"The name is already taken: the {taken} has the table ingestion.{taken.table}")
+        if f"{definition.name}_pipeline".lower() in self.pipelines:
+            raise Invalid(f"The pipeline name {definition.name}_pipeline, which this spec needs, is already taken")
 
     def plan(self, definition: Definition) -> Plan:
         """How a dataset would be derived from the specs in this catalog."""

@@ -17,6 +17,7 @@ from cubemill.spec.violations import parse_as
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _NOT_CHARACTER_SETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7"}
 _WRITTEN_AS_JSON = {
+    "as_typed",
     "header_row",
     "data_row",
     "max_invalid",

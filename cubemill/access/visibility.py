@@ -19,8 +19,7 @@ _HIDDEN_LOSS = (
     "token cannot see. To keep them, put those entries back and send it again."
 )
 _ANOTHER_FILE = (
-    "This file repeats or corrects rows of the file with pid {pid}, and could count them twice. "
-    "An editor can replace that file; force=true would load both"
+    "This file repeats or corrects rows of file {pid}, and could count them twice. An editor can replace that file"
 )
 
 

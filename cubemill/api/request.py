@@ -92,7 +92,7 @@ class RequestContext:
             file = await tracker.get(connection, pid)
             visibility = Visibility(self.caller, await self.service.catalogs.current(connection))
         if not visibility.sees_file(file):
-            raise NotFound(f"No file has the pid {pid}")
+            raise NotFound(f"There is no file {pid}")
         return file, visibility
 
     async def changeable_file(self, pid: int) -> tuple[File, Visibility]:

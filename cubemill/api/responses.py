@@ -106,6 +106,24 @@ def load_outlook(file: File, catalog: Catalog) -> dict[str, object]:
     return {"loads": loads, "next": _describe_next_load(catalog, file.spec_id or 0)}
 
 
+async def undo_outlook(store: Store, file: File, visibility: Visibility) -> dict[str, object] | None:
+    """The files that undoing this one would take out and bring back. None if the caller cannot undo it."""
+    if file.file_status is Status.DELETED or not visibility.may_change_file(file):
+        return None
+    async with store.database.connection() as connection:
+        corrections = await history.corrections_of(connection, [file.pid])
+        restored = await history.restored_by_undoing(connection, file)
+
+    def summary(each: File) -> dict[str, object]:
+        name = each.uploaded_file_name if visibility.sees_file(each) else None
+        return {"pid": each.pid, "file_name": name, "rows": each.stats.accepted}
+
+    return {
+        "takes_out": [summary(each) for each in (file, *corrections) if each.file_status is not Status.ERROR],
+        "brings_back": [summary(each) for each in restored],
+    }
+
+
 def next_runs(schedule: Schedule, count: int = 5) -> list[datetime]:
     """The next times at which the schedule fires, in its own time zone."""
     return [time.astimezone(time_zone(schedule.timezone)) for time in schedule.next_runs(count)]

@@ -35,6 +35,7 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     percent: Literal["points", "fraction"] | None = None
     currency: Annotated[str, Meta(min_length=1, max_length=8)] | None = None
     json_types: Literal["strict"] | None = None  # text in a JSON file is not parsed as a cell is
+    as_typed: bool | None = None  # no spreadsheet has rewritten these corrected rows
     timezone: str | None = None
     null_values: tuple[str, ...] | None = None
     header_row: Annotated[int, Meta(ge=0, le=10_000)] | _RowNumbers | None = None

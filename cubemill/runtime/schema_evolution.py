@@ -46,7 +46,7 @@ async def apply_schema_change(
             raise Unavailable(str(error)) from None
         raise Blocked(
             f"The {schema_change.spec} cannot gain {format_list(schema_change.fields)} just now. {error}, "
-            "by re-ingesting this file",
+            "by having this file read again",
             spec_ids=error.spec_ids,
         ) from None
 
@@ -82,6 +82,6 @@ def _explaining_refusal(schema_change: SchemaChange) -> Iterator[None]:
     except (Conflict, Invalid) as error:
         raise Conflict(
             f"The {schema_change.spec} cannot gain {format_list(schema_change.fields)}: {error}. "
-            "To ignore a column, map it to null with the option columns",
+            "To ignore a column, map it to nothing with the reading option columns",
             spec_ids=error.spec_ids,
         ) from None

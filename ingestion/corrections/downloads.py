@@ -1,4 +1,4 @@
-"""A file's open rejected rows, as the CSV or the workbook in which they are corrected."""
+"""A file's open rejected rows, as the records, the CSV or the workbook in which they are corrected."""
 
 import asyncio
 import io
@@ -13,7 +13,7 @@ from cubemill.ingestion.corrections import ledger
 from cubemill.ingestion.corrections.prepare import record_earlier_corrections
 from cubemill.ingestion.corrections.stored_rejects import read_rejected_rows
 from cubemill.ingestion.output.rejects import column_names, header
-from cubemill.ingestion.readers.headers import PARENT, ROW
+from cubemill.ingestion.readers.headers import ERRORS, PARENT, REJECTS_COLUMNS, ROW, SURPLUS
 from cubemill.spec.model import Spec
 from cubemill.store.context import Store
 from cubemill.store.files import csv_format
@@ -38,6 +38,18 @@ async def open_rows(store: Store, spec: Spec | None, file: File) -> pl.DataFrame
         return rows.with_columns(pl.lit(str(file.pid)).alias(PARENT))
 
     return await asyncio.to_thread(read)
+
+
+def as_records(rows: pl.DataFrame) -> list[dict[str, object]]:
+    return [
+        {
+            "row": row[ROW],
+            "cells": {name: cell for name, cell in row.items() if name not in REJECTS_COLUMNS},
+            "surplus": row.get(SURPLUS),
+            "reasons": row[ERRORS],
+        }
+        for row in rows.to_dicts()
+    ]
 
 
 def as_csv(rows: pl.DataFrame) -> bytes:

@@ -54,7 +54,7 @@ async def prepare_correction(
     terms = _sparing_failed(terms, originals)
     for original in originals:
         if terms.removes(original):
-            message = f"These are the corrected rows of {original}, so they add to it; send them without replaces"
+            message = f"These are the corrected rows of {original}, so they add to it, and cannot replace it"
             raise Conflict(message, pids=[original.pid])
     unknown = await record_earlier_corrections(connection, store, spec, related)
     ledger_rows = await ledger.rows_of(connection, related)

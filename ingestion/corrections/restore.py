@@ -45,7 +45,7 @@ class Restored:
 def restore(
     sheet: Sheet, stored: StoredRejects | None, labels: pl.Series, resolved: ResolvedOptions, given: ReadOptions
 ) -> Restored:
-    comparisons = _compare(sheet, stored, labels)
+    comparisons = _compare(sheet, stored, labels, as_typed=bool(given.as_typed))
     evidence = _Evidence(comparisons)
     reader = _CellReader(sheet, evidence, resolved, given, stored.comma_fields if stored else frozenset())
     columns = list(sheet.cells.columns)
@@ -92,7 +92,7 @@ class _Comparison:
     is_error: pl.Series  # and those that it holds as errors
 
 
-def _compare(sheet: Sheet, stored: StoredRejects | None, labels: pl.Series) -> list[_Comparison]:
+def _compare(sheet: Sheet, stored: StoredRejects | None, labels: pl.Series, *, as_typed: bool) -> list[_Comparison]:
     downloaded = labels.to_frame()
     if stored:
         downloaded = downloaded.join(stored.rows, on=ROW, how="left", maintain_order="left")
@@ -113,9 +113,8 @@ def _compare(sheet: Sheet, stored: StoredRejects | None, labels: pl.Series) -> l
             pairs = []
             for _, before, after, was_number in distinct.iter_rows():
                 is_text = sheet.is_workbook and not was_number
-                pairs.append(
-                    _Pair(before, after, _is_rewritten(column, before, after, stored, is_text=is_text), is_text)
-                )
+                was_rewritten = not as_typed and _is_rewritten(column, before, after, stored, is_text=is_text)
+                pairs.append(_Pair(before, after, was_rewritten, is_text))
             pair_of_row = rows.join(distinct, on=rows.columns, how="left", maintain_order="left")["index"]
             comparisons.append(_Comparison(column, position, pairs, pair_of_row, is_number, is_error))
     return comparisons
@@ -204,6 +203,8 @@ class _CellReader:
         """The cell to validate, and whether it is the one that was downloaded."""
         if pair.first == pair.sent:
             return self._first_value(column, pair.first), True
+        if self._given.as_typed:
+            return pair.sent, False
         if pair.is_rewritten and not self._has_swapped_day_and_month(column, pair):
             return self._first_value(column, pair.first), True
         if column.type is Type.NUMBER and self._has_point_taken_for_thousands(column, pair):
@@ -219,7 +220,7 @@ class _CellReader:
         shown = self._evidence.decimal or self._sheet.table.decimal
         if column.field in self._comma_fields:
             shown = ","
-        elif self._sheet.is_workbook:
+        elif self._sheet.is_workbook or self._given.as_typed:
             shown = "."
         if self._resolved.formats.get(column.field, shown) != shown:
             return None

@@ -100,7 +100,8 @@ def _drop_one_file_options(document: dict[str, Any], keep: Collection[str]) -> l
         document["read"] = kept
     if not dropped:
         return []
-    return [f"Used for this file only, and not kept in the spec: {format_list(dropped)}."]
+    names = format_list(option.replace("_", " ") for option in dropped)
+    return [f"Used for this file only, and not kept in the spec: {names}."]
 
 
 class _Layout:
@@ -130,7 +131,7 @@ class _Layout:
         if values and options.header_row is None and not tables[0].has_records:
             self.notes.append(
                 f"The header has names that look like data: {format_list(values)}. "
-                "If the file has no header, infer again with header_row=0; if it is in another row, give that row."
+                "If the file has no header, set the header row to 0; if it is in another row, give that row."
             )
         self._mapped = _mapped_fields([header for header, _ in columns], options)
         named = [

@@ -15,6 +15,7 @@ from cubemill.spec.columns import Column, Type
 from cubemill.store.tracker.model import KeyCounts, key_count_fields
 
 _ROWS_SHOWN = 20
+_REJECTED_ROWS_SHOWN = 100
 
 
 class RejectedRow(Struct, frozen=True):
@@ -111,7 +112,7 @@ class Preview:
 
     def _keep_first(self, rejected: Rejected) -> None:
         indexes = rejected.places["index"]  # rows that were unpivoted from one share their number
-        shown = rejected.rows.head(_ROWS_SHOWN - len(self.rejected_rows)).to_dicts()
+        shown = rejected.rows.head(_REJECTED_ROWS_SHOWN - len(self.rejected_rows)).to_dicts()
         for index, row in zip(indexes.unique(maintain_order=True), shown, strict=False):
             cells = {column.field: row[column.name] for column in self.columns}
             errors = rejected.errors.filter(indexes == index).drop("row").head(len(cells) + _ROWS_SHOWN)

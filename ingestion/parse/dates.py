@@ -95,7 +95,7 @@ class DateParser:
             notes.append(f"The dates in {self._field} were read {order}.{self.detector.weak_evidence_note()}")
         if self._assumed_utc:
             notes.append(
-                f"Times in {self._field} that have no offset were taken as UTC; the option timezone changes that."
+                f"Times in {self._field} with no offset were taken as UTC; the reading option timezone changes that."
             )
         return notes
 
@@ -215,7 +215,7 @@ class DateParser:
         text = date_text.date_part(cell)
         return Ambiguous(
             f"{self._field} has '{cell}', which could be {' or '.join(days.values())}{remark}. Say which is meant "
-            "(a date_format in the spec says so for every file)",
+            "(a date format in the spec says so for every file)",
             code=Code.AMBIGUOUS_DATE,
             choices=[Choice(f"{text} is {day}", {"date_format": pattern, **also}) for pattern, day in days.items()],
         )

@@ -239,5 +239,5 @@ def _rename_keys(
 def _columns_disagree(field: str, row: int) -> Invalid:
     return Invalid(
         f"Two columns stand for '{field}', and they disagree in row {row}. "
-        "Remove or rename one, or set it aside with the option columns"
+        "Remove or rename one, or set it aside with the reading option columns"
     )

@@ -102,7 +102,7 @@ class Unpacker:
                 return [Table([""], lambda: iter(()), member=member.label)]  # it fits no spec, and is left out
             message = f"In {member.label}: {error}"
             if len(archive.infolist()) > 1 and self._context.options.member is None:
-                message += ". The option member names one to read"
+                message += ". The reading option member names one to read"
             raise Invalid(message, code=error.code, choices=error.choices) from None
         return [replace(table, member=table.member or member.label) for table in tables]
 

@@ -49,7 +49,7 @@ def read(content: BinaryIO, context: ReadContext) -> list[Table]:
     header_row, header, top_rows = in_quoted_lines or found
     padded_width = len(header)
     if "\0" in "".join(header):
-        raise Invalid("The file is not text, or needs the option encoding: its first lines hold NUL bytes")
+        raise Invalid("The file is not text, or needs the reading option encoding: its first lines hold NUL bytes")
     while len(header) > 1 and not header[-1].strip():  # a spreadsheet pads each row to its widest
         header.pop()
     has_quoted_lines = bool(in_quoted_lines) or has_quoted_rows(head[header.end :], header.dialect, len(header))

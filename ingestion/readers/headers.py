@@ -224,7 +224,8 @@ class HeaderMatcher:
         present = format_list(name.strip() for name in names if name.strip()) or "none"
         return HeaderMismatch(
             f"The header lacks {format_list(missing)}; the names found are {present}. "
-            "Add or rename the columns, or map them with the option columns (header_row=0 if there is no header)",
+            "Add or rename the columns, or match them to fields with the reading option columns. "
+            "If there is no header, set the header row to 0",
             names,
         )
 

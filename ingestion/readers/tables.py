@@ -52,7 +52,7 @@ def _fitting(tables: list[Table], context: ReadContext) -> list[Table]:
     matcher, options = context.matcher, context.options
     if not tables:
         if options.header_row:
-            raise Invalid(f"The file has nothing in header_row {options.header_rows[-1]}")
+            raise Invalid(f"The file has nothing in row {options.header_rows[-1]}, which is to be its header")
         raise Invalid("The file is empty")
 
     fitting = [table for table in tables if matcher.fits(table.names)]

@@ -25,7 +25,7 @@ async def reingest(store: Store, uploads: UploadReceiver, pid: int, upload: Uplo
             await tracker.close_open_files(connection, [file.spec_id], file.sender)
             file = await tracker.get(connection, pid)
 
-    advice = "upload it again" if file.file_status is Status.DELETED else f"upload it with replaces={pid}"
+    advice = "upload it again" if file.file_status is Status.DELETED else "upload it as its replacement"
     async with uploads.receiving(upload.sender) as buffer:
         await read_original(store, file, buffer, advice)
         async with store.database.transaction() as connection:

@@ -16,7 +16,7 @@ async def named_files(connection: Connection, spec: Spec, pids: Sequence[int], *
     files = [await tracker.get(connection, pid) for pid in dict.fromkeys(pids)]
     for file in files:
         if file.spec_id != spec.id:
-            raise Invalid(f"replaces names {file}, which was not sent to the {spec}")
+            raise Invalid(f"{file} cannot be replaced by this file, as it was not sent to the {spec}")
         if file.file_status is Status.DELETED:
             raise _nothing_to_replace(file, files)
         history.check_removable(file, all_requests=all_requests)

@@ -94,7 +94,7 @@ class ValidationJob:
         if crash_count >= _MOST_CRASHES:
             message = (
                 f"The service died {crash_count} times while validating this file, perhaps for want of memory. "
-                "Split the file or send it as CSV, or give the service more memory and re-ingest it"
+                "Split the file or send it as CSV, or give the service more memory and read it again"
             )
             await _fail(connection, pid, Failure(Code.INTERNAL, message))
         elif crash_count:

@@ -111,6 +111,6 @@ def _naming_date_format(invalid: InvalidValues, date_format: str) -> InvalidValu
     def named(violation: Violation) -> Violation:
         if violation.keyword != "format":
             return violation
-        return replace(violation, message=f"{violation.message}, or the date_format {date_format}")
+        return replace(violation, message=f"{violation.message}, or the date format {date_format}")
 
     return ((position, list(map(named, violations))) for position, violations in invalid)

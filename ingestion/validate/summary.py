@@ -83,7 +83,7 @@ class FileSummary:
         return Failure(
             Code.TOO_MANY_REJECTED_ROWS,
             f"{counts.rejected:,} of {counts.total:,} rows were rejected, "
-            f"more than max_invalid={max_invalid:g} allows. {first}",
+            f"more than the limit of {max_invalid:g} allows. {first}",
         )
 
     def _notes(self) -> list[str]:
@@ -127,7 +127,7 @@ class FileSummary:
             place = f"{parser.table.label}, {place}"
         return [
             f"Looks like a total but was loaded as data, as its figures do not prove it: {place}. "
-            "If it is a total, delete it and send the file again with replaces."
+            "If it is a total, delete that row and send the file as a replacement."
         ]
 
 

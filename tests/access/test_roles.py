@@ -22,7 +22,7 @@ WHO_MAY = {
         "POST /ingestion/files/{pid}/reingest",
         *(f"POST /ingestion/{rest}" for rest in (*KINDS, "csv", "file", "new_programs", "validate")),
         *(f"GET /ingestion/files/{{pid}}/{rest}" for rest in ("errors", "errors.csv", "errors.xlsx", "faults")),
-        "GET /ingestion/files/{pid}/warnings",
+        *(f"GET /ingestion/files/{{pid}}/{rest}" for rest in ("rejected", "warnings")),
     ],
     "admin editor reader": [
         "POST /query",
@@ -98,7 +98,7 @@ def test_a_sender_sees_only_its_own_files(service, caller):
     assert ours.call("GET", "/ingestion/files", sender=theirs.entry(other)["sender"])["files"] == []
     assert len(ours.errors(own)) == 1
     ours.call("GET", "/ingestion/file-status", pid=other, status=400)
-    for rest in ("", "/errors", "/errors.csv", "/errors.xlsx", "/faults", "/warnings"):
+    for rest in ("", "/errors", "/errors.csv", "/errors.xlsx", "/faults", "/rejected", "/warnings"):
         ours.call("GET", f"/ingestion/files/{other}{rest}", status=404)
     ours.upload(name, "school,marks\nc,3\n", replaces=other, status=400)
 

@@ -46,7 +46,7 @@ def test_an_edited_original_is_not_reingested(service):
     pid = service.load(name, "n\n1\n2\n")["pid"]
     [original] = service.data_dir.glob(f"archived-files/{name}_*.original.csv")
     original.write_text("n\n1\n7\n")
-    assert f"replaces={pid}" in service.call("POST", f"/ingestion/files/{pid}/reingest", status=409)["message"]
+    assert "as its replacement" in service.call("POST", f"/ingestion/files/{pid}/reingest", status=409)["message"]
 
 
 def test_a_full_disk_refuses_data_and_loses_none(tmp_path, database_url):

@@ -69,7 +69,7 @@ def test_part_of_a_waiting_merge_is_not_replaced_alone(service, register):
 
 @pytest.mark.parametrize("replaces", ["1,", "1,x", "-1", ",", "1;2"])
 def test_a_malformed_list_of_pids_is_refused(service, register, replaces):
-    assert "replaces" in service.upload(register.name, sheet(0, 1), replaces=replaces, status=400)["message"]
+    assert "replace" in service.upload(register.name, sheet(0, 1), replaces=replaces, status=400)["message"]
 
 
 def test_a_copy_of_one_file_that_is_sent_to_replace_another_asks(register):

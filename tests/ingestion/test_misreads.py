@@ -100,14 +100,14 @@ def test_the_format_advised_for_a_short_year_reads_full_years_too():
     assert "%d/%m/%y" in refusal(record, text)
     result = validated(record, text, date_format="%d/%m/%y", mixed_dates="reject")
     assert result.values == ["2024-02-13", "2024-02-15"]
-    assert "date_format %d/%m/%y" in result.errors[0]["message"]
+    assert "date format %d/%m/%y" in result.errors[0]["message"]
 
 
 def test_inference_passes_over_labels_and_doubts_a_header_of_values():
     proposal = inferred("District:,Pune,Block:,Haveli\nid,name,n,m\n1,A,2,3\n")
     assert list(proposal.spec["schema"]["properties"]) == ["id", "name", "n", "m"]
     assert "row 2" in proposal.notes[0]
-    assert "header_row=0" in inferred("1,A,5\n2,B,6\n").notes[0]
+    assert "header row to 0" in inferred("1,A,5\n2,B,6\n").notes[0]
 
 
 def test_columns_named_as_codes_are_inferred_as_text():

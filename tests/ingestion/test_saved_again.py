@@ -70,7 +70,7 @@ REFUSED = {
     "two-digit years": (dated("%d/%m/%y"), "date_format"),
     "Windows text": (("Présences\n" + TEXT).encode("cp1252"), "encoding"),
     "UTF-16 with no mark": (TEXT.encode("utf-16-be"), "encoding"),
-    "no header": (saved(ROWS[0], ROWS[1:]), "header_row=0"),
+    "no header": (saved(ROWS[0], ROWS[1:]), "header row to 0"),
     "renamed column": (TEXT.replace("Grade", "Class"), "lacks grade"),
     "open quote": (saved(rows=ROWS[:1]) + '"' + saved(ROWS[1], ROWS[2:]), "Row 3 opens a quote"),
 }

@@ -27,7 +27,7 @@ SQL = named_queries(__file__)
 
 _BATCH_BYTES_PER_COLUMN = 128 << 10
 _MAX_BATCH_BYTES = 3 << 20
-_REMEDY = "re-ingest the file to validate its original again"
+_REMEDY = "have the file read again from its original"
 
 
 @dataclass(frozen=True, kw_only=True)

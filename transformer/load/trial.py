@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from cubemill.spec.catalog import Catalog
+from cubemill.spec.catalog import UNREGISTERED, Catalog
 from cubemill.spec.model import Kind, Spec
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote, quote_all
@@ -45,7 +45,6 @@ class TriedKeys:
 async def try_load(connection: Connection, catalog: Catalog, file: TriedFile) -> TriedKeys | None:
     """Raises what the load would ask. It takes no lock but a reader's, and writes only temporary tables."""
     spec = file.spec
-    stored = catalog.specs[spec.id]
     async with connection.transaction(isolation="repeatable_read"):
         temp = TempTables(connection)
         if not spec.unique_columns:
@@ -57,7 +56,9 @@ async def try_load(connection: Connection, catalog: Catalog, file: TriedFile) ->
         staged = await _stage(temp, file)
         current = await _create_table(temp, spec)
         superseded = await _create_table(temp, spec, "_row bigint")
-        await _copy_current(temp, stored, staged, loaded, into=current)
+        stored = catalog.specs[spec.id]
+        if spec.id != UNREGISTERED:
+            await _copy_current(temp, stored, staged, loaded, into=current)
         await temp.connection.execute(replace(index_of(spec), table=current).create_statement())
         if loaded:
             await _copy_superseded(temp, stored, current, into=superseded)

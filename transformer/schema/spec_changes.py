@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from cubemill.core.errors import Conflict, Invalid, concerning, spec_ids_of
 from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog, Pipeline
-from cubemill.spec.model import Definition, Kind, Spec
+from cubemill.spec.model import Kind, Spec
 from cubemill.spec.names import format_list
 from cubemill.spec.parser import Parsed
 from cubemill.spec.registry import CatalogCache
@@ -68,7 +68,7 @@ class SpecService:
     async def create(self, connection: Connection, catalog: Catalog, parsed: Parsed, document: object) -> Spec:
         """Within `edit`, makes a spec's first version, with its table and its pipeline."""
         definition = parsed.definition
-        _require_free_name(catalog, definition)
+        catalog.require_free_name(definition)
         spec_id = await registry.save(connection, definition, document, parsed.comment)
         new = await self._catalogs.current(connection)
         spec = new.specs[spec_id]
@@ -196,16 +196,6 @@ def _require_no_dependents(catalog: Catalog, spec: Spec) -> None:
     if dependents:
         names = format_list(dependents.values())
         raise Conflict(f"The {spec} cannot be deleted while these are derived from it: {names}", spec_ids=dependents)
-
-
-def _require_free_name(catalog: Catalog, definition: Definition) -> None:
-    taken = catalog.named(definition.name)
-    if taken:
-        if taken.kind is definition.kind and taken.name.lower() == definition.name.lower():
-            raise Invalid(f"{definition.kind.capitalize()} name already exists")
-        raise Invalid(f"The name is already taken: the {taken} has the table ingestion.{taken.table}")
-    if f"{definition.name}_pipeline".lower() in catalog.pipelines:
-        raise Invalid(f"The pipeline name {definition.name}_pipeline, which this spec needs, is already taken")
 
 
 async def _sync_schedule(connection: Connection, catalog: Catalog, spec: Spec, timezone: str) -> None:

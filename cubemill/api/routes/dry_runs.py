@@ -3,15 +3,18 @@
 import asyncio
 from typing import BinaryIO
 
+from cubemill.access.permissions import permitted_definition
 from cubemill.access.roles import EDITORS, SENDERS
-from cubemill.api.multipart import read_form
+from cubemill.access.visibility import Visibility
+from cubemill.api.multipart import Form, read_form
 from cubemill.api.request import Endpoint, RequestContext, Target
 from cubemill.api.routes.uploads import parse_upload, require_replaceable
 from cubemill.ingestion.inference.schema import infer
 from cubemill.ingestion.receive.dry_runs import dry_run
 from cubemill.ingestion.receive.uploads import UploadBuffer
 from cubemill.runtime.load_trials import foresee_load
-from cubemill.spec.model import Kind
+from cubemill.spec.model import Definition, Kind
+from cubemill.spec.parser import parse_document
 from cubemill.spec.read_options import read_options_from_form
 
 
@@ -19,19 +22,36 @@ async def validate(context: RequestContext) -> object:
     service = context.service
     async with service.uploads.receiving(context.caller.identity) as buffer:
         form = await read_form(context, buffer)
-        new_upload = await parse_upload(context, form)
-        await require_replaceable(context, new_upload)
         visibility = await context.visibility()
+        if form.fields.get("spec"):
+            definition = await _unregistered_spec(context, visibility, form)
+            visibility = Visibility(context.caller, visibility.whole.with_unregistered(definition))
+            form.fields.update(ingestion_type=definition.kind, ingestion_name=definition.name)
+        new_upload = parse_upload(context, visibility, form)
+        await require_replaceable(context, new_upload)
         async with service.store.limits.for_dry_run(form.file_name, buffer.size).slot(context.caller.identity):
             return await dry_run(service.store, visibility.whole, buffer, new_upload, foresee_load, visibility.redacted)
+
+
+async def _unregistered_spec(context: RequestContext, visibility: Visibility, form: Form) -> Definition:
+    """The spec in the form's field `spec`, as this caller could register it."""
+    context.caller.require(EDITORS, "Trying a spec that is not registered")
+    document = await context.decode(form.fields["spec"].encode())
+    parsed = await asyncio.to_thread(parse_document, _kind_of(form), document, context.service.store.settings)
+    permitted = await asyncio.to_thread(permitted_definition, visibility, parsed)
+    return permitted.definition
+
+
+def _kind_of(form: Form) -> Kind:
+    given = form.fields.get("ingestion_type") or Kind.EVENT.value
+    return Target.parse({"ingestion_type": given, "ingestion_name": form.file_name}).ingestion_type
 
 
 async def infer_spec(context: RequestContext) -> object:
     service = context.service
     async with service.uploads.receiving(context.caller.identity) as buffer:
         form = await read_form(context, buffer)
-        given_kind = form.fields.get("ingestion_type") or Kind.EVENT.value
-        kind = Target.parse({"ingestion_type": given_kind, "ingestion_name": form.file_name}).ingestion_type
+        kind = _kind_of(form)
         name = form.fields.get("ingestion_name")
         options = read_options_from_form(form.fields)
         keep = form.fields.get("keep", "").replace(",", " ").split()

@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 from cubemill.access.audit import Audit
 from cubemill.access.roles import EDITORS, SENDERS, SIGNED_IN
 from cubemill.api.request import Endpoint, Id, Page, RequestContext, Target, parse_parameters, parse_time
-from cubemill.api.responses import file_entries, load_outlook
+from cubemill.api.responses import file_entries, load_outlook, undo_outlook
 from cubemill.core.errors import Invalid, NotFound
 from cubemill.ingestion.duplicates.restored import check_restored_files
 from cubemill.spec.violations import parse_as
@@ -80,7 +80,8 @@ async def list_files(context: RequestContext) -> object:
 async def get_file(context: RequestContext) -> object:
     file, visibility = await context.file(context.path_id("pid"))
     [entry] = await file_entries(context.service.store, [file], visibility)
-    return entry | load_outlook(file, visibility.whole)
+    undo = await undo_outlook(context.service.store, file, visibility)
+    return entry | load_outlook(file, visibility.whole) | {"undo": undo}
 
 
 async def delete_file(context: RequestContext) -> object:

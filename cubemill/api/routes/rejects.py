@@ -40,6 +40,12 @@ async def _list_violations(context: RequestContext, artifact: Artifact, name: st
     return page.reply(name, violations)
 
 
+async def list_open_rows(context: RequestContext) -> object:
+    page = context.query(Page)
+    _, rows = await _open_rows(context)
+    return page.reply("rows", downloads.as_records(rows.slice(page.offset, page.size + 1)))
+
+
 async def errors_csv(context: RequestContext) -> Response:
     return await _download(context, downloads.as_csv, "csv", "text/csv")
 
@@ -51,14 +57,18 @@ async def errors_xlsx(context: RequestContext) -> Response:
 async def _download(
     context: RequestContext, encode: Callable[[pl.DataFrame], bytes], extension: str, media_type: str
 ) -> Response:
+    file, rows = await _open_rows(context)
+    headers = {"Content-Disposition": f'attachment; filename="errors_{file.pid}.{extension}"'}
+    return Response(await asyncio.to_thread(encode, rows), headers=headers, media_type=media_type)
+
+
+async def _open_rows(context: RequestContext) -> tuple[File, pl.DataFrame]:
     store = context.service.store
     file, visibility = await context.file(context.path_id("pid"))
     try:
-        rows = await downloads.open_rows(store, visibility.catalog.specs.get(file.spec_id or 0), file)
+        return file, await downloads.open_rows(store, visibility.catalog.specs.get(file.spec_id or 0), file)
     except FileNotFoundError:
         raise NotFound(await retention.explain_missing(store, file)) from None
-    headers = {"Content-Disposition": f'attachment; filename="errors_{file.pid}.{extension}"'}
-    return Response(await asyncio.to_thread(encode, rows), headers=headers, media_type=media_type)
 
 
 async def error_summary(context: RequestContext) -> object:
@@ -83,5 +93,6 @@ ENDPOINTS = [
     Endpoint("GET", "/ingestion/files/{pid}/errors.csv", errors_csv, SENDERS),
     Endpoint("GET", "/ingestion/files/{pid}/errors.xlsx", errors_xlsx, SENDERS),
     Endpoint("GET", "/ingestion/files/{pid}/faults", error_summary, SENDERS),
+    Endpoint("GET", "/ingestion/files/{pid}/rejected", list_open_rows, SENDERS),
     Endpoint("GET", "/ingestion/files/{pid}/warnings", list_warnings, SENDERS),
 ]

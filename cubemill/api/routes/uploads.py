@@ -81,9 +81,8 @@ def _split_pids(given: object) -> object:
     return [given]
 
 
-async def parse_upload(context: RequestContext, form: Form) -> Upload:
-    target = Target.parse(form.fields)
-    return _describe_upload(context, await context.visibility(), target, form.file_name, form.fields)
+def parse_upload(context: RequestContext, visibility: Visibility, form: Form) -> Upload:
+    return _describe_upload(context, visibility, Target.parse(form.fields), form.file_name, form.fields)
 
 
 async def require_replaceable(context: RequestContext, new_upload: Upload) -> None:
@@ -96,7 +95,7 @@ async def upload_file(context: RequestContext) -> object:
     uploads = context.service.uploads
     async with uploads.receiving(context.caller.identity) as buffer:
         form = await read_form(context, buffer)
-        new_upload = await parse_upload(context, form)
+        new_upload = parse_upload(context, await context.visibility(), form)
         if not new_upload.replaces:
             return _reply(await uploads.accept(buffer, new_upload))
         async with context.recording(_AUDIT_REPLACE, form.fields | {"file_name": form.file_name}):

@@ -11,8 +11,8 @@ from cubemill.store.tracker.model import Artifact, File, Status
 
 SQL = named_queries(__file__)
 
-_NOTE = "The retention period has removed the file's copies, so it cannot be re-ingested or downloaded."
-_PURGE_NOTE = "The file's copies have been purged, so it cannot be re-ingested or downloaded."
+_NOTE = "The retention period has removed the file's copies, so it cannot be read again or downloaded."
+_PURGE_NOTE = "The file's copies have been purged, so it cannot be read again or downloaded."
 
 
 async def expire_files(store: Store) -> None:

@@ -32,7 +32,7 @@ def check_removable(file: File, *, all_requests: bool) -> None:
         raise Conflict(describe_deleted(file), pids=[file.pid])
     if file.stats.requests > 1 and not all_requests:
         raise Conflict(
-            f"{file} holds {file.stats.requests} JSON requests; add all_requests=true to take them all",
+            f"{file} holds {file.stats.requests} JSON requests, which would all be taken out.",
             code=Code.SEVERAL_REQUESTS,
             pids=[file.pid],
             choices=[Choice(f"Take all {file.stats.requests:,} requests", {"all_requests": "true"})],

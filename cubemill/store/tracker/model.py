@@ -209,7 +209,7 @@ class File(Struct, frozen=True, kw_only=True):
         return accepted_folder
 
     def __str__(self) -> str:
-        return f"{self.uploaded_file_name} (pid {self.pid})"
+        return f"{self.uploaded_file_name} (file {self.pid})"
 
 
 def folder_route(name: str) -> list[Folder]:

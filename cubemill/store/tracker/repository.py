@@ -121,7 +121,7 @@ async def get(connection: Connection, pid: int, *, lock: bool = False) -> File:
     """The file with this pid. With `lock`, nobody else can change it until the transaction ends."""
     row = await connection.fetchrow(SQL["lock" if lock else "get"], pid)
     if row is None:
-        raise NotFound(f"No file has the pid {pid}")
+        raise NotFound(f"There is no file {pid}")
     return row_as(File, row)
 
 

@@ -178,3 +178,30 @@ def test_a_later_round_may_replace_what_its_failed_original_was_to_replace(servi
     assert figures(service, name) == [2, 3]
     service.call("DELETE", f"/ingestion/files/{second['pid']}")
     assert figures(service, name) == [1, 2]
+
+
+def test_open_rows_are_listed_in_pages(service, name):
+    original = service.load(name, ROWS)
+    service.load(name, edited(download(service, original), {"two": "2"}))
+    page = service.call("GET", f"/ingestion/files/{original['pid']}/rejected", size=1)
+    row = {"row": "4", "cells": {"id": "c", "n": "three"}, "surplus": None, "reasons": "n: must be integer"}
+    assert (page["rows"], page["next_page"]) == ([row], 2)
+
+
+def test_a_correction_sent_as_typed_may_drop_leading_zeros(service):
+    name = service.register(schema(id={"type": "string", "maxLength": 3}))
+    original = service.load(name, "id\n100\n00731\n")
+    sheet = edited(download(service, original), {"00731": "731"})
+    assert counts(service.upload(name, sheet, path="/ingestion/validate")) == (1, 0, 1)
+    service.load(name, sheet, as_typed=True)
+    assert service.rows(name, "id") == [("100",), ("731",)]
+
+
+def test_an_entry_says_what_its_undo_would_take_out_and_bring_back(service, name):
+    old = service.load(name, "id,n\nx,8\ny,9\n", file_name="old.csv")
+    new = service.load(name, "id,n\na,1\nb,2\nc,3\nd,four\n", replaces=old["pid"])
+    correction = service.load(name, edited(download(service, new), {"four": "4"}))
+    undo = service.call("GET", f"/ingestion/files/{new['pid']}")["undo"]
+    assert [(each["pid"], each["rows"]) for each in undo["takes_out"]] == [(new["pid"], 3), (correction["pid"], 1)]
+    assert undo["brings_back"] == [{"pid": old["pid"], "file_name": "old.csv", "rows": 2}]
+    assert service.call("GET", f"/ingestion/files/{old['pid']}")["undo"] is None

@@ -19,7 +19,7 @@ def test_new_columns_make_a_version(service):
     entry = service.load(name, content)
     assert service.rows(name, "id, meals_served, code, _version") == [(1, None, None, 1), (2, 30, "007", 2)]
     assert "gained version 2, which adds Meals Served, code" in " ".join(entry["notes"])
-    assert f"pid {entry['pid']}" in str(versions(service, name))
+    assert f"file {entry['pid']}" in str(versions(service, name))
     assert service.load(name, "id\n3\n")["processed_data_count"] == 1
 
 

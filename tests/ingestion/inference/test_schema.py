@@ -128,7 +128,7 @@ def test_what_suits_only_this_file_is_kept_only_if_asked_for(service):
     options = {"encoding": "cp1252", "date_format": "%m/%d/%Y", "delimiter": ";"}
     proposal = infer(service, content, **options)
     assert proposal["spec"]["read"] == {"delimiter": ";"}
-    assert "encoding, date_format" in proposal["notes"][-1]
+    assert "encoding, date format" in proposal["notes"][-1]
     assert register_and_load(service, proposal, "day;name\n13/02/2023;José\n") == [
         {"day": "2023-02-13", "name": "José"}
     ]

@@ -93,7 +93,7 @@ def test_header_row_and_data_row():
     text = "school_id,grade\nschool_id,grade,pass_pct\ncode,class,%\n007,5,80\n"
     result = validated(MARKS, text, header_row="2", data_row="4")
     assert (result.rows, result.errors) == ([ROW], [])
-    assert "header_row 9" in refusal(MARKS, text, header_row="9")
+    assert "nothing in row 9" in refusal(MARKS, text, header_row="9")
 
 
 def test_the_form_overrides_the_specs_read():
@@ -103,7 +103,7 @@ def test_the_form_overrides_the_specs_read():
 @pytest.mark.parametrize(("allowed", "fails"), [("0", True), ("0.2", True), ("0.25", False), ("1", False)])
 def test_max_invalid_is_a_share_or_a_count(allowed, fails):
     result = validated(MARKS, "school_id,grade\n1,1\n2,2\n3,3\n4,x\n", max_invalid=allowed)
-    assert ("max_invalid" in (result.failure or "")) == fails
+    assert ("more than the limit" in (result.failure or "")) == fails
 
 
 @pytest.mark.parametrize(

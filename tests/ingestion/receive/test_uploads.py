@@ -49,7 +49,7 @@ def test_broken_form_is_refused_and_leaves_nothing(service):
         ([part("ingestion_type", "other"), target, file], "must be equal to one of the allowed values"),
         ([kind, target, file, file], "two files"),
         ([kind, target, file, part("force", "perhaps")], "force"),
-        ([kind, target, file, part("replaces", "999999999")], "No file has the pid"),
+        ([kind, target, file, part("replaces", "999999999")], "There is no file"),
         (["--edge\r\nno header\r\n\r\n"], "cannot be read"),
     ]:
         assert message in str(post(service, *parts, status=400)["message"])

@@ -1,8 +1,9 @@
+import json
 from decimal import Decimal
 
 import pytest
 
-from tests.harness import schema
+from tests.harness import schema, unique
 
 RECORD = schema(["id"], id="string", grade={"type": "integer", "maximum": 12}, share="number", day="date")
 
@@ -13,17 +14,17 @@ def validate(service, name, content, **fields):
 
 def test_dry_run_tells_what_a_load_then_does(service):
     name = service.register(RECORD)
-    content = "id,grade,share,extra\n007,1,0.10000000000000000001,x\n,2,,\n" + "a,13,,\n" * 50
+    content = "id,grade,share,extra\n007,1,0.10000000000000000001,x\n,2,,\n" + "a,13,,\n" * 150
     preview = validate(service, name, content)
 
     assert not service.call("GET", "/ingestion/files", ingestion_name=name)["files"]
     assert preview["rows"] == [{"id": "007", "grade": 1, "share": Decimal("0.10000000000000000001")}]
     assert [(each["column"], each["keyword"], each["count"]) for each in preview["faults"]] == [
-        ("grade", "maximum", 50),
+        ("grade", "maximum", 150),
         ("id", "required", 1),
     ]
     assert preview["faults"][0]["examples"] == [{"row": row, "value": "13"} for row in range(4, 9)]
-    assert len(preview["rejected"]) == 20
+    assert len(preview["rejected"]) == 100
     assert preview["rejected"][1] == {
         "row": 4,
         "cells": {"id": "a", "grade": "13", "share": None},
@@ -61,3 +62,26 @@ def test_each_choice_settles_an_ambiguity(service, content, field, readings):
 def test_failing_file_is_an_answer_but_an_unknown_spec_is_not(service):
     assert "lacks id" in validate(service, service.register(RECORD), "grade\n1\n")["error"]
     validate(service, "no_such_event", "id\na\n", status=404)
+
+
+def test_a_spec_is_tried_on_a_file_without_being_registered(service):
+    school = service.register(schema(["id"], id="string"), "dimension", key=["id"])
+    service.load(school, "id\na\nb\n", "dimension")
+    spec = {"event_name": unique(), "schema": RECORD, "key": ["id"], "rules": [{"references": school}]}
+    tried = validate(service, "", "id,grade\na,1\nb,13\na,2\nz,3\n", spec=spec)
+
+    assert [row["row"] for row in tried["rejected"]] == [3, 5]
+    assert tried["repeated_keys"] == [{"key": {"id": "a"}, "rows": [2, 4]}]
+    assert (tried["new_row_count"], tried["repeated_key_count"]) == (1, 1)
+    service.call("GET", f"/spec/event/{spec['event_name']}", status=404)
+
+    taken = validate(service, "", "id\na\n", spec=spec | {"event_name": school}, status=400)
+    assert "already taken" in taken["message"]
+
+
+def test_a_sender_may_not_try_a_spec_of_its_own(service):
+    token = service.call("POST", "/tokens", {"name": unique(), "role": "ingest"})["token"]
+    spec = json.dumps({"event_name": unique(), "schema": RECORD})
+    with service.client(token) as sender:
+        reply = sender.post("/ingestion/validate", data={"spec": spec}, files={"file": ("a.csv", b"id\na\n")})
+    assert reply.status_code == 403

@@ -26,7 +26,7 @@ def test_a_second_service_with_its_own_folder_is_refused(start_service, database
 
     name = first.register(COUNTS)
     pid = first.upload(name, "n\n1\n", file_name="march.csv")["pid"]
-    assert f"march.csv (pid {pid})" in second.refusal()
+    assert f"march.csv (file {pid})" in second.refusal()
     first.run(name)
     assert first.rows(name, "n") == [(1,)]
 
@@ -61,11 +61,11 @@ def test_an_older_folder_is_refused_until_it_is_adopted_and_then_a_resend_loads(
 
     older = Service(tmp_path / "older", database_url=database_url)
     refusal = older.refusal()
-    assert [f"(pid {pid})" in refusal for pid in (kept, grown, loaded, uploaded)] == [False, True, True, True]
+    assert [f"(file {pid})" in refusal for pid in (kept, grown, loaded, uploaded)] == [False, True, True, True]
     assert older.sql("SELECT pid FROM ingestion.file_tracker WHERE file_status = 'Error'") == [(failed,)]
 
     report = adopt_folder(older)
-    assert [f"(pid {pid})" in report for pid in (kept, grown, loaded, uploaded)] == [False, True, False, True]
+    assert [f"(file {pid})" in report for pid in (kept, grown, loaded, uploaded)] == [False, True, False, True]
     with older:
         assert "send it again" in older.entry(grown)["error"]
         older.send(name, [{"n": 2}], headers={"Idempotency-Key": "a"})
@@ -109,7 +109,7 @@ def test_a_file_that_goes_missing_while_it_waits_loads_when_it_is_back(service, 
     service.sql("UPDATE ingestion.file_tracker SET file_status = $2 WHERE pid = $1", pid, state)
     service.sql("DELETE FROM cubemill.value_ranges WHERE pid = $1", pid)
     service.call("POST", "/spec/schedule", {"pipeline_name": f"{name}_pipeline", "scheduled_at": "@arrival"})
-    eventually(lambda: f"(pid {pid}) is missing from the data folders" in service.log.read_text())
+    eventually(lambda: f"(file {pid}) is missing from the data folders" in service.log.read_text())
     for path in paths:
         shutil.move(tmp_path / path.name, path)
     service.wait_for(pid, "Archived")

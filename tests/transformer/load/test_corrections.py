@@ -72,9 +72,9 @@ def test_of_two_replacements_of_one_file_only_the_later_counts(service, programm
 def test_a_file_of_several_requests_goes_only_with_all_requests(service, programme):
     (pid,) = {service.send(programme.marks, [{"school": "a", "present": n}])["pid"] for n in (1, 2)}
     service.run(programme.marks)
-    assert "all_requests=true" in delete(service, pid, status=409)["message"]
+    assert delete(service, pid, status=409)["choices"][0]["options"] == {"all_requests": "true"}
     refusal = service.upload(programme.marks, "school,present\na,9\n", replaces=pid, status=400)
-    assert "all_requests=true" in refusal["message"]
+    assert refusal["error_code"] == "several_requests"
     assert programme.figures() == {"north": 3}
     delete(service, pid, all_requests=True)
     assert programme.figures() == {}
