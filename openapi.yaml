@@ -3320,12 +3320,13 @@ components:
       $ref: "#/components/schemas/SpecDocument"
       properties:
         dimension_name: {$ref: "#/components/schemas/Name"}
+        history: {$ref: "#/components/schemas/History"}
     DatasetSpec:
       $ref: "#/components/schemas/SpecDocument"
       description: A dataset that is sent has a `schema`; a derived one has `from` and `measures`.
       properties:
         dataset_name: {$ref: "#/components/schemas/Name"}
-        from: {type: string, description: An event or another dataset.}
+        from: {type: [string, array], items: {type: string}, description: "An event or another dataset, or several."}
         shared: {type: boolean, description: "Set by an admin: reading it then needs no access to its sources."}
         join:
           type: array
@@ -3336,17 +3337,22 @@ components:
             properties:
               dimension: {$ref: "#/components/schemas/Name"}
               using: {type: [string, array], items: {type: string}}
-        where: {type: object, description: 'Tests by column, such as `{"grade": {">=": 6}}`.'}
+              as_of:
+                type: [string, "null"]
+                description: For a dimension with history, the date that decides, or `latest`. By default the source's only date.
+              unmatched: {enum: [drop, keep], default: drop, description: "With `keep`, rows with no match count under null."}
+        where: {type: [object, string], description: 'An expression, or tests by column such as `{"grade": {">=": 6}}`.'}
+        year_starts: {type: integer, minimum: 1, maximum: 12, default: 1, description: The month in which years and their quarters begin.}
         timezone:
           type: [string, "null"]
           description: Where its days begin. By default, that of its source, then `CUBEMILL_TIMEZONE`.
         group_by:
           type: array
-          description: Columns, or the `day`, `week`, `month` or `year` of one.
+          description: Columns, the `day`, `week`, `month`, `quarter` or `year` of one, or a `name` and a `value`.
           items: {type: [string, object], additionalProperties: {type: string}}
         measures:
           type: object
-          description: Each has one of `sum`, `count`, `count_distinct`, `avg`, `min`, `max` or `percent`.
+          description: Each has one of `sum`, `count`, `count_distinct`, `avg`, `min`, `max`, `median`, `percentile`, `percent` or `formula`.
           additionalProperties: {type: object}
     Named:
       type: object
@@ -3378,9 +3384,18 @@ components:
         expect: {$ref: "#/components/schemas/Expect"}
         projects: {$ref: "#/components/schemas/Texts"}
         shared: {type: boolean}
-        from: {type: [string, "null"]}
+        history: {$ref: "#/components/schemas/History"}
+        from: {type: [string, array, "null"], items: {type: string}, description: A list if there are several.}
         timezone: {type: [string, "null"], description: "Of its days, unless it follows `CUBEMILL_TIMEZONE`."}
         inputs: {$ref: "#/components/schemas/Texts", description: The specs that a derived dataset reads.}
+    History:
+      type: [object, "null"]
+      description: The date fields that say on which days each row of a dimension holds.
+      required: [from]
+      additionalProperties: false
+      properties:
+        from: {type: string, description: The first day. An empty value means since always.}
+        to: {type: [string, "null"], description: The first day that no longer counts.}
     Expect:
       type: [object, "null"]
       description: Who must send rows of an event, and how often. It makes the view `ingestion.<event>_coverage`.

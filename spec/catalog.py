@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from cubemill.core.errors import Invalid, NotFound
 from cubemill.spec.columns import columns_of
 from cubemill.spec.datasets.digit_limits import digit_limits
-from cubemill.spec.datasets.model import Aggregate, Plan
+from cubemill.spec.datasets.model import Plan
 from cubemill.spec.datasets.planner import Planned, plan_dataset
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.names import sql_name
@@ -130,15 +130,16 @@ class Catalog:
 
     def figures_of(self, spec_id: int) -> set[str]:
         """The names of this spec's columns that a dataset sums or averages, and that none groups or joins by."""
-        summed = set()
-        descriptive = set()
+        summed: set[str] = set()
+        descriptive: set[str] = set()
         for dataset in self.specs.values():
-            if dataset.plan and dataset.plan.source.id == spec_id:
-                descriptive |= {group.column for group in dataset.plan.groups}
-                descriptive |= {column.name for lookup in dataset.plan.lookups for column in lookup.using}
-                for measure in dataset.plan.measures:
-                    if isinstance(measure, Aggregate) and measure.column and measure.function in ("sum", "avg"):
-                        summed.add(measure.column)
+            if dataset.plan is None:
+                continue
+            for source in dataset.plan.sources:
+                if source.id == spec_id:
+                    descriptive |= source.own_columns(source.groups)
+                    descriptive |= {column.name for lookup in source.lookups for column in lookup.using}
+                    summed |= source.own_columns(dataset.plan.summed_values(source))
         return summed - descriptive
 
     def dependents(self, spec_id: int) -> list[Spec]:

@@ -8,7 +8,8 @@ from msgspec import Meta, Struct, field
 
 from cubemill.core.read_options import ReadOptions
 from cubemill.spec.columns import Column
-from cubemill.spec.datasets.model import CqubeRecipe, Derivation, Plan
+from cubemill.spec.datasets.model import CqubeRecipe, Derivation, HistoryColumns, Plan
+from cubemill.spec.names import sql_name
 from cubemill.store.tracker.repository import SpecReference
 
 Project = Annotated[str, Meta(pattern="^[a-z0-9][a-z0-9_.-]*$", max_length=64)]
@@ -57,6 +58,13 @@ class Expect(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
         return [name for name in (self.dimension, self.holidays) if name is not None]
 
 
+class History(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """The date fields that say when a dimension's row begins to count, and the first day on which it no longer does."""
+
+    start: str = field(name="from")
+    end: str | None = field(default=None, name="to")
+
+
 class Definition(Struct, frozen=True, omit_defaults=True):
     """What a spec's author gave, in one form for every spec format. This is what the database stores."""
 
@@ -71,6 +79,7 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     rules: tuple[Rule, ...] = ()
     computed: dict[str, str] = {}  # by field, its expression
     expect: Expect | None = None
+    history: History | None = None
     source: str | None = None  # a dataset's `from`, or the event of its `ingest_to_db` pipeline
     derivation: Derivation | CqubeRecipe | None = None
     timezone: str | None = None  # of a derived dataset's days
@@ -79,6 +88,15 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     shared: bool = False  # its projects may read it without access to what it derives from
     description: str | None = None
     view_types: dict[str, ViewType] = {}  # by field, the type that the spec's view shows in place of its table's
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The names of all that a dataset's `from` lists."""
+        if self.source is None:
+            return ()
+        if isinstance(self.derivation, Derivation):
+            return (self.source, *self.derivation.more_sources)
+        return (self.source,)
 
 
 class DigitLimit(Struct, frozen=True):
@@ -127,10 +145,26 @@ class Spec(Struct, frozen=True):
             return tuple(by_name[group.name] for group in self.plan.groups)
         if self.definition.key:
             by_field = {column.field: column for column in self.columns}
-            return tuple(by_field[field] for field in self.definition.key)
+            key = [by_field[field] for field in self.definition.key]
+            if self.history:
+                key += [column for column in self.columns if column.name == self.history.start]
+            return tuple(key)
         if self.kind is Kind.DIMENSION:
             return self.columns
         return ()
+
+    @property
+    def has_complete_key(self) -> bool:
+        """Whether it has a declared key, which is never NULL, and that alone tells its rows apart."""
+        return bool(self.definition.key) and not self.plan and not self.definition.history
+
+    @property
+    def history(self) -> HistoryColumns | None:
+        given = self.definition.history
+        if given is None:
+            return None
+        key = tuple(map(sql_name, self.definition.key))
+        return HistoryColumns(key, sql_name(given.start), given.end and sql_name(given.end))
 
     @property
     def reference(self) -> SpecReference:

@@ -9,7 +9,9 @@ from cubemill.core.errors import Invalid
 
 _MAX_NAME_BYTES = 63  # Postgres's limit
 _MAX_SHOWN_LENGTH = 60
-_RESERVED = re.compile(r"_(file_id|version|rows?|value|ambiguous|parent|errors|surplus|(count|sum|key)_[0-9]+)")
+_RESERVED = re.compile(
+    r"_(file_id|version|rows?|value|ambiguous|parent|errors|surplus|(count|sum|key|pivot|below)_[0-9]+)"
+)
 _SYSTEM_COLUMNS = {"xmin", "xmax", "cmin", "cmax", "ctid", "tableoid"}
 
 

@@ -16,8 +16,9 @@ from cubemill.core.time_zones import time_zone
 from cubemill.spec.columns import Schema, columns_of, value_at
 from cubemill.spec.datasets import cqube, parser
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation
+from cubemill.spec.history import check_history
 from cubemill.spec.keywords import make_counts_integers, unknown_keywords
-from cubemill.spec.model import Definition, Expect, Kind, Project, Rule, ViewType
+from cubemill.spec.model import Definition, Expect, History, Kind, Project, Rule, ViewType
 from cubemill.spec.names import checked_sql_name, format_list, loose_name, sql_name
 from cubemill.spec.read_options import check_reshaped_fields, parse_read_options
 from cubemill.spec.rules import plan_checks, plan_computed
@@ -37,6 +38,7 @@ INHERITED_UNLESS_GIVEN = (
     "rules",
     "computed",
     "expect",
+    "history",
     "description",
     "view_types",
 )
@@ -64,6 +66,7 @@ class _Options(Struct, frozen=True):
     rules: Annotated[tuple[Rule, ...], Meta(max_length=_MAX_RULES)] = ()
     computed: Annotated[dict[str, str], Meta(max_length=_MAX_RULES)] = {}
     expect: Expect | None = None
+    history: History | None = None
     timezone: str | None = None
     projects: tuple[Project, ...] = ()
     shared: bool = False
@@ -109,6 +112,7 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
         rules=options.rules,
         computed=options.computed,
         expect=options.expect,
+        history=options.history,
         source=body.source,
         derivation=body.derivation,
         timezone=options.timezone,
@@ -179,8 +183,7 @@ def _parse_cubemill_format(kind: Kind, document: Schema, earlier: Definition | N
     if unknown:
         raise Invalid(f"Unknown key {format_list(unknown)}; {kind} specs take {format_list(known)}")
     if {"from", "measures", "join", "where"} & document.keys():
-        earlier_source = earlier.source if earlier else None
-        source, derivation = parser.parse_derivation(document, earlier_source)
+        source, derivation = parser.parse_derivation(document, earlier.sources if earlier else ())
         return _Body(None, source, derivation)
     if earlier and earlier.source:
         if {"schema", "group_by"} & document.keys():
@@ -289,6 +292,7 @@ def _validate_definition(definition: Definition) -> None:
             raise Invalid("timezone is for a derived dataset; for the times in this spec's files, put it under read")
         time_zone(definition.timezone)
     _validate_rules(definition)
+    check_history(definition)
     if definition.schema is None:
         return
     check_reshaped_fields(definition.read, columns_of(definition.schema))

@@ -36,14 +36,17 @@ def alteration(before: tuple[Column, ...], after: tuple[Column, ...]) -> Alterat
 
 def check_keeps_data(before: Spec, after: Spec) -> None:
     """Refuses a version under which the rows that were sent would be lost or mean something else."""
-    if _key_columns(before) != _key_columns(after):
-        old_key = format_list(before.definition.key) or "none"
-        new_key = format_list(after.definition.key) or "none"
+    change = alteration(before.columns, after.columns)
+    key_columns = _key_columns(after)
+    if after.history and any(column.name == after.history.start for column in change.added):
+        key_columns.remove(after.history.start)  # it is blank in every stored row, which then holds since always
+    if _key_columns(before) != key_columns:
+        old_key = format_list(sorted(_key_columns(before))) or "none"
+        new_key = format_list(sorted(key_columns)) or "none"
         raise Conflict(
             f"The key cannot change from {old_key} to {new_key}: it decides which stored rows count. "
             "Register a new spec for it"
         )
-    change = alteration(before.columns, after.columns)
     if change.dropped:
         raise Conflict(
             f"Removing {format_list(column.field for column in change.dropped)} would lose stored values; "
@@ -70,12 +73,13 @@ def check_keeps_meaning(revised: Spec, before: Spec, after: Spec) -> None:
     """
     if not before.plan or not after.plan:
         return
-    joined = {column.name: lookup.dimension for lookup in before.plan.lookups for column in lookup.dimension.columns}
-    for column in revised.columns:
-        dimension = joined.get(column.name)
-        if dimension and after.plan.input_of(column.name).id != dimension.id:
+    joined_now = after.plan.joined_columns
+    for (source_id, name), dimension in before.plan.joined_columns.items():
+        brought_by = joined_now.get((source_id, name))
+        is_revised = any(column.name == name for column in revised.columns)
+        if is_revised and (brought_by is None or brought_by.id != dimension.id):
             raise Conflict(
-                f"The {before} takes '{column.name}' from the dimension '{dimension.table}'. A new field of that "
+                f"The {before} takes '{name}' from the dimension '{dimension.table}'. A new field of that "
                 "name would take its place, blank in every stored row; give the field another name",
                 spec_ids=[before.id, dimension.id],
             )

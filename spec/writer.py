@@ -20,7 +20,9 @@ def write_document(spec: Spec, documents: Sequence[_Document]) -> _Document:
     """
     definition = spec.definition
     document = _name_and_body(definition, documents[::-1])
-    if definition.source:
+    if len(definition.sources) > 1:
+        document["from"] = list(definition.sources)
+    elif definition.source:
         document["from"] = definition.source
     if definition.kind is Kind.DATASET and "input" in document:
         document["key"] = []  # unless it has one; without this, its `group_by` would become its key

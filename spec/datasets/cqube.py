@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from cubemill.core.errors import Invalid
 from cubemill.spec.columns import Column, Schema, as_list, value_at
 from cubemill.spec.datasets.model import (
-    FUNCTIONS,
     Aggregate,
     Condition,
     CqubeRecipe,
@@ -20,6 +19,7 @@ from cubemill.spec.datasets.model import (
 from cubemill.spec.datasets.parser import parse_condition
 from cubemill.spec.names import format_list, sql_name
 
+_FUNCTIONS: tuple[Function, ...] = ("sum", "count", "count_distinct", "avg", "min", "max", "median")
 _PERCENTAGE = "percentage"
 _SYNONYMS = {"mean": "avg", "average": "avg", "nunique": "count_distinct", "==": "=", "<>": "!="}
 
@@ -150,6 +150,6 @@ def _aggregates(recipe: CqubeRecipe, names: list[str], numerator: str) -> list[A
 
 
 def _parse_function(name: str) -> Function:
-    if name not in FUNCTIONS:
-        raise Invalid(f"The function '{name}' is unknown; use one of {format_list(FUNCTIONS)}")
+    if name not in _FUNCTIONS:
+        raise Invalid(f"The function '{name}' is unknown; use one of {format_list(_FUNCTIONS)}")
     return name

@@ -1,38 +1,41 @@
 """Planning a derived dataset: resolving each name and type in its derivation against the specs that it reads."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from datetime import UTC, date, datetime
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from cubemill.core.errors import Invalid
-from cubemill.core.text import normalized
-from cubemill.core.time_zones import span_of
 from cubemill.spec.columns import Column, Type, columns_of
 from cubemill.spec.datasets import cqube
+from cubemill.spec.datasets.formulas import plan_formulas
+from cubemill.spec.datasets.lookups import MAX_COLUMNS, plan_join, with_common_type
 from cubemill.spec.datasets.model import (
     Aggregate,
     Condition,
     CqubeRecipe,
     DatasetRef,
     Derivation,
+    Formula,
     Group,
     Input,
-    Join,
     Lookup,
-    Measure,
     Percent,
     Plan,
+    PlannedAggregate,
+    Source,
 )
-from cubemill.spec.model import Definition, Kind, Spec
+from cubemill.spec.datasets.scope import Reader, Scope, find_column, names_in
+from cubemill.spec.datasets.stored_values import stored
+from cubemill.spec.expressions.tree import Call, Expression, Field, Literal
+from cubemill.spec.model import Definition, Spec
 from cubemill.spec.names import column_names, format_list, sql_name
 
-_MAX_COLUMNS = 31  # to group by or join on
-_MAX_MEASURES = 150  # with their bookkeeping, they must fit in one row of a table
-_NUMBER = re.compile(r"-?[0-9]{1,200}(\.[0-9]{1,200})?([eE][-+]?[0-9]{1,3})?")
+_MAX_SOURCES = 16
+# With their bookkeeping, the measures must fit in one row of a table.
+_MAX_MEASURES = 150
+_MAX_PERCENTILES = 30
 
 
 class Planned(NamedTuple):
@@ -43,24 +46,26 @@ class Planned(NamedTuple):
     timezone: str | None
 
 
-def plan_dataset(definition: Definition, find: Callable[[str], Spec]) -> Planned:
-    """Plans a derived dataset. `find` gives another spec by name."""
-    source = definition.source
+def plan_dataset(definition: Definition, find: Callable[[str], Spec], *, has_clock: bool = False) -> Planned:
+    """Plans a derived dataset. `find` gives another spec by name. `has_clock` allows `current_date`, for a query."""
+    first = definition.source
     derivation = definition.derivation
-    if source is None or derivation is None:
+    if first is None or derivation is None:
         raise Invalid("it has no aggregate, so it can only be sent ready-made")
     declared = columns_of(definition.schema) if definition.schema else ()
     if isinstance(derivation, CqubeRecipe):
-        find(source)  # the pipeline's event must exist, even if the recipe reads another table
-        source, derivation = cqube.translate(derivation, source, declared, lambda name: find(name).columns)
-    fields = [output.name for output in (*derivation.groups, *derivation.measures)]
-    names = column_names(fields)
-    timezone = definition.timezone or find(source).timezone or definition.default_timezone
-    plan, columns = _Planner(find(source), derivation, find, timezone).plan()
+        find(first)  # the pipeline's event must exist, even if the recipe reads another table
+        first, derivation = cqube.translate(derivation, first, declared, lambda name: find(name).columns)
+    sources = [find(name) for name in (first, *derivation.more_sources)]
+    _check_sizes(sources, derivation)
+    source_zones = sorted({source.timezone for source in sources if source.timezone})
+    timezone = definition.timezone or next(iter(source_zones), definition.default_timezone)
+    plan, columns = _Planner(sources, derivation, find, Reader(timezone, has_clock=has_clock)).plan()
+    if plan.timezone and len(source_zones) > 1 and not definition.timezone:
+        raise Invalid(f"its sources have different time zones ({format_list(source_zones)}); give it a timezone")
 
     if not declared:
-        named = tuple(replace(columns[name], field=field) for name, field in zip(names, fields, strict=True))
-        return Planned(plan, named, timezone)
+        return Planned(plan, tuple(columns.values()), timezone)
     undeclared = columns.keys() - {column.name for column in declared}
     if undeclared:
         raise Invalid(f"it is grouped by {format_list(sorted(undeclared))}, which its record lacks")
@@ -68,202 +73,210 @@ def plan_dataset(definition: Definition, find: Callable[[str], Spec]) -> Planned
     return Planned(plan, tuple(replace(columns[column.name], field=column.field) for column in declared), timezone)
 
 
-class _Planner:
-    """Plans one dataset, recording the columns that it reads from each input and the columns that it outputs."""
+def _check_sizes(sources: Sequence[Spec], derivation: Derivation) -> None:
+    if len(sources) > _MAX_SOURCES or len({source.id for source in sources}) < len(sources):
+        raise Invalid(f"from can name at most {_MAX_SOURCES} sources, each once")
+    if len(derivation.groups) > MAX_COLUMNS:
+        raise Invalid(f"group_by can have at most {MAX_COLUMNS} columns")
+    if len(derivation.measures) > _MAX_MEASURES:
+        raise Invalid(f"it can have at most {_MAX_MEASURES} measures")
+    functions = [measure.function for measure in derivation.measures if isinstance(measure, Aggregate)]
+    if functions.count("median") + functions.count("percentile") > _MAX_PERCENTILES:
+        raise Invalid(f"it can have at most {_MAX_PERCENTILES} medians and percentiles")
 
-    def __init__(self, source: Spec, derivation: Derivation, find: Callable[[str], Spec], timezone: str | None) -> None:
-        self._timezone = timezone
-        self._timezone_used: str | None = None
+
+class _Planner:
+    """Plans one dataset, with a scope for each of its sources."""
+
+    def __init__(
+        self, sources: Sequence[Spec], derivation: Derivation, find: Callable[[str], Spec], reader: Reader
+    ) -> None:
         self._derivation = derivation
         self._find = find
-        self._inputs = [source, *(self._find_dimension(join) for join in derivation.joins)]
-        self._columns_read: list[dict[str, Column]] = [{} for _ in self._inputs]
+        self._reader = reader
+        self._scopes = [Scope(source, reader) for source in sources]
         self._outputs: dict[str, Column] = {}
+        self._day_groups: set[str] = set()
         self._referenced: Input | None = None
 
     def plan(self) -> tuple[Plan, dict[str, Column]]:
-        """The plan, and the dataset's columns by name."""
+        """The plan, and the dataset's columns by name, in the order of its definition."""
         derivation = self._derivation
-        if len(derivation.groups) > _MAX_COLUMNS:
-            raise Invalid(f"group_by can have at most {_MAX_COLUMNS} columns")
-        if len(derivation.measures) > _MAX_MEASURES:
-            raise Invalid(f"it can have at most {_MAX_MEASURES} measures")
-        join_columns = [self._plan_join(join, index) for index, join in enumerate(derivation.joins, start=1)]
-        where = self._plan_conditions(derivation.where)
-        groups = tuple(self._plan_group(group) for group in derivation.groups)
-        percents_last = sorted(derivation.measures, key=lambda measure: isinstance(measure, Percent))
-        measures = tuple(self._plan_measure(measure) for measure in percents_last)
-        source, *dimensions = (
-            Input(spec.id, spec.table, tuple(read.values()))
-            for spec, read in zip(self._inputs, self._columns_read, strict=True)
+        lookups = [self._plan_joins(scope) for scope in self._scopes]
+        with self._explaining("where"):
+            conditions = [scope.conditions(derivation.where) for scope in self._scopes]
+        groups = [self._plan_group(group) for group in derivation.groups]
+        names = column_names([*(column.field for column, _ in groups), *(each.name for each in derivation.measures)])
+        measures: list[PlannedAggregate | DatasetRef] = []
+        for measure in derivation.measures:
+            if isinstance(measure, Aggregate):
+                measures.append(self._plan_aggregate(measure))
+            elif isinstance(measure, DatasetRef):
+                measures.append(self._plan_reference(measure))
+        formulas = self._plan_formulas()
+
+        sources = []
+        for index, scope in enumerate(self._scopes):
+            own, *dimensions = scope.inputs()
+            joins = (replace(lookup, dimension=read) for lookup, read in zip(lookups[index], dimensions, strict=True))
+            group_values = tuple(values[index] for _, values in groups)
+            sources.append(Source(own.id, own.table, own.columns, index, tuple(joins), conditions[index], group_values))
+        plan = Plan(
+            sources=tuple(sources),
+            groups=tuple(column for column, _ in groups),
+            measures=tuple(measures),
+            formulas=formulas,
+            referenced=self._referenced,
+            timezone=self._reader.timezone_used,
+            day_groups=frozenset(self._day_groups),
         )
-        lookups = tuple(Lookup(dimension, using) for dimension, using in zip(dimensions, join_columns, strict=True))
-        return Plan(source, lookups, where, groups, measures, self._referenced, self._timezone_used), self._outputs
+        return plan, {name: self._outputs[name] for name in names}
 
-    def _find_dimension(self, join: Join) -> Spec:
-        spec = self._find(join.dimension)
-        if spec.kind is not Kind.DIMENSION:
-            raise Invalid(f"it joins the {spec}, but only a dimension can be joined")
-        return spec
+    def _plan_joins(self, scope: Scope) -> list[Lookup]:
+        return [plan_join(join, self._find(join.dimension), scope, self._reader) for join in self._derivation.joins]
 
-    def _read_column(self, given: str, before: int | None = None) -> Column:
-        """Finds a column in the first input that has it, and records that it is read. `before` limits the inputs."""
-        name = sql_name(given)
-        inputs = self._inputs[:before]
-        for spec, read in zip(inputs, self._columns_read, strict=False):
-            column = _find_column(spec.columns, name)
-            if column:
-                return read.setdefault(name, Column(name, name, column.type))
-        available = "; ".join(f"{spec} has {format_list(column.name for column in spec.columns)}" for spec in inputs)
-        raise Invalid(f"there is no column '{given}' ({available})")
+    def _plan_group(self, given: Group) -> tuple[Column, list[Expression]]:
+        """The group's column, and its value in each source."""
+        with self._explaining("group_by"):
+            values = [scope.value(given.column) for scope in self._scopes]
+        field = given.name
+        if not given.alias and not given.grain:
+            if not isinstance(values[0], Field):
+                raise Invalid(f"the group '{format_list([field])}' needs a name, as in {{name: stage, value: ...}}")
+            if sql_name(field) != values[0].name:  # it has a prefix, or quotes
+                field = values[0].name
+        if given.grain in (None, "day") and all(map(_is_own_day, self._scopes, values)):
+            self._day_groups.add(sql_name(field))
+        if given.grain:
+            values = [self._period_of(value, given) for value in values]
 
-    def _plan_join(self, join: Join, index: int) -> tuple[Column, ...]:
-        """The columns on which the input at `index` is joined to the inputs before it."""
-        dimension = self._inputs[index]
-        if not 0 < len(join.using) <= _MAX_COLUMNS:
-            raise Invalid(f"the join to '{join.dimension}' must name the columns to join on, {_MAX_COLUMNS} at most")
-        left_columns = [self._read_column(name, before=index) for name in join.using]
-        matched = []
-        for left in left_columns:
-            right = _find_column(dimension.columns, left.name)
-            if right is None:
-                raise Invalid(f"the {dimension} has no column '{left.name}' to join on")
-            matched.append(_with_common_type(left, right, dimension))
-        return tuple(matched)
+        types = {stored(value).type for value in values}
+        if types == {Type.INTEGER, Type.NUMBER}:
+            types = {Type.NUMBER}
+        if len(types) > 1:
+            raise Invalid(f"the group '{field}' must have one type in all sources, not {format_list(sorted(types))}")
+        column = self._add_output(field, types.pop())
+        return column, [stored(value, column.type) for value in values]
 
-    def _plan_conditions(self, conditions: Iterable[Condition]) -> tuple[Condition, ...]:
-        planned = []
-        for condition in conditions:
-            column = self._read_column(condition.column)
-            values = tuple(_normalize_value(column, condition, value) for value in condition.values)
-            if column.type is Type.TIMESTAMP and any(map(_is_local, values)):
-                self._timezone_used = self._timezone or "UTC"
-            planned.append(Condition(column.name, condition.operator, values))
-        return tuple(planned)
+    def _period_of(self, value: Expression, group: Group) -> Expression:
+        """The first day of the period that a date or a time is in."""
+        day = self._reader.day_of(value, group.grain or "day", group.column)
+        if group.grain == "day":
+            return day
+        if group.grain in ("week", "month"):
+            return Call(f"start_of_{group.grain}", (day,), Type.DATE)
+        months_after_january = Literal(str(self._derivation.year_starts - 1), Type.INTEGER)
+        return Call(f"start_of_{group.grain}", (day, months_after_january), Type.DATE)
 
-    def _plan_group(self, given: Group) -> Group:
-        column = self._read_column(given.column)
-        if given.grain and not column.type.is_temporal:
-            raise Invalid(f"the {given.grain} of '{column.name}' needs a date or a time, but it is {column.type}")
-        if given.grain and column.type is Type.TIMESTAMP:
-            if self._timezone is None:
-                raise Invalid(
-                    f"the {given.grain} of the time '{column.name}' depends on the time zone. "
-                    "Give the dataset a timezone, such as Asia/Kolkata or UTC, or set CUBEMILL_TIMEZONE"
-                )
-            self._timezone_used = self._timezone
-        group = Group(column.name, given.grain)
-        self._add_output(group.name, Type.DATE if group.grain else column.type)
-        return group
+    def _plan_aggregate(self, given: Aggregate) -> PlannedAggregate:
+        with _naming(f"the measure '{given.name}'"):
+            index = self._source_index_of(given)
+            scope = self._scopes[index]
+            value = None
+            if given.column is not None and not self._counts_rows_of(given, scope):
+                value = stored(scope.value(given.column))
+            where = scope.conditions(given.where)
+        column = self._add_output(given.name, _aggregate_type(given, value))
+        if value and given.function in ("median", "percentile"):
+            number = stored(value, Type.NUMBER)
+            return PlannedAggregate(column, "percentile", index, number, where, fraction=given.fraction or "0.5")
+        return PlannedAggregate(column, given.function, index, value, where, given.none_as_zero)
 
-    def _plan_measure(self, given: Measure) -> Measure:
-        match given:
-            case Aggregate():
-                return self._plan_aggregate(given)
-            case Percent():
-                return self._plan_percent(given)
-            case DatasetRef():
-                return self._plan_reference(given)
+    def _counts_rows_of(self, measure: Aggregate, scope: Scope) -> bool:
+        """Whether the measure is such as `count: meals.*`, for the scope's source."""
+        text = measure.column or ""
+        return (
+            measure.function == "count" and text.endswith(".*") and sql_name(text[:-2].strip('"')) == scope.source.table
+        )
 
-    def _plan_aggregate(self, given: Aggregate) -> Aggregate:
-        aggregate = replace(given, name=sql_name(given.name))
-        if given.column is None:
-            self._add_output(aggregate.name, Type.INTEGER)
+    def _source_index_of(self, measure: Aggregate) -> int:
+        """The one source that a measure's prefixes name, and that has those of its columns that any source has."""
+        if len(self._scopes) == 1:
+            return 0
+        sources = [scope.source for scope in self._scopes]
+        columns = [column for source in sources for column in source.columns]
+        candidates = {index for index, scope in enumerate(self._scopes) if self._counts_rows_of(measure, scope)}
+        texts = [test.column if isinstance(test, Condition) else test for test in measure.where]
+        if not candidates:
+            candidates = set(range(len(sources)))
+            texts += [measure.column] if measure.column else []
+        names = [name for text in texts for name in names_in(text, columns)]
+        prefixes = {prefix for prefix, _ in names}
+        named = {index for index, source in enumerate(sources) if source.table in prefixes}
+        if named:
+            candidates &= named if len(named) == 1 else set()
         else:
-            column = self._read_column(given.column)
-            self._add_output(aggregate.name, _aggregate_type(given, column))
-            aggregate = replace(aggregate, column=column.name)
-        return replace(aggregate, where=self._plan_conditions(given.where))
-
-    def _plan_percent(self, given: Percent) -> Percent:
-        numerator = self._numeric_output(given, given.numerator)
-        denominator = self._numeric_output(given, given.denominator)
-        percent = Percent(sql_name(given.name), numerator.name, denominator.name)
-        self._add_output(percent.name, Type.NUMBER)
-        return percent
-
-    def _numeric_output(self, percent: Percent, given: str) -> Column:
-        column = self._outputs.get(sql_name(given))
-        if column is None or not column.type.is_numeric:
-            numeric = format_list(name for name, output in self._outputs.items() if output.type.is_numeric)
-            raise Invalid(f"'{percent.name}' is a percent of '{given}', which is not one of its figures ({numeric})")
-        return column
+            for prefix, name in names:
+                owners = {index for index, source in enumerate(sources) if find_column(source.columns, name)}
+                if owners and not prefix:
+                    candidates &= owners
+        if not candidates:
+            raise Invalid("it reads several sources, whose rows are never paired. Combine their measures in a formula")
+        if len(candidates) > 1:
+            for _, name in names:
+                self._scopes[min(candidates)].column(name)  # an unknown column is the likelier mistake
+            example = names[-1][1] if measure.column and names else "*"
+            choices = " or ".join(f"{sources[index].table}.{example}" for index in sorted(candidates))
+            raise Invalid(f"it must say which source it reads, as in {choices}")
+        return candidates.pop()
 
     def _plan_reference(self, measure: DatasetRef) -> DatasetRef:
         referenced = self._find(measure.dataset)
-        column = _find_column(referenced.columns, measure.column)
+        column = find_column(referenced.columns, measure.column)
         if column is None or not referenced.unique_columns:
             raise Invalid(f"the {referenced} must have a group_by and the column '{measure.column}'")
         matched = []
         for group in referenced.unique_columns:
             if group.name not in self._outputs:
                 raise Invalid(f"it must be grouped by '{group.name}' to take its denominator from the {referenced}")
-            matched.append(_with_common_type(self._outputs[group.name], group, referenced))
+            matched.append(with_common_type(self._outputs[group.name], group, referenced))
         self._referenced = Input(referenced.id, referenced.table, tuple(matched))
-        self._add_output(sql_name(measure.name), column.type)
+        self._add_output(measure.name, column.type)
         return measure
 
-    def _add_output(self, name: str, type: Type) -> None:
-        self._outputs[name] = Column(name, name, type)
+    def _plan_formulas(self) -> tuple[tuple[tuple[str, Expression], ...], ...]:
+        given = [measure for measure in self._derivation.measures if isinstance(measure, Formula | Percent)]
+        stages = plan_formulas(given, self._outputs, self._reader)
+        types = {name: value.type for stage in stages for name, value in stage}
+        for formula in given:
+            self._add_output(formula.name, types[sql_name(formula.name)])
+        return stages
+
+    def _add_output(self, field: str, type: Type) -> Column:
+        column = Column(field, sql_name(field), type)
+        self._outputs[column.name] = column
+        return column
+
+    def _explaining(self, key: str) -> AbstractContextManager[None]:
+        if len(self._scopes) > 1:
+            return _naming(f"{key}, which applies to every source alike")
+        return _naming(key)
 
 
-def _find_column(columns: Sequence[Column], name: str) -> Column | None:
-    return next((column for column in columns if column.name == name), None)
+@contextmanager
+def _naming(part: str) -> Iterator[None]:
+    """Says in which part of the definition a mistake is."""
+    try:
+        yield
+    except Invalid as error:
+        raise Invalid(f"in {part}, {error}") from None
 
 
-def _with_common_type(left: Column, right: Column, right_spec: Spec) -> Column:
-    """The left column of a join, with the type in which the two sides are compared."""
-    if left.type is right.type:
-        return left
-    if left.type.is_numeric and right.type.is_numeric:
-        return replace(left, type=Type.NUMBER)
-    raise Invalid(f"'{left.name}' is {left.type} here but {right.type} in the {right_spec}, so they cannot be matched")
+def _is_own_day(scope: Scope, value: Expression) -> bool:
+    """Whether a value is a date or a time as it was sent, also where it has come through other datasets."""
+    if not isinstance(value, Field) or not value.type.is_temporal:
+        return False
+    return scope.source.plan is None or value.name in scope.source.plan.day_groups
 
 
-def _aggregate_type(measure: Aggregate, column: Column) -> Type:
+def _aggregate_type(measure: Aggregate, value: Expression | None) -> Type:
     """The type of the aggregate's result."""
-    match measure.function:
-        case "count" | "count_distinct":
-            return Type.INTEGER
-        case "sum" | "avg" if column.type.is_numeric:
-            return Type.NUMBER
-        case "min" | "max" if column.type.is_ordered:
-            return column.type
-    raise Invalid(f"'{measure.name}' takes the {measure.function} of '{column.name}', which is {column.type}")
-
-
-def _is_quantity(text: str) -> bool:
-    """Whether text is a number, other than a code with a leading zero such as 00731."""
-    return bool(_NUMBER.fullmatch(text)) and not re.match("0[0-9]", text)
-
-
-def _is_local(text: str | None) -> bool:
-    """Whether text is a date, or a time with no offset: what it stands for differs from one zone to another."""
-    return text is not None and span_of(text, "UTC") != span_of(text, "Etc/GMT+1")
-
-
-def _normalize_value(column: Column, condition: Condition, text: str | None) -> str | None:
-    """A condition's value, in a form that is sure to be parsed. One that was not would fail every load."""
-    if text is None:
-        return None
-    match column.type:
-        case Type.TEXT if condition.operator not in ("=", "!=", "in") and _is_quantity(text):
-            raise Invalid(
-                f"where tests '{column.name}' {condition.operator} {text}, but the column is text, "
-                "in which 10 comes before 9; list the values with 'in'"
-            )
-        case Type.TEXT if "\0" not in text:
-            return str(normalized(text))
-        case Type.INTEGER | Type.NUMBER if _NUMBER.fullmatch(text):
-            return text
-        case Type.BOOLEAN if text in ("true", "false"):
-            return text
-        case Type.DATE:
-            with suppress(ValueError):
-                return date.fromisoformat(text).isoformat()
-        case Type.TIMESTAMP:
-            with suppress(ValueError, OverflowError):
-                if _is_local(text):
-                    return text
-                return datetime.fromisoformat(text.upper()).astimezone(UTC).isoformat()
-    raise Invalid(f"where compares the {column.type} column '{column.name}' with {text!r}")
+    if value is None or measure.function in ("count", "count_distinct"):
+        return Type.INTEGER
+    if measure.function in ("min", "max"):
+        if value.type.is_ordered:
+            return value.type
+    elif value.type.is_numeric:
+        return Type.NUMBER
+    given = format_list([measure.column or ""])
+    raise Invalid(f"'{measure.name}' takes the {measure.function} of '{given}', which is {value.type}")

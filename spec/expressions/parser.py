@@ -85,10 +85,16 @@ def parse(
     return expression
 
 
+def names_in(text: str) -> list[tuple[str, str]]:
+    """The prefix, which may be empty, and the name of each column that an expression reads."""
+    return [(sql_name(column.table), sql_name(column.name)) for column in syntax_tree(text).find_all(exp.Column)]
+
+
 class _Parser:
     def __init__(self, text: str, columns: Sequence[Column], timezone: str, has_clock: bool) -> None:
         self._text = text
         self._columns = {column.name: column for column in columns}
+        self._fields = [column.field for column in columns]
         self._timezone = timezone
         self._has_clock = has_clock
 
@@ -113,6 +119,8 @@ class _Parser:
                 return self.convert(node.this)
             case exp.Column() if not node.table:
                 return self._field(node.name)
+            case exp.Column() if not node.db and isinstance(node.this, exp.Identifier):
+                return self._prefixed_field(node.table, node.name)
             case exp.Null():
                 return _NULL
             case exp.Boolean():
@@ -155,6 +163,13 @@ class _Parser:
         if column is None:
             raise WrongType(f"there is no column '{name[:60]}'{nearest_hint(sql_name(name), self._columns)}")
         return Field(column.name, column.type)
+
+    def _prefixed_field(self, prefix: str, name: str) -> Field:
+        """Only a dataset's columns have prefixes, as in `attendance.present`. Their `field` has the prefix too."""
+        field = f"{sql_name(prefix)}.{sql_name(name)}"
+        if field not in self._fields:
+            raise WrongType(f"there is no column '{field[:120]}'{nearest_hint(field, self._fields)}")
+        return self._field(name)
 
     def _call(self, node: exp.Expr) -> Call:
         function, defaults = _CALLS[type(node)]

@@ -5,8 +5,10 @@ A load, replacement or deletion makes a delta: rows added and rows removed. Thes
 - `refresh` takes the delta to each dataset in turn. The groups rewritten in one are the delta for those built on it.
 - `aggregate_state` lists the sums and counts that a dataset stores for each group.
 - `partial_aggregates` computes them for the delta's rows, which are matched to dimensions through `joins`.
-- `merge` adds them to the stored ones.
-- `reports` says what was done, and `verify` compares the result with a plain `GROUP BY`.
+- `matches` says what a join value matches, and `history` on which days a dimension's row holds.
+- `merge` adds the partial aggregates to the stored ones, and `percentiles` finds each median again.
+- `unmatched` counts the rows that find no match, and `restatement` those that a dimension's file moves.
+- `reports` says what was done, and `verify` compares the result with the plain `GROUP BY` of `from_scratch`.
 
 These make it fast, and never change its result:
 

@@ -1,14 +1,15 @@
 """What a dataset stores for each group, so that rows can be added to the group and subtracted from it.
 
 A sum keeps a count of its values beside it, to know when it is NULL. An average keeps a sum and a count. A distinct
-count is the number of rows in a distinct-values table, which is grouped by the counted value as well.
+count and a percentile each have a distinct-values table, which counts the rows of each value in each group.
 """
 
 from dataclasses import dataclass
 from typing import Literal
 
 from cubemill.spec.columns import Column, Type
-from cubemill.spec.datasets.model import Aggregate, Condition, Group, Plan
+from cubemill.spec.datasets.model import Plan, PlannedAggregate, Source
+from cubemill.spec.expressions.tree import Expression, condition
 from cubemill.spec.model import Spec
 from cubemill.transformer.schema.indexes import Index
 from cubemill.transformer.schema.names import internal_table, table
@@ -16,12 +17,16 @@ from cubemill.transformer.schema.names import internal_table, table
 
 @dataclass(frozen=True)
 class State:
-    """A figure that is stored for each group: `function` of `source_column`, over the rows that meet `where`."""
+    """A figure that is stored for each group: `function` of `value`, over one source's rows that meet `where`.
+
+    The figures `tally` and `carried` are not computed from rows, but from a distinct-values table. A tally is a count.
+    """
 
     column: Column
-    function: Literal["count", "sum", "min", "max", "count_distinct"]
-    source_column: str | None = None  # None counts the rows
-    where: tuple[Condition, ...] = ()
+    function: Literal["count", "sum", "min", "max", "tally", "carried"]
+    source_index: int | None = None  # None is every source
+    value: Expression | None = None  # None counts the rows
+    where: tuple[Expression, ...] = ()
 
     @property
     def is_extreme(self) -> bool:
@@ -31,12 +36,18 @@ class State:
     @property
     def combine_function(self) -> str:
         """The SQL aggregate that makes one such figure out of several."""
+        if self.function == "carried":
+            return "max"  # only the stored row has a value
         return self.function if self.is_extreme else "sum"
 
     @property
     def neutral_value(self) -> str:
         """The value that changes nothing when it is combined with another."""
-        return "0" if self.function in ("count", "count_distinct") else "NULL"
+        value = "0" if self.function in ("count", "tally") else "NULL"
+        return f"{value}::{self.column.type}"
+
+    def reads(self, source: Source) -> bool:
+        return self.function not in ("tally", "carried") and self.source_index in (None, source.index)
 
 
 # Every group counts its source rows, and is deleted when none is left.
@@ -45,29 +56,46 @@ _ROW_COUNT = State(Column("_rows", "_rows", Type.INTEGER), "count")
 
 @dataclass(frozen=True)
 class AggregateTable:
-    """A table with one row for each group of the source rows that meet `where`."""
+    """A table with one row for each group: a dataset's own, or the distinct-values table of the measure `values_of`."""
 
     name: str  # quoted
-    groups: tuple[tuple[Column, Group], ...]  # each stored column, and what it is computed from
+    groups: tuple[Column, ...]
     states: tuple[State, ...]
-    where: tuple[Condition, ...]
+    values_of: PlannedAggregate | None = None  # its value is then the last group, `_value`
 
     @property
     def group_names(self) -> list[str]:
-        return [column.name for column, _ in self.groups]
-
-    @property
-    def time_group(self) -> Group | None:
-        """Its first group by date or time, which leads its index."""
-        return next((group for column, group in self.groups if column.type.is_temporal), None)
+        return [column.name for column in self.groups]
 
     @property
     def index(self) -> Index:
-        return Index(self.name, tuple(column for column, _ in self.groups))
+        if self.values_of and self.values_of.function == "percentile":
+            return Index(self.name, self.groups[:-1], sorted_by=self.groups[-1])
+        return Index(self.name, self.groups)
 
     @property
     def columns(self) -> list[Column]:
-        return [column for column, _ in self.groups] + [state.column for state in self.states]
+        return [*self.groups, *(state.column for state in self.states)]
+
+    def reads(self, source: Source) -> bool:
+        return self.values_of is None or self.values_of.source_index == source.index
+
+    def group_values(self, source: Source) -> tuple[Expression, ...]:
+        """What each of its groups is computed from, in a row of this source."""
+        if self.values_of and self.values_of.value:
+            return (*source.groups, self.values_of.value)
+        return source.groups
+
+    def time_value(self, source: Source) -> Expression | None:
+        """The value of its first group by date or time, which leads its index."""
+        return next((value for value in self.group_values(source) if value.type.is_temporal), None)
+
+    def where(self, source: Source) -> tuple[Expression, ...]:
+        """The conditions under which a row of this source counts."""
+        if self.values_of and self.values_of.value:
+            has_value = condition("not", condition("is_null", self.values_of.value))
+            return (*source.where, *self.values_of.where, has_value)
+        return source.where
 
 
 def plan_of(dataset: Spec) -> Plan:
@@ -79,35 +107,33 @@ def plan_of(dataset: Spec) -> Plan:
 def main_table(dataset: Spec) -> AggregateTable:
     """The dataset's own table, which users read."""
     plan = plan_of(dataset)
-    columns = {column.name: column for column in dataset.columns}
-    groups = tuple((columns[group.name], group) for group in plan.groups)
     states = [_ROW_COUNT]
     for index, measure in enumerate(plan.measures):
-        if isinstance(measure, Aggregate):
-            states += _states_of(measure, index, columns[measure.name])
-    return AggregateTable(table(dataset.table), groups, tuple(states), plan.where)
+        if isinstance(measure, PlannedAggregate):
+            states += _states_of(measure, index)
+    return AggregateTable(table(dataset.table), plan.groups, tuple(states))
 
 
-def distinct_values_tables(dataset: Spec) -> dict[str, AggregateTable]:
-    """The distinct-values table of each `count_distinct` measure, by the measure's name."""
+def distinct_values_tables(dataset: Spec) -> dict[AggregateTable, list[int]]:
+    """Each distinct-values table, and the indexes of the measures that it serves. Percentiles of a value share one."""
     plan = plan_of(dataset)
-    tables = {}
+    tables: dict[object, AggregateTable] = {}
+    served: dict[AggregateTable, list[int]] = {}
     for index, measure in enumerate(plan.measures):
-        if isinstance(measure, Aggregate) and measure.function == "count_distinct" and measure.column:
-            value = Column("_value", "_value", plan.type_of(measure.column))
-            has_value = Condition(measure.column, "!=", (None,))
-            tables[measure.name] = AggregateTable(
-                name=internal_table(dataset, f"tally_{index}"),
-                groups=(*main_table(dataset).groups, (value, Group(measure.column))),
-                states=(_ROW_COUNT,),
-                where=(*plan.where, *measure.where, has_value),
-            )
-    return tables
+        if not isinstance(measure, PlannedAggregate) or measure.value is None:
+            continue
+        if measure.function not in ("count_distinct", "percentile"):
+            continue
+        groups = (*plan.groups, Column("_value", "_value", measure.value.type))
+        own = AggregateTable(internal_table(dataset, f"tally_{index}"), groups, (_ROW_COUNT,), measure)
+        shared_by = (measure.source_index, measure.value, measure.where) if measure.fraction else index
+        served.setdefault(tables.setdefault(shared_by, own), []).append(index)
+    return served
 
 
 def aggregate_tables(dataset: Spec) -> list[AggregateTable]:
     """The dataset's own table, and then its distinct-values tables."""
-    return [main_table(dataset), *distinct_values_tables(dataset).values()]
+    return [main_table(dataset), *distinct_values_tables(dataset)]
 
 
 def count_name(index: int) -> str:
@@ -118,17 +144,32 @@ def sum_name(index: int) -> str:
     return f"_sum_{index}"
 
 
-def _states_of(measure: Aggregate, index: int, visible: Column) -> list[State]:
-    """The figures that are stored for the measure at this index. `visible` is the column that users read."""
-    hidden_count = Column(count_name(index), count_name(index), Type.INTEGER)
-    hidden_sum = Column(sum_name(index), sum_name(index), Type.NUMBER)
-    value_count = State(hidden_count, "count", measure.column, measure.where)
+def pivot_name(index: int) -> str:
+    return f"_pivot_{index}"
+
+
+def below_name(index: int) -> str:
+    return f"_below_{index}"
+
+
+def _states_of(measure: PlannedAggregate, index: int) -> list[State]:
+    """The figures that are stored for the measure at this index."""
+    rows = (measure.source_index, measure.value, measure.where)
+    value_count = State(_hidden(count_name(index), Type.INTEGER), "count", *rows)
     match measure.function:
         case "count" | "min" | "max" as function:
-            return [State(visible, function, measure.column, measure.where)]
+            return [State(measure.column, function, *rows)]
         case "count_distinct":
-            return [State(visible, "count_distinct")]
+            return [State(measure.column, "tally")]
         case "sum":
-            return [State(visible, "sum", measure.column, measure.where), value_count]
+            return [State(measure.column, "sum", *rows), value_count]
         case "avg":
-            return [State(hidden_sum, "sum", measure.column, measure.where), value_count]
+            return [State(_hidden(sum_name(index), Type.NUMBER), "sum", *rows), value_count]
+        case "median" | "percentile":
+            pivot = State(_hidden(pivot_name(index), Type.NUMBER), "carried")
+            below = State(_hidden(below_name(index), Type.INTEGER), "tally")
+            return [State(measure.column, "carried"), value_count, pivot, below]
+
+
+def _hidden(name: str, type: Type) -> Column:
+    return Column(name, name, type)

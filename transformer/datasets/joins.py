@@ -1,29 +1,31 @@
 """A dataset's joins to dimensions, and to the dataset that a measure refers to.
 
-A dimension is joined through a lookup table, which has one row for each join value, so that no join multiplies rows.
-Its columns are the join value (`_key_0`, `_key_1` ...), the columns that the join brings, and `_ambiguous`.
+A dimension is joined through a lookup table, which stores what `matches` finds. In a query, a source's lookups are
+called `lookup_0`, `lookup_1` and so on.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
-from cubemill.spec.columns import Column
-from cubemill.spec.datasets.model import Lookup, Plan
+from cubemill.spec.datasets.model import Lookup, Plan, Source
 from cubemill.spec.model import Spec
 from cubemill.store.db.sql import quote, quote_all
-from cubemill.transformer.datasets.aggregate_state import plan_of
+from cubemill.transformer.datasets.history import DAYS
+from cubemill.transformer.datasets.matches import key_columns, key_list, matches_query
 from cubemill.transformer.schema.names import column_list, internal_table, table
+from cubemill.transformer.sql.compiler import to_sql
 from cubemill.transformer.sql.expressions import null_safe_equal
-from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, join, select_list, sql
+from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, join, sql
 from cubemill.transformer.sql.relations import Delta, Relation, union_all
 from cubemill.transformer.sql.temp_tables import TempTables
 
 
 @dataclass(frozen=True)
 class LookupChange:
-    """The join values whose match has changed in the lookup at `index`, and rows that include their new matches."""
+    """The join values whose match has changed in the lookup at `index`, and rows that include their new matches.
+
+    For a join as of a date, each join value has the days on which its match has changed, in the column `DAYS`.
+    """
 
     index: int
     lookup: Lookup
@@ -32,124 +34,149 @@ class LookupChange:
 
 
 class LookupTables:
-    """The lookup tables of one dataset. In a query they are called `lookup_0`, `lookup_1` and so on."""
+    """The lookup tables of one source of a dataset."""
 
-    def __init__(self, dataset: Spec) -> None:
-        self._lookups = plan_of(dataset).lookups
-        self._tables = [internal_table(dataset, f"lookup_{index}") for index in range(len(self._lookups))]
+    def __init__(self, dataset: Spec, source: Source) -> None:
+        self._lookups = source.lookups
+        prefix = f"source_{source.index}_" if source.index else ""
+        self._tables = [internal_table(dataset, f"{prefix}lookup_{index}") for index in range(len(self._lookups))]
 
     def create_statements(self) -> list[str]:
         statements = []
         for lookup, name in zip(self._lookups, self._tables, strict=True):
-            columns = column_list([*_key_columns(lookup), *lookup.dimension.columns])
-            statements.append(f"CREATE TABLE {name} ({columns}, _ambiguous boolean)")
+            columns = [column_list([*key_columns(lookup), *lookup.dimension.columns]), "_ambiguous boolean"]
+            if lookup.as_of:
+                columns.append(f"{DAYS} datemultirange")
+            statements.append(f"CREATE TABLE {name} ({', '.join(columns)})")
             if len(lookup.using) == 1:  # a hash index takes values of any length, but only one column
-                statements.append(f"CREATE INDEX ON {name} USING hash ({_key_list(lookup)})")
+                statements.append(f"CREATE INDEX ON {name} USING hash ({key_list(lookup)})")
         return statements
 
-    def inner_joins(self) -> Sql:
-        """The `JOIN` clauses that keep the rows with exactly one match in every dimension."""
-        return self._joins(self._tables, keep_unmatched=False)
+    def joins(self, *, keep_all: bool = False) -> Sql:
+        return join_clauses(self._lookups, self._tables, keep_all=keep_all)
 
-    def left_joins(self) -> Sql:
-        """The `JOIN` clauses that keep every row. `_ambiguous` is NULL for a row that has no match."""
-        return self._joins(self._tables, keep_unmatched=True)
-
-    def inner_joins_from_scratch(self) -> Sql:
-        """The same as `inner_joins`, but they read the dimensions themselves and not the lookup tables."""
-        subqueries = [sql("({matches})", matches=_matches_query(lookup)) for lookup in self._lookups]
-        return self._joins(subqueries, keep_unmatched=False)
-
-    def inner_joins_given(self, dimension: Spec, new_table: str) -> Sql:
-        """The same as `inner_joins`, as they would be if the dimension's rows were those of `new_table`."""
+    def joins_given(self, dimension: Spec, new_table: str) -> Sql:
+        """The same as `joins`, as they would be if the dimension's rows were those of `new_table`."""
         tables: list[Fragment] = list(self._tables)
         for index, lookup in enumerate(self._lookups):
             if lookup.dimension.id == dimension.id:
-                tables[index] = sql("({matches})", matches=_matches_query(lookup, dimension_table=new_table))
-        return self._joins(tables, keep_unmatched=False)
-
-    async def find_endangered(self, temp: TempTables, dimension: Spec, new_table: str) -> list[LookupChange]:
-        """The join values that would lose their match, or join on to another, if a dimension became `new_table`."""
-        joined_names = {column.name for lookup in self._lookups for column in lookup.using}
-        changes = []
-        for index, lookup in enumerate(self._lookups):
-            if lookup.dimension.id != dimension.id:
-                continue
-            onward = [column for column in lookup.dimension.columns if column.name in joined_names]
-            query = sql(
-                """SELECT {keys} FROM (
-                       SELECT {compared} FROM {table} WHERE NOT _ambiguous
-                       EXCEPT
-                       SELECT {compared} FROM ({matches}) AS new WHERE NOT _ambiguous
-                   ) AS differing""",
-                keys=_key_list(lookup),
-                compared=quote_all(column.name for column in [*_key_columns(lookup), *onward]),
-                table=self._tables[index],
-                matches=_matches_query(lookup, dimension_table=new_table),
-            )
-            join_values = await temp.materialize(query)
-            if join_values:
-                changes.append(LookupChange(index, lookup, join_values, None))
-        return changes
+                tables[index] = sql("({matches})", matches=matches_query(lookup, dimension_table=new_table))
+        return join_clauses(self._lookups, tables)
 
     async def rebuild(self, temp: TempTables) -> None:
         for lookup, name in zip(self._lookups, self._tables, strict=True):
             await temp.execute(f"DELETE FROM {name}")
-            await temp.execute(sql("INSERT INTO {table} {matches}", table=name, matches=_matches_query(lookup)))
+            insert = "INSERT INTO {table} ({columns}) {matches}"
+            await temp.execute(sql(insert, table=name, columns=_stored_columns(lookup), matches=matches_query(lookup)))
 
-    async def find_changes(self, temp: TempTables, deltas: Mapping[int, Delta]) -> list[LookupChange]:
-        """Works out how the dimensions' deltas, given by spec id, change the lookup tables. It writes to none."""
+    async def find_changes(
+        self, temp: TempTables, dimension: Spec, new_table: str, delta: Delta | None
+    ) -> list[LookupChange]:
+        """Works out how the lookup tables differ from a dimension whose rows are now `new_table`. It writes to none.
+
+        Only the join values that the dimension's delta can reach are compared or, if that is not known, all.
+        """
+        if delta and not delta.relations:
+            return []
         changes = []
         for index, lookup in enumerate(self._lookups):
-            delta = deltas.get(lookup.dimension.id, Delta())
-            if not delta.relations:
+            if lookup.dimension.id != dimension.id:
                 continue
-            touched = union_all((column.name for column in lookup.using), delta.relations)
-            new_rows = await temp.materialize(_matches_query(lookup, among=touched))
+            touched = _touched_values(lookup, new_table, delta) if delta else None
+            new_rows = await temp.materialize(matches_query(lookup, among=touched, dimension_table=new_table))
             join_values = await temp.materialize(self._changed_values_query(index, touched, new_rows))
             if join_values:
                 changes.append(LookupChange(index, lookup, join_values, new_rows))
         return changes
 
+    async def may_lose_matches(self, temp: TempTables, changes: Sequence[LookupChange]) -> bool:
+        """Whether a join value would lose its match on some day, or join on to another value."""
+        joined_on = {column.name for lookup in self._lookups for column in lookup.using}
+        for change in changes:
+            lookup = change.lookup
+            if lookup.as_of or change.new_rows is None or any(other.as_of for other in self._lookups):
+                return True
+            onward = [column for column in lookup.dimension.columns if column.name in joined_on]
+            query = sql(
+                """SELECT {compared} FROM {table} WHERE NOT _ambiguous AND {changed}
+                   EXCEPT SELECT {compared} FROM {new_rows} WHERE NOT _ambiguous""",
+                compared=quote_all(column.name for column in [*key_columns(lookup), *onward]),
+                table=self._tables[change.index],
+                changed=_is_changed(change),
+                new_rows=change.new_rows.sql,
+            )
+            if await temp.has_rows(query):
+                return True
+        return False
+
     async def apply_changes(self, temp: TempTables, changes: Sequence[LookupChange]) -> None:
         for change in changes:
             name = self._tables[change.index]
-            changed = sql("({keys}) IN (TABLE {values})", keys=_key_list(change.lookup), values=change.join_values.sql)
-            await temp.execute(sql("DELETE FROM {table} WHERE {changed}", table=name, changed=changed))
+            await temp.execute(sql("DELETE FROM {table} WHERE {changed}", table=name, changed=_is_changed(change)))
             if change.new_rows:
-                insert = "INSERT INTO {table} SELECT * FROM {rows} WHERE {changed}"
-                await temp.execute(sql(insert, table=name, rows=change.new_rows.sql, changed=changed))
+                insert = sql(
+                    "INSERT INTO {table} ({columns}) SELECT * FROM {rows} WHERE {changed}",
+                    table=name,
+                    columns=_stored_columns(change.lookup),
+                    rows=change.new_rows.sql,
+                    changed=_is_changed(change),
+                )
+                await temp.execute(insert)
 
-    def _joins(self, tables: Sequence[Fragment], *, keep_unmatched: bool) -> Sql:
-        clauses = []
-        for index, lookup in enumerate(self._lookups):
-            alias = f"lookup_{index}"
-            if keep_unmatched:
-                template = "LEFT JOIN {table} AS {alias} ON {matches}"
-            else:
-                template = "JOIN {table} AS {alias} ON {matches} AND NOT {alias}._ambiguous"
-            clauses.append(sql(template, table=tables[index], alias=alias, matches=join_condition(lookup, alias)))
-        return join(" ", clauses)
-
-    def _changed_values_query(self, index: int, touched: Relation, new_rows: Relation | None) -> Sql:
-        """A query for those of the touched join values whose stored row differs from their new one."""
+    def _changed_values_query(self, index: int, touched: Relation | None, new_rows: Relation | None) -> Sql:
+        """A query for those of the touched join values whose stored rows differ from their new ones."""
         name = self._tables[index]
-        keys = _key_list(self._lookups[index])
-        old = sql("SELECT * FROM {table} WHERE ({keys}) IN {touched}", table=name, keys=keys, touched=touched.sql)
-        new: Fragment = f"SELECT * FROM {name} LIMIT 0"
+        lookup = self._lookups[index]
+        keys = key_list(lookup)
+        stored = f"SELECT {_stored_columns(lookup)} FROM {name}"
+        old: Fragment = stored
+        if touched:
+            old = sql("{old} WHERE ({keys}) IN {touched}", old=old, keys=keys, touched=touched.sql)
+        new: Fragment = f"{stored} LIMIT 0"
         if new_rows:
             new = sql("SELECT * FROM {rows}", rows=new_rows.sql)
+        differing = sql("((({old}) EXCEPT ({new})) UNION ALL (({new}) EXCEPT ({old})))", old=old, new=new)
+        if not lookup.as_of:
+            return sql("SELECT DISTINCT {keys} FROM {differing} AS differing", keys=keys, differing=differing)
+        # A match has an old row, a new one or both. It has changed on the days that are not in both.
         return sql(
-            "SELECT DISTINCT {keys} FROM ((({old}) EXCEPT ({new})) UNION (({new}) EXCEPT ({old}))) AS differing",
+            """SELECT {keys}, range_agg({days}) AS {days} FROM (
+                   SELECT {keys}, CASE count(*) WHEN 1 THEN range_agg({days})
+                                  ELSE range_agg({days}) - range_intersect_agg({days}) END AS {days}
+                   FROM {differing} AS differing GROUP BY {match}, _ambiguous
+               ) AS changed GROUP BY {keys}""",
             keys=keys,
-            old=old,
-            new=new,
+            days=DAYS,
+            differing=differing,
+            match=quote_all(column.name for column in [*key_columns(lookup), *lookup.dimension.columns]),
         )
 
 
-def join_condition(lookup: Lookup, alias: str) -> Sql:
-    """Whether a row has the join value that is in the key columns of the row called `alias`."""
-    return all_of(f"{alias}._key_{index} = {quote(column.name)}" for index, column in enumerate(lookup.using))
+def join_clauses(lookups: Sequence[Lookup], tables: Sequence[Fragment], *, keep_all: bool = False) -> Sql:
+    """The `JOIN` clauses to these tables of matches. They drop the rows that a join leaves out, unless `keep_all`.
+
+    In a row that is kept without any match, `_ambiguous` is NULL.
+    """
+    clauses = []
+    for index, lookup in enumerate(lookups):
+        alias = f"lookup_{index}"
+        # A row with no date has a match only if that is the same on every day.
+        matches = join_condition(lookup, alias, if_undated=f"{alias}.{DAYS} = '{{(,)}}'")
+        if keep_all or lookup.keeps_unmatched:
+            template = "LEFT JOIN {table} AS {alias} ON {matches}"
+        else:
+            template = "JOIN {table} AS {alias} ON {matches} AND NOT {alias}._ambiguous"
+        clauses.append(sql(template, table=tables[index], alias=alias, matches=matches))
+    return join(" ", clauses)
+
+
+def join_condition(lookup: Lookup, alias: str, *, if_undated: str) -> Sql:
+    """Whether a row has the join value of the row called `alias` and, as of a date, one of its days."""
+    tests: list[Fragment] = [f"{alias}._key_{i} = {quote(column.name)}" for i, column in enumerate(lookup.using)]
+    if lookup.as_of:
+        template = "coalesce({alias}.{days} @> {day}, {if_undated})"
+        tests.append(sql(template, alias=alias, days=DAYS, day=to_sql(lookup.as_of), if_undated=if_undated))
+    return all_of(tests)
 
 
 def join_referenced_dataset(plan: Plan, groups_alias: str) -> Fragment:
@@ -163,42 +190,26 @@ def join_referenced_dataset(plan: Plan, groups_alias: str) -> Fragment:
     )
 
 
-def _key_columns(lookup: Lookup) -> list[Column]:
-    return [replace(column, name=f"_key_{index}") for index, column in enumerate(lookup.using)]
+def _touched_values(lookup: Lookup, dimension_table: str, delta: Delta) -> Relation:
+    """The join values of the delta's rows. With history, also those of the other rows of their keys."""
+    relations = delta.relations
+    if lookup.history:
+        keys = union_all(lookup.history.key, relations)
+        query = "SELECT * FROM {table} WHERE ({key}) IN {keys}"
+        same_key = sql(query, table=dimension_table, key=quote_all(lookup.history.key), keys=keys.sql)
+        relations = [*relations, Relation.subquery(same_key, keys.count)]
+    return union_all((column.name for column in lookup.using), relations)
 
 
-def _key_list(lookup: Lookup) -> str:
-    return quote_all(column.name for column in _key_columns(lookup))
+def _stored_columns(lookup: Lookup) -> str:
+    """The columns of a lookup table, in the order in which `matches_query` gives them."""
+    names = quote_all(column.name for column in [*key_columns(lookup), *lookup.dimension.columns])
+    if lookup.as_of:
+        return f"{names}, _ambiguous, {DAYS}"
+    return f"{names}, _ambiguous"
 
 
-def _matches_query(lookup: Lookup, among: Relation | None = None, dimension_table: str | None = None) -> Sql:
-    """A query for a lookup table's rows: for every join value, or for those in `among`.
-
-    The latest file that holds a join value decides its match. If that file's rows disagree, the match is ambiguous.
-    `dimension_table` is read in place of the dimension's own table.
-    """
-    using = ", ".join(f"d.{quote(column.name)}" for column in lookup.using)
-    selected = {f"_key_{index}": f"d.{quote(column.name)}::{column.type}" for index, column in enumerate(lookup.using)}
-    selected |= {column.name: f"d.{quote(column.name)}" for column in lookup.dimension.columns}
-    wanted: Fragment = f"ROW({using}) IS NOT NULL"
-    if among:
-        wanted = sql("({using}) IN {among}", using=using, among=among.sql)
-    return sql(
-        """SELECT DISTINCT ON ({keys}) {columns}, count(*) OVER (PARTITION BY {keys}) > 1 AS _ambiguous
-           FROM (
-               SELECT DISTINCT {columns}
-               FROM (
-                   SELECT {selected}, rank() OVER (PARTITION BY {using} ORDER BY f.position DESC) AS _row
-                   FROM {dimension} AS d JOIN ingestion.file_tracker AS f ON f.pid = d._file_id
-                   WHERE {wanted}
-               ) AS ranked
-               WHERE _row = 1
-           ) AS latest
-           ORDER BY {columns}""",
-        keys=_key_list(lookup),
-        columns=quote_all(selected),
-        selected=select_list(selected),
-        using=using,
-        dimension=dimension_table or table(lookup.dimension.table),
-        wanted=wanted,
-    )
+def _is_changed(change: LookupChange) -> Sql:
+    """Whether a row of a lookup table has one of the changed join values."""
+    template = "({keys}) IN (SELECT {keys} FROM {values})"
+    return sql(template, keys=key_list(change.lookup), values=change.join_values.sql)

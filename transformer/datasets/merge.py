@@ -12,7 +12,7 @@ The groups that the rows touch are taken out of the table, combined with the row
 
 from collections.abc import Mapping, Sequence
 
-from cubemill.spec.datasets.model import Aggregate, DatasetRef, Measure, Percent
+from cubemill.spec.datasets.model import DatasetRef, PlannedAggregate
 from cubemill.spec.model import Spec
 from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.datasets.aggregate_state import (
@@ -26,11 +26,11 @@ from cubemill.transformer.datasets.aggregate_state import (
 )
 from cubemill.transformer.datasets.joins import join_referenced_dataset
 from cubemill.transformer.datasets.partial_aggregates import PartialAggregates, SourceRows
-from cubemill.transformer.datasets.preaggregate import PreAggregator
+from cubemill.transformer.datasets.percentiles import Percentile, with_percentiles
+from cubemill.transformer.datasets.preaggregate import PreAggregators
 from cubemill.transformer.datasets.strategies import Strategies, Written
-from cubemill.transformer.schema.names import table as table_name
-from cubemill.transformer.sql.expressions import null_safe_equal, percentage, quotient
-from cubemill.transformer.sql.fragments import Fragment, Sql, join, select_list, sql
+from cubemill.transformer.sql.expressions import null_safe_equal, quotient, with_formulas
+from cubemill.transformer.sql.fragments import Fragment, Sql, select_list, sql
 from cubemill.transformer.sql.relations import Delta, Relation, union_all
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -38,32 +38,29 @@ from cubemill.transformer.sql.temp_tables import TempTables
 class AggregateMerge:
     """Collects the source rows to add to one dataset and to subtract from it, and then writes their groups once."""
 
-    def __init__(self, temp: TempTables, dataset: Spec, preaggregator: PreAggregator) -> None:
+    def __init__(self, temp: TempTables, dataset: Spec, preaggregators: PreAggregators) -> None:
         self._temp = temp
         self._plan = plan_of(dataset)
         self._main = main_table(dataset)
         self._distinct_values = distinct_values_tables(dataset)
-        self._aggregates = PartialAggregates(dataset, preaggregator)
-        self._strategies = Strategies(temp, dataset, preaggregator)
+        self._aggregates = PartialAggregates(dataset, preaggregators)
+        self._strategies = Strategies(temp, dataset, preaggregators)
         self._pending: list[SourceRows] = []  # not aggregated yet
         self._partials: dict[AggregateTable, list[Relation]] = {
-            table: [] for table in (self._main, *self._distinct_values.values())
+            table: [] for table in (self._main, *self._distinct_values)
         }
-        self._has_subtracted = False
+        self._subtracted_from: set[int] = set()  # the indexes of those sources
+        self._percentiles: list[Percentile] = []
 
-    def add(self, rows: Relation | None) -> None:
-        if rows:
-            self._pending.append(SourceRows(rows))
-
-    def subtract(self, rows: Relation | None) -> None:
-        if rows:
-            self._pending.append(SourceRows(rows, subtract=True))
-            self._has_subtracted = True
+    def include(self, rows: SourceRows) -> None:
+        self._pending.append(rows)
+        if rows.subtract:
+            self._subtracted_from.add(rows.source.index)
 
     async def aggregate_pending(self) -> None:
         """Aggregates the rows given so far, under the lookup tables as they are now. Otherwise `write` does it."""
         for table, partials in self._partials.items():
-            queries = [await self._aggregates.query(table, rows) for rows in self._pending]
+            queries = [await self._aggregates.query(table, rows) for rows in self._pending_for(table)]
             partials += await self._strategies.materialize(queries)
         self._pending.clear()
 
@@ -86,28 +83,38 @@ class AggregateMerge:
 
     async def write(self, *, has_dependents: bool) -> Written:
         """Writes the touched groups. The dataset's own delta is kept only if it has dependents to pass it to."""
-        for measure_name, table in self._distinct_values.items():
-            # A value that enters or leaves the distinct-values table moves its group's distinct count by one.
-            values = await self._write_table(table, has_dependents=True)
-            self._count_each(values.delta.added, measure_name, "1")
-            self._count_each(values.delta.removed, measure_name, "-1")
+        for table, measure_indexes in self._distinct_values.items():
+            delta = (await self._write_table(table, has_dependents=True)).delta
+            for index in measure_indexes:
+                measure = self._plan.measures[index]
+                if isinstance(measure, PlannedAggregate) and measure.function == "percentile":
+                    self._percentiles.append(Percentile(measure, index, table, delta))
+                else:  # a value that enters or leaves the table moves its group's distinct count by one
+                    self._count_each(delta.added, measure.name, "1::bigint")
+                    self._count_each(delta.removed, measure.name, "-1::bigint")
         return await self._write_table(self._main, has_dependents=has_dependents)
 
     async def _write_table(self, table: AggregateTable, *, has_dependents: bool) -> Written:
+        percentiles = [each for each in self._percentiles if table is self._main and each.delta.relations]
         touched = await self._strategies.take_out(
             table,
-            self._pending,
+            self._pending_for(table),
             self._partials[table],
             has_dependents=has_dependents,
-            may_recompute=bool(self._extremes_at_risk(table)),
+            may_recompute=bool(percentiles or self._extremes_at_risk(table)),
         )
         if touched is None:
             return Written(Delta(), group_count=0)
         merged = touched.rows
         if not touched.has_one_row_per_group:
             merged = await self._combine(table, touched.rows)
+        if percentiles:
+            merged = await with_percentiles(self._temp, merged, percentiles)
         insert = self._insert_statement(table, merged)
         return await self._strategies.put_back(table, touched, insert, has_dependents=has_dependents)
+
+    def _pending_for(self, table: AggregateTable) -> list[SourceRows]:
+        return [rows for rows in self._pending if table.reads(rows.source)]
 
     async def _combine(self, table: AggregateTable, rows: Relation) -> Relation:
         """Makes one row for each group out of its stored row and its partial aggregates.
@@ -135,26 +142,29 @@ class AggregateMerge:
 
     def _extremes_at_risk(self, table: AggregateTable) -> list[State]:
         """The table's minimums and maximums, if rows are being removed that may have held them."""
-        if not self._has_subtracted:
-            return []
-        return [state for state in table.states if state.is_extreme]
+        return [state for state in table.states if state.is_extreme and state.source_index in self._subtracted_from]
 
     async def _recompute_lost_extremes(self, merged: Relation, extremes: Sequence[State]) -> None:
-        """Reads the source again for the groups whose minimum or maximum was in a removed row."""
-        if not await self._temp.has_rows(sql('SELECT FROM {merged} AS merged WHERE "lost?"', merged=merged.sql)):
+        """Reads the sources again for the groups whose minimum or maximum was in a removed row."""
+        # A group may be left with rows of other sources only, and then has no extremes of this one.
+        cleared = ", ".join(f"{quote(state.column.name)} = NULL" for state in extremes)
+        clear = sql('UPDATE {merged} SET {cleared} WHERE "lost?"', merged=merged.sql, cleared=cleared)
+        if not await self._temp.execute(clear):
             return
-        source = Relation.named(table_name(self._plan.source.table))
-        recomputed = await self._aggregates.query(self._main, SourceRows(source))
-        names = [quote(state.column.name) for state in extremes]
-        update = sql(
-            """UPDATE {merged} AS merged SET {assignments} FROM {recomputed} AS recomputed
-               WHERE merged."lost?" AND {same_group}""",
-            merged=merged.sql,
-            assignments=", ".join(f"{name} = recomputed.{name}" for name in names),
-            recomputed=recomputed.sql,
-            same_group=null_safe_equal("merged", "recomputed", self._main.index.columns),
-        )
-        await self._temp.execute(update)
+        for source in self._plan.sources:
+            names = [quote(state.column.name) for state in extremes if state.reads(source)]
+            if not names:
+                continue
+            recomputed = await self._aggregates.query(self._main, SourceRows.all_of(source))
+            update = sql(
+                """UPDATE {merged} AS merged SET {assignments} FROM {recomputed} AS recomputed
+                   WHERE merged."lost?" AND {same_group}""",
+                merged=merged.sql,
+                assignments=", ".join(f"{name} = recomputed.{name}" for name in names),
+                recomputed=recomputed.sql,
+                same_group=null_safe_equal("merged", "recomputed", self._main.groups),
+            )
+            await self._temp.execute(update)
 
     def _insert_statement(self, table: AggregateTable, merged: Relation) -> Sql:
         """Inserts the merged groups that still have rows, with their measures computed from their stored figures."""
@@ -163,16 +173,19 @@ class AggregateMerge:
         if table is self._main:
             referenced_join = join_referenced_dataset(self._plan, "merged")
             for index, measure in enumerate(self._plan.measures):
-                values[measure.name] = _measure_value(measure, index, values)
-        return sql(
-            """INSERT INTO {table} AS target ({columns})
-               SELECT {values} FROM {merged} AS merged {referenced_join} WHERE merged._rows > 0""",
-            table=table.name,
-            columns=quote_all(values),
-            values=join(", ", values.values()),
+                values[measure.name] = _measure_value(measure, index)
+        rows = sql(
+            "SELECT {values} FROM {merged} AS merged {referenced_join} WHERE merged._rows > 0",
+            values=select_list(values),
             merged=merged.sql,
             referenced_join=referenced_join,
         )
+        names = list(values)
+        if table is self._main:
+            rows = with_formulas(self._plan, rows)
+            names += self._plan.formula_names
+        insert = "INSERT INTO {table} AS target ({columns}) SELECT {columns} FROM ({rows}) AS merged"
+        return sql(insert, table=table.name, columns=quote_all(names), rows=rows)
 
     def _count_each(self, values: Relation | None, measure_name: str, step: str) -> None:
         """Moves a distinct count by `step` for each of these rows of its distinct-values table."""
@@ -185,8 +198,7 @@ class AggregateMerge:
         """Selects a partial aggregate for the group of a row called `own`. It changes only the figures given."""
         selected = {name: f"own.{quote(name)}" for name in self._main.group_names}
         for state in self._main.states:
-            value = overrides.get(state.column.name, state.neutral_value)
-            selected[state.column.name] = f"{value}::{state.column.type}"
+            selected[state.column.name] = overrides.get(state.column.name, state.neutral_value)
         return select_list(selected)
 
 
@@ -200,20 +212,18 @@ def _has_lost_an_extreme(extremes: Sequence[State]) -> str:
     return f"sum(_rows) > 0 AND ({' OR '.join(was_removed)})"
 
 
-def _measure_value(measure: Measure, index: int, earlier: Mapping[str, Fragment]) -> Fragment:
-    """The value that users see, from the figures of a row called `merged` and the measures before this one."""
+def _measure_value(measure: PlannedAggregate | DatasetRef, index: int) -> Fragment:
+    """The value that users see, from the figures of a row called `merged`."""
     stored = f"merged.{quote(measure.name)}"
     value_count = f"merged.{count_name(index)}"
     match measure:
-        case Aggregate(function="sum"):
+        case PlannedAggregate(function="sum"):
             total = f"CASE WHEN {value_count} > 0 THEN {stored} END"
             if measure.none_as_zero:
                 return f"coalesce({total}, 0)"
             return total
-        case Aggregate(function="avg"):
+        case PlannedAggregate(function="avg"):
             return quotient(f"merged.{sum_name(index)}", value_count)
-        case Percent():
-            return percentage(measure, earlier)
         case DatasetRef():
             return f"referenced.{quote(measure.column)}"
     return stored

@@ -5,19 +5,23 @@ read once, not five times.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
+from cubemill.spec.datasets.model import Source
+from cubemill.spec.expressions.tree import Expression, Field
 from cubemill.spec.model import Spec
 from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.datasets.aggregate_state import (
     AggregateTable,
+    State,
     aggregate_tables,
     count_name,
     plan_of,
     sum_name,
 )
-from cubemill.transformer.sql.fragments import select_list, sql
+from cubemill.transformer.sql.compiler import to_sql
+from cubemill.transformer.sql.fragments import Fragment, select_list, sql
 from cubemill.transformer.sql.relations import Relation
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -25,27 +29,30 @@ from cubemill.transformer.sql.temp_tables import TempTables
 Columns: TypeAlias = frozenset[str]
 
 
-def columns_needed(dataset: Spec, table: AggregateTable) -> Columns:
+def columns_needed(source: Source, table: AggregateTable) -> Columns:
     """The source columns whose values a table needs. Of all other columns, sums and counts are enough."""
-    names = {group.column for _, group in table.groups}
-    names |= {condition.column for condition in table.where}
+    needed = [*table.group_values(source), *table.where(source)]
     for state in table.states:
-        names |= {condition.column for condition in state.where}
-        if state.is_extreme and state.source_column:
-            names.add(state.source_column)
-    return columns_matched(dataset) | (_source_columns(dataset) & names)
+        if state.reads(source):
+            needed += state.where
+            if state.value and not _has_subtotals(state, source):
+                needed.append(state.value)
+    return columns_matched(source) | source.own_columns(needed)
 
 
-def columns_matched(dataset: Spec) -> Columns:
+def columns_matched(source: Source) -> Columns:
     """The source columns that decide whether a row counts, and what it is joined to."""
-    plan = plan_of(dataset)
-    names = {column.name for lookup in plan.lookups for column in lookup.using}
-    names |= {condition.column for condition in plan.where}
-    return _source_columns(dataset) & names
+    deciding = list(source.where)
+    for lookup in source.lookups:
+        deciding += [Field(column.name, column.type) for column in lookup.using]
+        if lookup.as_of:
+            deciding.append(lookup.as_of)
+    return source.own_columns(deciding)
 
 
-def _source_columns(dataset: Spec) -> Columns:
-    return frozenset(column.name for column in plan_of(dataset).source.columns)
+def _has_subtotals(state: State, source: Source) -> bool:
+    """Whether it is a count or a sum of a value that is known before any join."""
+    return state.value is not None and not state.is_extreme and source.can_evaluate(state.value)
 
 
 class PreAggregator:
@@ -55,28 +62,28 @@ class PreAggregator:
     name. It may stand for a single source row, where grouping would not pay.
     """
 
-    def __init__(self, temp: TempTables, datasets: Iterable[Spec]) -> None:
+    def __init__(self, temp: TempTables, readers: Iterable[tuple[Spec, Source]]) -> None:
         self._temp = temp
         self._uses: Counter[Columns] = Counter()  # how often each grouping will be asked for
-        self._counted: list[str] = []  # the source columns that have a count as a subtotal
-        self._summed: set[str] = set()  # those of them that also have a sum
+        self._counted: list[Expression] = []  # the values that have a count as a subtotal
+        self._summed: set[Expression] = set()  # those of them that also have a sum
         self._cache: dict[Relation, dict[Columns, Relation]] = defaultdict(dict)
-        for dataset in datasets:
-            self._note_needs(dataset)
+        for dataset, source in readers:
+            self._note_needs(dataset, source)
 
-    def count_of(self, column: str | None) -> str:
-        """The number of a column's values that one pre-aggregated row stands for. None counts the rows."""
-        if column is None:
+    def count_of(self, value: Expression | None) -> Fragment:
+        """How many of the rows that one pre-aggregated row stands for have a value. None counts all those rows."""
+        if value is None:
             return "_rows"
-        if column in self._counted:
-            return count_name(self._counted.index(column))
-        return f"({quote(column)} IS NOT NULL)::int * _rows"  # a dimension's column is the same for all the rows
+        if value in self._counted:
+            return count_name(self._counted.index(value))
+        return sql("({value} IS NOT NULL)::int * _rows", value=to_sql(value))  # it is the same in all the rows
 
-    def sum_of(self, column: str) -> str:
-        """The sum of a column's values that one pre-aggregated row stands for."""
-        if column in self._counted:
-            return sum_name(self._counted.index(column))
-        return f"{quote(column)}::numeric * _rows"
+    def sum_of(self, value: Expression) -> Fragment:
+        """The sum of a value over the rows that one pre-aggregated row stands for."""
+        if value in self._counted:
+            return sum_name(self._counted.index(value))
+        return sql("{value}::numeric * _rows", value=to_sql(value))
 
     async def preaggregate(self, rows: Relation, columns: Columns) -> Relation:
         """The rows with at least these columns. They are grouped if they are many and will be asked for again."""
@@ -90,22 +97,23 @@ class PreAggregator:
         cached[columns] = grouped or best
         return cached[columns]
 
-    def _note_needs(self, dataset: Spec) -> None:
-        source_columns = _source_columns(dataset)
-        if plan_of(dataset).lookups:
-            self._uses[columns_matched(dataset)] += 1  # to report the unmatched rows
+    def _note_needs(self, dataset: Spec, source: Source) -> None:
+        if source.lookups:
+            self._uses[columns_matched(source)] += 1  # to count the unmatched rows
         for table in aggregate_tables(dataset):
-            self._uses[columns_needed(dataset, table)] += 1
-            if table.time_group and table.time_group.column in source_columns:
-                self._uses[frozenset([table.time_group.column])] += 1  # to see whether all the groups are new
+            if not table.reads(source):
+                continue
+            self._uses[columns_needed(source, table)] += 1
+            time = table.time_value(source)
+            if time and source.can_evaluate(time):
+                self._uses[source.own_columns([time])] += 1  # to see whether all the groups are new
             for state in table.states:
-                column = state.source_column
-                if column is None or column not in source_columns or state.is_extreme:
+                if state.value is None or not state.reads(source) or not _has_subtotals(state, source):
                     continue
-                if column not in self._counted:
-                    self._counted.append(column)
+                if state.value not in self._counted:
+                    self._counted.append(state.value)
                 if state.function == "sum":
-                    self._summed.add(column)
+                    self._summed.add(state.value)
 
     def _is_shared(self, columns: Columns) -> bool:
         return self._uses[columns] > 1
@@ -137,23 +145,29 @@ class PreAggregator:
 
     def _ungrouped(self, rows: Relation, columns: Columns) -> Relation:
         """The source rows in the form of pre-aggregated ones."""
-        selected = {name: quote(name) for name in sorted(columns)} | self._subtotals()
+        selected: dict[str, Fragment] = {name: quote(name) for name in sorted(columns)}
+        selected |= self._subtotals()
         query = sql("SELECT {selected} FROM {rows} AS r", selected=select_list(selected), rows=rows.sql)
         return Relation.subquery(query, rows.count)
 
-    def _subtotals(self) -> dict[str, str]:
+    def _subtotals(self) -> dict[str, Fragment]:
         """Each subtotal's name, and its value for a single source row."""
-        subtotals = {"_rows": "1"}
-        for index, column in enumerate(self._counted):
-            subtotals[count_name(index)] = f"({quote(column)} IS NOT NULL)::int"
-            if column in self._summed:
-                subtotals[sum_name(index)] = quote(column)
+        subtotals: dict[str, Fragment] = {"_rows": "1"}
+        for index, value in enumerate(self._counted):
+            subtotals[count_name(index)] = sql("({value} IS NOT NULL)::int", value=to_sql(value))
+            if value in self._summed:
+                subtotals[sum_name(index)] = to_sql(value)
         return subtotals
 
 
-def preaggregators_by_source(temp: TempTables, datasets: Iterable[Spec]) -> dict[int, PreAggregator]:
-    """One pre-aggregator for each source of these datasets, by the source's spec id."""
-    by_source = defaultdict(list)
+# By the spec id of their source.
+PreAggregators: TypeAlias = Mapping[int, PreAggregator]
+
+
+def preaggregators_by_source(temp: TempTables, datasets: Iterable[Spec]) -> PreAggregators:
+    """One pre-aggregator for each source of these datasets."""
+    readers = defaultdict(list)
     for dataset in datasets:
-        by_source[plan_of(dataset).source.id].append(dataset)
-    return {source_id: PreAggregator(temp, readers) for source_id, readers in by_source.items()}
+        for source in plan_of(dataset).sources:
+            readers[source.id].append((dataset, source))
+    return {source_id: PreAggregator(temp, its_readers) for source_id, its_readers in readers.items()}

@@ -5,18 +5,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from cubemill.spec.model import Spec
-from cubemill.store.db.sql import quote
-from cubemill.transformer.datasets.aggregate_state import plan_of
-from cubemill.transformer.datasets.joins import LookupTables
-from cubemill.transformer.datasets.preaggregate import PreAggregator, columns_matched
-from cubemill.transformer.sql import planner_hints
-from cubemill.transformer.sql.expressions import predicate
-from cubemill.transformer.sql.fragments import Sql, join, parameter, sql
-from cubemill.transformer.sql.relations import Relation
-from cubemill.transformer.sql.temp_tables import TempTables
-
-_MAX_SAMPLE_KEYS = 10
+MAX_SAMPLE_KEYS = 10
 
 # A join value, by the names of its columns.
 _Key: TypeAlias = dict[str, object]
@@ -51,56 +40,6 @@ def combine_reports(reports: Iterable[Report]) -> list[Report]:
     return list(by_dataset.values())
 
 
-async def report_unmatched(
-    temp: TempTables, dataset: Spec, preaggregator: PreAggregator, rows: Relation | None
-) -> Report:
-    """Counts those of the source rows that have no match, or more than one. Each counts at its first failed join."""
-    plan = plan_of(dataset)
-    report = Report(dataset.name)
-    if rows is None or not plan.lookups:
-        return report
-    preaggregated = await preaggregator.preaggregate(rows, columns_matched(dataset))
-    found = await temp.fetch(_unmatched_query(dataset, preaggregated), planner_hints.for_lookups(plan, preaggregated))
-    for is_ambiguous, row_count, keys in found:
-        if is_ambiguous:
-            report += Report(dataset.name, ambiguous=row_count, ambiguous_keys=keys)
-        else:
-            report += Report(dataset.name, unmatched=row_count, unmatched_keys=keys)
-    return report
-
-
-def _unmatched_query(dataset: Spec, preaggregated: Relation) -> Sql:
-    """A query for the count and the commonest join values of the ambiguous rows, and of the unmatched rows."""
-    plan = plan_of(dataset)
-    failures = []
-    ambiguity_cases = []
-    key_cases = []
-    for index, lookup in enumerate(plan.lookups):
-        failed = f"lookup_{index}._ambiguous IS NOT FALSE"  # it is NULL where there is no match
-        failures.append(failed)
-        ambiguity_cases.append(f"WHEN {failed} THEN lookup_{index}._ambiguous IS NOT NULL")
-        pairs = [join(", ", [parameter(column.name, "text"), quote(column.name)]) for column in lookup.using]
-        key_cases.append(sql("WHEN {failed} THEN jsonb_build_object({pairs})", failed=failed, pairs=join(", ", pairs)))
-    source_conditions = [condition for condition in plan.where if condition.column in columns_matched(dataset)]
-    return sql(
-        """SELECT ambiguous, sum(rows)::bigint AS rows, (array_agg(key ORDER BY rows DESC, key))[:{max_keys}] AS keys
-           FROM (
-               SELECT CASE {ambiguity_cases} END, CASE {key_cases} END, sum(_rows)
-               FROM {rows} AS source {joins}
-               WHERE ({any_failed}) AND {where}
-               GROUP BY 1, 2
-           ) AS failed (ambiguous, key, rows)
-           GROUP BY ambiguous""",
-        max_keys=str(_MAX_SAMPLE_KEYS),
-        ambiguity_cases=" ".join(ambiguity_cases),
-        key_cases=join(" ", key_cases),
-        rows=preaggregated.sql,
-        joins=LookupTables(dataset).left_joins(),
-        any_failed=" OR ".join(failures),
-        where=predicate(plan, source_conditions),
-    )
-
-
 def _merge_samples(first: Sequence[_Key], second: Sequence[_Key]) -> tuple[_Key, ...]:
     new_keys = [key for key in second if key not in first]
-    return (*first, *new_keys)[:_MAX_SAMPLE_KEYS]
+    return (*first, *new_keys)[:MAX_SAMPLE_KEYS]

@@ -12,17 +12,18 @@ All give the same result, which `merge` defines:
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
+from cubemill.spec.columns import Column
+from cubemill.spec.datasets.model import Source
+from cubemill.spec.expressions.tree import Field
 from cubemill.spec.model import Spec
 from cubemill.store.db.sql import quote_all
 from cubemill.transformer import thresholds
 from cubemill.transformer.datasets.aggregate_state import AggregateTable, plan_of
 from cubemill.transformer.datasets.partial_aggregates import PartialAggregates, SourceRows
-from cubemill.transformer.datasets.preaggregate import PreAggregator, columns_needed
+from cubemill.transformer.datasets.preaggregate import PreAggregators, columns_needed
 from cubemill.transformer.schema.indexes import Index
 from cubemill.transformer.sql import planner_hints
-from cubemill.transformer.sql.expressions import group_value
+from cubemill.transformer.sql.compiler import to_sql
 from cubemill.transformer.sql.fragments import Fragment, Sql, join, sql
 from cubemill.transformer.sql.planner_hints import Hint
 from cubemill.transformer.sql.relations import Delta, Relation, union_all
@@ -52,12 +53,11 @@ class Written:
 class Strategies:
     """Reads and writes the groups of one dataset, in the way that suits the size of the delta."""
 
-    def __init__(self, temp: TempTables, dataset: Spec, preaggregator: PreAggregator) -> None:
+    def __init__(self, temp: TempTables, dataset: Spec, preaggregators: PreAggregators) -> None:
         self._temp = temp
-        self._dataset = dataset
         self._plan = plan_of(dataset)
-        self._preaggregator = preaggregator
-        self._aggregates = PartialAggregates(dataset, preaggregator)
+        self._preaggregators = preaggregators
+        self._aggregates = PartialAggregates(dataset, preaggregators)
 
     async def materialize(self, queries: Iterable[Relation]) -> list[Relation]:
         """Runs queries for partial aggregates, and returns the results that have rows."""
@@ -82,7 +82,7 @@ class Strategies:
         `may_recompute` says that other statements may have to read the groups before they are put back.
         """
         if len(pending) == 1 and not partials and await self._makes_only_new_groups(table, pending[0]):
-            if await self._has_few_rows_per_group(table, pending[0].rows):
+            if await self._has_few_rows_per_group(table, pending[0]):
                 return await self._new_groups_by_sorting(table, pending[0])
             return await self._new_groups_by_hashing(table, pending[0])
 
@@ -112,14 +112,13 @@ class Strategies:
         added = await self._temp.materialize_changed(statement, touched.hint)
         return Written(Delta(added, touched.removed), added.count if added else 0)
 
-    async def _new_groups_by_hashing(self, table: AggregateTable, source: SourceRows) -> TouchedGroups:
-        groups = await self._aggregates.query(table, source)
+    async def _new_groups_by_hashing(self, table: AggregateTable, given: SourceRows) -> TouchedGroups:
+        groups = await self._aggregates.query(table, given)
         return TouchedGroups(groups, Hint.HASH, has_one_row_per_group=True)
 
-    async def _new_groups_by_sorting(self, table: AggregateTable, source: SourceRows) -> TouchedGroups:
-        # The sort reads the source's rows, in which a distinct-values table's `_value` still has its own name.
-        source_columns = tuple(replace(column, name=group.column) for column, group in table.groups)
-        groups = await self._aggregates.query(table, source, order_by=Index(table.name, source_columns).order())
+    async def _new_groups_by_sorting(self, table: AggregateTable, given: SourceRows) -> TouchedGroups:
+        order = Index(table.name, _grouped_fields(table, given.source)).order()
+        groups = await self._aggregates.query(table, given, order_by=order)
         return TouchedGroups(groups, Hint.SORT, has_one_row_per_group=True, is_in_index_order=True)
 
     def _in_one_statement(self, table: AggregateTable, partials: Relation) -> TouchedGroups:
@@ -141,31 +140,32 @@ class Strategies:
             return TouchedGroups(touched, hint, has_one_row_per_group=len(partials) == 1)
         return TouchedGroups(_union(table, [touched, stored]), hint, removed=stored)
 
-    async def _makes_only_new_groups(self, table: AggregateTable, source: SourceRows) -> bool:
+    async def _makes_only_new_groups(self, table: AggregateTable, given: SourceRows) -> bool:
         """Whether these are many added rows whose groups all come after the stored ones, as a new day's do."""
-        time_group = table.time_group
-        if source.subtract or source.rows.is_small or time_group is None:
+        source = given.source
+        time = table.time_value(source)
+        if given.subtract or given.rows.is_small or time is None or not source.can_evaluate(time):
             return False
-        if self._plan.input_of(time_group.column) is not self._plan.source:
-            return False
+        preaggregator = self._preaggregators[source.id]
         # The table's own pre-aggregate is needed anyway. Made first, it spares the times a pass over all the rows.
-        await self._preaggregator.preaggregate(source.rows, columns_needed(self._dataset, table))
-        times = await self._preaggregator.preaggregate(source.rows, frozenset([time_group.column]))
+        await preaggregator.preaggregate(given.rows, columns_needed(source, table))
+        times = await preaggregator.preaggregate(given.rows, source.own_columns([time]))
         maybe_stored = sql(
             "SELECT FROM (SELECT {time} AS {time_column} FROM {times} AS source) AS sought WHERE {may_be_stored}",
-            time=group_value(self._plan, time_group),
+            time=to_sql(time),
             time_column=table.index.time_column or "",
             times=times.sql,
             may_be_stored=table.index.may_be_stored(),
         )
         return not await self._temp.has_rows(maybe_stored)
 
-    async def _has_few_rows_per_group(self, table: AggregateTable, rows: Relation) -> bool:
+    async def _has_few_rows_per_group(self, table: AggregateTable, given: SourceRows) -> bool:
         """Whether a sample of the rows makes nearly as many groups as it has rows."""
-        columns = columns_needed(self._dataset, table)
-        if any(group.grain for _, group in table.groups) or not columns <= set(table.group_names):
+        columns = columns_needed(given.source, table)
+        fields = _grouped_fields(table, given.source)
+        if len(fields) < len(table.groups) or not columns <= {field.name for field in fields} & set(table.group_names):
             return False  # the distinct values of these columns would say little about the number of groups
-        preaggregated = await self._preaggregator.preaggregate(rows, columns)
+        preaggregated = await self._preaggregators[given.source.id].preaggregate(given.rows, columns)
         query = sql(
             "SELECT count(DISTINCT hash_record(ROW({columns}))) FROM (SELECT * FROM {rows} AS r LIMIT {size}) AS r",
             columns=quote_all(sorted(columns)),
@@ -178,3 +178,9 @@ class Strategies:
 
 def _union(table: AggregateTable, relations: Sequence[Relation]) -> Relation:
     return union_all((column.name for column in table.columns), relations)
+
+
+def _grouped_fields(table: AggregateTable, source: Source) -> tuple[Column, ...]:
+    """The columns that the table is grouped by as they are, under the names that they have in the source's rows."""
+    values = table.group_values(source)
+    return tuple(Column(value.name, value.name, value.type) for value in values if isinstance(value, Field))

@@ -1,22 +1,14 @@
-"""Comparing a dataset's table with its definition, computed from scratch in one plain `GROUP BY`."""
+"""Comparing a dataset's table and its unmatched counts with its definition, computed from scratch."""
 
 from msgspec import Struct
 
-from cubemill.spec.datasets.model import Aggregate, DatasetRef, Percent, Plan
 from cubemill.spec.model import Spec
-from cubemill.store.db.sql import quote, quote_all
+from cubemill.store.db.sql import quote_all
+from cubemill.transformer.datasets import from_scratch, unmatched
 from cubemill.transformer.datasets.aggregate_state import plan_of
-from cubemill.transformer.datasets.joins import LookupTables, join_referenced_dataset
 from cubemill.transformer.schema.names import table
-from cubemill.transformer.sql.expressions import (
-    group_by_positions,
-    group_value,
-    null_safe_equal,
-    percentage,
-    predicate,
-    quotient,
-)
-from cubemill.transformer.sql.fragments import Fragment, Sql, select_list, sql
+from cubemill.transformer.sql.expressions import null_safe_equal
+from cubemill.transformer.sql.fragments import Fragment, join, sql
 from cubemill.transformer.sql.temp_tables import TempTables
 
 _MAX_LISTED_DIFFERENCES = 100
@@ -48,13 +40,16 @@ async def verify(temp: TempTables, dataset: Spec) -> Verification:
                FROM (SELECT {columns}, row_number() OVER ({partition}) AS _row FROM {table}) AS s
                FULL JOIN (SELECT {columns}, 1 AS _row FROM ({from_scratch}) AS computed) AS e
                ON s._row = e._row AND {same_group}
-           ), differing AS (SELECT * FROM compared WHERE stored IS DISTINCT FROM expected)
+           ), differing AS (
+               SELECT * FROM (TABLE compared UNION ALL {unmatched}) AS pairs WHERE stored IS DISTINCT FROM expected
+           )
            SELECT (SELECT count(expected) FROM compared), (SELECT count(*) FROM differing),
                   ARRAY(SELECT to_jsonb(differing) FROM differing LIMIT {max_listed})""",
         columns=quote_all(column.name for column in dataset.columns),
         partition=partition,
         table=table(dataset.table),
-        from_scratch=_from_scratch_query(dataset),
+        from_scratch=from_scratch.select(plan_of(dataset)),
+        unmatched=_unmatched_comparison(dataset),
         same_group=null_safe_equal("s", "e", dataset.unique_columns),
         max_listed=str(_MAX_LISTED_DIFFERENCES),
     )
@@ -63,43 +58,22 @@ async def verify(temp: TempTables, dataset: Spec) -> Verification:
     return Verification(difference_count == 0, group_count, difference_count, differences)
 
 
-def _from_scratch_query(dataset: Spec) -> Sql:
-    plan = plan_of(dataset)
-    grouped: dict[str, Fragment] = {group.name: group_value(plan, group) for group in plan.groups}
-    for measure in plan.measures:
-        if isinstance(measure, Aggregate):
-            grouped[measure.name] = _aggregate(plan, measure)
-    values: dict[str, Fragment] = {name: f"grouped.{quote(name)}" for name in grouped}
-    for measure in plan.measures:
-        if isinstance(measure, DatasetRef):
-            values[measure.name] = f"referenced.{quote(measure.column)}"
-        elif isinstance(measure, Percent):
-            values[measure.name] = percentage(measure, values)
+def _unmatched_comparison(dataset: Spec) -> Fragment:
+    """A query for the stored and the expected count of unmatched rows of each join value."""
+    counts = []
+    for source in plan_of(dataset).sources:
+        if source.lookups:
+            joins = from_scratch.joins(source, keep_all=True)
+            counts.append(unmatched.counts_query(dataset, source, table(source.table), joins, "count(*)"))
+    if not counts:
+        return "SELECT NULL, NULL WHERE false"
+    summed = """SELECT jsonb_build_object('unmatched', key, 'rows', sum(rows)) AS shown, {identity}
+                FROM ({counts}) AS counts GROUP BY {identity}"""
+    identity = "dimension_id, key, ambiguous, kept"
+    stored = sql("SELECT * FROM {table} WHERE {own}", table=unmatched.TABLE, own=unmatched.of_dataset(dataset))
     return sql(
-        """SELECT {values} FROM (
-               SELECT {grouped} FROM {source} AS source {joins} WHERE {where} GROUP BY {groups} HAVING count(*) > 0
-           ) AS grouped {referenced_join}""",
-        values=select_list(values),
-        grouped=select_list(grouped),
-        source=table(plan.source.table),
-        joins=LookupTables(dataset).inner_joins_from_scratch(),
-        where=predicate(plan, plan.where),
-        groups=group_by_positions(len(plan.groups)),
-        referenced_join=join_referenced_dataset(plan, "grouped"),
+        "SELECT s.shown, e.shown FROM ({stored}) AS s FULL JOIN ({expected}) AS e USING ({identity})",
+        identity=identity,
+        stored=sql(summed, counts=stored, identity=identity),
+        expected=sql(summed, counts=join(" UNION ALL ", counts), identity=identity),
     )
-
-
-def _aggregate(plan: Plan, measure: Aggregate) -> Sql:
-    column = quote(measure.column) if measure.column else "*"
-
-    def filtered(aggregate: str) -> Sql:
-        return sql("({aggregate} FILTER (WHERE {where}))", aggregate=aggregate, where=predicate(plan, measure.where))
-
-    match measure.function:
-        case "avg":
-            return quotient(filtered(f"sum({column})"), filtered(f"count({column})"))
-        case "count_distinct":
-            return filtered(f"count(DISTINCT {column})")
-        case "sum" if measure.none_as_zero:
-            return sql("coalesce({total}, 0)", total=filtered(f"sum({column})"))
-    return filtered(f"{measure.function}({column})")

@@ -218,7 +218,7 @@ class KeyedMerge:
 
 def same_key(spec: Spec, left: str, right: str) -> Sql:
     """Whether the rows called `left` and `right` have one key. A declared key is never NULL, which is quicker."""
-    if not spec.definition.key:
+    if not spec.has_complete_key:
         return null_safe_equal(left, right, spec.unique_columns)
     return all_of(f"{left}.{quote(column.name)} = {right}.{quote(column.name)}" for column in spec.unique_columns)
 

@@ -34,7 +34,7 @@ def superseded_table(spec: Spec) -> str:
 def index_of(spec: Spec) -> Index:
     decimal_count = sum(column.type is Type.NUMBER for column in spec.unique_columns)
     fits_index_entry = decimal_count < 2  # two decimals can be too long for one
-    is_key = bool(spec.definition.key) and not spec.plan and fits_index_entry
+    is_key = spec.has_complete_key and fits_index_entry
     return Index(table(spec.table), spec.unique_columns, is_key)
 
 

@@ -8,7 +8,7 @@ from cubemill.spec.model import Spec
 from cubemill.spec.versions import alteration
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote
-from cubemill.transformer.datasets.aggregate_state import distinct_values_tables, main_table
+from cubemill.transformer.datasets.aggregate_state import distinct_values_tables, main_table, plan_of
 from cubemill.transformer.datasets.joins import LookupTables
 from cubemill.transformer.schema import dependent_views
 from cubemill.transformer.schema.names import (
@@ -133,8 +133,10 @@ async def _set_replica_identity(connection: Connection, table_name: str) -> None
 
 def _refresh_setup(dataset: Spec) -> list[str]:
     """The statements that create a derived dataset's lookup tables and distinct-values tables."""
-    statements = LookupTables(dataset).create_statements()
-    for distinct_values in distinct_values_tables(dataset).values():
+    statements = []
+    for source in plan_of(dataset).sources:
+        statements += LookupTables(dataset, source).create_statements()
+    for distinct_values in distinct_values_tables(dataset):
         statements.append(f"CREATE TABLE {distinct_values.name} ({column_list(distinct_values.columns)})")
         statements.append(distinct_values.index.create_statement())
     return statements

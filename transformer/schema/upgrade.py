@@ -1,5 +1,7 @@
 """Bringing the tables that an earlier version filled to one Unicode form and to local days, as the service starts.
 
+The unmatched rows of its datasets, which it did not keep track of, are counted too.
+
 A migration lists the outdated specs. It cannot do this work itself, which needs their columns and plans.
 """
 
@@ -12,7 +14,8 @@ from cubemill.core.text import is_normalized, normalized
 from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Type
-from cubemill.spec.datasets.model import Aggregate, Plan
+from cubemill.spec.datasets.model import Plan
+from cubemill.spec.expressions.tree import fields_of
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
 from cubemill.spec.registry import CatalogCache
@@ -59,6 +62,9 @@ async def upgrade_tables(connection: Connection, catalogs: CatalogCache) -> None
             clashing_ids.append(spec.id)
             await _report_clashes(connection, spec, result.clashing_pids)
     await _rebuild(connection, catalog, changed_ids)
+    temp = TempTables(connection)
+    await Refresh(temp, [spec for spec in outdated if spec.plan]).recount_unmatched()
+    await temp.clear()
     await connection.execute(SQL["keep_outdated"], clashing_ids)
 
 
@@ -78,11 +84,10 @@ def _has_new_meaning(dataset: Spec, plan: Plan) -> bool:
     """Whether its days have left UTC, or it tests for a whole day or for text that is now respelled."""
     if plan.timezone not in (None, "UTC") or not is_normalized(dataset.definition.derivation):
         return True
-    conditions = list(plan.where)
-    for measure in plan.measures:
-        if isinstance(measure, Aggregate):
-            conditions += measure.where
-    return plan.timezone is not None and any(plan.type_of(test.column) is Type.TIMESTAMP for test in conditions)
+    conditions = [test for source in plan.sources for test in source.where]
+    conditions += [test for measure in plan.aggregates for test in measure.where]
+    tested_types = {field.type for test in conditions for field in fields_of(test)}
+    return plan.timezone is not None and Type.TIMESTAMP in tested_types
 
 
 async def _report_clashes(connection: Connection, spec: Spec, pids: Sequence[int]) -> None:

@@ -12,6 +12,11 @@ _FUNCTIONS = ("coalesce", "nullif", "least", "greatest", "lower", "upper", "leng
 _DATE_PARTS = ("year", "quarter", "month", "week", "day", "doy", "dow", "isodow")
 # Without the colon, Postgres would take a zone such as CET for a fixed offset.
 _LOCAL_TIME = "({a} AT TIME ZONE (':' || {b}))"
+# The first day of a year or a quarter, where years begin b months after January.
+_START_OF = (
+    "date_larger((date_trunc('GRAIN', {a} - make_interval(0, {b}::int)) + make_interval(0, {b}::int))::date, "
+    "'0001-01-01')"
+)
 # The arguments are a, b and c. Arithmetic is in `numeric`, which does not overflow.
 _TEMPLATES = {
     **{operator: f"({{a}} {operator.upper()} {{b}})" for operator in _OPERATORS},
@@ -37,6 +42,18 @@ _TEMPLATES = {
     "local_date": f"{_LOCAL_TIME}::date",
     "stored_text": "{a}::text",
     "now": "now()",
+    # The rest are only in the plans of datasets. The functions in the schema `cubemill` come from a migration.
+    **{f"start_of_{grain}": f"date_trunc('{grain}', {{a}}::timestamp)::date" for grain in ("week", "month")},
+    **{f"start_of_{grain}": _START_OF.replace("GRAIN", grain) for grain in ("quarter", "year")},
+    # The first and last hours that a time can have would otherwise fall in the year 0 or 10000.
+    # Unlike `least` and `greatest`, these functions keep a NULL.
+    "bounded_local_date": f"date_smaller(date_larger({_LOCAL_TIME}::date, '0001-01-01'), '9999-12-31')",
+    "make_date_or_null": "cubemill.make_date_or_null({a}, {b}, {c})",
+    "add_days_or_null": "cubemill.add_days_or_null({a}, {b})",
+    "substring_or_null": "cubemill.substring_or_null({a}, {b}, {c})",
+    "date_or_null": "cubemill.date_or_null({a})",
+    "number_or_null": "substring({a} FROM {b})::numeric",
+    "percent": "(trim_scale(100 * {a}::numeric) / nullif(trim_scale({b}::numeric), 0))",
 }
 
 
@@ -67,6 +84,10 @@ def _call(call: Call) -> Fragment:
             return sql("trim_scale({number}::numeric)::text", number=arguments[0])
         case "to_text":
             return sql("{value}::text", value=arguments[0])
+        case "stored" if call.type is Type.TEXT:
+            return sql('({value} COLLATE "default")', value=arguments[0])
+        case "stored":
+            return sql("{value}::{type}", value=arguments[0], type=call.type)
         case "from_text":
             # Text of another form is spoilt, so that Postgres refuses it and does not guess.
             return sql(

@@ -1,28 +1,13 @@
 """The parts of a dataset's plan as SQL expressions, shared by the refresh and by the verification from scratch."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
-from cubemill.spec.columns import Column, Type
-from cubemill.spec.datasets.model import Condition, Group, Percent, Plan
+from cubemill.spec.columns import Column
+from cubemill.spec.datasets.model import Plan
+from cubemill.spec.expressions.tree import Expression
 from cubemill.store.db.sql import quote
 from cubemill.transformer.sql.compiler import to_sql
-from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, parameter, sql
-
-
-def group_value(plan: Plan, group: Group) -> Fragment:
-    """The value by which a row is grouped."""
-    column = quote(group.column)
-    if not group.grain:
-        return column
-    local: Fragment = f"{column}::timestamp"
-    if plan.timezone and plan.type_of(group.column) is Type.TIMESTAMP:
-        # The first and last hours that a time can have would otherwise fall in the year 0 or 10000.
-        # Unlike `least` and `greatest`, these functions keep a NULL.
-        local = sql(
-            "timestamp_smaller(timestamp_larger({time}, '0001-01-01'), '9999-12-31')",
-            time=local_time(column, plan.timezone),
-        )
-    return sql("date_trunc('{grain}', {local})::date", grain=group.grain, local=local)
+from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, parameter, select_list, sql
 
 
 def local_time(instant: str, timezone: str) -> Sql:
@@ -35,9 +20,9 @@ def group_by_positions(group_count: int) -> str:
     return ", ".join(str(position + 1) for position in range(group_count)) or "()"
 
 
-def predicate(plan: Plan, conditions: Iterable[Condition]) -> Sql:
+def predicate(conditions: Iterable[Expression]) -> Sql:
     """An expression that is true of the rows that meet all the conditions."""
-    return all_of(to_sql(plan.expression_of(condition)) for condition in conditions)
+    return all_of(map(to_sql, conditions))
 
 
 def quotient(dividend: Fragment, divisor: Fragment) -> Sql:
@@ -48,12 +33,14 @@ def quotient(dividend: Fragment, divisor: Fragment) -> Sql:
     return sql("trim_scale({dividend}::numeric) / nullif({divisor}, 0)", dividend=dividend, divisor=divisor)
 
 
-def percentage(measure: Percent, values: Mapping[str, Fragment]) -> Sql:
-    """A percent measure, given the expressions of the other measures by name."""
-    return quotient(
-        sql("100 * ({numerator})::numeric", numerator=values[measure.numerator]),
-        sql("trim_scale(({denominator})::numeric)", denominator=values[measure.denominator]),
-    )
+def with_formulas(plan: Plan, figures: Sql) -> Sql:
+    """Adds a column for each of the plan's formulas to a query for its groups and its other measures."""
+    for number, stage in enumerate(plan.formulas):
+        if number:  # Postgres would otherwise write a formula out again in each place where another one uses it
+            figures = sql("{figures} OFFSET 0", figures=figures)
+        formulas = select_list({name: to_sql(value) for name, value in stage})
+        figures = sql("SELECT *, {formulas} FROM ({figures}) AS figures", formulas=formulas, figures=figures)
+    return figures
 
 
 def null_safe_equal(left: str, right: str, columns: Iterable[Column]) -> Sql:

@@ -114,10 +114,10 @@ def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
     """A spec as the API shows it. A dataset's inputs are left out if the caller may not see them."""
     definition = spec.definition
     schedule = visibility.catalog.schedules.get(spec.pipeline_name.lower())
-    source = None
+    source: str | tuple[str, ...] | None = None
     inputs = []
     if spec.plan and visibility.sees_inputs(spec):
-        source = definition.source
+        source = definition.sources if len(definition.sources) > 1 else definition.source
         inputs = sorted(visibility.catalog.specs[spec_id].name for spec_id in spec.plan.input_ids)
     return {
         "pid": spec.id,
@@ -135,6 +135,7 @@ def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
         "rules": definition.rules,
         "computed": definition.computed,
         "expect": definition.expect,
+        "history": definition.history,
         "from": source,
         "timezone": spec.timezone,
         "inputs": inputs,

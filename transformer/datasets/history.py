@@ -1,0 +1,50 @@
+"""The days on which a row of a dimension with history holds: from its `from` until its `to` or its key's next row."""
+
+from cubemill.spec.datasets.model import HistoryColumns
+from cubemill.spec.model import Spec
+from cubemill.store.db.sql import quote, quote_all
+from cubemill.transformer.schema.names import table
+from cubemill.transformer.sql.fragments import Fragment, Sql, sql
+
+DAYS = quote("valid days")  # no spec's column has a space in its name
+
+
+def rows_held_on(dimension: Spec, day: Fragment) -> Sql:
+    """A subquery for the dimension's rows that held on a day. Without history, that is all of them."""
+    template = "(SELECT * FROM {rows} AS dated WHERE {days} @> {day})"
+    return sql(template, rows=rows_with_days(dimension), days=DAYS, day=day)
+
+
+def rows_with_days(dimension: Spec) -> Sql:
+    """A subquery for the dimension's rows, with the `daterange` of each in the column `DAYS`."""
+    rows = table(dimension.table)
+    if dimension.history is None:
+        return sql("(SELECT *, daterange(NULL, NULL) AS {days} FROM {rows})", days=DAYS, rows=rows)
+    return with_days(rows, dimension.history)
+
+
+def with_days(rows: Fragment, history: HistoryColumns) -> Sql:
+    """Adds the column `DAYS` to rows, which must include all those of their keys. Its range may be empty."""
+    start = quote(history.start)
+    end = f"lead({start}) OVER later"
+    if history.end:
+        end = f"least({end}, {quote(history.end)})"
+    return sql(
+        """(SELECT *, CASE WHEN {end} <= {start} THEN 'empty' ELSE daterange({start}, {end}) END AS {days}
+            FROM {rows} AS dimension WINDOW later AS (PARTITION BY {key} ORDER BY {start} NULLS FIRST))""",
+        start=start,
+        end=end,
+        days=DAYS,
+        rows=rows,
+        key=quote_all(history.key),
+    )
+
+
+def latest_rows(rows: Fragment, history: HistoryColumns) -> Sql:
+    """The row of each key with the latest `from`, whether or not it has ended."""
+    return sql(
+        "(SELECT DISTINCT ON ({key}) * FROM {rows} AS dimension ORDER BY {key}, {start} DESC NULLS LAST)",
+        key=quote_all(history.key),
+        rows=rows,
+        start=quote(history.start),
+    )
