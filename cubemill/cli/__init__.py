@@ -3,12 +3,14 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from http import HTTPStatus
 
 from cyclopts import App, Group, Parameter
 
 from cubemill.cli import apply, check, demo, export, files, infer, query, serve, sinks, sources, tokens, upload
-from cubemill.cli.output import print_error
+from cubemill.cli.output import print_error, print_notes
 from cubemill.cli.results import Exit, print_choices
+from cubemill.client import ErrorResponse
 from cubemill.core.errors import CubemillError
 
 app = App(
@@ -55,5 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (CubemillError, OSError) as error:
         print_error(error)
         print_choices(error)
+        if isinstance(error, ErrorResponse) and error.status == HTTPStatus.UNAUTHORIZED:
+            print_notes("Give another with --token or CUBEMILL_TOKEN.")
         return Exit.FAILED
     return code

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from cubemill.cli.client import Reply
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
 from cubemill.cli.output import print_json, print_lines, yaml_lines
+from cubemill.client import Reply
 from cubemill.core.errors import Invalid, NotFound
 from cubemill.core.serialization import decode_json, decode_yaml
 from cubemill.spec.columns import as_list, value_at

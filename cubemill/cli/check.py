@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cubemill.cli.options import LOCAL_SERVICE, NO_READ_FLAGS, AsJson, ReadFlags, ServiceOptions
-from cubemill.cli.output import print_json, print_lines
+from cubemill.cli.output import open_with_progress, print_json, print_lines
 from cubemill.cli.results import Exit, describe_counts, exit_code, print_details, print_error_summary
 from cubemill.cli.upload import target_fields
 
@@ -38,10 +38,10 @@ def check(
     all_requests
         As for upload.
     """
-    with service.connect() as client:
+    with service.connect() as client, open_with_progress(file) as content:
         fields = {**read_flags.fields(), **target_fields(file, to, client.spec_kinds())}
         fields |= {"force": force, "confirm": confirm, "replaces": replaces, "all_requests": all_requests}
-        report = client.send_file("/ingestion/validate", file, fields)
+        report = client.send_dry_run("/ingestion/validate", file.name, content, fields)
     if as_json:
         print_json(report)
     else:

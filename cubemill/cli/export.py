@@ -4,9 +4,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from cubemill.cli.apply import document_files, secret_variables
-from cubemill.cli.client import Reply
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
 from cubemill.cli.output import pluralize, print_json, print_lines, yaml_lines
+from cubemill.client import Reply
 from cubemill.core.errors import Conflict, Invalid
 from cubemill.core.slugs import unique_slugs
 from cubemill.spec.names import format_list

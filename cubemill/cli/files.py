@@ -3,10 +3,18 @@
 import sys
 from pathlib import Path
 
-from cubemill.cli.client import Reply, save_download
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
-from cubemill.cli.output import escape_controls, pluralize, print_json, print_lines, print_notes, print_table
-from cubemill.cli.results import Exit, describe_counts, print_datasets, print_details, print_run, run_and_wait
+from cubemill.cli.output import (
+    escape_controls,
+    pluralize,
+    print_json,
+    print_lines,
+    print_notes,
+    print_table,
+    save_download,
+)
+from cubemill.cli.results import Exit, describe_counts, print_datasets, print_details, print_run
+from cubemill.client import Reply
 from cubemill.core.errors import Invalid
 
 _FILE_COLUMNS = {
@@ -134,7 +142,7 @@ def run(name: str, /, *, as_json: AsJson = False, service: ServiceOptions = LOCA
     with service.connect() as client:
         if name.lower() in client.spec_kinds():
             name = f"{name}_pipeline"
-        finished = run_and_wait(client, name)
+        finished = client.run(name)
     if as_json:
         print_json(finished)
     else:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from cubemill.cli.options import LOCAL_SERVICE, NO_READ_FLAGS, AsJson, ReadFlags, ServiceOptions
-from cubemill.cli.output import print_json, print_lines, print_notes, yaml_lines
+from cubemill.cli.output import open_with_progress, print_json, print_lines, print_notes, yaml_lines
 from cubemill.cli.results import describe_choices
 
 
@@ -32,9 +32,9 @@ def infer(
     keep
         Which of encoding, sheet, member, date_format and decimal the spec is to keep, separated by commas.
     """
-    with service.connect() as client:
+    with service.connect() as client, open_with_progress(file) as content:
         fields = {**read_flags.fields(), "ingestion_type": kind, "ingestion_name": name, "keep": keep}
-        proposal = client.send_file("/spec/infer", file, fields)
+        proposal = client.send_dry_run("/spec/infer", file.name, content, fields)
     if as_json:
         print_json(proposal)
     else:

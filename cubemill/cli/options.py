@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
-from cubemill.cli.client import Client
+from cubemill.client import Client
 from cubemill.core.errors import Invalid, Unavailable
 from cubemill.runtime.discovery import running_services
 

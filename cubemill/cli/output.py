@@ -1,6 +1,7 @@
 """Prints results. Data may hold anything, so nothing reaches a terminal as markup or as a control character."""
 
 import re
+import secrets
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,11 +9,13 @@ from decimal import Decimal
 from pathlib import Path
 from typing import BinaryIO
 
+import httpx2
 import yaml
 from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
+from cubemill.core.errors import Invalid, NotFound
 from cubemill.core.serialization import encode_json_text
 
 # Control characters, and the marks that reorder a line. Joiners stay, as Indian scripts need them.
@@ -99,9 +102,37 @@ def yaml_lines(document: object) -> list[str]:
 @contextmanager
 def open_with_progress(file: Path) -> Iterator[BinaryIO]:
     """Opens a file. On a terminal, a bar shows how much of it has been read."""
+    if not file.is_file():
+        raise NotFound(f"There is no file {file}")
     columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn(), TimeRemainingColumn()
     with (
         Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress,
         progress.open(file, "rb", description=escape_controls(file.name)) as content,
     ):
         yield content
+
+
+def save_download(response: httpx2.Response, output: Path | None) -> None:
+    """Streams a response to the file `output`, or else to standard output."""
+    if output:
+        _save_atomically(response, output.resolve())
+    elif sys.stdout.isatty():
+        for line in response.iter_lines():
+            print_lines(line)
+    else:
+        sys.stdout.buffer.writelines(response.iter_bytes())
+
+
+def _save_atomically(response: httpx2.Response, output: Path) -> None:
+    """Writes through a temporary file, so that a broken download cannot pass for a whole one."""
+    if not output.parent.is_dir() or (output.exists() and not output.is_file()):
+        raise Invalid(f"Cannot write {output}; name a file in a folder that exists")
+    temp_file = output.with_name(f".{secrets.token_hex(4)}.part")
+    try:
+        with temp_file.open("xb") as file:
+            if output.exists():
+                temp_file.chmod(output.stat().st_mode)
+            file.writelines(response.iter_bytes())
+        temp_file.replace(output)
+    finally:
+        temp_file.unlink(missing_ok=True)

@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 from cyclopts import Parameter, validators
 
-from cubemill.cli.client import Reply, save_download
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
-from cubemill.cli.output import pluralize, print_json, print_lines, print_notes, print_table
+from cubemill.cli.output import pluralize, print_json, print_lines, print_notes, print_table, save_download
+from cubemill.client import Reply
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json
 from cubemill.queries import short_forms

@@ -1,15 +1,12 @@
 """Reports the result of a file or a run: as sentences for people, and as an exit code for scripts."""
 
 import shlex
-import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from enum import IntEnum
 
-from cubemill.cli.client import Client, Reply
 from cubemill.cli.output import pluralize, print_lines, print_notes, print_table
+from cubemill.client import Reply
 from cubemill.core.errors import CubemillError
-
-_MAX_POLL_SECONDS = 1
 
 
 class Exit(IntEnum):
@@ -30,22 +27,6 @@ def worst_exit_code(codes: Collection[Exit]) -> Exit:
     if Exit.FAILED in codes:
         return Exit.FAILED
     return max(codes, default=Exit.DONE)
-
-
-def poll(client: Client, path: str, is_finished: Callable[[Reply], object], **query: object) -> Reply:
-    """Fetches `path`, at growing intervals, until `is_finished` accepts the reply."""
-    pause = 0.02
-    while True:
-        reply = client.get(path, **query)
-        if is_finished(reply):
-            return reply
-        time.sleep(pause)
-        pause = min(pause * 1.5, _MAX_POLL_SECONDS)
-
-
-def run_and_wait(client: Client, pipeline_name: str) -> Reply:
-    started = client.call("POST", "/ingestion/pipeline", {"pipeline_name": pipeline_name})
-    return poll(client, f"/ingestion/runs/{started['run_id']}", lambda run: run["status"] != "running")
 
 
 def describe_counts(file: Reply) -> str:

@@ -2,11 +2,11 @@
 
 from cyclopts import App
 
-from cubemill.cli.client import Client, Reply
 from cubemill.cli.files import format_time, print_page
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
 from cubemill.cli.output import pluralize, print_json, print_lines, print_table
-from cubemill.cli.results import Exit, poll
+from cubemill.cli.results import Exit
+from cubemill.client import Client, Reply
 from cubemill.core.errors import NotFound
 
 _HISTORY_COLUMNS = {"send": "run_id", "status": "status", "rows": "records", "file": "path", "error": "error"}
@@ -45,8 +45,7 @@ def send(name: str, /, *, wait: bool = False, as_json: AsJson = False, service: 
     with service.connect() as client:
         path = _sink_path(client, name)
         sink = client.call("POST", f"{path}/send")
-        reply = poll(
-            client,
+        reply = client.poll(
             f"{path}/metrics/run_summary",
             lambda reply: not wait or reply["metrics"][0]["finished_at"],
             run_id=sink["run_id"],

@@ -2,12 +2,11 @@
 
 from cyclopts import App
 
-from cubemill.cli.client import Client, Reply
 from cubemill.cli.files import format_time, print_page
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
 from cubemill.cli.output import pluralize, print_json, print_lines, print_table
-from cubemill.cli.results import Exit, exit_code, poll
-from cubemill.cli.upload import is_finished
+from cubemill.cli.results import Exit, exit_code
+from cubemill.client import Client, Reply
 from cubemill.core.errors import Invalid, NotFound
 
 # For each view of a source's history, the table's headings and the fields that they show.
@@ -208,7 +207,7 @@ def _source_path(client: Client, name: str) -> str:
 def _wait_for_pull(client: Client, path: str, run_id: int) -> Reply:
     """Waits until the pull has ended and its files have gone as far as they will, and returns its summary."""
     summary = f"{path}/metrics/run_summary"
-    runs = poll(client, summary, lambda reply: all(run["finished_at"] for run in reply["metrics"]), run_id=run_id)
+    runs = client.poll(summary, lambda reply: all(run["finished_at"] for run in reply["metrics"]), run_id=run_id)
     if not runs["metrics"]:
         raise NotFound(f"The source was paused before pull {run_id} began")
     if runs["metrics"][0]["status"] != "ERROR":
@@ -216,7 +215,7 @@ def _wait_for_pull(client: Client, path: str, run_id: int) -> Reply:
         # The statuses follow a file's life (validating, waiting, loading), so a file that moves on is not missed.
         for status in ("IN_PROGRESS", "NOT_STARTED", "IN_PROGRESS"):
             for file in client.get_all(f"{path}/metrics/files_raw", "metrics", status=status):
-                poll(client, f"/ingestion/files/{file['pid']}", is_finished)
+                client.wait_for_file(file["pid"])
     run: Reply = client.get(summary, run_id=run_id)["metrics"][0]
     return run
 

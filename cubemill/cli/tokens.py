@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 from cyclopts import App
 
-from cubemill.cli.client import Reply
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
 from cubemill.cli.output import print_json, print_lines, print_notes, print_table
+from cubemill.client import Reply
 
 token = App(name="token", help="Create, list and revoke tokens. This needs an admin's token.")
 

@@ -4,26 +4,21 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from cubemill.cli.client import Client, Reply
 from cubemill.cli.options import LOCAL_SERVICE, NO_READ_FLAGS, AsJson, ReadFlags, ServiceOptions
-from cubemill.cli.output import print_error, print_json, print_lines
+from cubemill.cli.output import open_with_progress, print_error, print_json, print_lines
 from cubemill.cli.results import (
     Exit,
     describe_counts,
     exit_code,
-    poll,
     print_choices,
     print_details,
     print_error_summary,
     print_run,
-    run_and_wait,
     worst_exit_code,
 )
-from cubemill.core.errors import CubemillError, Invalid, NotFound
-from cubemill.core.serialization import as_text
-from cubemill.spec.names import format_list
-
-_UNDER_WAY = {"Upload_in_progress", "Ready_to_archive"}
+from cubemill.client import Client, Reply
+from cubemill.client.uploads import spec_fields
+from cubemill.core.errors import CubemillError, Invalid
 
 
 def upload(
@@ -69,8 +64,6 @@ def upload(
         raise Invalid("--replaces takes one new file; send the others on their own")
     if idempotency_key is not None and len(files) > 1:
         raise Invalid("--idempotency-key names one upload; send each file with a key of its own")
-    if idempotency_key is not None and not (idempotency_key.isascii() and idempotency_key.isprintable()):
-        raise Invalid("--idempotency-key takes only printable ASCII characters")
     fields = {**read_flags.fields(), "force": force, "replaces": replaces, "all_requests": all_requests}
     fields["confirm"] = confirm
     with service.connect() as client:
@@ -121,8 +114,7 @@ def reingest(
         if run:
             _check_may_run(client)
         entry = client.get(f"/ingestion/files/{pid}")
-        given = {name: as_text(value) for name, value in fields.items() if value is not None}
-        reply = client.call("POST", f"/ingestion/files/{pid}/reingest", given)
+        reply = client.send_reingest(pid, fields)
         known = {"file_name": entry["file_name"], "ingestion_name": entry["ingestion_name"]}
         return _follow(client, [known | reply], wait=wait, run=run, as_json=as_json)
 
@@ -139,9 +131,10 @@ def _follow(client: Client, sent: list[Reply], *, wait: bool, run: bool, as_json
     runs = []
     if run:
         spec_names = dict.fromkeys(reply["ingestion_name"] for reply in accepted)
-        runs = [run_and_wait(client, f"{name}_pipeline") for name in spec_names]
+        runs = [client.run(f"{name}_pipeline") for name in spec_names]
     if wait or run:
-        _wait_for_files(client, accepted)
+        for reply in accepted:
+            reply |= client.wait_for_file(reply["pid"])
     if as_json:
         print_json({"files": sent, "runs": runs})
     else:
@@ -156,35 +149,19 @@ def _follow(client: Client, sent: list[Reply], *, wait: bool, run: bool, as_json
 
 def target_fields(file: Path, to: str | None, kinds: Mapping[str, str]) -> dict[str, str]:
     """The form's fields that say which spec a file is for."""
-    name = (to or file.name.partition(".")[0]).lower()
-    if name not in kinds:
-        advice = "register one with 'cubemill apply'"
-        if kinds:
-            advice = f"give --to with one of {format_list(sorted(kinds))}"
-        raise NotFound(f"No spec is called '{name}'; {advice}")
-    return {"ingestion_type": kinds[name], "ingestion_name": name}
+    return spec_fields(to or file.name.partition(".")[0], kinds, "--to")
 
 
 def _send(client: Client, file: Path, fields: Mapping[str, object], idempotency_key: str | None) -> Reply:
     """Sends one file. A failure is printed and returned, not raised, so that the next file is still sent."""
     known = {"file_name": file.name, "ingestion_name": fields["ingestion_name"]}
     try:
-        return known | client.send_file("/ingestion/csv", file, fields, idempotency_key)
+        with open_with_progress(file) as content:
+            return known | client.send_upload(file.name, content, fields, idempotency_key)
     except (CubemillError, OSError) as error:
         print_error(f"{file}: {error}")
         print_choices(error)
         return known | {"error": str(error)}
-
-
-def _wait_for_files(client: Client, files: list[Reply]) -> None:
-    """Brings each reply up to date with the file's entry, once nothing more is about to happen to it."""
-    for file in files:
-        file |= poll(client, f"/ingestion/files/{file['pid']}", is_finished)
-
-
-def is_finished(entry: Reply) -> bool:
-    """Whether nothing more will happen to the file until a schedule or a request loads it."""
-    return entry["file_status"] not in _UNDER_WAY and entry["loads"] != "on_arrival"
 
 
 def _print_file(client: Client, file: Reply) -> None:
