@@ -566,6 +566,7 @@ paths:
       parameters:
         - {name: pipeline_name, in: query, schema: {type: string}}
         - {name: status, in: query, schema: {$ref: "#/components/schemas/RunStatus"}}
+        - {name: idle, in: query, schema: {type: boolean}, description: Whether the run found nothing to load.}
         - $ref: "#/components/parameters/Page"
         - $ref: "#/components/parameters/Size"
       responses:
@@ -610,6 +611,9 @@ paths:
       tags: [Pipelines]
       operationId: setSchedule
       summary: Set or change a pipeline's schedule
+      description: A schedule that is paused stays paused.
+      parameters:
+        - $ref: "#/components/parameters/ScheduleVersion"
       requestBody:
         required: true
         content:
@@ -690,12 +694,14 @@ paths:
       summary: Remove a schedule
       parameters:
         - $ref: "#/components/parameters/PipelineName"
+        - $ref: "#/components/parameters/ScheduleVersion"
       responses:
         "200": {$ref: "#/components/responses/Done"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -977,7 +983,7 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [days, backlog, failures]
+                required: [days, backlog, failed_files, failures]
                 properties:
                   days:
                     type: array
@@ -1001,7 +1007,8 @@ paths:
                         anyOf:
                           - $ref: "#/components/schemas/File"
                           - type: "null"
-                  failures: {type: array, items: {$ref: "#/components/schemas/File"}}
+                  failed_files: {type: integer, description: How many files failed in the period.}
+                  failures: {type: array, description: The latest five of them., items: {$ref: "#/components/schemas/File"}}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -2937,6 +2944,11 @@ components:
     DimensionName: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: school}
     DatasetName:
       {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: attendance_by_district}
+    ScheduleVersion:
+      name: version
+      in: query
+      description: The `version` of the schedule as you saw it, or `none` if there was none. If it has changed since, nothing is done.
+      schema: {type: string}
     PipelineName: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: nightly}
     Pid: {name: pid, in: path, required: true, schema: {$ref: "#/components/schemas/Id"}, example: 1}
     IngestionType: {name: ingestion_type, in: query, schema: {$ref: "#/components/schemas/Kind"}, example: event}
@@ -3613,9 +3625,10 @@ components:
               transformer_name: {type: [string, "null"], description: Only recorded.}
     Schedule:
       type: object
-      required: [pipeline_name, scheduled_at, timezone, paused, next_runs]
+      required: [pipeline_name, scheduled_at, timezone, paused, next_runs, version]
       properties:
         pipeline_name: {type: string}
+        version: {type: string, description: Changes with the rule and the time zone.}
         scheduled_at: {$ref: "#/components/schemas/ScheduledAt"}
         timezone: {type: string}
         paused: {type: boolean}

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from cubemill.core.errors import Conflict, Invalid, NotFound
+from cubemill.core.errors import Conflict, Invalid, NotFound, Stale
 from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog, Pipeline
 from cubemill.spec.model import Kind, Spec
@@ -65,9 +65,17 @@ def fed_by(catalog: Catalog, spec: Spec) -> list[Spec]:
     return [spec]
 
 
-async def set_schedule(specs: SpecService, name: str, scheduled_at: str, timezone: str) -> Schedule:
+async def set_schedule(
+    specs: SpecService, name: str, scheduled_at: str, timezone: str, *, seen_version: str | None = None
+) -> Schedule:
+    """Sets a pipeline's schedule. One that is paused stays paused."""
     async with specs.editing() as (connection, catalog):
         schedule = Schedule(catalog.pipeline(name).name, scheduled_at.strip(), timezone)
+        schedule.check()
+        stored = catalog.schedules.get(schedule.name.lower())
+        _refuse_stale_change(schedule.name, stored, seen_version)
+        if stored:
+            schedule = msgspec.structs.replace(schedule, paused=stored.paused)
         await scheduler.put(connection, schedule)
     return schedule
 
@@ -79,11 +87,19 @@ async def pause_schedule(specs: SpecService, name: str, *, paused: bool) -> Sche
     return schedule
 
 
-async def remove_schedule(specs: SpecService, name: str) -> Schedule:
+async def remove_schedule(specs: SpecService, name: str, *, seen_version: str | None = None) -> Schedule:
     async with specs.editing() as (connection, catalog):
         schedule = _schedule_of(catalog, name)
+        _refuse_stale_change(schedule.name, schedule, seen_version)
         await scheduler.remove(connection, schedule.name)
     return schedule
+
+
+def _refuse_stale_change(name: str, stored: Schedule | None, seen_version: str | None) -> None:
+    """Raises if the sender of a change has seen another schedule than the stored one. "none" stands for no schedule."""
+    version = stored.version if stored else "none"
+    if seen_version not in (None, version):
+        raise Stale(f"The schedule of {name}")
 
 
 def _schedule_of(catalog: Catalog, name: str) -> Schedule:

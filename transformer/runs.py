@@ -69,6 +69,12 @@ class Run(Struct, frozen=True):
     finished_at: datetime | None
 
 
+class RunFilters(Struct, frozen=True):
+    pipeline_name: str | None = None
+    status: RunStatus | None = None
+    idle: bool | None = None  # whether the run found nothing to load
+
+
 async def get_run(connection: Connection, run_id: int) -> Run:
     row = await connection.fetchrow(SQL["get"], run_id)
     if row is None:
@@ -78,15 +84,16 @@ async def get_run(connection: Connection, run_id: int) -> Run:
 
 async def search_runs(
     connection: Connection,
-    pipeline_name: str | None,
-    status: RunStatus | None,
+    filters: RunFilters,
     limit: int,
     offset: int,
     spec_ids: Sequence[int] | None = None,
     pipelines: Sequence[str] | None = None,
 ) -> list[Run]:
     """Lists runs, newest first. `spec_ids` and `pipelines` (in lower case) limit them to those that a caller sees."""
-    rows = await connection.fetch(SQL["search"], pipeline_name, status, limit, offset, spec_ids, pipelines)
+    rows = await connection.fetch(
+        SQL["search"], filters.pipeline_name, filters.status, limit, offset, spec_ids, pipelines, filters.idle
+    )
     return [row_as(Run, row) for row in rows]
 
 

@@ -10,6 +10,7 @@ SELECT * FROM cubemill.runs WHERE run_id = $1
 SELECT * FROM cubemill.runs
 WHERE ($1::text IS NULL OR lower(pipeline_name) = lower($1)) AND ($2::text IS NULL OR status = $2)
   AND ($5::bigint[] IS NULL OR spec_ids <@ $5) AND ($6::text[] IS NULL OR lower(pipeline_name) = ANY($6))
+  AND ($7::boolean IS NULL OR $7 = (status = 'completed' AND files = 0))
 ORDER BY run_id DESC
 LIMIT $3 OFFSET $4
 

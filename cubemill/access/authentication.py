@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_ADMIN_TOKEN_HINT = (
+    "The admin token is CUBEMILL_ADMIN_TOKEN, or else in .cubemill/admin-token in the service's data directory"
+)
 _CACHE_SECONDS = 0.5
 
 
@@ -31,6 +34,8 @@ class Access:
     async def caller(self, database: Database, authorization: str) -> Caller:
         scheme, _, rest = authorization.partition(" ")
         secret = rest.strip() if scheme.lower() == "bearer" else ""
+        if not secret:
+            raise Unauthenticated(f"Send a valid token as 'Authorization: Bearer <token>'. {_ADMIN_TOKEN_HINT}")
         if hmac.compare_digest(secret.encode("latin-1"), self._admin_token):
             return ADMIN
         if tokens.SECRET.fullmatch(secret):
@@ -68,10 +73,7 @@ async def _find_token(database: Database, secret: str) -> tokens.Token:
 
 
 def _unknown_token() -> Unauthenticated:
-    return Unauthenticated(
-        "Send a valid token as 'Authorization: Bearer <token>'. The admin token is CUBEMILL_ADMIN_TOKEN, "
-        "or else in .cubemill/admin-token in the service's data directory"
-    )
+    return Unauthenticated(f"This service has no such token; check that you copied all of it. {_ADMIN_TOKEN_HINT}")
 
 
 def _optional_issuer(settings: Settings) -> "Issuer | None":

@@ -4,7 +4,7 @@ import { icon } from "./components/icons.js";
 import { empty, link, notice, region } from "./components/widgets.js";
 import { token, tokenEvents } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
-import { capitalised } from "./lib/format.js";
+import { capitalised, fromNow } from "./lib/format.js";
 import { canKeepDigits } from "./lib/json.js";
 import { ignoreRepeatedPresses } from "./lib/presses.js";
 import { may, me, signIn, signInWithCode, signOut } from "./lib/session.js";
@@ -37,13 +37,14 @@ let visit = new AbortController();
 async function start() {
   const code = new URLSearchParams(location.hash.slice(1)).get("code");
   if (code) history.replaceState(null, "", "#/");
-  try {
-    if (code) await signInWithCode(code);
-    else if (token.get() && !me) await signIn(token.get());
-  } catch (error) {
-    return askToSignIn(error.message);
-  }
-  return me ? showPage() : askToSignIn();
+  let problem;
+  const note = (error) => {
+    problem ??= error.message;
+  };
+  // If the link no longer works, a tab that is signed in stays so.
+  if (code) await signInWithCode(code).catch(note);
+  if (token.get() && !me) await signIn(token.get()).catch(note);
+  return me ? showPage() : askToSignIn(problem);
 }
 
 function askToSignIn(problem) {
@@ -89,6 +90,10 @@ function sidebar(sections, current) {
   );
 }
 
+function updateRelativeTimes() {
+  for (const time of document.querySelectorAll("time.relative")) time.textContent = fromNow(time.dateTime);
+}
+
 const noSuchPage = () =>
   empty("There is no such page", "The address is wrong, or your role does not allow it.", link("#/", "Start again"));
 
@@ -99,6 +104,7 @@ if (canKeepDigits) {
   });
   addEventListener("hashchange", start);
   ignoreRepeatedPresses();
+  setInterval(updateRelativeTimes, 20_000);
   // By default, the browser opens a file that is dropped outside the drop zone, in place of the console.
   for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
   start();

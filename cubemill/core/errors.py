@@ -113,6 +113,13 @@ class Blocked(Conflict):
     """A change cannot be made while others use what it changes."""
 
 
+class Stale(Conflict):
+    """A change was made to an earlier version of something, and would undo what has been changed since."""
+
+    def __init__(self, subject: str) -> None:
+        super().__init__(f"{subject} has been changed since you opened it; open it again, and repeat your change")
+
+
 class TooLarge(CubemillError):
     """The input is past a limit."""
 

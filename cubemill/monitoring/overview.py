@@ -28,7 +28,8 @@ class Overview(Struct, frozen=True):
     waiting_files: int
     waiting_rows: int
     oldest_waiting: File | None
-    failures: list[File]
+    failed_files: int
+    failures: list[File]  # the latest few
 
 
 async def overview(connection: Connection, days: int, zone: ZoneInfo, spec_ids: Sequence[int] | None) -> Overview:
@@ -45,5 +46,6 @@ async def overview(connection: Connection, days: int, zone: ZoneInfo, spec_ids: 
             files,
             rows,
             await tracker.get(connection, oldest) if files else None,
+            await connection.fetchval(SQL["count_failures"], spec_ids, starts[0]),
             tracker.files_of(await connection.fetch(SQL["failures"], spec_ids, starts[0])),
         )

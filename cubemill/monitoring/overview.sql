@@ -16,6 +16,11 @@ FROM ingestion.file_tracker
 WHERE file_status IN ('Upload_in_progress', 'Uploaded', 'Processing')
   AND ($1::bigint[] IS NULL OR spec_id = ANY($1))
 
+-- name: count_failures
+SELECT count(*) FROM ingestion.file_tracker
+WHERE file_status = 'Error' AND updated_at >= $2
+  AND ($1::bigint[] IS NULL OR spec_id = ANY($1))
+
 -- name: failures
 SELECT * FROM ingestion.file_tracker
 WHERE file_status = 'Error' AND updated_at >= $2

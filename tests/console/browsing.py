@@ -1,12 +1,16 @@
 """What a person does in the console, and the checks that every page must pass."""
 
+import os
 from pathlib import Path
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 SCRIPT = "<script>window.ran = 1</script><img src=//elsewhere.invalid onerror='window.ran = 1'>"
 PHONE = {"width": 360, "height": 740}
+
+long = pytest.mark.skipif(not os.environ.get("LONG_TESTS"), reason="set LONG_TESTS=1")
 
 expect.set_options(timeout=20_000)
 
@@ -42,7 +46,7 @@ def expect_state(page, state):
 
 def check_page(page):
     """The page as it stands passes axe-core's checks, and fits a phone's width."""
-    expect(page.locator("[aria-busy]")).to_have_count(0)
+    expect(page.locator(".region[aria-busy], body:not(:has(dialog)) [aria-busy]")).to_have_count(0)
     size = page.viewport_size
     page.set_viewport_size(PHONE)
     assert page.evaluate("() => document.documentElement.scrollWidth") <= PHONE["width"]

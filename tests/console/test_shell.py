@@ -24,7 +24,8 @@ def test_a_link_signs_in_once_and_leaves_the_address(service, open_console):
     page.goto(f"/#code={code}")
     expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
     assert code not in page.url
-    page.reload()
+    page.goto("about:blank")
+    page.goto(f"/#code={code}")  # the link is used, but this tab is signed in
     press(page, "Sign out")
     assert page.evaluate("() => sessionStorage.length + localStorage.length") == 0
     page.goto(f"/#code={code}")
@@ -68,3 +69,11 @@ def test_the_second_click_of_a_double_click_presses_nothing(service, page):
     page.mouse.up(click_count=2)
     check_page(page)
     expect(resume).to_be_visible()
+
+
+def test_a_wrong_token_is_refused_in_plain_words(service, open_console):
+    page = open_console(service, token=None)
+    page.get_by_label("Token").fill("guess")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("This service has no such token")
+    check_page(page)

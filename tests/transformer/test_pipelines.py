@@ -120,3 +120,25 @@ def test_damaged_file_fails_whole_and_the_next_still_loads(service):
     assert (run["status"], run["files"], len(run["errors"])) == ("failed", 1, 1)
     assert "changed or damaged" in service.entry(entry["pid"])["error"]
     assert service.rows(name, "n") == [(4,)]
+
+
+def test_a_changed_schedule_stays_paused_and_a_stale_change_is_refused(service):
+    pipeline = f"{service.register(schema(n='integer'))}_pipeline"
+    at_seven = {"pipeline_name": pipeline, "scheduled_at": "0 7 * * *"}
+    first = service.call("POST", "/spec/schedule", at_seven, version="none")
+    service.call("POST", "/spec/schedule", at_seven, version="none", status=400)
+    service.call("PUT", f"/spec/schedule/{pipeline}/pause")
+    service.call("POST", "/spec/schedule", at_seven | {"scheduled_at": "soon"}, status=400)
+    second = service.call("POST", "/spec/schedule", at_seven | {"timezone": "Asia/Kolkata"}, version=first["version"])
+    assert second["paused"]
+    service.call("DELETE", f"/spec/schedule/{pipeline}", version=first["version"], status=409)
+    service.call("DELETE", f"/spec/schedule/{pipeline}", version=second["version"])
+
+
+def test_runs_that_found_nothing_can_be_left_out_of_the_list(service):
+    name = service.register(schema(n="integer"))
+    service.load(name, "n\n1\n")
+    service.run(name)
+    for idle, files in ((False, [1]), (True, [0])):
+        runs = service.call("GET", "/ingestion/runs", pipeline_name=f"{name}_pipeline", idle=idle)["runs"]
+        assert [run["files"] for run in runs] == files

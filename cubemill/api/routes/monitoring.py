@@ -31,6 +31,7 @@ async def get_overview(context: RequestContext) -> object:
     return {
         "days": found.days,
         "backlog": {"files": found.waiting_files, "rows": found.waiting_rows, "oldest": oldest},
+        "failed_files": found.failed_files,
         "failures": await file_entries(context.service.store, found.failures, visibility),
     }
 

@@ -29,6 +29,12 @@ class _NewSchedule(Struct, frozen=True):
     timezone: str | None = None
 
 
+class _Seen(Struct, frozen=True):
+    """The version of the schedule that the sender of a change has seen."""
+
+    version: str | None = None
+
+
 async def add_transformer(context: RequestContext) -> object:
     body = await context.json(_Transformer)
     catalog = (await context.visibility()).catalog
@@ -86,8 +92,13 @@ async def set_schedule(context: RequestContext) -> object:
     body = await context.json(_NewSchedule)
     name = await _changeable_name(context, body.pipeline_name)
     timezone = body.timezone or context.service.store.settings.timezone_or_utc
-    schedule = await pipelines.set_schedule(context.service.specs, name, body.scheduled_at, timezone)
-    return {"message": f"{schedule.name} has been successfully scheduled", **_schedule_entry(schedule)}
+    schedule = await pipelines.set_schedule(
+        context.service.specs, name, body.scheduled_at, timezone, seen_version=context.query(_Seen).version
+    )
+    message = f"{schedule.name} has been successfully scheduled"
+    if schedule.paused:
+        message += ", and stays paused until it is resumed"
+    return {"message": message, **_schedule_entry(schedule)}
 
 
 async def list_schedules(context: RequestContext) -> object:
@@ -107,7 +118,7 @@ async def pause_schedule(paused: bool, context: RequestContext) -> object:
 
 async def remove_schedule(context: RequestContext) -> object:
     name = await _changeable_name(context, context.path("name"))
-    schedule = await pipelines.remove_schedule(context.service.specs, name)
+    schedule = await pipelines.remove_schedule(context.service.specs, name, seen_version=context.query(_Seen).version)
     return {"message": f"{schedule.name} is no longer scheduled"}
 
 
@@ -123,6 +134,7 @@ def _schedule_entry(schedule: Schedule) -> dict[str, object]:
         "timezone": schedule.timezone,
         "paused": schedule.paused,
         "next_runs": next_runs(schedule),
+        "version": schedule.version,
     }
 
 

@@ -8,7 +8,7 @@ from cubemill.api.request import Endpoint, Page, RequestContext
 from cubemill.api.responses import run_entry
 from cubemill.core.errors import NotFound
 from cubemill.transformer import runs
-from cubemill.transformer.runs import RunStatus, Trigger
+from cubemill.transformer.runs import RunFilters, RunStatus, Trigger
 
 _WAIT_SECONDS = 30
 _RUN_MESSAGES = {
@@ -22,11 +22,6 @@ class _NewRun(Struct, frozen=True):
     pipeline_name: str
 
 
-class _RunFilters(Struct, frozen=True):
-    pipeline_name: str | None = None
-    status: RunStatus | None = None
-
-
 async def run_pipeline(context: RequestContext) -> object:
     runner = context.service.runner
     body = await context.json(_NewRun)
@@ -38,14 +33,12 @@ async def run_pipeline(context: RequestContext) -> object:
 
 
 async def list_runs(context: RequestContext) -> object:
-    filters = context.query(_RunFilters)
+    filters = context.query(RunFilters)
     page = context.query(Page)
     visibility = await context.visibility()
     names = None if visibility.is_total else list(visibility.catalog.pipelines)
     async with context.service.store.database.connection() as connection:
-        found = await runs.search_runs(
-            connection, filters.pipeline_name, filters.status, page.size + 1, page.offset, visibility.spec_ids, names
-        )
+        found = await runs.search_runs(connection, filters, page.size + 1, page.offset, visibility.spec_ids, names)
     return page.reply("runs", [run_entry(run, visibility) for run in found])
 
 

@@ -2,28 +2,43 @@
 
 import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, counted } from "../lib/format.js";
+import { counted } from "../lib/format.js";
 import { asText } from "../lib/json.js";
-import { badge, hint, notes, table, toast, when } from "./widgets.js";
+import { badge, hint, link, notes, table, toast, when } from "./widgets.js";
 
 const TONES = { completed: "good", failed: "bad", running: "busy" };
+const TRIGGERS = {
+  request: "a request", schedule: "its schedule", arrival: "a file's arrival", "file-status": "a request for one file",
+};
 
 export async function runNow(pipeline) {
   const run = await post("ingestion/pipeline", { pipeline_name: pipeline });
   const problems = problemsOf(run);
   const tone = run.status === "completed" && problems.length ? "warn" : TONES[run.status];
-  toast(tone, `${run.message}: ${counted(run.files, "file")}, ${counted(run.rows, "row")}.`, notes(problems));
+  toast(tone, outcomeOf(run), notes(problems));
 }
 
 export const runsTable = (runs) =>
   table("Runs", [
-    { title: "Pipeline", cell: (run) => h("div", run.pipeline_name, problemsOf(run).map((each) => hint(each))) },
+    { title: "Pipeline", cell: (run) => h("td.name", run.pipeline_name) },
     { title: "State", cell: (run) => badge(TONES[run.status], run.status) },
-    { title: "Files", numeric: true, cell: (run) => count(run.files) },
-    { title: "Rows", numeric: true, cell: (run) => count(run.rows) },
-    { title: "Started by", cell: (run) => run.trigger },
+    { title: "Outcome", cell: (run) => h("td.outcome", outcomeOf(run), problemsOf(run).map((each) => hint(each))) },
+    { title: "Started by", cell: (run) => TRIGGERS[run.trigger] },
     { title: "Started", cell: (run) => when(run.started_at) },
   ], runs);
+
+function outcomeOf({ status, files, rows }) {
+  const loaded = `${counted(files, "file")} with ${counted(rows, "row")}`;
+  if (status === "running") return files ? `Loaded ${loaded} so far.` : "Still loading.";
+  if (status === "failed") return files ? `Loaded ${loaded}, but not everything:` : "Nothing could be loaded:";
+  return files ? `Loaded ${loaded}.` : "Nothing was waiting to be loaded.";
+}
+
+/** The service names a file as "march.csv (pid 7)". Here its number becomes a link. */
+function withFileLinks(message) {
+  const parts = message.split(/(?<=\()pid (\d+)(?=\))/);
+  return parts.map((part, index) => (index % 2 ? link(`#/files/${part}`, `file ${part}`) : part));
+}
 
 /** A run's errors, and the rows that a dataset left out, which are missing from its figures. */
 function problemsOf(run) {
@@ -35,5 +50,5 @@ function problemsOf(run) {
   };
   const joinProblems = (report) =>
     [leftOut(report, "unmatched", "no match"), leftOut(report, "ambiguous", "several matches")];
-  return [...run.errors, ...run.datasets.flatMap(joinProblems).flat()];
+  return [...run.errors.map(withFileLinks), ...run.datasets.flatMap(joinProblems).flat()];
 }

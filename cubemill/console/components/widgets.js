@@ -8,7 +8,7 @@ export const buttonLink = (href, text, tone) => h("a.button", { href, class: ton
 export const badge = (tone, text) => h("span.badge", { class: tone }, text);
 export const hint = (...text) => h("p.hint", text);
 export const row = (...children) => h("div.row", children);
-export const when = (time) => h("time", { datetime: time, title: dateTime(time) }, fromNow(time));
+export const when = (time) => h("time.relative", { datetime: time, title: dateTime(time) }, fromNow(time));
 export const field = (label, control) => h("label.field", h("span", label), control);
 export const notes = (sentences) => sentences.length > 0 && h("ul.notes", sentences.map((each) => h("li", each)));
 export const empty = (title, advice, action) => h("div.empty", h("strong", title), hint(advice), action);
@@ -114,8 +114,17 @@ export function region() {
 
   function put(content) {
     const focused = element.contains(document.activeElement) && document.activeElement;
+    const opened = [...element.querySelectorAll("details[id][open]")];
     fill(element, content);
-    if (focused) (document.getElementById(focused.id) ?? element).focus({ preventScroll: true });
+    for (const { id } of opened) document.getElementById(id)?.setAttribute("open", "");
+    if (focused) successorOf(focused).focus({ preventScroll: true });
+  }
+
+  /** What takes the focus from a control that has been drawn again or has gone: itself, its row, or the region. */
+  function successorOf(control) {
+    const sameLink = control.href && [...element.querySelectorAll("a")].find((each) => each.href === control.href);
+    const sameRow = document.getElementById(control.closest("[id][tabindex='-1']")?.id);
+    return document.getElementById(control.id) ?? (sameLink || sameRow || element);
   }
 
   /** Shows what `build()` gives. Until then it shows `waitingText`, or without one the old content, dimmed. */

@@ -60,7 +60,7 @@ async function request(method, path, body) {
   }
   if (reply.ok) return content;
   const { message, choices } = await refusalOf(reply, content);
-  if (reply.status === 401) tokenEvents.dispatchEvent(new CustomEvent("refused", { detail: message }));
+  if (reply.status === 401 && path !== "sign-in") tokenEvents.dispatchEvent(new CustomEvent("refused", { detail: message }));
   throw Object.assign(new Error(message), { choices });
 }
 

@@ -1,39 +1,29 @@
 // When each pipeline runs, and how its last runs went.
 
+import { formDialog } from "../components/form-dialog.js";
+import { liveRegion } from "../components/live-region.js";
 import { noSpecs } from "../components/no-specs.js";
 import { runNow, runsTable } from "../components/runs.js";
-import {
-  badge, button, card, confirmed, field, form, heading, hint, region, row, select,
-} from "../components/widgets.js";
-import { get, post, put, remove } from "../lib/api.js";
+import { schedulePicker } from "../components/schedule-picker.js";
+import { badge, button, card, confirmed, heading, hint, row } from "../components/widgets.js";
+import { get, post, put, remove, withQuery } from "../lib/api.js";
 import { inWords } from "../lib/cron-words.js";
 import { h } from "../lib/dom.js";
-import { ZONE, capitalised, dateTime } from "../lib/format.js";
+import { dateTime } from "../lib/format.js";
 import { may } from "../lib/session.js";
 
 const RUNS_SHOWN = 15;
 const TIMES_SHOWN = 3;
-const PRESETS = [
-  ["@arrival", "As files arrive"],
-  ["0 * * * *", "Every hour"],
-  ["0 2 * * *", "At 02:00, every day"],
-  ["0 19 * * MON-FRI", "At 19:00, Monday to Friday"],
-  ["", "Another rule…"],
-];
 
-export async function schedulesPage() {
-  const content = region();
-  const refresh = () => content.show(() => view(refresh));
-  await refresh();
+export async function schedulesPage({ signal }) {
+  const fetchAll = () =>
+    Promise.all([get("spec/pipeline"), get("spec/schedule"), get("ingestion/runs", { size: RUNS_SHOWN, idle: false })]);
+  const isBusy = ([, , { runs }]) => runs.some((run) => run.status === "running");
+  const content = await liveRegion(signal, fetchAll, (found) => view(found, () => content.refresh()), isBusy);
   return [heading("Schedules", "Validated files wait until a pipeline runs and loads them."), content.element];
 }
 
-async function view(refresh) {
-  const [{ pipelines }, { schedules }, { runs }] = await Promise.all([
-    get("spec/pipeline"),
-    get("spec/schedule"),
-    get("ingestion/runs", { size: RUNS_SHOWN }),
-  ]);
+function view([{ pipelines }, { schedules }, { runs }], refresh) {
   if (pipelines.length === 0) return noSpecs();
   const scheduleOf = (name) => schedules.find((each) => each.pipeline_name === name);
   const entries = pipelines
@@ -41,13 +31,13 @@ async function view(refresh) {
     .sort((a, b) => !a.schedule - !b.schedule);
   return [
     card("Pipelines", h("ul.items.pipelines", entries.map((entry) => pipelineItem(entry, refresh)))),
-    may("edit") && card("Set a schedule", scheduleForm(entries, refresh)),
-    card("Latest runs", runs.length ? runsTable(runs) : hint("Nothing has run yet.")),
+    card(["Latest runs", hint("Runs that found nothing to load are left out.")],
+      runs.length ? runsTable(runs) : hint("No run has loaded anything yet.")),
   ];
 }
 
 function pipelineItem({ name, loads, schedule }, refresh) {
-  return h("li",
+  return h("li", { id: `pipeline ${name}`, tabindex: -1 },
     h("div", h("strong", name), hint(`loads ${loads.join(", ") || "nothing"}`)),
     h("div", schedule ? [inWords(schedule), nextRuns(schedule)] : hint("No schedule of its own")),
     may("edit") && actions(name, schedule, refresh),
@@ -62,35 +52,29 @@ function nextRuns({ paused, next_runs: times, timezone }) {
 
 function actions(name, schedule, refresh) {
   const path = `spec/schedule/${encodeURIComponent(name)}`;
-  const toggle = schedule?.paused ? "resume" : "pause";
-  const action = (text, id, act) =>
-    button(text, () => act().then(refresh), { id: `${id} ${name}`, "aria-label": `${text}: ${name}` });
+  // Pause and Resume have different ids, so that the focus does not pass from one to the other.
+  const action = (text, act) =>
+    button(text, () => act().finally(refresh), { id: `${text} ${name}`, "aria-label": `${text}: ${name}` });
   const unschedule = async () => {
     const question = `Remove the schedule of ${name}?`;
-    if (await confirmed(question, "Its files will wait to be loaded by hand.", "Remove")) await remove(path);
+    if (!(await confirmed(question, "Its files will wait to be loaded by hand.", "Remove"))) return;
+    await remove(path, { version: schedule.version });
   };
   return row(
-    action("Run now", "run", () => runNow(name)),
+    action("Run now", () => runNow(name)),
+    action(schedule ? "Change" : "Set a schedule", () => editSchedule(name, schedule)),
     schedule && [
-      action(capitalised(toggle), "toggle", () => put(`${path}/${toggle}`)),
-      action("Remove", "remove", unschedule),
+      schedule.paused ? action("Resume", () => put(`${path}/resume`)) : action("Pause", () => put(`${path}/pause`)),
+      action("Remove", unschedule),
     ],
   );
 }
 
-function scheduleForm(entries, refresh) {
-  const pipeline = select(entries.map(({ name }) => [name, name]));
-  const rule = h("input", { value: PRESETS[0][0], required: true });
-  const preset = select(PRESETS);
-  rule.addEventListener("input", () => {
-    preset.value = "";
-  });
-  preset.addEventListener("change", () => {
-    rule.value = preset.value;
-  });
-  const zone = h("input", { value: ZONE, required: true });
-  const body = () => ({ pipeline_name: pipeline.value, scheduled_at: rule.value, timezone: zone.value });
-  return form("Save schedule", () => post("spec/schedule", body()).then(refresh),
-    h("div.fields",
-      field("Pipeline", pipeline), field("When", preset), field("Cron rule", rule), field("Time zone", zone)));
+function editSchedule(name, schedule) {
+  const picker = schedulePicker(["@arrival", "As files arrive"], schedule?.scheduled_at, schedule?.timezone);
+  const path = withQuery("spec/schedule", { version: schedule?.version ?? "none" });
+  const action = () => post(path, { pipeline_name: name, scheduled_at: picker.rule(), timezone: picker.timezone() });
+  const labels = { scheduled_at: "Cron rule", timezone: "Time zone" };
+  return formDialog({ title: `Schedule of ${name}`, verb: "Save schedule", action, labels },
+    picker.element, schedule?.paused && hint("It stays paused until you resume it."));
 }

@@ -1,5 +1,6 @@
 """The scheduler, which stores named schedules and fires those that are due. The caller says what firing does."""
 
+import hashlib
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -42,6 +43,11 @@ class Schedule(Struct, frozen=True):
     @property
     def on_arrival(self) -> bool:
         return self.scheduled_at.strip().lower() == ARRIVAL
+
+    @property
+    def version(self) -> str:
+        """A text that changes with the rule and the time zone."""
+        return hashlib.sha256(f"{self.scheduled_at}\n{self.timezone}".encode()).hexdigest()[:12]
 
     def next_runs(self, count: int = 3, after: datetime | None = None) -> tuple[datetime, ...]:
         if self.on_arrival or self.paused:
