@@ -2656,7 +2656,8 @@ paths:
               additionalProperties: false
               properties:
                 name: {type: string, pattern: "^[A-Za-z][A-Za-z0-9_.@-]*$", maxLength: 64}
-                role: {$ref: "#/components/schemas/Role"}
+                role: {$ref: "#/components/schemas/Roles"}
+                scope: {$ref: "#/components/schemas/RowScope"}
                 projects:
                   description: Confines the token to the specs of these projects.
                   type: [array, "null"]
@@ -3861,12 +3862,41 @@ components:
         created_at: {$ref: "#/components/schemas/Time"}
     Role: {type: string, enum: [admin, editor, ingest, reader]}
     Project: {type: string, pattern: "^[a-z0-9][a-z0-9_.-]*$", maxLength: 64}
+    RoleList:
+      anyOf:
+        - $ref: "#/components/schemas/Role"
+        - {type: array, minItems: 1, items: {$ref: "#/components/schemas/Role"}}
+    Roles:
+      description: One role, several, or one or several for each project.
+      anyOf:
+        - $ref: "#/components/schemas/RoleList"
+        - type: object
+          minProperties: 1
+          propertyNames: {$ref: "#/components/schemas/Project"}
+          additionalProperties: {$ref: "#/components/schemas/RoleList"}
+    RowScope:
+      description: Confines the token to the rows of those members of a dimension that have these values.
+      type: [object, "null"]
+      required: [dimension, where]
+      additionalProperties: false
+      properties:
+        dimension: {type: string}
+        where:
+          type: object
+          minProperties: 1
+          maxProperties: 16
+          additionalProperties:
+            type: [string, integer, boolean, array]
+            minItems: 1
+            items: {type: [string, integer, boolean]}
+      examples: [{dimension: school, where: {district: Agra}}]
     Caller:
       type: object
       required: [name, role, projects]
       properties:
         name: {type: string}
-        role: {$ref: "#/components/schemas/Role"}
+        role: {$ref: "#/components/schemas/Roles"}
+        scope: {$ref: "#/components/schemas/RowScope"}
         projects: {type: [array, "null"], items: {type: string}, description: Null if it is not confined.}
     Token:
       $ref: "#/components/schemas/Caller"

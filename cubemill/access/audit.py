@@ -19,6 +19,7 @@ SQL = named_queries(__file__)
 
 _MAX_TEXT_LENGTH = 255
 _MAX_LIST_LENGTH = 100
+_MAX_DEPTH = 2  # of objects, as in a token's scope
 
 Outcome = Literal["done", "refused", "unknown"]
 
@@ -94,10 +95,13 @@ async def _set_outcome(database: Database, entry_id: int, outcome: Outcome) -> N
         log.warning("Audit entry %d could not be marked as %s", entry_id, outcome)
 
 
-def _sanitize(value: object) -> object:
+def _sanitize(value: object, depth: int = 0) -> object:
     """Makes a parameter safe to store: short, printable, and free of tokens."""
     if isinstance(value, list):
-        return [_sanitize(item) for item in value[:_MAX_LIST_LENGTH] if isinstance(item, str)]
+        return [_sanitize(item) for item in value[:_MAX_LIST_LENGTH] if isinstance(item, str | int)]
+    if isinstance(value, dict) and depth < _MAX_DEPTH:
+        items = list(value.items())[:_MAX_LIST_LENGTH]
+        return {_sanitize(str(key)): _sanitize(item, depth + 1) for key, item in items}
     if isinstance(value, str):
         text = SECRET.sub("(a token)", value[:_MAX_TEXT_LENGTH])  # a token may be pasted where its name belongs
         return "".join(character if character.isprintable() else "_" for character in text)

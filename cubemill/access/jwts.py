@@ -12,8 +12,9 @@ import jwt
 import msgspec
 from msgspec import Meta, Struct
 
-from cubemill.access.roles import Caller, Role, Unauthenticated
+from cubemill.access.roles import Caller, GivenRoles, Role, Unauthenticated, new_caller
 from cubemill.core.errors import Invalid, Unavailable
+from cubemill.core.row_scope import RowScope
 from cubemill.core.settings import Settings
 
 # Asymmetric only: with a shared secret, whoever can verify a token can make one.
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 
 class _Claims(Struct, frozen=True):
     subject: Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]{1,255}\Z")]
-    role: Role
+    role: GivenRoles
     projects: frozenset[str] | Literal["*"]
 
 
@@ -62,19 +63,41 @@ class Issuer:
 
     def _caller_from_claims(self, claims: dict[str, Any]) -> Caller:
         settings = self._settings
+        scope = _scope_from(claims, settings.jwt_scope_claim)
         role = claims.get(settings.jwt_role_claim)
-        projects = claims.get(settings.jwt_projects_claim, "*" if role == Role.ADMIN else None)
+        may_lack_projects = scope or isinstance(role, dict) or role in (Role.ADMIN, [Role.ADMIN])
+        projects = claims.get(settings.jwt_projects_claim, "*" if may_lack_projects else None)
         try:
             parsed = msgspec.convert({"subject": claims["sub"], "role": role, "projects": projects}, _Claims)
         except msgspec.ValidationError:
             raise Unauthenticated(
-                f"The JWT needs a subject, the claim '{settings.jwt_role_claim}' (one of {', '.join(Role)}) "
-                f"and the claim '{settings.jwt_projects_claim}' (a list, or \"*\" for all)"
+                f"The JWT needs a subject, the claim '{settings.jwt_role_claim}' (one of {', '.join(Role)}, a list of "
+                f"them, or an object that gives them by project) and the claim '{settings.jwt_projects_claim}' "
+                '(a list, or "*" for all)'
             ) from None
-        if parsed.role is Role.ADMIN and parsed.projects != "*":
-            raise Unauthenticated("An admin cannot be confined to projects; give the JWT the role editor")
         identity = f"jwt:{settings.jwt_issuer}#{parsed.subject}"
-        return Caller(parsed.subject, identity, parsed.role, None if parsed.projects == "*" else parsed.projects)
+        try:
+            confined_to = None if parsed.projects == "*" else parsed.projects
+            return new_caller(parsed.subject, identity, parsed.role, confined_to, scope)
+        except Invalid as error:
+            raise Unauthenticated(f"The JWT is not accepted: {error}") from None
+
+
+def _scope_from(claims: dict[str, Any], name: str) -> RowScope | None:
+    """The row scope, as an object or as its JSON text. OAuth's own `scope`, such as `openid email`, is none."""
+    given = claims.get(name)
+    words = given if isinstance(given, list) else [given]
+    is_of_oauth = name == "scope" and all(isinstance(word, str) and "{" not in word for word in words)
+    if given is None or is_of_oauth:
+        return None
+    try:
+        if isinstance(given, str):
+            return msgspec.json.decode(given, type=RowScope)
+        return msgspec.convert(given, RowScope)
+    except (msgspec.DecodeError, UnicodeError):
+        raise Unauthenticated(
+            f'The JWT\'s claim \'{name}\' must be like {{"dimension": "school", "where": {{"district": "Agra"}}}}'
+        ) from None
 
 
 class _PublicKey:

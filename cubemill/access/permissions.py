@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from cubemill.access.roles import ADMINS, Forbidden, Role
+from cubemill.access.roles import ADMINS, EDITORS, Forbidden
 from cubemill.access.visibility import Visibility
 from cubemill.core.errors import Invalid
 from cubemill.spec.catalog import Pipeline
@@ -15,17 +15,27 @@ from cubemill.transformer.pipelines import NewPipeline
 
 def owned_spec(visibility: Visibility, kind: Kind, name: str) -> Spec:
     """The spec, if the caller may do more than read its rows."""
-    spec = visibility.catalog.spec(kind, name)
+    spec = visibility.spec(kind, name)
     if not visibility.sees_inputs(spec):
         raise Forbidden(f"The {spec} is shared with this token's projects only to be read")
     return spec
+
+
+def sendable_spec(visibility: Visibility, kind: Kind, name: str) -> Spec:
+    """The spec, if the caller may send rows to it."""
+    spec = visibility.spec(kind, name)
+    if visibility.caller.scope and kind is Kind.DIMENSION and not spec.definition.key:
+        raise Forbidden(
+            f"The {spec} has no key, so a new row may override any other; it needs a token that has no scope"
+        )
+    return visibility.catalog.target_spec(kind, name)
 
 
 def changeable_spec(visibility: Visibility, kind: Kind, name: str) -> Spec:
     """The spec, if the caller may change or delete it."""
     spec = owned_spec(visibility, kind, name)
     if not visibility.holds_every_project_of(spec):
-        raise Forbidden(f"The {spec} is also in a project that this token is not; ask an admin to change it")
+        raise Forbidden(f"The {spec} is also in a project in which this token is no editor; ask an admin to change it")
     return spec
 
 
@@ -40,7 +50,7 @@ def changeable_pipeline(visibility: Visibility, name: str) -> Pipeline:
 def check_file_changeable(visibility: Visibility, file: File) -> None:
     if not visibility.may_change_file(file):
         raise Forbidden(
-            f"{file} is someone else's, and its spec is also in a project that this token is not; "
+            f"{file} is someone else's, and this token is not an editor of all its spec's rows and projects; "
             "ask its sender or an admin"
         )
 
@@ -52,7 +62,7 @@ def permitted_definition(visibility: Visibility, parsed: Parsed, before: Spec | 
     changes is no longer shared.
     """
     definition = parsed.definition
-    own_projects = visibility.caller.projects
+    own_projects = visibility.caller.projects_as(EDITORS)
     earlier = before.definition if before else None
     if own_projects is not None:
         if earlier is None and not definition.projects:
@@ -61,7 +71,7 @@ def permitted_definition(visibility: Visibility, parsed: Parsed, before: Spec | 
         _check_inputs(visibility, definition, earlier)
     if before and earlier and (definition.source, definition.derivation) != (earlier.source, earlier.derivation):
         _require_admin_if_feeds_shared(visibility, before)
-    if definition.shared and visibility.caller.role is not Role.ADMIN:
+    if definition.shared and not visibility.caller.has(ADMINS):
         if earlier is None or not earlier.shared:
             visibility.caller.require(ADMINS, "Sharing a dataset")
         elif replace(definition, schedule=earlier.schedule) != earlier:
@@ -122,14 +132,14 @@ def _check_inputs(visibility: Visibility, definition: Definition, before: Defini
     """Raises if a dataset or a rule reads a spec that the caller may not see, or a schedule would load one."""
     for rule in definition.rules:
         is_new = before is None or rule not in before.rules
-        if rule.references and is_new and visibility.catalog.named(rule.references) is None:
+        if rule.references and is_new and visibility.readable.named(rule.references) is None:
             raise Invalid(f"A rule references '{rule.references}', but this token sees no dimension of that name")
     if definition.expect and definition.expect != (before.expect if before else None):
         for name in definition.expect.dimensions:
-            if visibility.catalog.named(name) is None:
+            if visibility.readable.named(name) is None:
                 raise Invalid(f"expect names '{format_list([name])}', but this token sees no dimension of that name")
     if definition.source:
-        inputs = visibility.catalog.plan(definition).input_ids
+        inputs = visibility.readable.plan(definition).input_ids
         if definition.schedule or (before and before.schedule):
             _check_loadable(visibility, inputs)
         if definition.schedule != (before.schedule if before else None):

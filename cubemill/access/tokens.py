@@ -8,8 +8,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from cubemill.access.roles import Caller, Role, Unauthenticated
+from cubemill.access.roles import Caller, GivenRoles, Role, Unauthenticated, new_caller
 from cubemill.core.errors import Conflict, Invalid, NotFound
+from cubemill.core.row_scope import RowScope
 from cubemill.spec.model import Project
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.pool import Database
@@ -26,16 +27,18 @@ _SESSION_LIFETIME = timedelta(hours=12)
 class NewToken(Struct, frozen=True, forbid_unknown_fields=True):  # a misspelt `projects` must not mean all of them
     # A name starts with a letter, so that it cannot be taken for an id, and has no `#` or `:`, which identities use.
     name: Annotated[str, Meta(pattern="^[A-Za-z][A-Za-z0-9_.@-]*$", max_length=64)]
-    role: Role
+    role: GivenRoles
     projects: Annotated[tuple[Project, ...], Meta(min_length=1)] | None = None
+    scope: RowScope | None = None
     expires_at: str | None = None
 
 
 class Token(Struct, frozen=True):
     id: int
     name: str
-    role: Role
+    role: GivenRoles
     projects: tuple[str, ...] | None
+    scope: RowScope | None
     created_by: str
     created_at: datetime
     expires_at: datetime | None
@@ -43,8 +46,7 @@ class Token(Struct, frozen=True):
 
     @property
     def caller(self) -> Caller:
-        projects = None if self.projects is None else frozenset(self.projects)
-        return Caller(self.name, f"{self.name}#{self.id}", self.role, projects)
+        return new_caller(self.name, f"{self.name}#{self.id}", self.role, self.projects, self.scope)
 
     @property
     def is_live(self) -> bool:
@@ -59,13 +61,14 @@ async def create(
     connection: Connection, new: NewToken, expires_at: datetime | None, created_by: str
 ) -> tuple[Token, str]:
     """Stores a new token, and returns it with its secret. Only the secret's digest is stored."""
-    if new.role is Role.ADMIN and new.projects:
-        raise Invalid("An admin can make tokens, so it cannot be confined to projects; use the role editor")
+    new_caller(new.name, new.name, new.role, new.projects, new.scope)  # raises if they do not go together
     if expires_at and expires_at <= datetime.now(UTC):
         raise Invalid("expires_at must be in the future")
     secret = _PREFIX + secrets.token_hex(32)
     projects = sorted(set(new.projects)) if new.projects else None
-    row = await connection.fetchrow(SQL["create"], digest(secret), new.name, new.role, projects, created_by, expires_at)
+    row = await connection.fetchrow(
+        SQL["create"], digest(secret), new.name, new.role, projects, new.scope, created_by, expires_at
+    )
     if row is None:
         raise Conflict(f"A token named '{new.name}' exists; revoke it first, or choose another name")
     return row_as(Token, row), secret

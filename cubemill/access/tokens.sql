@@ -1,5 +1,6 @@
 -- name: create
-INSERT INTO cubemill.tokens (digest, name, role, projects, created_by, expires_at) VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO cubemill.tokens (digest, name, role, projects, scope, created_by, expires_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
 ON CONFLICT DO NOTHING
 RETURNING *
 

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
-from cubemill.access.roles import EDITORS, SENDERS, Caller, Role
-from cubemill.core.errors import Code, Conflict, Failure, Invalid
+from cubemill.access.roles import EDITORS, READERS, SENDERS, SIGNED_IN, Caller, Forbidden, Role, Roles
+from cubemill.core.errors import Code, Conflict, Failure, Invalid, NotFound
+from cubemill.core.row_scope import RowScope
 from cubemill.spec.catalog import Catalog, Pipeline
-from cubemill.spec.model import Spec
+from cubemill.spec.model import Kind, Spec
+from cubemill.spec.row_scope import ScopePlan, plan_scope
 from cubemill.store.tracker.history import Links
 from cubemill.store.tracker.model import File
 from cubemill.transformer.datasets.reports import Report
@@ -24,72 +26,117 @@ _ANOTHER_FILE = (
 
 
 class Visibility:
-    """One caller's view of the service. `whole` is the full catalog, and `catalog` the part that the caller sees."""
+    """One caller's view of the service.
+
+    `whole` is the full catalog, `known` the part that the caller sees on any route, `readable` the part whose rows it
+    may read, and `catalog` the part in which it has a role that this route admits.
+    """
 
     def __init__(self, caller: Caller, whole: Catalog) -> None:
         self.caller = caller
         self.whole = whole
-        self.is_total = caller.projects is None and caller.role is not Role.INGEST
-        self.catalog = whole
-        if not self.is_total:
-            self.catalog = _visible(whole, caller.projects, caller.role)
+        self.is_total = caller.projects_as(READERS) is None and caller.scope is None
+        self.known = self._as(SIGNED_IN)
+        self.readable = self._as(READERS)
+        self.catalog = self._as(caller.route_roles)
+
+    def _as(self, roles: Roles) -> Catalog:
+        acting = self.caller.projects_as(roles)
+        if self.is_total and acting is None:
+            return self.whole
+        return _visible(self.whole, self.caller.projects_as(READERS), acting, self.caller.scope)
+
+    def spec(self, kind: Kind, name: str) -> Spec:
+        """The spec, if the caller has one of the route's roles for it."""
+        spec = self.known.spec(kind, name)
+        if spec.id not in self.catalog.specs:
+            roles = " or ".join(role for role in self.caller.route_roles if role is not Role.ADMIN)
+            raise Forbidden(f"This needs the role {roles} in a project of the {spec}")
+        return spec
+
+    def scope_plan(self, spec: Spec) -> ScopePlan | None:
+        """Which of a spec's rows the caller may read and send. None means all."""
+        if self.caller.scope is None:
+            return None
+        plan = plan_scope(self.caller.scope, spec, self.whole)
+        if plan is None:
+            raise NotFound(f"No {spec.kind} found")
+        return plan
 
     @property
     def spec_ids(self) -> list[int] | None:
         """The specs whose files the caller may see. None means all, even those that have been deleted."""
-        if self.caller.projects is None:
+        if self.caller.projects_as(self.caller.route_roles) is None and self.caller.scope is None:
             return None
         return list(self.catalog.specs)
 
     @property
+    def spec_ids_of_all_senders(self) -> list[int] | None:
+        """Those of `spec_ids` in which it sees others' files too. The role `ingest` alone shows only its own."""
+        if self.caller.projects_as(self._reading_roles) is None:
+            return self.spec_ids
+        return list(self._as(self._reading_roles).specs)
+
+    @property
     def sender(self) -> str | None:
-        """The sender to whose files the caller is limited, if it is: an ingest token sees only its own."""
-        if self.caller.role is Role.INGEST:
-            return self.caller.identity
-        return None
+        """The caller's identity, if there are specs of which it sees only some files."""
+        if self.spec_ids_of_all_senders == self.spec_ids and self.caller.scope is None:
+            return None
+        return self.caller.identity
+
+    @property
+    def _reading_roles(self) -> Roles:
+        return tuple(role for role in self.caller.route_roles if role in READERS)
+
+    def sees_file(self, file: File) -> bool:
+        """A caller with a scope sees only the files that were sent under the same scope."""
+        spec_ids = self.spec_ids if file.sender == self.caller.identity else self.spec_ids_of_all_senders
+        return (spec_ids is None or file.spec_id in spec_ids) and self.caller.scope in (None, file.scope)
 
     def sees_inputs(self, spec: Spec) -> bool:
         """Whether the caller sees all that a spec is derived from. A shared dataset may show only its rows."""
-        return _inputs(self.whole, spec) <= self.catalog.specs.keys()
+        return _inputs(self.whole, spec) <= self.readable.specs.keys()
 
-    def sees_file(self, file: File) -> bool:
-        in_projects = self.caller.projects is None or file.spec_id in self.catalog.specs
-        return in_projects and self.sender in (None, file.sender)
+    def sees_every_file_of(self, spec_id: int | None) -> bool:
+        return self.is_total or (self.caller.scope is None and spec_id in self.readable.specs)
 
     def holds_every_project_of(self, spec: Spec) -> bool:
-        return self.caller.projects is None or self.caller.projects.issuperset(spec.definition.projects)
+        projects = self.caller.projects_as(EDITORS)
+        return projects is None or (bool(spec.definition.projects) and projects.issuperset(spec.definition.projects))
 
     def changes_only_own_files(self, spec_id: int | None) -> bool:
-        """True of an ingest token, and of an editor who shares the spec with a project that is not theirs."""
+        """False only of a caller with no scope who is an editor in all of the spec's projects."""
         spec = self.whole.specs.get(spec_id or 0)
-        return self.caller.role not in EDITORS or (spec is not None and not self.holds_every_project_of(spec))
+        is_editor = self.caller.has(EDITORS) and (spec is None or self.holds_every_project_of(spec))
+        return not is_editor or self.caller.scope is not None
 
     def may_change_file(self, file: File) -> bool:
         """Whether the caller may replace, re-ingest and undo a file that they see."""
-        is_theirs = file.sender == self.caller.identity or not self.changes_only_own_files(file.spec_id)
-        return self.caller.role in SENDERS and is_theirs
+        may_send = self.caller.projects_as(SENDERS) is None or file.spec_id in self._as(SENDERS).specs
+        return may_send and (file.sender == self.caller.identity or not self.changes_only_own_files(file.spec_id))
 
     def sees_run(self, run: Run) -> bool:
         sees_pipeline = run.pipeline_name.lower() in self.catalog.pipelines
         return self.is_total or (sees_pipeline and set(run.spec_ids) <= self.catalog.specs.keys())
 
     def reports(self, reports: Iterable[Report]) -> list[Report]:
-        """The reports that the caller may see. One holds keys of the dataset's source, so a share is not enough."""
+        """The reports that the caller may see. One holds keys of any of the source's rows, so a share is not enough."""
         return [report for report in reports if self._sees_report(report)]
 
     def _sees_report(self, report: Report) -> bool:
         if self.is_total:
             return True
-        dataset = self.catalog.named(report.dataset)
-        return dataset is not None and self.sees_inputs(dataset)
+        dataset = self.known.named(report.dataset)
+        return dataset is not None and self.sees_inputs(dataset) and self.caller.scope is None
 
     def failure_of(self, file: File, links: Links) -> Failure | None:
-        """A file's error as this caller may read it. An ingest token is told only the pid of another sender's file."""
+        """A file's error as this caller may read it. It is told only the pid of a file that it may not see."""
         if file.failure is None:
             return None
         other_pids = [pid for pid in file.failure.pids if pid != file.pid]
-        names_others = self.sender and other_pids and links.error_senders != {self.sender}
-        if names_others and not file.failure.choices:  # a question is worded for the file's sender
+        names_others = other_pids and links.error_senders != {self.caller.identity}
+        # A question is worded for the file's sender.
+        if names_others and not file.failure.choices and not self.sees_every_file_of(file.spec_id):
             return Failure(file.failure.code, _ANOTHER_FILE.format(pid=other_pids[-1]))
         return self.redacted(file.failure)
 
@@ -116,20 +163,26 @@ class Visibility:
             raise
 
     def _hides_any(self, spec_ids: Iterable[int]) -> bool:
-        return any(spec_id in self.whole.specs and spec_id not in self.catalog.specs for spec_id in spec_ids)
+        return any(spec_id in self.whole.specs and spec_id not in self.known.specs for spec_id in spec_ids)
 
 
-@lru_cache(maxsize=64)
-def _visible(whole: Catalog, projects: frozenset[str] | None, role: Role | None) -> Catalog:
-    """The part of the catalog that a caller with these projects and this role sees."""
-    seen: set[int] = set()
+@lru_cache(maxsize=256)
+def _visible(
+    whole: Catalog, reading: frozenset[str] | None, acting: frozenset[str] | None, scope: RowScope | None
+) -> Catalog:
+    """The specs of the projects `acting`, for a caller who may read in the projects `reading`. None means all."""
+    readable: set[int] = set()
     for spec in whole.specs.values():  # inputs come first
-        in_projects = projects is None or not projects.isdisjoint(spec.definition.projects)
-        sees_derived = role is not Role.INGEST and (spec.definition.shared or _inputs(whole, spec) <= seen)
-        if in_projects and (spec.plan is None or sees_derived):
-            seen.add(spec.id)
+        if _is_in(spec, reading) and (spec.plan is None or spec.definition.shared or _inputs(whole, spec) <= readable):
+            readable.add(spec.id)
+    specs = [spec for spec in whole.specs.values() if _is_in(spec, acting) and (not spec.plan or spec.id in readable)]
+    seen = {spec.id for spec in specs if scope is None or plan_scope(scope, spec, whole)}
     pipelines = [pipeline for pipeline in whole.pipelines.values() if _involved(whole, pipeline) <= seen]
     return whole.subset(seen, pipelines)
+
+
+def _is_in(spec: Spec, projects: frozenset[str] | None) -> bool:
+    return projects is None or not projects.isdisjoint(spec.definition.projects)
 
 
 def _inputs(catalog: Catalog, spec: Spec) -> set[int]:

@@ -33,6 +33,7 @@ from cubemill.api.routes import (
 )
 from cubemill.api.routes.apply import routes as apply
 from cubemill.api.routes.sources import credentials, definitions, extractors, metrics, probes
+from cubemill.api.scoped_routes import SCOPED_ROUTES
 from cubemill.core.errors import (
     Blocked,
     Busy,
@@ -111,6 +112,7 @@ def make_app(service: Service) -> ASGIApp:
 
 def _route(service: Service, endpoint: Endpoint) -> Route:
     """Wraps an endpoint's handler with authentication, the role check and error handling."""
+    may_be_scoped = f"{endpoint.method} {endpoint.path}" in SCOPED_ROUTES
 
     async def respond(request: Request) -> Response:
         try:
@@ -118,7 +120,7 @@ def _route(service: Service, endpoint: Endpoint) -> Route:
             if endpoint.roles is not PUBLIC:
                 caller = await service.access.caller(service.store.database, request.headers.get("authorization", ""))
                 request.scope["caller"] = caller.identity  # for the request's line in the log
-                caller.require(endpoint.roles, "This route")
+                caller = caller.admitted(endpoint.roles, may_be_scoped=may_be_scoped)
             result = await _run_handler(endpoint, RequestContext(request, service, caller))
             if isinstance(result, Response):
                 return result

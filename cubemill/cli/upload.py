@@ -121,7 +121,9 @@ def reingest(
 
 def _check_may_run(client: Client) -> None:
     """Called first, so that a failure means that nothing was sent."""
-    if client.get("/me")["role"] == "ingest":
+    role = client.get("/me")["role"]
+    held = list(role.values()) if isinstance(role, dict) else [role]
+    if not any("admin" in roles or "editor" in roles for roles in held):
         raise Invalid("This token can send files but not load them; use --wait instead of --run")
 
 

@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     jwt_public_key: Path | None = None
     jwt_role_claim: str = "role"
     jwt_projects_claim: str = "projects"
+    jwt_scope_claim: str = "scope"
 
     max_json_bytes: ByteSize = ByteSize(128 * MIB)
     max_upload_bytes: ByteSize = ByteSize(10 * 1024 * MIB)

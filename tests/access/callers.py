@@ -10,7 +10,7 @@ TOTALS = {"group_by": ["school"], "measures": {"total": {"sum": "marks"}}}
 
 
 def new_token(service, role, **given):
-    return service.call("POST", "/tokens", {"name": unique(role), "role": role, **given})
+    return service.call("POST", "/tokens", {"name": unique(), "role": role, **given})
 
 
 @contextmanager

@@ -70,7 +70,7 @@ def ask(http, endpoint, names, pid, run_id):
     others = {"token": "0", "file": "none", "scheduled_type": "Archive", "id": ABSENT_ID, "tag": "a", "view": "files"}
     url = path.format(name=named, pid=pid, run_id=run_id, **others)
     reply = http.request(method, url, **given.get(route, {}))
-    text = reply.text.replace(f"pid {pid}", "pid").replace(f"id {run_id}", "id")
+    text = reply.text.replace(f"file {pid}", "file").replace(f"id {run_id}", "id")
     for each in names.values() if reply.is_error else ():
         text = text.replace(each, "")
     return reply.status_code, text

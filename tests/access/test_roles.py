@@ -4,6 +4,7 @@ import pytest
 
 from cubemill.api.app import ENDPOINTS
 from tests.access.callers import MARKS, TOTALS, holding, new_token
+from tests.harness import unique
 
 KINDS = ("event", "dimension", "dataset")
 WHO_MAY = {
@@ -148,3 +149,47 @@ def test_a_sender_corrects_only_its_own_rejected_rows(service, caller):
     assert own["error"] is None
     service.call("DELETE", f"/ingestion/files/{own['pid']}")
     assert correct(caller("editor"), other, "3")["error"] is None
+
+
+def test_several_roles_add_up_but_show_no_rejected_rows_of_others(service, caller):
+    name = service.register(MARKS)
+    other = service.wait_for(service.upload(name, "school,marks\na,1\nb,x\n")["pid"], "Uploaded")["pid"]
+    with holding(service, new_token(service, ["ingest", "reader"])["token"]) as both:
+        own = both.wait_for(both.upload(name, "school,marks\nc,2\nd,x\n")["pid"], "Uploaded")["pid"]
+        service.run(name)
+        assert len(both.call("GET", f"/query/{name}")["rows"]) == 2
+        files = both.call("GET", "/ingestion/files", ingestion_name=name)["files"]
+        assert [(file["pid"], file["may_change"]) for file in files] == [(own, True), (other, False)]
+        assert len(both.errors(own)) == 1
+        both.call("GET", f"/ingestion/files/{other}/errors", status=404)
+        both.call("DELETE", f"/ingestion/files/{other}", status=404)
+        both.call("DELETE", f"/spec/event/{name}", status=403)
+
+
+def test_a_role_holds_only_in_its_project(service):
+    role = {"north": "editor", "south": "reader", "east": "ingest"}
+    names = {project: service.register(MARKS, projects=[project]) for project in [*role, "west"]}
+    pids = {project: service.send(name, [{"school": "a"}])["pid"] for project, name in names.items()}
+    with holding(service, new_token(service, role)["token"]) as holder:
+
+        def statuses(method, path, body=lambda name: None):
+            paths = {name: path.format(name=name, pid=pids[project]) for project, name in names.items()}
+            return [holder.http.request(method, path, json=body(name)).status_code for name, path in paths.items()]
+
+        def record(name):
+            return {"event_name": name, "event": [{"school": "b"}]}
+
+        def dataset(name):
+            return {"dataset_name": unique(), "from": name, **TOTALS}
+
+        assert holder.call("GET", "/me")["role"] == role
+        assert statuses("GET", "/query/{name}") == [200, 200, 404, 404]
+        assert statuses("POST", "/ingestion/event", record) == [200, 403, 200, 400]
+        assert statuses("PUT", "/spec/event/{name}", lambda name: {"schema": MARKS}) == [200, 403, 403, 404]
+        assert statuses("POST", "/spec/dataset", dataset) == [200, 200, 400, 400]
+        assert statuses("GET", "/ingestion/files/{pid}") == [200, 200, 404, 404]
+        assert statuses("GET", "/ingestion/files/{pid}/errors") == [200, 404, 404, 404]
+        assert statuses("DELETE", "/ingestion/files/{pid}") == [200, 404, 404, 404]
+        listed = holder.call("GET", "/ingestion/files")["files"]
+        assert set(pids.values()).intersection(file["pid"] for file in listed) == {pids["north"], pids["south"]}
+        holder.call("POST", "/spec/event", {"event_name": unique(), "schema": MARKS, "projects": ["south"]}, status=403)

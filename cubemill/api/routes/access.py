@@ -9,6 +9,7 @@ from cubemill.access.audit import Audit
 from cubemill.access.roles import ADMINS, PUBLIC, SIGNED_IN
 from cubemill.api.request import Endpoint, Page, RequestContext, parse_time
 from cubemill.api.responses import json_response
+from cubemill.spec.row_scope import plan_tests
 from cubemill.spec.violations import parse_as
 
 _MAX_SIGN_IN_BYTES = 1024  # small, because the route needs no token
@@ -26,8 +27,13 @@ class _Period(Struct, frozen=True):
 
 async def me(context: RequestContext) -> object:
     caller = context.caller
-    projects = None if caller.projects is None else sorted(caller.projects)
-    return {"name": caller.name, "role": caller.role, "projects": projects}
+    projects = caller.projects_as(SIGNED_IN)
+    reply: dict[str, object] = {"name": caller.name, "role": caller.role, "projects": None}
+    if projects is not None:
+        reply["projects"] = sorted(projects)
+    if caller.scope:
+        reply["scope"] = caller.scope
+    return reply
 
 
 async def sign_in(context: RequestContext) -> Response:
@@ -44,6 +50,8 @@ async def sign_in(context: RequestContext) -> Response:
 
 async def create_token(context: RequestContext) -> Response:
     new = await context.json(tokens.NewToken)
+    if new.scope:
+        plan_tests(new.scope, await context.service.catalog())  # raises if it does not fit its dimension
     async with context.service.store.database.connection() as connection:
         token, secret = await tokens.create(
             connection, new, parse_time("expires_at", new.expires_at), context.caller.identity
@@ -74,7 +82,7 @@ async def list_audit(context: RequestContext) -> object:
     return page.reply("entries", entries)
 
 
-_AUDIT_CREATE = Audit("token.create", "name", details=("role", "projects", "expires_at"))
+_AUDIT_CREATE = Audit("token.create", "name", details=("role", "projects", "scope", "expires_at"))
 
 ENDPOINTS = [
     Endpoint("GET", "/me", me, SIGNED_IN),

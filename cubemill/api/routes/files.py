@@ -133,9 +133,8 @@ async def _search(
     visibility = await context.visibility()
     given = asdict(filters)
     given.update(since=parse_time("since", filters.since), until=parse_time("until", filters.until))
-    given.update(spec_ids=visibility.spec_ids, sender=filters.sender or visibility.sender)
-    if visibility.sender not in (None, given["sender"]):  # a sender has asked for another sender's files
-        return []
+    given.update(spec_ids=visibility.spec_ids, spec_ids_of_all_senders=visibility.spec_ids_of_all_senders)
+    given.update(own_sender=context.caller.identity, scope=context.caller.scope)
     async with context.service.store.database.connection() as connection:
         files = await tracker.search(connection, tracker.Search(**given), limit, offset)
     return await file_entries(context.service.store, files, visibility)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from cubemill.access.permissions import sendable_spec
 from cubemill.access.roles import SENDERS
 from cubemill.api.request import Endpoint, RequestContext
 from cubemill.api.responses import follow_up, json_response
@@ -28,7 +29,7 @@ async def send_records(kind: Kind, context: RequestContext) -> object:
         reserve(min(decoded_size(body[:JSON_BATCH_BYTES]), settings.max_json_bytes - len(body)))
         catalog = context.service.catalogs.latest
         decoded = await in_thread_if_large(len(body), partial(decode_body, kind, body, catalog, settings))
-        if context.caller.projects is not None:
+        if context.caller.scope or context.caller.projects_as(SENDERS) is not None:
             await _require_visible(context, kind, decoded.spec_name)
         batch_key = BatchKey(kind, decoded.spec_name.lower(), caller)
         result, spec, catalog = await context.service.requests.send(batch_key, body, decoded.records, idempotency_key)
@@ -53,7 +54,7 @@ async def _require_visible(context: RequestContext, kind: Kind, name: str) -> No
 
     async def find_spec() -> object:
         visibility = await context.visibility()
-        return visibility.catalog.target_spec(kind, name)
+        return sendable_spec(visibility, kind, name)
 
     await context.service.access.cached((context.caller, kind, name), find_spec)
 

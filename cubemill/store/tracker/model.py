@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from cubemill.core.errors import Choice, Code, Failure
 from cubemill.core.read_options import ReadOptions, ResolvedOptions
+from cubemill.core.row_scope import RowScope
 from cubemill.store.files.local import Folder
 
 
@@ -126,6 +127,7 @@ class File(Struct, frozen=True, kw_only=True):
     merged_positions: tuple[int, ...]  # if it replaces several files, the earlier ones' positions
     sender: str
     sends_only: bool  # its sender may change only their own files
+    scope: RowScope | None  # its sender's; rows outside it are rejected
     stats: FileStats = field(name="tally")
     open: bool  # JSON requests are still being appended
     held: bool  # in Processing, but runs skip it

@@ -11,6 +11,7 @@ from msgspec.structs import astuple
 
 from cubemill.core.errors import Choice, Code, Conflict, Failure, NotFound
 from cubemill.core.read_options import ReadOptions, ResolvedOptions
+from cubemill.core.row_scope import RowScope
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.files.local import Folders
@@ -64,6 +65,7 @@ class NewFile(Struct, frozen=True, kw_only=True):
     inherited: Inheritance = Inheritance()
     origin: Origin | None = None
     sends_only: bool = False
+    scope: RowScope | None = None
 
 
 class Search(Struct, frozen=True):
@@ -78,6 +80,9 @@ class Search(Struct, frozen=True):
     since: datetime | None = None
     until: datetime | None = None
     spec_ids: list[int] | None = None
+    spec_ids_of_all_senders: list[int] | None = None  # of other specs, only the files of `own_sender` are listed
+    own_sender: str | None = None
+    scope: RowScope | None = None
 
 
 def files_of(rows: Sequence[asyncpg.Record]) -> list[File]:
@@ -113,6 +118,7 @@ async def add(connection: Connection, new: NewFile) -> File:
         max(inherited.positions, default=None),
         inherited.positions[:-1],
         inherited.parent,
+        new.scope,
     )
     return files_of(rows)[0]
 

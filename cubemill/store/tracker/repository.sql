@@ -5,13 +5,13 @@ INSERT INTO ingestion.file_tracker (
     spec_id, version, sender, sends_only, tally, digest, options, force,
     replaces, replaced_pids, position, merged_positions, parent,
     source_id, source_path, pull_id, snapshot, staged,
-    confirmed, open, history
+    scope, confirmed, open, history
 )
 SELECT new_pid, $1, format('%s_%s_%s.csv', $2::text, new_pid, $3::text), $4, $5, $6::text,
        $7, $8, $9, $10, $11, $12, $13, $14,
        $15, $21, coalesce($22, new_pid), $23, $24,
        $16, $17, $18, $19::bigint, $19 IS NOT NULL,
-       $20, $6 = 'Uploaded', jsonb_build_array(jsonb_build_object('status', $6::text, 'at', clock_timestamp()))
+       $25, $20, $6 = 'Uploaded', jsonb_build_array(jsonb_build_object('status', $6::text, 'at', clock_timestamp()))
 FROM nextval('cubemill.pids') AS new_pid
 RETURNING *
 
@@ -32,8 +32,10 @@ WHERE ($1::bigint IS NULL OR pid = $1)
   AND ($7::timestamptz IS NULL OR created_at >= $7)
   AND ($8::timestamptz IS NULL OR created_at < $8)
   AND ($9::bigint[] IS NULL OR spec_id = ANY($9))
+  AND ($10::bigint[] IS NULL OR spec_id = ANY($10) OR sender = $11)
+  AND ($12::jsonb IS NULL OR scope = $12)
 ORDER BY pid DESC
-LIMIT $10 OFFSET $11
+LIMIT $13 OFFSET $14
 
 -- name: move
 UPDATE ingestion.file_tracker

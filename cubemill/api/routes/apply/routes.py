@@ -77,7 +77,7 @@ async def export(context: RequestContext) -> object:
         visibility = Visibility(context.caller, await service.catalogs.current(connection))
         documents = await specs.export(connection, visibility)
         documents += pipelines.export(visibility.catalog, service.store.settings.timezone_or_utc)
-        if context.caller.role in ADMINS:
+        if context.caller.has(ADMINS):
             references = await credentials.References.load(connection)
             documents += references.shared_documents()
             documents += await extractors.export(connection)

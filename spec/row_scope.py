@@ -1,0 +1,80 @@
+"""Planning a row scope: which of a spec's columns say whether one of its rows is in scope."""
+
+import re
+
+from msgspec import Struct
+
+from cubemill.core.errors import Invalid
+from cubemill.core.row_scope import RowScope
+from cubemill.spec.catalog import Catalog
+from cubemill.spec.columns import Column, Type
+from cubemill.spec.expressions.tree import Expression, Field, Literal, condition
+from cubemill.spec.model import Kind, Spec
+from cubemill.spec.names import format_list, sql_name
+
+_VALUE_FORMATS = {Type.TEXT: "(?s).*", Type.INTEGER: "-?[0-9]{1,18}", Type.BOOLEAN: "true|false"}
+
+
+class ScopePlan(Struct, frozen=True):
+    """How a scope applies to one spec. Its rows are matched with the dimension's by `key`, or else tested directly."""
+
+    scope: RowScope
+    spec: Spec
+    dimension: Spec
+    tests: dict[Column, Expression]  # by column of the dimension
+    key: tuple[Column, ...]
+    own_tests: dict[Column, Expression]  # by column of the spec: those of `tests` that it has a column for
+
+
+def plan_scope(scope: RowScope, spec: Spec, catalog: Catalog) -> ScopePlan | None:
+    """None if no row of the spec can be in scope, which is also so if the scope no longer fits its dimension."""
+    try:
+        dimension, tests = plan_tests(scope, catalog)
+    except Invalid:
+        return None
+    own_tests = {own: test for column, test in tests.items() for own in _matching(spec, column)}
+    has_own_columns = len(own_tests) == len(tests)
+    key_columns = [column for column in dimension.columns if column.field in dimension.definition.key]
+    key = tuple(own for column in key_columns for own in _matching(spec, column))
+    has_key = len(key) == len(key_columns)
+    # A derived dataset's own columns come from the dimension. Those of a row that is sent say what its sender likes.
+    if has_own_columns and (spec.id == dimension.id or spec.plan or not has_key):
+        return ScopePlan(scope, spec, dimension, tests, (), own_tests)
+    if has_key:
+        return ScopePlan(scope, spec, dimension, tests, key, own_tests)
+    return None
+
+
+def plan_tests(scope: RowScope, catalog: Catalog) -> tuple[Spec, dict[Column, Expression]]:
+    """The scope's dimension and the tests on its columns. Raises `Invalid` if the scope does not fit it."""
+    dimension = catalog.named(scope.dimension)
+    if dimension is None or dimension.kind is not Kind.DIMENSION:
+        raise Invalid(f"The scope needs a dimension called '{format_list([scope.dimension])}'")
+    if not dimension.definition.key:
+        raise Invalid(f"The {dimension} needs a key, such as school_id, before it can be a scope")
+    by_name = {column.name: column for column in dimension.columns}
+    tests: dict[Column, Expression] = {}
+    for name in scope.where:
+        column = by_name.get(sql_name(name))
+        if column is None:
+            raise Invalid(f"The {dimension} has no column '{format_list([name])}'; it has {format_list(by_name)}")
+        if column in tests:
+            raise Invalid(f"The scope names {column.name} twice; give its values as one list")
+        tests[column] = _test(column, scope.texts(name))
+    return dimension, tests
+
+
+def _test(column: Column, texts: list[str]) -> Expression:
+    if column.type not in _VALUE_FORMATS:
+        raise Invalid(f"A scope takes columns of text, integers or booleans, and {column.name} is {column.type}")
+    wrong = [text for text in texts if not re.fullmatch(_VALUE_FORMATS[column.type], text)]
+    if wrong:
+        raise Invalid(f"{column.name} is {column.type}, so the scope cannot give it {format_list(wrong)}")
+    return condition("in", Field(column.name, column.type), *(Literal(text, column.type) for text in texts))
+
+
+def _matching(spec: Spec, wanted: Column) -> list[Column]:
+    """The spec's column of that name and type, if it has one. In a derived dataset it must be a group."""
+    columns = spec.unique_columns if spec.plan else spec.columns
+    same_name = (column for column in columns if column.name == wanted.name)
+    return [own for own in same_name if own.type is wanted.type or (own.type.is_numeric and wanted.type.is_numeric)]
