@@ -54,7 +54,7 @@ def kafka(bench: Bench) -> Iterator[Result]:
 
 def timed_pull(bench: Bench, source_type: str, config: dict[str, object], credentials: object, rows: int) -> float:
     service = bench.service
-    name = service.register(ATTENDANCE)
+    name = service.register(ATTENDANCE, schedule="@arrival")
     source = service.source(source_type, config, name, credentials=credentials)
 
     def load() -> None:

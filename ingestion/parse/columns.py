@@ -198,10 +198,16 @@ class ColumnParser:
         self, cells: pl.Series, distinct: pl.Series, exact: pl.Series | None, errors: pl.Series | None
     ) -> CellColumn:
         """`distinct` holds each of the cells once. `exact` and `errors` are the reader's masks; see `Cells`."""
-        if exact is not None and self._column.type.is_numeric:
-            cells = mark_exact(cells, exact)
-            distinct = cells.unique()
-        clean = trimmed(distinct, self._options)
+        marked = distinct
+        if exact is not None and self._column.type.is_numeric and has_clue(distinct, r"\."):
+            if (
+                exact & cells.is_not_null()
+            ).sum() == cells.count():  # all are exact, so it is enough to mark each distinct one
+                marked = mark_exact(distinct, distinct.is_not_null())
+            else:
+                cells = mark_exact(cells, exact)
+                marked = distinct = cells.unique()
+        clean = trimmed(marked, self._options)
         has_empty_cells = clean.has_nulls()
         if has_empty_cells:
             distinct = distinct.filter(clean.is_not_null())

@@ -19,7 +19,6 @@ from cubemill.core.serialization import encode_json_text
 NUMBER = "number"
 NESTED = "nested"
 NAN = "NaN"  # stands for a nested value with a NaN or an infinity in it
-NUMBER_MARK = (b"cubemill.type", b"number")  # in the metadata of a text column that holds exact numbers
 
 _ROWS_AT_ONCE = 500
 _CELL_BYTES = 24
@@ -113,8 +112,6 @@ def _plain_column(field: pa.Field, values: pa.Array) -> tuple[str, pa.Array]:
     if isinstance(values.type, pa.BaseExtensionType) and values.type != pa.uuid():
         values = values.storage
     kind = values.type
-    if NUMBER_MARK in (field.metadata or {}).items() and kind == pa.string():
-        return NUMBER, values
     if pa.types.is_decimal(kind):
         return NUMBER, _decimal_texts(values)
     if pa.types.is_nested(kind):

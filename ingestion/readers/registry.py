@@ -35,6 +35,7 @@ FORMATS = {
     "ods": Format("workbooks.ods", "excel", is_workbook=True),
     "json": Format("json", function="read_document", is_streamed=True),
     **dict.fromkeys(["jsonl", "ndjson"], Format("json", function="read_lines", is_streamed=True)),
+    "dbcsv": Format("database_csv"),
     "parquet": Format("parquet"),
     "orc": Format("orc", "orc"),
     "xml": Format("xml", "xml", is_streamed=True),

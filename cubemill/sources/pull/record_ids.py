@@ -74,11 +74,11 @@ async def _is_any_stored(
 
 def _ids_in(content: BinaryIO, name: str, field: str) -> Iterator[str]:
     content.seek(0)
-    if name.endswith(".parquet"):
-        from pyarrow.parquet import ParquetFile
+    if name.endswith(".dbcsv"):
+        from cubemill.ingestion.readers import database_csv  # late, as it loads PyArrow
 
-        for batch in ParquetFile(content).iter_batches(columns=[field]):
-            yield from (as_text(value).replace("\0", "") for value in batch[0].drop_null().to_pylist())
+        for rows in database_csv.read_rows(content):
+            yield from (value.replace("\0", "") for value in rows[field].drop_null().to_pylist())
         return
     for line in content:
         record = decode_json(line)

@@ -7,9 +7,9 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
-from pyarrow.parquet import read_table
 
 from cubemill.core.serialization import decode_json, encode_json
+from cubemill.ingestion.readers import database_csv
 from cubemill.sources.connectors import connector_for
 from cubemill.sources.connectors.base import SourceError, Stopped
 from cubemill.sources.connectors.database import window
@@ -47,6 +47,10 @@ def connected(server, pull=None, **config):
     return connector.connect(connector.Config(**server.config | config), pull or pull_with(SECRETS))
 
 
+def rows_in(written):
+    return [row for rows in database_csv.read_rows(io.BytesIO(written)) for row in rows.to_pylist()]
+
+
 class Reader:
     """Reads with the connector alone, and keeps the cursor between reads."""
 
@@ -58,7 +62,7 @@ class Reader:
         with self.connect() as database:
             self.progress = database.read(self.cursor, out := Written())
         self.cursor = decode_json(encode_json(self.progress.cursor))
-        return read_table(io.BytesIO(out)).to_pylist() if out else []
+        return rows_in(out)
 
     def ids(self):
         return sorted(int(row["id"]) for row in self.rows())
@@ -131,6 +135,35 @@ def test_bytes_and_lists_come_as_text(server):
     else:
         query = "SELECT x'00ff' AS raw, '[1,2]' AS list, 1234.50 AS fee"
     assert Reader(server, query=query + ";\n").rows() == [{"raw": r"\x00ff", "list": "[1,2]", "fee": "1234.50"}]
+
+
+@pytest.mark.parametrize("fields", [{}, {"id_field": "id"}])
+def test_null_empty_text_and_csvs_own_characters_stay_apart(server, fields):
+    texts = ["\ufeffa", None, "", " ", '"', '""', ",", "\r", "a\r\nb\n", "NULL", "\\.", "\\N", '\\"', "😀"]
+    escaped = [text and text.replace("\\", "\\\\") for text in texts] if server.source_type == "mysql" else texts
+    values = (f"({'NULL' if text is None else chr(39) + text + chr(39)}, {n})" for n, text in enumerate(escaped))
+    table = table_of(server, "note text, id int", ", ".join(values))
+    assert [row["note"] for row in Reader(server, table=table, **fields).rows()] == texts
+    assert [row["note"] for row in Reader(server, query=f"SELECT note FROM {table}").rows()] == texts
+
+
+def test_mysql_columns_of_any_character_set_and_type_share_a_row(server):
+    if server.source_type != "mysql":
+        pytest.skip("Postgres has one encoding for all")
+    sets = ("latin1", "cp1251", "utf16", "utf8mb3", "utf8mb4 COLLATE utf8mb4_unicode_ci")
+    columns = [f"c{n} text CHARACTER SET {name}" for n, name in enumerate(sets)]
+    columns += ["id uuid", "kinds set('a', 'b')", "code int(5) zerofill", "born year", "flags bit(3)"]
+    values = ["é", "ж", "ಶ", "ಶಾಲೆ", "😀", "123e4567-e89b-12d3-a456-426655440000", "a,b", "00731", "2026"]
+    table = table_of(server, ", ".join(columns), f"({str(values)[1:-1]}, 5)")
+    assert [list(row.values()) for row in Reader(server, table=table).rows()] == [[*values, "5"]]
+
+
+def test_a_value_that_mysql_cannot_send_is_not_taken_for_null(server):
+    if server.source_type != "mysql":
+        pytest.skip("Postgres raises an error itself")
+    table = table_of(server, "id int, photo longblob", "(1, repeat('x', 9000000))")
+    with pytest.raises(SourceError, match="max_allowed_packet"):
+        Reader(server, table=table).rows()
 
 
 def test_many_batches_keep_every_row(server):
@@ -219,7 +252,7 @@ def test_a_pull_reads_one_snapshot(server):
         database.tables()
         server.execute(f"INSERT INTO {table} VALUES (2)")
         database.read(None, out := Written())
-    assert read_table(io.BytesIO(out)).to_pylist() == [{"id": "1"}]
+    assert rows_in(out) == [{"id": "1"}]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ import shutil
 from collections import Counter
 from types import SimpleNamespace
 
-import polars as pl
 import pytest
 
 from cubemill.core.settings import Settings
@@ -198,17 +197,15 @@ def test_rows_that_nothing_identifies_are_not_taken_for_another_urls(puller, web
     assert len(marks(puller, name)) == 5
 
 
-def test_known_rows_are_left_out_of_a_parquet_file():
-    def parquet(*values):
-        content = io.BytesIO()
-        pl.DataFrame({"school": values}).write_parquet(content)
-        return content
+def test_known_rows_are_left_out_of_a_databases_file():
+    def file(*values):
+        return io.BytesIO("\n".join(["school:text,rate:number", *values, ""]).encode())
 
-    known = Counter(record_files.fingerprints("old.parquet", parquet("a", "a", "c")))
+    known = Counter(record_files.fingerprints("old.dbcsv", file("a,1", '"a",1', "c,", ",2")))
     rest, nothing = Written(), Written()
-    record_files.copy_unknown("new.parquet", parquet("a", "b", "a", "a"), known, rest)
-    record_files.copy_unknown("new.parquet", parquet("c"), known, nothing)
-    assert (pl.read_parquet(bytes(rest))["school"].to_list(), nothing.size) == (["b", "a"], 0)
+    record_files.copy_unknown("new.dbcsv", file("a,1", '"",2', "a,1", "a,1"), known, rest)
+    record_files.copy_unknown("new.dbcsv", file("c,"), known, nothing)
+    assert (bytes(rest), nothing.size) == (file('"",2', "a,1").read(), 0)
 
 
 def test_a_source_that_is_made_again_asks_about_a_changed_file(puller, folder):

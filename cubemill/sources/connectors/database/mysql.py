@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,16 +13,16 @@ from asyncmy.constants import FIELD_TYPE
 from asyncmy.cursors import SSCursor
 from asyncmy.errors import MySQLError
 
-from cubemill.sources.connectors.base import Pull
+from cubemill.sources.connectors.base import Pull, SourceError
 from cubemill.sources.connectors.database.config import DatabaseConfig
 from cubemill.sources.connectors.database.config import check as check
 from cubemill.sources.connectors.database.reader import Database, connected
 from cubemill.sources.connectors.database.snapshot import Column, Snapshot
 from cubemill.sources.net.sockets import Port
 
-_BATCH_BYTES = 2 << 20
 _ROWS_AT_ONCE = 200  # few, since they may be large
 _BINARY_CHARSET = 63
+_LINE_END = "_utf8mb4'\n' COLLATE utf8mb4_bin"  # with a collation, columns in any character sets can be joined to it
 
 _BEGIN = (
     "SET SESSION time_zone = '+00:00', SESSION sql_select_limit = 18446744073709551615",
@@ -82,23 +82,31 @@ class MysqlSnapshot(Snapshot):
             result = await statement.execute()
         return [self._column(field.name, field.type_code, field.charsetnr) for field in result.fields]
 
-    async def stream(self, select: str, width: int, take: Callable[[pa.Table], None]) -> None:
+    async def stream(self, columns: Sequence[Column], source: str, take: Callable[[bytes], None]) -> None:
+        """The server writes each row as one text, since the driver would take far longer to make an object a cell."""
+        cells = ", ',', ".join(map(self._as_cell, columns))
+        cursor = await self._execute(f"SELECT CONCAT({cells}, {_LINE_END}) FROM {source}")
+        while rows := await cursor.fetchmany(_ROWS_AT_ONCE):
+            lines = [line for (line,) in rows]
+            if not all(lines):
+                raise SourceError("A row is longer than the server's max_allowed_packet; raise that, or leave it out")
+            take("".join(lines).encode())
+
+    async def values(self, select: str) -> list[str]:
+        cursor = await self._execute(select)
+        return [value for (value,) in await cursor.fetchall() if value is not None]
+
+    async def _execute(self, select: str) -> Any:
         await self.check_syntax(select)  # the driver always allows several statements
-        row_type = pa.struct([(str(position), pa.string()) for position in range(width)])
         cursor = self.connection.cursor(SSCursor)
         await cursor.execute(select)
-        parts: list[pa.StructArray] = []
-        size = 0
-        while True:
-            rows = await cursor.fetchmany(_ROWS_AT_ONCE)
-            parts.append(pa.array(rows, row_type))
-            size += parts[-1].get_total_buffer_size()
-            if size >= _BATCH_BYTES or not rows:
-                take(pa.Table.from_struct_array(pa.concat_arrays(parts)))
-                parts.clear()
-                size = 0
-            if not rows:
-                return
+        return cursor
+
+    def _as_cell(self, column: Column) -> str:
+        """The SQL of a cell of CSV. Text that is too long becomes null, which must make the whole row null."""
+        if column.kind != "other":
+            return f"IFNULL({column.sql}, '')"
+        return f"""IF({self.quote(column.name)} IS NULL, '', CONCAT('"', REPLACE({column.sql}, '"', '""'), '"'))"""
 
     def _column(self, name: str, type_code: int, charset: int) -> Column:
         value = self.quote(name)

@@ -1,16 +1,15 @@
 """Rows from Postgres, by COPY."""
 
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Self
 
 import asyncpg
-import pyarrow as pa
 from asyncpg.connect_utils import SessionAttribute
-from pyarrow import csv
 
+from cubemill.ingestion.readers import database_csv
 from cubemill.sources.connectors.base import Pull
 from cubemill.sources.connectors.database.config import DatabaseConfig
 from cubemill.sources.connectors.database.config import check as check
@@ -18,8 +17,6 @@ from cubemill.sources.connectors.database.reader import Database, connected
 from cubemill.sources.connectors.database.snapshot import Column, Snapshot
 from cubemill.sources.net.sockets import Port
 from cubemill.store.db.sql import quote
-
-_BATCH_BYTES = 2 << 20
 
 # Whatever the server's defaults are, values are written in full and in ISO 8601.
 _BEGIN = """
@@ -84,24 +81,22 @@ class PostgresSnapshot(Snapshot):
         statement = await self.connection.prepare(f"SELECT * FROM {relation}")
         return [_column(attribute.name, attribute.type) for attribute in statement.get_attributes()]
 
-    async def stream(self, select: str, width: int, take: Callable[[pa.Table], None]) -> None:
-        chunks: list[bytes] = []
-        size = 0
+    async def stream(self, columns: Sequence[Column], source: str, take: Callable[[bytes], None]) -> None:
+        await self._copy(f"SELECT {', '.join(column.sql for column in columns)} FROM {source}", take)
 
+    async def values(self, select: str) -> list[str]:
+        chunks: list[bytes] = []
+        await self._copy(select, chunks.append)
+        values: list[str] = database_csv.decode(b"".join(chunks), 1)[0].drop_null().to_pylist()
+        return values
+
+    async def _copy(self, select: str, take: Callable[[bytes], None]) -> None:
         async def receive(rows: bytes) -> None:
             """Postgres sends each row as one message, so a chunk never ends within a row."""
-            nonlocal size
-            chunks.append(rows)
-            size += len(rows)
-            if size >= _BATCH_BYTES:
-                take(_parse_csv(chunks, width))
-                chunks.clear()
-                size = 0
+            take(rows)
 
         await self.check_syntax(select)  # COPY is sent in a way that would allow several statements
         await self.connection.copy_from_query(select, output=receive, format="csv")
-        if chunks:
-            take(_parse_csv(chunks, width))
 
 
 def _column(name: str, data_type: asyncpg.types.Type) -> Column:
@@ -121,20 +116,3 @@ def _column(name: str, data_type: asyncpg.types.Type) -> Column:
             return Column(name, f"{value}::text")
         case _:
             return Column(name, value)
-
-
-def _parse_csv(chunks: list[bytes], width: int) -> pa.Table:
-    """COPY's CSV as text columns. An empty cell is null, unless it is quoted."""
-    names = [str(position) for position in range(width)]
-    content = b"".join([",".join(names).encode(), b"\n", *chunks])
-    return csv.read_csv(
-        pa.BufferReader(content),
-        csv.ReadOptions(use_threads=False, block_size=len(content) + 1),
-        csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-        csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=False,
-        ),
-    )

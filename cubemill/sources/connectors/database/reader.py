@@ -1,7 +1,6 @@
-"""Reads a database's rows into one Parquet file, so that a pull which fails part-way keeps nothing."""
+"""Reads a database's rows into one file, so that a pull which fails part-way keeps nothing."""
 
 import asyncio
-import io
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -9,9 +8,8 @@ from typing import Any, TypeVar
 
 import msgspec
 import pyarrow as pa
-from pyarrow.parquet import ParquetWriter
 
-from cubemill.ingestion.readers.arrow_process import NUMBER_MARK
+from cubemill.ingestion.readers import database_csv
 from cubemill.sources.connectors.base import Progress, Pull, RecordIds, SourceError, Writer
 from cubemill.sources.connectors.database.config import DatabaseConfig
 from cubemill.sources.connectors.database.snapshot import Column, Snapshot
@@ -23,6 +21,7 @@ from cubemill.spec.names import format_list
 
 T = TypeVar("T")
 
+_BATCH_BYTES = 2 << 20
 _PROBE_ROWS = 100
 _STOP_CHECK_SECONDS = 0.2
 
@@ -78,25 +77,20 @@ class Database:
         relation = await self._relation()
         columns = await self.snapshot.columns(relation)
         window = await self._window(cursor, relation, columns)
-        values = ", ".join(column.sql for column in columns)
-        with _ParquetFile(out, columns) as file:
-            if window is None:
-                limit = f"LIMIT {_PROBE_ROWS}" if self.server.pull.is_probe else ""
-                select = f"SELECT {values} FROM {relation} {limit}"
-                await self.snapshot.stream(select, len(columns), lambda batch: file.add(file.rows_of(batch)))
-                return Progress(extension="parquet")
+        file = _RowsFile(out, columns, window)
+        if window is None:
+            limit = f"LIMIT {_PROBE_ROWS}" if self.server.pull.is_probe else ""
+            await self.snapshot.stream(columns, f"{relation} {limit}", file.add)
+            file.flush()
+            return Progress(extension=database_csv.EXTENSION)
 
-            def take(batch: pa.Table) -> None:
-                rows = file.rows_of(batch)
-                window.remember(rows.filter(batch[len(columns)].is_valid()))
-                file.add(window.new_rows(rows))
-
-            mark = f"CASE WHEN {window.to_remember} THEN 1 END"
-            select = f"SELECT {values}, {mark} FROM {relation} WHERE {window.to_read}"
-            await self.snapshot.stream(select, len(columns) + 1, take)
+        mark = Column("", f"CASE WHEN {window.to_remember} THEN 1 END", "number")
+        await self.snapshot.stream([*columns, mark], f"{relation} WHERE {window.to_read}", file.add)
+        file.flush()
         state = msgspec.to_builtins(window.state(columns))
         ids = RecordIds(self.config.id_field, may_be_known=window.may_hold_edits)
-        return Progress(state, is_new=window.is_resumed and not window.may_hold_edits, ids=ids, extension="parquet")
+        is_new = window.is_resumed and not window.may_hold_edits
+        return Progress(state, is_new=is_new, ids=ids, extension=database_csv.EXTENSION)
 
     async def _relation(self) -> str:
         """The table or the query, as it stands after FROM. Only a query that reads can stand there."""
@@ -126,44 +120,42 @@ class Database:
         return window
 
 
-class _ParquetFile(io.RawIOBase):
-    """A Parquet file of text columns, written to `out`. If no row is added, nothing at all is written."""
+class _RowsFile:
+    """Writes a server's rows to `out` in batches, below a header. If there is no row, nothing at all is written.
 
-    def __init__(self, out: Writer, columns: list[Column]) -> None:
+    With a window, each row ends in one more cell, which is null unless the next pull will read the row again.
+    """
+
+    def __init__(self, out: Writer, columns: list[Column], window: Window | None) -> None:
         self._out = out
         self._columns = columns
-        self._schema = pa.schema(_field(column) for column in columns)
-        self._writer: ParquetWriter | None = None
+        self._window = window
+        self._waiting = bytearray()
 
-    def rows_of(self, batch: pa.Table) -> pa.Table:
-        """A batch from the server, with the file's columns."""
-        pairs = zip(self._columns, batch.columns, strict=False)
-        arrays = [column.convert(texts) if column.convert else texts for column, texts in pairs]
-        return pa.table(arrays, schema=self._schema)
+    def add(self, rows: bytes) -> None:
+        self._waiting += rows
+        if len(self._waiting) >= _BATCH_BYTES:
+            self.flush()
 
-    def add(self, rows: pa.Table) -> None:
-        if not rows.num_rows:
+    def flush(self) -> None:
+        block = bytes(self._waiting)
+        self._waiting.clear()
+        if self._window or any(column.convert for column in self._columns):
+            block = database_csv.encode(self._wanted_rows(block))
+        if not block:
             return
-        if self._writer is None:
-            self._writer = ParquetWriter(self, self._schema, write_statistics=False)
-        self._writer.write_table(rows)
+        if not self._out.size:
+            fields = [database_csv.Field(column.name, column.kind == "number") for column in self._columns]
+            self._out.write(database_csv.header(fields))
+        self._out.write(block)
 
-    def writable(self) -> bool:
-        return True
-
-    def write(self, chunk: Any) -> int:
-        self._out.write(chunk)
-        return len(chunk)
-
-    def close(self) -> None:
-        writer = self._writer
-        self._writer = None
-        if writer is not None:
-            writer.close()
-        super().close()
-
-
-def _field(column: Column) -> pa.Field:
-    """Numbers stay text, since no Parquet type holds every one exactly. The mark says that `1.234` is not 1234."""
-    marks = [NUMBER_MARK] if column.kind == "number" else []
-    return pa.field(column.name, pa.string(), metadata=dict(marks))
+    def _wanted_rows(self, block: bytes) -> pa.Table:
+        """The rows that the window finds new, with their values converted."""
+        width = len(self._columns)
+        batch = database_csv.decode(block, width + bool(self._window))
+        pairs = zip(self._columns, batch.columns, strict=False)
+        rows = pa.table({column.name: column.convert(texts) if column.convert else texts for column, texts in pairs})
+        if self._window is None:
+            return rows
+        self._window.remember(rows.filter(batch[width].is_valid()))
+        return self._window.new_rows(rows)

@@ -2,7 +2,7 @@
 
 import ssl
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
@@ -49,11 +49,9 @@ class Snapshot(ABC):
         """The columns of what may stand after FROM."""
 
     @abstractmethod
-    async def stream(self, select: str, width: int, take: Callable[[pa.Table], None]) -> None:
-        """Passes the rows to `take` in batches of `width` text columns."""
+    async def stream(self, columns: Sequence[Column], source: str, take: Callable[[bytes], None]) -> None:
+        """Passes whole rows to `take`, a few at a time, as the CSV of `COPY`. `source` is all that follows FROM."""
 
+    @abstractmethod
     async def values(self, select: str) -> list[str]:
-        """The values of a query of one column, without nulls."""
-        values: list[str] = []
-        await self.stream(select, 1, lambda batch: values.extend(batch[0].drop_null().to_pylist()))
-        return values
+        """The values of a query of one column, as text and without nulls."""

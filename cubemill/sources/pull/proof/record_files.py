@@ -1,7 +1,6 @@
-"""Fingerprints the records in a file that a connector wrote, which is JSON Lines or Parquet. Everything here blocks."""
+"""Fingerprints the records in a file that a connector wrote, as JSON Lines or `.dbcsv`. Everything here blocks."""
 
 import hashlib
-import io
 from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO
@@ -9,24 +8,24 @@ from typing import TYPE_CHECKING, BinaryIO
 from cubemill.core.serialization import encode_json
 from cubemill.sources.connectors.base import Writer
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # PyArrow is large, so it is loaded only for a database's rows
     import pyarrow as pa
 
 
 def fingerprints(name: str, content: BinaryIO) -> Iterator[bytes]:
-    if not name.endswith(".parquet"):
+    if not name.endswith(".dbcsv"):
         yield from map(_of_line, content)
         return
-    from pyarrow.parquet import ParquetFile
+    from cubemill.ingestion.readers import database_csv
 
-    for batch in ParquetFile(content).iter_batches():
-        yield from _of_rows(batch)
+    for rows in database_csv.read_rows(content):
+        yield from _of_rows(rows)
 
 
 def copy_unknown(name: str, content: BinaryIO, known: Counter[bytes], out: Writer) -> None:
     """Leaves out each record as often as it is known, and counts that off. If none is left, nothing is written."""
     content.seek(0)
-    if name.endswith(".parquet"):
+    if name.endswith(".dbcsv"):
         _copy_unknown_rows(content, known, out)
         return
     for line in content:
@@ -35,20 +34,16 @@ def copy_unknown(name: str, content: BinaryIO, known: Counter[bytes], out: Write
 
 
 def _copy_unknown_rows(content: BinaryIO, known: Counter[bytes], out: Writer) -> None:
-    import pyarrow as pa
-    from pyarrow.parquet import ParquetFile, ParquetWriter
+    from cubemill.ingestion.readers import database_csv
 
-    file = ParquetFile(content)
-    copy = io.BytesIO()
-    has_rows = False
-    with ParquetWriter(copy, file.schema_arrow) as writer:
-        for batch in file.iter_batches():
-            is_new = [not _count_off(known, fingerprint) for fingerprint in _of_rows(batch)]
-            if any(is_new):
-                has_rows = True
-                writer.write_batch(batch.filter(pa.array(is_new)))
-    if has_rows:
-        out.write(copy.getbuffer())
+    header = database_csv.header(database_csv.read_header(content))
+    for rows in database_csv.read_rows(content):
+        is_new = [not _count_off(known, fingerprint) for fingerprint in _of_rows(rows)]
+        if not any(is_new):
+            continue
+        if not out.size:
+            out.write(header)
+        out.write(database_csv.encode(rows.filter(is_new)))
 
 
 def _count_off(known: Counter[bytes], fingerprint: bytes) -> bool:
@@ -59,8 +54,8 @@ def _count_off(known: Counter[bytes], fingerprint: bytes) -> bool:
     return True
 
 
-def _of_rows(batch: "pa.RecordBatch") -> list[bytes]:
-    return [_of_line(encode_json(row)) for row in batch.to_pylist()]
+def _of_rows(rows: "pa.Table") -> list[bytes]:
+    return [_of_line(encode_json(row)) for row in rows.to_pylist()]
 
 
 def _of_line(line: bytes) -> bytes:

@@ -1,0 +1,124 @@
+"""`.dbcsv`, the CSV in which a database source stores its rows. Nothing about it is guessed.
+
+It is what Postgres's `COPY` writes, in UTF-8, below a header that says which columns hold numbers:
+
+    school:text,rate:number
+    "00731",1.234
+    "",
+
+So `1.234` never means 1234. The last row has empty text and a null.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import BinaryIO, NamedTuple
+
+import polars as pl
+import pyarrow as pa
+from pyarrow import csv
+
+from cubemill.core.errors import Code, Invalid
+from cubemill.ingestion.readers.base import Cells, ReadContext, Table, row_numbers
+from cubemill.ingestion.readers.batching import max_row_length
+from cubemill.ingestion.readers.csv import BLOCK_BYTES
+from cubemill.ingestion.readers.json_parts import count_byte
+from cubemill.ingestion.readers.registry import library_errors_as_invalid
+from cubemill.store.files import csv_format
+
+EXTENSION = "dbcsv"
+
+_MAX_HEADER_BYTES = 1 << 20
+_MAX_ROW_BYTES = 1 << 30  # a database sends no longer one
+_PARSE_OPTIONS = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
+_WHAT = f".{EXTENSION} file"
+
+
+class Field(NamedTuple):
+    name: str
+    is_number: bool = False
+
+
+def read(content: BinaryIO, context: ReadContext) -> list[Table]:
+    with library_errors_as_invalid(_WHAT):
+        fields = read_header(content)
+    if not fields:
+        return []
+
+    def batches() -> Iterator[Cells]:
+        row = 2
+        with library_errors_as_invalid(_WHAT):
+            for rows in read_rows(content, max_row_length(context.settings)):
+                columns = pl.DataFrame(rows.rename_columns(_positions(len(fields)))).get_columns()
+                exact = {place: columns[place].is_not_null() for place, field in enumerate(fields) if field.is_number}
+                yield Cells(columns, row_numbers(row, rows.num_rows), exact=exact)
+                row += rows.num_rows
+
+    return [Table([field.name for field in fields], batches)]
+
+
+def read_header(content: BinaryIO) -> list[Field]:
+    """The file's columns. It leaves the file at its first row."""
+    content.seek(0)
+    line = _to_end_of_row(content, content.read(1), _MAX_HEADER_BYTES)
+    if not line:
+        return []
+    fields = []
+    for cell in csv.read_csv(pa.BufferReader(line), parse_options=_PARSE_OPTIONS).column_names:
+        name, _, kind = cell.rpartition(":")
+        if kind not in ("text", "number"):
+            raise ValueError(f"its header has '{cell}', which does not end in :text or :number")
+        fields.append(Field(name, kind == "number"))
+    return fields
+
+
+def read_rows(content: BinaryIO, max_row_bytes: int = _MAX_ROW_BYTES) -> Iterator[pa.Table]:
+    """All the rows, a block at a time, as columns of text."""
+    names = [field.name for field in read_header(content)]
+    while start := content.read(BLOCK_BYTES):
+        yield decode(_to_end_of_row(content, start, max_row_bytes), len(names)).rename_columns(names)
+
+
+def header(fields: Iterable[Field]) -> bytes:
+    cells = [f"{field.name}:{'number' if field.is_number else 'text'}" for field in fields]
+    return encode(pa.table([[cell] for cell in cells], names=cells))
+
+
+def encode(rows: pa.Table) -> bytes:
+    return csv_format.encode(pl.DataFrame(rows.rename_columns(_positions(rows.num_columns))))
+
+
+def decode(block: bytes, width: int) -> pa.Table:
+    """Whole rows as columns of text, which are named by position. Raises if a row has another number of cells."""
+    names = _positions(width)
+    content = b"".join([",".join(names).encode(), b"\n", block])  # or a first cell could lose a byte order mark
+    return csv.read_csv(
+        pa.BufferReader(content),
+        csv.ReadOptions(use_threads=False, block_size=len(content) + 1),
+        _PARSE_OPTIONS,
+        csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    )
+
+
+def _positions(width: int) -> Sequence[str]:
+    return [str(position) for position in range(width)]
+
+
+def _to_end_of_row(content: BinaryIO, start: bytes, max_row_bytes: int) -> bytes:
+    """`start`, and what follows it up to the next line end that is outside quotes."""
+    lines = [start]
+    quotes = count_byte(start, b'"')
+    size = 0
+    while start and (quotes % 2 or not lines[-1].endswith(b"\n")):
+        line = content.readline(max_row_bytes)
+        if not line:
+            raise ValueError("it ends within a row")
+        size += len(line)
+        if size > max_row_bytes:
+            raise Invalid(f"A row is past the limit of {max_row_bytes:,} bytes", code=Code.TOO_LARGE)
+        quotes += line.count(b'"')
+        lines.append(line)
+    return b"".join(lines)
