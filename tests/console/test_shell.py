@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.console.browsing import cells, check_page, choose_file, expect_state, press, sign_in
+from tests.console.browsing import check_page, choose_file, expect_state, press, sign_in
 from tests.harness import eventually, schema, unique
 
 
@@ -42,13 +42,13 @@ def test_each_role_is_offered_only_what_it_may_do_until_its_token_is_revoked(ser
     choose_file(page, "mine.csv", "n\n1\nx\n")
     page.get_by_role("combobox", name="Spec").select_option(name)
     press(page, "Send 1 row")
-    expect(cells(page, "Errors", 2)).to_have_text(["must be integer"])
-    expect(actions).to_have_text(["Undo", "Replace", "Download for Excel", "Download as CSV", "Send corrected rows"])
+    expect(page.get_by_label("n, row 3")).to_have_accessible_description("must be a whole number")
+    expect(actions).to_contain_text(["Undo", "Replace", "Send the corrected rows", "Download for Excel"])
 
     press(page, "Sign out")
     sign_in(page, tokens["reader"]["token"])
     expect(pages).to_have_text(["Overview", "Files", "Data", "Specs", "Schedules"])
-    expect_state(page, "Uploaded")
+    expect_state(page, "Waiting")
     expect(actions).to_have_count(0)
     press(page, "Schedules")
     expect(page.get_by_role("region", name="Pipelines")).to_contain_text(name)

@@ -55,7 +55,7 @@ def test_from_adding_a_folder_to_its_rows_and_editing_a_source_with_secrets(pull
     expect(page.locator("tr", has_text=name)).to_contain_text("1 file failed")
     page.go_back()
     press(page, "<b>march.csv")
-    expect_state(page, "Archived")
+    expect_state(page, "Loaded")
 
     page.set_viewport_size(PHONE)
     page.goto(f"/#/sources/{api}?edit")

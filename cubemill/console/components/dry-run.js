@@ -1,63 +1,67 @@
 // A dry run: what an upload of a file would do, with its invalid cells marked.
 
 import { h } from "../lib/dom.js";
-import { count, counted, isNumeric } from "../lib/format.js";
-import { value } from "./cells.js";
+import { count, isNumeric } from "../lib/format.js";
+import { inPlainWords, reasonsByField } from "../lib/reasons.js";
+import { reasonList, value } from "./cells.js";
 import { errorSummary } from "./error-summary.js";
 import { keyCounts, repeatedKeys } from "./key-counts.js";
-import { ambiguityNotice } from "./read-options.js";
-import { button, card, figure, hint, notes, notice, table } from "./widgets.js";
+import { questionNotice } from "./question.js";
+import { card, figure, hint, notes, notice, row, table } from "./widgets.js";
 
-export function dryRunCard(run, resolve, send) {
-  if (run.choices.length) return ambiguityNotice(run.error, run.choices, resolve);
-  const [accepted, rejected] = [run.processed_data_count, run.error_data_count];
+const REJECTED_ROWS_SHOWN = 20;
+
+/** `answer(choice)` answers its question. `buttons` go ahead, and are shown only if the file would load. */
+export function dryRunReport(run, answer, ...buttons) {
+  if (run.choices.length) return questionNotice(run.error, run.choices, answer);
+  const rejected = run.rejected.slice(0, REJECTED_ROWS_SHOWN);
   const wouldLoad = run.error == null;
   return [
-    wouldLoad ? summary(run, send) : notice("bad", h("div", h("strong", "This file would not load. "), run.error)),
+    wouldLoad ? summary(run, buttons) : refusal(run.error),
     keyCounts(run),
     repeatedKeys(run.repeated_keys),
-    run.rejected.length > 0 && card(["Rejected rows", sampleHint(run.rejected, rejected)], rejectedTable(run)),
-    rejected > run.rejected.length && card("All errors", errorSummary(run.faults)),
+    rejected.length > 0 &&
+      card(["Rejected rows", sampleHint(rejected, run.error_data_count)], rejectedTable(run.columns, rejected)),
+    run.error_data_count > rejected.length && card("All errors", errorSummary(run.faults)),
     run.notes.length > 0 && card("Notes", notes(run.notes)),
-    wouldLoad && card(["Accepted rows", sampleHint(run.rows, accepted)], acceptedTable(run)),
+    wouldLoad && card(["Accepted rows", sampleHint(run.rows, run.processed_data_count)], acceptedTable(run)),
   ];
 }
 
-function summary({ total_data_count: total, processed_data_count: accepted, error_data_count: rejected }, send) {
-  const advice = rejected ? "You can send the good rows now, and correct the others afterwards." : "Every row passes.";
+const refusal = (error) => notice("bad", h("div", h("strong", "This file would not load. "), inPlainWords(error)));
+
+function summary(run, buttons) {
+  const cautions = [
+    run.error_data_count > 0 && "You can send the good rows now, and correct the others afterwards.",
+    run.repeated_key_count > 0 && "Some rows share a key, and only the last of them would be kept.",
+    run.warning_count > 0 && "Some rows would load with a warning; see the notes.",
+  ].filter(Boolean);
   return [
     h("div.figures",
-      figure("Rows read", total),
-      figure("Would be accepted", accepted),
-      figure("Would be rejected", rejected, null, "bad")),
-    notice(rejected ? "warn" : "good",
-      h("div", advice), button(`Send ${counted(accepted, "row")}`, send, { class: "primary" })),
+      figure("Rows read", run.total_data_count),
+      figure("Would be accepted", run.processed_data_count),
+      figure("Would be rejected", run.error_data_count, null, "bad"),
+      run.warning_count > 0 && figure("Warnings", run.warning_count, null, "warn")),
+    notice(cautions.length ? "warn" : "good", h("div", cautions.join(" ") || "Every row passes."), row(buttons)),
   ];
 }
 
 const sampleHint = (rows, total) => rows.length < total && hint(`The first ${rows.length} of ${count(total)}`);
 
 const byField = (columns, cell) =>
-  columns.map((column) => ({ title: column.field, numeric: isNumeric(column), cell: (row) => cell(row, column) }));
+  columns.map((column) => ({ title: column.field, numeric: isNumeric(column), cell: (each) => cell(each, column.field) }));
 
-const acceptedTable = (run) =>
-  table("Accepted rows", byField(run.columns, (row, column) => value(row[column.field])), run.rows);
+const acceptedTable = (run) => table("Accepted rows", byField(run.columns, (each, field) => value(each[field])), run.rows);
 
-function rejectedTable({ columns, rejected }) {
-  const reason = (text) => h("span.reason", text);
-  const markedCell = (row, column) => {
-    const reasons = row.faults.filter((error) => error.column === column.field).map((error) => reason(error.message));
-    return h("td", { class: reasons.length > 0 && "invalid" }, value(row.cells[column.field]), reasons);
-  };
-  const rowErrors = (row) =>
-    row.faults.filter((error) => !columns.some((column) => column.field === error.column));
-  const wholeRowCell = (row) => [
-    row.surplus != null && value(row.surplus),
-    rowErrors(row).map((error) => reason(error.column == null ? error.message : `${error.column}: ${error.message}`)),
-  ];
+function rejectedTable(columns, rejected) {
+  const fields = columns.map((column) => column.field);
+  const rows = rejected.map((each) => ({ ...each, reasons: reasonsByField(each.faults, fields) }));
+  const markedCell = ({ cells, reasons }, field) =>
+    h("td", { class: reasons.get(field).length > 0 && "invalid" }, value(cells[field]), reasonList(reasons.get(field)));
+  const wholeRowCell = ({ surplus, reasons }) => [surplus != null && value(surplus), reasonList(reasons.get(null))];
   return table("Rejected rows", [
-    { title: "Row", cell: (row) => h("td.row-number", row.row) },
+    { title: "Row", cell: (each) => h("td.row-number", each.row) },
     ...byField(columns, markedCell),
-    ...(rejected.some((row) => rowErrors(row).length) ? [{ title: "Whole row", cell: wholeRowCell }] : []),
-  ], rejected);
+    ...(rows.some((each) => each.reasons.get(null).length) ? [{ title: "Whole row", cell: wholeRowCell }] : []),
+  ], rows);
 }

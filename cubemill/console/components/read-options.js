@@ -1,62 +1,55 @@
-// The options that say how a file is written, and the buttons that resolve an ambiguous date or number.
+// The form for the options that say how a file is written, and how a sheet laid out for people is reshaped.
 
 import { h } from "../lib/dom.js";
-import { button, field, notice, row } from "./widgets.js";
+import { dropDown, listEditor, textBox } from "./controls.js";
+import { field } from "./widgets.js";
 
-// Each option with an example. They keep the API's names, because its error messages use them.
+// Each option's label, and either an example or the values to choose from.
 const OPTIONS = {
-  date_format: "%d/%m/%Y",
-  decimal: ", or .",
-  percent: "points, or fraction",
-  encoding: "cp1252",
-  delimiter: ";",
-  quote: "none",
-  timezone: "Asia/Kolkata",
-  null_values: "NA,-",
-  header_row: "3",
-  data_row: "5",
-  sheet: "March, or *",
-  member: "north.csv, or *",
-  record_path: "data.rows",
-  columns: '{"UDISE": "school_id"}',
-  max_invalid: "0.05",
+  sheet: ["Sheet", "March, or * for all"],
+  header_row: ["Header row", "3, or 0 for none"],
+  data_row: ["First row of data", "5"],
+  date_format: ["Date format", "%d/%m/%Y"],
+  decimal: ["Decimal mark", [[".", "Point"], [",", "Comma"], ["by_column", "Each column's own"]]],
+  percent: ["85% is stored as", [["points", "85"], ["fraction", "0.85"]]],
+  timezone: ["Timezone", "Asia/Kolkata"],
+  null_values: ["Words for an empty cell", "NA, -"],
+  encoding: ["Encoding", "cp1252"],
+  delimiter: ["Separator", ";"],
+  quote: ["Quote mark", "none"],
+  member: ["Member of a zip file", "north.csv, or *"],
+  record_path: ["List of records", "data.rows"],
+  max_invalid: ["Limit on rejected rows", "10, or 0.05"],
 };
 
-export function readOptions(onchange) {
-  const inputs = new Map(
-    Object.entries(OPTIONS).map(([name, example]) => [name, h("input", { placeholder: `e.g. ${example}`, onchange })]),
-  );
-  const force = h("input", { type: "checkbox", onchange });
-  let answers = {}; // the options of chosen answers that have no field here
-  return {
-    element: h("details",
-      h("summary", "Reading options"),
-      h("div.options", [...inputs].map(([name, input]) => field(name, input))),
-      h("label.check", force, "force: load it even if it repeats an earlier file, or blanks stored values"),
-    ),
-    values: () => ({
-      ...Object.fromEntries([...inputs].map(([name, input]) => [name, input.value])),
-      force: force.checked || null,
-      ...answers,
-    }),
-    resolve({ options }) {
-      for (const [name, value] of Object.entries(options)) {
-        if (inputs.has(name)) inputs.get(name).value = value;
-        else if (name === "force") force.checked = true;
-        else answers[name] = value;
-      }
-      return onchange();
-    },
-    clear() {
-      for (const input of inputs.values()) input.value = "";
-      force.checked = false;
-      answers = {};
-    },
+/** `model` is from `editableOptions`, and is changed in place. */
+export function readOptionsForm(model) {
+  const example = (text) => ({ placeholder: `e.g. ${text}` });
+  const control = ([name, [label, values]]) => {
+    if (Array.isArray(values)) return field(label, dropDown(model, name, [["", "As the file shows"], ...values]));
+    return field(label, textBox(model, name, example(values)));
   };
-}
-
-/** A button for each answer. None is the default, because only the sender knows which is meant. */
-export function ambiguityNotice(message, choices, resolve) {
-  const buttons = choices.map((choice) => button(choice.label, () => resolve(choice)));
-  return notice("warn", h("div.stack", h("strong", "Which is meant?"), h("div", message), row(buttons)));
+  const fieldBox = (line) => field("Field", textBox(line, "field"));
+  return h("div.stack",
+    h("details", h("summary", "Reading options"),
+      h("div.stack",
+        h("div.options", Object.entries(OPTIONS).map(control)),
+        listEditor("Columns that are named differently from their fields", "column", model.columns, (line) => [
+          field("Header", textBox(line, "header")),
+          field("Field", textBox(line, "field", { placeholder: "none: leave it out" })),
+        ]))),
+    h("details", h("summary", "Reshaping"),
+      h("div.stack",
+        field("Fields in which an empty cell repeats the one above", textBox(model, "fill_down", example("district, block"))),
+        h("fieldset.list", h("legend", "A column for each day or subject, to be turned into rows"),
+          h("div.list-line",
+            field("Field for the headers", textBox(model.unpivot, "names_to", example("date"))),
+            field("Field for the cells", textBox(model.unpivot, "values_to", example("present"))))),
+        listEditor("Fields taken from a cell above the header", "title cell", model.cells, (line) =>
+          [fieldBox(line), field("Cell", textBox(line, "cell", example("B2")))]),
+        listEditor("Fields that the file lacks", "fixed value", model.values, (line) =>
+          [fieldBox(line), field("Value", textBox(line, "value"))]),
+        listEditor("Words that stand for values", "word", model.map, (line) =>
+          [fieldBox(line), field("Word", textBox(line, "word", example("P"))), field("Means", textBox(line, "value"))]))),
+  );
 }

@@ -19,11 +19,11 @@ export const post = (path, body) => call("POST", path, body);
 export const put = (path, body) => call("PUT", path, body);
 export const remove = (path, query) => call("DELETE", withQuery(path, query));
 
-export function postFile(path, file, fields) {
+export function postFile(path, file, fields, headers) {
   const form = new FormData();
   for (const [name, value] of withValues(fields)) form.append(name, value);
   form.append("file", file);
-  return post(path, form);
+  return call("POST", path, form, headers);
 }
 
 /** Saves a reply as a file. Waits for the whole reply, so that a cut-off download is never saved. */
@@ -41,14 +41,15 @@ export function withQuery(path, query = {}) {
 
 const withValues = (fields) => Object.entries(fields).filter(([, value]) => value != null && value !== "");
 
-async function call(method, path, body) {
-  const content = await request(method, path, body);
+async function call(method, path, body, headers) {
+  const content = await request(method, path, body, headers);
   return parseExactly(await content.text());
 }
 
-async function request(method, path, body) {
+async function request(method, path, body, givenHeaders) {
   const isForm = body instanceof FormData;
-  const headers = token.get() ? { Authorization: `Bearer ${token.get()}` } : {};
+  const headers = { ...givenHeaders };
+  if (token.get()) headers.Authorization = `Bearer ${token.get()}`;
   if (body && !isForm) headers["Content-Type"] = "application/json";
   let reply, content;
   try {
@@ -61,7 +62,7 @@ async function request(method, path, body) {
   if (reply.ok) return content;
   const { message, choices } = await refusalOf(reply, content);
   if (reply.status === 401 && path !== "sign-in") tokenEvents.dispatchEvent(new CustomEvent("refused", { detail: message }));
-  throw Object.assign(new Error(message), { choices });
+  throw Object.assign(new Error(message), { choices, status: reply.status });
 }
 
 async function refusalOf(reply, content) {

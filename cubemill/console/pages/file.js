@@ -1,85 +1,113 @@
-// One file's page, polled until the file reaches a final status.
+// One file's page, which keeps itself up to date.
 
-import { errorSummary } from "../components/error-summary.js";
-import { STATES, acceptedRows, stateBadge, stateName } from "../components/file-status.js";
+import { value } from "../components/cells.js";
+import { fileActions, reingest } from "../components/file-actions.js";
+import { STATES, acceptedRows, fileHref, filePath, isLoaded, openRows, stateBadge } from "../components/file-status.js";
 import { keyCounts } from "../components/key-counts.js";
+import { questionNotice } from "../components/question.js";
+import { rejectedRowsCard } from "../components/rejected-rows.js";
 import { runNow } from "../components/runs.js";
 import {
-  button, buttonLink, card, confirmed, figure, heading, hint, link, notes, notice, region, row, toast,
+  button, buttonLink, card, empty, figure, heading, hint, link, notes, notice, region, table,
 } from "../components/widgets.js";
-import { download, get, post, remove, withQuery } from "../lib/api.js";
+import { get, withQuery } from "../lib/api.js";
 import { dataHref, specHref } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
-import { counted, dateTime } from "../lib/format.js";
+import { count, counted, dateTime } from "../lib/format.js";
+import { inPlainWords } from "../lib/reasons.js";
 import { may } from "../lib/session.js";
 
-const USUAL_STATUSES = ["Upload_in_progress", "Uploaded", "Processing", "Ready_to_archive", "Archived"];
-const FINAL = ["Archived", "Error", "Deleted"];
-const POLL_MILLISECONDS = 1000;
-
-const isLoaded = (file) => ["Ready_to_archive", "Archived"].includes(file.file_status);
-const fileLinks = (pids) => pids.map((pid, index) => [index > 0 && ", ", link(`#/files/${pid}`, `file ${pid}`)]);
-const pathOf = (file) => `ingestion/files/${file.pid}`;
+const USUAL_STATUSES = ["Upload_in_progress", "Uploaded", "Processing", "Archived"];
+const FINAL = ["Ready_to_archive", "Archived", "Error", "Deleted"];
+const POLL_MILLISECONDS = { moving: 500, waiting: 1000, final: 10_000 };
+const WARNINGS_SHOWN = 20;
 
 export async function filePage({ id, signal }) {
-  const content = region();
-  let shown, timer;
+  // Each part is drawn again only when it changes, so that polling clears neither a selection nor a typed correction.
+  const [summary, rejected, details] = [part(), part(), part()];
+  let timer;
 
-  // Redraws only on a change, so that polling does not clear the user's selection.
+  async function draw() {
+    const file = await get(filePath({ pid: encodeURIComponent(id) }));
+    const openCount = may("send") && file.file_status !== "Upload_in_progress" ? openRows(file) : 0;
+    rejected.update(openCount, () => openCount > 0 && rejectedRowsCard(file, openCorrection));
+    details.update([file.file_status, file.notes], () => detailsOf(file));
+    await summary.update(file, () => summaryOf(file, refresh));
+    if (FINAL.includes(file.file_status)) return POLL_MILLISECONDS.final;
+    return file.loads === "on_request" || file.loads === "on_schedule" ? POLL_MILLISECONDS.waiting : POLL_MILLISECONDS.moving;
+  }
+
   async function refresh() {
-    const file = await get(`ingestion/files/${encodeURIComponent(id)}`).catch((error) => error);
-    const state = file instanceof Error ? file.message : JSON.stringify(file);
-    if (state !== shown) content.show(() => (file instanceof Error ? notice("bad", state) : view(file, refresh)));
-    shown = state;
+    const delay = await draw().catch(showFailure);
     clearTimeout(timer);
-    if (FINAL.includes(file.file_status)) return;
-    timer = setTimeout(() => {
-      if (!signal.aborted) refresh();
-    }, POLL_MILLISECONDS);
+    if (delay) timer = setTimeout(() => signal.aborted || refresh(), delay);
+  }
+
+  async function showFailure(error) {
+    const isMissing = error.status === 404 || error.status === 400;
+    await summary.update(error.message, () => (isMissing ? noSuchFile() : notice("bad", error.message)));
+    return isMissing ? null : POLL_MILLISECONDS.waiting;
+  }
+
+  function openCorrection({ pid }) {
+    if (!signal.aborted) location.hash = fileHref(pid);
   }
 
   await refresh();
-  return content.element;
+  return [summary.element, rejected.element, details.element];
 }
 
-function view(file, refresh) {
+function part() {
+  const { element, show } = region();
+  let shown;
+  function update(state, build) {
+    if (JSON.stringify(state) === shown) return;
+    shown = JSON.stringify(state);
+    return show(build);
+  }
+  return { element, update };
+}
+
+const noSuchFile = () => [
+  heading("No such file"),
+  empty("No file that you may see has this number", "Check the address.", link("#/files", "All files")),
+];
+
+function summaryOf(file, refresh) {
   const spec = file.ingestion_name;
-  const remarks = [
-    file.replaced_files.length > 0 && ["It replaces ", fileLinks(file.replaced_files), "."],
-    file.replaced_by != null && ["It was replaced by ", fileLinks([file.replaced_by]), "."],
-    file.corrections.length > 0 && ["Its rejected rows are corrected in ", fileLinks(file.corrections), "."],
-    file.parent != null && ["It holds corrected rows of ", fileLinks([file.parent]), "."],
-    // `next` names the request that loads the file. The page has a button for that.
-    ...file.notes.filter((note) => note !== file.next),
-  ].filter(Boolean);
-  const isValidated = file.file_status !== "Upload_in_progress";
+  const relatives = relativesOf(file);
   return [
-    heading(file.file_name,
-      [`File ${file.pid}, sent by ${file.sender} to `, link(specHref(spec), spec), ` version ${file.version}`],
-      file.may_change && file.file_status === "Deleted" && file.bytes_kept && file.replaced_by == null &&
-        button("Load again", () => reingest(file, {}, refresh), { id: "reingest" }),
-      file.may_change && file.file_status !== "Deleted" && [
-        button("Undo", () => undo(file, refresh), { id: "undo" }),
-        buttonLink(withQuery("#/upload", { spec, replaces: file.pid }), "Replace"),
-      ],
-      may("read") && isLoaded(file) &&
-        buttonLink(withQuery(dataHref(spec), { file: file.pid }), "See its rows", "primary")),
-    file.error != null && notice("bad", h("div", file.error),
-      file.may_change && choiceButtons(file.choices, (options) => reingest(file, options, refresh))),
-    file.file_status === "Uploaded" && waiting(file, refresh),
-    card(["Timeline", h("span", { role: "status" }, stateBadge(file))], timeline(file)),
-    isValidated && h("div.figures",
+    heading(file.file_name, [`File ${file.pid}, sent by ${file.sender} to `, link(specHref(spec), spec)],
+      fileActions(file, refresh),
+      may("read") && isLoaded(file) && buttonLink(withQuery(dataHref(spec), { file: file.pid }), "See its rows", "primary")),
+    file.error != null && file.replaced_by == null && errorOf(file, refresh),
+    file.file_status === "Uploaded" && file.loads !== "on_arrival" && waiting(file, refresh),
+    card(["Timeline", h("span", { role: "status" }, stateBadge(file))], timeline(file), relatives.length > 0 && notes(relatives)),
+    file.file_status !== "Upload_in_progress" && h("div.figures",
       figure("Rows read", file.total_data_count, counted(file.filesize, "byte")),
       figure("Accepted", acceptedRows(file), STATES[file.file_status].meaning),
-      figure("Rejected", file.error_data_count, rejectedCaption(file), "bad")),
+      figure("Still to correct", openRows(file), `of ${count(file.error_data_count)} rejected`, "bad"),
+      file.warning_count > 0 && figure("Warnings", file.warning_count, "on accepted rows", "warn")),
     keyCounts(file),
-    isValidated && file.error_data_count > 0 && may("send") && rejectedRows(file),
-    remarks.length > 0 && card("Notes", notes(remarks)),
   ];
 }
 
-function rejectedCaption({ error_data_count: rejected, open_error_count: open }) {
-  return open < rejected ? `${counted(open, "row")} still to correct` : "not loaded";
+function errorOf(file, refresh) {
+  if (file.choices.length === 0 || !file.may_change) return notice("bad", inPlainWords(file.error));
+  return questionNotice(file.error, file.choices, (choice) => reingest(file, choice.options, refresh));
+}
+
+function relativesOf(file) {
+  const sentence = (start, pids) =>
+    pids.length > 0 && [start, pids.map((pid, index) => [index > 0 && ", ", link(fileHref(pid), `file ${pid}`)]), "."];
+  const one = (pid) => (pid == null ? [] : [pid]);
+  return [
+    sentence(isLoaded(file) ? "It replaces " : "It was sent to replace ", file.replaced_files),
+    sentence("It was replaced by ", one(file.replaced_by)),
+    sentence("Its rejected rows are corrected in ", file.corrections),
+    sentence("It holds corrected rows of ", one(file.parent)),
+    sentence("It was taken out together with ", one(file.deleted_with)),
+  ].filter(Boolean);
 }
 
 function waiting(file, refresh) {
@@ -92,64 +120,31 @@ function waiting(file, refresh) {
 }
 
 function timeline({ history, file_status: now }) {
+  const isArchived = history.some(({ status }) => status === "Archived");
+  const reached = history.filter(({ status }) => status !== "Ready_to_archive" || !isArchived);
   const ahead = FINAL.includes(now) ? [] : USUAL_STATUSES.slice(USUAL_STATUSES.indexOf(now) + 1);
   const reachedClass = (status) => ({ Error: "failed", Deleted: "undone" })[status] ?? "done";
   const step = ({ status, at }) =>
     h("li", { class: at ? reachedClass(status) : "ahead" },
-      h("strong", stateName(status)), hint(STATES[status].meaning), at && h("time", { datetime: at }, dateTime(at)));
-  return h("ol.timeline", history.map(step), ahead.map((status) => step({ status })));
+      h("strong", STATES[status].name), hint(STATES[status].meaning), at && h("time", { datetime: at }, dateTime(at)));
+  return h("ol.timeline", reached.map(step), ahead.map((status) => step({ status })));
 }
 
-function rejectedRows(file) {
-  const errors = region();
-  errors.show(async () => {
-    const reply = await get(`${pathOf(file)}/faults`);
-    return errorSummary(reply.faults);
-  }, "Grouping the errors…");
-  const saveAs = (extension) => () => download(`errors_${file.pid}.${extension}`, `${pathOf(file)}/errors.${extension}`);
-  return card(
-    [
-      "Rejected rows",
-      button("Download for Excel", saveAs("xlsx"), { id: "download-xlsx" }),
-      button("Download as CSV", saveAs("csv"), { id: "download" }),
-      buttonLink(withQuery("#/upload", { spec: file.ingestion_name }), "Send corrected rows"),
-    ],
-    hint("Download them, correct the cells in a spreadsheet, and send that file as it is."),
-    errors.element,
-  );
+async function detailsOf(file) {
+  // `next` names the request that loads the file. The page has a button for that.
+  const remarks = file.notes.filter((note) => note !== file.next);
+  const hasWarnings = file.warning_count > 0 && file.file_status !== "Deleted" && file.bytes_kept && may("send");
+  return [hasWarnings && (await warningsCard(file)), remarks.length > 0 && card("Notes", notes(remarks))];
 }
 
-const choiceButtons = (choices, answer) => row(choices.map(({ label, options }) => button(label, () => answer(options))));
-
-/** Makes a request. If the service answers with a question, each choice makes it again with that choice's options. */
-async function asking(request, options) {
-  try {
-    await request(options);
-  } catch (error) {
-    if (!error.choices) throw error;
-    toast("warn", error.message, choiceButtons(error.choices, (chosen) => asking(request, { ...options, ...chosen })));
-  }
-}
-
-function reingest(file, options, refresh) {
-  return asking(async (given) => {
-    const { pid } = await post(`${pathOf(file)}/reingest`, given);
-    if (pid === file.pid) await refresh();
-    else location.hash = `#/files/${pid}`;
-  }, options);
-}
-
-async function undo(file, refresh) {
-  const effects = [
-    isLoaded(file)
-      ? `Its ${counted(file.processed_data_count, "row")} will be taken out of ${file.ingestion_name} and its datasets.`
-      : "It will not be loaded.",
-    file.requests > 1 && `It holds ${counted(file.requests, "JSON request")}; all of them go.`,
-    file.corrections.length > 0 && "The corrections of its rejected rows go too.",
-    isLoaded(file) && file.replaced_files.length > 0 && "Any rows that it replaced come back.",
-    file.bytes_kept ? "You can load it again from this page." : "It is no longer kept, so it cannot be loaded again.",
-  ];
-  if (await confirmed(`Undo ${file.file_name}?`, effects.filter(Boolean).join(" "), "Undo the file")) {
-    await asking((options) => remove(pathOf(file), options).then(refresh), { all_requests: file.requests > 1 });
-  }
+async function warningsCard(file) {
+  const { warnings } = await get(`${filePath(file)}/warnings`, { size: WARNINGS_SHOWN });
+  const isSample = warnings.length < file.warning_count;
+  return card(["Rows with warnings", isSample && hint(`The first ${warnings.length} of ${count(file.warning_count)}`)],
+    table("Warnings", [
+      { title: "Row", cell: (warning) => h("td.row-number", warning.row) },
+      { title: "Column", cell: (warning) => warning.column },
+      { title: "Value", cell: (warning) => value(warning.value) },
+      { title: "Warning", cell: (warning) => warning.message },
+    ], warnings));
 }
