@@ -1351,7 +1351,9 @@ paths:
       tags: [Specs]
       operationId: reviseDataset
       summary: Make a new version of a dataset
-      description: An unchanged spec makes no version. A change that would lose or reinterpret stored data is a 409.
+      description: An unchanged spec makes no version. A change that the stored rows do not allow is a 409.
+      parameters:
+        - $ref: "#/components/parameters/Deduplicate"
       requestBody:
         required: true
         content:
@@ -1406,7 +1408,9 @@ paths:
       tags: [Specs]
       operationId: reviseDimension
       summary: Make a new version of a dimension
-      description: An unchanged spec makes no version. A change that would lose or reinterpret stored data is a 409.
+      description: An unchanged spec makes no version. A change that the stored rows do not allow is a 409.
+      parameters:
+        - $ref: "#/components/parameters/Deduplicate"
       requestBody:
         required: true
         content:
@@ -1468,7 +1472,9 @@ paths:
       tags: [Specs]
       operationId: reviseEvent
       summary: Make a new version of an event
-      description: An unchanged spec makes no version. A change that would lose or reinterpret stored data is a 409.
+      description: An unchanged spec makes no version. A change that the stored rows do not allow is a 409.
+      parameters:
+        - $ref: "#/components/parameters/Deduplicate"
       requestBody:
         required: true
         content:
@@ -2969,6 +2975,11 @@ components:
       in: query
       description: Streams the whole result, or `limit` rows, as a file in place of a page.
       schema: {type: string, enum: [csv, jsonl, parquet, xlsx]}
+    Deduplicate:
+      name: deduplicate
+      in: query
+      description: If stored rows share the new `key`, let the later row win and keep the others aside.
+      schema: {type: boolean, default: false}
     DropData:
       name: drop_data
       in: query
@@ -3283,12 +3294,18 @@ components:
         properties:
           check: {type: string, maxLength: 2000, description: "A SQL condition, such as `present <= enrolled`. NULL passes."}
           references: {type: string, description: A dimension that must have the row's key.}
-          using:
-            description: The fields of that key, if not the dimension's own.
-            type: [array, string]
-            items: {type: string}
+          using: {$ref: "#/components/schemas/Using", description: "The fields of that key, if not the dimension's own."}
           message: {type: string, maxLength: 500}
           severity: {enum: [error, warn], default: error, description: With `warn` the row loads and is listed.}
+    Using:
+      description: A column or a list of them. Where the dimension has other names, an object with its name for each.
+      type: [string, array, object]
+      items: {type: string}
+      additionalProperties: {type: string}
+    Renamed:
+      type: object
+      description: By a field's former name, its name now. Files and records may still use the former one.
+      additionalProperties: {type: string}
     Computed:
       type: object
       description: By declared field, the SQL expression that gives its value. In it, its own name is the value that was sent.
@@ -3321,6 +3338,8 @@ components:
         computed: {$ref: "#/components/schemas/Computed"}
         expect: {$ref: "#/components/schemas/Expect"}
         projects: {type: array, items: {$ref: "#/components/schemas/Project"}}
+        renamed: {$ref: "#/components/schemas/Renamed"}
+        dropped: {$ref: "#/components/schemas/Texts", description: Fields to remove with their stored values.}
         comment: {type: [string, "null"], description: Kept with this version.}
         ingestion_type: {$ref: "#/components/schemas/Kind", description: cQube 2023.}
         program: {type: string, description: "cQube v5: the spec's name."}
@@ -3349,7 +3368,7 @@ components:
             additionalProperties: false
             properties:
               dimension: {$ref: "#/components/schemas/Name"}
-              using: {type: [string, array], items: {type: string}}
+              using: {$ref: "#/components/schemas/Using"}
               as_of:
                 type: [string, "null"]
                 description: For a dimension with history, the date that decides, or `latest`. By default the source's only date.
@@ -3395,6 +3414,7 @@ components:
         rules: {$ref: "#/components/schemas/Rules"}
         computed: {$ref: "#/components/schemas/Computed"}
         expect: {$ref: "#/components/schemas/Expect"}
+        renamed: {$ref: "#/components/schemas/Renamed"}
         projects: {$ref: "#/components/schemas/Texts"}
         shared: {type: boolean}
         history: {$ref: "#/components/schemas/History"}
@@ -3416,7 +3436,7 @@ components:
       additionalProperties: false
       properties:
         from: {type: string, description: The dimension whose rows must each report.}
-        using: {type: [string, array], items: {type: string}, description: "Default: the dimension's key."}
+        using: {$ref: "#/components/schemas/Using", description: "Default: the dimension's key."}
         every: {enum: [day, week, month, quarter, year], default: day}
         year_starts: {type: integer, minimum: 1, maximum: 12, default: 1}
         date: {type: [string, "null"], description: "Default: the event's only date or time field."}

@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cubemill.core.errors import Invalid, NotFound
-from cubemill.spec.columns import columns_of
 from cubemill.spec.datasets.digit_limits import digit_limits
 from cubemill.spec.datasets.model import Plan
 from cubemill.spec.datasets.planner import Planned, plan_dataset
+from cubemill.spec.field_changes import sent_columns
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.names import sql_name
 from cubemill.spec.rules import plan_references
@@ -192,7 +192,7 @@ class Catalog:
         definition = stored.definition
         if definition.source is None and definition.schema is not None:
             plan = None
-            columns = columns_of(definition.schema, definition.key, definition.computed)
+            columns = sent_columns(definition)
             timezone = definition.read.timezone
         else:
             plan, columns, timezone = self._plan(definition, (*wanted_by, table))

@@ -11,6 +11,8 @@ from msgspec import Struct
 from cubemill.spec.names import column_names, sql_name
 
 Schema: TypeAlias = Mapping[str, Any]
+# The columns by which rows are matched with a dimension's. Where their names differ, `{ours: the dimension's}`.
+Using: TypeAlias = tuple[str, ...] | str | dict[str, str]
 
 
 class Type(StrEnum):
@@ -47,6 +49,7 @@ class Column(Struct, frozen=True):
     should_not_null: bool | None = None
     enum: tuple[str, ...] = ()  # the only texts that it may hold, if its schema lists them
     is_computed: bool = False
+    former_names: tuple[str, ...] = ()  # oldest first; another field may have one of them by now
 
     def reply(self) -> dict[str, object]:
         return {"field": self.field, "name": self.name, "type": self.type, "required": self.required}
@@ -117,6 +120,13 @@ def as_list(value: Any) -> list[Any]:
     if isinstance(value, list | tuple):
         return list(value)
     return [value]
+
+
+def name_pairs(using: Using) -> dict[str, str]:
+    """By the name of each column that is matched, its name in the dimension."""
+    if isinstance(using, Mapping):
+        return dict(using)
+    return {name: name for name in as_list(using)}
 
 
 def value_at(document: object, *path: str) -> object:

@@ -1,12 +1,12 @@
 """Planning an event's `expect`: who must report, in which periods, and the coverage view that follows from it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
 from cubemill.core.errors import Invalid
 from cubemill.spec.catalog import Catalog
-from cubemill.spec.columns import Column, Type, as_list
+from cubemill.spec.columns import Column, Type, name_pairs
 from cubemill.spec.model import Definition, Expect, Kind, Spec
 from cubemill.spec.names import checked_sql_name, format_list, nearest_hint, sql_name
 
@@ -22,7 +22,8 @@ class Expectation(Struct, frozen=True):
     given: Expect
     event: Spec
     dimension: Spec
-    using: tuple[Column, ...]  # of the dimension; the event has columns of the same names
+    using: tuple[Column, ...]  # of the dimension
+    event_using: tuple[Column, ...]  # the event's column for each of those
     date: Column
     holidays: Spec | None
 
@@ -103,8 +104,9 @@ def _plan(event: Spec, given: Expect, find: Callable[[str], Spec | None]) -> Exp
     if given.holidays is not None:
         holidays = _dimension_named(given.holidays, find)
         _only_date(holidays)
-    using = _matched_columns(event, dimension, as_list(given.using or dimension.definition.key))
-    return Expectation(given, event, dimension, using, _date_column(event, given.date_field), holidays)
+    matched = _matched_columns(event, dimension, name_pairs(given.using or dimension.definition.key))
+    date = _date_column(event, given.date_field)
+    return Expectation(given, event, dimension, tuple(matched), tuple(matched.values()), date, holidays)
 
 
 def _dimension_named(name: str, find: Callable[[str], Spec | None]) -> Spec:
@@ -114,17 +116,18 @@ def _dimension_named(name: str, find: Callable[[str], Spec | None]) -> Spec:
     return spec
 
 
-def _matched_columns(event: Spec, dimension: Spec, names: Sequence[str]) -> tuple[Column, ...]:
-    if not names:
+def _matched_columns(event: Spec, dimension: Spec, pairs: Mapping[str, str]) -> dict[Column, Column]:
+    """By each of the dimension's columns, the event's."""
+    if not pairs:
         raise Invalid(f"the {dimension} has no key, so it needs 'using'")
-    columns = []
-    for name in names:
+    matched = {}
+    for name, their_name in pairs.items():
         ours = _column_named(event, name)
-        theirs = _column_named(dimension, name)
+        theirs = _column_named(dimension, their_name)
         if ours.type is not theirs.type and not (ours.type.is_numeric and theirs.type.is_numeric):
             raise Invalid(f"'{name}' is {ours.type} here but {theirs.type} in the {dimension}")
-        columns.append(theirs)
-    return tuple(dict.fromkeys(columns))
+        matched[theirs] = ours
+    return matched
 
 
 def _date_column(event: Spec, name: str | None) -> Column:

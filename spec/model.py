@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from cubemill.core.read_options import ReadOptions
-from cubemill.spec.columns import Column
+from cubemill.spec.columns import Column, Type, Using
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation, HistoryColumns, Plan
 from cubemill.spec.names import sql_name
 from cubemill.store.tracker.repository import SpecReference
@@ -29,7 +29,7 @@ class Rule(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
     check: str | None = None
     references: str | None = None
-    using: tuple[str, ...] | str = ()  # the fields of that key; the dimension's own by default
+    using: Using = ()  # the fields of that key; the dimension's own by default
     message: Annotated[str, Meta(min_length=1, max_length=500, pattern="^[^\\x00]*$")] | None = None
     severity: Literal["error", "warn"] = "error"
 
@@ -37,12 +37,43 @@ class Rule(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     def rejects(self) -> bool:
         return self.severity == "error"
 
+    def __hash__(self) -> int:
+        return hash((self.check, self.references))
+
+
+class Conversion(Struct, frozen=True, omit_defaults=True):
+    """How a field's values were converted to a narrower type. A file from before then is converted likewise."""
+
+    field: str
+    old_type: Type
+    new_type: Type
+    read: ReadOptions
+    date_order: str | None = None  # of day and month, if the values showed it
+
+
+class FieldChange(Struct, frozen=True, omit_defaults=True):
+    """What one version did to the fields of a spec that is sent rows."""
+
+    version: int = 1
+    renamed: dict[str, str] = {}  # by a field's old name, its new one
+    dropped: tuple[str, ...] = ()
+    reused: dict[str, str | None] = {}  # each name that went to another field, with the field that it had meant
+    conversions: tuple[Conversion, ...] = ()
+    has_new_key: bool = False
+
+    def name_after(self, name: str) -> str | None:
+        """What a field, or its column, is called after this change. None if it is dropped."""
+        column = sql_name(name)
+        if column in map(sql_name, self.dropped):
+            return None
+        return next((new for old, new in self.renamed.items() if sql_name(old) == column), name)
+
 
 class Expect(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Who must send rows of an event, and how often."""
 
     dimension: str = field(name="from")
-    using: tuple[str, ...] | str = ()  # the dimension's key by default
+    using: Using = ()  # the dimension's key by default
     every: Literal["day", "week", "month", "quarter", "year"] = "day"
     year_starts: Annotated[int, Meta(ge=1, le=12)] = 1
     since: date | None = None
@@ -80,6 +111,7 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     computed: dict[str, str] = {}  # by field, its expression
     expect: Expect | None = None
     history: History | None = None
+    changes: tuple[FieldChange, ...] = ()  # oldest first
     source: str | None = None  # a dataset's `from`, or the event of its `ingest_to_db` pipeline
     derivation: Derivation | CqubeRecipe | None = None
     timezone: str | None = None  # of a derived dataset's days
@@ -113,7 +145,8 @@ class Reference(Struct, frozen=True):
     rule: Rule
     dimension_id: int
     table: str
-    columns: tuple[Column, ...]  # of the spec; the dimension has columns of the same names
+    columns: tuple[Column, ...]  # of the spec
+    dimension_names: tuple[str, ...]  # of the column that each is looked up in
 
 
 class Spec(Struct, frozen=True):

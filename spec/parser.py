@@ -12,13 +12,15 @@ from msgspec import Meta, Struct
 
 from cubemill.core.errors import Invalid
 from cubemill.core.settings import Settings
+from cubemill.core.text import normalized
 from cubemill.core.time_zones import time_zone
 from cubemill.spec.columns import Schema, columns_of, value_at
 from cubemill.spec.datasets import cqube, parser
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation
+from cubemill.spec.field_changes import follow_inherited, stated_change
 from cubemill.spec.history import check_history
 from cubemill.spec.keywords import make_counts_integers, unknown_keywords
-from cubemill.spec.model import Definition, Expect, History, Kind, Project, Rule, ViewType
+from cubemill.spec.model import Definition, Expect, FieldChange, History, Kind, Project, Rule, ViewType
 from cubemill.spec.names import checked_sql_name, format_list, loose_name, sql_name
 from cubemill.spec.read_options import check_reshaped_fields, parse_read_options
 from cubemill.spec.rules import plan_checks, plan_computed
@@ -44,6 +46,7 @@ INHERITED_UNLESS_GIVEN = (
 )
 _MAX_KEY_FIELDS = 32
 _MAX_RULES = 200
+_MAX_RENAMED = 1600
 _MAX_KEYWORDS_NAMED = 10
 
 
@@ -73,6 +76,8 @@ class _Options(Struct, frozen=True):
     comment: str | None = None
     description: str | None = None
     view_types: dict[str, ViewType] = {}
+    renamed: Annotated[dict[str, str], Meta(max_length=_MAX_RENAMED)] = {}
+    dropped: Annotated[tuple[str, ...], Meta(max_length=_MAX_RENAMED)] = ()
 
 
 class _Body(NamedTuple):
@@ -96,9 +101,13 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
     notes = list(body.notes)
     schema = None
     key: tuple[str, ...] = ()
+    change = None
     if not isinstance(body.derivation, Derivation):
         schema = dict(_validate_schema(normalized_schema(body.schema), settings))
         notes += _check_keywords(schema, earlier, is_strict="input" not in document)
+        change = _stated_change(options, schema, earlier)
+        if earlier and change:
+            earlier = follow_inherited(earlier, change, document)
         key = _key_fields(_key_names(document, options, body, earlier), schema)
     definition = Definition(
         kind=kind,
@@ -124,10 +133,20 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
     )
     if earlier:
         definition = _inherit(definition, earlier, document)
+    if definition.source and (options.renamed or options.dropped):
+        raise Invalid("renamed and dropped are for a spec that is sent rows; a derived dataset follows its inputs")
+    if change:
+        definition = msgspec.structs.replace(definition, changes=(*definition.changes, change))
     _validate_definition(definition)
     if options.schedule is not None:
         Schedule(name, options.schedule).check()
     return Parsed(definition, options.comment, notes)
+
+
+def _stated_change(options: _Options, schema: Schema, earlier: Definition | None) -> FieldChange | None:
+    if earlier and earlier.source:
+        return None
+    return stated_change(normalized(options.renamed), normalized(list(options.dropped)), schema["properties"], earlier)
 
 
 def _default_timezone(body: _Body, settings: Settings, earlier: Definition | None) -> str | None:
@@ -278,7 +297,9 @@ def _key_fields(key: tuple[str, ...], schema: Schema) -> tuple[str, ...]:
 def _inherit(definition: Definition, earlier: Definition, document: Schema) -> Definition:
     """Fills in, from the earlier version, what the new document does not give."""
     inherited = {name: getattr(earlier, name) for name in INHERITED_UNLESS_GIVEN if name not in document}
-    return msgspec.structs.replace(definition, source=definition.source or earlier.source, **inherited)
+    return msgspec.structs.replace(
+        definition, source=definition.source or earlier.source, changes=earlier.changes, **inherited
+    )
 
 
 def _validate_definition(definition: Definition) -> None:

@@ -64,6 +64,11 @@ async def amend(connection: Connection, spec: Spec, definition: Definition) -> N
     await connection.execute(SQL["amend"], spec.id, definition)
 
 
+async def is_current(connection: Connection, spec: Spec) -> bool:
+    """Whether this is still the spec's latest version."""
+    return bool(await connection.fetchval(SQL["is_current"], spec.id, spec.version))
+
+
 async def versions(connection: Connection, spec: Spec) -> list[Version]:
     return [row_as(Version, row) for row in await connection.fetch(SQL["versions"], spec.id)]
 

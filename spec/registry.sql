@@ -24,6 +24,9 @@ RETURNING spec_id
 -- name: amend
 UPDATE cubemill.specs SET definition = $2 WHERE id = $1
 
+-- name: is_current
+SELECT version = $2 FROM cubemill.specs WHERE id = $1
+
 -- name: versions
 SELECT * FROM cubemill.spec_versions WHERE spec_id = $1 ORDER BY version
 

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec import Struct
 
 from cubemill.core.errors import Invalid
-from cubemill.spec.columns import Column, Type, as_list
+from cubemill.spec.columns import Column, Type, name_pairs
 from cubemill.spec.expressions.tree import Expression, fields_of
 from cubemill.spec.model import Kind, Reference, Rule, Spec
 from cubemill.spec.names import format_list, nearest_hint, sql_name
@@ -79,28 +79,29 @@ def plan_references(spec: Spec, find: Callable[[str], Spec | None]) -> tuple[Ref
             message = f"A rule of the {spec} references '{rule.references}', but no other dimension has that name"
             raise Invalid(message, spec_ids=[spec.id])
         try:
-            columns = _matched_columns(spec, rule, dimension)
+            matched = _matched_columns(spec, rule, dimension)
         except Invalid as error:
             message = f"The {spec} cannot reference the {dimension}: {error}"
             raise Invalid(message, spec_ids=[spec.id, dimension.id]) from None
-        references.append(Reference(rule, dimension.id, dimension.table, columns))
+        references.append(Reference(rule, dimension.id, dimension.table, tuple(matched), tuple(matched.values())))
     return tuple(references)
 
 
-def _matched_columns(spec: Spec, rule: Rule, dimension: Spec) -> tuple[Column, ...]:
-    names = dict.fromkeys(map(sql_name, as_list(rule.using or dimension.definition.key)))
-    if not names:
+def _matched_columns(spec: Spec, rule: Rule, dimension: Spec) -> dict[Column, str]:
+    """The spec's columns that the rule looks up, each with its name in the dimension."""
+    pairs = name_pairs(rule.using or dimension.definition.key)
+    if not pairs:
         raise Invalid("the dimension has no key, so the rule needs 'using'")
-    columns = []
-    for name in names:
+    matched = {}
+    for name, their_name in pairs.items():
         ours = _column_named(name, spec.columns, "the rule")
-        theirs = _column_named(name, dimension.columns, "in the dimension, the rule")
+        theirs = _column_named(their_name, dimension.columns, "in the dimension, the rule")
         if ours.type is not theirs.type and not (ours.type.is_numeric and theirs.type.is_numeric):
             raise Invalid(f"'{name}' is {ours.type} here but {theirs.type} there")
         if ours.type in (Type.TIMESTAMP, Type.JSON):
             raise Invalid(f"'{name}' is {ours.type}, which a rule cannot look up")
-        columns.append(ours)
-    return tuple(columns)
+        matched[ours] = theirs.name
+    return matched
 
 
 def _column_named(name: str, columns: Sequence[Column], named_by: str) -> Column:

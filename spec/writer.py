@@ -6,6 +6,7 @@ from typing import Any
 from cubemill.core.serialization import decode_json, encode_json
 from cubemill.spec.datasets import parser
 from cubemill.spec.datasets.model import Derivation
+from cubemill.spec.field_changes import changes_restated
 from cubemill.spec.keywords import unknown_keywords
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.parser import INHERITED_UNLESS_GIVEN, is_named_by_program
@@ -19,26 +20,37 @@ def write_document(spec: Spec, documents: Sequence[_Document]) -> _Document:
     No single one will do, as a version inherits whatever its document leaves out.
     """
     definition = spec.definition
-    document = _name_and_body(definition, documents[::-1])
-    if len(definition.sources) > 1:
-        document["from"] = list(definition.sources)
-    elif definition.source:
-        document["from"] = definition.source
+    document = write_body(definition, documents)
+    if definition.source:
+        document["from"] = _sources(definition)
     if definition.kind is Kind.DATASET and "input" in document:
         document["key"] = []  # unless it has one; without this, its `group_by` would become its key
     options = decode_json(encode_json(definition))
     if definition.default_timezone and definition.default_timezone == spec.timezone:
         options["timezone"] = spec.timezone  # another service may have another default
     document |= {name: options[name] for name in ("key", *INHERITED_UNLESS_GIVEN) if options.get(name)}
+    renamed, dropped = changes_restated(definition)
+    if renamed:
+        document["renamed"] = renamed
+    if dropped:
+        document["dropped"] = dropped
     return document
 
 
-def _name_and_body(definition: Definition, newest_first: Sequence[_Document]) -> _Document:
+def _sources(definition: Definition) -> str | list[str] | None:
+    if len(definition.sources) > 1:
+        return list(definition.sources)
+    return definition.source
+
+
+def write_body(definition: Definition, documents: Sequence[_Document]) -> _Document:
+    """The part of that document which names the spec and states its columns."""
+    newest_first = documents[::-1]
     kind = definition.kind
     name = {f"{kind}_name": definition.name}
     if isinstance(definition.derivation, Derivation):
         given = next(document for document in newest_first if "measures" in document)
-        return name | {"from": definition.source} | {key: given[key] for key in parser.KEYS if key in given}
+        return name | {"from": _sources(definition)} | {key: given[key] for key in parser.KEYS if key in given}
 
     as_program = {"program": definition.name, "ingestion_type": kind.value}
     given = next(document for document in newest_first if "input" in document or "schema" in document)

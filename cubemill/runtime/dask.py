@@ -14,6 +14,7 @@ from distributed.client import FutureCancelledError
 
 from cubemill.core.errors import CubemillError, Unavailable, is_transient
 from cubemill.core.settings import Settings
+from cubemill.ingestion.output.earlier_files import current_rows
 from cubemill.runtime import data_folder
 from cubemill.runtime.schema_evolution import make_validation_job
 from cubemill.spec.registry import CatalogCache
@@ -90,4 +91,4 @@ async def _validate(store: Store, catalogs: CatalogCache, connection: Connection
 
 
 async def _load(store: Store, catalogs: CatalogCache, connection: Connection, run_id: int, file: File) -> None:
-    await Runner(store, catalogs, Loader(store, catalogs)).load(connection, run_id, file)
+    await Runner(store, catalogs, Loader(store, catalogs, current_rows)).load(connection, run_id, file)

@@ -7,16 +7,20 @@ from functools import partial
 
 from cubemill.core.errors import Blocked, Conflict, Invalid, Unavailable
 from cubemill.ingestion.inference.new_columns import SchemaChange
+from cubemill.ingestion.output.earlier_files import current_rows
 from cubemill.ingestion.validate.job import ValidationJob
 from cubemill.spec.catalog import Catalog
+from cubemill.spec.model import FieldChange
 from cubemill.spec.names import format_list
 from cubemill.spec.parser import Parsed
 from cubemill.spec.registry import CatalogCache
+from cubemill.spec.revisions import Revision, RevisionSet
 from cubemill.store.context import Store
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.tracker.model import File
+from cubemill.transformer.load.copy import AcceptedFiles
 from cubemill.transformer.schema.lock_waits import retry_while_locked
 from cubemill.transformer.schema.spec_changes import SpecService, check_new_version
 
@@ -38,7 +42,7 @@ async def apply_schema_change(
         async with connection.transaction():
             yield connection
 
-    save = partial(_save_version, SpecService(store, catalogs), catalogs, schema_change, file)
+    save = partial(_save_version, store, catalogs, schema_change, file)
     try:
         return await retry_while_locked(store.database, savepoint, save, _WAIT_SECONDS)
     except Blocked as error:
@@ -52,7 +56,7 @@ async def apply_schema_change(
 
 
 async def _save_version(
-    specs: SpecService, catalogs: CatalogCache, schema_change: SchemaChange, file: File, connection: Connection
+    store: Store, catalogs: CatalogCache, schema_change: SchemaChange, file: File, connection: Connection
 ) -> bool:
     await locks.take(connection, Lock.SPECS)
     catalog = await catalogs.current(connection)
@@ -64,15 +68,17 @@ async def _save_version(
     document = {f"{before.kind}_name": before.name, "schema": definition.schema}
     # Before `revise` closes the spec's open files, as their writers hold `INTAKE`.
     await locks.take(connection, Lock.INTAKE, [before.id])
+    revisions = RevisionSet({before.id: Revision(before, Parsed(definition, comment, []), document)})
     with _explaining_refusal(schema_change):
-        await specs.revise(connection, catalog, before, Parsed(definition, comment, []), document)
+        files = AcceptedFiles(store.folders, current_rows)
+        await SpecService(store, catalogs).revise(connection, catalog, revisions, files)
     return True
 
 
 def check_schema_change(catalog: Catalog, schema_change: SchemaChange) -> None:
     """Raises what saving the new version would be refused for, without saving it."""
     with _explaining_refusal(schema_change):
-        check_new_version(catalog, catalog.with_version(schema_change.spec), schema_change.spec.id)
+        check_new_version(catalog, catalog.with_version(schema_change.spec), schema_change.spec.id, FieldChange())
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from cubemill.access import Access
 from cubemill.core.settings import Settings
+from cubemill.ingestion.output.earlier_files import current_rows
 from cubemill.ingestion.receive.group_commit import GroupCommitter
 from cubemill.ingestion.receive.uploads import UploadReceiver
 from cubemill.monitoring import webhook
@@ -97,7 +98,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
 
 def _build_service(store: Store, access: Access, vault: Vault) -> Service:
     catalogs = CatalogCache()
-    loader = Loader(store, catalogs)
+    loader = Loader(store, catalogs, current_rows)
     specs = SpecService(store, catalogs)
     uploads = UploadReceiver(store, catalogs)
     queue_alert = webhook.queue if store.settings.webhook_url else None

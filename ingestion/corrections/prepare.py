@@ -18,6 +18,7 @@ from cubemill.ingestion.corrections.words import with_words_mapped
 from cubemill.ingestion.parse.date_text import DAY_FIRST, MONTH_FIRST
 from cubemill.ingestion.parse.hints import ParseHints
 from cubemill.ingestion.readers.headers import ROW
+from cubemill.spec.field_changes import changes_since, follow_resolved
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
 from cubemill.spec.violations import Violation
@@ -60,7 +61,7 @@ async def prepare_correction(
     ledger_rows = await ledger.rows_of(connection, related)
     unreplaced = await _still_to_replace(connection, originals, terms)
     preparation = _Preparation(spec, sheet, terms, originals, _staying(related, terms), unreplaced)
-    stored = await asyncio.to_thread(read_stored, store.folders, originals[0]) if originals else None
+    stored = await asyncio.to_thread(read_stored, store.folders, spec, originals[0]) if originals else None
     return await asyncio.to_thread(preparation.run, stored, ledger_rows, unknown)
 
 
@@ -110,7 +111,7 @@ class _Preparation:
     unreplaced: Sequence[File]
 
     def run(self, stored: StoredRejects | None, ledger_rows: pl.DataFrame, unknown: Sequence[File]) -> Correction:
-        resolved = _resolved_options(self.originals, stored)
+        resolved = _resolved_options(self.spec, self.originals, stored)
         rows = identify_rows(self.sheet, stored, ledger_rows, resolved, self.terms.options)
         if rows.restored.questions:
             question = rows.restored.questions[0]
@@ -196,11 +197,13 @@ def _notes(passed_over: pl.Series, rewritten_count: int) -> list[str]:
     return notes
 
 
-def _resolved_options(originals: Sequence[File], stored: StoredRejects | None) -> ResolvedOptions:
+def _resolved_options(spec: Spec, originals: Sequence[File], stored: StoredRejects | None) -> ResolvedOptions:
     if stored:
         return stored.resolved
     if originals:
-        return originals[0].resolved_options or ResolvedOptions(originals[0].options.inherited())
+        original = originals[0]
+        resolved = original.resolved_options or ResolvedOptions(original.options.inherited())
+        return follow_resolved(resolved, changes_since(spec.definition, original.version))
     return ResolvedOptions()
 
 
@@ -229,9 +232,9 @@ def _read_earlier(
             sheet = read_sheet(file.uploaded_file_name, content, spec, file.options, store.settings)
     except (FileNotFoundError, CubemillError):
         return None
-    own_rejects = read_stored(store.folders, file)
+    own_rejects = read_stored(store.folders, spec, file)
     if sheet is None or not originals or (file.stats.rejected and own_rejects is None):
         return None
-    stored = read_stored(store.folders, originals[0])
-    rows = identify_rows(sheet, stored, ledger_rows, _resolved_options(originals, stored), file.options)
+    stored = read_stored(store.folders, spec, originals[0])
+    rows = identify_rows(sheet, stored, ledger_rows, _resolved_options(spec, originals, stored), file.options)
     return without_rejected(rows.identities, own_rejects.rows[ROW].cast(pl.Int64).to_list() if own_rejects else [])

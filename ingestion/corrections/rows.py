@@ -18,6 +18,7 @@ from cubemill.ingestion.parse.non_data_rows import FOOTNOTE, HEADER, TOTAL
 from cubemill.ingestion.parse.total_rows import labelled_rows
 from cubemill.ingestion.readers.headers import ERRORS, ROW
 from cubemill.spec.columns import Column, Type
+from cubemill.spec.names import sql_name
 from cubemill.spec.violations import Violation
 
 
@@ -58,7 +59,7 @@ def without_rejected(identities: pl.DataFrame, rejected_rows: Sequence[int]) -> 
 def _digests(sheet: Sheet, restored: Restored) -> pl.Series:
     """Equal for rows with the same values, though a spreadsheet has since made `2.5` of `2.50`."""
     texts = pl.repeat("", len(sheet.cells.rows), eager=True)
-    for column, (position, *_) in sorted(sheet.header.positions.items(), key=lambda item: item[0].name):
+    for column, (position, *_) in sorted(sheet.header.positions.items(), key=lambda item: _first_name(item[0])):
         cells = restored.cells.columns[position]
         distinct = cells.unique()
         entries = pl.Series([_digest_entry(column, cell) for cell in distinct], dtype=pl.String)
@@ -74,7 +75,12 @@ def _digest_entry(column: Column, cell: str) -> str:
         cell = str(Decimal(cell).as_integer_ratio())
     elif column.type is Type.BOOLEAN:
         cell = cell.lower()
-    return repr((column.name, cell))
+    return repr((_first_name(column), cell))
+
+
+def _first_name(column: Column) -> str:
+    """A digest uses the name that a column began with, so that a rename does not change it."""
+    return sql_name([*column.former_names, column.name][0])
 
 
 def _non_data_rows(sheet: Sheet, stored: StoredRejects | None, labels: pl.Series) -> dict[int, Violation]:

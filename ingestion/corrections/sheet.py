@@ -15,6 +15,7 @@ from cubemill.core.settings import Settings
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table
 from cubemill.ingestion.readers.headers import PARENT, Header
 from cubemill.ingestion.readers.tables import open_tables
+from cubemill.spec.field_changes import ignoring_dropped
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
 
@@ -54,9 +55,10 @@ def read_sheet(file_name: str, content: BinaryIO, spec: Spec, given: ReadOptions
     """The file's table, if it is a correction. Its rows have the spec's own layout, so `read` does not apply."""
     if not _may_have_parent_column(content):
         return None
+    options = ignoring_dropped(given, spec.definition)
     is_correction = False
     try:
-        with open_tables(file_name, content, spec.columns, given, settings) as (tables, context):
+        with open_tables(file_name, content, spec.columns, options, settings) as (tables, context):
             is_correction = any(map(_has_parent_column, tables))
             if not is_correction:
                 return None

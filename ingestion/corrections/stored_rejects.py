@@ -12,6 +12,8 @@ import polars as pl
 from cubemill.core.csv_escape import unescape_formulas
 from cubemill.core.read_options import ReadOptions, ResolvedOptions
 from cubemill.ingestion.readers.headers import PARENT, ROW
+from cubemill.spec.field_changes import changes_since, follow_keys, follow_resolved
+from cubemill.spec.model import FieldChange, Spec
 from cubemill.store.files import csv_format
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import Artifact, File
@@ -35,8 +37,25 @@ class _FirstReleaseOptions(msgspec.Struct):
     spelt: dict[str, str] = {}
 
 
-def read_stored(folders: Folders, file: File) -> StoredRejects | None:
-    """None if they are no longer kept, or there never were any."""
+def read_stored(folders: Folders, spec: Spec, file: File) -> StoredRejects | None:
+    """Under the fields' present names. None if they are no longer kept, or there never were any."""
+    stored = _read_as_written(folders, file)
+    if stored is None:
+        return None
+    for change in changes_since(spec.definition, file.version):
+        stored = _followed(stored, change)
+    return stored
+
+
+def _followed(stored: StoredRejects, change: FieldChange) -> StoredRejects:
+    rows = pl.DataFrame(follow_keys(stored.rows.to_dict(), change))
+    fields = pl.Series([name and change.name_after(name) for name in stored.error_cells["column"]], dtype=pl.String)
+    error_cells = stored.error_cells.with_columns(column=fields)
+    comma_fields = frozenset(filter(None, map(change.name_after, stored.comma_fields)))
+    return StoredRejects(rows, stored.non_data, error_cells, follow_resolved(stored.resolved, [change]), comma_fields)
+
+
+def _read_as_written(folders: Folders, file: File) -> StoredRejects | None:
     if not file.stats.rejected:
         return None
     try:

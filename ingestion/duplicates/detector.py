@@ -14,11 +14,14 @@ from cubemill.ingestion.duplicates.matching import RowMatcher, columns_to_compar
 from cubemill.ingestion.duplicates.stored_rows import StoredRows
 from cubemill.ingestion.duplicates.value_ranges import RangeFinder, Ranges
 from cubemill.ingestion.validate.submission import Submission
+from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Column
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
+from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
+from cubemill.store.db.locks import Lock
 from cubemill.store.db.sql import named_queries
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker import repository as tracker
@@ -156,7 +159,10 @@ async def find_ranges(connection: Connection, folders: Folders, spec: Spec, file
         await stored.add(connection, folders, spec, [file])
         await asyncio.to_thread(read)
     if not file.open:
-        await value_ranges.save(connection, spec, file.pid, finder.ranges)
+        async with connection.transaction():
+            await locks.take(connection, Lock.INTAKE, [spec.id])
+            if await registry.is_current(connection, spec):  # or else its columns may have other names by now
+                await value_ranges.save(connection, spec, file.pid, finder.ranges)
     return finder.ranges
 
 

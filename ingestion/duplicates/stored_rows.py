@@ -9,7 +9,9 @@ from typing import BinaryIO
 
 import polars as pl
 
+from cubemill.core.errors import Conflict
 from cubemill.ingestion.duplicates.matching import FILE
+from cubemill.ingestion.output.earlier_files import current_rows
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.model import Spec
 from cubemill.spec.text import normalized_rows
@@ -40,7 +42,7 @@ class StoredRows(ExitStack):
     async def add(self, connection: Connection, folders: Folders, spec: Spec, files: Sequence[File]) -> None:
         """Takes each file's rows from its accepted file or, once the retention period has removed that, its table."""
         self._columns = spec.columns
-        missing = await asyncio.to_thread(self._add_accepted_files, folders, files)
+        missing = await asyncio.to_thread(self._add_accepted_files, folders, spec, files)
         for file in missing:
             joined = self._joined(csv_format.header([column.name for column in spec.columns]))
             values = ", ".join(_as_accepted(column) for column in spec.columns)
@@ -63,27 +65,28 @@ class StoredRows(ExitStack):
                 yield rows.with_columns(pids.gather(ends.search_sorted(numbers, side="right")))
                 start += rows.height
 
-    def _add_accepted_files(self, folders: Folders, files: Sequence[File]) -> list[File]:
-        """Returns the files whose accepted file is gone, or is not as it was written."""
+    def _add_accepted_files(self, folders: Folders, spec: Spec, files: Sequence[File]) -> list[File]:
+        """Returns the files whose accepted file is gone, is not as it was written, or no longer fits the spec."""
         missing = []
         for file in files:
             try:
                 with folders.open(file.name(Artifact.ACCEPTED)) as content:
-                    is_added = self._add_if_intact(file, content)
-            except FileNotFoundError:
+                    is_added = self._add_if_intact(spec, file, content)
+            except (FileNotFoundError, Conflict):
                 is_added = False
             if not is_added:
                 missing.append(file)
         return missing
 
-    def _add_if_intact(self, file: File, content: BinaryIO) -> bool:
-        size = file.stats.accepted_size
-        if csv_format.checksum(content, size) != file.stats.accepted_crc:
+    def _add_if_intact(self, spec: Spec, file: File, content: BinaryIO) -> bool:
+        if csv_format.checksum(content, file.stats.accepted_size) != file.stats.accepted_crc:
             return False
         content.seek(0)
-        joined = self._joined(content.readline())
-        for chunk in csv_format.chunks(content, size):
-            joined.content.write(chunk)
+        with ExitStack() as stack:
+            rows, size = current_rows(spec, file, content, stack)
+            joined = self._joined(rows.readline())
+            for chunk in csv_format.chunks(rows, size):
+                joined.content.write(chunk)
         joined.pids.append(file.pid)
         joined.row_counts.append(file.stats.accepted)
         return True

@@ -68,6 +68,11 @@ async def save(connection: Connection, spec: Spec, pid: int, ranges: Ranges | No
     await connection.execute(SQL["save"], pid, spec.id, ranges, *_time_range(spec, ranges or {}))
 
 
+async def reset(connection: Connection, spec: Spec) -> None:
+    """Forgets the ranges of a spec's files, as its columns have changed, and has every one of them compared with."""
+    await connection.execute(SQL["reset"], spec.id)
+
+
 async def overlapping(
     connection: Connection, spec: Spec, ranges: Ranges, figures: Collection[str]
 ) -> list[tuple[File, Ranges | None]]:

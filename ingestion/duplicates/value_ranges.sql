@@ -3,6 +3,11 @@ INSERT INTO cubemill.value_ranges (pid, spec_id, ranges, time_column, first_time
 VALUES ($1, $2, $3, $4, $5, $6)
 ON CONFLICT (pid) DO UPDATE SET ranges = $3, time_column = $4, first_time = $5, last_time = $6
 
+-- name: reset
+INSERT INTO cubemill.value_ranges (pid, spec_id, ranges, time_column, first_time, last_time)
+SELECT pid, spec_id, NULL, '', '', '' FROM ingestion.file_tracker WHERE spec_id = $1
+ON CONFLICT (pid) DO UPDATE SET ranges = NULL, time_column = '', first_time = '', last_time = ''
+
 -- name: overlapping
 -- The waiting and loaded files that could hold a row within these ranges, or whose ranges are not known yet.
 -- Each branch is one scan of the index, so files of other days cost nothing.

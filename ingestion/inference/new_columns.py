@@ -13,7 +13,7 @@ from cubemill.core.settings import Settings
 from cubemill.core.text import normalized
 from cubemill.ingestion.inference.column_types import ColumnProfile, profile_columns
 from cubemill.ingestion.reshape.tables import open_reshaped
-from cubemill.spec.columns import columns_of
+from cubemill.spec.field_changes import sent_columns
 from cubemill.spec.model import Spec
 from cubemill.spec.names import column_names, format_list, loose_name
 
@@ -44,13 +44,8 @@ def find_new_columns(
     if len(properties) > settings.max_columns:
         what = f"With this file's columns, a spec of {len(properties):,} fields"
         raise Invalid(settings.limit_message("max_columns", what))
-    schema = {**spec.definition.schema, "properties": properties}
-    next_version = replace(
-        spec,
-        version=spec.version + 1,
-        definition=replace(spec.definition, schema=schema),
-        columns=columns_of(schema, spec.definition.key, spec.definition.computed),
-    )
+    definition = replace(spec.definition, schema={**spec.definition.schema, "properties": properties})
+    next_version = replace(spec, version=spec.version + 1, definition=definition, columns=sent_columns(definition))
     ambiguities = {name: str(profile.ambiguity) for name, profile in added.items() if profile.ambiguity}
     return SchemaChange(next_version, list(added), ambiguities)
 

@@ -88,6 +88,7 @@ class HeaderMatcher:
         sent = [column for column in columns if column.name not in self._supplied and not column.is_computed]
         self._required = {column for column in sent if column.required}
         self._by_field = {column.field: column for column in columns}
+        self._by_former_name = {loose_name(name): column for column in columns for name in column.former_names}
         self._by_name = {column.name: column for column in columns}
         loose_names = [loose_name(column.field) for column in columns]
         self._by_loose_name = {
@@ -256,6 +257,9 @@ class HeaderMatcher:
         column = self._by_loose_name.get(loose) or self._by_name.get(sql_name(name))
         if column:
             return _Match(column, _Rank.LOOSE)
+        column = self._by_former_name.get(loose)
+        if column:
+            return _Match(column, _Rank.EXACT if name in column.former_names else _Rank.LOOSE)
         return _Match(None, _Rank.UNKNOWN)
 
     def _explicit_match(self, field: str | None) -> _Match:

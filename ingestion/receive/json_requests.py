@@ -1,12 +1,13 @@
 """Validating JSON requests. Those that are stored together pass through the row stage together, in bounded batches."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby
 from typing import Any
 
 import polars as pl
 
+from cubemill.core.serialization import encode_json_text
 from cubemill.core.settings import Settings
 from cubemill.core.text import normalized
 from cubemill.ingestion.parse.records import ParsedRecords, undeclared_keys
@@ -112,10 +113,32 @@ def validate_requests(
 
 def _batches(spec: Spec, requests: Sequence[JsonRequest]) -> Iterator[Records]:
     """The records of all the requests, numbered from 1."""
+    fields = {column.field for column in spec.columns}
+    renamed = {name: column.field for column in spec.columns for name in column.former_names if name not in fields}
     row = 1
     for values in filter(None, _record_lists(requests)):
-        yield from split_records(Records(values, range(row, row + len(values))), spec.columns)
+        records = Records(values, range(row, row + len(values)))
+        if renamed:
+            records = _with_current_keys(records, renamed)
+        yield from split_records(records, spec.columns)
         row += len(values)
+
+
+def _with_current_keys(records: Records, renamed: Mapping[str, str]) -> Records:
+    """A record may give a field under a former name. One that gives it two values is rejected."""
+    if isinstance(records.values, RecordColumns) and renamed.keys().isdisjoint(records.values.columns):
+        return records
+    values = list(records.values)
+    errors = {}
+    for index, record in enumerate(values):
+        if isinstance(record, dict) and not renamed.keys().isdisjoint(record):
+            current = {renamed.get(key, key): value for key, value in record.items()}
+            values[index] = current
+            for key, value in record.items():
+                if current[renamed.get(key, key)] != value:
+                    values[index] = encode_json_text(record)
+                    errors[index] = f"has two values for {renamed.get(key, key)}, one of them under a former name"
+    return Records(values, records.rows, errors)
 
 
 def _record_lists(requests: Sequence[JsonRequest]) -> Iterator[Sequence[Any]]:

@@ -8,6 +8,7 @@ from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.receive import replacing
 from cubemill.ingestion.receive.uploads import Accepted, Upload, UploadBuffer, UploadReceiver, earlier_copy
 from cubemill.spec.catalog import Catalog
+from cubemill.spec.field_changes import options_of, with_layout_of
 from cubemill.spec.model import Spec
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
@@ -64,7 +65,8 @@ async def _accept(
     file: File,
 ) -> Accepted:
     _check_readable_again(file, upload)
-    options = upload.options.with_defaults(file.options)
+    options = upload.options.with_defaults(options_of(file, spec.definition))
+    options = with_layout_of(file, options, spec.definition)
     if file.digest is None:  # it holds JSON requests, whose senders have been told which records were rejected
         options = options.with_defaults(ReadOptions(json_types="strict"))
     upload = dataclasses.replace(upload, options=options, force=upload.force or file.force)

@@ -11,7 +11,7 @@ from cubemill.ingestion.reshape.columns import positions_of, with_batches
 
 def mapped(table: Table, context: ReadContext) -> Table:
     by_position = {
-        position: {_plain(word): value for word, value in words.items()}
+        position: words
         for field, words in (context.options.map or {}).items()
         for position in positions_of(field, table, context)
     }
@@ -21,14 +21,15 @@ def mapped(table: Table, context: ReadContext) -> Table:
     def translate(batches: Iterable[Cells]) -> Iterator[Cells]:
         for cells in batches:
             for position, words in by_position.items():
-                cells = _translated(cells, position, words)
+                cells = translated(cells, position, words)
             yield cells
 
     return with_batches(table, translate)
 
 
-def _translated(cells: Cells, position: int, words: Mapping[str, object]) -> Cells:
+def translated(cells: Cells, position: int, words: Mapping[str, object]) -> Cells:
     """A cell matches the word that it equals or, failing that, the only one that it equals in another letter case."""
+    words = {_plain(word): value for word, value in words.items()}
     lowered = [word.lower() for word in words]
     in_any_case = {word.lower(): value for word, value in words.items() if lowered.count(word.lower()) == 1}
     column = cells.columns[position].fill_null("")

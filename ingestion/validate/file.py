@@ -27,6 +27,7 @@ from cubemill.ingestion.validate.result import BatchResult, FileResult
 from cubemill.ingestion.validate.rows import RowValidator
 from cubemill.ingestion.validate.summary import FileSummary
 from cubemill.spec.columns import Column
+from cubemill.spec.field_changes import ignoring_dropped
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
 
@@ -56,6 +57,7 @@ def validate_file(
     try:
         options = correction.options if correction else given.with_defaults(spec.definition.read)
         options = options.with_defaults(ReadOptions(timezone=settings.timezone))
+        options = ignoring_dropped(options, spec.definition)
         schema_change = None
         if spec.definition.evolve:
             schema_change = find_new_columns(file_name, content, spec, options, settings)

@@ -25,6 +25,7 @@ from cubemill.ingestion.validate.stored import check_against_stored
 from cubemill.ingestion.validate.submission import Replacement, Submission, replacement_at
 from cubemill.ingestion.validate.upload import validate_upload
 from cubemill.spec.catalog import Catalog
+from cubemill.spec.field_changes import changes_since, options_of
 from cubemill.spec.model import Spec
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
@@ -116,6 +117,7 @@ class ValidationJob:
             catalog = await self._catalogs.current(connection)
             spec = catalog.specs.get(file.spec_id or 0)
             if spec:
+                file = await _follow_field_changes(connection, spec, file)
                 with self._store.drafts.writing(file, spec.version) as draft:
                     await self._validate_and_commit(connection, catalog, spec, draft)
         except Exception as error:
@@ -159,11 +161,23 @@ class ValidationJob:
                 except (Conflict, Invalid) as error:
                     result = dataclasses.replace(result, failure=error.failure)
             async with connection.transaction():
-                if await _is_latest_attempt(connection, spec, file):
+                if await self._is_latest_attempt(connection, spec, file):
                     await _commit(connection, spec, file, writer, result)
         finally:
             writer.stop()
             await asyncio.to_thread(writer.discard)
+
+    async def _is_latest_attempt(self, connection: Connection, spec: Spec, file: File) -> bool:
+        """Whether the file still waits for this attempt's result. Locks the file's row.
+
+        If the spec's fields or key have changed meanwhile, it waits for another attempt.
+        """
+        await locks.take(connection, Lock.INTAKE, [spec.id])
+        current = await tracker.get(connection, file.pid, lock=True)
+        if current.file_status is not Status.VALIDATING or current.system_file_name != file.system_file_name:
+            return False
+        catalog = await self._catalogs.current(connection)
+        return catalog.specs[spec.id].definition.changes == spec.definition.changes
 
     async def _validate_original(
         self, spec: Spec, file: File, replacement: Replacement, outputs: list[Output]
@@ -195,7 +209,7 @@ class ValidationJob:
                     return  # the file still waits, and will be validated against the newer spec
                 spec = change.spec
                 result = dataclasses.replace(result, notes=[*result.notes, *change.notes("gained")])
-            if not await _is_latest_attempt(connection, spec, file):
+            if not await self._is_latest_attempt(connection, spec, file):
                 raise Conflict("The file was deleted meanwhile")
             if not spec.unique_columns:
                 await value_ranges.save(connection, spec, file.pid, ranges)
@@ -233,11 +247,11 @@ def _submission(
     )
 
 
-async def _is_latest_attempt(connection: Connection, spec: Spec, file: File) -> bool:
-    """Whether the file still waits for this attempt's result. Locks the file's row."""
-    await locks.take(connection, Lock.INTAKE, [spec.id])
-    current = await tracker.get(connection, file.pid, lock=True)
-    return current.file_status is Status.VALIDATING and current.system_file_name == file.system_file_name
+async def _follow_field_changes(connection: Connection, spec: Spec, file: File) -> File:
+    """If fields have been renamed since the file was sent, its options must go on meaning what they did."""
+    if not changes_since(spec.definition, file.version):
+        return file
+    return await tracker.set_options(connection, file, spec.version, options_of(file, spec.definition))
 
 
 async def _commit(connection: Connection, spec: Spec, file: File, writer: FileWriter, result: FileResult) -> None:

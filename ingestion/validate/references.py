@@ -58,10 +58,10 @@ async def _fetch(connection: Connection, reference: Reference, among: pl.DataFra
     selected = []
     conditions = []
     arguments = []
-    for column in reference.columns:
-        name = quote(column.name)
+    for column, dimension_name in zip(reference.columns, reference.dimension_names, strict=True):
+        name = quote(dimension_name)
         selected.append(f"trim_scale({name}::numeric)" if column.type.is_numeric else name)
-        selected[-1] += f"::text AS {name}"
+        selected[-1] += f"::text AS {quote(column.name)}"
         conditions.append(f"{name} IS NOT NULL")
         if among is not None:
             arguments.append(among[column.name].unique().to_list())

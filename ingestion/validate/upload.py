@@ -9,12 +9,14 @@ import polars as pl
 
 from cubemill.core.errors import is_transient
 from cubemill.ingestion.corrections.prepare import UploadTerms, prepare_correction
-from cubemill.ingestion.corrections.sheet import read_sheet
+from cubemill.ingestion.corrections.sheet import Sheet, read_sheet
 from cubemill.ingestion.validate.file import Output, unreadable, validate_file
 from cubemill.ingestion.validate.references import fetch_all_keys
 from cubemill.ingestion.validate.result import FileResult
+from cubemill.spec.field_changes import with_current_names, with_layout_of
 from cubemill.spec.model import Spec
 from cubemill.store.context import Store
+from cubemill.store.tracker import repository as tracker
 
 
 async def validate_upload(
@@ -24,8 +26,12 @@ async def validate_upload(
     sheet = None
     correction = None
     keys = None
+    terms = replace(terms, options=with_current_names(terms.options, spec.definition))
     try:
         sheet = await asyncio.to_thread(read_sheet, file_name, content, spec, terms.options, store.settings)
+        if sheet and any(change.reused for change in spec.definition.changes):
+            terms = await _with_original_layout(store, spec, sheet, terms)
+            sheet = await asyncio.to_thread(read_sheet, file_name, content, spec, terms.options, store.settings)
         if sheet:
             async with store.database.connection() as connection:
                 correction = await prepare_correction(connection, store, spec, sheet, terms)
@@ -39,3 +45,12 @@ async def validate_upload(
     return await asyncio.to_thread(
         validate_file, file_name, content, spec, terms.options, store.settings, outputs, correction, keys
     )
+
+
+async def _with_original_layout(store: Store, spec: Spec, sheet: Sheet, terms: UploadTerms) -> UploadTerms:
+    """Rejected rows keep the headers of their file's version, though other fields may have those names by now."""
+    async with store.database.connection() as connection:
+        original = await tracker.original_of(connection, spec.id, sheet.parent, before=None)
+    if original is None:
+        return terms
+    return replace(terms, options=with_layout_of(original, terms.options, spec.definition))

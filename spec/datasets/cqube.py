@@ -51,7 +51,7 @@ def _parse_join(dimensions: object) -> Join | None:
     dimension = _table(dimensions)
     if not dimension:
         return None
-    return Join(dimension, _texts(dimensions, "merge_on_col"))
+    return Join(dimension, _texts(dimensions, "merge_on_col"), dimension_using=_texts(dimensions, "dimension_col"))
 
 
 def _parse_filter(filters: object) -> Condition | None:

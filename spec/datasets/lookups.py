@@ -19,12 +19,15 @@ def plan_join(join: Join, dimension: Spec, scope: Scope, reader: Reader) -> Look
         raise Invalid(f"it joins the {dimension}, but only a dimension can be joined")
     if not 0 < len(join.using) <= MAX_COLUMNS:
         raise Invalid(f"the join to '{join.dimension}' must name the columns to join on, {MAX_COLUMNS} at most")
+    left_columns = [scope.column(given) for given in join.using]
+    dimension_names = tuple(map(sql_name, join.dimension_using)) or tuple(left.name for left in left_columns)
+    if len(dimension_names) != len(left_columns):
+        raise Invalid(f"the join to '{join.dimension}' must name as many columns on each side")
     using = []
-    for given in join.using:
-        left = scope.column(given)
-        right = find_column(dimension.columns, left.name)
+    for left, name in zip(left_columns, dimension_names, strict=True):
+        right = find_column(dimension.columns, name)
         if right is None:
-            raise Invalid(f"the {dimension} has no column '{left.name}' to join on")
+            raise Invalid(f"the {dimension} has no column '{format_list([name])}' to join on")
         using.append(with_common_type(Column(left.name, left.name, left.type), right, dimension))
 
     history = dimension.history
@@ -32,7 +35,8 @@ def plan_join(join: Join, dimension: Spec, scope: Scope, reader: Reader) -> Look
     lookup = Lookup(
         dimension=Input(dimension.id, dimension.table, ()),
         using=tuple(using),
-        is_by_key=bool(key) and set(key) <= {column.name for column in using},
+        dimension_names=dimension_names,
+        is_by_key=bool(key) and set(key) <= set(dimension_names),
         keeps_unmatched=join.unmatched == "keep",
         history=history,
         as_of=_plan_as_of(join, dimension, scope, reader),

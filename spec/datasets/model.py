@@ -86,6 +86,7 @@ class Join(Struct, frozen=True):
     using: tuple[str, ...]
     as_of: str | None = None  # a date, or `LATEST`
     unmatched: Literal["drop", "keep"] = "drop"
+    dimension_using: tuple[str, ...] = ()  # the dimension's names for those columns, if any differs
 
 
 class Derivation(Struct, frozen=True, tag=True):
@@ -137,6 +138,7 @@ class Lookup(Struct, frozen=True):
 
     dimension: Input
     using: tuple[Column, ...]
+    dimension_names: tuple[str, ...]  # of the column that each of `using` is matched with
     is_by_key: bool = False  # whether `using` includes the dimension's key, so that no two rows compete for a match
     keeps_unmatched: bool = False
     history: HistoryColumns | None = None

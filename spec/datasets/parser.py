@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import as_cell
-from cubemill.spec.columns import Schema, as_list
+from cubemill.spec.columns import Schema, Using, as_list
 from cubemill.spec.datasets.model import (
     FUNCTIONS,
     GRAINS,
@@ -33,7 +33,7 @@ _MAX_FRACTION_PLACES = 20
 
 class _Join(Struct, frozen=True, forbid_unknown_fields=True):
     dimension: str
-    using: str | tuple[str, ...]
+    using: Using
     as_of: str | None = None
     unmatched: Literal["drop", "keep"] = "drop"
 
@@ -60,9 +60,7 @@ def parse_derivation(document: Schema, earlier_sources: tuple[str, ...] = ()) ->
     if not given.measures:
         raise Invalid("measures must name at least one measure, such as {rows: {count: '*'}}")
     derivation = Derivation(
-        joins=tuple(
-            Join(join.dimension, tuple(as_list(join.using)), join.as_of, join.unmatched) for join in given.join
-        ),
+        joins=tuple(map(_parse_join, given.join)),
         where=_parse_where(given.where),
         groups=tuple(_parse_group(group) for group in given.group_by),
         measures=tuple(_parse_measure(name, measure) for name, measure in given.measures.items()),
@@ -70,6 +68,12 @@ def parse_derivation(document: Schema, earlier_sources: tuple[str, ...] = ()) ->
         year_starts=given.year_starts,
     )
     return sources[0], derivation
+
+
+def _parse_join(given: _Join) -> Join:
+    if isinstance(given.using, dict):
+        return Join(given.dimension, tuple(given.using), given.as_of, given.unmatched, tuple(given.using.values()))
+    return Join(given.dimension, tuple(as_list(given.using)), given.as_of, given.unmatched)
 
 
 def _parse_group(given: str | dict[str, str]) -> Group:
@@ -106,7 +110,7 @@ def _parse_aggregate(name: str, function: Function, given: dict[str, Any]) -> Ag
     if function == "count" and given[function] in ("*", True, None):
         return Aggregate(name, function, None, where)
     if function == "percentile":
-        column, fraction = parse_as(given[function], tuple[str, object], within=("measures", name, function))
+        column, fraction = parse_as(given[function], tuple[str, Any], within=("measures", name, function))
         return Aggregate(name, function, column, where, fraction=_parse_fraction(name, fraction))
     column = parse_as(given[function], str, within=("measures", name, function))
     return Aggregate(name, function, column, where)

@@ -1,7 +1,7 @@
-"""An expression's text: its syntax tree from sqlglot, and errors that point into it."""
+"""An expression's text: its syntax tree from sqlglot, renaming its columns, and errors that point into it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import sqlglot
 from sqlglot import exp
@@ -37,6 +37,24 @@ def syntax_tree(text: str, fields: Collection[str] = ()) -> exp.Expr:
     if not statements or statements[0] is None:
         raise mistake(text, 0, "the expression is empty")
     return statements[0]
+
+
+def rename_columns(text: str, rename: Callable[[str, str], str], fields: Collection[str] = ()) -> str:
+    """The expression with the name that `rename` gives for each column and its prefix. The rest stays as written."""
+    columns = syntax_tree(text, fields).find_all(exp.Column)
+    for column in sorted(columns, key=position_of, reverse=True):
+        new_name = rename(column.name, column.table)
+        if new_name != column.name:
+            text = text[: column.this.meta["start"]] + _as_identifier(new_name) + text[column.this.meta["end"] + 1 :]
+    return text
+
+
+def _as_identifier(name: str) -> str:
+    """The name, in double quotes unless it is a plain word that SQL does not use."""
+    keywords = sqlglot.Dialect.get_or_raise("postgres").tokenizer_class.KEYWORDS
+    if re.fullmatch("[a-z_][a-z0-9_]*", name) and name.upper() not in keywords:
+        return name
+    return '"' + name.replace('"', '""') + '"'
 
 
 def position_of(node: exp.Expr) -> int:

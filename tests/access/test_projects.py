@@ -221,3 +221,22 @@ def test_a_question_about_hidden_datasets_tells_nothing_of_them_and_can_be_answe
     editor.call("POST", f"/ingestion/files/{entry['pid']}/reingest", entry["choices"][0]["options"])
     editor.run(schools)
     assert editor.rows(schools, "school") == [("b",)]
+
+
+def test_a_rule_cannot_be_used_to_look_into_a_hidden_dimension(service, editor, project, hidden):
+    def refusal(dimension):
+        document = {"event_name": unique(), "schema": MARKS, "rules": [{"references": dimension, "using": "school"}]}
+        return editor.call("POST", "/spec/event", document, status=400)["message"].replace(dimension, "")
+
+    assert refusal(hidden.dimension) == refusal(unique())
+
+    event = service.register(MARKS, projects=[project], rules=[{"references": hidden.dimension, "using": "school"}])
+    assert editor.send(event, [{"school": "unknown"}], status=400)["invalid_record_count"] == 1
+    record = schema(code="string", marks="integer")
+    editor.call("PUT", f"/spec/event/{event}", {"schema": record, "renamed": {"school": "code"}})
+    for using in ({"code": "hidden_column"}, {"code": "absent"}):
+        rules = [{"references": hidden.dimension, "using": using}]
+        reply = editor.call("PUT", f"/spec/event/{event}", {"schema": record, "rules": rules}, status=400)
+        assert "sees no dimension" in reply["message"]
+    mistyped = {"schema": schema(code="integer", marks="integer")}
+    assert "hidden" not in editor.call("PUT", f"/spec/event/{event}", mistyped, status=409)["message"]

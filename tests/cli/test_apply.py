@@ -214,6 +214,47 @@ def test_an_export_applied_to_an_empty_service_gives_the_same(empty_service, cub
     assert {name.split("/")[0] for name in files_in(tmp_path / "north")} == {"dimensions", "events", "schedules"}
 
 
+def test_renames_drops_and_a_new_key_are_promoted_to_a_service_that_holds_rows(
+    empty_service, cubemill, write, tmp_path
+):
+    test, production = empty_service(), empty_service()
+    first = [
+        {"dimension_name": "school", "schema": schema(school="string", block="string"), "key": ["school"]},
+        {"event_name": "marks", "schema": schema(school="string", marks="string", note="string")},
+        {
+            "dataset_name": "totals",
+            "from": "marks",
+            "join": [{"dimension": "school", "using": "school"}],
+            "group_by": ["block"],
+            "measures": {"notes": {"count": "note"}},
+        },
+    ]
+    for service in (test, production):
+        assert cubemill(service, "apply", write("first.json", first)).code == 0
+    production.load("school", "school,block\na,north\n", "dimension")
+    production.load("marks", "school,marks,note\na,1,x\na,2,y\n")
+    changed = {"renamed": {"school": "code", "marks": "score"}, "dropped": ["note"], "key": ["code"]}
+    second = [
+        {"event_name": "marks", "schema": schema(code="string", score="integer"), **changed},
+        first[2]
+        | {"join": [{"dimension": "school", "using": {"code": "school"}}], "measures": {"n": {"sum": "score"}}},
+    ]
+    assert cubemill(test, "apply", write("second.json", second)).code == 0
+    record = schema(code="string", points="integer")
+    test.call("PUT", "/spec/event/marks", {"schema": record, "renamed": {"score": "points"}})
+    folder = tmp_path / "release"
+    cubemill(test, "export", folder)
+
+    before = stored(production)
+    assert "--deduplicate" in cubemill(production, "apply", folder).err
+    assert cubemill(production, "apply", folder, "--deduplicate", "--dry-run").code == 0
+    assert stored(production) == before
+    assert cubemill(production, "apply", folder, "--deduplicate").code == 0
+    assert production.rows("totals", "block, n") == [("north", 2)]
+    for service in (test, production):
+        assert set(actions(cubemill(service, "apply", folder, "--json"))) == {"keep"}
+
+
 def test_export_replaces_or_removes_only_its_own_files_and_only_when_told(service, cubemill, tmp_path):
     project = unique()
     kept, gone = (service.register(MARKS, projects=[project]) for _ in range(2))

@@ -310,3 +310,18 @@ def test_a_result_of_several_parts_reaches_s3_and_azure_whole(puller, s3_emulato
             run = send(puller, make(puller, body))
             assert (run["error"], run["records"]) == (None, 60_000)
             assert bytes(store.get(f"a/b/{marks}.csv").bytes()) == content.encode()
+
+
+def test_a_sink_follows_a_renamed_field_and_keeps_one_from_being_dropped(puller, marks, folder):
+    query = {
+        "name": marks,
+        "columns": ["score"],
+        "where": ["id <> 'id'", {"column": "score", "operator": ">", "value": 0}],
+    }
+    sink = make(puller, in_folder(marks, folder, query=query | {"sort": [{"column": "id"}]}))
+    renaming = {"schema": schema(code="string", id="number"), "renamed": {"id": "code", "score": "id"}}
+    puller.call("PUT", f"/spec/event/{marks}", renaming)
+    send(puller, sink)
+    assert (folder / f"{marks}.csv").read_text(encoding="utf-8-sig").split() == ["id", "0.10"]
+    dropping = {"schema": schema(id="number"), "dropped": ["code"]}
+    assert "sink" in puller.call("PUT", f"/spec/event/{marks}", dropping, status=409)["message"]

@@ -198,7 +198,7 @@ def _touched_values(lookup: Lookup, dimension_table: str, delta: Delta) -> Relat
         query = "SELECT * FROM {table} WHERE ({key}) IN {keys}"
         same_key = sql(query, table=dimension_table, key=quote_all(lookup.history.key), keys=keys.sql)
         relations = [*relations, Relation.subquery(same_key, keys.count)]
-    return union_all((column.name for column in lookup.using), relations)
+    return union_all(lookup.dimension_names, relations)
 
 
 def _stored_columns(lookup: Lookup) -> str:

@@ -59,7 +59,7 @@ def matches_query(
 
 def _candidates(lookup: Lookup, among: Relation | None, dimension_table: str, row_filter: Fragment) -> Sql:
     """The dimension's rows that have a wanted join value, with their `_file_id` and, as of a date, their days."""
-    using = quote_all(column.name for column in lookup.using)
+    using = quote_all(lookup.dimension_names)
     wanted: Fragment = f"ROW({using}) IS NOT NULL"
     if among:
         wanted = sql("({using}) IN {among}", using=using, among=among.sql)
@@ -71,7 +71,8 @@ def _candidates(lookup: Lookup, among: Relation | None, dimension_table: str, ro
             rows = sql(template, rows=rows, key=quote_all(lookup.history.key), wanted=wanted)
         rows = with_days(rows, lookup.history) if lookup.as_of else latest_rows(rows, lookup.history)
 
-    selected = [f"{quote(column.name)}::{column.type} AS _key_{index}" for index, column in enumerate(lookup.using)]
+    keys = zip(lookup.dimension_names, key_columns(lookup), strict=True)
+    selected = [f"{quote(name)}::{key.type} AS {key.name}" for name, key in keys]
     selected += [quote(column.name) for column in lookup.dimension.columns]
     if lookup.as_of:
         selected.append(DAYS)

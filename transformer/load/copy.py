@@ -3,16 +3,17 @@
 import asyncio
 import io
 import sys
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 import polars as pl
 
 from cubemill.core.errors import Invalid
 from cubemill.core.threads import in_background
 from cubemill.spec.columns import Column
+from cubemill.spec.model import Spec
 from cubemill.spec.text import normalized_rows
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import named_queries, rows_affected
@@ -43,22 +44,39 @@ class AcceptedRows:
     suits_binary: bool
 
 
-@asynccontextmanager
-async def open_accepted(folders: Folders, file: File) -> AsyncIterator[AcceptedRows]:
-    """The rows of a validated file, once their checksum is verified."""
-    stats = file.stats
-    with ExitStack() as stack:
-        content = await asyncio.to_thread(_open_verified, folders, file, stack)
-        names = csv_format.names_in(content.readline())
-        yield AcceptedRows(
-            file=file,
-            version=file.version,
-            names=names,
-            content=content,
-            size=stats.accepted_size,
-            row_count=stats.accepted,
-            suits_binary=is_quicker_as_binary(stats.accepted_size, stats.accepted, len(names)),
-        )
+# Takes a file's accepted rows, and gives them and their size as the spec now has them. A copy lasts as the stack does.
+CurrentRows: TypeAlias = Callable[[Spec, File, BinaryIO, ExitStack], tuple[BinaryIO, int]]
+
+
+@dataclass(frozen=True)
+class AcceptedFiles:
+    """Opens validated files: their checksums verified, and their fields as the spec has them now."""
+
+    folders: Folders
+    current_rows: CurrentRows
+
+    @asynccontextmanager
+    async def open(self, spec: Spec, file: File) -> AsyncIterator[AcceptedRows]:
+        with ExitStack() as stack:
+            content, size = await asyncio.to_thread(self._open, spec, file, stack)
+            names = csv_format.names_in(content.readline())
+            yield AcceptedRows(
+                file=file,
+                version=file.version,
+                names=names,
+                content=content,
+                size=size,
+                row_count=file.stats.accepted,
+                suits_binary=is_quicker_as_binary(size, file.stats.accepted, len(names)),
+            )
+
+    def batches(self, spec: Spec, file: File) -> Iterator[pl.DataFrame]:
+        """The rows as text. It blocks."""
+        with ExitStack() as stack:
+            yield from csv_format.batches(*self._open(spec, file, stack))
+
+    def _open(self, spec: Spec, file: File, stack: ExitStack) -> tuple[BinaryIO, int]:
+        return self.current_rows(spec, file, _open_verified(self.folders, file, stack), stack)
 
 
 def drafted_rows(draft: Draft, reader: DraftReader) -> AcceptedRows:

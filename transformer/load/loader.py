@@ -21,7 +21,7 @@ from cubemill.transformer.datasets.refresh import Refresh
 from cubemill.transformer.datasets.reports import Report
 from cubemill.transformer.datasets.verify import Verification, verify
 from cubemill.transformer.load import restoring
-from cubemill.transformer.load.copy import AcceptedRows, drafted_rows, open_accepted
+from cubemill.transformer.load.copy import AcceptedFiles, AcceptedRows, CurrentRows, drafted_rows
 from cubemill.transformer.load.merge import merge_file, merge_together
 from cubemill.transformer.load.questions import Incoming, ask_before_losing
 from cubemill.transformer.load.staging import StagedFile, stage
@@ -50,9 +50,10 @@ class Undo:
 class Loader:
     """Makes every change to the rows of a spec's table, and refreshes the datasets that are derived from it."""
 
-    def __init__(self, store: Store, catalogs: CatalogCache) -> None:
+    def __init__(self, store: Store, catalogs: CatalogCache, current_rows: CurrentRows) -> None:
         self._store = store
         self._catalogs = catalogs
+        self._accepted = AcceptedFiles(store.folders, current_rows)
 
     async def load(self, connection: Connection, file: File) -> list[Report] | None:
         """Loads a file within the caller's transaction. None means that it is no longer to be loaded."""
@@ -196,10 +197,10 @@ class Loader:
         datasets = catalog.derived_from(spec.id)
         delta = None  # with several files, the datasets are rebuilt once, not refreshed for each file
         if len(files) > 1:
-            all_outcomes = await merge_together(temp, self._store.folders, spec, files, loaded)
+            all_outcomes = await merge_together(temp, self._accepted, spec, files, loaded)
         else:
             if files and staged is None:
-                async with open_accepted(self._store.folders, files[0]) as rows:
+                async with self._accepted.open(spec, files[0]) as rows:
                     staged = await _stage(temp, catalog, spec, rows, is_replacement=bool(loaded))
             merged = await merge_file(temp, spec, staged, loaded)
             delta = merged.delta

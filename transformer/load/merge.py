@@ -10,9 +10,8 @@ from dataclasses import dataclass, field, replace
 
 from cubemill.spec.model import Spec
 from cubemill.store.db.sql import quote, quote_all
-from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import File, KeyCounts
-from cubemill.transformer.load.copy import copy_rows, open_accepted
+from cubemill.transformer.load.copy import AcceptedFiles, copy_rows
 from cubemill.transformer.load.staging import StagedFile, of_files, stage_together
 from cubemill.transformer.schema.indexes import time_first
 from cubemill.transformer.schema.names import PROVENANCE, index_of, superseded_table, table
@@ -56,17 +55,17 @@ async def merge_file(temp: TempTables, spec: Spec, staged: StagedFile | None, re
 
 
 async def merge_together(
-    temp: TempTables, folders: Folders, spec: Spec, add: Sequence[File], remove: Sequence[File]
+    temp: TempTables, accepted: AcceptedFiles, spec: Spec, add: Sequence[File], remove: Sequence[File]
 ) -> dict[int, KeyedOutcome]:
     """Like `merge_file`, for several files. It makes no delta, so the datasets must be rebuilt."""
     if spec.unique_columns:
         merge = KeyedMerge(temp, spec, table(spec.table), superseded_table(spec))
         await merge.remove(remove)
-        await merge.add_together(*await stage_together(temp, folders, spec, add))
+        await merge.add_together(*await stage_together(temp, accepted, spec, add))
         return merge.outcomes
     await _remove_keyless(temp, spec, remove)
     for file in add:
-        async with open_accepted(folders, file) as rows:
+        async with accepted.open(spec, file) as rows:
             await copy_rows(temp.connection, rows, "ingestion", spec.table, spec.columns)
     return {}
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import asyncpg
 
 from cubemill.spec.model import Spec
-from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import File
-from cubemill.transformer.load.copy import AcceptedRows, copy_rows, open_accepted
+from cubemill.transformer.load.copy import AcceptedFiles, AcceptedRows, copy_rows
 from cubemill.transformer.schema.names import index_of, table
 from cubemill.transformer.sql.fragments import Sql, join, parameter, sql
 from cubemill.transformer.sql.relations import Relation
@@ -46,13 +45,13 @@ async def stage(temp: TempTables, spec: Spec, rows: AcceptedRows, *, may_be_dire
 
 
 async def stage_together(
-    temp: TempTables, folders: Folders, spec: Spec, files: Sequence[File]
+    temp: TempTables, accepted: AcceptedFiles, spec: Spec, files: Sequence[File]
 ) -> tuple[Relation, list[StagedFile]]:
     """Copies files into one temporary table, and gives all its rows and those of each file."""
     name = await _create_table(temp, spec)
     staged = []
     for file in files:
-        async with open_accepted(folders, file) as rows:
+        async with accepted.open(spec, file) as rows:
             row_count = await copy_rows(temp.connection, rows, "pg_temp", name, spec.columns)
         staged.append(StagedFile(file.pid, file.position, _rows_of(file, f"pg_temp.{name}", row_count), rows.names))
     return Relation.named(f"pg_temp.{name}", sum(each.rows.count for each in staged)), staged

@@ -9,8 +9,10 @@ from cubemill.core.errors import Conflict, Invalid
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Type
 from cubemill.spec.expectations import Expectation, plan_expectations
-from cubemill.spec.model import Spec
+from cubemill.spec.following import Changes
+from cubemill.spec.model import FieldChange, Spec
 from cubemill.spec.registry import CatalogCache
+from cubemill.spec.versions import alteration
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
@@ -18,6 +20,7 @@ from cubemill.store.db.sql import named_queries, quote
 from cubemill.store.jobs import scheduler
 from cubemill.store.jobs.scheduler import Schedule, ScheduleTable
 from cubemill.transformer.schema import dependent_views
+from cubemill.transformer.schema.column_changes import rename_columns
 from cubemill.transformer.schema.coverage_query import coverage_query
 from cubemill.transformer.schema.names import index_of, table
 
@@ -25,7 +28,7 @@ SQL = named_queries(__file__)
 
 
 @asynccontextmanager
-async def following(connection: Connection, old: Catalog, new: Catalog) -> AsyncIterator[None]:
+async def following(connection: Connection, old: Catalog, new: Catalog, changes: Changes) -> AsyncIterator[None]:
     """Brings every `expect` from the old catalog to the new, around the change to the tables.
 
     Meanwhile a view that changes is an empty one of the same columns, so that it holds up no change to a table, and
@@ -33,7 +36,8 @@ async def following(connection: Connection, old: Catalog, new: Catalog) -> Async
     """
     before = plan_expectations(old)
     after = plan_expectations(new)
-    changed_ids = [id for id in before | after if _outline(before.get(id)) != _outline(after.get(id))]
+    changed_ids = {id for id in before | after if _outline(before.get(id)) != _outline(after.get(id))}
+    changed_ids |= {id for id in before if any(spec.id in changes for spec in before[id].inputs)}
     for event_id in changed_ids:
         if event_id not in after:
             await _drop(connection, before[event_id])
@@ -43,7 +47,7 @@ async def following(connection: Connection, old: Catalog, new: Catalog) -> Async
     for event_id in changed_ids:
         if event_id in after:
             await _put_index(connection, before.get(event_id), after[event_id])
-            await _put_view(connection, before.get(event_id), after[event_id])
+            await _put_view(connection, before.get(event_id), after[event_id], changes)
             await _put_deadline(connection, after[event_id])
 
 
@@ -85,7 +89,7 @@ async def _empty_view(connection: Connection, view: Spec) -> None:
     await connection.execute(f"CREATE OR REPLACE VIEW {table(view.table)} AS SELECT {nulls} WHERE false")
 
 
-async def _put_view(connection: Connection, before: Expectation | None, after: Expectation) -> None:
+async def _put_view(connection: Connection, before: Expectation | None, after: Expectation, changes: Changes) -> None:
     name = table(after.view.table)
     query = coverage_query(after)
     if before is None:
@@ -93,7 +97,11 @@ async def _put_view(connection: Connection, before: Expectation | None, after: E
             await connection.execute(f"CREATE VIEW {name} AS {query}")
         except (asyncpg.DuplicateTableError, asyncpg.DuplicateObjectError):
             raise Invalid(f"expect needs the name ingestion.{after.view.table}, which is already taken") from None
-    elif _columns(before.view) == _columns(after.view):
+        return
+    change = changes.get(before.dimension.id, FieldChange())
+    renamed = alteration(before.view.columns, after.view.columns, change).renamed
+    new_names = await rename_columns(connection, [name], renamed, [column.name for column in before.view.columns])
+    if [(new_names.get(old, old), type) for old, type in _columns(before.view)] == _columns(after.view):
         await connection.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
     else:
         async with dependent_views.replacing(connection, name, f"CREATE VIEW {name} AS {query}"):

@@ -5,7 +5,7 @@ A view takes no parameters, so the dates, numbers and zone of `expect`, which ar
 
 from cubemill.spec.columns import Type
 from cubemill.spec.expectations import Expectation
-from cubemill.store.db.sql import quote, quote_all
+from cubemill.store.db.sql import quote
 from cubemill.transformer.schema.names import table
 
 _LENGTHS = {"day": "1 day", "week": "7 days", "month": "1 month", "quarter": "3 months", "year": "1 year"}
@@ -15,13 +15,16 @@ def coverage_query(expectation: Expectation) -> str:
     """Each period's reports are looked up by themselves, so that a filter on `period` reads only those."""
     using = [column.name for column in expectation.using]
     same_member = " AND ".join(f"reports.{name} = members.{name}" for name in map(quote, using))
+    reported = ", ".join(
+        f"{quote(ours.name)} AS {quote(name)}" for ours, name in zip(expectation.event_using, using, strict=True)
+    )
     shown = ", ".join(quote("members", column.name) for column in expectation.dimension.columns)
     return f"""
         SELECT periods.period, {shown}, {quote("reports", using[0])} IS NOT NULL AS reported
         FROM ({periods_query(expectation)}) AS periods
         CROSS JOIN LATERAL ({_members_query(expectation)}) AS members
         LEFT JOIN LATERAL (
-            SELECT DISTINCT {quote_all(using)} FROM {table(expectation.event.table)} WHERE {_in_period(expectation)}
+            SELECT DISTINCT {reported} FROM {table(expectation.event.table)} WHERE {_in_period(expectation)}
         ) AS reports ON {same_member}"""
 
 

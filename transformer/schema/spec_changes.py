@@ -1,6 +1,6 @@
 """Registering, revising and deleting specs, each in one transaction with the change to its tables."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from typing import TypeVar
 
@@ -10,22 +10,26 @@ from msgspec.structs import replace
 from cubemill.core.errors import Conflict, Invalid, concerning, spec_ids_of
 from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog, Pipeline
-from cubemill.spec.model import Kind, Spec
+from cubemill.spec.following import Changes
+from cubemill.spec.model import FieldChange, Kind, Spec
 from cubemill.spec.names import format_list
 from cubemill.spec.parser import Parsed
 from cubemill.spec.registry import CatalogCache
-from cubemill.spec.versions import check_keeps_data, check_keeps_meaning
+from cubemill.spec.revisions import RevisionSet
+from cubemill.spec.versions import alteration, check_keeps_data, check_keeps_meaning
 from cubemill.store.context import Store
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.jobs import scheduler
+from cubemill.store.jobs import scheduler, sends
 from cubemill.store.jobs.scheduler import Schedule
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
 from cubemill.transformer.datasets.refresh import Refresh
+from cubemill.transformer.load.copy import AcceptedFiles
 from cubemill.transformer.schema import coverage, dependent_views, tables, views
 from cubemill.transformer.schema.lock_waits import retry_while_locked
+from cubemill.transformer.schema.rekey import rekey
 from cubemill.transformer.sql.temp_tables import TempTables
 
 T = TypeVar("T")
@@ -73,7 +77,7 @@ class SpecService:
         new = await self._catalogs.current(connection)
         spec = new.specs[spec_id]
         await _exclude_loads(connection, [spec.id], new)
-        async with coverage.following(connection, catalog, new):
+        async with coverage.following(connection, catalog, new, {}):
             await tables.create(connection, spec)
         await views.create(connection, spec)
         pipeline = Pipeline(
@@ -86,17 +90,39 @@ class SpecService:
         return spec
 
     async def revise(
-        self, connection: Connection, catalog: Catalog, before: Spec, parsed: Parsed, document: object
-    ) -> Spec:
-        """Within `edit`, makes the next version, unless nothing has changed."""
-        if parsed.definition == before.definition:
-            return before
-        await registry.save(connection, parsed.definition, document, parsed.comment)
-        await tracker.close_open_files(connection, [before.id])
-        after = await self._update_tables(connection, catalog, before)
-        if after.definition.schedule != before.definition.schedule:
-            await _sync_schedule(connection, catalog, after, self._store.settings.timezone_or_utc)
-        return after
+        self,
+        connection: Connection,
+        catalog: Catalog,
+        found: RevisionSet,
+        files: AcceptedFiles,
+        *,
+        deduplicate: bool = False,
+    ) -> dict[int, list[str]]:
+        """Within `edit`, saves new versions and alters their tables. Returns, by spec id, notes on the stored rows."""
+        if not found.revisions:
+            return {}
+        for revision in found.revisions.values():
+            await registry.save(connection, revision.parsed.definition, revision.document, revision.parsed.comment)
+        await tracker.close_open_files(connection, list(found.revisions))
+        new = await self._catalogs.current(connection)
+        stale = await _alter_tables(connection, catalog, new, found.revisions, found.changes)
+
+        notes = {}
+        for spec_id, change in found.changes.items():
+            if change.has_new_key:
+                before, after = catalog.specs[spec_id], new.specs[spec_id]
+                notes[spec_id] = await rekey(connection, files, before, after, deduplicate=deduplicate)
+                await tables.create_index(connection, after)
+                derived = new.derived_from(spec_id)
+                stale.update(dataset.id for dataset in derived)
+                if notes[spec_id]:
+                    await sends.request_after_load(connection, [spec.table for spec in (after, *derived)])
+        await _refill(connection, new, stale)
+
+        for spec_id in found.revisions:
+            if new.specs[spec_id].definition.schedule != catalog.specs[spec_id].definition.schedule:
+                await _sync_schedule(connection, catalog, new.specs[spec_id], self._store.settings.timezone_or_utc)
+        return notes
 
     async def set_source(self, connection: Connection, dataset: Spec, event: Spec) -> None:
         """Within `edit`, makes a dataset in cQube's format one that is derived from `event`."""
@@ -104,7 +130,8 @@ class SpecService:
         dataset = catalog.specs[dataset.id]
         if dataset.definition.source is None:
             await registry.amend(connection, dataset, replace(dataset.definition, source=event.name))
-            await self._update_tables(connection, catalog, dataset)
+            new = await self._catalogs.current(connection)
+            await _refill(connection, new, await _alter_tables(connection, catalog, new, [dataset.id], {}))
         elif catalog.named(dataset.definition.source) != event and event not in catalog.inputs_of([dataset.id]):
             source = catalog.named(dataset.definition.source)
             raise Invalid(
@@ -134,41 +161,61 @@ class SpecService:
 
         return await self.edit(drop)
 
-    async def _update_tables(self, connection: Connection, old: Catalog, before: Spec) -> Spec:
-        """Brings the tables of a changed spec, and of all that is derived from it, into line with it."""
-        new = await self._catalogs.current(connection)
-        after = new.specs[before.id]
-        changed = [spec for spec in new.specs.values() if _needs_altering(old.specs[spec.id], spec)]
-        await _exclude_loads(connection, [before.id, *(spec.id for spec in changed)], old, new)
-        if not after.plan:
-            check_new_version(old, new, before.id)
+
+async def lock_spec(connection: Connection, catalog: Catalog, spec: Spec) -> None:
+    """Keeps out the spec's loads and its new files until the transaction ends."""
+    await _exclude_loads(connection, [spec.id], catalog)
+    await locks.take(connection, Lock.INTAKE, [spec.id])
+
+
+async def _alter_tables(
+    connection: Connection, old: Catalog, new: Catalog, revised_ids: Collection[int], changes: Changes
+) -> set[int]:
+    """Brings the tables of revised specs, and of all that is derived from them, into line with them.
+
+    Returns the ids of the datasets that must now be computed again.
+    """
+    changed = [spec for spec in new.specs.values() if spec.id in changes or _needs_altering(old.specs[spec.id], spec)]
+    await _exclude_loads(connection, [*revised_ids, *(spec.id for spec in changed)], old, new)
+    for spec_id in revised_ids:
+        before = old.specs[spec_id]
+        if not new.specs[spec_id].plan:
+            check_new_version(old, new, spec_id, changes.get(spec_id, FieldChange()))
         elif not before.plan and _any_holds_data(await _lock_files(connection, before)):
             raise Invalid(
                 f"The {before} holds rows that were sent to it, so it cannot be given a source; "
                 "a dataset is sent or derived, never both"
             )
-        for spec in changed:  # all before any is altered, so that no rewrite of a table is wasted
+    for spec in changed:  # all before any is altered, so that no rewrite of a table is wasted
+        with concerning(spec.id):
+            await tables.lock_to_alter(connection, old.specs[spec.id], spec, changes.get(spec.id, FieldChange()))
+    stale: set[int] = set()
+    viewed = [*(new.specs[spec_id] for spec_id in revised_ids), *changed]
+    async with (
+        coverage.following(connection, old, new, changes),
+        views.following(connection, old.specs, viewed, changes),
+    ):
+        for spec in changed:
             with concerning(spec.id):
-                await tables.lock_to_alter(connection, old.specs[spec.id], spec)
-        stale: set[int] = set()
-        async with coverage.following(connection, old, new), views.following(connection, old.specs, [after, *changed]):
-            for spec in changed:
-                with concerning(spec.id):
-                    await tables.alter(connection, old.specs[spec.id], spec)
-                if spec.plan:
-                    stale |= {spec.id, *(dataset.id for dataset in new.derived_from(spec.id))}
-        await _rebuild(connection, [spec for spec in new.specs.values() if spec.id in stale])
-        with concerning(*stale):
-            await dependent_views.refresh_materialized(connection)
-        return after
+                await tables.alter(connection, old.specs[spec.id], spec, changes.get(spec.id, FieldChange()))
+            if spec.plan:
+                stale |= {spec.id, *(dataset.id for dataset in new.derived_from(spec.id))}
+    return stale
 
 
-def check_new_version(old: Catalog, new: Catalog, spec_id: int) -> None:
+async def _refill(connection: Connection, catalog: Catalog, dataset_ids: set[int]) -> None:
+    await _rebuild(connection, [spec for spec in catalog.specs.values() if spec.id in dataset_ids])
+    with concerning(*dataset_ids):
+        await dependent_views.refresh_materialized(connection)
+
+
+def check_new_version(old: Catalog, new: Catalog, spec_id: int, change: FieldChange) -> None:
     """Refuses a version of a spec that is sent rows, if stored rows or datasets would lose their meaning."""
-    after = new.specs[spec_id]
-    check_keeps_data(old.specs[spec_id], after)
+    before, after = old.specs[spec_id], new.specs[spec_id]
+    check_keeps_data(before, after, change)
+    added = alteration(before.columns, after.columns, change).added
     for dataset in old.derived_from(spec_id):
-        check_keeps_meaning(after, dataset, new.specs[dataset.id])
+        check_keeps_meaning(added, dataset, new.specs[dataset.id])
 
 
 def _needs_altering(before: Spec, after: Spec) -> bool:

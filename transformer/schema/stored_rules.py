@@ -1,8 +1,12 @@
 """Telling a spec's author what its new rules and computed fields mean for the rows that it already holds."""
 
+from contextlib import suppress
+
 import asyncpg
 
-from cubemill.spec.model import Reference, Spec
+from cubemill.core.errors import Conflict
+from cubemill.spec.field_changes import follow_inherited
+from cubemill.spec.model import FieldChange, Reference, Spec
 from cubemill.spec.names import format_list
 from cubemill.spec.rules import plan_checks
 from cubemill.store.db.connection import Connection
@@ -13,9 +17,13 @@ from cubemill.transformer.sql.compiler import to_sql
 from cubemill.transformer.sql.fragments import Fragment, all_of, sql
 
 
-async def notes_on_stored_rows(connection: Connection, before: Spec, after: Spec, timezone: str) -> list[str]:
+async def notes_on_stored_rows(
+    connection: Connection, before: Spec, after: Spec, change: FieldChange, timezone: str
+) -> list[str]:
     """How many stored rows break each new rule. None is changed or removed. `timezone` is for a spec with none."""
     old, new = before.definition, after.definition
+    with suppress(Conflict):  # a rule that only follows a renamed field is not new
+        old = follow_inherited(old, change, stated=["key"])
     if (old.rules, old.computed) == (new.rules, new.computed) or not await has_rows(connection, after):
         return []
     notes = []
@@ -35,11 +43,12 @@ async def notes_on_stored_rows(connection: Connection, before: Spec, after: Spec
 
 def _is_unknown(reference: Reference) -> Fragment:
     names = [quote(column.name) for column in reference.columns]
+    pairs = zip(names, reference.dimension_names, strict=True)
     return sql(
         "{has_key} AND NOT EXISTS (SELECT FROM {dimension} AS dimension WHERE {matches})",
         has_key=all_of(f"{name} IS NOT NULL" for name in names),
         dimension=table(reference.table),
-        matches=all_of(f"dimension.{name} = stored.{name}" for name in names),
+        matches=all_of(f"dimension.{quote(theirs)} = stored.{ours}" for ours, theirs in pairs),
     )
 
 

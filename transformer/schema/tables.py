@@ -4,13 +4,13 @@ import asyncpg
 
 from cubemill.core.errors import Conflict, Invalid
 from cubemill.spec.columns import Column
-from cubemill.spec.model import Spec
+from cubemill.spec.model import FieldChange, Spec
 from cubemill.spec.versions import alteration
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote
 from cubemill.transformer.datasets.aggregate_state import distinct_values_tables, main_table, plan_of
 from cubemill.transformer.datasets.joins import LookupTables
-from cubemill.transformer.schema import dependent_views
+from cubemill.transformer.schema.column_changes import alter_columns
 from cubemill.transformer.schema.names import (
     INTERNAL_SCHEMA,
     PROVENANCE,
@@ -27,28 +27,31 @@ async def create(connection: Connection, spec: Spec) -> None:
     except (asyncpg.DuplicateTableError, asyncpg.DuplicateObjectError):
         raise Invalid(f"The table name ingestion.{spec.table} is already taken; choose another name") from None
     await _set_replica_identity(connection, table(spec.table))
-    await _create_index(connection, spec)
+    await create_index(connection, spec)
     await _create_internal_tables(connection, spec)
 
 
-async def lock_to_alter(connection: Connection, before: Spec, after: Spec) -> None:
+async def lock_to_alter(connection: Connection, before: Spec, after: Spec, change: FieldChange) -> None:
     """Locks readers out of the table if `alter` would."""
-    has_new_index = _create_index_statement(before) != _create_index_statement(after)
-    if has_new_index or _stored_columns(before) != _stored_columns(after):
+    has_new_columns = change.renamed or _stored_columns(before) != _stored_columns(after)
+    if has_new_columns or _has_new_index(before, after, change):
         await connection.execute(f"LOCK {table(before.table)}")
 
 
-async def alter(connection: Connection, before: Spec, after: Spec) -> None:
-    """Alters the table in place, so that grants and views survive. A derived dataset is left empty."""
+async def alter(connection: Connection, before: Spec, after: Spec, change: FieldChange) -> None:
+    """Alters the table in place, so that grants and views survive.
+
+    A derived dataset is left empty, and a table that has a new key is left without its index.
+    """
     if after.plan:
         await _drop_internal_tables(connection, before)
         await connection.execute(f"DELETE FROM {table(before.table)}")
-    reindex = _create_index_statement(before) != _create_index_statement(after)
+    reindex = _has_new_index(before, after, change)
     if reindex:
         await connection.execute(f"DROP INDEX IF EXISTS {quote('ingestion', _index_name(before))}")
-    await _alter_columns(connection, before, after)
-    if reindex:
-        await _create_index(connection, after)
+    await alter_columns(connection, before, after, alteration(_stored_columns(before), _stored_columns(after), change))
+    if reindex and not change.has_new_key:
+        await create_index(connection, after)
     if after.plan:
         await _create_internal_tables(connection, after)
 
@@ -65,33 +68,20 @@ async def has_rows(connection: Connection, spec: Spec) -> bool:
     return bool(await connection.fetchval(f"SELECT EXISTS (SELECT FROM {table(spec.table)})"))
 
 
-async def _alter_columns(connection: Connection, before: Spec, after: Spec) -> None:
-    change = alteration(_stored_columns(before), _stored_columns(after))
-    dropped = [column.name for column in change.dropped if not await _must_stay(connection, before, column)]
-    actions = [f"DROP COLUMN {quote(name)}" for name in dropped]
-    actions += [f"ADD COLUMN IF NOT EXISTS {column_list([column])}" for column in change.added]
-    for column in change.retyped:
-        # A derived dataset is empty by now, and its old type may have no cast to the new one.
-        value = "NULL" if after.plan else quote(column.name)
-        actions.append(f"ALTER COLUMN {quote(column.name)} TYPE {column.type} USING {value}::{column.type}")
-    if not actions:
-        return
-
-    table_names = [table(after.table)]
-    if after.unique_columns and not after.plan:
-        table_names.append(superseded_table(after))
-    altered = dropped + [column.name for column in change.retyped]
-    async with dependent_views.temporarily_dropped(connection, table(after.table), altered):
-        for name in table_names:
-            await connection.execute(f"ALTER TABLE {name} {', '.join(actions)}")
+async def create_superseded_table(connection: Connection, spec: Spec) -> None:
+    await connection.execute(_create_superseded_statement(spec))
+    await _set_replica_identity(connection, superseded_table(spec))
 
 
-async def _must_stay(connection: Connection, spec: Spec, column: Column) -> bool:
-    """Whether a column is a hidden count or sum that a view reads, as one made with `SELECT *` does."""
-    is_hidden = spec.plan is not None and column not in spec.columns
-    if not is_hidden:
-        return False
-    return bool(await dependent_views.views_reading(connection, table(spec.table), [column.name]))
+def _create_superseded_statement(spec: Spec) -> str:
+    return f"CREATE TABLE {superseded_table(spec)} (LIKE {table(spec.table)}, _row bigint)"
+
+
+def _has_new_index(before: Spec, after: Spec, change: FieldChange) -> bool:
+    """Where names are swapped, the same statement may mean other columns."""
+    return (
+        change.has_new_key or bool(change.renamed) or _create_index_statement(before) != _create_index_statement(after)
+    )
 
 
 def _stored_columns(spec: Spec) -> tuple[Column, ...]:
@@ -112,7 +102,7 @@ def _create_index_statement(spec: Spec) -> str | None:
     return index_of(spec).create_statement(quote(_index_name(spec)))
 
 
-async def _create_index(connection: Connection, spec: Spec) -> None:
+async def create_index(connection: Connection, spec: Spec) -> None:
     statement = _create_index_statement(spec)
     if statement:
         await connection.execute(statement)
@@ -150,7 +140,7 @@ def _load_setup(spec: Spec) -> list[str]:
         for column in PROVENANCE
     ]
     if spec.unique_columns:
-        statements.append(f"CREATE TABLE {superseded_table(spec)} (LIKE {table(spec.table)}, _row bigint)")
+        statements.append(_create_superseded_statement(spec))
     return statements
 
 

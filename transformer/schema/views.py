@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from cubemill.core.errors import Conflict, Invalid, Unavailable, concerning
 from cubemill.spec.columns import Type
+from cubemill.spec.following import Changes
 from cubemill.spec.model import Spec
 from cubemill.spec.names import sql_name
 from cubemill.spec.registry import CatalogCache
@@ -23,6 +24,7 @@ from cubemill.store.db.locks import Lock
 from cubemill.store.db.pool import Database
 from cubemill.store.db.sql import named_queries, quote, row_as
 from cubemill.transformer.schema import comments, dependent_views
+from cubemill.transformer.schema.column_changes import rename_columns
 from cubemill.transformer.schema.names import table
 
 log = logging.getLogger(__name__)
@@ -116,7 +118,9 @@ async def drop(connection: Connection, spec: Spec) -> None:
 
 
 @asynccontextmanager
-async def following(connection: Connection, old: Mapping[int, Spec], specs: Sequence[Spec]) -> AsyncIterator[None]:
+async def following(
+    connection: Connection, old: Mapping[int, Spec], specs: Sequence[Spec], changes: Changes
+) -> AsyncIterator[None]:
     """Lets the tables of these specs be altered, and then brings their views and comments into line.
 
     `old` has their earlier versions, by id. Meanwhile the views read no table, so they stand in the way of nothing.
@@ -126,7 +130,7 @@ async def following(connection: Connection, old: Mapping[int, Spec], specs: Sequ
     for spec in specs:
         with concerning(spec.id):
             is_maintained = (await _state(connection, spec)).is_maintained
-            if is_maintained and await _is_outdated(connection, old[spec.id], spec):
+            if is_maintained and (spec.id in changes or await _is_outdated(connection, old[spec.id], spec)):
                 await _detach(connection, spec)
                 detached.append((spec, await _column_names(connection, spec)))
     yield
@@ -203,12 +207,7 @@ async def _rename_columns(connection: Connection, spec: Spec, earlier_names: Map
         earlier_name = earlier_names.get(number, name)
         if earlier_name != name and earlier_name in present:
             renames[earlier_name] = name
-    # Through names that no column can have, as two columns may swap names, or one take the name of a dropped one.
-    in_the_way = [name for name in present if name in renames or name in renames.values()]
-    steps = [(name, f"column {index}") for index, name in enumerate(in_the_way)]
-    steps += [(interim, renames[name]) for name, interim in steps if name in renames]
-    for old_name, new_name in steps:
-        await connection.execute(f"ALTER VIEW {view_of(spec)} RENAME {quote(old_name)} TO {quote(new_name)}")
+    await rename_columns(connection, [view_of(spec)], renames, present)
 
 
 async def _attach(connection: Connection, spec: Spec, recreating: AsyncExitStack) -> None:

@@ -12,13 +12,19 @@ from cubemill.access.permissions import changeable_spec, check_deletable, owned_
 from cubemill.access.roles import EDITORS, SIGNED_IN
 from cubemill.access.visibility import Visibility
 from cubemill.api.request import Endpoint, RequestContext
+from cubemill.runtime import revisions
 from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog
+from cubemill.spec.field_changes import former_names
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.parser import parse_document
+from cubemill.spec.revisions import Revision
 from cubemill.store.db.connection import Connection
-from cubemill.transformer.schema.stored_rules import notes_on_stored_rows
 from cubemill.transformer.schema.views import notes_on_view
+
+
+class _RevisionOptions(Struct, frozen=True):
+    deduplicate: bool = False
 
 
 class _Deletion(Struct, frozen=True):
@@ -38,6 +44,7 @@ async def register(kind: Kind, context: RequestContext) -> object:
 async def revise(kind: Kind, context: RequestContext) -> object:
     specs = context.service.specs
     document = await context.document()
+    deduplicate = context.query(_RevisionOptions).deduplicate
 
     async def change(connection: Connection, catalog: Catalog) -> object:
         visibility = Visibility(context.caller, catalog)
@@ -47,11 +54,12 @@ async def revise(kind: Kind, context: RequestContext) -> object:
         )
         parsed = await asyncio.to_thread(permitted_definition, visibility, parsed, before)
         with visibility.redacting():
-            after = await specs.revise(connection, catalog, before, parsed, document)
-        timezone = context.service.store.settings.timezone_or_utc
-        notes = [*parsed.notes, *await notes_on_stored_rows(connection, before, after, timezone)]
-        notes += await notes_on_view(connection, after)
-        return _saved_reply("updated", after, notes) | {"changed": after.version != before.version}
+            [revised] = await revisions.revise(
+                context.service, connection, catalog, [Revision(before, parsed, document)], deduplicate=deduplicate
+            )
+        return _saved_reply("updated", revised.spec, revised.notes) | {
+            "changed": revised.spec.version != before.version
+        }
 
     with (await context.visibility()).redacting():  # what blocks the change may be a hidden dataset
         return await specs.edit(change)
@@ -136,6 +144,7 @@ def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
         "computed": definition.computed,
         "expect": definition.expect,
         "history": definition.history,
+        "renamed": former_names(definition.changes),
         "from": source,
         "timezone": spec.timezone,
         "inputs": inputs,
@@ -149,7 +158,9 @@ def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
 def audit_of(verb: str, kind: Kind) -> Audit:
     """How it is recorded that a spec was created or updated."""
     subjects = ("name",) if verb == "update" else (f"{kind}_name", "program")
-    return Audit(f"spec.{verb}", *subjects, details=("projects", "shared", "schedule"))
+    return Audit(
+        f"spec.{verb}", *subjects, details=("projects", "shared", "schedule", "renamed", "dropped", "deduplicate")
+    )
 
 
 def _endpoints(kind: Kind) -> Iterator[Endpoint]:

@@ -245,6 +245,11 @@ async def set_original(connection: Connection, file: File, original: File) -> No
     await connection.execute(SQL["set_original"], file.pid, original.pid)
 
 
+async def set_options(connection: Connection, file: File, version: int, options: ReadOptions) -> File:
+    """Gives a file the options that it needs under a later version of its spec."""
+    return files_of(await connection.fetch(SQL["set_options"], file.pid, version, options))[0]
+
+
 async def set_resolved_options(connection: Connection, file: File, resolved: ResolvedOptions) -> None:
     await connection.execute(SQL["set_resolved_options"], file.pid, resolved)
 

@@ -104,6 +104,9 @@ UPDATE ingestion.file_tracker SET checkers = '{}' WHERE pid = $1 AND cardinality
 -- name: set_original
 UPDATE ingestion.file_tracker SET parent = $2 WHERE pid = $1
 
+-- name: set_options
+UPDATE ingestion.file_tracker SET version = $2, options = $3 WHERE pid = $1 RETURNING *
+
 -- name: set_resolved_options
 UPDATE ingestion.file_tracker SET resolved_options = $2 WHERE pid = $1
 

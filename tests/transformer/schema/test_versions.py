@@ -29,10 +29,8 @@ def test_a_version_keeps_the_key_reading_options_and_schedule_unless_it_states_t
 @pytest.mark.parametrize(
     ("fields", "key", "cause"),
     [
-        ({"id": "number", "n": "number"}, ["n"], "key cannot change from id to n"),
-        ({"id": "number", "n": "number"}, [], "key cannot change from id to none"),
         ({"id": "number"}, ["id"], "Removing n"),
-        ({"id": "number", "n": "integer"}, ["id"], "'n' cannot change from numeric to bigint"),
+        ({"id": "number", "n": "date"}, ["id"], "'n' cannot change from numeric to date"),
         ({"id": "string", "n": "number"}, ["id"], "'id' cannot change from numeric to text"),
     ],
 )

@@ -11,14 +11,15 @@ from cubemill.api.routes.apply.documents import Change, Content, Document, named
 from cubemill.api.routes.apply.transaction import Transaction
 from cubemill.api.routes.specs import audit_of
 from cubemill.core.errors import Conflict, Invalid
+from cubemill.runtime.revisions import revise
 from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.parser import INHERITED_UNLESS_GIVEN, Parsed, parse_document
+from cubemill.spec.revisions import Revision
 from cubemill.spec.violations import parse_as
 from cubemill.spec.writer import write_document
 from cubemill.store.db.connection import Connection
-from cubemill.transformer.schema.stored_rules import notes_on_stored_rows
 from cubemill.transformer.schema.views import notes_on_view
 
 
@@ -108,8 +109,9 @@ class _Saver:
 
     async def _revise(self, documents: list[Document]) -> None:
         transaction = self._transaction
+        visibility = await transaction.visibility()
+        stated = []
         for document in documents:
-            visibility = await transaction.visibility()
             with named_in_errors(document):
                 before = owned_spec(visibility, Kind(document.kind), document.name)
                 parsed = await self._parse(document, before)
@@ -117,13 +119,17 @@ class _Saver:
                     continue
                 changeable_spec(visibility, before.kind, before.name)
                 parsed = await asyncio.to_thread(permitted_definition, visibility, parsed, before)
-                with visibility.redacting():
-                    after = await self._service.specs.revise(
-                        transaction.connection, visibility.whole, before, parsed, document.content
-                    )
-            notes = await notes_on_stored_rows(transaction.connection, before, after, transaction.default_timezone)
-            await transaction.audit(audit_of("update", before.kind), document.content | {"name": document.name})
-            self.notes[document.name] += [*parsed.notes, *notes, *await notes_on_view(transaction.connection, after)]
+            stated.append((document, Revision(before, parsed, document.content)))
+        if not stated:
+            return
+        changed, revisions = zip(*stated, strict=True)
+        with named_in_errors(*changed), visibility.redacting():
+            results = await revise(
+                self._service, transaction.connection, visibility.whole, revisions, deduplicate=transaction.deduplicate
+            )
+        for document, revised in zip(changed, results, strict=True):
+            await transaction.audit(audit_of("update", revised.spec.kind), document.content | {"name": document.name})
+            self.notes[document.name] += revised.notes
 
     async def _parse(self, document: Document, stored: Spec | None) -> Parsed:
         content = document.content
