@@ -2746,6 +2746,100 @@ paths:
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /db_users:
+    post:
+      tags: [Access]
+      operationId: createDbUser
+      summary: Make a read-only Postgres login
+      description: >-
+        For admins. The login reads the views of the specs in its projects, also of later ones. Its URL holds the
+        password, and is shown only in this reply. A 409 says what to do if Postgres does not allow such a login.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              additionalProperties: false
+              properties:
+                name: {type: string, pattern: "^[A-Za-z][A-Za-z0-9_.-]*$", maxLength: 63}
+                projects:
+                  description: Confines the login to the specs of these projects.
+                  type: [array, "null"]
+                  minItems: 1
+                  items: {$ref: "#/components/schemas/Project"}
+            example: {name: north-office, projects: [north]}
+      responses:
+        "200":
+          description: The login.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/Message"
+                  - $ref: "#/components/schemas/DbUser"
+                required: [url, notes]
+                properties:
+                  url: {type: string}
+                  notes: {type: array, items: {type: string}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      tags: [Access]
+      operationId: listDbUsers
+      summary: List the read-only Postgres logins
+      description: For admins.
+      responses:
+        "200":
+          description: The logins, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [db_users]
+                properties:
+                  db_users: {type: array, items: {$ref: "#/components/schemas/DbUser"}}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /db_users/{name}:
+    delete:
+      tags: [Access]
+      operationId: deleteDbUser
+      summary: Delete a read-only Postgres login
+      description: For admins.
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema: {$ref: "#/components/schemas/Name"}
+          example: north-office
+      responses:
+        "200":
+          description: The login no longer works.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Message"
+                required: [name, notes]
+                properties:
+                  name: {type: string}
+                  notes: {type: array, items: {type: string}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /sign-in:
     post:
       tags: [Access]
@@ -3927,6 +4021,16 @@ components:
         created_at: {$ref: "#/components/schemas/Time"}
         expires_at: {type: [string, "null"], format: date-time}
         revoked_at: {type: [string, "null"], format: date-time}
+    DbUser:
+      type: object
+      required: [name, projects, views, has_role, created_by, created_at]
+      properties:
+        name: {type: string}
+        projects: {type: [array, "null"], items: {type: string}}
+        views: {type: array, items: {type: string}, description: What it can read now.}
+        has_role: {type: boolean, description: "False if its Postgres role is gone, as after a restore on another server."}
+        created_by: {type: string}
+        created_at: {$ref: "#/components/schemas/Time"}
     Outcome: {type: string, enum: [done, refused, unknown]}
     AuditEntry:
       type: object

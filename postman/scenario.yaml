@@ -230,6 +230,18 @@ folders:
             status: 401
             expect:
               says why: pm.expect(reply.message).to.be.a("string")
+          - call: createDbUser
+            name: Make a read-only database login
+            expect:
+              gives its URL: pm.expect(reply.url).to.include("postgresql://" + reply.name)
+          - call: listDbUsers
+            name: List database logins
+            expect:
+              has it: pm.expect(reply.db_users.map(each => each.name)).to.include({{reader}})
+          - call: deleteDbUser
+            name: Delete the login
+            expect:
+              drops its role: {notes: []}
           - call: listAudit
             name: Read the audit log
             query: {size: 20}

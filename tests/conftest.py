@@ -15,6 +15,12 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+_LOGINS_OF_NO_DATABASE = """
+    SELECT oid::regrole::text FROM pg_roles
+    WHERE shobj_description(oid, 'pg_authid') LIKE '%made by Cubemill%'
+      AND oid NOT IN (SELECT refobjid FROM pg_shdepend)
+"""
+
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
@@ -30,6 +36,8 @@ def database_url(service):
     service.sql(f"CREATE DATABASE {name}")
     yield service.database_url.replace("/postgres?", f"/{name}?")
     service.sql(f"DROP DATABASE {name} WITH (FORCE)")
+    for (role,) in service.sql(_LOGINS_OF_NO_DATABASE):
+        service.sql(f"DROP ROLE {role}")
 
 
 @pytest.fixture

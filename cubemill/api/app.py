@@ -17,6 +17,7 @@ from cubemill.api.responses import json_response
 from cubemill.api.routes import (
     access,
     console,
+    db_users,
     dry_runs,
     files,
     monitoring,
@@ -69,6 +70,7 @@ _ROUTE_MODULES = (
     apply,
     monitoring,
     access,
+    db_users,
     console,
     system,
 )

@@ -7,7 +7,21 @@ from http import HTTPStatus
 
 from cyclopts import App, Group, Parameter
 
-from cubemill.cli import apply, check, demo, export, files, infer, query, serve, sinks, sources, tokens, upload
+from cubemill.cli import (
+    apply,
+    check,
+    db_users,
+    demo,
+    export,
+    files,
+    infer,
+    query,
+    serve,
+    sinks,
+    sources,
+    tokens,
+    upload,
+)
 from cubemill.cli.output import print_error, print_notes
 from cubemill.cli.results import Exit, print_choices
 from cubemill.client import ErrorResponse
@@ -43,8 +57,9 @@ for _title, _commands in _COMMANDS.items():
 sources.sources.group = sinks.sinks.group = Group.create_ordered("Sources and sinks")
 app.command(sources.sources)
 app.command(sinks.sinks)
-tokens.token.group = Group.create_ordered("Access")
+tokens.token.group = db_users.db_user.group = Group.create_ordered("Access")
 app.command(tokens.token)
+app.command(db_users.db_user)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -21,6 +21,8 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=3000, ge=0, le=65535)
     database_url: str | None = Field(default=None, repr=False)
+    embedded_host: str = "127.0.0.1"
+    embedded_port: int | None = Field(default=None, ge=1, le=65535)
     admin_token: str | None = Field(default=None, repr=False)
     credentials_key: str | None = Field(default=None, min_length=32, repr=False)
     timezone: str | None = None

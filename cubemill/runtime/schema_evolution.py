@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, contextmanager
 from datetime import UTC, datetime
 from functools import partial
 
+from cubemill.access.db_users.grants import update_grants
 from cubemill.core.errors import Blocked, Conflict, Invalid, Unavailable
 from cubemill.ingestion.inference.new_columns import SchemaChange
 from cubemill.ingestion.output.earlier_files import current_rows
@@ -71,7 +72,7 @@ async def _save_version(
     revisions = RevisionSet({before.id: Revision(before, Parsed(definition, comment, []), document)})
     with _explaining_refusal(schema_change):
         files = AcceptedFiles(store.folders, current_rows)
-        await SpecService(store, catalogs).revise(connection, catalog, revisions, files)
+        await SpecService(store, catalogs, update_grants).revise(connection, catalog, revisions, files)
     return True
 
 

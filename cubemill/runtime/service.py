@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from cubemill.access import Access
+from cubemill.access.db_users.grants import update_grants, update_grants_at_start
 from cubemill.core.settings import Settings
 from cubemill.ingestion.output.earlier_files import current_rows
 from cubemill.ingestion.receive.group_commit import GroupCommitter
@@ -67,7 +68,8 @@ async def open_store(settings: Settings) -> AsyncIterator[Store]:
     async with AsyncExitStack() as stack:
         url = settings.database_url
         if not url:
-            url = await stack.enter_async_context(embedded_postgres(settings.private_dir))
+            embedded = embedded_postgres(settings.private_dir, settings.embedded_host, settings.embedded_port)
+            url = await stack.enter_async_context(embedded)
         database = await stack.enter_async_context(open_database(url, settings.takeover_seconds))
         yield Store(settings, database, folders)
 
@@ -84,6 +86,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
             await upgrade_tables(connection, service.catalogs)
             await adopt_timezone(connection, service.catalogs, settings.timezone_or_utc)
         await views.create_missing(store.database, service.catalogs)
+        await update_grants_at_start(store.database, service.catalogs)
         url = settings.database_url or embedded_url(settings.private_dir)
         cluster = await asyncio.to_thread(optional_cluster, settings, url)
         jobs = asyncio.create_task(
@@ -99,7 +102,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
 def _build_service(store: Store, access: Access, vault: Vault) -> Service:
     catalogs = CatalogCache()
     loader = Loader(store, catalogs, current_rows)
-    specs = SpecService(store, catalogs)
+    specs = SpecService(store, catalogs, update_grants)
     uploads = UploadReceiver(store, catalogs)
     queue_alert = webhook.queue if store.settings.webhook_url else None
     puller = Puller(store, catalogs, vault, uploads, specs, loader, queue_alert)

@@ -63,6 +63,7 @@ WHO_MAY = {
                 for rest in ("", "/run_summary", "/files_stats", "/files", "/files_raw", "/files_cron")
             ),
             "GET /audit",
+            *("POST /db_users", "GET /db_users", "DELETE /db_users/{name}"),
             "GET /tokens",
             "POST /tokens",
             "DELETE /tokens/{token}",

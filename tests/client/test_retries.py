@@ -1,5 +1,6 @@
 """The client repeats a request only where that cannot count a row twice."""
 
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -87,6 +88,7 @@ def test_retries_end(proxy):
         client.get("/me")
 
 
+@pytest.mark.skipif(not os.environ.get("LONG_TESTS"), reason="set LONG_TESTS=1 to run it")
 def test_a_restart_is_waited_for(start_service):
     service = start_service(port=free_port())
     with cubemill.Client(service.url, TOKEN) as client:

@@ -11,3 +11,8 @@ def test_every_stored_spec_has_a_view_of_its_declared_columns(upgraded):
             in_view = upgraded.sql(f'TABLE {kind}s."{name}"')
             in_table = upgraded.sql(f'SELECT {declared} FROM ingestion."{name}"')
             assert sorted(in_view, key=repr) == sorted(in_table, key=repr)
+
+
+def test_a_new_login_is_granted_the_views_of_stored_specs(upgraded):
+    assert "events.attendance" in upgraded.call("POST", "/db_users", {"name": "dashboards"})["views"]
+    assert upgraded.call("DELETE", "/db_users/dashboards")["notes"] == []

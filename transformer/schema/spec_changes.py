@@ -42,9 +42,12 @@ PIPELINE_TYPES = {
 
 
 class SpecService:
-    """Makes every change to a spec."""
+    """Makes every change to a spec. `after_edit` ends the transaction of each `edit`, and gets the new catalog."""
 
-    def __init__(self, store: Store, catalogs: CatalogCache) -> None:
+    def __init__(
+        self, store: Store, catalogs: CatalogCache, after_edit: Callable[[Connection, Catalog], Awaitable[None]]
+    ) -> None:
+        self._after_edit = after_edit
         self._store = store
         self._catalogs = catalogs
 
@@ -60,7 +63,9 @@ class SpecService:
 
         async def attempt(connection: Connection) -> T:
             await locks.take(connection, Lock.SPECS)
-            return await change(connection, await self._catalogs.current(connection))
+            result = await change(connection, await self._catalogs.current(connection))
+            await self._after_edit(connection, await self._catalogs.current(connection))
+            return result
 
         database = self._store.database
         seconds = self._store.settings.spec_change_seconds

@@ -1,4 +1,4 @@
-"""The embedded Postgres: a server below the data directory, open to its owner only, that stops with us."""
+"""The embedded Postgres: a server below the data directory, private unless given a port, that stops with us."""
 
 import asyncio
 import fcntl
@@ -6,6 +6,7 @@ import hashlib
 import importlib.util
 import os
 import shutil
+import socket
 import subprocess
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -23,10 +24,21 @@ _START_SECONDS = 300  # recovery after a crash replays up to max_wal_size
 
 _INITDB = "-U cubemill -A trust -E UTF8 --locale=C --locale-provider=builtin --builtin-locale=C.UTF-8"
 _SERVER = (
-    "-p 5432 -c listen_addresses= -c shared_buffers=256MB -c max_wal_size=4GB -c log_checkpoints=off"
+    "-c shared_buffers=256MB -c max_wal_size=4GB -c log_checkpoints=off"
     " -c search_path=public,ingestion"  # by default, users' own views would land in the schema named like the role
     " -c log_min_messages=log -c log_min_error_statement=panic -c log_error_verbosity=terse"  # errors quote cells
 )
+
+_DEFAULT_PORT = 5432  # with no TCP port, it only names the socket
+
+# Who may connect while there is a TCP port. initdb's rules would trust anybody on this machine.
+_HBA_WITH_A_PORT = """\
+local all all trust
+local replication all trust
+host all cubemill all reject
+host postgres all all scram-sha-256
+"""
+_RESERVED_CONNECTIONS = 60  # of 120, for Cubemill's own role, so that other logins cannot shut it out
 
 # Postgres refuses to run as root. Either prefix gives it another user id, yet lets it pass through
 # folders that only root may enter, so no permissions need change outside the data directory.
@@ -49,13 +61,16 @@ def program(name: str) -> Path:
 
 
 def embedded_url(private_dir: Path) -> str:
-    return f"postgresql://cubemill@/postgres?host={quote(str(_socket_dir(private_dir)))}&port=5432"
+    return f"postgresql://cubemill@/postgres?host={quote(str(_socket_dir(private_dir)))}&port={_DEFAULT_PORT}"
 
 
 @asynccontextmanager
-async def embedded_postgres(private_dir: Path) -> AsyncIterator[str]:
-    """Keeps a server running and gives its URL. Of several services on one folder, one runs it at a time."""
-    server = _Server(private_dir)
+async def embedded_postgres(private_dir: Path, host: str, port: int | None) -> AsyncIterator[str]:
+    """Keeps a server running and gives its URL. Of several services on one folder, one runs it at a time.
+
+    With a `port`, it also takes logins that have a password there.
+    """
+    server = _Server(private_dir, host, port)
 
     async def restart_when_down() -> None:
         while True:
@@ -90,8 +105,10 @@ class _Server:
 
     _MAX_FAILURES = 40  # a killed server's workers hold its memory for a moment
 
-    def __init__(self, private_dir: Path) -> None:
+    def __init__(self, private_dir: Path, host: str, port: int | None) -> None:
         self.log = private_dir / "postgres.log"
+        self._host = host
+        self._port = port
         self._private_dir = private_dir
         self._data = private_dir / "postgres"
         self._process: subprocess.Popen[bytes] | None = None
@@ -123,9 +140,11 @@ class _Server:
         sockets = _socket_dir(self._private_dir)
         _make_socket_dir(sockets, owner)
         _chown_tree(self._data, owner)
-        for stale in (self._data / "postmaster.pid", sockets / ".s.PGSQL.5432.lock"):
+        for stale in (self._data / "postmaster.pid", *sockets.glob(".s.PGSQL.*")):
             stale.unlink(missing_ok=True)
         server = [str(program("postgres")), "-D", str(self._data), "-k", f'"{sockets}"', *_SERVER.split()]
+        for name, value in self._prepare_to_listen(sockets).items():
+            server += ["-c", f"{name}={value}"]
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
                 ["sh", "-c", _RUN_UNTIL_STDIN_CLOSES, "sh", *prefix, *server],
@@ -136,6 +155,23 @@ class _Server:
                 pass_fds=[lock],
                 start_new_session=True,  # Ctrl-C must reach us first, so that we can finish our work
             )
+
+    def _prepare_to_listen(self, sockets: Path) -> dict[str, object]:
+        """Returns the settings that say where the server listens."""
+        if self._port is None:
+            return {"listen_addresses": "", "port": _DEFAULT_PORT}
+        _require_free_port(self._host, self._port)
+        if self._port != _DEFAULT_PORT:  # the socket is named for the port, and `embedded_url` knows only one name
+            (sockets / f".s.PGSQL.{_DEFAULT_PORT}").symlink_to(f".s.PGSQL.{self._port}")
+        hba_file = self._private_dir / "pg_hba.conf"
+        hba_file.write_text(_HBA_WITH_A_PORT)
+        return {
+            "listen_addresses": self._host,
+            "port": self._port,
+            "hba_file": hba_file,
+            "max_connections": 2 * _RESERVED_CONNECTIONS,
+            "superuser_reserved_connections": _RESERVED_CONNECTIONS,
+        }
 
     def _create(self, prefix: list[str], owner: int) -> None:
         unfinished = self._data.with_suffix(".new")
@@ -148,6 +184,17 @@ class _Server:
             raise Unavailable(f"The embedded Postgres could not be set up: {initdb.stderr.strip()}")
         unfinished.rename(self._data)
         sync_directory(self._private_dir)
+
+
+def _require_free_port(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise Unavailable(
+            f"The embedded Postgres cannot listen on {host}, port {port} ({error.strerror}); "
+            "change CUBEMILL_EMBEDDED_HOST or CUBEMILL_EMBEDDED_PORT"
+        ) from None
 
 
 def _unprivileged_user(private_dir: Path) -> tuple[list[str], int]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from cubemill.access.audit import Audit
+from cubemill.access.db_users.grants import update_grants
 from cubemill.access.roles import ADMINS, EDITORS
 from cubemill.access.visibility import Visibility
 from cubemill.api.request import Endpoint, RequestContext
@@ -61,7 +62,9 @@ async def apply(context: RequestContext) -> object:
         await locks.take(connection, Lock.SPECS)
         catalog = await context.service.catalogs.current(connection)
         transaction = Transaction(context, connection, catalog, request.secrets, request.deduplicate)
-        return await _apply_all(transaction, documents)
+        changes = await _apply_all(transaction, documents)
+        await update_grants(connection, await context.service.catalogs.current(connection))
+        return changes
 
     changes = await retry_while_locked(store.database, begin, attempt, store.settings.spec_change_seconds)
     return {"dry_run": request.dry_run, "changes": [_entry(change) for change in changes]}

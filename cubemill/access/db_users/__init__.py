@@ -1,0 +1,1 @@
+"""Read-only Postgres logins for BI tools, each of which reads the views of the specs in its projects."""
