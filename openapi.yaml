@@ -798,6 +798,13 @@ paths:
                   where: [{column: grade, operator: ">=", value: 6}]
                   sort: [{column: date, direction: desc}]
                   limit: 2
+              summary:
+                summary: A summary that no dataset defines
+                value:
+                  name: attendance
+                  join: [{dimension: school}]
+                  group_by: [district, {month: date}]
+                  measures: {present: {sum: present}, typical: {median: present}}
       responses:
         "200": {$ref: "#/components/responses/Rows"}
         "400": {$ref: "#/components/responses/Invalid"}
@@ -824,6 +831,10 @@ paths:
         - {name: cursor, in: query, schema: {type: string}}
         - {name: replaced, in: query, schema: {type: boolean}}
         - {name: timezone, in: query, schema: {type: string}}
+        - {name: join, in: query, schema: {type: string}, description: "Such as `school`, or `school:school_id`."}
+        - {name: group_by, in: query, schema: {type: string}, description: "Such as `district,month(date)`."}
+        - {name: measures, in: query, schema: {type: string}, description: "Such as `total=sum(present),count(*)`."}
+        - {name: year_starts, in: query, schema: {type: integer, minimum: 1, maximum: 12}}
       responses:
         "200": {$ref: "#/components/responses/Rows"}
         "400": {$ref: "#/components/responses/Invalid"}
@@ -4100,8 +4111,8 @@ components:
         name: {type: string, description: "An event, dimension, dataset or coverage view."}
         columns: {$ref: "#/components/schemas/Texts", description: May include `_version` and `_file_id`.}
         where:
-          description: An expression, or a list of filters and expressions that must all hold.
-          type: [array, string]
+          description: As in a dataset, or a list of filters and expressions that must all hold.
+          type: [array, object, string]
           maxItems: 100
           items:
             type: [object, string]
@@ -4123,3 +4134,7 @@ components:
         cursor: {type: [string, "null"], description: The `next_cursor` of the page before.}
         replaced: {type: boolean, default: false, description: Include rows that a later one replaced.}
         timezone: {type: [string, "null"], description: "Where days begin. By default, the spec's zone."}
+        join: {type: array, maxItems: 16, items: {type: object}, description: "As in a dataset; `using` is the dimension's key by default."}
+        group_by: {type: array, items: {type: [string, object]}, description: As in a dataset.}
+        measures: {type: object, description: "As in a dataset. With `group_by` alone, `rows` counts each group's rows."}
+        year_starts: {type: integer, minimum: 1, maximum: 12, default: 1}

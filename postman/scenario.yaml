@@ -308,6 +308,11 @@ folders:
         expect:
           has the right figures:
             rows: [{district: North, total_present: 30, total_marked: 40, percentage: 75.0}]
+      - call: query
+        name: Sum up without a dataset
+        example: summary
+        expect:
+          has the right figures: {rows: [{district: North, month: "2025-07-01", present: 30, typical: 30}]}
       - call: queryByUrl
         query: {columns: "district,percentage", sort: "percentage:desc"}
         expect:

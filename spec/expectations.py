@@ -31,7 +31,7 @@ class Expectation(Struct, frozen=True):
     def identity(self) -> tuple[Column, ...]:
         """The columns that tell apart those who must report."""
         if self.dimension.definition.key:
-            return self.dimension.unique_columns
+            return self.dimension.unique_columns[: len(self.dimension.definition.key)]  # without a history's `from`
         return self.using
 
     @property
@@ -69,13 +69,12 @@ def expectation_of(event: Spec, catalog: Catalog) -> Expectation | None:
     return plan_expectation(event, expect, catalog.named)
 
 
-def expectation_named(view_name: str, catalog: Catalog) -> Expectation | None:
-    """The expectation whose coverage view has this name."""
+def event_of_view(view_name: str, catalog: Catalog) -> Spec | None:
+    """The event whose coverage view, if it has one, has this name."""
     name = sql_name(view_name)
-    event = catalog.named(name.removesuffix(_SUFFIX))
-    if event is None or not name.endswith(_SUFFIX):
+    if not name.endswith(_SUFFIX):
         return None
-    return expectation_of(event, catalog)
+    return catalog.named(name.removesuffix(_SUFFIX))
 
 
 def plan_expectation(event: Spec, given: Expect, find: Callable[[str], Spec | None]) -> Expectation:

@@ -1,6 +1,8 @@
 """Planning a row scope: which of a spec's columns say whether one of its rows is in scope."""
 
 import re
+import typing
+from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -8,11 +10,22 @@ from cubemill.core.errors import Invalid
 from cubemill.core.row_scope import RowScope
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Column, Type
+from cubemill.spec.datasets.model import GRAINS, Derivation, Grain, Plan
 from cubemill.spec.expressions.tree import Expression, Field, Literal, condition
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.names import format_list, sql_name
 
 _VALUE_FORMATS = {Type.TEXT: "(?s).*", Type.INTEGER: "-?[0-9]{1,18}", Type.BOOLEAN: "true|false"}
+
+
+class Period(Struct, frozen=True):
+    """A column that holds a row's day, or the first day of its week, month, quarter or year."""
+
+    column: Column
+    grain: Grain = "day"
+
+
+Days: TypeAlias = Period | typing.Literal["today", "always"]
 
 
 class ScopePlan(Struct, frozen=True):
@@ -24,9 +37,44 @@ class ScopePlan(Struct, frozen=True):
     tests: dict[Column, Expression]  # by column of the dimension
     key: tuple[Column, ...]
     own_tests: dict[Column, Expression]  # by column of the spec: those of `tests` that it has a column for
+    timezone: str
+
+    @property
+    def days(self) -> Days:
+        """The days that a row is for. With history, they decide which rows of the dimension count."""
+        spec = self.spec
+        if spec.plan:
+            return _days_of_group(spec, spec.plan)
+        dates = [column for column in spec.columns if column.type.is_temporal]
+        if spec.kind is Kind.DIMENSION or not dates:
+            return "today"
+        expected = sql_name(spec.definition.expect.date_field or "") if spec.definition.expect else None
+        preferences = [
+            [column for column in dates if column.name == expected],
+            [column for column in dates if column in spec.unique_columns],
+            [column for column in dates if column.type is Type.DATE],
+            dates,
+        ]
+        return next((Period(columns[0]) for columns in preferences if len(columns) == 1), "always")
+
+    @property
+    def columns(self) -> list[Column]:
+        """The spec's columns that decide whether a row is in scope."""
+        if not self.key:
+            return list(self.own_tests)
+        if self.dimension.history and isinstance(self.days, Period):
+            return [*self.key, self.days.column]
+        return list(self.key)
 
 
-def plan_scope(scope: RowScope, spec: Spec, catalog: Catalog) -> ScopePlan | None:
+def require_scope_plan(scope: RowScope, spec: Spec, catalog: Catalog, default_timezone: str) -> ScopePlan:
+    plan = plan_scope(scope, spec, catalog, default_timezone)
+    if plan is None:
+        raise Invalid(f"No row of the {spec} can be in the scope {scope}")
+    return plan
+
+
+def plan_scope(scope: RowScope, spec: Spec, catalog: Catalog, default_timezone: str = "UTC") -> ScopePlan | None:
     """None if no row of the spec can be in scope, which is also so if the scope no longer fits its dimension."""
     try:
         dimension, tests = plan_tests(scope, catalog)
@@ -37,11 +85,12 @@ def plan_scope(scope: RowScope, spec: Spec, catalog: Catalog) -> ScopePlan | Non
     key_columns = [column for column in dimension.columns if column.field in dimension.definition.key]
     key = tuple(own for column in key_columns for own in _matching(spec, column))
     has_key = len(key) == len(key_columns)
+    timezone = spec.timezone or default_timezone
     # A derived dataset's own columns come from the dimension. Those of a row that is sent say what its sender likes.
     if has_own_columns and (spec.id == dimension.id or spec.plan or not has_key):
-        return ScopePlan(scope, spec, dimension, tests, (), own_tests)
+        return ScopePlan(scope, spec, dimension, tests, (), own_tests, timezone)
     if has_key:
-        return ScopePlan(scope, spec, dimension, tests, key, own_tests)
+        return ScopePlan(scope, spec, dimension, tests, key, own_tests, timezone)
     return None
 
 
@@ -71,6 +120,22 @@ def _test(column: Column, texts: list[str]) -> Expression:
     if wrong:
         raise Invalid(f"{column.name} is {column.type}, so the scope cannot give it {format_list(wrong)}")
     return condition("in", Field(column.name, column.type), *(Literal(text, column.type) for text in texts))
+
+
+def _days_of_group(dataset: Spec, plan: Plan) -> Days:
+    """The dataset's shortest period. With none, a row may sum up any days."""
+    days = [column for column in dataset.unique_columns if column.name in plan.day_groups and column.type.is_temporal]
+    if len(days) == 1:
+        return Period(days[0])
+    derivation = dataset.definition.derivation
+    if days or not isinstance(derivation, Derivation):
+        return "always"
+    pairs = list(zip(dataset.unique_columns, derivation.groups, strict=True))
+    periods = [Period(column, group.grain) for column, group in pairs if group.grain]
+    dated_by = {group.column for _, group in pairs if group.grain}
+    if len(dated_by) != 1:
+        return "always"
+    return min(periods, key=lambda period: GRAINS.index(period.grain))
 
 
 def _matching(spec: Spec, wanted: Column) -> list[Column]:

@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from cubemill.access.roles import EDITORS, READERS, SENDERS, SIGNED_IN, Caller, Forbidden, Role, Roles
-from cubemill.core.errors import Code, Conflict, Failure, Invalid, NotFound
+from cubemill.core.errors import Code, Conflict, Failure, Invalid
 from cubemill.core.row_scope import RowScope
+from cubemill.core.settings import Settings
 from cubemill.spec.catalog import Catalog, Pipeline
+from cubemill.spec.expectations import Expectation, event_of_view, expectation_of
 from cubemill.spec.model import Kind, Spec
-from cubemill.spec.row_scope import ScopePlan, plan_scope
+from cubemill.spec.row_scope import ScopePlan, plan_scope, require_scope_plan
 from cubemill.store.tracker.history import Links
 from cubemill.store.tracker.model import File
 from cubemill.transformer.datasets.reports import Report
@@ -54,14 +56,28 @@ class Visibility:
             raise Forbidden(f"This needs the role {roles} in a project of the {spec}")
         return spec
 
-    def scope_plan(self, spec: Spec) -> ScopePlan | None:
-        """Which of a spec's rows the caller may read and send. None means all."""
+    def scope_plan(self, spec: Spec, settings: Settings) -> ScopePlan | None:
+        """Which rows of a spec or a coverage view the caller may read and send. None means all."""
         if self.caller.scope is None:
             return None
-        plan = plan_scope(self.caller.scope, spec, self.whole)
-        if plan is None:
-            raise NotFound(f"No {spec.kind} found")
-        return plan
+        expectation = self.expectation_named(spec.table)
+        if expectation:  # its rows are in scope if the dimension's rows that they show are
+            spec = expectation.dimension
+        return require_scope_plan(self.caller.scope, spec, self.whole, settings.timezone_or_utc)
+
+    def expectation_of(self, event: Spec) -> Expectation | None:
+        """None unless the caller sees all that the event's coverage view shows. A scope does not hide its holidays."""
+        acting = self.caller.projects_as(self.caller.route_roles)
+        expectation = expectation_of(event, _visible(self.whole, self.caller.projects_as(READERS), acting, None))
+        if expectation and {event.id, expectation.dimension.id} <= self.catalog.specs.keys():
+            return expectation
+        return None
+
+    def expectation_named(self, view_name: str) -> Expectation | None:
+        event = event_of_view(view_name, self.catalog)
+        if event is None:
+            return None
+        return self.expectation_of(event)
 
     @property
     def spec_ids(self) -> list[int] | None:

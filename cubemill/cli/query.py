@@ -25,6 +25,11 @@ def query(
     *,
     columns: str | None = None,
     conditions: Annotated[Sequence[str], Parameter(name="--where", show_default=False)] = (),
+    join: Annotated[Sequence[str], Parameter(show_default=False)] = (),
+    group_by: Annotated[Sequence[str], Parameter(show_default=False)] = (),
+    measures: Annotated[Sequence[str], Parameter(name=["--measures", "--measure"], show_default=False)] = (),
+    timezone: str | None = None,
+    year_starts: int | None = None,
     sort: str | None = None,
     limit: int | None = None,
     replaced: bool = False,
@@ -34,7 +39,7 @@ def query(
     as_json: AsJson = False,
     service: ServiceOptions = LOCAL_SERVICE,
 ) -> None:
-    """Show or export the rows of an event, dimension or dataset.
+    """Show, sum up or export the rows of an event, dimension or dataset.
 
     Parameters
     ----------
@@ -44,6 +49,16 @@ def query(
         The columns to show, separated by commas.
     conditions
         Such as 'grade>=6', 'grade in 4,5', 'name like St%' or 'name is null', or an expression. Repeat it for several.
+    join
+        A dimension whose columns to add, such as school; or school:school_id, to say on which column.
+    group_by
+        Columns or periods to sum up by, such as 'district,month(date)'.
+    measures
+        Such as 'total=sum(present),rows=count(*),mean=total/rows'. By default, the count of rows.
+    timezone
+        Where days begin, such as Asia/Kolkata.
+    year_starts
+        The month in which years and their quarters begin, such as 4.
     sort
         Columns to sort by, such as district,percentage:desc.
     limit
@@ -62,6 +77,11 @@ def query(
         "columns": columns and short_forms.columns([columns]),
         "where": list(conditions),
         "sort": sort and short_forms.sorts([sort]),
+        "join": short_forms.joins(join),
+        "group_by": short_forms.groups(group_by),
+        "measures": short_forms.measures(measures),
+        "timezone": timezone,
+        "year_starts": year_starts,
         "limit": limit,
         "replaced": replaced,
     }

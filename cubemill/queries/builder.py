@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager
 
 import asyncpg
 
+from cubemill.access.visibility import Visibility
 from cubemill.core.errors import Conflict, Invalid
 from cubemill.core.settings import Settings
 from cubemill.queries.conditions import Columns
 from cubemill.queries.model import Query, Sort
 from cubemill.queries.rows import rows_of
-from cubemill.spec.catalog import Catalog
 from cubemill.spec.names import format_list
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
@@ -35,9 +35,13 @@ class Parameters(list[object]):
 class Selection:
     """A validated query: its tables, columns, conditions and order."""
 
-    def __init__(self, catalog: Catalog, query: Query, settings: Settings) -> None:
-        rows = rows_of(catalog, query, settings.timezone_or_utc)
-        available = Columns(f"The {rows.spec}", rows.columns + rows.hidden, settings.timezone_or_utc)
+    def __init__(self, visibility: Visibility, query: Query, settings: Settings) -> None:
+        rows = rows_of(visibility, query, settings)
+        available = Columns(
+            "The summary" if query.is_summary else f"The {rows.spec}",
+            rows.columns + rows.hidden,
+            settings.timezone_or_utc,
+        )
         self.spec = rows.spec
         self.tables = rows.tables
         self.is_computed = rows.identity is not None
@@ -85,7 +89,7 @@ async def snapshot(store: Store, selection: Selection) -> AsyncIterator[Connecti
                     "SET LOCAL plan_cache_mode = force_custom_plan"
                 )
             yield connection
-        except asyncpg.DataError as error:
+        except (asyncpg.DataError, asyncpg.ProgramLimitExceededError) as error:
             raise Invalid(f"The query holds a wrong value: {str(error).splitlines()[0][:200]}") from None
         except (asyncpg.UndefinedTableError, asyncpg.UndefinedColumnError, asyncpg.UndefinedFunctionError):
             raise Conflict("The spec changed while the query ran; send it again") from None

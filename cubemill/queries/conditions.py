@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from typing import Any, Self
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import as_text, encode_json_text
@@ -10,8 +11,12 @@ from cubemill.core.text import normalized
 from cubemill.queries.model import Filter
 from cubemill.queries.short_forms import filter_of
 from cubemill.spec.columns import Column, Type, as_list
+from cubemill.spec.datasets.conditions import expression_of
+from cubemill.spec.datasets.parser import parse_where
+from cubemill.spec.datasets.stored_values import never_failing
 from cubemill.spec.expressions import filters
 from cubemill.spec.expressions.tree import Expression, Field
+from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list, sql_name
 
 _COMPARISONS = {sign: sign for sign in ("=", "!=", "<", "<=", ">", ">=")} | {"equals": "=", "gt": ">", "lt": "<"}
@@ -34,7 +39,23 @@ class Columns:
     def __init__(self, owner: str, columns: Sequence[Column], timezone: str) -> None:
         self._owner = owner
         self._by_name = {column.name: column for column in columns}
+        self._prefixed: list[Column] = []
         self._timezone = timezone
+
+    @classmethod
+    def of_join(cls, spec: Spec, hidden: Sequence[Column], dimensions: Sequence[Spec], timezone: str) -> Self:
+        """A name means the column of the first input that has it. An expression may also say `school.district`."""
+        joined = cls(" joined to the ".join([f"The {spec}", *map(str, dimensions)]), (), timezone)
+        for each in (spec, *dimensions):
+            new = [column for column in each.columns if column.name not in joined._by_name]
+            joined._by_name |= {column.name: column for column in new}
+            joined._prefixed += [Column(f"{each.table}.{column.name}", column.name, column.type) for column in new]
+        joined._by_name |= {column.name: column for column in hidden}
+        return joined
+
+    @property
+    def all(self) -> list[Column]:
+        return list(self._by_name.values())
 
     def has(self, name: str) -> bool:
         return sql_name(name[:500]) in self._by_name
@@ -44,10 +65,30 @@ class Columns:
             raise Invalid(f"{self._owner} has no column '{format_list([name])}'; it has {format_list(self._by_name)}")
         return self._by_name[sql_name(name[:500])]
 
-    def conditions(self, where: Sequence[Filter | str] | str) -> list[Expression]:
-        """`where` is an expression, or a list of filters. Text in the list is a short filter, or else an expression."""
-        if isinstance(where, str):
-            return [self._expression(where)]
+    def conditions(
+        self, where: tuple[Filter | str, ...] | dict[str, Any] | str, *, never_fail: bool
+    ) -> list[Expression]:
+        """`where` is as in a dataset, or a list of filters. Text in the list is a short filter, or else an expression.
+
+        Postgres may test a row before it applies the caller's scope, so an error could tell of a row outside it.
+        `never_fail` gives NULL in place of an error, as in a dataset.
+        """
+        conditions = self._listed(where) if isinstance(where, tuple) else self._as_in_dataset(where)
+        if never_fail:
+            return list(map(never_failing, conditions))
+        return conditions
+
+    def _as_in_dataset(self, where: dict[str, Any] | str) -> list[Expression]:
+        conditions = []
+        for test in parse_where(where):
+            if isinstance(test, str):
+                conditions.append(self._expression(test))
+            else:
+                column = self.named(test.column)
+                conditions.append(expression_of(test, Field(column.name, column.type), self._timezone))
+        return conditions
+
+    def _listed(self, where: Sequence[Filter | str]) -> list[Expression]:
         conditions = []
         for test in where:
             if isinstance(test, Filter):
@@ -60,7 +101,7 @@ class Columns:
         from cubemill.spec.expressions.parser import parse  # sqlglot is slow to import, and most queries need none
 
         try:
-            return parse(text, list(self._by_name.values()), Type.BOOLEAN, timezone=self._timezone, has_clock=True)
+            return parse(text, self.all + self._prefixed, Type.BOOLEAN, timezone=self._timezone, has_clock=True)
         except Invalid as error:
             raise Invalid(f"In where, {error}") from None
 
@@ -89,7 +130,10 @@ class Columns:
         if operator in _COMPARISONS:
             return self._comparison(column, _COMPARISONS[operator], [value])
         if operator in ("like", "ilike"):
-            return filters.pattern_test(column, operator, _as_text(column.name, Type.TEXT, value))
+            pattern = _as_text(column.name, Type.TEXT, value)
+            if pattern.replace("\\\\", "").endswith("\\"):
+                raise Invalid(f"The pattern for {column.name} ends in a backslash; write two to match one")
+            return filters.pattern_test(column, operator, pattern)
         if operator == "in":
             if not isinstance(value, list):
                 raise Invalid(f"The value of 'in' on {column.name} must be a list")

@@ -4,11 +4,11 @@ from datetime import date
 
 from msgspec import Struct
 
+from cubemill.access.visibility import Visibility
 from cubemill.core.errors import Invalid
 from cubemill.queries.builder import Selection, snapshot, time_limit
 from cubemill.queries.model import Filter, Query
-from cubemill.spec.catalog import Catalog
-from cubemill.spec.expectations import PERIOD, Expectation, expectation_of
+from cubemill.spec.expectations import PERIOD, Expectation
 from cubemill.spec.model import Kind
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
@@ -23,10 +23,10 @@ class Coverage(Struct, frozen=True):
     missing: int
 
 
-async def coverage(store: Store, catalog: Catalog, event_name: str, day: date | None) -> Coverage:
+async def coverage(store: Store, visibility: Visibility, event_name: str, day: date | None) -> Coverage:
     """The period that holds `day`, or else the latest in which reports are due."""
-    event = catalog.spec(Kind.EVENT, event_name)
-    expectation = expectation_of(event, catalog)
+    event = visibility.catalog.spec(Kind.EVENT, event_name)
+    expectation = visibility.expectation_of(event)
     if expectation is None:
         raise Invalid(f"The {event} has no coverage view; its spec needs 'expect', to say who must report")
     view = expectation.view.table
@@ -35,7 +35,9 @@ async def coverage(store: Store, catalog: Catalog, event_name: str, day: date | 
         period = await _find_period(connection, expectation, day)
     if period is None:
         return Coverage(view, columns, None, 0, 0)
-    selection = Selection(catalog, Query(view, where=(Filter(PERIOD.name, "=", period.isoformat()),)), store.settings)
+    selection = Selection(
+        visibility, Query(view, where=(Filter(PERIOD.name, "=", period.isoformat()),)), store.settings
+    )
     async with snapshot(store, selection) as connection, time_limit(store.settings):
         [(expected, missing)] = await connection.fetch(
             f"SELECT count(*), count(*) FILTER (WHERE NOT reported) {selection.source()}", *selection.parameters

@@ -5,8 +5,10 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_yaml
 from cubemill.queries.model import Filter
+from cubemill.spec.datasets.model import FUNCTIONS, GRAINS
 
 _FILTER = re.compile(
     r"""\s* (?P<column> [^\s=!<>] [^=!<>]{0,200}? )
@@ -27,8 +29,34 @@ def sorts(texts: Iterable[str]) -> list[Any]:
     return _items(texts, lambda text: map(_sort, split(text)))
 
 
+def joins(texts: Iterable[str]) -> list[Any]:
+    """`school` to join on its key, or `school:school_id`"""
+    return _items(texts, lambda text: map(_join, split(text)))
+
+
+def groups(texts: Iterable[str]) -> list[Any]:
+    """`district,month(date),stage=grade/5`"""
+    return _items(texts, lambda text: map(_group, _split_expressions(text)))
+
+
+def measures(texts: Iterable[str]) -> dict[str, Any]:
+    """`count(*),total=sum(present),top=percentile(present,0.9),share=total/count`"""
+    named: dict[str, Any] = {}
+    for item in _items(texts, lambda text: map(_measure, _split_expressions(text))):
+        if not isinstance(item, dict) or item.keys() & named.keys():
+            raise Invalid("Each measure needs a name of its own, as in total=sum(present)")
+        named |= item
+    return named
+
+
 # By the key of a query, what parses its texts.
-PARSERS: dict[str, Callable[[Iterable[str]], object]] = {"columns": columns, "sort": sorts}
+PARSERS: dict[str, Callable[[Iterable[str]], object]] = {
+    "columns": columns,
+    "sort": sorts,
+    "join": joins,
+    "group_by": groups,
+    "measures": measures,
+}
 
 
 def filter_of(text: str) -> Filter | None:
@@ -67,6 +95,74 @@ def _items(texts: Iterable[str], parse: Callable[[str], Iterable[Any]]) -> list[
         document = decode_yaml(text)
         items += document if isinstance(document, list) else [document]
     return items
+
+
+def _split_expressions(text: str) -> list[str]:
+    """Splits at commas, except within quotes or brackets."""
+    items = [""]
+    depth = 0
+    for token in re.findall(r"""'[^']*'|"[^"]*"|.""", text, re.DOTALL):
+        depth += {"(": 1, ")": -1}.get(token, 0)
+        if token == "," and depth == 0:
+            items.append("")
+        else:
+            items[-1] += token
+    return [item.strip() for item in items]
+
+
+def _join(text: str) -> dict[str, object]:
+    dimension, *using = text.split(":")
+    if using:
+        return {"dimension": dimension, "using": using}
+    return {"dimension": dimension}
+
+
+def _group(text: str) -> object:
+    name, value = _name_and_value(text)
+    grain, argument = _call_of(value)
+    if grain in GRAINS:
+        return {grain: argument, "name": name or grain}
+    if name:
+        return {"name": name, "value": value}
+    return value
+
+
+def _measure(text: str) -> dict[str, object]:
+    name, value = _name_and_value(text)
+    function, argument = _call_of(value)
+    if function not in FUNCTIONS:
+        if not name:
+            raise Invalid(f"A measure is like total=sum(present), count(*) or share=total/count, not '{text[:100]}'")
+        return {name: {"formula": value}}
+    name = name or "_".join([function, *re.findall(r"\w+", argument)])
+    if function == "percentile":
+        column, _, fraction = argument.rpartition(",")
+        return {name: {function: [column.strip(), decode_yaml(fraction)]}}
+    return {name: {function: argument}}
+
+
+def _name_and_value(text: str) -> tuple[str, str]:
+    found = re.fullmatch(r"(\w+)\s*=(.*)", text, re.DOTALL)
+    if found is None:
+        return "", text
+    return found[1], found[2].strip()
+
+
+def _call_of(text: str) -> tuple[str, str]:
+    """The function and the argument of `sum(a)`, or of `sum:a`. `sum(a) / sum(b)` has neither."""
+    found = re.fullmatch(r"(\w+)\s*(?:\((.*)\)|:(?!:)(.*))", text, re.DOTALL)
+    if found is None or re.match(r"[^(]*\)", _without_pairs(found[2] or "")):
+        return "", ""
+    return found[1].lower(), (found[2] or found[3] or "").strip()
+
+
+def _without_pairs(text: str) -> str:
+    """The text without what is in quotes or in matching brackets."""
+    text = re.sub(r"""'[^']*'|"[^"]*\"""", "", text)
+    count = 1
+    while count:
+        text, count = re.subn(r"\([^()]*\)", "", text)
+    return text
 
 
 def _sort(text: str) -> dict[str, str]:

@@ -6,6 +6,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from cubemill.access.roles import ADMIN
+from cubemill.access.visibility import Visibility
 from cubemill.core.errors import Conflict, Invalid, NotFound
 from cubemill.core.settings import Settings
 from cubemill.queries.builder import Selection
@@ -47,7 +49,7 @@ async def follow_changes(
 
 def _fault_of(catalog: Catalog, sink: SinkDefinition, settings: Settings) -> str | None:
     try:
-        Selection(catalog, sink.parsed_query(), settings)
+        Selection(Visibility(ADMIN, catalog), sink.parsed_query(), settings)
     except (Invalid, NotFound) as error:
         return str(error)
     return None

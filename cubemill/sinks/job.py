@@ -7,7 +7,9 @@ from contextlib import aclosing
 from functools import partial
 from typing import BinaryIO, cast
 
-from cubemill.core.errors import CubemillError, is_transient
+from cubemill.access.roles import ADMIN
+from cubemill.access.visibility import Visibility
+from cubemill.core.errors import CubemillError, Invalid, is_transient
 from cubemill.queries.builder import Selection
 from cubemill.queries.exports import export
 from cubemill.sinks import registry
@@ -119,7 +121,11 @@ class Sender:
     async def _select(self, connection: Connection, definition: Definition) -> Selection:
         """Only admins make sinks, and an admin may read every spec, so the query sees the whole catalog."""
         catalog = await self._config_loader.catalogs.current(connection)
-        return await asyncio.to_thread(Selection, catalog, definition.parsed_query(), self._store.settings)
+        query = definition.parsed_query()
+        selection = await asyncio.to_thread(Selection, Visibility(ADMIN, catalog), query, self._store.settings)
+        if definition.after_load and catalog.named(query.name) is None:
+            raise Invalid("A coverage view is never loaded, so it cannot be sent after_load; give the sink a schedule")
+        return selection
 
     async def _fail(self, connection: Connection, send: Send, cause: str) -> None:
         """Ends the send with an error. The cause stays out of the log and the alert, as it may quote the query."""

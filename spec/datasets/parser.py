@@ -61,7 +61,7 @@ def parse_derivation(document: Schema, earlier_sources: tuple[str, ...] = ()) ->
         raise Invalid("measures must name at least one measure, such as {rows: {count: '*'}}")
     derivation = Derivation(
         joins=tuple(map(_parse_join, given.join)),
-        where=_parse_where(given.where),
+        where=parse_where(given.where),
         groups=tuple(_parse_group(group) for group in given.group_by),
         measures=tuple(_parse_measure(name, measure) for name, measure in given.measures.items()),
         more_sources=tuple(sources[1:]),
@@ -106,7 +106,7 @@ def _parse_measure(name: str, given: dict[str, Any]) -> Measure:
 
 
 def _parse_aggregate(name: str, function: Function, given: dict[str, Any]) -> Aggregate:
-    where = _parse_where(parse_as(given, _Filtered, within=("measures", name)).where)
+    where = parse_where(parse_as(given, _Filtered, within=("measures", name)).where)
     if function == "count" and given[function] in ("*", True, None):
         return Aggregate(name, function, None, where)
     if function == "percentile":
@@ -124,7 +124,7 @@ def _parse_fraction(name: str, given: object) -> str:
     raise Invalid(f"The percentile '{name}' takes a column and a fraction from 0 to 1, such as [score, 0.9]")
 
 
-def _parse_where(where: Mapping[str, Any] | str) -> Where:
+def parse_where(where: Mapping[str, Any] | str) -> Where:
     """`{grade: 6}` is short for `{grade: {"=": 6}}`, and `{grade: [6, 7]}` for `{grade: {"in": [6, 7]}}`."""
     if isinstance(where, str):
         return (where,)

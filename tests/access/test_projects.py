@@ -61,6 +61,7 @@ def ask(http, endpoint, names, pid, run_id):
         "POST /spec/s3": {"json": {"scheduled_type": "Archive", "scheduled_at": "0 2 * * *"}},
         "POST /ingestion/pipeline": {"json": {"pipeline_name": pipeline}},
         "POST /data_sinks": {"json": {"name": "a", "sink_type": "folder", "sink_config": {}, "query": {"name": name}}},
+        "POST /apply": {"json": {}},
         "POST /data_sources": {"json": {"name": "a", **target}},
     }
     route = f"{method} {path}"

@@ -116,6 +116,25 @@ def test_the_view_is_queried_like_a_dataset_by_those_who_may_see_its_dimension(s
         editor.call("POST", "/spec/event", {"event_name": unique(), "schema": REPORT, "expect": expect}, status=400)
 
 
+@pytest.mark.parametrize(
+    ("every", "expected"),
+    [
+        ("day", {"2025-07-01": "01 Agra, 02 Agra", "2025-07-02": "01 Banda", "2025-07-03": "01 Banda, 03 Agra"}),
+        ("month", {"2025-07-01": "01 Agra, 02 Agra, 03 Agra"}),
+    ],
+)
+def test_with_history_each_school_is_expected_once_where_it_was_then(service, every, expected):
+    record = schema(school_id="string", district="string", since="date", until="date")
+    school = service.register(record, "dimension", key="school_id", history={"from": "since", "to": "until"})
+    rows = "01,Agra,,\n01,Banda,2025-07-02,\n02,Agra,,2025-07-02\n03,Agra,2025-07-03,\n04,Agra,2025-08-01,\n"
+    service.load(school, "school_id,district,since,until\n" + rows, "dimension")
+    expect = {"from": school, "every": every, "since": "2025-07-01", "until": "2025-07-03"}
+    event = service.register(REPORT, expect=expect)
+    listed = f"""SELECT period::text, string_agg(school_id || ' ' || district, ', ' ORDER BY school_id)
+                 FROM ingestion.{event}_coverage GROUP BY 1"""
+    assert dict(service.sql(listed)) == expected
+
+
 def test_the_command_line_lists_who_is_missing(service, capsys):
     _, event = expecting(service, weekdays=[1, 2, 3, 4, 5])
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from cubemill.access.roles import ADMIN
+from cubemill.access.visibility import Visibility
 from cubemill.core.settings import Settings
 from cubemill.queries.builder import Selection
 from cubemill.queries.model import Filter, Query
@@ -42,6 +44,6 @@ def indexed(service):
 )
 def test_a_filter_uses_its_columns_index(service, indexed, test):
     catalog = Catalog([Stored(1, 1, Definition(Kind.EVENT, indexed, RECORD))], [], [])
-    selection = Selection(catalog, Query(indexed, where=(test,)), Settings())
+    selection = Selection(Visibility(ADMIN, catalog), Query(indexed, where=(test,)), Settings())
     plan = service.sql(f"EXPLAIN SELECT * {selection.source()}", *selection.parameters)
     assert any("Index Cond" in line for (line,) in plan)

@@ -6,6 +6,7 @@ A view takes no parameters, so the dates, numbers and zone of `expect`, which ar
 from cubemill.spec.columns import Type
 from cubemill.spec.expectations import Expectation
 from cubemill.store.db.sql import quote
+from cubemill.transformer.datasets.history import DAYS, rows_with_days
 from cubemill.transformer.schema.names import table
 
 _LENGTHS = {"day": "1 day", "week": "7 days", "month": "1 month", "quarter": "3 months", "year": "1 year"}
@@ -83,12 +84,23 @@ def _first_date_loaded(expectation: Expectation) -> str:
 
 
 def _members_query(expectation: Expectation) -> str:
-    """The dimension's rows. If it has no key, the latest file that holds a member gives its row, as in a join."""
+    """The dimension's rows. With history, each member has the first of its rows that held in `periods.period`.
+
+    If the dimension has no key, the latest file that holds a member gives its row, as in a join.
+    """
     dimension = table(expectation.dimension.table)
     columns = ", ".join(quote("member", column.name) for column in expectation.dimension.columns)
+    identity = ", ".join(quote("member", column.name) for column in expectation.identity)
+    if expectation.dimension.history:
+        rows, _ = rows_with_days(expectation.dimension).render()
+        if expectation.given.every == "day":
+            return f"SELECT {columns} FROM {rows} AS member WHERE {DAYS} @> periods.period"
+        return f"""
+            SELECT DISTINCT ON ({identity}) {columns} FROM {rows} AS member
+            WHERE {DAYS} && daterange(periods.period, {_end_of(expectation, "periods.period")})
+            ORDER BY {identity}, {DAYS}"""
     if expectation.dimension.definition.key:
         return f"SELECT {columns} FROM {dimension} AS member"
-    identity = ", ".join(quote("member", column.name) for column in expectation.identity)
     return f"""
         SELECT DISTINCT ON ({identity}) {columns}
         FROM {dimension} AS member JOIN ingestion.file_tracker AS file ON file.pid = member._file_id

@@ -40,6 +40,7 @@ class _Scalars(Struct, frozen=True):
     cursor: str | None = None
     replaced: bool = False
     timezone: str | None = None
+    year_starts: int = 1
 
 
 class _Period(Struct, frozen=True):
@@ -60,7 +61,7 @@ async def event_coverage(context: RequestContext) -> object:
     store = context.service.store
     visibility = await context.visibility()
     async with store.limits.queries.slot(context.caller.identity):
-        return await coverage(store, visibility.catalog, context.path("name"), context.query(_Period).period)
+        return await coverage(store, visibility, context.path("name"), context.query(_Period).period)
 
 
 def _parse_url(name: str, parameters: QueryParams) -> Query:
@@ -84,7 +85,7 @@ async def _answer(context: RequestContext, body: Query) -> object:
     service = context.service
     format = context.query(_Export).format
     visibility = await context.visibility()
-    selection = await asyncio.to_thread(Selection, visibility.catalog, body, service.store.settings)
+    selection = await asyncio.to_thread(Selection, visibility, body, service.store.settings)
     if format is None:
         async with service.store.limits.queries.slot(context.caller.identity):
             return await page(service.store, selection, body)

@@ -1,0 +1,83 @@
+"""The SQL condition for a row to be in a scope. Reading and sending both use it, and nothing else decides."""
+
+from cubemill.spec.columns import Column, Type
+from cubemill.spec.datasets.model import HistoryColumns
+from cubemill.spec.row_scope import ScopePlan
+from cubemill.store.db.sql import quote, quote_all
+from cubemill.transformer.datasets.history import DAYS, with_days
+from cubemill.transformer.schema.names import table
+from cubemill.transformer.sql.compiler import to_sql
+from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, parameter, sql
+
+_LENGTHS = {"day": "1 day", "week": "7 days", "month": "1 month", "quarter": "3 months", "year": "1 year"}
+
+
+def in_scope(plan: ScopePlan | None) -> Fragment:
+    """A condition on the spec's own columns, which is false or NULL of a row outside the scope."""
+    if plan is None:
+        return "true"
+    if not plan.key:
+        return all_of(map(to_sql, plan.own_tests.values()))
+    key = quote_all(column.name for column in plan.key)
+    tests = all_of(map(to_sql, plan.tests.values()))
+    members = sql("SELECT {key} FROM {table} WHERE {tests}", key=key, table=table(plan.dimension.table), tests=tests)
+    if plan.dimension.history is None:
+        return sql("({key}) IN ({members})", key=key, members=members)
+    return _in_scope_on_its_days(plan, plan.dimension.history, tests, members)
+
+
+def _in_scope_on_its_days(plan: ScopePlan, history: HistoryColumns, tests: Sql, members: Sql) -> Sql:
+    """Whether the row's member was in scope on one of the row's days, and was outside it on none.
+
+    No spec's column has a space in its name, so the other names here are those of the row that is tested.
+    """
+    names = [quote(column.name) for column in plan.key]
+    rows = sql(
+        "(SELECT * FROM {table} WHERE ({key}) IN ({members}))",
+        table=table(plan.dimension.table),
+        key=", ".join(names),
+        members=members,
+    )
+    return sql(
+        """EXISTS (
+               SELECT FROM (
+                   SELECT {renamed},
+                          range_agg({days}) FILTER (WHERE {tests}) AS "days inside",
+                          coalesce(range_agg({days}) FILTER (WHERE ({tests}) IS NOT TRUE), '{{}}') AS "days outside"
+                   FROM {rows} AS dated GROUP BY {key}
+               ) AS member
+               WHERE {same_key} AND "days inside" && {own_days} AND NOT "days outside" && {own_days}
+           )""",
+        renamed=", ".join(f'{name} AS "key {index}"' for index, name in enumerate(names)),
+        days=DAYS,
+        tests=tests,
+        rows=with_days(rows, history),
+        key=", ".join(names),
+        same_key=all_of(f'"key {index}" = {name}' for index, name in enumerate(names)),
+        own_days=_days_of_row(plan),
+    )
+
+
+def _days_of_row(plan: ScopePlan) -> Fragment:
+    """The `daterange` that a row is for. It has no bounds where that is not known, or where the row's date is empty."""
+    if plan.days == "always":
+        return "daterange(NULL, NULL)"
+    if plan.days == "today":
+        today = _local_date("now()", plan.timezone)
+        return sql("daterange({today}, {today} + 1)", today=today)
+    first = _date_of(plan.days.column, plan.timezone)
+    if plan.days.grain == "day":
+        return sql("daterange({first}, {first} + 1)", first=first)
+    template = "daterange({first}, ({first} + interval '{length}')::date)"
+    return sql(template, first=first, length=_LENGTHS[plan.days.grain])
+
+
+def _date_of(column: Column, timezone: str) -> Fragment:
+    if column.type is Type.DATE:
+        return quote(column.name)
+    return _local_date(quote(column.name), timezone)
+
+
+def _local_date(time: str, timezone: str) -> Sql:
+    """Without the colon, Postgres would take a zone such as CET for a fixed offset."""
+    return sql("({time} AT TIME ZONE {zone})::date", time=time, zone=parameter(f":{timezone}", Type.TEXT))
