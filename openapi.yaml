@@ -1578,6 +1578,58 @@ paths:
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /connectors:
+    get:
+      tags: [Sources]
+      operationId: listConnectors
+      summary: List the types of sources and sinks
+      responses:
+        "200":
+          description: Every connector, also those whose extra is not installed.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [connectors]
+                properties:
+                  connectors: {type: array, items: {$ref: "#/components/schemas/Connector"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /connectors/{name}:
+    get:
+      tags: [Sources]
+      operationId: describeConnector
+      summary: Describe the settings and secrets that a connector takes
+      description: If its extra is not installed, the reply is a 400 that says so.
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}, example: folder}
+      responses:
+        "200":
+          description: The connector.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Connector"
+                required: [has_files, settings, file_settings, secrets]
+                properties:
+                  has_files: {type: boolean, description: "It gives files, not records."}
+                  settings: {type: array, items: {$ref: "#/components/schemas/Setting"}}
+                  file_settings:
+                    description: Those that choose the files. A source takes them too, but a sink does not.
+                    type: array
+                    items: {$ref: "#/components/schemas/Setting"}
+                  secrets: {$ref: "#/components/schemas/Secrets"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /data_sources:
     post:
       tags: [Sources]
@@ -1585,6 +1637,7 @@ paths:
       summary: Make a source
       description: Only `name` is needed. The config is validated when the source is activated.
       parameters:
+        - {name: check, in: query, schema: {type: boolean, default: false}, description: Save the source only if it can pull.}
         - $ref: "#/components/parameters/Expand"
       requestBody:
         required: true
@@ -2102,6 +2155,7 @@ paths:
       description: Fields that are left out stay as they are; `source_config` is replaced whole.
       parameters:
         - $ref: "#/components/parameters/Expand"
+        - {name: check, in: query, schema: {type: boolean, default: false}, description: Save the source only if it can pull.}
       requestBody:
         required: true
         content:
@@ -3362,6 +3416,10 @@ components:
             - type: string
             - {type: array, items: {$ref: "#/components/schemas/Fault"}}
         error_code: {$ref: "#/components/schemas/ErrorCode"}
+        fields:
+          description: Only if a source or sink cannot work as it is set. The messages for each field.
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Texts"}
         choices:
           $ref: "#/components/schemas/Choices"
           description: Only if the refusal is a question. Make the request again with one choice's options added.
@@ -3879,6 +3937,48 @@ components:
         updated_at: {$ref: "#/components/schemas/Time"}
         data_sources: {type: array, description: "With `expand`: the `id` and `name` of each that uses them."}
         data_sinks: {type: array, description: "With `expand`: the same for sinks."}
+    Connector:
+      type: object
+      required: [name, title, files_change, can_write]
+      properties:
+        name: {type: string, description: Its `source_type`.}
+        title: {type: string}
+        files_change: {type: boolean, description: Whether `on_change` applies.}
+        can_write: {type: boolean, description: Whether it is also a `sink_type`.}
+    Setting:
+      type: object
+      required: [name, label, kind]
+      properties:
+        name: {type: string}
+        label: {type: string}
+        kind:
+          description: A `variant` is an object whose `type` is one of the choices, with that choice's settings.
+          enum: [text, integer, number, boolean, date, choice, list, pairs, scalar, json, variant]
+        required: {type: boolean}
+        default: {type: [string, number, boolean]}
+        hint: {type: string}
+        example: {type: string}
+        advanced: {type: boolean, description: Few sources need it.}
+        multiline: {type: boolean}
+        choices:
+          type: array
+          items:
+            type: object
+            required: [value, label]
+            properties:
+              value: {type: string}
+              label: {type: string}
+              settings: {type: array, items: {type: object}, description: Each is a `Setting`.}
+              secrets: {$ref: "#/components/schemas/Secrets"}
+    Secrets:
+      type: array
+      items:
+        type: object
+        required: [name, label, multiline]
+        properties:
+          name: {type: string}
+          label: {type: string}
+          multiline: {type: boolean}
     NewSource:
       type: object
       properties:
@@ -3889,7 +3989,7 @@ components:
           type: object
           description: Depends on the type. In any text, `{credentials.NAME}` stands for that secret.
         data_credentials:
-          description: The id of saved credentials, or new ones.
+          description: The id of saved credentials, or new ones. With their `id`, an object changes the secrets of saved ones.
           anyOf:
             - type: [integer, "null"]
             - $ref: "#/components/schemas/NewCredentials"
@@ -3973,6 +4073,7 @@ components:
       properties:
         started_at: {type: [string, "null"], format: date-time}
         finished_at: {type: [string, "null"], format: date-time, description: When the fetching ended.}
+        retry_at: {type: [string, "null"], format: date-time, description: Until when the source has asked it to wait.}
     Fetch:
       $ref: "#/components/schemas/Brought"
       required: [path, status, error, pid, file_status, duplicate_of, run_id, created_at]
@@ -4063,7 +4164,7 @@ components:
         sink_type: {enum: [folder, s3, azblob, gcs]}
         sink_config: {type: object, description: "As the `source_config` of that type, without `glob` and `settle_seconds`."}
         data_credentials:
-          description: The id of saved credentials, or new ones.
+          description: The id of saved credentials, or new ones. With their `id`, an object changes the secrets of saved ones.
           anyOf:
             - type: [integer, "null"]
             - $ref: "#/components/schemas/NewCredentials"

@@ -575,6 +575,12 @@ folders:
         name: List credentials
         expect:
           has them: pm.expect(reply.data_credentials[0].name).to.equal("schools token")
+      - call: listConnectors
+        expect:
+          has folders: pm.expect(reply.connectors.map(each => each.name)).to.include("folder")
+      - call: describeConnector
+        expect:
+          asks for a path: pm.expect(reply.settings[0].name).to.equal("path")
       - call: createSource
         body:
           name: exports

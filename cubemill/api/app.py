@@ -33,7 +33,7 @@ from cubemill.api.routes import (
     uploads,
 )
 from cubemill.api.routes.apply import routes as apply
-from cubemill.api.routes.sources import credentials, definitions, extractors, metrics, probes
+from cubemill.api.routes.sources import connectors, credentials, definitions, extractors, metrics, probes
 from cubemill.api.scoped_routes import SCOPED_ROUTES
 from cubemill.core.errors import (
     Blocked,
@@ -41,6 +41,7 @@ from cubemill.core.errors import (
     Conflict,
     CubemillError,
     Invalid,
+    InvalidFields,
     NotFound,
     TooLarge,
     Unavailable,
@@ -63,6 +64,7 @@ _ROUTE_MODULES = (
     dry_runs,
     definitions,
     probes,
+    connectors,
     metrics,
     credentials,
     extractors,
@@ -134,6 +136,8 @@ def _route(service: Service, endpoint: Endpoint) -> Route:
             content = {"message": message}
             if isinstance(error, CubemillError) and error.choices:
                 content |= {"error_code": error.code, "choices": error.choices}
+            if isinstance(error, InvalidFields):
+                content["fields"] = error.errors
             return json_response(content, status, _HEADERS_OF_STATUS.get(status))
 
     return Route(endpoint.path, respond, methods=[endpoint.method])

@@ -1,7 +1,7 @@
 """The errors that Cubemill raises, returns and stores, and which of them are worth a retry."""
 
 import errno
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
 
@@ -95,6 +95,14 @@ class Invalid(CubemillError):
     """The input is wrong in itself."""
 
     code = Code.INVALID
+
+
+class InvalidFields(Invalid):
+    """Some of the input's fields are wrong. `errors` has the messages for each, so that a form can show them there."""
+
+    def __init__(self, errors: Mapping[str, Sequence[str]]) -> None:
+        super().__init__("; ".join(message for messages in errors.values() for message in messages))
+        self.errors = dict(errors)
 
 
 class NotFound(CubemillError):

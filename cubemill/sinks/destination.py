@@ -26,10 +26,9 @@ async def load_destination(loader: ConfigLoader, connection: Connection, definit
         data_credentials=definition.data_credentials,
     )
     check = await loader.load_config(connection, as_source, Pull(settings, writes=True))
-    try:
-        check.raise_errors()
-    except Invalid as error:
-        raise Invalid(str(error).replace("source_config", "sink_config")) from None
+    for messages in check.errors.values():
+        messages[:] = [message.replace("source_config", "sink_config") for message in messages]
+    check.raise_errors()
     if await asyncio.to_thread(_is_in_data_folders, check.config, settings):
         raise Invalid("A sink may not write into Cubemill's own data folders; choose another place")
     return check

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -20,6 +20,9 @@ from cubemill.spec.violations import parse_as
 from cubemill.store.jobs.scheduler import Schedule
 from cubemill.store.jobs.sends import Send
 
+SinkType = Literal["folder", "s3", "azblob", "gcs"]
+SINK_TYPES = get_args(SinkType)
+
 _PLACEHOLDER = re.compile(r"\{(date|time|run_id)\}")
 _PLAIN_FILE_NAME = re.compile(r"(?!\.)[^/\\{}]+")
 _MAX_FILE_NAME_BYTES = 150  # leaves room for the placeholders' values, and for the name of the temporary file
@@ -29,7 +32,7 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     """The fields of a sink that its owner sets."""
 
     name: Name
-    sink_type: Literal["folder", "s3", "azblob", "gcs"]
+    sink_type: SinkType
     sink_config: dict[str, Any]
     query: dict[str, Any]
     description: str | None = None

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
 
 import msgspec
 
-from cubemill.core.errors import CubemillError, Invalid
+from cubemill.core.errors import CubemillError, Invalid, InvalidFields
+from cubemill.sources.config_fields import errors_in
 from cubemill.sources.connectors import Connector, connector_for, source_type_of
 from cubemill.sources.connectors.base import BaseConfig, FilesConfig, InvalidField, Pull
 from cubemill.sources.credentials import Vault
@@ -92,9 +92,9 @@ class ConfigCheck:
             )
 
     def raise_errors(self) -> None:
-        """Raises one `Invalid` with all the errors, if there are any."""
+        """Raises one error with all the errors, if there are any."""
         if self.errors:
-            raise Invalid("; ".join(message for messages in self.errors.values() for message in messages))
+            raise InvalidFields(self.errors)
 
     def _require_key(self, catalog: Catalog, definition: Definition) -> None:
         """Without a key or `on_change`, an event cannot tell whether a changed file corrects its rows or adds more."""
@@ -127,9 +127,10 @@ class ConfigCheck:
             with self._collecting(name):
                 if name in given:
                     values[name] = _fill_secrets(given[name], self.pull)
-                    _convert(values[name], field.type, name)
+                    for message in errors_in(values[name], field):
+                        self.errors[name].append(self.redactor.message_of(Invalid(message)))
                 elif field.required:
-                    raise Invalid(f"source_config must have {name}")
+                    raise Invalid(f"{name} must be given")
         for name in given.keys() - fields.keys():
             self.errors[name].append(f"source_config has no field '{name}'; there are {format_list(fields)}")
         return values
@@ -140,7 +141,7 @@ class ConfigCheck:
         try:
             yield
         except error_type as error:
-            if isinstance(error, InvalidField) and error.field in self.definition.source_config:
+            if isinstance(error, InvalidField) and error.field in self.connector.Config.__struct_encode_fields__:
                 name = error.field
             self.errors[name].append(self.redactor.message_of(error))
 
@@ -199,14 +200,11 @@ def _fill_secrets(value: object, pull: Pull) -> object:
     return value
 
 
-def _convert(value: object, shape: Any, name: str | None = None) -> Any:
-    """Converts the field `name`, or the whole config. Not strictly, since a number may be quoted or be a secret."""
+def _convert(values: dict[str, object], config: type[BaseConfig]) -> BaseConfig:
+    """Makes a config of fields that are each valid. Not strictly, since a number may be quoted or be a secret."""
     try:
-        return msgspec.convert(value, shape, strict=False)
+        return msgspec.convert(values, config, strict=False)
     except msgspec.ValidationError as error:
-        message, _, path = str(error).partition(" - at `$")
-        if name:
-            raise Invalid(f"{name}{path.rstrip('`')}: {message}") from None
         if isinstance(error.__cause__, InvalidField):  # msgspec wraps what `__post_init__` raises
             raise error.__cause__ from None
-        raise Invalid(message) from None
+        raise Invalid(str(error)) from None

@@ -17,6 +17,7 @@ SELECT * FROM (
                 ELSE 'COMPLETE' END AS status,
            coalesce(pull.error, fetched.error) AS error,
            fetched.files, fetched.records, fetched.errors, fetched.size, pull.listed, pull.unsettled,
+           CASE WHEN pull.finished_at IS NULL AND pull.retry_at > now() THEN pull.retry_at END AS retry_at,
            pull.created_at, pull.started_at, pull.finished_at
     FROM cubemill.pulls AS pull, LATERAL (
         SELECT count(pid) AS files, coalesce(sum(records), 0)::bigint AS records,

@@ -71,6 +71,8 @@ WHO_MAY = {
         *(f"{method} /data_sinks" for method in ("GET", "POST")),
         *(f"{method} /data_sinks/{{id}}" for method in ("GET", "PUT", "DELETE")),
         "POST /data_sinks/{id}/send",
+        "GET /connectors",
+        "GET /connectors/{name}",
         "GET /data_sinks/{id}/metrics/run_summary",
         *(f"{method} /extractors" for method in ("GET", "POST")),
         *(f"{method} /extractors/{{name}}" for method in ("GET", "PUT", "DELETE")),

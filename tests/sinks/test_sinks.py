@@ -204,7 +204,7 @@ def test_a_wrong_sink_is_refused_with_what_to_change(puller, marks, folder, tmp_
     taken = puller.call("POST", "/data_sinks", in_folder(marks, folder))["name"]
     for fields, status, said in [
         ({"sink_config": {"path": str(tmp_path)}}, 400, "CUBEMILL_SOURCE_ALLOWED_PATHS"),
-        ({"sink_config": {}}, 400, "sink_config must have path"),
+        ({"sink_config": {}}, 400, "path must be given"),
         ({"sink_config": {"path": str(folder), "glob": "*"}}, 400, "glob is for a source"),
         ({"sink_config": {"secret_access_key": "clear"}}, 400, "Put it in data_credentials"),
         ({"sink_type": "ftp"}, 400, "allowed values"),

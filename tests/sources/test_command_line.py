@@ -169,7 +169,7 @@ def test_a_source_that_cannot_start_is_named_and_is_corrected_in_any_letter_case
     spec, source = spec_and_source(folder)
     refused = apply([spec, source | {"source_config": {"on_change": "append"}}])
     assert f"The source '{source['name']}' in " in refused.err
-    assert "all.json: source_config must have path" in refused.err
+    assert "all.json: path must be given" in refused.err
     assert held(puller, source["name"]) is None
 
     apply([spec, source | {"status": "INIT"}])

@@ -75,7 +75,7 @@ def test_validation_puts_each_error_beside_its_field(puller, folder):
     assert found.keys() == {"glob", "depth", "path"}
     assert all(name in message for name, message in found.items())
     assert "ALLOWED_PATHS" in errors({"source_config": {"path": "/"}})["path"]
-    assert "have no 'root'" in errors({"path": "{credentials.root}"})["path"]
+    assert "'root' is missing" in errors({"path": "{credentials.root}"})["path"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,12 @@ from cubemill.access.audit import Audit
 from cubemill.access.roles import ADMINS
 from cubemill.api.request import Endpoint, Id, Page, RequestContext
 from cubemill.api.responses import next_runs
-from cubemill.api.routes.sources.definitions import editing, save_inline_credentials, writable_fields
+from cubemill.api.routes.sources.definitions import (
+    editing,
+    refuse_stale_change,
+    save_inline_credentials,
+    writable_fields,
+)
 from cubemill.sinks import registry
 from cubemill.sinks.model import Definition, Sink
 from cubemill.sources import credentials
@@ -44,6 +49,7 @@ async def revise(context: RequestContext) -> object:
     changes = await writable_fields(context)
     async with editing(context) as connection:
         before = await registry.get(connection, context.path_id("id"))
+        await refuse_stale_change(context, f"The sink '{before.definition.name}'", before.updated_at)
         definition = await parse_definition(context, connection, before.definition.fields() | changes)
         return await _entry(connection, await save_sink(context, connection, definition, before))
 

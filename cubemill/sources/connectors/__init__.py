@@ -22,6 +22,7 @@ class Connector(Protocol):
 class SourceType:
     """What is known of a connector without importing it."""
 
+    title: str
     module: str  # within this package
     extra: str | None = None  # the extra that installs its library
     files_change: bool = True  # whether a path that was fetched before can come again with other content
@@ -29,19 +30,19 @@ class SourceType:
 
 
 SOURCE_TYPES = {
-    "rest": SourceType("rest", files_change=False),
-    "http": SourceType("http"),
-    "folder": SourceType("folder"),
-    "s3": SourceType("object_store.s3", "cloud"),
-    "azblob": SourceType("object_store.azblob", "cloud"),
-    "gcs": SourceType("object_store.gcs", "cloud"),
-    "ftp": SourceType("ftp"),
-    "sftp": SourceType("sftp", "sftp"),
-    "mail": SourceType("mail", "mail", files_change=False),
-    "kafka": SourceType("kafka", "kafka", files_change=False, records_change=False),
-    "postgres": SourceType("database.postgres", files_change=False),
-    "mysql": SourceType("database.mysql", "mysql", files_change=False),
-    "extractor": SourceType("extractor.connector", "extractor"),
+    "rest": SourceType("REST API", "rest", files_change=False),
+    "http": SourceType("File at a URL", "http"),
+    "folder": SourceType("Folder", "folder"),
+    "s3": SourceType("Amazon S3", "object_store.s3", "cloud"),
+    "azblob": SourceType("Azure Blob Storage", "object_store.azblob", "cloud"),
+    "gcs": SourceType("Google Cloud Storage", "object_store.gcs", "cloud"),
+    "ftp": SourceType("FTP", "ftp"),
+    "sftp": SourceType("SFTP", "sftp", "sftp"),
+    "mail": SourceType("Mailbox", "mail", "mail", files_change=False),
+    "kafka": SourceType("Kafka", "kafka", "kafka", files_change=False, records_change=False),
+    "postgres": SourceType("Postgres", "database.postgres", files_change=False),
+    "mysql": SourceType("MySQL or MariaDB", "database.mysql", "mysql", files_change=False),
+    "extractor": SourceType("Web site, by browser", "extractor.connector", "extractor"),
 }
 
 

@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from threading import Event
-from typing import Annotated, Protocol, runtime_checkable
+from typing import Annotated, ClassVar, Protocol, runtime_checkable
 
 from msgspec import Meta, Struct
 
 from cubemill.core.errors import CubemillError, Invalid
 from cubemill.core.settings import Settings
+from cubemill.sources.labels import Label, Secret
 
 SECRET_REFERENCE = re.compile(r"\{credentials\.([^{}]+)\}")
 
@@ -39,12 +40,18 @@ class InvalidField(Invalid, ValueError):
 class BaseConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A `source_config`, or a part of one. `__post_init__` may refuse it with a ValueError."""
 
+    SECRETS: ClassVar[tuple[Secret, ...]] = ()  # those that the connector looks for
+
 
 class FilesConfig(BaseConfig, frozen=True, kw_only=True):
     """The config fields of every source of files. Cubemill applies them, so a connector need not."""
 
-    glob: str | None = None
-    settle_seconds: Annotated[float, Meta(ge=0, le=3600)] | None = None
+    glob: Annotated[str | None, Label("Files to take", "If empty, all files of a known format.", example="*.csv")] = (
+        None
+    )
+    settle_seconds: Annotated[
+        Annotated[float, Meta(ge=0, le=3600)] | None, Label("Seconds that a file must stay unchanged", advanced=True)
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,7 @@ class Pull:
     save_secret: Callable[[str, str], None] = lambda name, value: None  # stores it, and updates `secrets`
     lock_secrets: Callable[[], AbstractContextManager[None]] = nullcontext  # among all pulls; rereads `secrets`
     redact: Callable[[str], None] = lambda value: None  # keeps a token that was fetched out of messages and logs
+    report_retry: Callable[[float], None] = lambda seconds: None  # shows that the source has asked for a wait
     last_run: datetime | None = None  # when the last pull that succeeded began; None when all is to be fetched
     seen: Mapping[str, str] = field(default_factory=dict)  # path to version, of items that need not be listed again
     fields: tuple[str, ...] | None = None  # the fields of the spec that the source feeds, if that exists yet
@@ -72,7 +80,7 @@ class Pull:
     def secret(self, name: str) -> str:
         """The source's secret of this name. Raises if it is missing."""
         if name not in self.secrets:
-            raise Invalid(f"The source's data_credentials have no '{name}'; add it to their credentials")
+            raise Invalid(f"The secret '{name}' is missing from data_credentials; add it")
         return self.secrets[name]
 
     def fill_secrets(self, text: str) -> str:

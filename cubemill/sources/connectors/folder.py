@@ -9,15 +9,20 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Annotated
 
 from cubemill.core.settings import MIB
 from cubemill.ingestion.receive.inbox import is_being_written
 from cubemill.sources.connectors.base import FilesConfig, InvalidField, Item, Pull, SourceError, Writer
+from cubemill.sources.labels import Label
 from cubemill.store.files.local import sync_directory
 
 
 class Config(FilesConfig, frozen=True, kw_only=True):
-    path: str
+    path: Annotated[
+        str,
+        Label("Folder", "On the service's machine, in a place that its operator has allowed.", example="/srv/exports"),
+    ]
 
     def __post_init__(self) -> None:
         if not Path(self.path).is_absolute():

@@ -7,11 +7,13 @@ import ssl
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
+from typing import Annotated
 
 from cubemill.core.settings import MIB
 from cubemill.sources.connectors.base import Item, Pull, Writer
 from cubemill.sources.connectors.remote_dirs import Entry, Tree, TreeConfig, decode_path
-from cubemill.sources.net.sockets import Port, Server, Tls, check_login, tls_context_for
+from cubemill.sources.labels import PASSWORD, Label
+from cubemill.sources.net.sockets import CaCertificate, Port, Server, Tls, check_login, tls_context_for
 
 _ENCODING = "latin-1"  # one character for each byte, so that a name in any encoding goes back as it came
 _UNKNOWN_COMMAND = ("500", "502")
@@ -22,10 +24,12 @@ _DEFAULT_PORTS: dict[Tls, int] = {"implicit": 990, "explicit": 21, "none": 21}
 
 
 class Config(TreeConfig, frozen=True, kw_only=True):
-    port: Port | None = None
-    username: str | None = None
+    SECRETS = (PASSWORD,)
+
+    port: Annotated[Port | None, Label("Port", "If empty, the usual one.")] = None
+    username: Annotated[str | None, Label("User name", "If empty, it logs in anonymously.")] = None
     tls: Tls = "explicit"
-    ca_certificate: str | None = None
+    ca_certificate: CaCertificate = None
 
 
 def check(config: Config, pull: Pull) -> None:

@@ -5,31 +5,32 @@ import mimetypes
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from email.message import Message
-from typing import Any
+from typing import Annotated
 
 import httpx2
 from msgspec import field
 
 from cubemill.ingestion.readers.registry import extension_of, is_known
 from cubemill.sources.connectors.base import FilesConfig, InvalidField, Item, Pull, SourceError, Writer
+from cubemill.sources.labels import Label
 from cubemill.sources.net.http.auth import Auth, NoAuth
 from cubemill.sources.net.http.downloads import write_file
 from cubemill.sources.net.http.placeholders import Placeholders, check_timezone
-from cubemill.sources.net.http.requests import Method, Request, RequestConfig
+from cubemill.sources.net.http.requests import Body, Headers, Method, Parameters, Request, RequestConfig, Url
 from cubemill.sources.net.http.responses import describe_status
 from cubemill.sources.net.http.session import DEFAULT_RETRIES, Retries, Session, open_session
 
 
 class Config(FilesConfig, frozen=True, kw_only=True):
-    url: str
+    url: Url
     method: Method = "GET"
-    headers: dict[str, str] = field(default_factory=dict)
-    params: dict[str, Any] = field(default_factory=dict)
-    body: Any = None
+    headers: Headers = field(default_factory=dict)
+    params: Parameters = field(default_factory=dict)
+    body: Body = None
     auth: Auth = NoAuth()
-    timezone: str = "UTC"
+    timezone: Annotated[str, Label("Time zone of its dates", advanced=True)] = "UTC"
     retries: Retries = DEFAULT_RETRIES
-    file_name: str | None = None
+    file_name: Annotated[str | None, Label("File name", "If empty, the URL's own.", example="schools.csv")] = None
 
     def __post_init__(self) -> None:
         if "cursor" in self.request_config().placeholder_names():

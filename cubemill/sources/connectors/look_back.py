@@ -1,7 +1,18 @@
 """The setting `look_back`: how far behind the highest cursor value a record may still turn up."""
 
+from typing import Annotated
+
 from cubemill.sources.connectors.base import InvalidField
+from cubemill.sources.labels import Label
 from cubemill.sources.net.http.placeholders import span_seconds
+
+CURSOR_FIELD = Label(
+    "Cursor field", "A number or time that grows, so that only what is new is taken.", example="changed_at"
+)
+ID_FIELD = Label("Id field", "It tells the records apart.", example="id")
+LookBack = Annotated[
+    int | str | None, Label("Look back", "How late a record may still turn up.", example="2h", advanced=True)
+]
 
 
 def parse_look_back(look_back: int | str | None) -> int | None:

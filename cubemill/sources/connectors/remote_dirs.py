@@ -4,16 +4,19 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Annotated
 
 from cubemill.sources.connectors.base import FilesConfig, Item, Pull, SourceError
+from cubemill.sources.labels import Label
+from cubemill.sources.net.sockets import Host
 
 _MAX_DEPTH = 32
 
 
 class TreeConfig(FilesConfig, frozen=True, kw_only=True):
-    host: str
-    path: str = "."
-    subfolders: bool = True
+    host: Host
+    path: Annotated[str, Label("Folder", example="outgoing")] = "."
+    subfolders: Annotated[bool, Label("Read its subfolders")] = True
 
 
 @dataclass(frozen=True)

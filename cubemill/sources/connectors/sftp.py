@@ -6,7 +6,7 @@ import re
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import TypeVar, cast
+from typing import Annotated, TypeVar, cast
 
 import asyncssh
 from asyncssh.constants import FILEXFER_TYPE_DIRECTORY, FILEXFER_TYPE_REGULAR
@@ -15,6 +15,7 @@ from cubemill.core.errors import Invalid
 from cubemill.core.settings import MIB
 from cubemill.sources.connectors.base import InvalidField, Item, Pull, SourceError, Writer
 from cubemill.sources.connectors.remote_dirs import Entry, Tree, TreeConfig, decode_path
+from cubemill.sources.labels import PASSWORD, Label, Secret
 from cubemill.sources.net.sockets import Port, Server
 
 T = TypeVar("T")
@@ -23,9 +24,17 @@ _PUBLIC_KEY = re.compile(r"(?:ssh|ecdsa)-\S+ +AAAA\S+")
 
 
 class Config(TreeConfig, frozen=True, kw_only=True):
+    SECRETS = (
+        PASSWORD,
+        Secret("private_key", "Private key", multiline=True),
+        Secret("passphrase", "Passphrase"),
+    )
+
     port: Port = 22
-    username: str
-    host_key: str
+    username: Annotated[str, Label("User name")]
+    host_key: Annotated[
+        str, Label("Host key", "Confirm it with the server's owner.", example="ssh-ed25519 AAAA...", multiline=True)
+    ]
 
 
 def check(config: Config, pull: Pull) -> None:

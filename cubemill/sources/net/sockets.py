@@ -11,10 +11,16 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from cubemill.sources.connectors.base import InvalidField, Pull, SourceError
+from cubemill.sources.labels import Label
 from cubemill.sources.net.allowlist import allowed_addresses
 
 Port = Annotated[int, Meta(ge=1, le=65535)]
-Tls = Literal["implicit", "explicit", "none"]  # from the first byte; after a command that asks for it; never
+Host = Annotated[str, Label("Host", example="data.example.org")]
+CaCertificate = Annotated[
+    str | None, Label("Certificate of your own authority", "As PEM text.", advanced=True, multiline=True)
+]
+_TLS_CHOICES = {"explicit": "Started after connecting", "implicit": "From the first byte", "none": "None: in the clear"}
+Tls = Annotated[Literal["implicit", "explicit", "none"], Label("Encryption (TLS)", choices=_TLS_CHOICES)]
 
 # A server must send this much within each time limit, so that a trickle of bytes cannot hold a pull for ever.
 MIN_PROGRESS_BYTES = 64 << 10

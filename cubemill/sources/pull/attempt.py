@@ -1,8 +1,9 @@
 """One attempt at a pull. It holds no connection while it waits for its source."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cubemill.core.errors import Unavailable
 from cubemill.sources.model import Source
@@ -17,6 +18,15 @@ class Attempt:
     database: Database
     source: Source
     job: Job
+    loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
+
+    def report_retry(self, seconds: float) -> None:
+        """Called on the connector's thread. It does not wait for the database, as the note is only for people."""
+        asyncio.run_coroutine_threadsafe(self._record_retry(seconds), self.loop)
+
+    async def _record_retry(self, seconds: float) -> None:
+        async with self.database.connection() as connection:
+            await pulls.record_retry(connection, self.job, seconds)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Connection]:

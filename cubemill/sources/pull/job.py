@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from typing import TypeAlias
 
 from cubemill.core.errors import CubemillError, is_transient
@@ -127,10 +128,10 @@ class Puller:
             refresh_ids = await _restart_refresh(connection, attempt, place)
             checkpoint = await checkpoints.get(connection, place.id, source.definition.target, checkpoints.WHOLE_SOURCE)
             of_files = await checkpoints.of_files(connection, place.id, source.definition)
-        pull = Pull(settings)  # a pull of one file ignores what was fetched before
+        pull = Pull(settings, report_retry=attempt.report_retry)  # a pull of one file ignores what was fetched before
         if not job.path:
             seen = {path: each.version for path, each in of_files.items() if each.version is not None}
-            pull = Pull(settings, last_run=checkpoint.last_run, seen=seen)
+            pull = replace(pull, last_run=checkpoint.last_run, seen=seen)
         async with attempt.database.connection() as connection:
             check = await self.config_loader.load_config(connection, source.definition, pull)
             check.check_target(await self._catalogs.current(connection))

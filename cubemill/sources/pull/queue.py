@@ -67,6 +67,11 @@ async def record_listing(connection: Connection, job: Job, listed: int, unsettle
     await connection.execute(SQL["record_listing"], job.id, listed, unsettled)
 
 
+async def record_retry(connection: Connection, job: Job, seconds: float) -> None:
+    """Stores that the source has asked the pull to wait this long."""
+    await connection.execute(SQL["record_retry"], job.id, seconds)
+
+
 async def record_skipped_file(
     connection: Connection, job: Job, path: str, *, error: str | None = None, duplicate_of: int | None = None
 ) -> None:

@@ -26,6 +26,9 @@ SELECT stopping FROM cubemill.pulls WHERE id = $1
 -- name: record_listing
 UPDATE cubemill.pulls SET listed = $2, unsettled = $3 WHERE id = $1
 
+-- name: record_retry
+UPDATE cubemill.pulls SET retry_at = now() + make_interval(secs => $2) WHERE id = $1
+
 -- name: record_skipped_file
 INSERT INTO cubemill.misses (pull_id, path, error, duplicate_of) VALUES ($1, $2, $3, $4)
 

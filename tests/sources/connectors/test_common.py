@@ -147,7 +147,7 @@ def test_a_cloud_is_sent_the_given_credentials_or_none_and_never_the_machines(
     assert {"s3": "Credential=given-id/", "azblob": "sig=given-signature", "gcs": "Bearer ey"}[source_type] in signed
     assert "authorization" not in anonymous.lower()
     assert "machine" not in signed + anonymous
-    assert "data_credentials have no" in str(refusal)
+    assert "is missing from data_credentials" in str(refusal)
     assert not decoy.was_called
 
 

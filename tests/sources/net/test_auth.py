@@ -114,7 +114,7 @@ def test_a_refused_sign_in_says_why(website, reply, cause):
 
 
 def test_a_missing_secret_is_named(website):
-    with pytest.raises(Invalid, match="no 'token'"):
+    with pytest.raises(Invalid, match="'token' is missing"):
         Api(website(lambda asked: []).url, auth={"type": "bearer"}).pull()
 
 

@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 from cubemill.access.audit import Audit
 from cubemill.access.roles import ADMINS
 from cubemill.api.request import Endpoint, Page, RequestContext
-from cubemill.api.routes.sources.definitions import Expansion, editing, writable_fields
+from cubemill.api.routes.sources.definitions import Expansion, editing, refuse_stale_change, writable_fields
 from cubemill.sources import credentials
 from cubemill.sources.credentials import Credentials, CredentialsInput
 from cubemill.spec.violations import parse_as
@@ -35,6 +35,7 @@ async def revise(context: RequestContext) -> object:
     changes = await writable_fields(context)
     async with editing(context) as connection:
         before = await credentials.get(connection, context.path_id("id"))
+        await refuse_stale_change(context, f"The set of credentials '{before.name}'", before.updated_at)
         given = parse_as({"name": before.name, "description": before.description, **changes}, CredentialsInput)
         await context.service.puller.config_loader.vault.revise(connection, before.id, given)
         return await _entry(context, connection, await credentials.get(connection, before.id))

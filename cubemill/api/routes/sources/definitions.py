@@ -12,10 +12,10 @@ from cubemill.access.audit import Audit
 from cubemill.access.roles import ADMINS
 from cubemill.api.request import Endpoint, Page, RequestContext
 from cubemill.api.responses import next_runs
-from cubemill.core.errors import Conflict
+from cubemill.core.errors import Stale
 from cubemill.sources import credentials, metrics, registry
 from cubemill.sources.config import ConfigCheck
-from cubemill.sources.model import Definition, Source
+from cubemill.sources.model import Definition, Reference, Source
 from cubemill.sources.pull import queue as pulls
 from cubemill.sources.pull.proof import places
 from cubemill.sources.redaction import refuse_secrets_in
@@ -36,9 +36,18 @@ class Expansion(Struct, frozen=True):
 
 
 class _Version(Struct, frozen=True):
-    """The version of the source that the sender of a change has seen."""
-
     updated_at: datetime | None = None
+
+
+class _Check(Struct, frozen=True):
+    check: bool = False  # save the source only if it can pull
+
+
+class _ChangedSecrets(Struct, frozen=True):
+    """Stored credentials, with any secrets that are to change."""
+
+    id: Reference
+    credentials: dict[str, Any] = {}
 
 
 @asynccontextmanager
@@ -55,6 +64,13 @@ async def writable_fields(context: RequestContext) -> dict[str, Any]:
     return {name: value for name, value in body.items() if name not in _READ_ONLY_FIELDS}
 
 
+async def refuse_stale_change(context: RequestContext, subject: str, updated_at: datetime) -> None:
+    """Raises if the request's body has an `updated_at` that is no longer the stored one."""
+    seen = await context.json(_Version)
+    if seen.updated_at not in (None, updated_at):
+        raise Stale(subject)
+
+
 async def check_config(context: RequestContext, connection: Connection, definition: Definition) -> ConfigCheck:
     """Collects every error that would keep the source from running."""
     check = await context.service.puller.config_loader.load_config(connection, definition)
@@ -67,7 +83,9 @@ async def check_config(context: RequestContext, connection: Connection, definiti
 async def create(context: RequestContext) -> object:
     fields = await writable_fields(context)
     async with editing(context) as connection:
-        return await _entry(context, connection, await add_source(context, connection, fields))
+        source = await add_source(context, connection, fields)
+        await _check_if_asked(context, connection, source)
+        return await _entry(context, connection, source)
 
 
 async def list_sources(context: RequestContext) -> object:
@@ -84,12 +102,11 @@ async def get(context: RequestContext) -> object:
 
 async def revise(context: RequestContext) -> object:
     changes = await writable_fields(context)
-    seen = await context.json(_Version)
     async with editing(context) as connection:
         before = await registry.get(connection, context.path_id("id"))
-        if seen.updated_at not in (None, before.updated_at):
-            raise Conflict(f"The {before} has been changed since you opened it; open it again, and repeat your change")
+        await refuse_stale_change(context, f"The {before}", before.updated_at)
         source = await revise_source(context, connection, before, before.definition.fields() | changes)
+        await _check_if_asked(context, connection, source)
         return await _entry(context, connection, source)
 
 
@@ -158,22 +175,31 @@ async def activate_source(context: RequestContext, connection: Connection, sourc
     return await registry.activate(connection, source)
 
 
+async def _check_if_asked(context: RequestContext, connection: Connection, source: Source) -> None:
+    if context.query(_Check).check:
+        check = await check_config(context, connection, source.definition)
+        check.raise_errors()
+
+
 def _has_new_credentials(fields: dict[str, Any]) -> bool:
     """Whether the fields give credentials in full, rather than refer to stored ones."""
     inline = fields.get("data_credentials")
-    return isinstance(inline, dict) and ("credentials" in inline or "id" not in inline)
+    return isinstance(inline, dict) and "id" not in inline
 
 
 async def save_inline_credentials(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> None:
-    """If `data_credentials` is an object, puts its id in its place. New credentials are saved first."""
+    """If `data_credentials` is an object, puts its id in its place. The secrets in it are saved first."""
     inline: Any = fields.get("data_credentials")
+    vault = context.service.puller.config_loader.vault
     if _has_new_credentials(fields):
         named = {"name": fields.get("name"), **inline}
         new = parse_as(named, credentials.CredentialsInput, within=("data_credentials",))
-        vault = context.service.puller.config_loader.vault
         fields["data_credentials"] = await vault.add(connection, new, context.caller.name)
     elif isinstance(inline, dict):
-        fields["data_credentials"] = inline["id"]
+        changed = parse_as(inline, _ChangedSecrets, within=("data_credentials",))
+        if changed.credentials:
+            await vault.save(connection, changed.id, changed.credentials)
+        fields["data_credentials"] = changed.id
 
 
 async def parse_definition(context: RequestContext, connection: Connection, fields: dict[str, Any]) -> Definition:

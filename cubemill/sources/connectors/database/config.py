@@ -6,27 +6,38 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from cubemill.core.errors import Invalid
 from cubemill.sources.connectors.base import BaseConfig, InvalidField, Pull
-from cubemill.sources.connectors.look_back import parse_look_back
-from cubemill.sources.net.sockets import Port, check_login
+from cubemill.sources.connectors.look_back import CURSOR_FIELD, ID_FIELD, LookBack, parse_look_back
+from cubemill.sources.labels import PASSWORD, Label
+from cubemill.sources.net.sockets import CaCertificate, Port, check_login
 
 # A driver would fill in an empty name from the machine's own settings.
 Name = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
 
 
 class DatabaseConfig(BaseConfig, frozen=True, kw_only=True):
-    host: Name
+    SECRETS = (PASSWORD,)
+
+    host: Annotated[Name, Label("Host", example="data.example.org")]
     port: Port
-    database: Name
-    user: Name
-    table: Name | None = None
-    query: Name | None = None
-    tls: bool | None = None  # by default, on unless the server is on loopback
-    ca_certificate: str | None = None
-    cursor_field: Name | None = None
-    id_field: Name | None = None
-    look_back: int | str | None = None
+    database: Annotated[Name, Label("Database", example="schools")]
+    user: Annotated[Name, Label("User name")]
+    table: Annotated[
+        Name | None,
+        Label("Table", "To see a list of them, save the source unfinished and preview it.", example="attendance"),
+    ] = None
+    query: Annotated[
+        Name | None,
+        Label("Query", "In place of a table.", example="SELECT * FROM attendance WHERE grade <= 8", multiline=True),
+    ] = None
+    tls: Annotated[
+        bool | None,
+        Label("Encryption (TLS)", "By default it is on, unless the server is on this machine.", advanced=True),
+    ] = None
+    ca_certificate: CaCertificate = None
+    cursor_field: Annotated[Name | None, CURSOR_FIELD] = None
+    id_field: Annotated[Name | None, ID_FIELD] = None
+    look_back: LookBack = None
 
     def __post_init__(self) -> None:
         if self.table and self.query:
@@ -38,7 +49,7 @@ class DatabaseConfig(BaseConfig, frozen=True, kw_only=True):
     def table_or_query(self) -> str:
         given = self.table or self.query
         if given is None:
-            raise Invalid("source_config must have table or query; probe/tree lists the tables")
+            raise InvalidField("table", "table or query must be given; a preview (probe/tree) lists the tables")
         return given
 
     def tls_context(self, address: str) -> ssl.SSLContext | None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 
 from msgspec.structs import asdict, replace
 
@@ -17,15 +18,19 @@ from cubemill.sources.connectors.base import FilesConfig, InvalidField, Item, Pu
 from cubemill.sources.connectors.extractor import registry
 from cubemill.sources.connectors.extractor.browser import BrowserRun, find_chromium
 from cubemill.sources.connectors.extractor.steps import Step
+from cubemill.sources.labels import Label
 from cubemill.sources.net.http.placeholders import Placeholders, check_timezone
 from cubemill.store.db.connection import Connection
 
 
 class Config(FilesConfig, frozen=True, kw_only=True):
-    extractor: str
-    version: int | str | None = None
-    tag: str | None = None
-    timezone: str = "UTC"
+    extractor: Annotated[
+        str,
+        Label("Extractor", "The name of a stored extractor. Add each secret that its steps name.", example="portal"),
+    ]
+    version: Annotated[int | str | None, Label("Version", "If empty, the newest.")] = None
+    tag: Annotated[str | None, Label("Tag", "In place of a version.")] = None
+    timezone: Annotated[str, Label("Time zone of its dates", advanced=True)] = "UTC"
 
     def __post_init__(self) -> None:
         if self.version is not None and self.tag is not None:

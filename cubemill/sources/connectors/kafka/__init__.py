@@ -14,6 +14,7 @@ from confluent_kafka import Message, TopicPartition
 from cubemill.core.settings import MIB
 from cubemill.sources.connectors.base import InvalidField, Progress, Pull, SourceError, Writer
 from cubemill.sources.connectors.kafka.client import Cluster, ClusterConfig, Partition, open_cluster
+from cubemill.sources.labels import Label
 from cubemill.sources.net.sockets import check_login
 
 _MAX_FILE_BYTES = 64 * MIB
@@ -22,10 +23,19 @@ _JSON_VALIDATOR = msgspec.json.Decoder(msgspec.Raw)
 
 
 class Config(ClusterConfig, frozen=True, kw_only=True):
-    topics: tuple[str, ...] = ()
-    topic_pattern: str | None = None
-    on_gap: Literal["fail", "oldest"] = "fail"
-    messages_per_file: Annotated[int, msgspec.Meta(ge=1)] = 200_000
+    topics: Annotated[tuple[str, ...], Label("Topics", example="attendance")] = ()
+    topic_pattern: Annotated[
+        str | None, Label("Pattern of topics", "In place of their names.", example="attendance-.*")
+    ] = None
+    on_gap: Annotated[
+        Literal["fail", "oldest"],
+        Label(
+            "If unread messages have expired",
+            choices={"fail": "Fail the pull", "oldest": "Go on from the oldest"},
+            advanced=True,
+        ),
+    ] = "fail"
+    messages_per_file: Annotated[int, msgspec.Meta(ge=1), Label("Messages in a file", advanced=True)] = 200_000
 
     def __post_init__(self) -> None:
         if bool(self.topics) == bool(self.topic_pattern):

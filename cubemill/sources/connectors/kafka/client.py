@@ -12,8 +12,9 @@ from msgspec import Meta
 
 from cubemill.sources.connectors.base import BaseConfig, Pull, SourceError
 from cubemill.sources.connectors.kafka.guard import guarded_consumer
+from cubemill.sources.labels import PASSWORD, Label
 from cubemill.sources.net.allowlist import allowed_address
-from cubemill.sources.net.sockets import Server
+from cubemill.sources.net.sockets import CaCertificate, Server
 
 _Address = Annotated[str, Meta(pattern=r"^([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}\Z")]
 _PERMANENT_ERRORS = (KafkaError._AUTHENTICATION, KafkaError._SSL)
@@ -33,12 +34,14 @@ _CONSUMER_OPTIONS = {
 
 
 class ClusterConfig(BaseConfig, frozen=True, kw_only=True):
-    brokers: Annotated[tuple[_Address, ...], Meta(min_length=1)]
-    tls: bool = True
-    ca_certificate: str | None = None
-    username: str | None = None
-    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
-    group_id: str | None = None
+    SECRETS = (PASSWORD,)
+
+    brokers: Annotated[tuple[_Address, ...], Meta(min_length=1), Label("Brokers", example="kafka.example.org:9093")]
+    tls: Annotated[bool, Label("Encryption (TLS)")] = True
+    ca_certificate: CaCertificate = None
+    username: Annotated[str | None, Label("User name")] = None
+    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], Label("SASL mechanism")] = "PLAIN"
+    group_id: Annotated[str | None, Label("Consumer group", advanced=True)] = None
 
     @property
     def group(self) -> str:

@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from datetime import date
 from email.errors import MessageError
 from pathlib import PureWindowsPath
-from typing import Literal
+from typing import Annotated, Literal
 
 from imap_tools.message import MailAttachment, MailMessage
 
 from cubemill.sources.connectors.base import FilesConfig, InvalidField, Item, Pull, Writer
 from cubemill.sources.connectors.mail.client import LIBRARY_ERRORS, Account, Imap, Mailbox, Pop3
+from cubemill.sources.labels import PASSWORD, Label
 from cubemill.sources.net.http.auth import OAuth2
-from cubemill.sources.net.sockets import Port, Server, Tls, check_login, tls_context_for
+from cubemill.sources.net.sockets import CaCertificate, Host, Port, Server, Tls, check_login, tls_context_for
 
 _PLAIN_PORTS = {"imap": 143, "pop3": 110}
 _TLS_PORTS = {"imap": 993, "pop3": 995}
@@ -27,19 +28,23 @@ log = logging.getLogger(__name__)
 
 
 class Config(FilesConfig, frozen=True, kw_only=True):
-    host: str
-    username: str
-    protocol: Literal["imap", "pop3"] = "imap"
-    port: Port | None = None
+    SECRETS = (PASSWORD,)
+
+    host: Host
+    username: Annotated[str, Label("User name")]
+    protocol: Annotated[Literal["imap", "pop3"], Label("Protocol", choices={"imap": "IMAP", "pop3": "POP3"})] = "imap"
+    port: Annotated[Port | None, Label("Port", "If empty, the usual one.")] = None
     tls: Tls = "implicit"
-    ca_certificate: str | None = None
+    ca_certificate: CaCertificate = None
     folder: str = "INBOX"
-    sender: str | None = None
-    subject: str | None = None
-    since: date | None = None
-    until: date | None = None
-    unseen: bool = False
-    auth: OAuth2 | None = None
+    sender: Annotated[str | None, Label("Sender", example="@schools.example.org")] = None
+    subject: Annotated[str | None, Label("Subject contains")] = None
+    since: Annotated[date | None, Label("Earliest day")] = None
+    until: Annotated[date | None, Label("Latest day")] = None
+    unseen: Annotated[bool, Label("Only unread mail")] = False
+    auth: Annotated[
+        OAuth2 | None, Label("Signing in", "By default, with the password.", choices={"oauth2": "OAuth 2"})
+    ] = None
 
     def __post_init__(self) -> None:
         if self.protocol == "pop3" and self.folder != "INBOX":

@@ -3,21 +3,27 @@
 import os
 from base64 import b64decode
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from obstore.store import AzureStore
 
 from cubemill.core.errors import Invalid
 from cubemill.sources.connectors.base import Pull
 from cubemill.sources.connectors.object_store.base import Bucket, BucketConfig, Name, Transport, open_bucket
+from cubemill.sources.labels import Label, Secret
 
 if TYPE_CHECKING:
     from obstore.store import AzureCredential
 
 
 class Config(BucketConfig, frozen=True, kw_only=True):
-    account: Name
-    container: Name
+    SECRETS = (
+        Secret("sas_token", "SAS token"),
+        Secret("account_key", "Account key"),
+    )
+
+    account: Annotated[Name, Label("Account", example="schooldata")]
+    container: Annotated[Name, Label("Container", example="exports")]
 
 
 def check(config: Config, pull: Pull) -> None:

@@ -17,14 +17,16 @@ from obstore.store import ObjectStore
 
 from cubemill.core.settings import MIB
 from cubemill.sources.connectors.base import FilesConfig, Item, Pull, Writer
+from cubemill.sources.labels import Label
 from cubemill.sources.net.proxy import Proxy, open_proxy
-from cubemill.sources.net.sockets import Server
+from cubemill.sources.net.sockets import CaCertificate, Server
 
 if TYPE_CHECKING:
     from obstore import GetOptions
     from obstore.store import ClientConfig, RetryConfig
 
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*\Z")]  # it becomes part of a URL
+_Endpoint = Annotated[str, Meta(pattern=r"^https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w./-]*)?\Z")]
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _TLS_ERROR = re.compile(r"InvalidCertificate\(\s*\w+")
@@ -32,10 +34,10 @@ _ERROR_RESPONSE = re.compile(r"status code: (\d{3}[\w ]*):.*?<Code>(\w+)</Code>\
 
 
 class BucketConfig(FilesConfig, frozen=True, kw_only=True):
-    prefix: str = ""
-    endpoint: Annotated[str, Meta(pattern=r"^https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w./-]*)?\Z")] | None = None
-    ca_certificate: str | None = None
-    anonymous: bool = False
+    prefix: Annotated[str, Label("Folder", example="exports/daily")] = ""
+    endpoint: Annotated[_Endpoint | None, Label("Another server", example="https://store.example.org")] = None
+    ca_certificate: CaCertificate = None
+    anonymous: Annotated[bool, Label("It is public, and needs no secret", advanced=True)] = False
 
 
 class Transport(TypedDict):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import quote
 
 import httpx2
@@ -18,6 +18,7 @@ from obstore.store import GCSStore
 from cubemill.core.errors import Invalid
 from cubemill.sources.connectors.base import Item, Pull, Writer
 from cubemill.sources.connectors.object_store.base import Bucket, BucketConfig, Name, Transport, open_bucket
+from cubemill.sources.labels import Label, Secret
 from cubemill.sources.net.http.auth import Bearer, Grant, NoAuth
 from cubemill.sources.net.http.downloads import write_file
 from cubemill.sources.net.http.requests import Request
@@ -33,7 +34,9 @@ _TOKEN_LIFETIME = timedelta(hours=1)
 
 
 class Config(BucketConfig, frozen=True, kw_only=True):
-    bucket: Name
+    SECRETS = (Secret("service_account_key", "Service account's JSON key", multiline=True),)
+
+    bucket: Annotated[Name, Label("Bucket", example="school-exports")]
 
 
 class _ServiceAccount(msgspec.Struct, frozen=True):

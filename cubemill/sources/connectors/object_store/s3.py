@@ -2,20 +2,27 @@
 
 import os
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from obstore.store import S3Store
 
 from cubemill.core.errors import Invalid
 from cubemill.sources.connectors.base import Pull
 from cubemill.sources.connectors.object_store.base import Bucket, BucketConfig, Name, Transport, open_bucket
+from cubemill.sources.labels import Label, Secret
 
 if TYPE_CHECKING:
     from obstore.store import S3Config, S3Credential
 
 
 class Config(BucketConfig, frozen=True, kw_only=True):
-    bucket: Name
+    SECRETS = (
+        Secret("access_key_id", "Access key id"),
+        Secret("secret_access_key", "Secret access key"),
+        Secret("session_token", "Session token"),
+    )
+
+    bucket: Annotated[Name, Label("Bucket", example="school-exports")]
     region: Name = "us-east-1"
 
 

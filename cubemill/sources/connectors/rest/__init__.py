@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Annotated
 
 import msgspec
 from msgspec import Struct
@@ -11,11 +12,12 @@ from msgspec import Struct
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import encode_json
 from cubemill.sources.connectors.base import InvalidField, Progress, Pull, RecordIds, Writer
-from cubemill.sources.connectors.look_back import parse_look_back
+from cubemill.sources.connectors.look_back import CURSOR_FIELD, ID_FIELD, LookBack, parse_look_back
 from cubemill.sources.connectors.rest.flatten import Flattener
 from cubemill.sources.connectors.rest.incremental import Window, WindowState
 from cubemill.sources.connectors.rest.pages import Pages
 from cubemill.sources.connectors.rest.pagination import OnePage, Pagination
+from cubemill.sources.labels import Label
 from cubemill.sources.net.http.auth import Auth, NoAuth
 from cubemill.sources.net.http.placeholders import Placeholders, check_timezone
 from cubemill.sources.net.http.requests import RequestConfig
@@ -24,14 +26,17 @@ from cubemill.sources.net.http.session import DEFAULT_RETRIES, Retries, open_ses
 
 class Config(RequestConfig, frozen=True, kw_only=True):
     auth: Auth = NoAuth()
-    timezone: str = "UTC"
+    timezone: Annotated[str, Label("Time zone of its dates", advanced=True)] = "UTC"
     retries: Retries = DEFAULT_RETRIES
     pagination: Pagination = OnePage()
-    record_path: str = ""
-    unnest: str | bool = True
-    cursor_field: str | None = None
-    id_field: str | None = None
-    look_back: int | str | None = None
+    record_path: Annotated[str, Label("Path of the records", "Where their list is in the reply.", example="data")] = ""
+    unnest: Annotated[
+        str | bool,
+        Label("Nested list to turn into rows", "Its name; true to find it; false to keep lists whole.", advanced=True),
+    ] = True
+    cursor_field: Annotated[str | None, CURSOR_FIELD] = None
+    id_field: Annotated[str | None, ID_FIELD] = None
+    look_back: LookBack = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

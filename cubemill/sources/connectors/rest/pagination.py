@@ -11,11 +11,20 @@ from msgspec import Meta, field
 
 from cubemill.sources.connectors.base import BaseConfig, SourceError
 from cubemill.sources.connectors.rest.hints import next_link
+from cubemill.sources.labels import Label
 from cubemill.sources.net.http.requests import Request, RequestPart
 from cubemill.sources.net.http.responses import value_at
 
 Count = Annotated[int, Meta(ge=0)]
 Size = Annotated[int, Meta(ge=1)]
+
+_PART_CHOICES = {
+    "query": "The URL's parameters",
+    "header": "A header",
+    "body": "The body",
+    "url": "Place of the whole URL",
+}
+_PART = Label("It is sent in", choices=_PART_CHOICES, advanced=True)
 
 
 @dataclass(frozen=True)
@@ -33,11 +42,11 @@ class Page:
 class _Pagination(BaseConfig, frozen=True, kw_only=True, tag_field="type"):
     """What all types of pagination share: the checks that the pages end, and do not end too soon."""
 
-    total_path: str | None = None
-    has_more_path: str | None = None
-    ends_with_null: bool = False
-    detect: bool = True
-    max_pages: Size = 100_000
+    total_path: Annotated[str | None, Label("Path of the total number of records", advanced=True)] = None
+    has_more_path: Annotated[str | None, Label("Path of the sign that there are more", advanced=True)] = None
+    ends_with_null: Annotated[bool, Label("The last page has null for its records", advanced=True)] = False
+    detect: Annotated[bool, Label("Look for a total or a next link", advanced=True)] = True
+    max_pages: Annotated[Size, Label("Most pages in a pull", advanced=True)] = 100_000
 
     @property
     def detects(self) -> bool:
@@ -97,9 +106,9 @@ class LinkHeader(_Pagination, frozen=True, kw_only=True, tag="link_header"):
 
 
 class Cursor(_Pagination, frozen=True, kw_only=True, tag="cursor"):
-    path: str
-    param: str = "cursor"
-    part: Literal[RequestPart, "url"] = field(name="in", default="query")
+    path: Annotated[str, Label("Path of the next cursor", example="meta.next")]
+    param: Annotated[str, Label("Parameter for the cursor")] = "cursor"
+    part: Annotated[Literal[RequestPart, "url"], _PART] = field(name="in", default="query")
 
     def _next_request(self, page: Page, total: int | None) -> Request | None:
         cursor = value_at(page.document, self.path)
@@ -117,7 +126,7 @@ class Cursor(_Pagination, frozen=True, kw_only=True, tag="cursor"):
 class Counted(_Pagination, frozen=True, kw_only=True):
     """Pagination by a number in the request, which ends at an empty page or at the total."""
 
-    part: RequestPart = field(name="in", default="query")
+    part: Annotated[RequestPart, _PART] = field(name="in", default="query")
 
     def past(self, page: Page) -> Request:
         """The request for the page after this one, also if this one is empty."""
@@ -132,10 +141,10 @@ class Counted(_Pagination, frozen=True, kw_only=True):
 
 
 class PageNumber(Counted, frozen=True, kw_only=True, tag="page"):
-    param: str = "page"
-    start: Count = 1
-    size: Size | None = None
-    size_param: str = "size"
+    param: Annotated[str, Label("Parameter for the page")] = "page"
+    start: Annotated[Count, Label("First page")] = 1
+    size: Annotated[Size | None, Label("Records on a page")] = None
+    size_param: Annotated[str, Label("Parameter for that number")] = "size"
 
     def first(self, request: Request) -> Request:
         if self.size:
@@ -152,11 +161,16 @@ class PageNumber(Counted, frozen=True, kw_only=True, tag="page"):
 
 
 class Offset(Counted, frozen=True, kw_only=True, tag="offset"):
-    param: str = "offset"
-    start: Count = 0
-    limit: Size = 100
-    limit_param: str = "limit"
-    advance: Literal["received", "limit"] = "received"
+    param: Annotated[str, Label("Parameter for the offset")] = "offset"
+    start: Annotated[Count, Label("First offset")] = 0
+    limit: Annotated[Size, Label("Records on a page")] = 100
+    limit_param: Annotated[str, Label("Parameter for that number")] = "limit"
+    advance: Annotated[
+        Literal["received", "limit"],
+        Label(
+            "The offset grows by", choices={"received": "The records received", "limit": "A whole page"}, advanced=True
+        ),
+    ] = "received"
 
     def first(self, request: Request) -> Request:
         return request.with_value(self.part, self.limit_param, self.limit).with_value(self.part, self.param, self.start)
@@ -176,7 +190,14 @@ class Offset(Counted, frozen=True, kw_only=True, tag="offset"):
         return page.request.with_value(self.part, self.param, self.start + offset)
 
 
-Pagination = OnePage | LinkHeader | Cursor | PageNumber | Offset
+_PAGINATION_CHOICES = {
+    "none": "Only one",
+    "link_header": "By Link header",
+    "cursor": "By cursor",
+    "page": "By number",
+    "offset": "By offset",
+}
+Pagination = Annotated[OnePage | LinkHeader | Cursor | PageNumber | Offset, Label("Pages", choices=_PAGINATION_CHOICES)]
 
 
 def _follow_link(page: Page, link: str) -> Request:

@@ -5,13 +5,14 @@ import time
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import httpx2
 from authlib.integrations.httpx_client import OAuth2Client, OAuthError
 from msgspec import field as config_field
 
 from cubemill.sources.connectors.base import BaseConfig, Pull, SourceError
+from cubemill.sources.labels import PASSWORD, Label, Secret
 from cubemill.sources.net.http.client import client_options, host_of
 from cubemill.sources.net.http.placeholders import Placeholders
 from cubemill.sources.net.http.requests import Method, RequestConfig, check_url, parse_url
@@ -49,15 +50,22 @@ class NoAuth(_Auth, frozen=True, kw_only=True, tag="none"):
 
 
 class Bearer(_Auth, frozen=True, kw_only=True, tag="bearer"):
-    header: str = "Authorization"
-    prefix: str = "Bearer "
+    SECRETS = (Secret("token", "Token"),)
+
+    header: Annotated[str, Label("Header for the token", advanced=True)] = "Authorization"
+    prefix: Annotated[str, Label("Text before the token", advanced=True)] = "Bearer "
 
     def grant(self, pull: Pull) -> Grant:
         return Grant({self.header: self.prefix + pull.secret("token").strip()})
 
 
 class Basic(_Auth, frozen=True, kw_only=True, tag="basic"):
-    username: str | None = None
+    SECRETS = (
+        Secret("username", "User name"),
+        PASSWORD,
+    )
+
+    username: Annotated[str | None, Label("User name, if it is no secret", advanced=True)] = None
 
     def grant(self, pull: Pull) -> Grant:
         username = self.username or pull.secret("username")
@@ -69,11 +77,22 @@ class Basic(_Auth, frozen=True, kw_only=True, tag="basic"):
 class OAuth2(_Auth, frozen=True, kw_only=True, tag="oauth2"):
     """Fetches a token with the `refresh_token` among the secrets or, if there is none, with client credentials."""
 
-    token_url: str
-    client_id: str | None = None
+    SECRETS = (
+        Secret("client_id", "Client id"),
+        Secret("client_secret", "Client secret"),
+        Secret("refresh_token", "Refresh token"),
+    )
+
+    token_url: Annotated[str, Label("Token URL", example="https://example.org/oauth/token")]
+    client_id: Annotated[str | None, Label("Client id, if it is no secret", advanced=True)] = None
     scope: str | None = None
-    client_auth: Literal["basic", "body"] = "basic"
-    params: dict[str, str] = config_field(default_factory=dict)
+    client_auth: Annotated[
+        Literal["basic", "body"],
+        Label("The client secret goes in", choices={"basic": "A header", "body": "The body"}, advanced=True),
+    ] = "basic"
+    params: Annotated[dict[str, str], Label("Parameters of the token request", advanced=True)] = config_field(
+        default_factory=dict
+    )
 
     def __post_init__(self) -> None:
         check_url(self.token_url, "token_url")
@@ -138,11 +157,12 @@ class OAuth2(_Auth, frozen=True, kw_only=True, tag="oauth2"):
 class AuthUrl(RequestConfig, frozen=True, kw_only=True, tag_field="type", tag="auth_url"):
     """Fetches a token with a request that the config describes."""
 
-    method: Method = "POST"
-    token_path: str = "token"
-    expires_in_path: str = "expires_in"
-    header: str = "Authorization"
-    prefix: str = "Bearer "
+    url: Annotated[str, Label("Sign-in URL", example="https://example.org/sign-in")]
+    method: Annotated[Method, Label("Method of signing in")] = "POST"
+    token_path: Annotated[str, Label("Path of the token in the reply")] = "token"
+    expires_in_path: Annotated[str, Label("Path of its lifetime in the reply", advanced=True)] = "expires_in"
+    header: Annotated[str, Label("Header for the token", advanced=True)] = "Authorization"
+    prefix: Annotated[str, Label("Text before the token", advanced=True)] = "Bearer "
 
     def check(self, pull: Pull) -> None:
         """Checks nothing: the request's secrets were filled in with the rest of the config."""
@@ -155,7 +175,14 @@ class AuthUrl(RequestConfig, frozen=True, kw_only=True, tag_field="type", tag="a
         return _grant_from(parse_json(response), self.token_path, self.expires_in_path, self, pull)
 
 
-Auth = NoAuth | Bearer | Basic | OAuth2 | AuthUrl
+_AUTH_CHOICES = {
+    "none": "None",
+    "bearer": "Bearer token",
+    "basic": "User name and password",
+    "oauth2": "OAuth 2",
+    "auth_url": "A token from another URL",
+}
+Auth = Annotated[NoAuth | Bearer | Basic | OAuth2 | AuthUrl, Label("Signing in", choices=_AUTH_CHOICES)]
 
 
 def _require_json(response: httpx2.Response) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
 import httpx2
@@ -11,10 +11,15 @@ from msgspec import field
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import as_text, encode_json
 from cubemill.sources.connectors.base import BaseConfig, InvalidField
+from cubemill.sources.labels import Label
 from cubemill.sources.net.http.placeholders import Placeholders, placeholder_names
 
 Method = Literal["GET", "POST"]
 RequestPart = Literal["query", "header", "body"]
+Url = Annotated[str, Label("URL", example="https://example.org/schools")]
+Headers = Annotated[dict[str, str], Label("Headers", "For a secret, write {credentials.NAME}.", advanced=True)]
+Parameters = Annotated[dict[str, Any], Label("Parameters", "A value may hold {today} or {last_run}.", advanced=True)]
+Body = Annotated[Any, Label("Body", "JSON or plain text, for the method POST.", advanced=True, multiline=True)]
 
 _WEB_ADDRESS = re.compile(r"https?://[^/?#]|\{credentials\.", re.I)
 _FORM = "application/x-www-form-urlencoded"
@@ -36,11 +41,11 @@ def parse_url(url: str) -> httpx2.URL:
 class RequestConfig(BaseConfig, frozen=True, kw_only=True):
     """The fields of a config that describe a request. They may hold placeholders."""
 
-    url: str
+    url: Url
     method: Method = "GET"
-    headers: dict[str, str] = field(default_factory=dict)
-    params: dict[str, Any] = field(default_factory=dict)
-    body: Any = None
+    headers: Headers = field(default_factory=dict)
+    params: Parameters = field(default_factory=dict)
+    body: Body = None
 
     def __post_init__(self) -> None:
         check_url(self.url)

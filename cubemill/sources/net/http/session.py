@@ -10,12 +10,13 @@ import httpx2
 from msgspec import Meta
 
 from cubemill.sources.connectors.base import Pull, SourceError
+from cubemill.sources.labels import Label
 from cubemill.sources.net.http.auth import Auth, Grant
 from cubemill.sources.net.http.client import TransientError, client_options
 from cubemill.sources.net.http.requests import Request
 from cubemill.sources.net.http.responses import raise_for_status
 
-Retries = Annotated[int, Meta(ge=0, le=10)]
+Retries = Annotated[int, Meta(ge=0, le=10), Label("Retries", advanced=True)]
 
 DEFAULT_RETRIES = 4
 _FIRST_WAIT_SECONDS = 0.25
@@ -55,6 +56,8 @@ class Session:
             try:
                 return self._attempt(request)
             except TransientError as error:
+                if error.retry_after:
+                    self.pull.report_retry(error.retry_after)
                 self.pull.wait(max(error.retry_after, _FIRST_WAIT_SECONDS * 2**attempt))
         return self._attempt(request)
 
