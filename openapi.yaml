@@ -1284,6 +1284,42 @@ paths:
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /spec/dataset/{name}/unmatched:
+    get:
+      tags: [Specs]
+      operationId: listUnmatched
+      summary: List the join values for which a dataset, or one that it is derived from, finds no single match
+      parameters:
+        - $ref: "#/components/parameters/DatasetName"
+        - $ref: "#/components/parameters/Page"
+        - $ref: "#/components/parameters/Size"
+      responses:
+        "200":
+          description: A page of join values, commonest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                required: [rows, keys]
+                properties:
+                  rows: {type: integer, description: "The unmatched rows, on all pages."}
+                  keys:
+                    type: array
+                    items:
+                      type: object
+                      required: [dimension, key, rows, reason]
+                      properties:
+                        dimension: {type: string}
+                        key: {type: object}
+                        rows: {type: integer}
+                        reason: {enum: [unmatched, ambiguous]}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /spec/dataset/{name}/verify:
     post:
       tags: [Specs]
@@ -3755,6 +3791,8 @@ components:
         new_row_count: {type: [integer, "null"], description: "For a loaded file with a key, its rows whose key was not stored."}
         replaced_row_count: {type: [integer, "null"], description: Its rows that took the place of a stored row.}
         repeated_key_count: {type: [integer, "null"], description: Its rows that lost to a later row with the same key.}
+        unmatched_row_count: {type: [integer, "null"], description: Its rows that found no single match in a dataset's join when it was loaded.}
+        restated_row_count: {type: [integer, "null"], description: "For a dimension, the loaded rows that it moved to other groups or out of a dataset."}
         error: {type: [string, "null"], description: Why the whole file failed.}
         error_code: {$ref: "#/components/schemas/ErrorCode"}
         choices: {$ref: "#/components/schemas/Choices"}
@@ -3889,6 +3927,7 @@ components:
         new_row_count: {type: [integer, "null"], description: "As in a file's entry, if it has a key and would load."}
         replaced_row_count: {type: [integer, "null"]}
         repeated_key_count: {type: [integer, "null"]}
+        restated_row_count: {type: [integer, "null"]}
         repeated_keys:
           type: array
           description: The first keys that the file has more than once.

@@ -413,6 +413,9 @@ folders:
         expect:
           has the right figures:
             rows: [{district: North, total_present: 102, total_marked: 120, percentage: 85.0}]
+      - call: listUnmatched
+        expect:
+          leaves nothing out: {rows: 0, keys: []}
       - call: verifyDataset
         name: Verify the derived dataset
         expect:

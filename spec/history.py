@@ -2,7 +2,7 @@
 
 from cubemill.core.errors import Invalid
 from cubemill.spec.columns import Type, columns_of
-from cubemill.spec.model import Definition, Kind
+from cubemill.spec.model import Definition, Kind, Rule
 from cubemill.spec.names import format_list, sql_name
 
 
@@ -26,3 +26,12 @@ def check_history(definition: Definition) -> None:
             raise Invalid(f"Leave '{field}' out of the key: with history, a row is known by its key and its from")
     if len(set(map(sql_name, fields))) < len(fields):
         raise Invalid("history needs different fields for from and to")
+
+
+def history_rules(definition: Definition) -> tuple[Rule, ...]:
+    """The rule that a row does not end before it begins. Such a slip would take its key out of every later day."""
+    history = definition.history
+    if history is None or history.end is None:
+        return ()
+    start, end = sql_name(history.start), sql_name(history.end)
+    return (Rule(check=f'coalesce("{end}" >= "{start}", true)', message=f"must not be before {history.start}"),)

@@ -116,6 +116,13 @@ class Visibility:
     def sees_every_file_of(self, spec_id: int | None) -> bool:
         return self.is_total or (self.caller.scope is None and spec_id in self.readable.specs)
 
+    def sees_dependents(self, spec_id: int | None) -> bool:
+        """Whether the caller sees every dataset that a spec's rows reach, and all that those are derived from."""
+        if self.is_total:
+            return True
+        datasets = self.whole.derived_from(spec_id or 0)
+        return all(self.sees_every_file_of(each.id) and self.sees_inputs(each) for each in datasets)
+
     def holds_every_project_of(self, spec: Spec) -> bool:
         projects = self.caller.projects_as(EDITORS)
         return projects is None or (bool(spec.definition.projects) and projects.issuperset(spec.definition.projects))

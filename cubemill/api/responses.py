@@ -11,6 +11,7 @@ from cubemill.core.serialization import encode_json, encode_json_text
 from cubemill.core.time_zones import time_zone
 from cubemill.ingestion.corrections import ledger
 from cubemill.spec.catalog import Catalog
+from cubemill.spec.model import Kind
 from cubemill.store.context import Store
 from cubemill.store.jobs.scheduler import Schedule
 from cubemill.store.tracker import history
@@ -29,6 +30,15 @@ async def file_entries(store: Store, files: Sequence[File], visibility: Visibili
         links = await history.links_of(connection, files)
         open_counts = await ledger.open_counts(connection, files)
     return [_file_entry(file, links[file.pid], open_counts[file.pid], visibility) for file in files]
+
+
+def _dataset_count_fields(file: File, visibility: Visibility) -> dict[str, int | None]:
+    """The rows that a dimension's file moved are those of other specs, which the caller may not be allowed to count."""
+    counts = file.dataset_counts if file.is_loaded else None
+    restated = None
+    if counts and file.ingestion_type == Kind.DIMENSION and visibility.sees_dependents(file.spec_id):
+        restated = counts.restated
+    return {"unmatched_row_count": counts.unmatched if counts else None, "restated_row_count": restated}
 
 
 def _file_entry(file: File, links: Links, open_count: int, visibility: Visibility) -> dict[str, object]:
@@ -56,6 +66,7 @@ def _file_entry(file: File, links: Links, open_count: int, visibility: Visibilit
         "warning_count": file.stats.warnings,
         "open_error_count": open_count,
         **key_count_fields(file.key_counts if file.is_loaded else None),
+        **_dataset_count_fields(file, visibility),
         "error": failure.message if failure else None,
         "error_code": failure.code if failure else None,
         "choices": failure.choices if failure and file.replaced_by is None else (),

@@ -47,6 +47,7 @@ _COMMANDS: dict[str, list[Callable[..., object]]] = {
         files.errors,
         query.query,
         query.missing,
+        query.unmatched,
         files.delete,
     ],
 }

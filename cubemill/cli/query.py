@@ -1,4 +1,4 @@
-"""`query` and `missing`: show or export loaded rows, and those who have not reported."""
+"""`query`, `missing` and `unmatched`: show loaded rows, who has not reported, and what a dataset leaves out."""
 
 import sys
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from cyclopts import Parameter, validators
 
+from cubemill.cli.files import print_page
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
 from cubemill.cli.output import pluralize, print_json, print_lines, print_notes, print_table, save_download
 from cubemill.client import Reply
@@ -141,6 +142,34 @@ def missing(
         print_json({"period": coverage["period"], "expected": coverage["expected"], "missing": len(rows), "rows": rows})
     else:
         _print_missing(coverage, rows)
+
+
+def unmatched(
+    name: str, /, *, page: int = 1, size: int = 50, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE
+) -> None:
+    """List the keys for which a dataset finds no match in a dimension.
+
+    Parameters
+    ----------
+    name
+        A derived dataset.
+    page
+        Which page of the list.
+    size
+        How many keys a page has.
+    """
+    with service.connect() as client:
+        reply = client.get(f"/spec/dataset/{quote(name, safe='')}/unmatched", page=page, size=size)
+    if as_json:
+        print_json(reply)
+        return
+    rows = []
+    for entry in reply["keys"]:
+        key = ", ".join(f"{column} {'(blank)' if value is None else value}" for column, value in entry["key"].items())
+        rows.append([entry["dimension"], key, entry["rows"], entry["reason"]])
+    print_page(["dimension", "key", "rows", "reason"], rows, reply, "Every row has its match.")
+    if reply["rows"]:
+        print_lines(f"{pluralize(reply['rows'], 'row')} in all.")
 
 
 def _print_missing(coverage: Reply, rows: list[Reply]) -> None:

@@ -64,6 +64,12 @@ def print_details(file: Reply) -> None:
     for repeated in file.get("repeated_keys", ()):
         key = ", ".join(f"{field} {value}" for field, value in repeated["key"].items())
         print_lines(f"    Rows {', '.join(map(str, repeated['rows']))} have one key, and the last wins: {key}")
+    if file.get("unmatched_row_count"):
+        rows = pluralize(file["unmatched_row_count"], "row")
+        print_lines(f"  A dataset found no match in its dimension for {rows}; see cubemill unmatched DATASET.")
+    if file.get("restated_row_count"):
+        rows = pluralize(file["restated_row_count"], "row")
+        print_lines(f"  It changes past figures: datasets count {rows} in other groups, or no longer.")
     if file.get("open_error_count", file["error_data_count"]) < file["error_data_count"]:
         print_lines(f"  Rejected rows that are still open: {file['open_error_count']:,}.")
     if file.get("error"):
@@ -102,4 +108,4 @@ def print_datasets(reports: Iterable[Reply]) -> None:
         for reason in reasons:
             rows = pluralize(report[reason], f"{reason} row")
             keys = (", ".join(f"{name} {value}" for name, value in key.items()) for key in report[f"{reason}_keys"])
-            print_lines(f"    {rows} left out until the dimension is corrected, such as {'; '.join(keys)}")
+            print_lines(f"    {rows} waiting for the dimension to be corrected, such as {'; '.join(keys)}")

@@ -45,6 +45,7 @@ class Code(StrEnum):
     UNCHECKED_CORRECTION = "unchecked_correction"
     MOST_ROWS_REJECTED = "most_rows_rejected"
     SOURCE_SHRINKS = "source_shrinks"
+    RESTATES_HISTORY = "restates_history"
     DROPS_USED_ROWS = "drops_used_rows"
     BLANKS_STORED_VALUES = "blanks_stored_values"
 

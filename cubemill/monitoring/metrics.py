@@ -21,6 +21,7 @@ from cubemill.monitoring.request_totals import RequestTotals
 from cubemill.store.db.pool import Database
 from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.tracker.model import Status
+from cubemill.transformer.datasets.left_out import unmatched_totals
 
 SQL = named_queries(__file__)
 
@@ -79,6 +80,8 @@ async def render_metrics(database: Database, request_totals: RequestTotals, visi
         running = await connection.fetchval(SQL["running"], *visible)
         alerts = await connection.fetchval(SQL["alerts"])
         transfers = [row_as(_Transfers, row) for row in await connection.fetch(SQL["transfers"])]
+        datasets = [spec for spec in visibility.catalog.specs.values() if spec.plan and visibility.sees_inputs(spec)]
+        unmatched = await unmatched_totals(connection, visibility.catalog, datasets)
     service_metrics = []
     if visibility.is_total:
         service_metrics = [*_transfer_metrics(transfers), *_service_metrics(request_totals, alerts)]
@@ -88,7 +91,8 @@ async def render_metrics(database: Database, request_totals: RequestTotals, visi
         for row in files:
             by_id[row.spec_id].append(row)
         by_name = {spec.name: by_id[spec.id] for spec in visibility.catalog.specs.values() if spec.plan is None}
-        return generate_latest(_Collector([*_file_metrics(by_name), *_run_metrics(runs, running), *service_metrics]))
+        metrics = [*_file_metrics(by_name), _unmatched_metric(unmatched), *_run_metrics(runs, running)]
+        return generate_latest(_Collector(metrics + service_metrics))
 
     return await asyncio.to_thread(render)
 
@@ -119,6 +123,13 @@ def _file_metrics(specs: Mapping[str, Sequence[_FileTotals]]) -> Iterator[Metric
         oldest.add_metric([spec], max((row.oldest_seconds for row in waiting), default=0))
         last_data.add_metric([spec], max((row.last_data for row in states), default=0))
     yield from (in_state, backlog_files, backlog_rows, oldest, last_data)
+
+
+def _unmatched_metric(totals: Mapping[str, int]) -> Metric:
+    metric = GaugeMetricFamily("cubemill_unmatched_rows", "Rows with no single match in a join", labels=["dataset"])
+    for dataset, row_count in totals.items():
+        metric.add_metric([dataset], row_count)
+    return metric
 
 
 def _run_metrics(totals: Sequence[_RunTotals], running: int) -> Iterator[Metric]:

@@ -31,4 +31,4 @@ async def foresee_load(
     keys = await try_load(connection, catalog, file)
     if keys is None:
         return None
-    return KeyReport(keys.counts, keys.repeated)
+    return KeyReport(keys.counts, keys.repeated, keys.restated)

@@ -30,6 +30,7 @@ class KeyReport(Struct, frozen=True):
 
     counts: KeyCounts
     repeated: Sequence[tuple[dict[str, object], Sequence[int]]]  # keys, with their indexes among the accepted rows
+    restated: int | None  # for a dimension, the loaded rows that it would move
 
 
 class RepeatedKey(Struct, frozen=True):
@@ -46,6 +47,7 @@ class DryRun(Struct, frozen=True, kw_only=True):
     replaced_row_count: int | None
     repeated_key_count: int | None
     repeated_keys: list[RepeatedKey]
+    restated_row_count: int | None
     error: str | None
     error_code: Code | None
     choices: Sequence[Choice]
@@ -99,6 +101,7 @@ class Preview:
             warning_count=self._warning_count,
             **key_count_fields(keys.counts if keys else None),
             repeated_keys=repeated_keys,
+            restated_row_count=keys.restated if keys else None,
             error=failure.message if failure else None,
             error_code=failure.code if failure else None,
             choices=failure.choices if failure else (),

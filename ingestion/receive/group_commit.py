@@ -183,7 +183,7 @@ class GroupCommitter:
 
     async def _validate(self, spec: Spec, requests: Sequence[JsonRequest], keys: DimensionKeys) -> ValidatedRequests:
         validate = partial(validate_requests, spec, self._store.settings, requests, keys)
-        has_expressions = spec.definition.rules or spec.definition.computed
+        has_expressions = spec.definition.rules or spec.definition.computed or spec.definition.history
         if has_expressions or validator_of(spec, self._store.settings.max_cell_bytes).may_be_slow:
             return await asyncio.to_thread(validate)
         return await in_thread_if_large(sum(len(request.body) for request in requests), validate)

@@ -22,6 +22,7 @@ from cubemill.ingestion.validate.result import VIOLATION_COLUMNS, BatchResult, R
 from cubemill.ingestion.validate.rules import check_violations, reference_violations
 from cubemill.spec import row_size
 from cubemill.spec.expressions.evaluator import Evaluator
+from cubemill.spec.history import history_rules
 from cubemill.spec.model import Spec
 from cubemill.spec.rules import plan_checks, plan_computed
 from cubemill.spec.validator import validator_of
@@ -36,7 +37,7 @@ class RowValidator:
         self._keys = keys or DimensionKeys()
         timezone = spec.timezone or settings.timezone_or_utc
         self._computed = plan_computed(spec.definition.computed, spec.columns, timezone)
-        self._checks = plan_checks(spec.definition.rules, spec.columns, timezone)
+        self._checks = plan_checks(spec.definition.rules + history_rules(spec.definition), spec.columns, timezone)
 
     def validate(self, batch: ParsedBatch) -> BatchResult:
         """Validates each row against the JSON Schema. Those that pass are computed, and validated as typed rows."""
@@ -48,7 +49,7 @@ class RowValidator:
 
         late_violations: list[RowViolations] = []
         warnings: list[RowViolations] = []
-        if self._computed or self._spec.definition.rules:
+        if self._computed or self._checks or self._spec.references:
             evaluator = Evaluator(rows)
             rows, late_violations = self._compute(batch, rows, indexes_without(violations, batch), evaluator)
             broken, warnings = self._apply_rules(evaluator)

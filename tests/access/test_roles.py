@@ -29,6 +29,7 @@ WHO_MAY = {
         "POST /query",
         "GET /query/{name}",
         "GET /spec/event/{name}/coverage",
+        "GET /spec/dataset/{name}/unmatched",
         *(f"GET {path}" for path in ("/metrics", "/spec/pipeline", "/spec/schedule")),
         *(f"GET /ingestion/{rest}" for rest in ("overview", "runs", "runs/{run_id}")),
     ],

@@ -353,3 +353,15 @@ def test_check_and_upload_show_the_counts_by_key_and_answer_a_loads_question(cub
     assert cubemill("upload", *replacement, "--run").code == 1
     assert cubemill("upload", *replacement, "--run", "--confirm", "most_rows_rejected").code == 3
     assert service.rows(name, "id") == [(3,)]
+
+
+def test_unmatched_lists_what_an_upload_left_out(cubemill, service):
+    schools = service.register(schema(school="string", district="string"), "dimension")
+    event = service.register(schema(school="string"))
+    join = [{"dimension": schools, "using": "school"}]
+    dataset = service.derive(event, join=join, group_by=["district"], measures={"rows": {"count": "*"}})
+    assert cubemill("unmatched", dataset).out == "Every row has its match.\n"
+    pid = service.load(event, "school\n00731\n00731\n")["pid"]
+    assert "no match in its dimension for 2 rows" in cubemill("files", pid).out
+    *_, listed, total = cubemill("unmatched", dataset).out.splitlines()
+    assert (listed.split(), total) == ([schools, "school", "00731", "2", "unmatched"], "2 rows in all.")

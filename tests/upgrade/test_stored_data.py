@@ -97,3 +97,13 @@ def test_days_move_to_the_zone_of_their_source_or_stay_in_utc(upgraded):
     assert upgraded.rows("arrival_by_month", "month::text, n") == [("2025-04-01", 2)]
     assert upgraded.rows("login_by_day", "day::text, n") == [("2025-03-31", 1), ("2025-04-01", 1)]
     assert upgraded.rows("login_by_month", "month::text, n") == [("2025-03-01", 1), ("2025-04-01", 1)]
+
+
+def test_the_rows_that_a_dataset_left_out_are_counted(upgraded, pids):
+    unknown = upgraded.sql(
+        "SELECT count(*) FROM ingestion.visit WHERE block NOT IN (SELECT block FROM ingestion.block)"
+    )
+    assert upgraded.call("GET", "/spec/dataset/visit_by_zone/unmatched")["rows"] == unknown[0][0]
+    query = "SELECT count(*) FROM ingestion.attendance WHERE school_id NOT IN (SELECT school_id FROM ingestion.school)"
+    assert upgraded.call("GET", "/spec/dataset/attendance_by_year/unmatched")["rows"] == upgraded.sql(query)[0][0] > 0
+    assert upgraded.entry(min(pids.values()))["unmatched_row_count"] is None

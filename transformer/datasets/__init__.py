@@ -8,6 +8,7 @@ A load, replacement or deletion makes a delta: rows added and rows removed. Thes
 - `matches` says what a join value matches, and `history` on which days a dimension's row holds.
 - `merge` adds the partial aggregates to the stored ones, and `percentiles` finds each median again.
 - `unmatched` counts the rows that find no match, and `restatement` those that a dimension's file moves.
+- `left_out` reads the stored counts of unmatched rows, for the API and the metrics.
 - `reports` says what was done, and `verify` compares the result with the plain `GROUP BY` of `from_scratch`.
 
 These make it fast, and never change its result:

@@ -13,7 +13,6 @@ from cubemill.transformer.datasets.partial_aggregates import SourceRows
 from cubemill.transformer.datasets.preaggregate import preaggregators_by_source
 from cubemill.transformer.datasets.reports import Report
 from cubemill.transformer.datasets.unmatched import UnmatchedRows
-from cubemill.transformer.schema.names import table
 from cubemill.transformer.sql.expressions import local_time
 from cubemill.transformer.sql.fragments import sql
 from cubemill.transformer.sql.relations import Delta, Relation
@@ -29,12 +28,8 @@ class Refresh:
         self._ids_with_dependents = {spec_id for dataset in datasets for spec_id in plan_of(dataset).input_ids}
         self._preaggregators = preaggregators_by_source(temp, datasets)
 
-    async def apply(self, spec: Spec, delta: Delta, affected: AffectedRows | None = None) -> list[Report]:
-        """Updates each dataset for a delta that has been made to the spec's table.
-
-        `affected` is the search for this delta, if one has been begun already.
-        """
-        affected = affected or AffectedRows(self._temp, spec, table(spec.table), delta)
+    async def apply(self, spec: Spec, delta: Delta, affected: AffectedRows) -> list[Report]:
+        """Updates each dataset for a delta that has been made to the spec's table. `affected` is its search."""
         deltas = {spec.id: delta}
         reports = []
         for dataset in self._datasets:

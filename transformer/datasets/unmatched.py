@@ -3,6 +3,9 @@
 A row counts at its first failed join, and only if it meets those of the dataset's conditions that need no join.
 """
 
+from collections import Counter
+from collections.abc import Sequence
+
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.datasets.model import Source
 from cubemill.spec.model import Spec
@@ -15,7 +18,8 @@ from cubemill.transformer.datasets.reports import MAX_SAMPLE_KEYS, Report
 from cubemill.transformer.schema.indexes import Index
 from cubemill.transformer.sql import planner_hints
 from cubemill.transformer.sql.expressions import predicate
-from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, join, parameter, sql
+from cubemill.transformer.sql.fragments import Fragment, Sql, join, parameter, sql
+from cubemill.transformer.sql.planner_hints import Hint
 from cubemill.transformer.sql.relations import Relation
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -25,7 +29,6 @@ _TYPES = {
     "dimension_id": Type.INTEGER,
     "key": Type.JSON,
     "ambiguous": Type.BOOLEAN,
-    "kept": Type.BOOLEAN,
 }
 _INDEX = Index(TABLE, tuple(Column(name, name, type) for name, type in _TYPES.items()))
 
@@ -67,6 +70,39 @@ class UnmatchedRows:
         return report
 
 
+async def count_by_file(temp: TempTables, spec: Spec, rows: Relation, datasets: Sequence[Spec]) -> Counter[int]:
+    """By pid, how many of these rows of the spec have no single match in one or more of the datasets."""
+    readers = [
+        (dataset, source)
+        for dataset in datasets
+        for source in plan_of(dataset).sources
+        if source.id == spec.id and source.lookups
+    ]
+    if not readers:
+        return Counter()
+    columns = quote_all(["_file_id", *sorted({name for _, source in readers for name in columns_matched(source)})])
+    searches = (
+        sql(
+            "SELECT _row, _file_id, _rows FROM grouped AS source {joins} WHERE {is_unmatched}",
+            joins=LookupTables(dataset, source).joins(keep_all=True),
+            is_unmatched=is_unmatched(source),
+        )
+        for dataset, source in readers
+    )
+    query = sql(
+        """WITH grouped AS MATERIALIZED (
+               SELECT row_number() OVER () AS _row, {columns}, count(*) AS _rows FROM {rows} AS r GROUP BY {columns}
+           )
+           SELECT _file_id, sum(_rows)::bigint FROM ({searches}) AS unmatched GROUP BY 1""",
+        columns=columns,
+        rows=rows.sql,
+        searches=join(" UNION ", searches),
+    )
+    hints = {planner_hints.for_lookups(plan_of(dataset), rows) for dataset, _ in readers}
+    found = await temp.fetch(query, hints.pop() if len(hints) == 1 else Hint.HASH)
+    return Counter({row["_file_id"]: row["sum"] for row in found})
+
+
 def of_dataset(dataset: Spec) -> Sql:
     return sql("dataset_id = {id}", id=parameter(str(dataset.id), "bigint"))
 
@@ -91,16 +127,14 @@ def counts_query(dataset: Spec, source: Source, rows: Fragment, joins: Fragment,
         dimensions.append(join(" ", [when, parameter(str(lookup.dimension.id), "bigint")]))
         keys.append(sql("{when} jsonb_build_object({pairs})", when=when, pairs=join(", ", pairs)))
         ambiguities.append(f"{when} lookup_{index}._ambiguous IS NOT NULL")
-    dropping = [index for index, lookup in enumerate(source.lookups) if not lookup.keeps_unmatched]
     return sql(
         """SELECT {dataset_id} AS dataset_id, CASE {dimensions} END AS dimension_id, CASE {keys} END AS key,
-                  CASE {ambiguities} END AS ambiguous, {kept} AS kept, {count}::bigint AS rows
-           FROM {rows} AS source {joins} WHERE {is_unmatched} GROUP BY 2, 3, 4, 5""",
+                  CASE {ambiguities} END AS ambiguous, {count}::bigint AS rows
+           FROM {rows} AS source {joins} WHERE {is_unmatched} GROUP BY 2, 3, 4""",
         dataset_id=parameter(str(dataset.id), "bigint"),
         dimensions=join(" ", dimensions),
         keys=join(" ", keys),
         ambiguities=" ".join(ambiguities),
-        kept=all_of(f"NOT ({_has_failed(index)})" for index in dropping),
         count=count,
         rows=rows,
         joins=joins,

@@ -69,7 +69,7 @@ def _unmatched_comparison(dataset: Spec) -> Fragment:
         return "SELECT NULL, NULL WHERE false"
     summed = """SELECT jsonb_build_object('unmatched', key, 'rows', sum(rows)) AS shown, {identity}
                 FROM ({counts}) AS counts GROUP BY {identity}"""
-    identity = "dimension_id, key, ambiguous, kept"
+    identity = "dimension_id, key, ambiguous"
     stored = sql("SELECT * FROM {table} WHERE {own}", table=unmatched.TABLE, own=unmatched.of_dataset(dataset))
     return sql(
         "SELECT s.shown, e.shown FROM ({stored}) AS s FULL JOIN ({expected}) AS e USING ({identity})",

@@ -22,6 +22,7 @@ from cubemill.transformer.datasets.reports import Report
 from cubemill.transformer.datasets.verify import Verification, verify
 from cubemill.transformer.load import restoring
 from cubemill.transformer.load.copy import AcceptedFiles, AcceptedRows, CurrentRows, drafted_rows
+from cubemill.transformer.load.dataset_counts import refresh_and_count
 from cubemill.transformer.load.merge import merge_file, merge_together
 from cubemill.transformer.load.questions import Incoming, ask_before_losing
 from cubemill.transformer.load.staging import StagedFile, stage
@@ -211,10 +212,7 @@ class Loader:
             incoming = {file.pid: Incoming.of(file) for file in add}
             outcomes = {pid: outcome for pid, outcome in all_outcomes.items() if pid in incoming}
             await ask_before_losing(temp, catalog, spec, incoming, remove, outcomes, table(spec.table))
-        if delta is None:
-            reports = await Refresh(temp, datasets).rebuild()
-        else:
-            reports = await Refresh(temp, datasets).apply(spec, delta)
+        reports = await refresh_and_count(temp, catalog, spec, delta, add, staged)
         await sends.request_after_load(connection, [changed.table for changed in (spec, *datasets)])
         return reports
 

@@ -75,6 +75,22 @@ async def ask_before_losing(
         await _check_dropped_matches(temp, first, spec, new_table, catalog.derived_from(spec.id))
 
 
+def ask_before_restating(spec: Spec, new: Incoming, column_names: Sequence[str], restated_count: int) -> None:
+    """Asks if a file that moves loaded rows has no `from` column, as this year's register may have been meant."""
+    history = spec.history
+    if history is None or history.start in column_names or not restated_count:
+        return
+    if Code.RESTATES_HISTORY in new.confirmed:
+        return
+    raise Conflict(
+        f"{new.name} has no column for {history.start}, so its entries would count as having always been so, and "
+        "past figures would change. If they hold from a certain day, give that day in such a column and send it again.",
+        code=Code.RESTATES_HISTORY,
+        pids=[new.pid],
+        choices=[new.choice("They have always been so: correct the past", Code.RESTATES_HISTORY)],
+    )
+
+
 def _check_rejected_share(new: Incoming, replaced: Sequence[File]) -> None:
     """Asks if most of a file's rows were rejected, and fewer are left than it would take out."""
     if new.rejected <= new.accepted or Code.MOST_ROWS_REJECTED in new.confirmed:

@@ -12,8 +12,10 @@ from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote, quote_all
 from cubemill.store.files import csv_format
 from cubemill.store.tracker.model import File, KeyCounts
+from cubemill.transformer.datasets.affected_rows import AffectedRows
+from cubemill.transformer.datasets.restatement import count_restated
 from cubemill.transformer.load.merge import KeyedMerge, same_key
-from cubemill.transformer.load.questions import Incoming, ask_before_losing
+from cubemill.transformer.load.questions import Incoming, ask_before_losing, ask_before_restating
 from cubemill.transformer.load.staging import StagedFile, of_files
 from cubemill.transformer.schema.names import PROVENANCE, column_list, index_of, superseded_table, table
 from cubemill.transformer.sql.fragments import Fragment, sql
@@ -40,6 +42,7 @@ class TriedKeys:
     counts: KeyCounts
     # The first keys that the file has more than once, by field, with the indexes of their rows among the accepted ones.
     repeated: list[tuple[dict[str, object], list[int]]]
+    restated: int | None  # for a dimension, the loaded rows that it would move
 
 
 async def try_load(connection: Connection, catalog: Catalog, file: TriedFile) -> TriedKeys | None:
@@ -65,13 +68,17 @@ async def try_load(connection: Connection, catalog: Catalog, file: TriedFile) ->
 
         merge = KeyedMerge(temp, spec, current, superseded)
         await merge.remove(loaded)
-        await merge.add(staged)
+        delta = await merge.add(staged)
         incoming = {staged.pid: file.incoming}
         await ask_before_losing(temp, catalog, spec, incoming, file.replaced, merge.outcomes, current)
         counts = merge.outcomes[staged.pid].counts
-        if not counts.repeated:
-            return TriedKeys(counts, [])
-        return TriedKeys(counts, await _repeated_keys(temp, spec, staged))
+        repeated = await _repeated_keys(temp, spec, staged) if counts.repeated else []
+        restated = None
+        if spec.kind is Kind.DIMENSION:
+            restated = await count_restated(temp, AffectedRows(temp, spec, current, delta), catalog)
+            if not file.replaced:
+                ask_before_restating(spec, file.incoming, staged.column_names, restated)
+        return TriedKeys(counts, repeated, restated)
 
 
 async def _create_table(temp: TempTables, spec: Spec, *more_columns: str) -> str:

@@ -3,6 +3,8 @@
 import asyncio
 from typing import BinaryIO
 
+from msgspec.structs import replace
+
 from cubemill.access.permissions import permitted_definition
 from cubemill.access.roles import EDITORS, SENDERS
 from cubemill.access.visibility import Visibility
@@ -30,7 +32,11 @@ async def validate(context: RequestContext) -> object:
         new_upload = parse_upload(context, visibility, form)
         await require_replaceable(context, new_upload)
         async with service.store.limits.for_dry_run(form.file_name, buffer.size).slot(context.caller.identity):
-            return await dry_run(service.store, visibility.whole, buffer, new_upload, foresee_load, visibility.redacted)
+            catalog = visibility.whole
+            report = await dry_run(service.store, catalog, buffer, new_upload, foresee_load, visibility.redacted)
+    if not visibility.sees_dependents(catalog.spec(new_upload.kind, new_upload.spec_name).id):
+        return replace(report, restated_row_count=None)
+    return report
 
 
 async def _unregistered_spec(context: RequestContext, visibility: Visibility, form: Form) -> Definition:

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from cubemill.access.audit import Audit
 from cubemill.access.permissions import changeable_spec, check_deletable, owned_spec, permitted_definition
-from cubemill.access.roles import EDITORS, SIGNED_IN
+from cubemill.access.roles import EDITORS, READERS, SIGNED_IN, Forbidden
 from cubemill.access.visibility import Visibility
-from cubemill.api.request import Endpoint, RequestContext
+from cubemill.api.request import Endpoint, Page, RequestContext
 from cubemill.runtime import revisions
 from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog
@@ -20,6 +20,7 @@ from cubemill.spec.model import Kind, Spec
 from cubemill.spec.parser import parse_document
 from cubemill.spec.revisions import Revision
 from cubemill.store.db.connection import Connection
+from cubemill.transformer.datasets.left_out import unmatched_keys
 from cubemill.transformer.schema.views import notes_on_view
 
 
@@ -101,6 +102,17 @@ async def verify_dataset(context: RequestContext) -> object:
     return await context.service.loader.verify(dataset)
 
 
+async def list_unmatched(context: RequestContext) -> object:
+    visibility = await context.visibility()
+    dataset = visibility.spec(Kind.DATASET, context.path("name"))
+    if not visibility.sees_inputs(dataset):
+        raise Forbidden(f"The rows that the {dataset} leaves out are those of specs that this token cannot see")
+    page = context.query(Page)
+    async with context.service.store.database.connection() as connection:
+        row_count, keys = await unmatched_keys(connection, visibility.catalog, dataset, page.size + 1, page.offset)
+    return {"rows": row_count, **page.reply("keys", keys)}
+
+
 async def rebuild_dataset(context: RequestContext) -> object:
     visibility = await context.visibility()
     reports = await context.service.loader.rebuild(owned_spec(visibility, Kind.DATASET, context.path("name")))
@@ -178,6 +190,7 @@ def _endpoints(kind: Kind) -> Iterator[Endpoint]:
 
 ENDPOINTS = [
     *(endpoint for kind in Kind for endpoint in _endpoints(kind)),
+    Endpoint("GET", "/spec/dataset/{name}/unmatched", list_unmatched, READERS),
     Endpoint("POST", "/spec/dataset/{name}/verify", verify_dataset, EDITORS),
     Endpoint("POST", "/spec/dataset/{name}/rebuild", rebuild_dataset, EDITORS, Audit("spec.rebuild", "name")),
 ]

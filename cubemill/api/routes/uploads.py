@@ -25,6 +25,7 @@ _AUDIT_REINGEST = Audit("file.reingest", "pid", details=("replaces", "all_reques
 _CONFIRMABLE = (
     Code.MOST_ROWS_REJECTED,
     Code.DROPS_USED_ROWS,
+    Code.RESTATES_HISTORY,
     Code.DROPS_CORRECTIONS,
     Code.SOURCE_SHRINKS,
     Code.ALREADY_CORRECTED,

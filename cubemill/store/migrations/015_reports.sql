@@ -41,12 +41,12 @@ CREATE TABLE cubemill.unmatched_keys (
     dimension_id bigint NOT NULL,
     key jsonb NOT NULL,
     ambiguous boolean NOT NULL,
-    kept boolean NOT NULL, -- the rows count under NULL
     rows bigint NOT NULL
 );
 -- A key can be too long for an index entry. `transformer/datasets/unmatched.py` searches by this expression.
-CREATE INDEX ON cubemill.unmatched_keys (hash_record(ROW(dataset_id, dimension_id, key, ambiguous, kept)));
+CREATE INDEX ON cubemill.unmatched_keys (hash_record(ROW(dataset_id, dimension_id, key, ambiguous)));
 ALTER TABLE cubemill.unmatched_keys REPLICA IDENTITY FULL;
 
--- What loading a file did to the datasets: {unmatched, restated}.
+-- What loading a file did to the datasets: {unmatched, restated}. It is NULL for files from before it was counted.
 ALTER TABLE ingestion.file_tracker ADD dataset_counts jsonb;
+ALTER TABLE ingestion.file_tracker ALTER dataset_counts SET DEFAULT '{}';

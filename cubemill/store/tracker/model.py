@@ -103,6 +103,13 @@ def key_count_fields(counts: KeyCounts | None) -> dict[str, int | None]:
     return {"new_row_count": counts.new, "replaced_row_count": counts.replaced, "repeated_key_count": counts.repeated}
 
 
+class DatasetCounts(Struct, frozen=True):
+    """What loading a file did to the datasets."""
+
+    unmatched: int = 0  # its rows that found no single match in a join
+    restated: int = 0  # the loaded rows that it, a dimension's file, moved to other groups or out of a dataset
+
+
 class StatusChange(Struct, frozen=True):
     status: Status
     at: datetime
@@ -138,6 +145,7 @@ class File(Struct, frozen=True, kw_only=True):
     force: bool
     confirmed: tuple[Code, ...]  # the questions that its sender has answered with "load it all the same"
     key_counts: KeyCounts | None
+    dataset_counts: DatasetCounts | None
     replaces: int | None  # the file that it reads again, or else the first of `replaced_pids`
     replaced_pids: tuple[int, ...]  # the files that it was sent to replace
     replaced_by: int | None

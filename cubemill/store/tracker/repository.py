@@ -15,7 +15,7 @@ from cubemill.core.row_scope import RowScope
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import named_queries, row_as
 from cubemill.store.files.local import Folders
-from cubemill.store.tracker.model import MOVES, RESTORED_AS, Artifact, File, FileStats, KeyCounts, Status
+from cubemill.store.tracker.model import MOVES, RESTORED_AS, Artifact, DatasetCounts, File, FileStats, KeyCounts, Status
 
 SQL = named_queries(__file__)
 
@@ -200,6 +200,10 @@ async def record_stats(connection: Connection, pid: int, version: int, stats: Fi
     return files_of(
         await connection.fetch(SQL["record_stats"], pid, version, stats, [_storable(note) for note in notes])
     )[0]
+
+
+async def record_dataset_counts(connection: Connection, pid: int, counts: DatasetCounts) -> None:
+    await connection.execute(SQL["record_dataset_counts"], pid, counts)
 
 
 async def record_key_counts(connection: Connection, pid: int, counts: KeyCounts) -> None:

@@ -72,6 +72,9 @@ SET version = $2, tally = $3, notes = $4, updated_at = clock_timestamp()
 WHERE pid = $1
 RETURNING *
 
+-- name: record_dataset_counts
+UPDATE ingestion.file_tracker SET dataset_counts = $2 WHERE pid = $1
+
 -- name: record_key_counts
 UPDATE ingestion.file_tracker SET key_counts = $2 WHERE pid = $1
 
