@@ -4234,7 +4234,7 @@ components:
       required: [run_id, trigger, status, error, path, records, size, created_at, started_at, finished_at]
       properties:
         run_id: {type: integer}
-        trigger: {enum: [request, schedule, load]}
+        trigger: {enum: [request, schedule, load, retry]}
         status: {enum: [NOT_STARTED, IN_PROGRESS, COMPLETE, ERROR]}
         error: {type: [string, "null"]}
         path: {type: [string, "null"], description: The name of the file that it wrote.}
@@ -4243,6 +4243,7 @@ components:
         created_at: {$ref: "#/components/schemas/Time"}
         started_at: {type: [string, "null"], format: date-time}
         finished_at: {type: [string, "null"], format: date-time}
+        retry_at: {type: [string, "null"], format: date-time, description: When this failed send will be retried.}
     Query:
       type: object
       required: [name]

@@ -22,6 +22,7 @@ _PREFIX = "cubemill_"
 SECRET = re.compile(_PREFIX + "[0-9a-f]{64}")
 _CODE_LIFETIME = timedelta(minutes=10)
 _SESSION_LIFETIME = timedelta(hours=12)
+_SIGN_IN = "sign-in"  # the `created_by` of a console session
 
 
 class NewToken(Struct, frozen=True, forbid_unknown_fields=True):  # a misspelt `projects` must not mean all of them
@@ -92,6 +93,14 @@ async def revoke(connection: Connection, id_or_name: str) -> Token:
     return row_as(Token, row)
 
 
+async def has_ended(connection: Connection, identity: str) -> bool:
+    """Whether this is the identity of a named token that has been revoked or has expired.
+
+    A console session that has merely run out does not count: it stood for the operator, who is still there.
+    """
+    return bool(await connection.fetchval(SQL["has_ended"], identity, _SIGN_IN))
+
+
 async def sign_in_link(database: Database, url: str) -> str:
     """A one-time link to the console. Its code is in the fragment, which browsers send to no server or proxy."""
     code = secrets.token_urlsafe(32)
@@ -105,4 +114,4 @@ async def redeem(connection: Connection, code: str) -> tuple[Token, str]:
     if not await connection.fetchval(SQL["use_code"], digest(code)):
         raise Unauthenticated("This sign-in link has been used or has expired; sign in with a token")
     new = NewToken(f"console-{secrets.token_hex(4)}", Role.ADMIN)
-    return await create(connection, new, datetime.now(UTC) + _SESSION_LIFETIME, "sign-in")
+    return await create(connection, new, datetime.now(UTC) + _SESSION_LIFETIME, _SIGN_IN)

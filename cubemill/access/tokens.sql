@@ -15,6 +15,10 @@ UPDATE cubemill.tokens SET revoked_at = now()
 WHERE revoked_at IS NULL AND lower($1) IN (id::text, lower(name))
 RETURNING *
 
+-- name: has_ended
+SELECT revoked_at IS NOT NULL OR (expires_at <= now() AND created_by <> $2)
+FROM cubemill.tokens WHERE name || '#' || id = $1
+
 -- name: add_code
 WITH expired AS (DELETE FROM cubemill.sign_in_codes WHERE expires_at <= now())
 INSERT INTO cubemill.sign_in_codes (digest, expires_at) VALUES ($1, now() + $2::interval)

@@ -7,6 +7,7 @@ from contextlib import aclosing
 from functools import partial
 from typing import BinaryIO, cast
 
+from cubemill.access import tokens
 from cubemill.access.roles import ADMIN
 from cubemill.access.visibility import Visibility
 from cubemill.core.errors import CubemillError, Invalid, is_transient
@@ -20,6 +21,7 @@ from cubemill.sources.connectors.base import Destination, Stopped
 from cubemill.sources.pull.connector_thread import ConnectorThread
 from cubemill.sources.pull.job import Alert
 from cubemill.sources.pull.new_files import to_storable
+from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.db.notifications import Topic
@@ -45,9 +47,8 @@ class Sender:
 
     async def work(self) -> None:
         database = self._store.database
-        queue_due_sends = partial(scheduler.fire_due, database, sends.request_on_tick, ScheduleTable.SENDS)
         async with asyncio.TaskGroup() as jobs:
-            jobs.create_task(repeat("Starting sends", self.wakeup, queue_due_sends))
+            jobs.create_task(repeat("Starting sends", self.wakeup, self._queue_due_sends))
             await run_queue(
                 database, self.wakeup, Lock.SEND, sends.waiting_sinks, self._run_next, at_most(_MAX_CONCURRENT_SENDS)
             )
@@ -57,13 +58,24 @@ class Sender:
         await load_destination(self._config_loader, connection, definition)
         await self._select(connection, definition)
 
+    async def _queue_due_sends(self) -> float | None:
+        database = self._store.database
+        async with database.connection() as connection:
+            await sends.request_due_retries(connection)
+        return await scheduler.fire_due(database, sends.request_on_tick, ScheduleTable.SENDS)
+
     async def _run_next(self, connection: Connection, sink_id: int) -> None:
         """Runs the sink's next send. A transient error of the service is raised, so that the send is retried."""
         send = await sends.begin_next(connection, sink_id)
         if send is None:
             return
         try:
-            sent = await self._send(connection, await registry.get(connection, sink_id), send)
+            sink = await registry.get(connection, sink_id)
+            refusal = await _reason_not_to_send(connection, sink, send)
+            if refusal:
+                await self._fail(connection, send, refusal, retry=False)
+                return
+            sent = await self._send(connection, sink, send)
         except Exception as error:
             if is_transient(error):
                 raise
@@ -87,8 +99,6 @@ class Sender:
             if time.monotonic() > deadline:
                 raise Stopped(settings.limit_message("source_pull_seconds", "The time that the send has taken"))
 
-        if send.attempts > _MAX_ATTEMPTS:
-            raise Stopped(f"The send was broken off {_MAX_ATTEMPTS} times, by a stop, crash or error of the service")
         name = sink.definition.file_name_for(send)
         temp = await asyncio.to_thread(self._store.folders.temp_file)
         try:
@@ -127,14 +137,31 @@ class Sender:
             raise Invalid("A coverage view is never loaded, so it cannot be sent after_load; give the sink a schedule")
         return selection
 
-    async def _fail(self, connection: Connection, send: Send, cause: str) -> None:
+    async def _fail(self, connection: Connection, send: Send, cause: str, *, retry: bool = True) -> None:
         """Ends the send with an error. The cause stays out of the log and the alert, as it may quote the query."""
-        if not await sends.exists(connection, send):
-            return
         fields = {"sink": send.sink_id, "run_id": send.id}
         async with connection.transaction():
+            await locks.take(connection, Lock.SOURCES)  # so that the sink is not paused or deleted meanwhile
+            if not await sends.exists(connection, send):
+                return
             await sends.fail(connection, send, cause)
-            if self._alert:
+            sink = await registry.get(connection, send.sink_id)
+            if retry and not sink.definition.paused:
+                await sends.plan_retry(connection, send)
+            is_news = send.trigger != "retry" or not retry
+            if self._alert and is_news:
                 message = f"A send failed; GET /data_sinks/{send.sink_id}/metrics/run_summary says why"
                 await self._alert(connection, {"event": "send_failed", "message": message, **fields})
         log.warning("send_failed", extra={"fields": fields})
+
+
+async def _reason_not_to_send(connection: Connection, sink: Sink, send: Send) -> str | None:
+    """What stands in the way of a send, and would also of a retry."""
+    if await tokens.has_ended(connection, sink.owner_identity):
+        return (
+            f"Nothing was sent, as the token of the sink's owner, {sink.owner}, has ended. "
+            "To go on, have an admin check where the sink sends, and save or apply it again"
+        )
+    if send.attempts > _MAX_ATTEMPTS:
+        return f"The send was broken off {_MAX_ATTEMPTS} times, by a stop, crash or error of the service"
+    return None

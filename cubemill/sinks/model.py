@@ -89,7 +89,8 @@ class Sink(Struct, frozen=True):
 
     id: int
     definition: Definition
-    owner: str
+    owner: str  # the name of the token that saved it last
+    owner_identity: str
     created_at: datetime
     updated_at: datetime
 

@@ -1,10 +1,11 @@
 """Sinks in the database, and their schedules. Writers hold the `SOURCES` lock, which also covers credentials."""
 
+from cubemill.access.roles import Caller
 from cubemill.core.errors import Conflict, NotFound
 from cubemill.sinks.model import Definition, Sink
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import named_queries, row_as
-from cubemill.store.jobs import scheduler
+from cubemill.store.jobs import scheduler, sends
 from cubemill.store.jobs.scheduler import ScheduleTable
 
 SQL = named_queries(__file__)
@@ -29,9 +30,9 @@ async def named(connection: Connection, name: str) -> Sink | None:
     return row_as(Sink, row)
 
 
-async def add(connection: Connection, definition: Definition, owner: str) -> Sink:
+async def add(connection: Connection, definition: Definition, owner: Caller) -> Sink:
     await _refuse_taken_name(connection, definition.name)
-    sink_id = await connection.fetchval(SQL["add"], *_columns(definition), owner)
+    sink_id = await connection.fetchval(SQL["add"], *_columns(definition), owner.name, owner.identity)
     sink = await get(connection, sink_id)
     await _sync_schedule(connection, sink)
     return sink
@@ -43,7 +44,13 @@ async def revise(connection: Connection, before: Sink, definition: Definition) -
     sink = await get(connection, before.id)
     if sink.schedule != before.schedule:
         await _sync_schedule(connection, sink)
+    if definition.paused:
+        await sends.cancel_retry(connection, sink.id)
     return sink
+
+
+async def set_owner(connection: Connection, sink: Sink, owner: Caller) -> None:
+    await connection.execute(SQL["set_owner"], sink.id, owner.name, owner.identity)
 
 
 async def remove(connection: Connection, sink: Sink) -> None:

@@ -6,6 +6,7 @@ import os
 import re
 import threading
 from contextlib import contextmanager
+from datetime import datetime
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -17,6 +18,7 @@ from cubemill.core.settings import Settings
 from cubemill.sinks.destination import _is_in_data_folders
 from cubemill.sources.connectors.object_store import s3
 from tests import emulators
+from tests.access.callers import holding, new_token
 from tests.cli.test_cli import actions
 from tests.harness import PATIENCE_SECONDS, eventually, schema, unique
 from tests.sources.connectors.listeners import answering
@@ -187,6 +189,65 @@ def test_a_failed_send_leaves_no_partial_file_and_shows_in_the_metrics(puller, m
     (folder / "marks.csv").rmdir()
     assert send(puller, sink)["status"] == "COMPLETE"
     assert f"{gauge} 0.0" in puller.http.get("/metrics").text
+
+
+def retry_now(service):
+    service.sql("UPDATE cubemill.sends SET retry_at = now() WHERE retry_at IS NOT NULL")
+    service.sql("NOTIFY cubemill, 'sends'")
+
+
+def test_a_failed_send_is_retried_ever_later_until_it_works_or_its_sink_is_paused(puller, marks, folder):
+    sink = make(puller, in_folder(marks, folder, file_name="marks.csv"))
+    (folder / "marks.csv").mkdir()
+
+    def delay(run):
+        return (datetime.fromisoformat(run["retry_at"]) - datetime.fromisoformat(run["finished_at"])).seconds
+
+    def retried():
+        count = len(runs(puller, sink))
+        retry_now(puller)
+        eventually(lambda: len(runs(puller, sink)) > count)
+        return settled(puller, sink)[0]
+
+    assert [delay(send(puller, sink)), delay(retried()), delay(retried())] == [10, 20, 40]
+    puller.call("PUT", sink, {"paused": True})
+    send(puller, sink)
+    assert not any(run["retry_at"] for run in runs(puller, sink))
+
+    puller.call("PUT", sink, {"paused": False})
+    send(puller, sink)
+    (folder / "marks.csv").rmdir()
+    run = retried()
+    assert (run["trigger"], run["status"], run["records"]) == ("retry", "COMPLETE", 1)
+    assert not any(run["retry_at"] for run in runs(puller, sink))
+
+
+def test_a_rebuild_and_a_new_definition_are_sent_like_a_load(puller, marks, folder):
+    totals = puller.derive(marks, group_by=["id"], measures={"total": {"sum": "score"}})
+    sink = make(puller, in_folder(totals, folder, after_load=True, file_name="totals.csv"))
+
+    puller.call("POST", f"/spec/dataset/{totals}/rebuild")
+    assert [run["status"] for run in settled(puller, sink)] == ["COMPLETE"]
+    doubled = {"from": marks, "group_by": ["id"], "measures": {"total": {"sum": "score * 2"}}}
+    puller.call("PUT", f"/spec/dataset/{totals}", doubled)
+    settled(puller, sink)
+    assert (folder / "totals.csv").read_text(encoding="utf-8-sig").split() == ["id,total", "007,0.20"]
+
+
+@pytest.mark.parametrize("ending", ["revoked_at", "expires_at"])
+def test_a_sink_sends_nothing_once_its_owners_token_has_ended_until_it_is_taken_over(puller, marks, folder, ending):
+    token, body = new_token(puller, "admin"), in_folder(marks, folder)
+    with holding(puller, token["token"]) as maker:
+        sink = make(maker, body)
+    puller.sql(f"UPDATE cubemill.tokens SET {ending} = now() WHERE id = $1", token["id"])
+
+    run = send(puller, sink)
+    assert f"owner, {token['name']}, has ended" in run["error"]
+    assert (run["retry_at"], list(folder.iterdir())) == (None, [])
+
+    [change] = puller.call("POST", "/apply", {"files": {"sink": body}})["changes"]
+    assert change["action"] == "update"
+    assert send(puller, sink)["status"] == "COMPLETE"
 
 
 def test_a_link_is_replaced_and_not_followed(puller, marks, folder, tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from cubemill.core.errors import concerning
 from cubemill.spec.datasets.model import Source
 from cubemill.spec.model import Spec
+from cubemill.store.jobs import sends
 from cubemill.transformer.datasets.affected_rows import AffectedRows
 from cubemill.transformer.datasets.aggregate_state import aggregate_tables, plan_of
 from cubemill.transformer.datasets.joins import LookupTables
@@ -42,11 +43,12 @@ class Refresh:
         return reports
 
     async def rebuild(self) -> list[Report]:
-        """Computes each dataset again from all of its source's rows."""
+        """Computes each dataset again from all of its source's rows, and has its sinks send it."""
         reports = []
         for dataset in self._datasets:
             with concerning(dataset.id):
                 reports.append(await self._rebuild(dataset))
+        await sends.request_after_load(self._temp.connection, [dataset.table for dataset in self._datasets])
         return reports
 
     async def recount_unmatched(self) -> None:

@@ -205,6 +205,7 @@ async def _alter_tables(
                 await tables.alter(connection, old.specs[spec.id], spec, changes.get(spec.id, FieldChange()))
             if spec.plan:
                 stale |= {spec.id, *(dataset.id for dataset in new.derived_from(spec.id))}
+    await sends.request_after_load(connection, [spec.table for spec in changed])
     return stale
 
 

@@ -88,20 +88,21 @@ async def parse_definition(context: RequestContext, connection: Connection, fiel
 async def save_sink(
     context: RequestContext, connection: Connection, definition: Definition, before: Sink | None = None
 ) -> Sink:
-    """Checks and stores a new or changed sink. A paused sink need not work, so that a broken one can be paused."""
+    """Checks and stores a sink as the caller's. A paused sink need not work, so that a broken one can be paused."""
     if definition.data_credentials is not None:
         await credentials.get(connection, definition.data_credentials)  # raises if there are none
     if not definition.paused:
         await context.service.sender.check(connection, definition)
     if before:
+        await registry.set_owner(connection, before, context.caller)
         return await registry.revise(connection, before, definition)
-    return await registry.add(connection, definition, context.caller.name)
+    return await registry.add(connection, definition, context.caller)
 
 
 async def _entry(connection: Connection, sink: Sink) -> dict[str, object]:
     """A sink as the API shows it."""
     entry = {"id": sink.id, **sink.definition.fields(), **asdict(sink)}
-    del entry["definition"]
+    del entry["definition"], entry["owner_identity"]
     entry["next_runs"] = next_runs(sink.schedule, 3) if sink.schedule else []
     runs = await sends.summaries(connection, sink.id, 1)
     entry["last_run"] = runs[0] if runs else None

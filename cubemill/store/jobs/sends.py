@@ -14,7 +14,10 @@ from cubemill.store.db.sql import named_queries, row_as
 
 SQL = named_queries(__file__)
 
-Trigger = Literal["request", "schedule", "load"]
+Trigger = Literal["request", "schedule", "load", "retry"]
+
+_FIRST_RETRY_SECONDS = 10
+_MAX_RETRY_SECONDS = 3600
 
 
 class Send(Struct, frozen=True):
@@ -22,6 +25,7 @@ class Send(Struct, frozen=True):
 
     id: int
     sink_id: int
+    trigger: Trigger
     attempts: int
     started_at: datetime  # of the first attempt
 
@@ -76,6 +80,24 @@ async def complete(connection: Connection, send: Send, sent: Sent) -> None:
 
 async def fail(connection: Connection, send: Send, error: str) -> None:
     await connection.execute(SQL["fail"], send.id, error)
+
+
+async def plan_retry(connection: Connection, failed: Send) -> None:
+    """Has another send follow a failed one, the later the more have failed in a row."""
+    await connection.execute(SQL["plan_retry"], failed.id, _FIRST_RETRY_SECONDS, _MAX_RETRY_SECONDS)
+
+
+async def cancel_retry(connection: Connection, sink_id: int) -> None:
+    await connection.execute(SQL["cancel_retry"], sink_id)
+
+
+async def request_due_retries(connection: Connection) -> None:
+    while True:
+        async with connection.transaction():  # one for each sink, so as not to deadlock with a load that queues several
+            sink_id = await connection.fetchval(SQL["take_due_retry"])
+            if sink_id is None:
+                return
+            await request(connection, sink_id, "retry")
 
 
 async def summaries(

@@ -4,7 +4,8 @@ CREATE TABLE cubemill.sinks (
     definition json NOT NULL,
     credentials_id bigint REFERENCES cubemill.credentials,
     watched_table text,  -- a load into this table queues a send; null unless it is after_load and not paused
-    owner text NOT NULL,
+    owner text NOT NULL,           -- the name of the token that saved it last
+    owner_identity text NOT NULL,
     created_at timestamptz NOT NULL DEFAULT now(),
     updated_at timestamptz NOT NULL DEFAULT now()
 );
@@ -24,8 +25,10 @@ CREATE TABLE cubemill.sends (
     error text,
     created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     started_at timestamptz,
-    finished_at timestamptz
+    finished_at timestamptz,
+    retry_at timestamptz                  -- if it failed, and no send has begun since
 );
 CREATE INDEX ON cubemill.sends (sink_id, id);
 CREATE INDEX ON cubemill.sends (sink_id) WHERE finished_at IS NULL;
+CREATE INDEX ON cubemill.sends (sink_id) WHERE retry_at IS NOT NULL;
 CREATE UNIQUE INDEX ON cubemill.sends (sink_id) WHERE started_at IS NULL;

@@ -1,5 +1,6 @@
 """Applying and exporting sinks."""
 
+from cubemill.access import tokens
 from cubemill.api.routes import sinks
 from cubemill.api.routes.apply import credentials
 from cubemill.api.routes.apply.documents import Change, Content, Document
@@ -26,9 +27,13 @@ async def apply(transaction: Transaction, document: Document) -> Change:
         await transaction.audit(sinks.AUDIT_CREATE, document.content)
         return attached.added_to(Change(document, "create"))
     sink = stored
-    if definition != stored.definition or attached.has_changed:
+    is_orphaned = await tokens.has_ended(connection, stored.owner_identity)
+    if definition != stored.definition or attached.has_changed or is_orphaned:
         sink = await sinks.save_sink(context, connection, definition, stored)
         await transaction.audit(sinks.AUDIT_UPDATE, document.content | {"id": sink.id})
+    if is_orphaned:
+        note = f"The token of its owner, {stored.owner}, has ended, so it now belongs to {sink.owner}."
+        return attached.added_to(Change(document, "update", _content(stored), _content(sink), (note,)))
     return attached.added_to(Change.between(document, _content(stored), _content(sink)))
 
 
