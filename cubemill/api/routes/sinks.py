@@ -9,12 +9,8 @@ from cubemill.access.audit import Audit
 from cubemill.access.roles import ADMINS
 from cubemill.api.request import Endpoint, Id, Page, RequestContext
 from cubemill.api.responses import next_runs
-from cubemill.api.routes.sources.definitions import (
-    editing,
-    refuse_stale_change,
-    save_inline_credentials,
-    writable_fields,
-)
+from cubemill.api.routes.sources.definitions import save_inline_credentials
+from cubemill.api.routes.sources.resources import Resource, editing, refuse_stale_change, writable_fields
 from cubemill.sinks import registry
 from cubemill.sinks.model import Definition, Sink
 from cubemill.sources import credentials
@@ -30,19 +26,7 @@ async def create(context: RequestContext) -> object:
     fields = await writable_fields(context)
     async with editing(context) as connection:
         definition = await parse_definition(context, connection, fields)
-        return await _entry(connection, await save_sink(context, connection, definition))
-
-
-async def list_sinks(context: RequestContext) -> object:
-    page = context.query(Page)
-    async with context.service.store.database.connection() as connection:
-        found = await registry.newest(connection, page.size + 1, page.offset)
-        return page.reply("data_sinks", [await _entry(connection, sink) for sink in found])
-
-
-async def get(context: RequestContext) -> object:
-    async with context.service.store.database.connection() as connection:
-        return await _entry(connection, await registry.get(connection, context.path_id("id")))
+        return await _entry(context, connection, await save_sink(context, connection, definition))
 
 
 async def revise(context: RequestContext) -> object:
@@ -51,13 +35,7 @@ async def revise(context: RequestContext) -> object:
         before = await registry.get(connection, context.path_id("id"))
         await refuse_stale_change(context, f"The sink '{before.definition.name}'", before.updated_at)
         definition = await parse_definition(context, connection, before.definition.fields() | changes)
-        return await _entry(connection, await save_sink(context, connection, definition, before))
-
-
-async def delete(context: RequestContext) -> object:
-    async with editing(context) as connection:
-        await registry.remove(connection, await registry.get(connection, context.path_id("id")))
-    return {"message": "Sink deleted; what it sent stays"}
+        return await _entry(context, connection, await save_sink(context, connection, definition, before))
 
 
 async def send(context: RequestContext) -> object:
@@ -65,7 +43,7 @@ async def send(context: RequestContext) -> object:
         sink = await registry.get(connection, context.path_id("id"))
         await context.service.sender.check(connection, sink.definition)
         run_id = await sends.request(connection, sink.id, "request")
-        entry = await _entry(connection, sink)
+        entry = await _entry(context, connection, sink)
     return entry | {"run_id": run_id}
 
 
@@ -99,7 +77,7 @@ async def save_sink(
     return await registry.add(connection, definition, context.caller)
 
 
-async def _entry(connection: Connection, sink: Sink) -> dict[str, object]:
+async def _entry(context: RequestContext, connection: Connection, sink: Sink) -> dict[str, object]:
     """A sink as the API shows it."""
     entry = {"id": sink.id, **sink.definition.fields(), **asdict(sink)}
     del entry["definition"], entry["owner_identity"]
@@ -109,6 +87,10 @@ async def _entry(connection: Connection, sink: Sink) -> dict[str, object]:
     return entry
 
 
+_SINKS = Resource(
+    "data_sinks", registry.get, registry.newest, registry.remove, _entry, "Sink deleted; what it sent stays"
+)
+
 _AUDITED_FIELDS = ("sink_type", "format", "schedule", "after_load", "paused")
 AUDIT_CREATE = Audit("sink.create", "name", details=_AUDITED_FIELDS)
 AUDIT_UPDATE = Audit("sink.update", "id", details=_AUDITED_FIELDS)
@@ -116,10 +98,10 @@ AUDIT_UPDATE = Audit("sink.update", "id", details=_AUDITED_FIELDS)
 # For admins only: a sink sends rows out of the service, and only an admin may read them all.
 ENDPOINTS = [
     Endpoint("POST", "/data_sinks", create, ADMINS, AUDIT_CREATE),
-    Endpoint("GET", "/data_sinks", list_sinks, ADMINS),
-    Endpoint("GET", "/data_sinks/{id}", get, ADMINS),
+    Endpoint("GET", "/data_sinks", _SINKS.list, ADMINS),
+    Endpoint("GET", "/data_sinks/{id}", _SINKS.show, ADMINS),
     Endpoint("PUT", "/data_sinks/{id}", revise, ADMINS, AUDIT_UPDATE),
-    Endpoint("DELETE", "/data_sinks/{id}", delete, ADMINS, Audit("sink.delete", "id")),
+    Endpoint("DELETE", "/data_sinks/{id}", _SINKS.delete, ADMINS, Audit("sink.delete", "id")),
     Endpoint("POST", "/data_sinks/{id}/send", send, ADMINS, Audit("sink.send", "id")),
     Endpoint("GET", "/data_sinks/{id}/metrics/run_summary", list_sends, ADMINS),
 ]

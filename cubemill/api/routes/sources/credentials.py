@@ -4,8 +4,9 @@ from msgspec.structs import asdict
 
 from cubemill.access.audit import Audit
 from cubemill.access.roles import ADMINS
-from cubemill.api.request import Endpoint, Page, RequestContext
-from cubemill.api.routes.sources.definitions import Expansion, editing, refuse_stale_change, writable_fields
+from cubemill.api.request import Endpoint, RequestContext
+from cubemill.api.routes.sources.definitions import Expansion
+from cubemill.api.routes.sources.resources import Resource, editing, refuse_stale_change, writable_fields
 from cubemill.sources import credentials
 from cubemill.sources.credentials import Credentials, CredentialsInput
 from cubemill.spec.violations import parse_as
@@ -19,18 +20,6 @@ async def create(context: RequestContext) -> object:
         return await _entry(context, connection, await credentials.get(connection, credentials_id))
 
 
-async def list_credentials(context: RequestContext) -> object:
-    page = context.query(Page)
-    async with context.service.store.database.connection() as connection:
-        found = await credentials.newest(connection, page.size + 1, page.offset)
-        return page.reply("data_credentials", [await _entry(context, connection, stored) for stored in found])
-
-
-async def get(context: RequestContext) -> object:
-    async with context.service.store.database.connection() as connection:
-        return await _entry(context, connection, await credentials.get(connection, context.path_id("id")))
-
-
 async def revise(context: RequestContext) -> object:
     changes = await writable_fields(context)
     async with editing(context) as connection:
@@ -39,12 +28,6 @@ async def revise(context: RequestContext) -> object:
         given = parse_as({"name": before.name, "description": before.description, **changes}, CredentialsInput)
         await context.service.puller.config_loader.vault.revise(connection, before.id, given)
         return await _entry(context, connection, await credentials.get(connection, before.id))
-
-
-async def delete(context: RequestContext) -> object:
-    async with editing(context) as connection:
-        await credentials.remove(connection, await credentials.get(connection, context.path_id("id")))
-    return {"message": "Credentials deleted"}
 
 
 async def _entry(context: RequestContext, connection: Connection, stored: Credentials) -> dict[str, object]:
@@ -58,13 +41,17 @@ async def _entry(context: RequestContext, connection: Connection, stored: Creden
     }
 
 
+_CREDENTIALS = Resource(
+    "data_credentials", credentials.get, credentials.newest, credentials.remove, _entry, "Credentials deleted"
+)
+
 AUDIT_CREATE = Audit("credentials.create", "name")
 AUDIT_UPDATE = Audit("credentials.update", "id")
 
 ENDPOINTS = [
     Endpoint("POST", "/data_credentials", create, ADMINS, AUDIT_CREATE),
-    Endpoint("GET", "/data_credentials", list_credentials, ADMINS),
-    Endpoint("GET", "/data_credentials/{id}", get, ADMINS),
+    Endpoint("GET", "/data_credentials", _CREDENTIALS.list, ADMINS),
+    Endpoint("GET", "/data_credentials/{id}", _CREDENTIALS.show, ADMINS),
     Endpoint("PUT", "/data_credentials/{id}", revise, ADMINS, AUDIT_UPDATE),
-    Endpoint("DELETE", "/data_credentials/{id}", delete, ADMINS, Audit("credentials.delete", "id")),
+    Endpoint("DELETE", "/data_credentials/{id}", _CREDENTIALS.delete, ADMINS, Audit("credentials.delete", "id")),
 ]

@@ -1,8 +1,5 @@
 """Routes that create, change, activate, pull, reset and pause sources."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
@@ -10,9 +7,9 @@ from msgspec.structs import asdict
 
 from cubemill.access.audit import Audit
 from cubemill.access.roles import ADMINS
-from cubemill.api.request import Endpoint, Page, RequestContext
+from cubemill.api.request import Endpoint, RequestContext
 from cubemill.api.responses import next_runs
-from cubemill.core.errors import Stale
+from cubemill.api.routes.sources.resources import Resource, editing, refuse_stale_change, writable_fields
 from cubemill.sources import credentials, metrics, registry
 from cubemill.sources.config import ConfigCheck
 from cubemill.sources.model import Definition, Reference, Source
@@ -20,23 +17,11 @@ from cubemill.sources.pull import queue as pulls
 from cubemill.sources.pull.proof import places
 from cubemill.sources.redaction import refuse_secrets_in
 from cubemill.spec.violations import parse_as
-from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
-from cubemill.store.db.locks import Lock
-
-# Ignored in a body, so that a reply can be edited and sent back.
-_READ_ONLY_FIELDS = (
-    *("id", "status", "owner", "created_at", "updated_at", "next_runs"),
-    *("last_run", "failed_files", "run_id", "secret_names"),
-)
 
 
 class Expansion(Struct, frozen=True):
     expand: bool = False
-
-
-class _Version(Struct, frozen=True):
-    updated_at: datetime | None = None
 
 
 class _Check(Struct, frozen=True):
@@ -48,27 +33,6 @@ class _ChangedSecrets(Struct, frozen=True):
 
     id: Reference
     credentials: dict[str, Any] = {}
-
-
-@asynccontextmanager
-async def editing(context: RequestContext) -> AsyncIterator[Connection]:
-    """A transaction in which nobody else changes a source or credentials."""
-    async with context.service.store.database.transaction() as connection:
-        await locks.take(connection, Lock.SOURCES)
-        yield connection
-
-
-async def writable_fields(context: RequestContext) -> dict[str, Any]:
-    """The request's body, without the fields that only the service sets."""
-    body = await context.json(dict[str, Any])
-    return {name: value for name, value in body.items() if name not in _READ_ONLY_FIELDS}
-
-
-async def refuse_stale_change(context: RequestContext, subject: str, updated_at: datetime) -> None:
-    """Raises if the request's body has an `updated_at` that is no longer the stored one."""
-    seen = await context.json(_Version)
-    if seen.updated_at not in (None, updated_at):
-        raise Stale(subject)
 
 
 async def check_config(context: RequestContext, connection: Connection, definition: Definition) -> ConfigCheck:
@@ -88,18 +52,6 @@ async def create(context: RequestContext) -> object:
         return await _entry(context, connection, source)
 
 
-async def list_sources(context: RequestContext) -> object:
-    page = context.query(Page)
-    async with context.service.store.database.connection() as connection:
-        found = await registry.newest(connection, page.size + 1, page.offset)
-        return page.reply("data_sources", [await _entry(context, connection, source) for source in found])
-
-
-async def get(context: RequestContext) -> object:
-    async with context.service.store.database.connection() as connection:
-        return await _entry(context, connection, await registry.get(connection, context.path_id("id")))
-
-
 async def revise(context: RequestContext) -> object:
     changes = await writable_fields(context)
     async with editing(context) as connection:
@@ -108,12 +60,6 @@ async def revise(context: RequestContext) -> object:
         source = await revise_source(context, connection, before, before.definition.fields() | changes)
         await _check_if_asked(context, connection, source)
         return await _entry(context, connection, source)
-
-
-async def delete(context: RequestContext) -> object:
-    async with editing(context) as connection:
-        await registry.remove(connection, await registry.get(connection, context.path_id("id")))
-    return {"message": "Source deleted; what it loaded stays"}
 
 
 async def activate(context: RequestContext) -> object:
@@ -241,6 +187,10 @@ async def _expanded_fields(connection: Connection, source: Source) -> dict[str, 
     return fields
 
 
+_SOURCES = Resource(
+    "data_sources", registry.get, registry.newest, registry.remove, _entry, "Source deleted; what it loaded stays"
+)
+
 _AUDITED_FIELDS = ("source_type", "ingestion_name", "mode", "poll_schedule")
 AUDIT_CREATE = Audit("source.create", "name", details=_AUDITED_FIELDS)
 AUDIT_UPDATE = Audit("source.update", "id", details=_AUDITED_FIELDS)
@@ -249,10 +199,10 @@ AUDIT_PAUSE = Audit("source.pause", "id")
 
 ENDPOINTS = [
     Endpoint("POST", "/data_sources", create, ADMINS, AUDIT_CREATE),
-    Endpoint("GET", "/data_sources", list_sources, ADMINS),
-    Endpoint("GET", "/data_sources/{id}", get, ADMINS),
+    Endpoint("GET", "/data_sources", _SOURCES.list, ADMINS),
+    Endpoint("GET", "/data_sources/{id}", _SOURCES.show, ADMINS),
     Endpoint("PUT", "/data_sources/{id}", revise, ADMINS, AUDIT_UPDATE),
-    Endpoint("DELETE", "/data_sources/{id}", delete, ADMINS, Audit("source.delete", "id")),
+    Endpoint("DELETE", "/data_sources/{id}", _SOURCES.delete, ADMINS, Audit("source.delete", "id")),
     Endpoint("PUT", "/data_sources/{id}/activate", activate, ADMINS, AUDIT_ACTIVATE),
     Endpoint("POST", "/data_sources/{id}/pull", pull, ADMINS, Audit("source.pull", "id")),
     Endpoint("POST", "/data_sources/{id}/reset", reset, ADMINS, Audit("source.reset", "id")),

@@ -9,7 +9,8 @@ from msgspec import Meta, Struct
 from cubemill.access.audit import Audit
 from cubemill.access.roles import ADMINS
 from cubemill.api.request import Endpoint, RequestContext, parse_parameters
-from cubemill.api.routes.sources.definitions import check_config, editing, writable_fields
+from cubemill.api.routes.sources.definitions import check_config
+from cubemill.api.routes.sources.resources import editing, writable_fields
 from cubemill.core.errors import Invalid
 from cubemill.sources import metrics, preview, registry
 from cubemill.sources.connectors.base import FilesConfig
