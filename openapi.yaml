@@ -262,19 +262,40 @@ paths:
       summary: Validate a file without storing it
       description: >-
         To try a spec that is not registered, an editor sends its document, as JSON, in a further field `spec`.
-        `ingestion_name` is then not used.
-      requestBody: {$ref: "#/components/requestBodies/Upload"}
+        `ingestion_name` is then not used. cQube v5's form has `type`, a `grammar` and optionally its `data` instead,
+        and needs no spec.
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              anyOf:
+                - allOf:
+                    - $ref: "#/components/schemas/FileForSpec"
+                    - $ref: "#/components/schemas/Overrides"
+                    - $ref: "#/components/schemas/ReadOptions"
+                - type: object
+                  required: [type, grammar]
+                  properties:
+                    type: {type: string, enum: [event, dimension]}
+                    grammar: {$ref: "#/components/schemas/FileContent"}
+                    data: {$ref: "#/components/schemas/FileContent"}
+            examples:
+              attendance: {$ref: "#/components/examples/AttendanceFile"}
       responses:
         "200":
           description: What an upload would do, also where it would fail.
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/DryRun"
+                anyOf:
+                  - $ref: "#/components/schemas/DryRun"
+                  - $ref: "#/components/schemas/GrammarFindings"
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -350,6 +371,7 @@ paths:
               properties:
                 event_name: {$ref: "#/components/schemas/Name"}
                 event: {$ref: "#/components/schemas/Records"}
+                program_name: {$ref: "#/components/schemas/ProgramName"}
             example:
               event_name: attendance
               event:
@@ -361,6 +383,92 @@ paths:
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/telemetryEvent:
+    post:
+      tags: [Ingestion]
+      operationId: sendTelemetry
+      summary: Send events as JSON (cQube v5's other name for /ingestion/event)
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [event_name, event]
+              properties:
+                event_name: {$ref: "#/components/schemas/Name"}
+                event: {$ref: "#/components/schemas/Records"}
+            example:
+              event_name: attendance
+              event: [{date: "2025-07-03", school_id: "00731", grade: 6, present: 27, marked: 30}]
+      responses:
+        "200": {$ref: "#/components/responses/RecordsAccepted"}
+        "400": {$ref: "#/components/responses/RecordsRefused"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/national_programs:
+    post:
+      tags: [Ingestion]
+      operationId: uploadNationalProgram
+      summary: Upload a file that is named after its spec (cQube v5)
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              allOf:
+                - type: object
+                  required: [file]
+                  properties:
+                    file: {$ref: "#/components/schemas/FileContent"}
+                    ingestion_name: {$ref: "#/components/schemas/Name", description: "By default, the file's name up to its first point."}
+                - $ref: "#/components/schemas/Overrides"
+                - $ref: "#/components/schemas/ReadOptions"
+            examples:
+              attendance: {$ref: "#/components/examples/AttendanceFile"}
+      responses:
+        "200": {$ref: "#/components/responses/FileAccepted"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /ingestion/grammar/{type}:
+    get:
+      tags: [Specs]
+      operationId: listGrammars
+      summary: List the schemas of the events or the dimensions (cQube v5)
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string, enum: [event, dimension]}, example: event}
+      responses:
+        "200":
+          description: Each spec of that type.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [id, name, schema]
+                  properties:
+                    id: {$ref: "#/components/schemas/Id"}
+                    name: {type: string}
+                    schema: {type: object}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -620,9 +728,11 @@ paths:
           application/json:
             schema:
               type: object
-              required: [pipeline_name, scheduled_at]
+              required: [scheduled_at]
+              anyOf: [{required: [pipeline_name]}, {required: [processor_group_name]}]
               properties:
                 pipeline_name: {$ref: "#/components/schemas/Name"}
+                processor_group_name: {$ref: "#/components/schemas/Name", description: "cQube v5: a pipeline or a spec."}
                 scheduled_at: {$ref: "#/components/schemas/ScheduledAt"}
                 timezone: {type: string, description: "An IANA name. By default, `CUBEMILL_TIMEZONE` or UTC."}
             example: {pipeline_name: nightly, scheduled_at: "0 0 19 ? * MON-FRI", timezone: Asia/Kolkata}
@@ -652,6 +762,36 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Busy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /spec/change-state:
+    post:
+      tags: [Pipelines]
+      operationId: changeState
+      summary: Stop or start a processor group (cQube v5)
+      description: It pauses or resumes the pipeline's schedule. If there is none, `RUNNING` starts one run.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [processor_group_name, state]
+              properties:
+                processor_group_name: {$ref: "#/components/schemas/Name"}
+                state: {type: string, enum: [RUNNING, STOPPED]}
+            example: {processor_group_name: nightly, state: STOPPED}
+      responses:
+        "200":
+          description: The state has changed.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Message"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -3698,6 +3838,7 @@ components:
         file: {$ref: "#/components/schemas/FileContent"}
         ingestion_type: {$ref: "#/components/schemas/Kind"}
         ingestion_name: {$ref: "#/components/schemas/Name"}
+        program_name: {$ref: "#/components/schemas/ProgramName"}
     FileContent: {type: string, format: binary, contentMediaType: application/octet-stream}
     AllRequests:
       type: boolean
@@ -3781,6 +3922,7 @@ components:
         version: {type: integer, description: The version of the spec that validated it.}
         file_status: {$ref: "#/components/schemas/FileStatus"}
         filesize: {type: integer}
+        sha256: {type: [string, "null"], description: "Of an uploaded file's bytes, in hexadecimal."}
         created_at: {$ref: "#/components/schemas/Time"}
         updated_at: {$ref: "#/components/schemas/Time"}
         total_data_count: {type: integer}
@@ -3915,6 +4057,27 @@ components:
     ErrorCode:
       type: [string, "null"]
       description: What kind of error `error` is, such as `repeats_earlier_file` or `ambiguous_date`.
+    GrammarFindings:
+      type: object
+      required: [errors, notes, total_data_count, error_data_count]
+      properties:
+        errors:
+          type: array
+          description: The first thousand. One that concerns a whole file has no row.
+          items:
+            type: object
+            required: [error, row, col, data]
+            properties:
+              error: {type: string}
+              row: {type: [integer, "null"]}
+              col: {type: [string, "null"]}
+              data: {type: [string, "null"]}
+        notes: {type: array, items: {type: string}}
+        total_data_count: {type: integer}
+        error_data_count: {type: integer}
+    ProgramName:
+      type: string
+      description: "cQube v5: the programme's folder. The rows go to the event `<program_name>_<name>`, if there is one."
     DryRun:
       type: object
       required:

@@ -10,6 +10,7 @@ from benchmarks import (
     browsing,
     changes,
     coverage,
+    cqube,
     databases,
     datasets,
     national,
@@ -29,7 +30,7 @@ _HEADLINE = uploads.upload, peers.peers, requests.json, datasets.datasets, datas
 _AT_TWO_SIZES = shapes.shapes, shapes.files, changes.upsert, changes.corrections
 _READING = reading.untidy, reading.workbook, reading.formats
 _QUERIES = browsing.reads, coverage.missing
-_OTHERS = *_READING, *_QUERIES, uploads.rules, uploads.new_day, uploads.startup, national.national
+_OTHERS = *_READING, *_QUERIES, uploads.rules, uploads.new_day, uploads.startup, national.national, cqube.cqube
 _SOURCES = rest.rest, sources.s3, sources.kafka, databases.databases
 WORKLOADS = {workload.__name__: workload for workload in (*_HEADLINE, *_AT_TWO_SIZES, *_OTHERS, *_SOURCES)}
 

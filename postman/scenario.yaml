@@ -281,6 +281,12 @@ folders:
         change: *good_and_bad_event
         expect:
           gives the first reply: pm.expect(reply.pid).to.equal({{json_pid}})
+      - call: sendTelemetry
+        name: Repeat it again, to /ingestion/telemetryEvent
+        headers: {Idempotency-Key: first-of-july}
+        change: *good_and_bad_event
+        expect:
+          gives the first reply: pm.expect(reply.pid).to.equal({{json_pid}})
       - call: sendEvents
         name: Refuse an empty list
         change: {event: []}
@@ -370,6 +376,14 @@ folders:
         expect:
           is noticed: {duplicate: true}
           gives the earlier pid: pm.expect(reply.pid).to.equal({{pid}})
+      - call: uploadNationalProgram
+        name: Upload it again, to /ingestion/national_programs
+        change: {file: *attendance_csv}
+        expect:
+          is noticed: {duplicate: true}
+      - call: listGrammars
+        expect:
+          has the event: pm.expect(reply.map((spec) => spec.name)).to.include({{event}})
       - call: uploadProgram
         name: Upload it again, to /ingestion/new_programs
         change: {file: *attendance_csv}
@@ -461,6 +475,10 @@ folders:
         name: Pause it
         expect:
           has no next run: {paused: true, next_runs: []}
+      - call: changeState
+        name: Stop it as cQube v5 does
+        expect:
+          says so: pm.expect(reply.message).to.include("changed the state of")
       - call: resumeSchedule
         name: Resume it
         expect:

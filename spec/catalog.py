@@ -7,9 +7,10 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cubemill.core.errors import Invalid, NotFound
+from cubemill.core.errors import Code, Invalid, NotFound
 from cubemill.spec.datasets.digit_limits import digit_limits
 from cubemill.spec.datasets.model import Plan
+from cubemill.spec.datasets.plan_cache import PlanCache
 from cubemill.spec.datasets.planner import Planned, plan_dataset
 from cubemill.spec.field_changes import sent_columns
 from cubemill.spec.model import Definition, Kind, Spec
@@ -43,7 +44,15 @@ class Catalog:
     Building one plans every derived dataset and raises `Invalid` if that fails, so a catalog is always consistent.
     """
 
-    def __init__(self, stored: Iterable[Stored], pipelines: Iterable[Pipeline], schedules: Iterable[Schedule]) -> None:
+    def __init__(
+        self,
+        stored: Iterable[Stored],
+        pipelines: Iterable[Pipeline],
+        schedules: Iterable[Schedule],
+        earlier: "Catalog | None" = None,
+    ) -> None:
+        """The plans of `earlier` are reused where nothing that they depend on has changed."""
+        self._plans: PlanCache = PlanCache(earlier._plans if earlier else None)
         self._stored = {sql_name(row.definition.name): row for row in stored}
         self._by_table: dict[str, Spec] = {}
         for table in self._stored:
@@ -87,7 +96,7 @@ class Catalog:
         taken = self.named(definition.name)
         if taken:
             if taken.kind is definition.kind and taken.name.lower() == definition.name.lower():
-                raise Invalid(f"{definition.kind.capitalize()} name already exists")
+                raise Invalid(f"{definition.kind.capitalize()} name already exists", code=Code.NAME_TAKEN)
             raise Invalid(f"The name is already taken: the {taken} has the table ingestion.{taken.table}")
         if f"{definition.name}_pipeline".lower() in self.pipelines:
             raise Invalid(f"The pipeline name {definition.name}_pipeline, which this spec needs, is already taken")
@@ -207,7 +216,9 @@ class Catalog:
             return self._resolve(name, wanted_by)
 
         try:
-            return plan_dataset(definition, resolve_input)
+            if not wanted_by:  # it is only being tried, and is no part of this catalog
+                return plan_dataset(definition, resolve_input)
+            return self._plans.plan(definition, resolve_input)
         except _Unplannable:
             raise
         except Invalid as cause:

@@ -4,10 +4,11 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from cubemill.core.errors import Invalid
 
-_MAX_NAME_BYTES = 63  # Postgres's limit
+MAX_NAME_BYTES = 63  # Postgres's limit
 _MAX_SHOWN_LENGTH = 60
 _RESERVED = re.compile(
     r"_(file_id|version|rows?|value|ambiguous|parent|errors|surplus|(count|sum|key|pivot|below)_[0-9]+)"
@@ -24,6 +25,7 @@ def _lowered(name: str) -> str:
     return unicodedata.normalize("NFC", name).lower().replace("%", "pct")
 
 
+@lru_cache(maxsize=8192)
 def sql_name(name: str) -> str:
     """The name in lower case, with `_` for each run of spaces and punctuation: `Pass %` gives `pass_pct`."""
     spaced = "".join(char if char == "_" or _is_word_character(char) else " " for char in _lowered(name))
@@ -40,8 +42,8 @@ def checked_sql_name(name: str, what: str) -> str:
     converted = sql_name(name)
     if not loose_name(name) or not name.isprintable():
         raise Invalid(f"The {what} name {name!r} must have a letter or a digit, and no control characters")
-    if len(converted.encode()) > _MAX_NAME_BYTES:
-        raise Invalid(f"The {what} name '{name}' is longer than {_MAX_NAME_BYTES} bytes; shorten it")
+    if len(converted.encode()) > MAX_NAME_BYTES:
+        raise Invalid(f"The {what} name '{name}' is longer than {MAX_NAME_BYTES} bytes; shorten it")
     return converted
 
 
@@ -69,7 +71,7 @@ def format_list(names: Iterable[str], most: int = 30) -> str:
 
 def nearest_hint(name: str, known: Iterable[str]) -> str:
     """For a message about an unknown name: ` (did you mean 'x'?)`, or nothing if no known name is like it."""
-    nearest = difflib.get_close_matches(name[:_MAX_NAME_BYTES], list(known), n=1)
+    nearest = difflib.get_close_matches(name[:MAX_NAME_BYTES], list(known), n=1)
     return f" (did you mean '{nearest[0]}'?)" if nearest else ""
 
 

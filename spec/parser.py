@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from cubemill.core.errors import Invalid
+from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.core.text import normalized
 from cubemill.core.time_zones import time_zone
@@ -21,10 +22,11 @@ from cubemill.spec.field_changes import follow_inherited, stated_change
 from cubemill.spec.history import check_history
 from cubemill.spec.keywords import make_counts_integers, unknown_keywords
 from cubemill.spec.model import Definition, Expect, FieldChange, History, Kind, Project, Rule, ViewType
-from cubemill.spec.names import checked_sql_name, format_list, loose_name, sql_name
+from cubemill.spec.names import checked_sql_name, format_list, sql_name
 from cubemill.spec.read_options import check_reshaped_fields, parse_read_options
 from cubemill.spec.rules import plan_checks, plan_computed
 from cubemill.spec.text import normalized_schema
+from cubemill.spec.v5_format import parse_v5_schema, without_unique
 from cubemill.spec.validator import check_schema
 from cubemill.spec.violations import Malformed, Violation, parse_as
 from cubemill.store.jobs.scheduler import Schedule
@@ -86,7 +88,8 @@ class _Body(NamedTuple):
     schema: object
     source: str | None = None
     derivation: Derivation | CqubeRecipe | None = None
-    group_by: tuple[str, ...] = ()
+    default_key: tuple[str, ...] = ()
+    default_read: ReadOptions = ReadOptions()
     notes: tuple[str, ...] = ()
 
 
@@ -104,7 +107,10 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
     change = None
     if not isinstance(body.derivation, Derivation):
         schema = dict(_validate_schema(normalized_schema(body.schema), settings))
-        notes += _check_keywords(schema, earlier, is_strict="input" not in document)
+        is_v5 = "input" in document and is_named_by_program(kind, document)
+        notes += _check_keywords(
+            without_unique(schema) if is_v5 else schema, earlier, is_strict="input" not in document
+        )
         change = _stated_change(options, schema, earlier)
         if earlier and change:
             earlier = follow_inherited(earlier, change, document)
@@ -133,6 +139,7 @@ def parse_document(kind: Kind, document: object, settings: Settings, earlier: De
     )
     if earlier:
         definition = _inherit(definition, earlier, document)
+    definition = msgspec.structs.replace(definition, read=definition.read.with_defaults(body.default_read))
     if definition.source and (options.renamed or options.dropped):
         raise Invalid("renamed and dropped are for a spec that is sent rows; a derived dataset follows its inputs")
     if change:
@@ -190,7 +197,8 @@ def _parse_body(kind: Kind, document: Schema, earlier: Definition | None) -> _Bo
     if "input" not in document:
         return _parse_cubemill_format(kind, document, earlier)
     if is_named_by_program(kind, document):
-        return _parse_v5_format(document["input"])
+        v5 = parse_v5_schema(kind, document["input"], earlier)
+        return _Body(v5.schema, default_key=v5.key, default_read=v5.read, notes=v5.notes)
     return _parse_2023_format(kind, document)
 
 
@@ -211,7 +219,7 @@ def _parse_cubemill_format(kind: Kind, document: Schema, earlier: Definition | N
     if "schema" not in document:
         raise _missing_property("schema")
     group_by = parse_as(document.get("group_by", []), tuple[str, ...], within=("group_by",))
-    return _Body(document["schema"], group_by=group_by)
+    return _Body(document["schema"], default_key=group_by)
 
 
 def _parse_2023_format(kind: Kind, document: Schema) -> _Body:
@@ -227,25 +235,7 @@ def _parse_2023_format(kind: Kind, document: Schema) -> _Body:
     if kind is not Kind.DATASET:
         return _Body(schema)
     group_by, recipe = cqube.parse_recipe(document["input"]["properties"])
-    return _Body(schema, derivation=recipe, group_by=group_by)
-
-
-def _parse_v5_format(schema: object) -> _Body:
-    """Published v5 specs misspell names in `required`, so each is matched as a header would be, or dropped."""
-    fields = value_at(schema, "properties")
-    required = value_at(schema, "required")
-    if not (isinstance(schema, Mapping) and isinstance(fields, Mapping) and isinstance(required, list)):
-        return _Body(schema)
-    by_loose_name = {loose_name(field): field for field in fields}
-    matched = []
-    notes = []
-    for name in dict.fromkeys(map(str, required)):
-        field = name if name in fields else by_loose_name.get(loose_name(name))
-        if not field:
-            notes.append(f"The required name '{name}' is no field, and is ignored.")
-        elif field not in matched:
-            matched.append(field)
-    return _Body({**schema, "required": matched}, notes=tuple(notes))
+    return _Body(schema, derivation=recipe, default_key=group_by)
 
 
 def _validate_schema(given: object, settings: Settings) -> Schema:
@@ -273,14 +263,14 @@ def _check_keywords(schema: Schema, earlier: Definition | None, *, is_strict: bo
 
 
 def _key_names(document: Schema, options: _Options, body: _Body, earlier: Definition | None) -> tuple[str, ...]:
-    """The document's `key`; failing that the earlier version's, or else the dataset's `group_by`."""
+    """The document's `key`; failing that the earlier version's, or else a `group_by` or cQube's `unique`."""
     if isinstance(options.key, str):
         return (options.key,)
     if "key" in document:
         return options.key or ()
     if earlier and earlier.key:
         return earlier.key
-    return body.group_by
+    return body.default_key
 
 
 def _key_fields(key: tuple[str, ...], schema: Schema) -> tuple[str, ...]:

@@ -48,7 +48,7 @@ class CatalogCache:
     async def current(self, connection: Connection) -> Catalog:
         if await connection.fetchval(SQL["revision"]) != self._revision:
             contents = msgspec.convert(await connection.fetchval(SQL["contents"]), _Contents)
-            self._catalog = Catalog(contents.specs, contents.pipelines, contents.schedules)
+            self._catalog = Catalog(contents.specs, contents.pipelines, contents.schedules, earlier=self._catalog)
             self._revision = contents.revision
         return self._catalog
 

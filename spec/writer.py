@@ -10,6 +10,7 @@ from cubemill.spec.field_changes import changes_restated
 from cubemill.spec.keywords import unknown_keywords
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.parser import INHERITED_UNLESS_GIVEN, is_named_by_program
+from cubemill.spec.v5_format import without_unique
 
 _Document = dict[str, Any]
 
@@ -23,8 +24,8 @@ def write_document(spec: Spec, documents: Sequence[_Document]) -> _Document:
     document = write_body(definition, documents)
     if definition.source:
         document["from"] = _sources(definition)
-    if definition.kind is Kind.DATASET and "input" in document:
-        document["key"] = []  # unless it has one; without this, its `group_by` would become its key
+    if "input" in document and _could_gain_key(definition):
+        document["key"] = []  # unless it has one
     options = decode_json(encode_json(definition))
     if definition.default_timezone and definition.default_timezone == spec.timezone:
         options["timezone"] = spec.timezone  # another service may have another default
@@ -35,6 +36,13 @@ def write_document(spec: Spec, documents: Sequence[_Document]) -> _Document:
     if dropped:
         document["dropped"] = dropped
     return document
+
+
+def _could_gain_key(definition: Definition) -> bool:
+    """In cQube's formats, a dataset's `group_by` or a dimension's `unique` field is its key unless one is given."""
+    if definition.kind is Kind.DIMENSION and definition.schema:
+        return without_unique(definition.schema) != definition.schema
+    return definition.kind is Kind.DATASET
 
 
 def _sources(definition: Definition) -> str | list[str] | None:

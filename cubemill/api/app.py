@@ -31,6 +31,7 @@ from cubemill.api.routes import (
     specs,
     system,
     uploads,
+    v5,
 )
 from cubemill.api.routes.apply import routes as apply
 from cubemill.api.routes.sources import connectors, credentials, definitions, extractors, metrics, probes
@@ -70,6 +71,7 @@ _ROUTE_MODULES = (
     extractors,
     sinks,
     apply,
+    v5,
     monitoring,
     access,
     db_users,

@@ -18,10 +18,14 @@ _BLOCK_BYTES = 1 << 20
 class Form:
     fields: dict[str, str] = field(default_factory=dict)
     file_name: str = ""
+    grammar: bytes | None = None  # the part of that name, as it was sent
 
 
-async def read_form(context: RequestContext, buffer: UploadBuffer) -> Form:
-    """Writes the part named `file` to `buffer` and returns the other fields, with the query's parameters."""
+async def read_form(context: RequestContext, buffer: UploadBuffer, *, takes_grammar: bool = False) -> Form:
+    """Writes the part named `file` to `buffer` and returns the other fields, with the query's parameters.
+
+    With `takes_grammar` the form may be cQube v5's instead: a `grammar`, and an optional file named `data`.
+    """
     settings = context.service.store.settings
     headers = context.request.headers
     content_type, options = parse_options_header(headers.get("content-type"))
@@ -31,13 +35,15 @@ async def read_form(context: RequestContext, buffer: UploadBuffer) -> Form:
     if content_length.isdigit() and int(content_length) > settings.max_upload_bytes + _MAX_FIELD_BYTES:
         raise TooLarge(settings.limit_message("max_upload_bytes", "The file"))
     try:
-        parser = _FormParser(options[b"boundary"], buffer, Form(dict(context.request.query_params)))
+        file_parts = ("file", "data") if takes_grammar else ("file",)
+        parser = _FormParser(options[b"boundary"], buffer, Form(dict(context.request.query_params)), file_parts)
         await _stream_body(context, parser)
     except FormParserError as error:
         raise Invalid(f"The multipart body cannot be read: {error}") from None
     if not parser.has_ended:
         raise Invalid("The multipart body ends too soon; send the file again")
-    if not parser.form.file_name:
+    has_grammar = takes_grammar and parser.form.grammar is not None
+    if not parser.form.file_name and not has_grammar:
         raise Invalid("File is required")
     return parser.form
 
@@ -64,8 +70,9 @@ async def _stream_body(context: RequestContext, parser: "_FormParser") -> None:
 class _FormParser:
     """Takes python-multipart's callbacks, and sends each part's bytes to the upload buffer or to a field."""
 
-    def __init__(self, boundary: bytes, buffer: UploadBuffer, form: Form) -> None:
+    def __init__(self, boundary: bytes, buffer: UploadBuffer, form: Form, file_parts: tuple[str, ...]) -> None:
         self.form = form
+        self._file_parts = file_parts
         self.has_ended = False
         self._buffer = buffer
         self._field_bytes = 0
@@ -104,7 +111,7 @@ class _FormParser:
         options = _disposition_options(bytes(self._headers))
         self._headers.clear()
         self._name = options.get(b"name", b"").decode(errors="replace")
-        self._is_file = self._name == "file" and bool(options.get(b"filename"))
+        self._is_file = self._name in self._file_parts and bool(options.get(b"filename"))
         if self._is_file:
             if self.form.file_name:
                 raise Invalid("The form has two files; send each in a request of its own")
@@ -117,6 +124,8 @@ class _FormParser:
             self._value += data[start:end]
 
     def _on_part_end(self) -> None:
+        if self._name == "grammar":
+            self.form.grammar = bytes(self._value)
         if not self._is_file:
             self.form.fields[self._name] = self._value.decode(errors="replace")
             self._value.clear()

@@ -58,6 +58,7 @@ def _file_entry(file: File, links: Links, open_count: int, visibility: Visibilit
         "version": file.version,
         "file_status": file.file_status,
         "filesize": file.stats.original_size,
+        "sha256": file.digest.hex() if file.digest else None,
         "created_at": file.created_at,
         "updated_at": file.updated_at,
         "total_data_count": file.stats.accepted + file.stats.rejected,

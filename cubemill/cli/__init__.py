@@ -14,6 +14,7 @@ from cubemill.cli import (
     demo,
     export,
     files,
+    import_cqube,
     infer,
     query,
     serve,
@@ -37,7 +38,7 @@ app = App(
 
 _COMMANDS: dict[str, list[Callable[..., object]]] = {
     "The service": [serve.serve, demo.demo, serve.db_url, serve.adopt_folder],
-    "Specs": [infer.infer, apply.apply, export.export],
+    "Specs": [infer.infer, apply.apply, export.export, import_cqube.import_cqube],
     "Data": [
         check.check,
         upload.upload,

@@ -37,14 +37,26 @@ def export(
     overwrite
         Replace the files of an earlier export, and remove those of things that the service no longer has.
     """
-    if folder.exists() and not folder.is_dir():
-        raise Invalid(f"{folder} is a file; name a folder")
     with service.connect() as client:
         reply = client.get("/export")
-    texts = _texts_by_path(folder, reply["documents"])
-    outdated = _outdated_files(folder, texts, overwrite=overwrite)
-    removed = [path for path in outdated if path not in texts]
+    written, removed = write_documents(folder, reply["documents"], overwrite=overwrite)
+    variables = secret_variables(document["content"] for document in reply["documents"])
+    if as_json:
+        paths = {"files": [str(path) for path in written], "removed": [str(path) for path in removed]}
+        print_json(paths | {"variables": variables, "notes": reply["notes"]})
+        return
+    print_lines(*(f"removed {path}" for path in removed))
+    print_lines(f"Exported {pluralize(len(written), 'file')} to {folder}.", *reply["notes"])
+    if variables:
+        print_lines("To apply them, set these variables to the secrets:", *(f"  {name}" for name in variables))
 
+
+def write_documents(folder: Path, documents: list[Reply], *, overwrite: bool) -> tuple[list[Path], list[Path]]:
+    """Writes each document's `content` by its `kind` and `name`. Gives the files, and the earlier ones that went."""
+    if folder.exists() and not folder.is_dir():
+        raise Invalid(f"{folder} is a file; name a folder")
+    texts = _texts_by_path(folder, documents)
+    outdated = _outdated_files(folder, texts, overwrite=overwrite)
     folder.mkdir(parents=True, exist_ok=True)
     for path in outdated:
         path.unlink()
@@ -52,16 +64,7 @@ def export(
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
             path.write_bytes(text)
-
-    variables = secret_variables(document["content"] for document in reply["documents"])
-    if as_json:
-        paths = {"files": [str(path) for path in texts], "removed": [str(path) for path in removed]}
-        print_json(paths | {"variables": variables, "notes": reply["notes"]})
-        return
-    print_lines(*(f"removed {path}" for path in removed))
-    print_lines(f"Exported {pluralize(len(texts), 'file')} to {folder}.", *reply["notes"])
-    if variables:
-        print_lines("To apply them, set these variables to the secrets:", *(f"  {name}" for name in variables))
+    return list(texts), [path for path in outdated if path not in texts]
 
 
 def _texts_by_path(folder: Path, documents: list[Reply]) -> dict[Path, bytes]:
@@ -89,7 +92,7 @@ def _outdated_files(folder: Path, texts: dict[Path, bytes], *, overwrite: bool) 
         )
     if outdated and not overwrite:
         raise Conflict(
-            f"These files of an earlier export differ from the service: {format_list(map(str, outdated))}. "
+            f"These files of an earlier export differ from this one: {format_list(map(str, outdated))}. "
             "Give --overwrite to replace or remove them"
         )
     return outdated

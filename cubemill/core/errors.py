@@ -48,6 +48,8 @@ class Code(StrEnum):
     RESTATES_HISTORY = "restates_history"
     DROPS_USED_ROWS = "drops_used_rows"
     BLANKS_STORED_VALUES = "blanks_stored_values"
+    OTHER_PROGRAM = "other_program"
+    NAME_TAKEN = "name_taken"
 
 
 class Choice(Struct, frozen=True):

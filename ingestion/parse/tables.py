@@ -15,7 +15,7 @@ from cubemill.ingestion.parse.columns import CellColumn, ColumnParser, json_pars
 from cubemill.ingestion.parse.conventions import share_evidence
 from cubemill.ingestion.parse.hints import ParseHints
 from cubemill.ingestion.parse.non_data_rows import TOTAL, non_data_violations, without_empty_rows
-from cubemill.ingestion.parse.record_texts import parse_record_texts
+from cubemill.ingestion.parse.record_texts import parse_record_texts, with_iso_dates
 from cubemill.ingestion.parse.record_totals import total_records
 from cubemill.ingestion.parse.records import ParsedRecords
 from cubemill.ingestion.parse.repeated_headers import RepeatedHeaders
@@ -115,7 +115,9 @@ class TableParser:
 
     def _parse_records(self, batch: Records) -> ParsedRecords:
         if self._options.json_types == "strict":
-            return ParsedRecords(self._spec.columns, batch)
+            return ParsedRecords(
+                self._spec.columns, with_iso_dates(batch, self._spec.columns, self._options.date_format)
+            )
         batch, violations = parse_record_texts(batch, self._parsers)
         parsed = ParsedRecords(self._spec.columns, batch)
         parsed.violations += violations

@@ -27,6 +27,16 @@ class JsonBody(NamedTuple):
     spec_name: str
     records: Sequence[Any] | LongList
     path: tuple[str, ...]  # to the records
+    program: object = None  # cQube v5's `program_name`
+    confirm: object = None
+
+
+class NoRecords(Invalid):
+    """A body names a spec, but has no list of records."""
+
+    def __init__(self, message: str, spec_name: str) -> None:
+        super().__init__(message)
+        self.spec_name = spec_name
 
 
 def decode_body(kind: Kind, text: bytes, catalog: Catalog, settings: Settings) -> JsonBody:
@@ -48,7 +58,7 @@ def _unwrap(kind: Kind, body: object, columns: ColumnDecoder | None) -> JsonBody
     if not name or not isinstance(name, str):
         raise Invalid(f"{kind.capitalize()} name is missing")
     if kind is Kind.DATASET and not isinstance(records, dict | list | LongList):
-        raise Invalid("dataset object is required")
+        raise NoRecords("dataset object is required", name)
     if kind is Kind.DATASET and isinstance(records, dict):
         records = records.get("items")
         path += ("items",)
@@ -57,8 +67,8 @@ def _unwrap(kind: Kind, body: object, columns: ColumnDecoder | None) -> JsonBody
     # Counting a long list decodes all of it, so bad JSON fails here, and not in a group with other requests.
     if not isinstance(records, (list, LongList)) or len(records) == 0:
         array_name = "Items" if kind is Kind.DATASET else kind.capitalize()
-        raise Invalid(f"{array_name} array is required and cannot be empty")
-    return JsonBody(name, records, path)
+        raise NoRecords(f"{array_name} array is required and cannot be empty", name)
+    return JsonBody(name, records, path, body.get("program_name"), body.get("confirm"))
 
 
 def _likely_decoder(text: bytes, catalog: Catalog) -> ColumnDecoder | None:

@@ -10,6 +10,7 @@ import polars as pl
 from cubemill.core.serialization import encode_json_text
 from cubemill.core.settings import Settings
 from cubemill.core.text import normalized
+from cubemill.ingestion.parse.record_texts import with_iso_dates
 from cubemill.ingestion.parse.records import ParsedRecords, undeclared_keys
 from cubemill.ingestion.readers.base import Records
 from cubemill.ingestion.readers.batching import BATCH_BYTES, split_records
@@ -120,6 +121,7 @@ def _batches(spec: Spec, requests: Sequence[JsonRequest]) -> Iterator[Records]:
         records = Records(values, range(row, row + len(values)))
         if renamed:
             records = _with_current_keys(records, renamed)
+        records = with_iso_dates(records, spec.columns, spec.definition.read.date_format)
         yield from split_records(records, spec.columns)
         row += len(values)
 

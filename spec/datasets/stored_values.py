@@ -50,6 +50,8 @@ def _fits_bigint(expression: Expression) -> bool:
             return len(text or "") <= _BIGINT_DIGITS
         case Call(function, arguments) if function in _NO_LARGER_THAN_ARGUMENTS:
             return all(_fits_bigint(argument) for argument in arguments if argument.type.is_numeric)
+        case Call("floor" | "ceil", (Call("/", (Call(function), Literal(type=Type.INTEGER))),)):
+            return function in _SMALL_RESULTS
         case Call(function):
             return function in _SMALL_RESULTS
     return True

@@ -15,6 +15,7 @@ WHO_MAY = {
     ],
     "admin editor ingest reader": [
         "GET /me",
+        "GET /ingestion/grammar/{type}",
         *(f"GET /spec/{kind}{rest}" for kind in KINDS for rest in ("", "/{name}")),
         *(f"GET /ingestion/{rest}" for rest in ("file-status", "files", "files/{pid}")),
     ],
@@ -22,6 +23,7 @@ WHO_MAY = {
         "DELETE /ingestion/files/{pid}",
         "POST /ingestion/files/{pid}/reingest",
         *(f"POST /ingestion/{rest}" for rest in (*KINDS, "csv", "file", "new_programs", "validate")),
+        *(f"POST /ingestion/{rest}" for rest in ("national_programs", "telemetryEvent")),
         *(f"GET /ingestion/files/{{pid}}/{rest}" for rest in ("errors", "errors.csv", "errors.xlsx", "faults")),
         *(f"GET /ingestion/files/{{pid}}/{rest}" for rest in ("rejected", "warnings")),
     ],
@@ -41,6 +43,7 @@ WHO_MAY = {
         *(f"PUT /spec/schedule/{{name}}/{verb}" for verb in ("pause", "resume")),
         "POST /ingestion/pipeline",
         "PUT /ingestion/file-status",
+        "POST /spec/change-state",
         "POST /apply",
         "GET /export",
     ],

@@ -6,6 +6,10 @@ import pytest
 
 from tests.harness import schema, unique
 
+V5_MESSAGES = {
+    "event": ("Event grammar created successfully", "Program already exists"),
+    "dimension": ("Dimension spec created successfully", "Dimension spec already exists"),
+}
 RECORD = schema(["id"], id="integer", name="string")
 
 
@@ -34,16 +38,17 @@ def test_each_format_gives_the_same_spec(service, kind, document_for):
     name = unique("Mixed")
     extras = {"key": ["ID"], "read": {"delimiter": ";"}, "schedule": "0 0 1 1 *"}
     reply = service.call("POST", f"/spec/{kind}", document_for(kind, name, RECORD) | extras)
-    assert (reply["message"], reply[f"{kind}_name"]) == (f"{kind.capitalize()} spec created successfully", name)
+    created, exists = f"{kind.capitalize()} spec created successfully", f"{kind.capitalize()} name already exists"
+    if document_for is in_v5_format:
+        created, exists = V5_MESSAGES.get(kind, (created, exists))
+    assert (reply["message"], reply[f"{kind}_name"]) == (created, name)
 
     spec = service.call("GET", f"/spec/{kind}/{name.upper()}")
     assert (spec["pid"], spec["schema"], len(spec["versions"])) == (reply["pid"], RECORD, 1)
     assert {part: spec[part] for part in extras} == extras | {"key": ["id"]}
     service.load(name, "id;name\n1;a\n1;b\n", kind)
     assert service.rows(name, "id, name") == [(1, "b")]
-    assert (
-        refusal(service, document_for(kind, name.lower(), RECORD), kind) == f"{kind.capitalize()} name already exists"
-    )
+    assert refusal(service, document_for(kind, name.lower(), RECORD), kind) == exists
     assert not service.call("PUT", f"/spec/{kind}/{name}", document_for(kind, name, RECORD))["changed"]
 
 

@@ -10,7 +10,9 @@ from cubemill.access.roles import EDITORS, SENDERS
 from cubemill.access.visibility import Visibility
 from cubemill.api.multipart import Form, read_form
 from cubemill.api.request import Endpoint, RequestContext, Target
-from cubemill.api.routes.uploads import parse_upload, require_replaceable
+from cubemill.api.routes.uploads import follow_program, parse_upload, require_replaceable
+from cubemill.core.errors import Invalid
+from cubemill.cqube.checks import check_files
 from cubemill.ingestion.inference.schema import infer
 from cubemill.ingestion.receive.dry_runs import dry_run
 from cubemill.ingestion.receive.uploads import UploadBuffer
@@ -23,7 +25,10 @@ from cubemill.spec.read_options import read_options_from_form
 async def validate(context: RequestContext) -> object:
     service = context.service
     async with service.uploads.receiving(context.caller.identity) as buffer:
-        form = await read_form(context, buffer)
+        form = await read_form(context, buffer, takes_grammar=True)
+        if form.grammar is not None:
+            return await _check_grammar(context, buffer, form, form.grammar)
+        await follow_program(context, form, is_dry_run=True)
         visibility = await context.visibility()
         if form.fields.get("spec"):
             definition = await _unregistered_spec(context, visibility, form)
@@ -37,6 +42,17 @@ async def validate(context: RequestContext) -> object:
     if not visibility.sees_dependents(catalog.spec(new_upload.kind, new_upload.spec_name).id):
         return replace(report, restated_row_count=None)
     return report
+
+
+async def _check_grammar(context: RequestContext, buffer: UploadBuffer, form: Form, grammar: bytes) -> object:
+    """cQube v5's form of the route. Its `type` may go on, as in `event-data`."""
+    store = context.service.store
+    kind = form.fields.get("type", "").strip().lower().partition("-")[0]
+    if kind not in (Kind.EVENT, Kind.DIMENSION):
+        raise Invalid("With a grammar, type must be event or dimension")
+    async with store.limits.for_dry_run(form.file_name, buffer.size).slot(context.caller.identity):
+        data = (form.file_name, await _rewind(buffer)) if form.file_name else None
+        return await asyncio.to_thread(check_files, Kind(kind), grammar, data, store.settings)
 
 
 async def _unregistered_spec(context: RequestContext, visibility: Visibility, form: Form) -> Definition:

@@ -8,11 +8,14 @@ from cubemill.access.audit import Audit
 from cubemill.access.permissions import changeable_pipeline, check_pipeline
 from cubemill.access.roles import EDITORS, READERS
 from cubemill.access.visibility import Visibility
+from cubemill.api.programs import processor_group
 from cubemill.api.request import Endpoint, RequestContext
 from cubemill.api.responses import next_runs
 from cubemill.core.errors import Invalid
 from cubemill.spec.catalog import Catalog
+from cubemill.spec.columns import value_at
 from cubemill.spec.model import Kind
+from cubemill.spec.violations import parse_as
 from cubemill.store.db.connection import Connection
 from cubemill.store.jobs.scheduler import Schedule
 from cubemill.transformer import pipelines
@@ -25,6 +28,14 @@ class _Transformer(Struct, frozen=True):
 
 class _NewSchedule(Struct, frozen=True):
     pipeline_name: str
+    scheduled_at: str
+    timezone: str | None = None
+
+
+class _GroupSchedule(Struct, frozen=True):
+    """cQube v5's form of a new schedule."""
+
+    processor_group_name: str
     scheduled_at: str
     timezone: str | None = None
 
@@ -89,13 +100,20 @@ async def remove_pipeline(context: RequestContext) -> object:
 
 
 async def set_schedule(context: RequestContext) -> object:
-    body = await context.json(_NewSchedule)
-    name = await _changeable_name(context, body.pipeline_name)
+    document = await context.document()
+    body: _NewSchedule | _GroupSchedule
+    if value_at(document, "processor_group_name") is None:
+        body = parse_as(document, _NewSchedule)
+        name = await _changeable_name(context, body.pipeline_name)
+        message = f"{name} has been successfully scheduled"
+    else:
+        body = parse_as(document, _GroupSchedule)
+        name = processor_group(await context.visibility(), body.processor_group_name)
+        message = "Successfully updated the schedule"
     timezone = body.timezone or context.service.store.settings.timezone_or_utc
     schedule = await pipelines.set_schedule(
         context.service.specs, name, body.scheduled_at, timezone, seen_version=context.query(_Seen).version
     )
-    message = f"{schedule.name} has been successfully scheduled"
     if schedule.paused:
         message += ", and stays paused until it is resumed"
     return {"message": message, **_schedule_entry(schedule)}
@@ -139,7 +157,7 @@ def _schedule_entry(schedule: Schedule) -> dict[str, object]:
 
 
 AUDIT_CREATE = Audit("pipeline.create", "pipeline_name", details=("pipeline_type",))
-AUDIT_SCHEDULE = Audit("schedule.set", "pipeline_name", details=("scheduled_at", "timezone"))
+AUDIT_SCHEDULE = Audit("schedule.set", "pipeline_name", "processor_group_name", details=("scheduled_at", "timezone"))
 
 ENDPOINTS = [
     Endpoint("POST", "/spec/transformer", add_transformer, EDITORS, from_cqube=True),

@@ -4,13 +4,15 @@ from functools import partial
 
 from cubemill.access.permissions import sendable_spec
 from cubemill.access.roles import SENDERS
+from cubemill.api.programs import event_of_program
 from cubemill.api.request import Endpoint, RequestContext
 from cubemill.api.responses import follow_up, json_response
+from cubemill.core.errors import Code
 from cubemill.core.threads import in_thread_if_large
 from cubemill.ingestion.readers.batching import JSON_BATCH_BYTES
 from cubemill.ingestion.readers.json_parts import decoded_size
 from cubemill.ingestion.receive.group_commit import BatchKey
-from cubemill.ingestion.receive.json_bodies import decode_body
+from cubemill.ingestion.receive.json_bodies import JsonBody, NoRecords, decode_body
 from cubemill.spec.model import Kind
 
 
@@ -27,8 +29,7 @@ async def send_records(kind: Kind, context: RequestContext) -> object:
         )
         # A long body is decoded a part at a time. One request alone always fits the budget.
         reserve(min(decoded_size(body[:JSON_BATCH_BYTES]), settings.max_json_bytes - len(body)))
-        catalog = context.service.catalogs.latest
-        decoded = await in_thread_if_large(len(body), partial(decode_body, kind, body, catalog, settings))
+        decoded = await _decode(context, kind, body)
         if context.caller.scope or context.caller.projects_as(SENDERS) is not None:
             await _require_visible(context, kind, decoded.spec_name)
         batch_key = BatchKey(kind, decoded.spec_name.lower(), caller)
@@ -47,6 +48,21 @@ async def send_records(kind: Kind, context: RequestContext) -> object:
         **reply,
         **follow_up(result.pid, spec.id, catalog),
     }
+
+
+async def _decode(context: RequestContext, kind: Kind, body: bytes) -> JsonBody:
+    """As in cQube, an unknown spec is reported before anything that is wrong with the records."""
+    decode = partial(decode_body, kind, body, context.service.catalogs.latest, context.service.store.settings)
+    try:
+        decoded = await in_thread_if_large(len(body), decode)
+    except NoRecords as error:
+        (await context.visibility()).catalog.spec(kind, error.spec_name)
+        raise
+    if kind is Kind.EVENT and decoded.program:
+        is_confirmed = decoded.confirm == Code.OTHER_PROGRAM
+        name = await event_of_program(context, decoded.program, decoded.spec_name, is_confirmed=is_confirmed)
+        return decoded._replace(spec_name=name)
+    return decoded
 
 
 async def _require_visible(context: RequestContext, kind: Kind, name: str) -> None:

@@ -12,12 +12,13 @@ from cubemill.access.permissions import changeable_spec, check_deletable, owned_
 from cubemill.access.roles import EDITORS, READERS, SIGNED_IN, Forbidden
 from cubemill.access.visibility import Visibility
 from cubemill.api.request import Endpoint, Page, RequestContext
+from cubemill.core.errors import Code, Invalid
 from cubemill.runtime import revisions
 from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.field_changes import former_names
 from cubemill.spec.model import Kind, Spec
-from cubemill.spec.parser import parse_document
+from cubemill.spec.parser import is_named_by_program, parse_document
 from cubemill.spec.revisions import Revision
 from cubemill.store.db.connection import Connection
 from cubemill.transformer.datasets.left_out import unmatched_keys
@@ -28,6 +29,11 @@ class _RevisionOptions(Struct, frozen=True):
     deduplicate: bool = False
 
 
+# What cQube v5 answers, and its clients match on.
+_V5_CREATED = {Kind.EVENT: "Event grammar created successfully", Kind.DIMENSION: "Dimension spec created successfully"}
+_V5_EXISTS = {Kind.EVENT: "Program already exists", Kind.DIMENSION: "Dimension spec already exists"}
+
+
 class _Deletion(Struct, frozen=True):
     drop_data: bool = False
 
@@ -36,10 +42,19 @@ async def register(kind: Kind, context: RequestContext) -> object:
     document = await context.document()
     parsed = await asyncio.to_thread(parse_document, kind, document, context.service.store.settings)
     parsed = await asyncio.to_thread(permitted_definition, await context.visibility(), parsed)
-    spec = await context.service.specs.register(parsed, document)
+    is_v5 = kind in _V5_EXISTS and is_named_by_program(kind, document)
+    try:
+        spec = await context.service.specs.register(parsed, document)
+    except Invalid as error:
+        if is_v5 and error.code is Code.NAME_TAKEN:
+            raise Invalid(_V5_EXISTS[kind]) from None
+        raise
     async with context.service.store.database.connection() as connection:
         notes = [*parsed.notes, *await notes_on_view(connection, spec)]
-    return _saved_reply("created", spec, notes)
+    reply = _saved_reply("created", spec, notes)
+    if is_v5:
+        reply |= {"message": _V5_CREATED[kind], "program": spec.name}
+    return reply
 
 
 async def revise(kind: Kind, context: RequestContext) -> object:

@@ -8,13 +8,14 @@ from cubemill.access.audit import Audit
 from cubemill.access.roles import SENDERS
 from cubemill.access.visibility import Visibility
 from cubemill.api.multipart import Form, read_form
+from cubemill.api.programs import event_of_program
 from cubemill.api.request import Endpoint, Id, RequestContext, Target, parse_parameters
 from cubemill.api.responses import follow_up
 from cubemill.core.errors import Code, Invalid
 from cubemill.ingestion.duplicates.restored import check_undone_file
 from cubemill.ingestion.receive.full_pulls import answer_full_pull, asks_for_full_pull
 from cubemill.ingestion.receive.reingest import reingest
-from cubemill.ingestion.receive.uploads import Accepted, Upload
+from cubemill.ingestion.receive.uploads import Accepted, Upload, UploadBuffer
 from cubemill.spec.model import Kind
 from cubemill.spec.read_options import read_options_from_form
 
@@ -32,6 +33,7 @@ _CONFIRMABLE = (
     Code.ORIGINAL_DELETED,
     Code.ORIGINAL_FAILED,
     Code.UNCHECKED_CORRECTION,
+    Code.OTHER_PROGRAM,
 )
 
 
@@ -93,15 +95,32 @@ async def require_replaceable(context: RequestContext, new_upload: Upload) -> No
 
 
 async def upload_file(context: RequestContext) -> object:
+    async with context.service.uploads.receiving(context.caller.identity) as buffer:
+        return await accept_form(context, buffer, await read_form(context, buffer))
+
+
+async def accept_form(context: RequestContext, buffer: UploadBuffer, form: Form) -> object:
     uploads = context.service.uploads
-    async with uploads.receiving(context.caller.identity) as buffer:
-        form = await read_form(context, buffer)
-        new_upload = parse_upload(context, await context.visibility(), form)
-        if not new_upload.replaces:
-            return _reply(await uploads.accept(buffer, new_upload))
-        async with context.recording(_AUDIT_REPLACE, form.fields | {"file_name": form.file_name}):
-            await require_replaceable(context, new_upload)
-            return _reply(await uploads.accept(buffer, new_upload))
+    await follow_program(context, form)
+    new_upload = parse_upload(context, await context.visibility(), form)
+    if not new_upload.replaces:
+        return _reply(await uploads.accept(buffer, new_upload))
+    async with context.recording(_AUDIT_REPLACE, form.fields | {"file_name": form.file_name}):
+        await require_replaceable(context, new_upload)
+        return _reply(await uploads.accept(buffer, new_upload))
+
+
+async def follow_program(context: RequestContext, form: Form, *, is_dry_run: bool = False) -> None:
+    """If the form has cQube v5's `program_name`, makes its `ingestion_name` that of the programme's event."""
+    program = form.fields.get("program_name", "").strip()
+    if not program:
+        return
+    target = Target.parse(form.fields)
+    if target.ingestion_type is Kind.EVENT:
+        is_confirmed = Code.OTHER_PROGRAM in _Overrides(confirm=form.fields.get("confirm", "")).confirmed
+        form.fields["ingestion_name"] = await event_of_program(
+            context, program, target.ingestion_name, is_confirmed=is_confirmed, is_dry_run=is_dry_run
+        )
 
 
 async def reingest_file(context: RequestContext) -> object:

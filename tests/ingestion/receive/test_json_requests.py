@@ -47,14 +47,28 @@ def test_request_with_no_valid_record_is_refused_with_its_first_hundred_faults(s
         ("event", {"event_name": "absent", "event": [{}]}, "No event found"),
         ("dimension", {"dimension_name": "absent", "dimension": [{}]}, "No dimension found"),
         ("dataset", {"dataset_name": "absent", "dataset": [{}]}, "No dataset found"),
-        ("event", {"event_name": "a", "event": []}, "Event array is required and cannot be empty"),
-        ("dimension", {"dimension_name": "a"}, "Dimension array is required and cannot be empty"),
-        ("dataset", {"dataset_name": "a"}, "dataset object is required"),
-        ("dataset", {"dataset_name": "a", "dataset": {"items": []}}, "Items array is required and cannot be empty"),
     ],
 )
 def test_cqubes_messages_are_kept(service, kind, body, message):
     assert service.call("POST", f"/ingestion/{kind}", body, status=400) == {"message": message}
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "message"),
+    [
+        ("event", {"event": []}, "Event array is required and cannot be empty"),
+        ("dimension", {}, "Dimension array is required and cannot be empty"),
+        ("dataset", {}, "dataset object is required"),
+        ("dataset", {"dataset": 5}, "dataset object is required"),
+        ("dataset", {"dataset": {"items": []}}, "Items array is required and cannot be empty"),
+    ],
+)
+def test_missing_records_are_reported_only_for_a_spec_that_exists(service, kind, body, message):
+    def refusal(name):
+        return service.call("POST", f"/ingestion/{kind}", {f"{kind}_name": name, **body}, status=400)
+
+    assert refusal(service.register(schema(a="string"), kind)) == {"message": message}
+    assert refusal("absent") == {"message": f"No {kind} found"}
 
 
 def test_dataset_takes_items_or_a_bare_list(service):

@@ -8,6 +8,7 @@ from cubemill.api.routes.apply.documents import Change, Content, Document
 from cubemill.api.routes.apply.transaction import Transaction
 from cubemill.api.routes.pipelines import AUDIT_CREATE, AUDIT_SCHEDULE, save_pipeline
 from cubemill.core.errors import Conflict
+from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog, Pipeline
 from cubemill.spec.violations import parse_as
 from cubemill.store.jobs import scheduler
@@ -30,9 +31,28 @@ async def apply_pipeline(transaction: Transaction, document: Document) -> Change
         await save_pipeline(transaction.context, transaction.connection, visibility, new)
         await transaction.audit(AUDIT_CREATE, document.content)
         return Change(document, "create")
-    if (stored.pipeline_type, stored.steps) != (new.pipeline_type, msgspec.to_builtins(new.pipeline)):
-        raise Conflict("A pipeline cannot be changed; delete it first, or give this one another name")
-    return Change(document, "keep")
+    steps = msgspec.to_builtins(new.pipeline)
+    if (stored.pipeline_type, stored.steps) == (new.pipeline_type, steps):
+        return Change(document, "keep")
+    is_own = any(spec.pipeline_name == stored.name for spec in visibility.whole.specs.values())
+    if is_own or stored.pipeline_type != new.pipeline_type or any(step not in steps for step in stored.steps):
+        raise Conflict("A pipeline cannot be changed, except by adding steps; delete it first, or use another name")
+    await _replace(transaction, stored, msgspec.structs.replace(new, pipeline_name=stored.name))
+    await transaction.audit(AUDIT_CREATE, document.content)
+    return Change(document, "update", _pipeline_content(stored), _pipeline_content(stored) | {"pipeline": steps})
+
+
+async def _replace(transaction: Transaction, stored: Pipeline, new: NewPipeline) -> None:
+    """Puts a pipeline in the place of one of the same name, and gives it that one's schedule."""
+    connection = transaction.connection
+    visibility = await transaction.visibility()
+    changeable_pipeline(visibility, stored.name)
+    schedule = visibility.whole.schedules.get(stored.name.lower())
+    await registry.remove_pipeline(connection, stored)
+    await save_pipeline(transaction.context, connection, await transaction.visibility(), new)
+    if schedule:
+        changeable_pipeline(await transaction.visibility(), stored.name)  # it now decides when more specs load
+        await scheduler.put(connection, schedule)
 
 
 async def apply_schedule(transaction: Transaction, document: Document) -> Change:

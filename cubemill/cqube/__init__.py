@@ -1,0 +1,1 @@
+"""Translating the grammar files and `config.json` of cQube v5 into ordinary specs."""
