@@ -9,12 +9,12 @@ It is what Postgres's `COPY` writes, in UTF-8, below a header that says which co
 So `1.234` never means 1234. The last row has empty text and a null.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import csv
+import re
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 import polars as pl
-import pyarrow as pa
-from pyarrow import csv
 
 from cubemill.core.errors import Code, Invalid
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, row_numbers
@@ -28,7 +28,7 @@ EXTENSION = "dbcsv"
 
 _MAX_HEADER_BYTES = 1 << 20
 _MAX_ROW_BYTES = 1 << 30  # a database sends no longer one
-_PARSE_OPTIONS = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
+_QUOTED_CELL = re.compile(rb'(?<![^,\n])"(?:[^"]++|"")*+"')
 _WHAT = f".{EXTENSION} file"
 
 
@@ -47,10 +47,10 @@ def read(content: BinaryIO, context: ReadContext) -> list[Table]:
         row = 2
         with library_errors_as_invalid(_WHAT):
             for rows in read_rows(content, max_row_length(context.settings)):
-                columns = pl.DataFrame(rows.rename_columns(_positions(len(fields)))).get_columns()
+                columns = rows.get_columns()
                 exact = {place: columns[place].is_not_null() for place, field in enumerate(fields) if field.is_number}
-                yield Cells(columns, row_numbers(row, rows.num_rows), exact=exact)
-                row += rows.num_rows
+                yield Cells(columns, row_numbers(row, rows.height), exact=exact)
+                row += rows.height
 
     return [Table([field.name for field in fields], batches)]
 
@@ -62,7 +62,7 @@ def read_header(content: BinaryIO) -> list[Field]:
     if not line:
         return []
     fields = []
-    for cell in csv.read_csv(pa.BufferReader(line), parse_options=_PARSE_OPTIONS).column_names:
+    for cell in next(csv.reader([line.decode()])):
         name, _, kind = cell.rpartition(":")
         if kind not in ("text", "number"):
             raise ValueError(f"its header has '{cell}', which does not end in :text or :number")
@@ -70,41 +70,30 @@ def read_header(content: BinaryIO) -> list[Field]:
     return fields
 
 
-def read_rows(content: BinaryIO, max_row_bytes: int = _MAX_ROW_BYTES) -> Iterator[pa.Table]:
-    """All the rows, a block at a time, as columns of text."""
-    names = [field.name for field in read_header(content)]
+def read_rows(content: BinaryIO, max_row_bytes: int = _MAX_ROW_BYTES) -> Iterator[pl.DataFrame]:
+    """All the rows, a block at a time, as `decode` gives them."""
+    width = len(read_header(content))
     while start := content.read(BLOCK_BYTES):
-        yield decode(_to_end_of_row(content, start, max_row_bytes), len(names)).rename_columns(names)
+        yield decode(_to_end_of_row(content, start, max_row_bytes), width)
 
 
 def header(fields: Iterable[Field]) -> bytes:
     cells = [f"{field.name}:{'number' if field.is_number else 'text'}" for field in fields]
-    return encode(pa.table([[cell] for cell in cells], names=cells))
+    return csv_format.encode(pl.DataFrame([cells], orient="row"))
 
 
-def encode(rows: pa.Table) -> bytes:
-    return csv_format.encode(pl.DataFrame(rows.rename_columns(_positions(rows.num_columns))))
+def decode(block: bytes, width: int) -> pl.DataFrame:
+    """Whole rows as columns of text, which are named by position."""
+    if _is_short_of_cells(block, width) and _is_short_of_cells(_QUOTED_CELL.sub(b"", block), width):
+        raise ValueError(f"some rows have fewer than {width} cells")  # filled up, they could exhaust the memory
+    names = [str(position) for position in range(width)]
+    # A header stops Polars from taking the first bytes for a byte order mark or a magic number.
+    return pl.read_csv(csv_format.header(names) + block, schema=dict.fromkeys(names, pl.String))
 
 
-def decode(block: bytes, width: int) -> pa.Table:
-    """Whole rows as columns of text, which are named by position. Raises if a row has another number of cells."""
-    names = _positions(width)
-    content = b"".join([",".join(names).encode(), b"\n", block])  # or a first cell could lose a byte order mark
-    return csv.read_csv(
-        pa.BufferReader(content),
-        csv.ReadOptions(use_threads=False, block_size=len(content) + 1),
-        _PARSE_OPTIONS,
-        csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=False,
-        ),
-    )
-
-
-def _positions(width: int) -> Sequence[str]:
-    return [str(position) for position in range(width)]
+def _is_short_of_cells(block: bytes, width: int) -> bool:
+    """Each cell takes at least one byte, for the comma or the line end after it."""
+    return count_byte(block, b"\n") * width > len(block)
 
 
 def _to_end_of_row(content: BinaryIO, start: bytes, max_row_bytes: int) -> bytes:

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 
 from cubemill.core.errors import Conflict
 from cubemill.core.serialization import as_text, decode_json
+from cubemill.ingestion.readers import database_csv
 from cubemill.ingestion.receive.uploads import UploadBuffer
 from cubemill.sources.connectors.base import RecordIds
 from cubemill.sources.model import Source
@@ -74,11 +75,10 @@ async def _is_any_stored(
 
 def _ids_in(content: BinaryIO, name: str, field: str) -> Iterator[str]:
     content.seek(0)
-    if name.endswith(".dbcsv"):
-        from cubemill.ingestion.readers import database_csv  # late, as it loads PyArrow
-
+    if name.endswith(database_csv.EXTENSION):
+        position = [each.name for each in database_csv.read_header(content)].index(field)
         for rows in database_csv.read_rows(content):
-            yield from (value.replace("\0", "") for value in rows[field].drop_null().to_pylist())
+            yield from (value.replace("\0", "") for value in rows.to_series(position).drop_nulls())
         return
     for line in content:
         record = decode_json(line)

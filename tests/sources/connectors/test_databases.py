@@ -48,7 +48,9 @@ def connected(server, pull=None, **config):
 
 
 def rows_in(written):
-    return [row for rows in database_csv.read_rows(io.BytesIO(written)) for row in rows.to_pylist()]
+    content = io.BytesIO(written)
+    names = [field.name for field in database_csv.read_header(content)]
+    return [dict(zip(names, row, strict=True)) for rows in database_csv.read_rows(content) for row in rows.rows()]
 
 
 class Reader:

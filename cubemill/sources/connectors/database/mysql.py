@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Self
 
-import pyarrow as pa
+import polars as pl
 from asyncmy.connection import Connection
 from asyncmy.constants import FIELD_TYPE
 from asyncmy.cursors import SSCursor
@@ -131,6 +131,6 @@ class MysqlSnapshot(Snapshot):
                 return Column(name, value)
 
 
-def _shortest_float32(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+def _shortest_float32(texts: pl.Series) -> pl.Series:
     """Turns 0.10000000149011612 back into the 0.1 that was stored."""
-    return texts.cast(pa.float32()).cast(pa.string())
+    return texts.cast(pl.Float64).cast(pl.Float32).cast(pl.String).str.strip_suffix(".0")

@@ -87,8 +87,7 @@ class PostgresSnapshot(Snapshot):
     async def values(self, select: str) -> list[str]:
         chunks: list[bytes] = []
         await self._copy(select, chunks.append)
-        values: list[str] = database_csv.decode(b"".join(chunks), 1)[0].drop_null().to_pylist()
-        return values
+        return database_csv.decode(b"".join(chunks), 1).to_series().drop_nulls().to_list()
 
     async def _copy(self, select: str, take: Callable[[bytes], None]) -> None:
         async def receive(rows: bytes) -> None:

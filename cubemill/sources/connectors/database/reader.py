@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import msgspec
-import pyarrow as pa
+import polars as pl
 
 from cubemill.ingestion.readers import database_csv
 from cubemill.sources.connectors.base import Progress, Pull, RecordIds, SourceError, Writer
@@ -18,6 +18,7 @@ from cubemill.sources.connectors.look_back import parse_look_back
 from cubemill.sources.net.allowlist import allowed_address
 from cubemill.sources.net.sockets import Server
 from cubemill.spec.names import format_list
+from cubemill.store.files import csv_format
 
 T = TypeVar("T")
 
@@ -141,7 +142,7 @@ class _RowsFile:
         block = bytes(self._waiting)
         self._waiting.clear()
         if self._window or any(column.convert for column in self._columns):
-            block = database_csv.encode(self._wanted_rows(block))
+            block = csv_format.encode(self._wanted_rows(block))
         if not block:
             return
         if not self._out.size:
@@ -149,13 +150,15 @@ class _RowsFile:
             self._out.write(database_csv.header(fields))
         self._out.write(block)
 
-    def _wanted_rows(self, block: bytes) -> pa.Table:
+    def _wanted_rows(self, block: bytes) -> pl.DataFrame:
         """The rows that the window finds new, with their values converted."""
         width = len(self._columns)
         batch = database_csv.decode(block, width + bool(self._window))
-        pairs = zip(self._columns, batch.columns, strict=False)
-        rows = pa.table({column.name: column.convert(texts) if column.convert else texts for column, texts in pairs})
+        pairs = zip(self._columns, batch.get_columns(), strict=False)
+        rows = pl.DataFrame(
+            {column.name: column.convert(texts) if column.convert else texts for column, texts in pairs}
+        )
         if self._window is None:
             return rows
-        self._window.remember(rows.filter(batch[width].is_valid()))
+        self._window.remember(rows.filter(batch.to_series(width).is_not_null()))
         return self._window.new_rows(rows)

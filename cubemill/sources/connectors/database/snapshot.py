@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
-import pyarrow as pa
+import polars as pl
 
 from cubemill.sources.connectors.base import Pull
 from cubemill.sources.connectors.database.config import DatabaseConfig
@@ -19,7 +19,7 @@ class Column:
     name: str
     sql: str  # selects its value in a form that ingestion reads exactly
     kind: Kind = "other"
-    convert: Callable[[pa.ChunkedArray], pa.ChunkedArray] | None = None  # finishes what `sql` could not
+    convert: Callable[[pl.Series], pl.Series] | None = None  # finishes what `sql` could not
 
 
 class Snapshot(ABC):

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from decimal import Context, Decimal
 
 import msgspec
-import pyarrow as pa
+import polars as pl
 from msgspec import Struct
 
 from cubemill.sources.connectors.base import SourceError
@@ -128,16 +128,18 @@ class Window:
         self.to_read = cursor.is_within(previous.start)
         self.to_remember = cursor.is_within(self.start)
 
-    def remember(self, rows: pa.Table) -> None:
+    def remember(self, rows: pl.DataFrame) -> None:
         self._fingerprints += b"".join(_fingerprints(rows))
 
-    def new_rows(self, rows: pa.Table) -> pa.Table:
+    def new_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
         if not self._unseen:
             return rows
         # A column that has been added to the table does not make its rows new.
-        compared = rows.select([name for name in self.previous.columns if name in rows.column_names])
+        compared = rows[[name for name in self.previous.columns if name in rows.columns]]
+        if not compared.width:
+            return rows
         is_new = [not self._take(fingerprint) for fingerprint in _fingerprints(compared)]
-        return rows.filter(pa.array(is_new, pa.bool_())) if compared.num_columns else rows
+        return rows.filter(pl.Series(is_new, dtype=pl.Boolean))
 
     @property
     def is_resumed(self) -> bool:
@@ -162,6 +164,5 @@ class Window:
         return count > 0
 
 
-def _fingerprints(rows: pa.Table) -> list[bytes]:
-    values = zip(*(column.to_pylist() for column in rows.columns), strict=True)
-    return [hashlib.blake2b(msgspec.json.encode(row), digest_size=_FINGERPRINT_BYTES).digest() for row in values]
+def _fingerprints(rows: pl.DataFrame) -> list[bytes]:
+    return [hashlib.blake2b(msgspec.json.encode(row), digest_size=_FINGERPRINT_BYTES).digest() for row in rows.rows()]

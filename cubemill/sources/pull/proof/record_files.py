@@ -3,29 +3,29 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
+
+import polars as pl
 
 from cubemill.core.serialization import encode_json
+from cubemill.ingestion.readers import database_csv
 from cubemill.sources.connectors.base import Writer
-
-if TYPE_CHECKING:  # PyArrow is large, so it is loaded only for a database's rows
-    import pyarrow as pa
+from cubemill.store.files import csv_format
 
 
 def fingerprints(name: str, content: BinaryIO) -> Iterator[bytes]:
-    if not name.endswith(".dbcsv"):
+    if not name.endswith(database_csv.EXTENSION):
         yield from map(_of_line, content)
         return
-    from cubemill.ingestion.readers import database_csv
-
+    fields = database_csv.read_header(content)
     for rows in database_csv.read_rows(content):
-        yield from _of_rows(rows)
+        yield from _of_rows(fields, rows)
 
 
 def copy_unknown(name: str, content: BinaryIO, known: Counter[bytes], out: Writer) -> None:
     """Leaves out each record as often as it is known, and counts that off. If none is left, nothing is written."""
     content.seek(0)
-    if name.endswith(".dbcsv"):
+    if name.endswith(database_csv.EXTENSION):
         _copy_unknown_rows(content, known, out)
         return
     for line in content:
@@ -34,16 +34,14 @@ def copy_unknown(name: str, content: BinaryIO, known: Counter[bytes], out: Write
 
 
 def _copy_unknown_rows(content: BinaryIO, known: Counter[bytes], out: Writer) -> None:
-    from cubemill.ingestion.readers import database_csv
-
-    header = database_csv.header(database_csv.read_header(content))
+    fields = database_csv.read_header(content)
     for rows in database_csv.read_rows(content):
-        is_new = [not _count_off(known, fingerprint) for fingerprint in _of_rows(rows)]
+        is_new = [not _count_off(known, fingerprint) for fingerprint in _of_rows(fields, rows)]
         if not any(is_new):
             continue
         if not out.size:
-            out.write(header)
-        out.write(database_csv.encode(rows.filter(is_new)))
+            out.write(database_csv.header(fields))
+        out.write(csv_format.encode(rows.filter(is_new)))
 
 
 def _count_off(known: Counter[bytes], fingerprint: bytes) -> bool:
@@ -54,8 +52,9 @@ def _count_off(known: Counter[bytes], fingerprint: bytes) -> bool:
     return True
 
 
-def _of_rows(rows: "pa.Table") -> list[bytes]:
-    return [_of_line(encode_json(row)) for row in rows.to_pylist()]
+def _of_rows(fields: list[database_csv.Field], rows: pl.DataFrame) -> list[bytes]:
+    names = [field.name for field in fields]
+    return [_of_line(encode_json(dict(zip(names, row, strict=True)))) for row in rows.iter_rows()]
 
 
 def _of_line(line: bytes) -> bytes:
