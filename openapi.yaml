@@ -3748,6 +3748,10 @@ components:
         schedule: {type: [string, "null"]}
         evolve: {type: boolean}
         append_only: {type: boolean}
+        measures:
+          type: object
+          description: Of a derived dataset, each measure's column and its function, such as `sum`, or `formula`.
+          additionalProperties: {type: string}
         description: {type: [string, "null"]}
         view_types: {$ref: "#/components/schemas/ViewTypes"}
         rules: {$ref: "#/components/schemas/Rules"}

@@ -203,6 +203,12 @@ class Plan(Struct, frozen=True):
         return [measure for measure in self.measures if isinstance(measure, PlannedAggregate)]
 
     @property
+    def functions(self) -> dict[str, str]:
+        """By each measure's column, its function. One that is worked out from others, or copied, has `formula`."""
+        others = [*(measure.name for measure in self.measures), *self.formula_names]
+        return dict.fromkeys(others, "formula") | {measure.name: measure.function for measure in self.aggregates}
+
+    @property
     def formula_names(self) -> list[str]:
         return [name for stage in self.formulas for name, _ in stage]
 

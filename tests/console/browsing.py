@@ -26,6 +26,11 @@ def press(page, name):
     page.get_by_role("button", name=name).or_(page.get_by_role("link", name=name, exact=True)).first.press("Enter")
 
 
+def type_in(page, label, text):
+    page.get_by_label(label, exact=True).fill(text)
+    page.keyboard.press("Tab")
+
+
 def choose_file(page, name, text):
     page.get_by_label("File", exact=True).set_input_files({"name": name, "mimeType": "", "buffer": text.encode()})
 

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.console.browsing import SCRIPT, cells, check_page, choose_file, expect_state, long, press
+from tests.console.browsing import SCRIPT, cells, check_page, choose_file, expect_state, long, press, type_in
 from tests.harness import schema, unique
 
 VISITS = (
@@ -19,11 +19,6 @@ def propose(page, text):
     page.goto("/#/upload")
     choose_file(page, "visits.csv", text)
     page.get_by_role("combobox", name="Spec").select_option("new spec")
-
-
-def type_in(page, label, text):
-    page.get_by_label(label, exact=True).fill(text)
-    page.keyboard.press("Tab")
 
 
 def test_a_proposed_spec_keeps_her_edits_through_a_question_and_is_tried_before_it_is_registered(service, page):

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import asyncpg
 
-from cubemill.core.errors import Conflict, CubemillError
+from cubemill.core.errors import Choice, Conflict, CubemillError
 from cubemill.spec.columns import Column
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
@@ -173,8 +173,8 @@ async def _not_unique(connection: Connection, spec: Spec, losers: str, count: in
     examples = "; ".join(_example(columns, row) for row in await connection.fetch(query))
     return Conflict(
         f"The stored rows are not unique in the key {format_list(column.field for column in columns)}: {examples}. "
-        f"Choose another key, or let the later row win and keep the others ({count:,}) aside, "
-        "with ?deduplicate=true or cubemill apply --deduplicate"
+        "Choose another key, or let the later row win",
+        choices=[Choice(f"Let the later row win, and keep the others ({count:,}) aside", {"deduplicate": "true"})],
     )
 
 

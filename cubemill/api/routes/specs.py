@@ -175,6 +175,7 @@ def _entry(spec: Spec, visibility: Visibility) -> dict[str, object]:
         "from": source,
         "timezone": spec.timezone,
         "inputs": inputs,
+        "measures": spec.plan.functions if spec.plan else {},
         "projects": definition.projects,
         "shared": definition.shared,
         "description": definition.description,

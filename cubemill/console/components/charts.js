@@ -52,18 +52,18 @@ function roundStep(least) {
   return [1, 2, 5, 10].map((each) => each * power).find((step) => step >= least);
 }
 
-/** A bar is {label, amount}. The amount is a number as text, which is written out in full, or null. */
+/** A bar is {label, size, text}. The text is its size as it is written out, or null. */
 export function barChart(title, bars) {
-  const sizes = bars.map((bar) => Number(bar.amount));
+  const sizes = bars.map((bar) => bar.size);
   const low = Math.min(0, ...sizes);
   const span = Math.max(0, ...sizes) - low || 1;
-  const line = ({ label, amount }, index) => {
+  const line = ({ label, text }, index) => {
     const [start, length] = [Math.min(0, sizes[index]) - low, Math.abs(sizes[index])];
     return h("li",
       h("span", value(label)),
       svg("svg", { width: "100%", height: 18, "aria-hidden": "true" },
         svg("rect.accepted", { x: percent(start / span), width: percent(length / span), height: 18, rx: 3 })),
-      h("span.numeric", value(amount)),
+      h("span.numeric", value(text)),
     );
   };
   return h("figure.bar-chart", h("figcaption", title), scroller(title, h("ul", bars.map(line))));

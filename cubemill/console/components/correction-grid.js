@@ -2,7 +2,7 @@
 
 import { fill, h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
-import { inPlainWords, reasonsByField } from "../lib/reasons.js";
+import { plainReason, reasonsByField } from "../lib/reasons.js";
 import { correctionFile, dryRun, sender, specFields } from "../lib/sending.js";
 import { reasonList } from "./cells.js";
 import { tickBox } from "./controls.js";
@@ -58,7 +58,7 @@ export function correctionGrid(file, openRows, onSent) {
   function obstacle({ error, choices }) {
     if (choices.length) return questionNotice(error, choices, answers.add);
     if (error == null) return notice("warn", "Some of these rows have been corrected meanwhile. Reload the page.");
-    return notice("bad", h("div", inPlainWords(error)), button("Try again", checkSoon));
+    return notice("bad", h("div", plainReason(error)), button("Try again", checkSoon));
   }
 
   async function send() {
@@ -91,7 +91,7 @@ function editableLine(openRow, fields) {
     const reasons = reasonsByField(faults ?? [], fields);
     for (const [field, cell] of cells) cell.mark(reasons.get(field));
     if (faults?.some((fault) => NOT_DATA.includes(fault.keyword))) isData.hidden = false;
-    if (faults == null) fill(verdict, badge("", "Not checked"), reasonList([inPlainWords(values.reasons)]));
+    if (faults == null) fill(verdict, badge("", "Not checked"), reasonList([plainReason(values.reasons)]));
     else if (faults.length) fill(verdict, badge("bad", "Rejected"), reasonList(reasons.get(null)));
     else fill(verdict, badge("good", "Ready"));
   }

@@ -2,10 +2,10 @@
 
 import { h } from "../lib/dom.js";
 import { count, isNumeric } from "../lib/format.js";
-import { inPlainWords, reasonsByField } from "../lib/reasons.js";
+import { plainReason, reasonsByField } from "../lib/reasons.js";
 import { reasonList, value } from "./cells.js";
 import { errorSummary } from "./error-summary.js";
-import { keyCounts, repeatedKeys } from "./key-counts.js";
+import { datasetCounts, keyCounts, repeatedKeys } from "./key-counts.js";
 import { questionNotice } from "./question.js";
 import { card, figure, hint, notes, notice, row, table } from "./widgets.js";
 
@@ -19,6 +19,7 @@ export function dryRunReport(run, answer, ...buttons) {
   return [
     wouldLoad ? summary(run, buttons) : refusal(run.error),
     keyCounts(run),
+    datasetCounts(run),
     repeatedKeys(run.repeated_keys),
     rejected.length > 0 &&
       card(["Rejected rows", sampleHint(rejected, run.error_data_count)], rejectedTable(run.columns, rejected)),
@@ -28,7 +29,7 @@ export function dryRunReport(run, answer, ...buttons) {
   ];
 }
 
-const refusal = (error) => notice("bad", h("div", h("strong", "This file would not load. "), inPlainWords(error)));
+const refusal = (error) => notice("bad", h("div", h("strong", "This file would not load. "), plainReason(error)));
 
 function summary(run, buttons) {
   const cautions = [

@@ -2,87 +2,73 @@
 
 import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { sum } from "../lib/exact-sum.js";
 import { count, counted, isNumeric } from "../lib/format.js";
 import { asText } from "../lib/json.js";
+import { cellText } from "./cells.js";
 import { barChart } from "./charts.js";
-import { empty, field, hint, region, row, select } from "./widgets.js";
+import { dropDown, optionsOf } from "./controls.js";
+import { empty, field, hint, row } from "./widgets.js";
 
-const MAX_ROWS = 10_000; // one page, so that all rows come from one snapshot of the table
 const MAX_BARS = 500;
 const MAX_SORT_KEYS = 8;
 const EACH_ROW = "";
 
-const textOrNull = (value) => (value == null ? null : asText(value));
-
-/** `definition` is the spec as it was last sent, and `query()` gives the filters and the sort. */
-export function measureChart(spec, definition, query) {
-  const { measures, labels, canSum } = classifyColumns(spec, definition);
-  if (measures.length === 0) return { element: hint("This table has no numbers to chart."), draw() {} };
-  const names = (columns) => columns.map(({ name }) => [name, name]);
-  const measure = select(names(measures), measures.at(-1).name, { onchange: draw });
-  const bars = [[EACH_ROW, "Each row"], ...labels.map(({ name }) => [name, `Sum by ${name}`])];
-  const by = select(bars, spec.kind === "event" ? labels[0]?.name : EACH_ROW, { onchange: draw });
-  const picture = region();
-
-  async function build() {
-    const [y, x] = [measure.value, by.value];
-    if (x && !canSum(y)) return empty(`${y} cannot be added up`, "It is not known to be a sum or a count.");
-    const columns = [y, ...(x ? [x] : labels.map(({ name }) => name))];
-    const { where, sort } = query();
-    // Ask without a sort first, so that a table with too many rows is not sorted for nothing.
-    const ask = (order) => post("query", { name: spec.id, columns, where, sort: order, limit: MAX_ROWS });
-    let page = await ask([]);
-    const byLabel = columns.slice(1, 1 + MAX_SORT_KEYS).map((column) => ({ column }));
-    const order = x || !sort.length ? byLabel : sort;
-    if (!page.next_cursor && order.length) page = await ask(order);
-    if (page.next_cursor) return tooMany(`More than ${count(MAX_ROWS)} rows match`);
-    if (page.rows.length === 0) return hint("There are no rows to chart.");
-    const chart = x ? sums(page.rows, x, y) : eachRow(page.rows, labels, y);
-    if (chart.bars.length > MAX_BARS) return tooMany(`That would be ${count(chart.bars.length)} bars`);
-    return barChart(chart.title, chart.bars);
-  }
-
-  function draw() {
-    return picture.show(build, "Drawing…");
-  }
-
-  return { element: h("div.stack", row(field("Measure", measure), field("Bars", by)), picture.element), draw };
+/**
+ * `choice` is {measure, by}, which the controls write into before they announce a change. `table` describes the
+ * query's result: {query, style, isLabel(column), canSum(name), isSummary, sumsByDefault}.
+ */
+export async function measureChart(choice, table) {
+  const { columns } = await post("query", { ...table.query, sort: [], limit: 1 });
+  const measures = columns.filter((column) => isNumeric(column) && !table.isLabel(column));
+  const labels = columns.filter((column) => !measures.includes(column) && column.type !== "jsonb");
+  if (measures.length === 0) return hint("There are no numbers here to chart. Summarise the rows to count them.");
+  const sumOptions = table.isSummary ? [] : labels.map(({ name }) => [name, `Sum by ${name}`]);
+  const bars = [[EACH_ROW, "Each row"], ...sumOptions];
+  if (!measures.some(({ name }) => name === choice.measure)) choice.measure = measures.at(-1).name;
+  if (!bars.some(([name]) => name === choice.by)) choice.by = bars[table.sumsByDefault ? 1 : 0]?.[0] ?? EACH_ROW;
+  const measure = measures.find(({ name }) => name === choice.measure);
+  const by = labels.find(({ name }) => name === choice.by);
+  return [
+    row(
+      field("Measure", dropDown(choice, "measure", optionsOf(measures.map(({ name }) => name)), { id: "chart-measure" })),
+      bars.length > 1 && field("Bars", dropDown(choice, "by", bars, { id: "chart-bars" }))),
+    h("div", by ? await sumsChart(table, measure, by) : await rowsChart(table, measure, labels)),
+  ];
 }
 
-/** Of a dataset's measures, only sums and counts can be added up; percentages and averages cannot. */
-function classifyColumns(spec, definition) {
-  const groups = [definition.group_by ?? []].flat().map((each) => String(each).toLowerCase());
-  const isMeasure = (column) => isNumeric(column) && !spec.key.includes(column.field) && !groups.includes(column.name);
-  return {
-    measures: spec.columns.filter(isMeasure),
-    labels: spec.columns.filter((column) => !isMeasure(column) && column.type !== "jsonb"),
-    canSum: (name) => spec.kind !== "dataset" || ["sum", "count"].some((each) => definition.measures?.[name]?.[each]),
-  };
-}
-
-const tooMany = (title) =>
-  empty(title, "A chart of only some of them would mislead. Add a filter, or chart a dataset that sums them.");
-
-function eachRow(rows, labels, y) {
+async function rowsChart({ query, style }, measure, labels) {
+  const sort = query.sort.length ? query.sort : labels.slice(0, MAX_SORT_KEYS).map(({ name }) => ({ column: name }));
+  const page = await post("query", { ...query, columns: [measure, ...labels].map(({ name }) => name), sort, limit: MAX_BARS });
+  const { rows } = page;
   // A column with the same value in every row would only lengthen the labels.
   const varying = labels.filter(({ name }) => rows.length === 1 || rows.some((each) => each[name] !== rows[0][name]));
-  const label = (each) => varying.map(({ name }) => textOrNull(each[name]) ?? "–").join(" · ");
-  return {
-    title: `${y}, for each of ${counted(rows.length, "row")}`,
-    bars: rows.map((each, index) => ({ label: label(each) || `${index + 1}`, amount: textOrNull(each[y]) })),
-  };
+  const label = (each) => varying.map((column) => cellText(each[column.name], column, style) ?? "(empty)").join(" · ");
+  const bars = rows.map((each, index) => bar(label(each) || `${index + 1}`, each[measure.name], measure, style));
+  return whole(page, `${measure.name}, for each of ${counted(rows.length, "row")}`, bars);
 }
 
-function sums(rows, x, y) {
-  const blanks = rows.filter((each) => each[y] == null).length;
-  const bar = ([label, group]) => {
-    const amounts = group.filter((each) => each[y] != null).map((each) => asText(each[y]));
-    return { label, amount: amounts.length ? sum(amounts) : null };
-  };
-  const caveat = blanks ? `, ${count(blanks)} of them with no value` : "";
-  return {
-    title: `Sum of ${y} by ${x}, over ${counted(rows.length, "row")}${caveat}`,
-    bars: [...Map.groupBy(rows, (each) => textOrNull(each[x]))].map(bar),
-  };
+async function sumsChart({ query, style, canSum }, measure, by) {
+  if (!canSum(measure.name)) return empty(`${measure.name} cannot be added up`, "It is not known to be a sum or a count.");
+  const isByDay = by.type === "timestamptz";
+  const sortedAs = new Map([[measure.name, "total"], [by.name, "label"]]);
+  const page = await post("query", {
+    ...query,
+    group_by: [{ name: "label", [isByDay ? "day" : "value"]: by.name }],
+    measures: { total: { sum: measure.name }, all_rows: { count: "*" }, filled_rows: { count: measure.name } },
+    sort: query.sort.filter(({ column }) => sortedAs.has(column)).map((each) => ({ ...each, column: sortedAs.get(each.column) })),
+    limit: MAX_BARS,
+  });
+  const [rows, filled] = ["all_rows", "filled_rows"].map((name) => page.rows.reduce((sum, each) => sum + each[name], 0));
+  const caveat = filled < rows ? `, ${count(rows - filled)} of them with no value` : "";
+  const bars = page.rows.map((each) => bar(cellText(each.label, page.columns[0], style), each.total, page.columns[1], style));
+  return whole(page, `Sum of ${measure.name} by ${isByDay ? "day of " : ""}${by.name}, over ${counted(rows, "row")}${caveat}`, bars);
+}
+
+const bar = (label, amount, column, style) =>
+  ({ label, size: amount == null ? 0 : Number(asText(amount)), text: cellText(amount, column, style) });
+
+function whole(page, title, bars) {
+  if (bars.length === 0) return hint("There are no rows to chart.");
+  if (!page.next_cursor) return barChart(title, bars);
+  return empty(`That would be more than ${MAX_BARS} bars`, "A chart of only some would mislead. Add a filter, or summarise the rows.");
 }

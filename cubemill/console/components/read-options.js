@@ -6,8 +6,8 @@ import { field } from "./widgets.js";
 
 // Each option's label, and either an example or the values to choose from.
 const OPTIONS = {
-  sheet: ["Sheet", "March, or * for all"],
-  header_row: ["Header row", "3, or 0 for none"],
+  sheet: ["Sheet", "March, or *"],
+  header_row: ["Header row", "3; 0 if none"],
   data_row: ["First row of data", "5"],
   date_format: ["Date format", "%d/%m/%Y"],
   decimal: ["Decimal mark", [[".", "Point"], [",", "Comma"], ["by_column", "Each column's own"]]],
@@ -17,7 +17,7 @@ const OPTIONS = {
   encoding: ["Encoding", "cp1252"],
   delimiter: ["Separator", ";"],
   quote: ["Quote mark", "none"],
-  member: ["Member of a zip file", "north.csv, or *"],
+  member: ["Member of a zip file", "north.csv"],
   record_path: ["List of records", "data.rows"],
   max_invalid: ["Limit on rejected rows", "10, or 0.05"],
 };
@@ -26,7 +26,7 @@ const OPTIONS = {
 export function readOptionsForm(model) {
   const example = (text) => ({ placeholder: `e.g. ${text}` });
   const control = ([name, [label, values]]) => {
-    if (Array.isArray(values)) return field(label, dropDown(model, name, [["", "As the file shows"], ...values]));
+    if (Array.isArray(values)) return field(label, dropDown(model, name, [["", "Automatic"], ...values]));
     return field(label, textBox(model, name, example(values)));
   };
   const fieldBox = (line) => field("Field", textBox(line, "field"));

@@ -29,14 +29,14 @@ function fieldsEditor(fields) {
   const tick = (title, name, words) =>
     ({ title, cell: (each) => tickBox(each, name, { "aria-label": `${each.firstName ?? `field ${fields.indexOf(each) + 1}`} ${words}` }) });
   const draw = () => fill(place, table("Fields", [
-    text("Name", "name", 16),
+    text("Name", "name", 13),
     { title: "Type", cell: (each) => dropDown(each, "type", Object.entries(TYPE_NAMES), label(each, "Type")) },
     tick("Required", "required", "is required"),
     tick("Key", "key", "is in the key"),
-    text("Minimum", "minimum", 4),
-    text("Maximum", "maximum", 4),
-    text("Allowed values", "enum", 10),
-    text("Formula", "formula", 12),
+    text("Minimum", "minimum", 3),
+    text("Maximum", "maximum", 3),
+    text("Allowed values", "enum", 8),
+    text("Formula", "formula", 10),
     tick("Remove", "isDropped", "is removed"),
   ], fields));
 

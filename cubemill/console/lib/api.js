@@ -26,10 +26,10 @@ export function postFile(path, file, fields, headers) {
   return call("POST", path, form, headers);
 }
 
-/** Saves a reply as a file. Waits for the whole reply, so that a cut-off download is never saved. */
-export async function download(fileName, path, body) {
+/** Saves a reply as a file, after `prefix`. Waits for the whole reply, so that a cut-off download is never saved. */
+export async function download(fileName, path, body, prefix = "") {
   const content = await request(body ? "POST" : "GET", path, body);
-  const href = URL.createObjectURL(content);
+  const href = URL.createObjectURL(new Blob([prefix, content], { type: content.type }));
   h("a", { href, download: fileName }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

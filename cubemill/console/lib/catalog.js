@@ -26,8 +26,17 @@ export function findSpec(specs, wanted) {
   return spec;
 }
 
+export const specPath = (spec) => `spec/${spec.kind}/${encodeURIComponent(spec.id)}`;
+
 /** The versions of a spec, oldest first. */
-export const versionsOf = async (spec) => (await get(`spec/${spec.kind}/${encodeURIComponent(spec.id)}`)).versions;
+export const versionsOf = async (spec) => (await get(specPath(spec))).versions;
+
+/** Throws if someone has changed the spec since it was shown, as saving or deleting it would then undo their work. */
+export async function requireCurrent(spec) {
+  const { pid, version } = await get(specPath(spec));
+  if (pid === spec.pid && version === spec.version) return;
+  throw new Error(`${spec.name} has been changed since you opened this page, so nothing was done. Open it again.`);
+}
 
 export const specHref = (name) => `#/specs/${encodeURIComponent(name)}`;
 export const dataHref = (name) => `#/data/${encodeURIComponent(name)}`;

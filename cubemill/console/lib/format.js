@@ -16,6 +16,7 @@ const UNITS = [["day", 86_400], ["hour", 3600], ["minute", 60]];
 const DAY = { day: "numeric", month: "short" };
 
 export const isNumeric = (column) => column.type === "bigint" || column.type === "numeric";
+export const isTemporal = (column) => column.type === "date" || column.type === "timestamptz";
 export const count = (number) => number.toLocaleString();
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);

@@ -6,7 +6,7 @@ const NUMBERS = ["header_row", "data_row", "max_invalid"];
 const LISTS = ["null_values", "fill_down"];
 
 export const isBlank = (value) => value == null || value === "";
-export const listOf = (value) => (Array.isArray(value) ? value : splitAtCommas(value ?? ""));
+export const listOf = (value) => (typeof value === "string" ? splitAtCommas(value) : (value ?? []));
 const splitAtCommas = (text) => text.split(",").map((each) => each.trim()).filter(Boolean);
 
 /** Each mapping becomes a list of objects, one for each line of the form. */

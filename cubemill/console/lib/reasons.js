@@ -16,7 +16,7 @@ const PLAIN_WORDS = [
   [/must NOT/g, "must not"],
 ];
 
-export const inPlainWords = (message) => PLAIN_WORDS.reduce((text, [words, plain]) => text.replace(words, plain), message);
+export const plainReason = (message) => PLAIN_WORDS.reduce((text, [words, plain]) => text.replace(words, plain), message);
 
 /** A row's errors as sentences, by field. Those that concern none of these fields are under null. */
 export function reasonsByField(faults, fields) {
@@ -24,9 +24,9 @@ export function reasonsByField(faults, fields) {
   for (const { column, message } of faults) {
     const concerned = reasons.has(column) ? [column] : column.split(", "); // a rule may read several
     if (concerned.every((field) => reasons.has(field))) {
-      for (const field of concerned) reasons.get(field).push(inPlainWords(message));
+      for (const field of concerned) reasons.get(field).push(plainReason(message));
     } else {
-      reasons.get(null).push(`${column}: ${inPlainWords(message)}`);
+      reasons.get(null).push(`${column}: ${plainReason(message)}`);
     }
   }
   return reasons;

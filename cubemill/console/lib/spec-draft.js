@@ -38,9 +38,9 @@ export function draftOf(kind, name, spec) {
     keyOrder: spec.key ?? [],
     description: spec.description,
     fields: Object.entries(spec.schema.properties).map(field).map((each) => ({ ...each, type: each.firstType })),
-    rules: (spec.rules ?? []).map((rule) => ({ ...rule, test: rule.references ? "references" : "check" })),
+    rules: (spec.rules ?? []).map((rule) => ({ severity: "error", ...rule, test: rule.references ? "references" : "check" })),
     read: editableOptions(spec.read),
-    expect: { ...spec.expect },
+    expect: { every: "day", ...spec.expect },
   };
 }
 

@@ -1,97 +1,105 @@
-// A table's rows: browse, filter, sort, chart and export.
+// A table's rows, or a summary of them: filter, sort, chart and download. All that is chosen is in the address.
 
-import { value } from "../components/cells.js";
-import { filterBar } from "../components/filters.js";
+import { filterBar, joinBoxes } from "../components/filters.js";
 import { measureChart } from "../components/measure-chart.js";
 import { noSpecs } from "../components/no-specs.js";
-import { badge, button, card, empty, heading, hint, link, region, row, table } from "../components/widgets.js";
-import { download, post, withQuery } from "../lib/api.js";
-import { allSpecs, dataHref, findSpec, specHref, versionsOf } from "../lib/catalog.js";
+import { exportButtons, queryTable } from "../components/query-table.js";
+import { saveDatasetForm, summaryForm } from "../components/summary-form.js";
+import { unmatchedNotice } from "../components/unmatched.js";
+import { badge, buttonLink, card, empty, heading, hint, link, region } from "../components/widgets.js";
+import { allSpecs, dataHref, findSpec, specHref } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
-import { count, counted, isNumeric } from "../lib/format.js";
-
-const PAGE_SIZE = 50;
-const FORMATS = { csv: "CSV", jsonl: "JSON Lines", parquet: "Parquet" };
+import { counted } from "../lib/format.js";
+import { may } from "../lib/session.js";
+import { columnsOf, datasetOf, isSummary, possibleJoins, queryOf, viewHref, viewOfAddress, zoneOf } from "../lib/view.js";
 
 export async function dataPage({ id, query }) {
   const specs = await allSpecs();
-  if (id) return browser(findSpec(specs, id), query.get("file"));
+  if (id) return browser(findSpec(specs, id), specs, viewOfAddress(query));
   const tile = (spec) =>
     h("a.card.tile", { href: dataHref(spec.id) },
       h("strong", spec.name), hint(counted(spec.columns.length, "column")), badge(spec.kind, spec.kind));
   return [
-    heading("Data", "Choose a table to browse, chart or export."),
+    heading("Data", "Choose a table to browse, summarise, chart or download."),
     specs.length ? h("div.tiles", specs.map(tile)) : noSpecs(),
   ];
 }
 
-async function browser(spec, fileId) {
-  const rows = region();
-  const filters = filterBar(spec.columns, fileId ? [{ column: "_file_id", test: "is", value: fileId }] : [], refresh);
-  let sort = [];
-  const query = () => ({ name: spec.id, where: filters.where(), sort });
-  const versions = await versionsOf(spec);
-  const chart = measureChart(spec, versions.at(-1)?.document ?? {}, query);
-  const chartPanel = h("details.card", { ontoggle: drawChartIfOpen }, h("summary", "Chart a measure"), chart.element);
+async function browser(spec, specs, view) {
+  const columns = () => columnsOf(spec, view.joins, specs);
+  const query = () => queryOf(spec, view, columns());
+  const style = () => ({ zone: zoneOf(spec), isComputed: spec.isDerived || isSummary(view) });
+  const [controls, chart] = [region(), region()];
+  const rows = queryTable("Rows", { query, style, whenEmpty: () => noRows(spec, view), onSort });
+  // The dataset that is being edited, at the version from which this view was made.
+  const edited = view.edited && { ...findSpec(specs, view.edited.id), pid: view.edited.pid, version: view.edited.version };
+  const saveForm = h("div", may("edit") && saveDatasetForm(() => datasetOf(spec, view, columns()), edited));
+  const chartPanel = h("details.card", { open: view.chart.isOpen, ontoggle: toggleChart, onchange: drawChart },
+    h("summary", "Chart"), chart.element);
 
-  function drawChartIfOpen() {
-    if (chartPanel.open) chart.draw();
+  // Of a dataset's measures, only sums and counts can be added up; percentages and averages cannot.
+  const canSum = (name) => !Object.hasOwn(spec.measures, name) || ["sum", "count"].includes(spec.measures[name]);
+
+  function isLabel({ name }) {
+    if (isSummary(view)) return view.groups.some((group) => group.column === name && !group.grain);
+    if (spec.isDerived) return !Object.hasOwn(spec.measures, name);
+    const own = spec.columns.find((column) => column.name === name);
+    return !own || spec.key.includes(own.field);
+  }
+
+  const keepInAddress = () => history.replaceState(null, "", viewHref(spec.id, view));
+
+  function drawControls() {
+    return controls.show(() => [
+      h("div.card",
+        joinBoxes(view.joins, possibleJoins(spec, view.joins, specs), () => drawControls().then(refresh)),
+        filterBar(columns(), view.filters, refresh)),
+      h("details.card", { id: "summary", open: isSummary(view) },
+        h("summary", "Summarise"),
+        h("div.stack", h("div", { onchange: refresh }, summaryForm(view, columns(), canSum)), saveForm)),
+    ]);
+  }
+
+  function drawChart() {
+    keepInAddress();
+    if (!view.chart.isOpen) return;
+    const sumsByDefault = spec.kind === "event";
+    // What a ready-made dataset's figures are is not known, so the chart does not add them up unasked.
+    const chartCanSum = (name) => canSum(name) && (spec.kind !== "dataset" || spec.isDerived);
+    chart.show(() => measureChart(view.chart,
+      { query: query(), style: style(), isLabel, canSum: chartCanSum, isSummary: isSummary(view), sumsByDefault }));
+  }
+
+  function toggleChart() {
+    view.chart.isOpen = chartPanel.open || undefined;
+    if (chartPanel.isConnected) drawChart();
+  }
+
+  function onSort(sort) {
+    view.sort = sort;
+    refresh();
   }
 
   function refresh() {
-    drawChartIfOpen();
-    return turnTo([null]);
+    saveForm.hidden = !isSummary(view);
+    drawChart();
+    return rows.draw();
   }
 
-  /** Shows the page of the last cursor. The cursors before it are kept for the Previous button. */
-  function turnTo(cursors) {
-    return rows.show(async () => {
-      const asked = query();
-      const page = await post("query", { ...asked, limit: PAGE_SIZE, cursor: cursors.at(-1) });
-      if (page.rows.length === 0) return noRows(spec, asked);
-      const before = (cursors.length - 1) * PAGE_SIZE;
-      return [
-        table("Rows", page.columns.map(sortable), page.rows),
-        row(
-          hint(`Rows ${count(before + 1)} to ${count(before + page.rows.length)}`, page.next_cursor && "; more follow"),
-          button("Previous", () => turnTo(cursors.slice(0, -1)), { id: "previous", disabled: before === 0 }),
-          button("Next", () => turnTo([...cursors, page.next_cursor]), { id: "next", disabled: !page.next_cursor }),
-        ),
-      ];
-    });
-  }
-
-  function sortable(column) {
-    const direction = sort.find((each) => each.column === column.name)?.direction;
-    const onclick = () => {
-      // Each click moves on: ascending, descending, unsorted.
-      const next = direction ? "descending" : "ascending";
-      sort = next === direction ? [] : [{ column: column.name, direction: next }];
-      refresh();
-    };
-    return {
-      title: h("button.plain", { type: "button", id: `sort ${column.name}`, onclick }, column.name),
-      sort: direction,
-      numeric: isNumeric(column),
-      cell: (each) => value(each[column.name]),
-    };
-  }
-
-  const exporter = ([format, name]) =>
-    button(name, () => download(`${spec.id}.${format}`, withQuery("query", { format }), query()),
-      { "aria-label": `Export as ${name}` });
-
-  refresh();
+  await drawControls();
+  saveForm.hidden = !isSummary(view);
+  rows.draw();
   return [
     heading(spec.name, [badge(spec.kind, spec.kind), " ", link(specHref(spec.id), "Its spec")],
-      hint("Export as"), Object.entries(FORMATS).map(exporter)),
-    h("div.card", filters.element),
+      spec.expect && buttonLink(specHref(spec.id), "Who is missing")),
+    unmatchedNotice(spec),
+    controls.element,
     chartPanel,
-    card("Rows", rows.element),
+    card(["Rows", exportButtons(spec.id, query)], rows.element),
   ];
 }
 
-function noRows(spec, { where }) {
-  if (where.length) return empty("No row passes these filters", "Remove one to see more.");
+function noRows(spec, { filters }) {
+  if (filters.length) return empty("No row passes these filters", "Remove one to see more.");
   return empty("No rows yet", `They appear once a file is loaded${spec.isDerived ? " into its source" : ""}.`);
 }

@@ -3,57 +3,50 @@
 import { value } from "../components/cells.js";
 import { fileActions, reingest } from "../components/file-actions.js";
 import { STATES, acceptedRows, fileHref, filePath, isLoaded, openRows, stateBadge } from "../components/file-status.js";
-import { keyCounts } from "../components/key-counts.js";
+import { datasetCounts, keyCounts } from "../components/key-counts.js";
+import { liveRegion } from "../components/live-region.js";
 import { questionNotice } from "../components/question.js";
 import { rejectedRowsCard } from "../components/rejected-rows.js";
 import { runNow } from "../components/runs.js";
+import { unmatchedNotice } from "../components/unmatched.js";
 import {
   button, buttonLink, card, empty, figure, heading, hint, link, notes, notice, region, table,
 } from "../components/widgets.js";
-import { get, withQuery } from "../lib/api.js";
-import { dataHref, specHref } from "../lib/catalog.js";
+import { get } from "../lib/api.js";
+import { allSpecs, specHref } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
 import { count, counted, dateTime } from "../lib/format.js";
-import { inPlainWords } from "../lib/reasons.js";
+import { plainReason } from "../lib/reasons.js";
 import { may } from "../lib/session.js";
+import { rowsOfFileHref } from "../lib/view.js";
 
 const USUAL_STATUSES = ["Upload_in_progress", "Uploaded", "Processing", "Archived"];
 const FINAL = ["Ready_to_archive", "Archived", "Error", "Deleted"];
-const POLL_MILLISECONDS = { moving: 500, waiting: 1000, final: 10_000 };
 const WARNINGS_SHOWN = 20;
 
 export async function filePage({ id, signal }) {
-  // Each part is drawn again only when it changes, so that polling clears neither a selection nor a typed correction.
-  const [summary, rejected, details] = [part(), part(), part()];
-  let timer;
+  // These are drawn again only when they change themselves, so that a correction is not lost while it is typed.
+  const [rejected, details] = [part(), part()];
+  const fetchFile = () => get(filePath({ pid: encodeURIComponent(id) }));
+  let summary;
 
-  async function draw() {
-    const file = await get(filePath({ pid: encodeURIComponent(id) }));
+  function view(file) {
     const openCount = may("send") && file.file_status !== "Upload_in_progress" ? openRows(file) : 0;
     rejected.update(openCount, () => openCount > 0 && rejectedRowsCard(file, openCorrection));
     details.update([file.file_status, file.notes], () => detailsOf(file));
-    await summary.update(file, () => summaryOf(file, refresh));
-    if (FINAL.includes(file.file_status)) return POLL_MILLISECONDS.final;
-    return file.loads === "on_request" || file.loads === "on_schedule" ? POLL_MILLISECONDS.waiting : POLL_MILLISECONDS.moving;
-  }
-
-  async function refresh() {
-    const delay = await draw().catch(showFailure);
-    clearTimeout(timer);
-    if (delay) timer = setTimeout(() => signal.aborted || refresh(), delay);
-  }
-
-  async function showFailure(error) {
-    const isMissing = error.status === 404 || error.status === 400;
-    await summary.update(error.message, () => (isMissing ? noSuchFile() : notice("bad", error.message)));
-    return isMissing ? null : POLL_MILLISECONDS.waiting;
+    return summaryOf(file, () => summary.refresh());
   }
 
   function openCorrection({ pid }) {
     if (!signal.aborted) location.hash = fileHref(pid);
   }
 
-  await refresh();
+  try {
+    summary = await liveRegion(signal, fetchFile, view, (file) => !FINAL.includes(file.file_status));
+  } catch (error) {
+    if (error.status === 404 || error.status === 400) return noSuchFile();
+    throw error;
+  }
   return [summary.element, rejected.element, details.element];
 }
 
@@ -61,9 +54,8 @@ function part() {
   const { element, show } = region();
   let shown;
   function update(state, build) {
-    if (JSON.stringify(state) === shown) return;
+    if (JSON.stringify(state) !== shown) show(build);
     shown = JSON.stringify(state);
-    return show(build);
   }
   return { element, update };
 }
@@ -79,7 +71,7 @@ function summaryOf(file, refresh) {
   return [
     heading(file.file_name, [`File ${file.pid}, sent by ${file.sender} to `, link(specHref(spec), spec)],
       fileActions(file, refresh),
-      may("read") && isLoaded(file) && buttonLink(withQuery(dataHref(spec), { file: file.pid }), "See its rows", "primary")),
+      may("read") && isLoaded(file) && buttonLink(rowsOfFileHref(file), "See its rows", "primary")),
     file.error != null && file.replaced_by == null && errorOf(file, refresh),
     file.file_status === "Uploaded" && file.loads !== "on_arrival" && waiting(file, refresh),
     card(["Timeline", h("span", { role: "status" }, stateBadge(file))], timeline(file), relatives.length > 0 && notes(relatives)),
@@ -89,11 +81,12 @@ function summaryOf(file, refresh) {
       figure("Still to correct", openRows(file), `of ${count(file.error_data_count)} rejected`, "bad"),
       file.warning_count > 0 && figure("Warnings", file.warning_count, "on accepted rows", "warn")),
     keyCounts(file),
+    datasetCounts(file),
   ];
 }
 
 function errorOf(file, refresh) {
-  if (file.choices.length === 0 || !file.may_change) return notice("bad", inPlainWords(file.error));
+  if (file.choices.length === 0 || !file.may_change) return notice("bad", plainReason(file.error));
   return questionNotice(file.error, file.choices, (choice) => reingest(file, choice.options, refresh));
 }
 
@@ -134,7 +127,17 @@ async function detailsOf(file) {
   // `next` names the request that loads the file. The page has a button for that.
   const remarks = file.notes.filter((note) => note !== file.next);
   const hasWarnings = file.warning_count > 0 && file.file_status !== "Deleted" && file.bytes_kept && may("send");
-  return [hasWarnings && (await warningsCard(file)), remarks.length > 0 && card("Notes", notes(remarks))];
+  return [
+    file.unmatched_row_count > 0 && may("read") && (await unmatchedNow(file)),
+    hasWarnings && (await warningsCard(file)),
+    remarks.length > 0 && card("Notes", notes(remarks)),
+  ];
+}
+
+/** The file's own count is as at its load. Its datasets know what holds now. */
+async function unmatchedNow(file) {
+  const datasets = (await allSpecs()).filter((spec) => spec.inputs.includes(file.ingestion_name));
+  return datasets.map(unmatchedNotice);
 }
 
 async function warningsCard(file) {

@@ -1,47 +1,89 @@
-// One spec: its fields, its lineage and its versions.
+// One spec: its fields and rules, what is amiss in its rows, its lineage and its versions.
 
+import { coverageCard } from "../components/coverage.js";
 import { lineage } from "../components/lineage.js";
-import { badge, buttonLink, card, heading, hint, row, table } from "../components/widgets.js";
-import { withQuery } from "../lib/api.js";
-import { allSpecs, dataHref, findSpec, versionsOf } from "../lib/catalog.js";
+import { specEditor } from "../components/spec-editor.js";
+import { unmatchedCard } from "../components/unmatched.js";
+import { badge, button, buttonLink, card, confirmed, heading, hint, notes, row, table } from "../components/widgets.js";
+import { post, remove, withQuery } from "../lib/api.js";
+import { allSpecs, dataHref, findSpec, requireCurrent, specHref, specPath, versionsOf } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
-import { TYPE_NAMES, dateTime } from "../lib/format.js";
+import { TYPE_NAMES, counted, dateTime } from "../lib/format.js";
 import { asText } from "../lib/json.js";
 import { may } from "../lib/session.js";
+import { viewHref, viewOfDataset } from "../lib/view.js";
 
-const NOT_RULES = ["type", "title", "description"];
+const NOT_LIMITS = ["type", "format", "title", "description"];
+const LIMIT_NAMES = { minimum: "at least", maximum: "at most", enum: "one of" };
 
-export async function specPage({ id }) {
+export async function specPage({ id, query }) {
   const specs = await allSpecs();
   const spec = findSpec(specs, id);
   const versions = await versionsOf(spec);
+  const latest = versions.at(-1)?.document;
+  const mayEdit = may("edit") && latest != null;
+  if (query.has("edit") && mayEdit) {
+    return [heading(`Edit ${spec.name}`, `Saving makes version ${spec.version + 1}.`), specEditor(spec, latest, specs)];
+  }
   const isLinked = spec.isDerived || specs.some((each) => each.inputs.includes(spec.name));
   return [
     heading(spec.name, [badge(spec.kind, spec.kind), ` Version ${spec.version}, stored in `, h("code", spec.table)],
+      mayEdit && [buttonLink(editHref(spec, latest), "Edit"), button("Delete", () => deleteSpec(spec))],
       !spec.isDerived && buttonLink(withQuery("#/files", { ingestion_name: spec.name }), "Its files"),
       !spec.isDerived && may("send") && buttonLink(withQuery("#/upload", { spec: spec.id }), "Upload a file"),
       may("read") && buttonLink(dataHref(spec.id), "Browse its data", "primary")),
+    spec.description != null && h("p", spec.description),
+    may("read") && [spec.expect && coverageCard(spec), unmatchedCard(spec)],
     card("Fields", fieldsTable(spec)),
+    spec.rules.length > 0 && card("Rules", notes(spec.rules.map(ruleInWords))),
     isLinked && card("What feeds what", lineage(specs, spec)),
     versions.length > 0 && card("Versions", versions.toReversed().map(version)),
   ];
 }
 
+/** A dataset is edited where it could have been built, beside its preview, unless it says more than a view can. */
+function editHref(spec, latest) {
+  const view = spec.isDerived && viewOfDataset(latest);
+  if (!view) return `${specHref(spec.id)}?edit`;
+  return viewHref(spec.from, { ...view, edited: { id: spec.id, pid: spec.pid, version: spec.version } });
+}
+
+async function deleteSpec(spec) {
+  const rowCount = async () => (await post("query", { name: spec.id, measures: { rows: { count: "*" } } })).rows[0]?.rows ?? 0;
+  const rows = await rowCount();
+  const consequence = spec.isDerived
+    ? "Its table is deleted. The rows that it was worked out from stay."
+    : `Its table, with ${counted(rows, "row")}, is deleted for good. So are its schedule and any files that wait to load.`;
+  if (!(await confirmed(`Delete ${spec.name}?`, consequence, "Delete the spec"))) return;
+  await requireCurrent(spec);
+  if (!spec.isDerived && (await rowCount()) !== rows) throw new Error("Its rows have just changed, so nothing was deleted.");
+  await remove(specPath(spec), { drop_data: true });
+  location.hash = "#/specs";
+}
+
 function fieldsTable(spec) {
-  const rules = ({ field, required }) => {
-    const keywords = Object.entries(spec.schema?.properties?.[field] ?? {})
-      .filter(([name]) => !NOT_RULES.includes(name));
+  const limits = ({ field, required }) => {
+    const keywords = Object.entries(spec.schema?.properties?.[field] ?? {}).filter(([name]) => !NOT_LIMITS.includes(name));
     return row(
       spec.key.includes(field) && badge("busy", "key"),
       required && badge("", "required"),
-      keywords.map(([name, setting]) => h("code.rule", `${name}: ${asText(setting)}`)),
+      keywords.map(([name, setting]) => h("code.rule", `${LIMIT_NAMES[name] ?? `${name}:`} ${[setting].flat().map(asText).join(", ")}`)),
+      Object.hasOwn(spec.computed, field) && h("code.rule", `= ${spec.computed[field]}`),
     );
   };
   return table("Fields", [
     { title: "Field", cell: (column) => h("strong", column.field) },
     { title: "Type", cell: (column) => TYPE_NAMES[column.type] },
-    ...(spec.isDerived ? [] : [{ title: "Rules", cell: rules }]),
+    ...(spec.isDerived ? [] : [{ title: "Limits", cell: limits }]),
   ], spec.columns);
+}
+
+function ruleInWords({ check, references, message, severity }) {
+  return [
+    check ? h("code", check) : `Its key is in ${references}`,
+    severity === "warn" ? ", or the row loads with a warning" : ", or the row is rejected",
+    message ? `: “${message}”` : ".",
+  ];
 }
 
 const version = (each) =>

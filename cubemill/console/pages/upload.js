@@ -100,14 +100,14 @@ export async function uploadPage({ query, signal }) {
 
   setOptions();
   if (wanted) listSpecs(findSpec(specs, wanted).id);
-  else listSpecs(specs.length ? "" : NEW_SPEC);
+  else listSpecs(may("edit") && (specs.length === 0 || query.has("new")) ? NEW_SPEC : "");
   return [
     heading("Upload", "You see what would happen to each row before anything is stored."),
     replaced && notice("warn", h("div",
       "The new file will take the place of ", fileLink(replaced),
       replaced.requests > 1 && ` and all its ${counted(replaced.requests, "request")}`,
       ". If it fails, the old rows stay.")),
-    h("div.card", h("div.halves", dropZone(choose), h("div.stack", field("Spec", target), optionsPlace)), answers.element),
+    h("div.card", h("div.halves", dropZone(choose), h("div.stack", field("Spec", target), answers.element)), optionsPlace),
     outcome.element,
   ];
 }
