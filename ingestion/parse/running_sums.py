@@ -7,11 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
 
-import polars as pl
+import numpy as np
+from numpy.typing import NDArray
 
 from cubemill.spec.columns import Column
 
-Figures: TypeAlias = Mapping[Column, pl.Series]  # floats, with null where a row has no number
+Numbers: TypeAlias = NDArray[np.float64]  # a column's, with NaN where a row has none
+Figures: TypeAlias = Mapping[Column, Numbers]
 
 _PERHAPS_A_QUANTITY = re.compile(r"_no_?$")  # `students_no` is one, and `school_no` is not
 _ROUNDING = 0.01
@@ -32,6 +34,13 @@ class Label(Enum):
 class _Sum(NamedTuple):
     value: float
     terms: int  # how many rows added something to it
+
+
+class _Sums(NamedTuple):
+    """A `_Sum` for each row."""
+
+    values: Numbers
+    terms: NDArray[np.int64]
 
 
 class _Row(NamedTuple):
@@ -74,6 +83,7 @@ class RunningSums:
         self._has_sections = False
         self.doubtful: list[int] = []  # the last batch's rows in which a figure adds up, but that is not enough
 
+    @np.errstate(all="ignore")  # absurdly large figures add up to infinity
     def find_totals(self, figures: Figures, labels: Mapping[int, Label]) -> list[int]:
         """The indexes of a batch's rows that hold the sums since the start, or since an earlier total."""
         self.doubtful = []
@@ -93,27 +103,27 @@ class RunningSums:
                 totals.append(row.place)
                 self._exclude(row)
         for column, cells in figures.items():
-            self._sums[column].add(*_sum_of(cells))
+            self._sums[column].add(*sum_of(cells))
         return totals
 
     def allow_total_on_top(self, figures: Figures) -> None:
         """Lets a later total leave out the first of these rows, which may be a total too."""
         for column, cells in figures.items():
-            self._sums[column].start_section(_sum_of(cells.head(1)))
+            self._sums[column].start_section(sum_of(cells[:1]))
 
     def without(self, figures: Figures) -> "RunningSums":
         """New sums, which start from all that these have added up apart from the given rows."""
         rest = RunningSums()
         for column, cells in figures.items():
-            left_out = _sum_of(cells)
+            left_out = sum_of(cells)
             whole = self._sums[column]
             rest._sums[column].add(whole.value - left_out.value, whole.terms - left_out.terms)
         return rest
 
-    def _equal_to_a_sum(self, figures: Figures, before: Mapping[Column, pl.DataFrame]) -> Iterator[int]:
+    def _equal_to_a_sum(self, figures: Figures, before: Mapping[Column, _Sums]) -> Iterator[int]:
         for column, cells in figures.items():
-            difference = cells - before[column]["value"] - self._sums[column].value
-            yield from ((difference.abs() < 2 * _ROUNDING) & (cells != 0)).arg_true()
+            difference = cells - before[column].values - self._sums[column].value
+            yield from np.flatnonzero((np.abs(difference) < 2 * _ROUNDING) & (cells != 0)).tolist()
 
     def _is_total(self, row: _Row, labels: Mapping[int, Label]) -> bool:
         label = labels.get(row.place, Label.NONE)
@@ -163,29 +173,40 @@ def _is_convincing(
     return len(shares) > 1 or row.is_last
 
 
-def _sum_of(numbers: pl.Series) -> _Sum:
-    return _Sum(float(numbers.sum()), int((numbers != 0).sum()))
+@np.errstate(all="ignore")
+def sum_of(numbers: Numbers) -> _Sum:
+    terms = _zero_for_none(numbers)
+    return _Sum(float(terms.sum()), int(np.count_nonzero(terms)))
 
 
-def _sums_before(numbers: pl.Series) -> pl.DataFrame:
-    """For each row, the `value` and the `terms` of the sum of the rows before it."""
-    numbers = numbers.fill_null(0).shift(fill_value=0)
-    return pl.DataFrame({"value": numbers.cum_sum(), "terms": (numbers != 0).cum_sum()})
+def _zero_for_none(numbers: Numbers) -> Numbers:
+    return np.where(np.isnan(numbers), 0.0, numbers)
 
 
-def _rows(figures: Figures, before: Mapping[Column, pl.DataFrame], indexes: Sequence[int]) -> Iterator[_Row]:
+def _previous(numbers: Numbers) -> Numbers:
+    """For each row, the figure of the row before it, or 0."""
+    return np.concatenate([[0.0], _zero_for_none(numbers[:-1])])
+
+
+def _sums_before(numbers: Numbers) -> _Sums:
+    previous = _previous(numbers)
+    return _Sums(np.cumsum(previous), np.cumsum(previous != 0))
+
+
+def _rows(figures: Figures, before: Mapping[Column, _Sums], indexes: Sequence[int]) -> Iterator[_Row]:
     if not indexes:
         return
-    wanted = pl.Series(indexes, dtype=pl.UInt32)
-    own = {column: cells.gather(wanted).to_list() for column, cells in figures.items()}
-    sums = {column: frame[wanted].rows() for column, frame in before.items()}
-    previous = {column: cells.shift().fill_null(0).gather(wanted).to_list() for column, cells in figures.items()}
+    wanted = np.array(indexes)
+    own = {column: cells[wanted].tolist() for column, cells in figures.items()}
+    values = {column: sums.values[wanted].tolist() for column, sums in before.items()}
+    terms = {column: sums.terms[wanted].tolist() for column, sums in before.items()}
+    previous = {column: _previous(cells)[wanted].tolist() for column, cells in figures.items()}
     last = len(next(iter(figures.values()))) - 1
     for place, index in enumerate(indexes):
         yield _Row(
             index,
-            {column: values[place] for column, values in own.items() if values[place] is not None},
-            {column: _Sum(*pairs[place]) for column, pairs in sums.items()},
-            {column: values[place] for column, values in previous.items()},
+            {column: numbers[place] for column, numbers in own.items() if not math.isnan(numbers[place])},
+            {column: _Sum(values[column][place], terms[column][place]) for column in before},
+            {column: numbers[place] for column, numbers in previous.items()},
             is_last=index == last,
         )

@@ -8,10 +8,11 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import cast
 
+import numpy as np
 import polars as pl
 
 from cubemill.ingestion.parse.note_rows import column_number_rows
-from cubemill.ingestion.parse.running_sums import Figures, Label, RunningSums
+from cubemill.ingestion.parse.running_sums import Figures, Label, RunningSums, sum_of
 from cubemill.ingestion.parse.scanning import matching
 from cubemill.ingestion.readers.base import Cells
 from cubemill.spec.columns import Column, Type
@@ -105,7 +106,7 @@ class TotalRows:
         if first is None or self._has_skipped_batches:
             return set()
         last = len(first.row_numbers) - 1
-        upside_down = {column: cells.reverse() for column, cells in first.figures.items()}
+        upside_down = {column: cells[::-1] for column, cells in first.figures.items()}
         labels = {last - index: label for index, label in first.labels.items()}
         totals = self._sums.without(first.figures).find_totals(upside_down, labels)
         return {first.row_numbers[last - index] for index in totals}
@@ -114,7 +115,7 @@ class TotalRows:
         found = set(totals)
         other_labels = {index: label for index, label in labels.items() if index not in found}
         self._first = _FirstBatch(clues.cells.rows, _without_rows(figures, totals), other_labels)
-        self._first_sums = {column: abs(float(cells.sum())) for column, cells in figures.items()}
+        self._first_sums = {column: abs(sum_of(cells).value) for column, cells in figures.items()}
         self._keeps_sums = self._keeps_sums or bool(totals) or self._may_have_total(clues)
 
     def _may_have_total(self, clues: Clues) -> bool:
@@ -176,7 +177,7 @@ def _unnamed_rows(names: pl.Series, texts: Mapping[Column, pl.Series]) -> list[i
 
 def _figures(texts: Mapping[Column, pl.Series]) -> Figures:
     return {
-        column: cells.cast(pl.Float64, strict=False).fill_nan(None)
+        column: cells.cast(pl.Float64, strict=False).to_numpy()
         for column, cells in texts.items()
         if column.type.is_numeric and not _NOT_A_QUANTITY.search(column.name)
     }
@@ -190,7 +191,10 @@ def _largest(texts: pl.Series) -> float:
 def _without_rows(figures: Figures, indexes: list[int]) -> Figures:
     if not indexes:
         return figures
-    return {column: cells.clone().scatter(indexes, None) for column, cells in figures.items()}
+    emptied = {column: cells.copy() for column, cells in figures.items()}
+    for cells in emptied.values():
+        cells[indexes] = np.nan
+    return emptied
 
 
 def _labels(clues: Clues) -> dict[int, Label]:
