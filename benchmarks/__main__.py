@@ -13,6 +13,7 @@ from benchmarks import (
     cqube,
     databases,
     datasets,
+    keyed,
     national,
     peers,
     reading,
@@ -26,7 +27,8 @@ from benchmarks import (
 from benchmarks.bench import Bench, Result
 from tests.sources.pulling import PullingService
 
-_HEADLINE = uploads.upload, peers.peers, requests.json, datasets.datasets, datasets.history, uploads.memory
+_KEYED = keyed.keyed, keyed.resend, keyed.small_files
+_HEADLINE = uploads.upload, peers.peers, *_KEYED, requests.json, datasets.datasets, datasets.history, uploads.memory
 _AT_TWO_SIZES = shapes.shapes, shapes.files, changes.upsert, changes.corrections
 _READING = reading.untidy, reading.workbook, reading.formats
 _QUERIES = browsing.reads, coverage.missing

@@ -138,6 +138,10 @@ class Bench:
         if count != expected:
             raise RuntimeError(f"{table} has {count:,} rows, not {expected:,}")
 
+    def expect_verified(self, dataset: str) -> None:
+        if not self.service.call("POST", f"/spec/dataset/{dataset}/verify")["ok"]:
+            raise RuntimeError(f"{dataset} differs from a fresh GROUP BY")
+
     def peak_mib(self) -> float:
         """The most memory that the service has held since it started or `reset_peak` was called, on Linux."""
         status = Path(f"/proc/{self.service.process.pid}/status").read_text()

@@ -7,8 +7,10 @@ from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
 from functools import partial
-from typing import NoReturn, TypeAlias
+from itertools import takewhile
+from typing import NoReturn, TypeAlias, TypeVar
 
+import asyncpg
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -20,21 +22,23 @@ from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.db.sql import named_queries, row_as
-from cubemill.store.files.drafts import Draft
 from cubemill.store.jobs.queue import at_most, run_queue
-from cubemill.store.tracker import full_refresh
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
 from cubemill.transformer.datasets.reports import Report, combine_reports
-from cubemill.transformer.load.loader import Loader
+from cubemill.transformer.load.loader import Loaded, Loader, may_share_transaction
 
 SQL = named_queries(__file__)
 
-_GATHER_SECONDS = 0.4  # how long JSON requests gather before `@arrival` loads them
+_GATHER_SECONDS = 0.4  # how long JSON requests, or small files, gather to be loaded together
+_MOST_FILES_TOGETHER = 100
+_WAIT_PER_FILE_SECONDS = 0.02  # how long small files wait for each one behind them that is still being validated
 _MAX_UNFINISHED_SCHEDULED_RUNS = 2  # one at work, and one waiting behind it
 
 # A function that loads a file for the run with the given id.
 LoadFile: TypeAlias = Callable[[Connection, int, File], Awaitable[None]]
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -209,19 +213,18 @@ class Runner:
             except Conflict:  # it was deleted or held just now
                 return
             await tracker.sync_folders(connection, self._store.folders, file.pid)
-        files = [file]
+        files: Sequence[File] = [file]
         try:
             async with connection.transaction():
-                reports = await self._loader.load(connection, file)
-                if reports is not None:
-                    files = await _files_loaded_with(connection, file)
-                    await _record_load(connection, run_id, files, reports)
+                loaded = await self._loader.load(connection, file)
+                if loaded:
+                    files = loaded.files
+                    await _record_load(connection, run_id, loaded)
         except Exception as error:
             if is_transient(error):
                 raise
             await _record_failure(connection, run_id, file, error)
-        for moved in files:
-            await tracker.sync_folders(connection, self._store.folders, moved.pid)
+        await tracker.sync_folders(connection, self._store.folders, *(moved.pid for moved in files))
 
     async def _load_files_of(self, spec_id: int, load: LoadFile, connection: Connection, run_id: int) -> bool:
         """Loads a run's files of one spec, in order. Returns False if the run must wait before it can load them all."""
@@ -229,46 +232,60 @@ class Runner:
             if not claimed:  # the holder may have loaded the last file, and not yet have archived it
                 return False
             while True:
-                row = await connection.fetchrow(SQL["next_file"], run_id, spec_id)
-                if row is None:
+                files = await self._next_files(connection, run_id, spec_id)
+                if not files:
                     return True
-                file = row_as(File, row)
-                if file.file_status is not Status.VALIDATING:
-                    await load(connection, run_id, file)
+                if files[0].file_status is Status.VALIDATING:
+                    draft = self._store.drafts.take(files[0].pid)
+                    if draft is None:
+                        return False
+                    await self._try(connection, run_id, self._loader.load_draft, draft)
                     continue
-                draft = self._store.drafts.take(file.pid)
-                if draft is None:
-                    return False
-                await self._load_draft(connection, run_id, draft)
+                if len(files) > 1:
+                    are_loaded = await self._try(connection, run_id, self._loader.load_together, files)
+                    if are_loaded:
+                        continue
+                for file in files:
+                    await load(connection, run_id, file)
 
-    async def _load_draft(self, connection: Connection, run_id: int, draft: Draft) -> None:
-        """Tries to load a file while it is validated. If that fails, nothing has changed, and `load` has its turn."""
+    async def _next_files(self, connection: Connection, run_id: int, spec_id: int) -> list[File]:
+        """The run's next file, or several that may share a transaction. Those wait a moment for more of their kind."""
+
+        async def read() -> tuple[list[asyncpg.Record], list[File]]:
+            rows = await connection.fetch(SQL["next_files"], run_id, spec_id, _MOST_FILES_TOGETHER)
+            return rows, list(takewhile(may_share_transaction, (row_as(File, row) for row in rows)))
+
+        rows, sharing = await read()
+        if not sharing or self._store.settings.dask_scheduler:
+            return tracker.files_of(rows[:1])
+        validating_count = sum(row["file_status"] == Status.VALIDATING for row in rows)
+        if validating_count:
+            await asyncio.sleep(min(validating_count * _WAIT_PER_FILE_SECONDS, _GATHER_SECONDS))
+            rows, sharing = await read()
+        return sharing or tracker.files_of(rows[:1])
+
+    async def _try(
+        self, connection: Connection, run_id: int, shortcut: Callable[[Connection, T], Awaitable[Loaded]], given: T
+    ) -> bool:
+        """Tries a quicker way to load files. If that fails, nothing has changed, and `load` has its turn with each."""
         try:
             async with connection.transaction():
-                reports = await self._loader.load_draft(connection, draft)
-                file = await tracker.get(connection, draft.file.pid)
-                await _record_load(connection, run_id, [file], reports)
+                loaded = await shortcut(connection, given)
+                await _record_load(connection, run_id, loaded)
         except Exception as error:
             if is_transient(error):
                 raise
-            log.debug("%s was not loaded while it was validated: %s", draft.file, type(error).__name__)
-        else:
-            await tracker.sync_folders(connection, self._store.folders, file.pid)
+            log.debug("%s was given up in run %d: %s", shortcut.__name__, run_id, type(error).__name__)
+            return False
+        await tracker.sync_folders(connection, self._store.folders, *(file.pid for file in loaded.files))
+        return True
 
 
-async def _files_loaded_with(connection: Connection, file: File) -> list[File]:
-    """The files that were loaded together: all those of a source's full refresh, or else this one alone."""
-    pull = await full_refresh.of(connection, file)
-    if pull is None:
-        return [file]
-    return pull.files
-
-
-async def _record_load(connection: Connection, run_id: int, files: Sequence[File], reports: Sequence[Report]) -> None:
+async def _record_load(connection: Connection, run_id: int, loaded: Loaded) -> None:
     run = await get_run(connection, run_id)
-    row_count = sum(file.stats.accepted for file in files)
-    all_reports = combine_reports([*run.datasets, *reports])
-    await connection.execute(SQL["count_files"], run_id, len(files), row_count, all_reports)
+    row_count = sum(file.stats.accepted for file in loaded.files)
+    all_reports = combine_reports([*run.datasets, *loaded.reports])
+    await connection.execute(SQL["count_files"], run_id, len(loaded.files), row_count, all_reports)
 
 
 async def _record_failure(connection: Connection, run_id: int, file: File, error: Exception) -> None:

@@ -35,14 +35,14 @@ SELECT spec, due_in FROM unnest($2::bigint[]) AS spec, LATERAL (
 WHERE NOT EXISTS (SELECT FROM cubemill.runs WHERE status = 'running' AND spec = ANY(spec_ids))
 ORDER BY due_in
 
--- name: next_file
+-- name: next_files
 -- A file in Processing that is not held was left by a run that crashed. A held one waits to be named.
 SELECT file.* FROM ingestion.file_tracker AS file, cubemill.runs AS run
 WHERE run.run_id = $1 AND file.spec_id = $2 AND file.pid <= run.last_pid
   AND file.file_status IN ('Upload_in_progress', 'Uploaded', 'Processing')
   AND CASE WHEN run.only_pids IS NULL THEN NOT file.held ELSE file.pid = ANY(run.only_pids) END
 ORDER BY file.position, file.pid
-LIMIT 1
+LIMIT $3
 
 -- name: count_files
 UPDATE cubemill.runs SET files = files + $2, rows = rows + $3, datasets = $4 WHERE run_id = $1

@@ -8,8 +8,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
+from cubemill.spec.columns import Type
 from cubemill.spec.datasets.model import Source
-from cubemill.spec.expressions.tree import Expression, Field
+from cubemill.spec.expressions.tree import Expression, Field, fields_of
 from cubemill.spec.model import Spec
 from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.datasets.aggregate_state import (
@@ -20,8 +21,9 @@ from cubemill.transformer.datasets.aggregate_state import (
     plan_of,
     sum_name,
 )
+from cubemill.transformer.datasets.totals import Grouping, Totals
 from cubemill.transformer.sql.compiler import to_sql
-from cubemill.transformer.sql.fragments import Fragment, select_list, sql
+from cubemill.transformer.sql.fragments import Fragment, Sql, select_list, sql
 from cubemill.transformer.sql.relations import Relation
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -55,6 +57,15 @@ def _has_subtotals(state: State, source: Source) -> bool:
     return state.value is not None and not state.is_extreme and source.can_evaluate(state.value)
 
 
+def _constant_count(value: Expression) -> Sql:
+    """The count of a value that is the same in all the rows that a pre-aggregated row stands for."""
+    return sql("({value} IS NOT NULL)::int * _rows", value=to_sql(value))
+
+
+def _constant_sum(value: Expression) -> Sql:
+    return sql("{value}::numeric * _rows", value=to_sql(value))
+
+
 class PreAggregator:
     """Pre-aggregates rows for the datasets of one source.
 
@@ -77,13 +88,38 @@ class PreAggregator:
             return "_rows"
         if value in self._counted:
             return count_name(self._counted.index(value))
-        return sql("({value} IS NOT NULL)::int * _rows", value=to_sql(value))  # it is the same in all the rows
+        return _constant_count(value)
 
     def sum_of(self, value: Expression) -> Fragment:
         """The sum of a value over the rows that one pre-aggregated row stands for."""
         if value in self._counted:
             return sum_name(self._counted.index(value))
-        return sql("{value}::numeric * _rows", value=to_sql(value))
+        return _constant_sum(value)
+
+    def grouping(self, spec: Spec) -> Grouping:
+        """How the source's rows can be totalled beforehand, and still answer all that will be asked."""
+        totalled = [value.name for value in self._counted if isinstance(value, Field) and value.type is Type.INTEGER]
+        names = set().union(*self._uses)
+        for value in self._counted:
+            if not isinstance(value, Field) or value.name not in totalled:
+                names.update(field.name for field in fields_of(value))
+        return Grouping([column for column in spec.columns if column.name in names], totalled)
+
+    def use_totals(self, rows: Relation, totals: Totals) -> None:
+        """Has these rows' totals, made by `grouping`, read in the place of the rows."""
+        grouping = totals.grouping
+        columns = frozenset(column.name for column in grouping.columns)
+        selected: dict[str, Fragment] = {name: quote(name) for name in [*sorted(columns), "_rows"]}
+        for index, value in enumerate(self._counted):
+            count: Fragment = _constant_count(value)
+            total: Fragment = _constant_sum(value)
+            if isinstance(value, Field) and value.name in grouping.totalled:
+                count, total = grouping.count_name(value.name), grouping.sum_name(value.name)
+            selected[count_name(index)] = count
+            if value in self._summed:
+                selected[sum_name(index)] = total
+        query = sql("SELECT {selected} FROM {rows} AS r", selected=select_list(selected), rows=totals.rows.sql)
+        self._cache[rows][columns] = Relation.subquery(query, totals.rows.count)
 
     async def preaggregate(self, rows: Relation, columns: Columns) -> Relation:
         """The rows with at least these columns. They are grouped if they are many and will be asked for again."""

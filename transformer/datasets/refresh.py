@@ -13,6 +13,7 @@ from cubemill.transformer.datasets.merge import AggregateMerge
 from cubemill.transformer.datasets.partial_aggregates import SourceRows
 from cubemill.transformer.datasets.preaggregate import preaggregators_by_source
 from cubemill.transformer.datasets.reports import Report
+from cubemill.transformer.datasets.totals import Grouping, Totals
 from cubemill.transformer.datasets.unmatched import UnmatchedRows
 from cubemill.transformer.sql.expressions import local_time
 from cubemill.transformer.sql.fragments import sql
@@ -28,6 +29,13 @@ class Refresh:
         self._datasets = datasets
         self._ids_with_dependents = {spec_id for dataset in datasets for spec_id in plan_of(dataset).input_ids}
         self._preaggregators = preaggregators_by_source(temp, datasets)
+
+    def grouping(self, event: Spec) -> Grouping:
+        """How an event's rows can be totalled so that `use_totals` spares reading them."""
+        return self._preaggregators[event.id].grouping(event)
+
+    def use_totals(self, event: Spec, rows: Relation, totals: Totals) -> None:
+        self._preaggregators[event.id].use_totals(rows, totals)
 
     async def apply(self, spec: Spec, delta: Delta, affected: AffectedRows) -> list[Report]:
         """Updates each dataset for a delta that has been made to the spec's table. `affected` is its search."""

@@ -81,24 +81,24 @@ async def count_by_file(temp: TempTables, spec: Spec, rows: Relation, datasets: 
     if not readers:
         return Counter()
     columns = quote_all(["_file_id", *sorted({name for _, source in readers for name in columns_matched(source)})])
+    grouping = "SELECT row_number() OVER () AS _row, {columns}, count(*) AS _rows FROM {rows} AS r GROUP BY {columns}"
+    grouped = await temp.materialize(sql(grouping, columns=columns, rows=rows.sql), Hint.BLOCK_RANGES)
+    if grouped is None:
+        return Counter()
     searches = (
         sql(
-            "SELECT _row, _file_id, _rows FROM grouped AS source {joins} WHERE {is_unmatched}",
+            "SELECT _row, _file_id, _rows FROM {grouped} AS source {joins} WHERE {is_unmatched}",
+            grouped=grouped.sql,
             joins=LookupTables(dataset, source).joins(keep_all=True),
             is_unmatched=is_unmatched(source),
         )
         for dataset, source in readers
     )
     query = sql(
-        """WITH grouped AS MATERIALIZED (
-               SELECT row_number() OVER () AS _row, {columns}, count(*) AS _rows FROM {rows} AS r GROUP BY {columns}
-           )
-           SELECT _file_id, sum(_rows)::bigint FROM ({searches}) AS unmatched GROUP BY 1""",
-        columns=columns,
-        rows=rows.sql,
+        "SELECT _file_id, sum(_rows)::bigint FROM ({searches}) AS unmatched GROUP BY 1",
         searches=join(" UNION ", searches),
     )
-    hints = {planner_hints.for_lookups(plan_of(dataset), rows) for dataset, _ in readers}
+    hints = {planner_hints.for_lookups(plan_of(dataset), grouped) for dataset, _ in readers}
     found = await temp.fetch(query, hints.pop() if len(hints) == 1 else Hint.HASH)
     return Counter({row["_file_id"]: row["sum"] for row in found})
 

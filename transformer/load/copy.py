@@ -3,7 +3,7 @@
 import asyncio
 import io
 import sys
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import BinaryIO, TypeAlias
@@ -30,6 +30,9 @@ _BATCH_BYTES_PER_COLUMN = 128 << 10
 _MAX_BATCH_BYTES = 3 << 20
 _REMEDY = "have the file read again from its original"
 
+# Is shown each batch as it is copied, in a thread. Columns have the types of `copy_binary.DTYPES`, or else are text.
+OnBatch: TypeAlias = Callable[[pl.DataFrame], None]
+
 
 @dataclass(frozen=True, kw_only=True)
 class AcceptedRows:
@@ -42,6 +45,10 @@ class AcceptedRows:
     size: int  # the most bytes to read
     row_count: int | None  # None in a draft
     suits_binary: bool
+
+    @property
+    def is_small(self) -> bool:
+        return self.row_count is not None and self.row_count <= thresholds.SMALL_ROW_COUNT
 
 
 # Takes a file's accepted rows, and gives them and their size as the spec now has them. A copy lasts as the stack does.
@@ -95,17 +102,27 @@ def drafted_rows(draft: Draft, reader: DraftReader) -> AcceptedRows:
 
 
 async def copy_rows(
-    connection: Connection, rows: AcceptedRows, schema: str, table: str, columns: Sequence[Column]
+    connection: Connection,
+    rows: AcceptedRows,
+    schema: str,
+    table: str,
+    columns: Sequence[Column],
+    on_batch: OnBatch | None = None,
 ) -> int:
     """Copies all the rows, from the first, into a table that has these columns. Returns how many there were."""
     may_be_unnormalized = await connection.fetchval(SQL["begin_file"], str(rows.file.pid), str(rows.version))
     dtypes = {column.name: copy_binary.DTYPES[column.type] for column in columns if column.type in copy_binary.DTYPES}
-    as_binary = rows.suits_binary and dtypes.keys() >= set(rows.names) and not may_be_unnormalized
+    as_binary = rows.suits_binary and dtypes.keys() >= set(rows.names)
     rows.content.seek(0)
+    batches = csv_format.batches(rows.content, rows.size, _batch_bytes(len(rows.names)), dtypes)
     if may_be_unnormalized:
-        pieces = _normalized_csv(rows, columns)
-    elif as_binary:
-        pieces = copy_binary.stream(_batches(rows, dtypes))
+        batches = (normalized_rows(batch, columns) for batch in batches)
+    if on_batch:
+        batches = _shown_to(on_batch, batches)
+    if as_binary:
+        pieces = copy_binary.stream(batches)
+    elif may_be_unnormalized or on_batch:
+        pieces = _as_csv(rows.names, batches)
     else:
         pieces = csv_format.chunks(rows.content, rows.size)
     async with in_background(pieces) as source:
@@ -132,8 +149,10 @@ def _has_short_cells(size: int, rows: int, columns: int) -> bool:
     return size < thresholds.BINARY_COPY_BELOW_CELL_BYTES * rows * columns
 
 
-def _batches(rows: AcceptedRows, dtypes: dict[str, pl.DataType]) -> Iterator[pl.DataFrame]:
-    return csv_format.batches(rows.content, rows.size, _batch_bytes(len(rows.names)), dtypes)
+def _shown_to(on_batch: OnBatch, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    for batch in batches:
+        on_batch(batch)
+        yield batch
 
 
 def _batch_bytes(columns: int) -> int:
@@ -161,10 +180,9 @@ def _open_verified(folders: Folders, file: File, stack: ExitStack) -> BinaryIO:
     return content
 
 
-def _normalized_csv(rows: AcceptedRows, columns: Sequence[Column]) -> Iterator[bytes]:
-    yield csv_format.header(rows.names)
-    for batch in csv_format.batches(rows.content, rows.size):
-        yield csv_format.encode(normalized_rows(batch, columns))
+def _as_csv(names: list[str], batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    yield csv_format.header(names)
+    yield from map(csv_format.encode, batches)
 
 
 def _damaged_error(file: File) -> Invalid:

@@ -40,6 +40,8 @@ async def refresh_and_count(
         if staged and not files[0].replaced_pids:
             ask_before_restating(spec, Incoming.of(files[0]), staged.column_names, restated)
     refresh = Refresh(temp, datasets)
+    if staged and staged.totals:
+        refresh.use_totals(spec, staged.rows, staged.totals)
     reports = await refresh.apply(spec, delta, affected) if delta else await refresh.rebuild()
     if not files:
         return reports

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cubemill.core.errors import Conflict, Invalid
 from cubemill.spec.catalog import Catalog
-from cubemill.spec.model import Spec
+from cubemill.spec.model import Kind, Spec
 from cubemill.spec.registry import CatalogCache
 from cubemill.store.context import Store
 from cubemill.store.db import locks
@@ -17,6 +17,7 @@ from cubemill.store.tracker import full_refresh, history
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.full_refresh import FullRefresh
 from cubemill.store.tracker.model import File, Status
+from cubemill.transformer import thresholds
 from cubemill.transformer.datasets.refresh import Refresh
 from cubemill.transformer.datasets.reports import Report
 from cubemill.transformer.datasets.verify import Verification, verify
@@ -25,7 +26,7 @@ from cubemill.transformer.load.copy import AcceptedFiles, AcceptedRows, CurrentR
 from cubemill.transformer.load.dataset_counts import refresh_and_count
 from cubemill.transformer.load.merge import merge_file, merge_together
 from cubemill.transformer.load.questions import Incoming, ask_before_losing
-from cubemill.transformer.load.staging import StagedFile, stage
+from cubemill.transformer.load.staging import StagedFile, stage, stage_apart
 from cubemill.transformer.schema.names import table
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -39,6 +40,21 @@ async def _lock_rows(connection: Connection, catalogs: CatalogCache, spec_id: in
     dataset_ids = [dataset.id for dataset in catalog.derived_from(spec_id)]
     await locks.take(connection, Lock.ROWS, [spec_id, *dataset_ids])
     return catalog
+
+
+def may_share_transaction(file: File) -> bool:
+    """Whether this is a small file of events that only adds rows: it replaces, corrects and brings back no other."""
+    is_linked = file.replaces or file.replaced_pids or file.parent or file.full_refresh_id or file.position != file.pid
+    if is_linked or file.has_been(Status.DELETED):
+        return False
+    is_small = file.stats.accepted <= thresholds.SMALL_ROW_COUNT
+    return file.file_status is Status.UPLOADED and file.ingestion_type == Kind.EVENT and is_small
+
+
+@dataclass(frozen=True)
+class Loaded:
+    files: Sequence[File]
+    reports: list[Report]
 
 
 @dataclass(frozen=True)
@@ -56,12 +72,25 @@ class Loader:
         self._catalogs = catalogs
         self._accepted = AcceptedFiles(store.folders, current_rows)
 
-    async def load(self, connection: Connection, file: File) -> list[Report] | None:
+    async def load(self, connection: Connection, file: File) -> Loaded | None:
         """Loads a file within the caller's transaction. None means that it is no longer to be loaded."""
         catalog = await _lock_rows(connection, self._catalogs, file.spec_id)
         return await self._load(TempTables(connection), catalog, file.pid, staged=None)
 
-    async def load_draft(self, connection: Connection, draft: Draft) -> list[Report]:
+    async def load_together(self, connection: Connection, files: Sequence[File]) -> Loaded:
+        """Like `load`, with one refresh for waiting files of one spec that pass `may_share_transaction`.
+
+        If this raises, the caller must roll back, and may then load them one by one.
+        """
+        spec_id = files[0].spec_id or 0
+        catalog = await _lock_rows(connection, self._catalogs, spec_id)
+        files = [await tracker.move(connection, file, Status.PROCESSING) for file in files]
+        loaded = await self._replace_files(TempTables(connection), catalog, catalog.specs[spec_id], files, [])
+        if any(file.key_counts and file.key_counts.repeated for file in loaded.files):
+            raise Abandoned  # of two files with one key, the first must count it as new and the second as replaced
+        return loaded
+
+    async def load_draft(self, connection: Connection, draft: Draft) -> Loaded:
         """Like `load`, but copies the rows while they are validated, and finishes once the file is tracked as valid.
 
         If this raises, the caller must roll back, and may then load the file in the ordinary way.
@@ -81,14 +110,12 @@ class Loader:
             if file.file_status is not Status.UPLOADED or not is_same or not reader.has_read(file.stats):
                 raise Abandoned
         await tracker.move(connection, file, Status.PROCESSING)
-        reports = await self._load(temp, catalog, file.pid, staged)
-        if reports is None:
+        loaded = await self._load(temp, catalog, file.pid, staged)
+        if loaded is None:
             raise Abandoned
-        return reports
+        return loaded
 
-    async def _load(
-        self, temp: TempTables, catalog: Catalog, pid: int, staged: StagedFile | None
-    ) -> list[Report] | None:
+    async def _load(self, temp: TempTables, catalog: Catalog, pid: int, staged: StagedFile | None) -> Loaded | None:
         connection = temp.connection
         file = await tracker.get(connection, pid, lock=True)
         if file.file_status is not Status.PROCESSING or file.spec_id is None:
@@ -161,16 +188,15 @@ class Loader:
         files: Sequence[File],
         replaced: Sequence[File],
         staged: StagedFile | None = None,
-    ) -> list[Report]:
+    ) -> Loaded:
         connection = temp.connection
         deleted = await history.take_out(connection, replaced, successor=files[0] if files else None)
         corrections = await restoring.restore_corrections(connection, self._store, files)
         reports = await self._change_rows(
             temp, catalog, spec, add=files, restore=corrections, remove=deleted, staged=staged
         )
-        for file in files:
-            await tracker.move(connection, file, Status.LOADED)
-        return reports
+        moved = [await tracker.move(connection, file, Status.LOADED) for file in files]
+        return Loaded(moved, reports)
 
     async def _change_rows(
         self,
@@ -196,23 +222,20 @@ class Loader:
 
         connection = temp.connection
         datasets = catalog.derived_from(spec.id)
-        delta = None  # with several files, the datasets are rebuilt once, not refreshed for each file
         if len(files) > 1:
-            all_outcomes = await merge_together(temp, self._accepted, spec, files, loaded)
+            merged = await merge_together(temp, self._accepted, spec, files, loaded)
         else:
             if files and staged is None:
                 async with self._accepted.open(spec, files[0]) as rows:
                     staged = await _stage(temp, catalog, spec, rows, is_replacement=bool(loaded))
             merged = await merge_file(temp, spec, staged, loaded)
-            delta = merged.delta
-            all_outcomes = merged.outcomes
-        for pid, outcome in all_outcomes.items():
+        for pid, outcome in merged.outcomes.items():
             await tracker.record_key_counts(connection, pid, outcome.counts)
         if add:
             incoming = {file.pid: Incoming.of(file) for file in add}
-            outcomes = {pid: outcome for pid, outcome in all_outcomes.items() if pid in incoming}
+            outcomes = {pid: outcome for pid, outcome in merged.outcomes.items() if pid in incoming}
             await ask_before_losing(temp, catalog, spec, incoming, remove, outcomes, table(spec.table))
-        reports = await refresh_and_count(temp, catalog, spec, delta, add, staged)
+        reports = await refresh_and_count(temp, catalog, spec, merged.delta, add, staged)
         await sends.request_after_load(connection, [changed.table for changed in (spec, *datasets)])
         return reports
 
@@ -220,10 +243,15 @@ class Loader:
 async def _stage(
     temp: TempTables, catalog: Catalog, spec: Spec, rows: AcceptedRows, *, is_replacement: bool
 ) -> StagedFile:
-    """Rows can go straight into the table unless datasets need them, or they must be ranked with restored rows."""
-    may_meet_restored_rows = is_replacement and bool(spec.unique_columns)
-    may_be_direct = not may_meet_restored_rows and not catalog.derived_from(spec.id)
-    return await stage(temp, spec, rows, may_be_direct=may_be_direct)
+    """Copies the rows straight into the table where that may work. Datasets are then refreshed from their totals."""
+    datasets = catalog.derived_from(spec.id)
+    if is_replacement and spec.unique_columns:  # the rows must be ranked with those that are restored
+        return await stage_apart(temp, spec, rows)
+    if not datasets:
+        return await stage(temp, spec, rows, grouping=None)
+    if spec.kind is Kind.EVENT and not rows.is_small:
+        return await stage(temp, spec, rows, Refresh(temp, datasets).grouping(spec))
+    return await stage_apart(temp, spec, rows)
 
 
 async def _begin_full_refresh(connection: Connection, spec: Spec, pull: FullRefresh) -> tuple[list[File], list[File]]:

@@ -8,11 +8,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import msgspec
+
 from cubemill.spec.model import Spec
 from cubemill.store.db.sql import quote, quote_all
+from cubemill.store.tracker import history
 from cubemill.store.tracker.model import File, KeyCounts
+from cubemill.transformer import thresholds
 from cubemill.transformer.load.copy import AcceptedFiles, copy_rows
 from cubemill.transformer.load.staging import StagedFile, of_files, stage_together
+from cubemill.transformer.load.unchanged import set_aside_unchanged
 from cubemill.transformer.schema.indexes import time_first
 from cubemill.transformer.schema.names import PROVENANCE, index_of, superseded_table, table
 from cubemill.transformer.sql import planner_hints
@@ -33,7 +38,7 @@ class KeyedOutcome:
 
 @dataclass(frozen=True)
 class Merged:
-    delta: Delta
+    delta: Delta | None  # None means that the datasets must be rebuilt
     outcomes: dict[int, KeyedOutcome] = field(default_factory=dict)  # by pid
 
 
@@ -50,30 +55,43 @@ async def merge_file(temp: TempTables, spec: Spec, staged: StagedFile | None, re
         counts = KeyCounts(new=staged.rows.count, replaced=0, repeated=0)
         return Merged(Delta(staged.rows), {staged.pid: KeyedOutcome(counts, blanked_fields=[])})
     merge = KeyedMerge(temp, spec, table(spec.table), superseded_table(spec))
-    await merge.remove(remove)
-    return Merged(await merge.add(staged), merge.outcomes)
+    if staged is None or remove:
+        await merge.remove(remove)
+        return Merged(await merge.add(staged), merge.outcomes)
+
+    changed = await set_aside_unchanged(temp, spec, staged)
+    delta = await merge.add(changed)
+    outcome = merge.outcomes.get(staged.pid, KeyedOutcome(KeyCounts(0, 0, 0), blanked_fields=[]))
+    unchanged_count = staged.rows.count - (changed.rows.count if changed else 0)
+    counts = msgspec.structs.replace(outcome.counts, replaced=outcome.counts.replaced + unchanged_count)
+    return Merged(delta, {staged.pid: replace(outcome, counts=counts)})
 
 
 async def merge_together(
     temp: TempTables, accepted: AcceptedFiles, spec: Spec, add: Sequence[File], remove: Sequence[File]
-) -> dict[int, KeyedOutcome]:
-    """Like `merge_file`, for several files. It makes no delta, so the datasets must be rebuilt."""
+) -> Merged:
+    """Like `merge_file`, for several files. There is a delta only if they are small and none is removed."""
+    has_delta = not remove and all(file.stats.accepted <= thresholds.SMALL_ROW_COUNT for file in add)
     if spec.unique_columns:
         merge = KeyedMerge(temp, spec, table(spec.table), superseded_table(spec))
         await merge.remove(remove)
-        await merge.add_together(*await stage_together(temp, accepted, spec, add))
-        return merge.outcomes
+        delta = await merge.add_together(*await stage_together(temp, accepted, spec, add))
+        return Merged(delta if has_delta else None, merge.outcomes)
+    if has_delta:
+        added, _ = await stage_together(temp, accepted, spec, add)
+        await _insert(temp, table(spec.table), _column_names(spec), added)
+        return Merged(Delta(added))
     await _remove_keyless(temp, spec, remove)
     for file in add:
         async with accepted.open(spec, file) as rows:
             await copy_rows(temp.connection, rows, "ingestion", spec.table, spec.columns)
-    return {}
+    return Merged(delta=None)
 
 
 async def _remove_keyless(temp: TempTables, spec: Spec, files: Sequence[File]) -> Relation | None:
     if not files:
         return None
-    return await temp.materialize_changed(_delete_statement(table(spec.table), files))
+    return await temp.materialize_changed(_delete_statement(table(spec.table), files), Hint.BLOCK_RANGES)
 
 
 class KeyedMerge:
@@ -85,27 +103,28 @@ class KeyedMerge:
         self._current_table = current_table
         self._superseded_table = superseded_table
         self._removed: Relation | None = None  # the current rows of the removed files
-        self._restored: Relation | None = None  # the rows that those had superseded, until `add` has ranked them
+        self._restored: list[Relation] = []  # superseded rows that may become current, until they are ranked
         self.outcomes: dict[int, KeyedOutcome] = {}
 
     async def remove(self, files: Sequence[File]) -> None:
         """Takes out the rows of these files. A call of `add` must follow."""
         if not files:
             return
-        self._removed = await self._temp.materialize_changed(_delete_statement(self._current_table, files))
-        await self._temp.execute(_delete_statement(self._superseded_table, files))
+        temp = self._temp
+        self._removed = await temp.materialize_changed(_delete_statement(self._current_table, files), Hint.BLOCK_RANGES)
+        await temp.execute(_delete_statement(self._superseded_table, files), Hint.BLOCK_RANGES)
         if self._removed:
-            self._restored = await self._take_superseded(self._removed)
+            await self._restore_superseded(self._removed)
 
     async def add(self, staged: StagedFile | None) -> Delta:
         """Decides the current row for each key that the staged rows or the removed rows have."""
         temp = self._temp
         spec = self._spec
-        restored = self._restored
-        self._restored = None
         previous = None
         if staged:
-            previous = await self._take_current(staged.rows)
+            previous = await self._take_current(staged.rows, staged.position)
+        restored = self._restored
+        self._restored = []
 
         current: Relation | None
         if staged and not restored and await _has_no_conflicts(temp, spec, staged, previous):
@@ -113,7 +132,7 @@ class KeyedMerge:
             superseded = previous
         else:
             candidates = [staged.rows] if staged else []
-            candidates += [rows for rows in (restored, previous) if rows]
+            candidates += [rows for rows in (*restored, previous) if rows]
             current, superseded = await _rank(temp, spec, candidates)
 
         names = _column_names(spec)
@@ -122,21 +141,18 @@ class KeyedMerge:
         if staged and current:
             counts = await self._count_keys(staged, current, previous)
             self.outcomes[staged.pid] = KeyedOutcome(counts, await _blanked_fields(temp, spec, staged, previous))
-        taken_out = [rows for rows in (self._removed, previous) if rows]
-        if not taken_out:
-            return Delta(added=current)
-        return Delta(current, union_all(names, taken_out))
+        return self._delta(current, previous)
 
-    async def add_together(self, rows: Relation, files: Sequence[StagedFile]) -> None:
+    async def add_together(self, rows: Relation, files: Sequence[StagedFile]) -> Delta:
         """Like `add`, for files that are staged in one table, `rows`.
 
         A temporary table holds locks until the commit, and Postgres has room for only so many, so no file gets its own.
         """
         temp = self._temp
         spec = self._spec
-        previous = await self._take_current(rows)
-        current, superseded = await _rank(temp, spec, [each for each in (rows, self._restored, previous) if each])
-        self._restored = None
+        previous = await self._take_current(rows, min(file.position for file in files))
+        current, superseded = await _rank(temp, spec, [each for each in (rows, *self._restored, previous) if each])
+        self._restored = []
         names = _column_names(spec)
         await _insert(temp, self._current_table, names, current)
         await _insert(temp, self._superseded_table, [*names, "_row"], superseded)
@@ -153,6 +169,13 @@ class KeyedMerge:
             if superseded:
                 overridden = self._with_keys_of(superseded, file.rows)
             self.outcomes[pid] = KeyedOutcome(counts, await _blanked_fields(temp, spec, file, overridden))
+        return self._delta(current, previous)
+
+    def _delta(self, current: Relation | None, previous: Relation | None) -> Delta:
+        taken_out = [rows for rows in (self._removed, previous) if rows]
+        if not taken_out:
+            return Delta(added=current)
+        return Delta(current, union_all(_column_names(self._spec), taken_out))
 
     def _with_keys_of(self, rows: Relation, others: Relation) -> Relation:
         """Those of `rows` whose key is among `others`."""
@@ -170,7 +193,7 @@ class KeyedMerge:
         counts = await self._temp.fetch(sql("SELECT _file_id, count(*) FROM {rows} AS r GROUP BY 1", rows=rows.sql))
         return Counter({row["_file_id"]: row["count"] for row in counts})
 
-    async def _take_superseded(self, removed: Relation) -> Relation | None:
+    async def _restore_superseded(self, removed: Relation) -> None:
         """Takes out the superseded rows that have the key of a removed row, so that the latest can be restored."""
         delete = sql(
             "DELETE FROM {table} AS target WHERE EXISTS (SELECT FROM {removed} AS removed WHERE {same_key})",
@@ -178,14 +201,18 @@ class KeyedMerge:
             removed=removed.sql,
             same_key=same_key(self._spec, "target", "removed"),
         )
-        return await self._temp.materialize_changed(delete)
+        rows = await self._temp.materialize_changed(delete)
+        if rows:
+            self._restored.append(rows)
 
-    async def _take_current(self, staged: Relation) -> Relation | None:
+    async def _take_current(self, staged: Relation, position: int) -> Relation | None:
         """Takes out the current rows that have the key of a staged row. Each was its file's last, so `_row` is NULL."""
         index = replace(index_of(self._spec), table=self._current_table)
         rows = await self._temp.materialize_changed(index.delete_statement(staged), Hint.INDEX_SEARCH)
         if rows is None:
             return None
+        if await history.has_loaded_after(self._temp.connection, self._spec.id, position):
+            await self._restore_superseded(rows)  # a later file's unchanged rows are among them
         return Relation.subquery(sql("SELECT *, NULL::bigint AS _row FROM {rows}", rows=rows.sql), rows.count)
 
     async def _count_keys(self, staged: StagedFile, current: Relation, previous: Relation | None) -> KeyCounts:
@@ -255,7 +282,9 @@ async def _blanked_fields(temp: TempTables, spec: Spec, staged: StagedFile, prev
 async def _has_no_conflicts(temp: TempTables, spec: Spec, staged: StagedFile, previous: Relation | None) -> bool:
     """Whether the file has no key twice and meets no later file's row. Most do not, and their rows need no ranking."""
     key = quote_all(column.name for column in spec.unique_columns)
-    conflicts = [sql("SELECT FROM {rows} GROUP BY {key} HAVING count(*) > 1", rows=staged.rows.sql, key=key)]
+    conflicts = []
+    if not staged.has_distinct_keys:
+        conflicts.append(sql("SELECT FROM {rows} GROUP BY {key} HAVING count(*) > 1", rows=staged.rows.sql, key=key))
     if previous:
         later_files = sql(
             """SELECT FROM ingestion.file_tracker
@@ -264,7 +293,7 @@ async def _has_no_conflicts(temp: TempTables, spec: Spec, staged: StagedFile, pr
             previous=previous.sql,
         )
         conflicts.append(later_files)
-    return not await temp.has_rows(join(" UNION ALL ", conflicts), Hint.NESTED_LOOP)
+    return not conflicts or not await temp.has_rows(join(" UNION ALL ", conflicts), Hint.NESTED_LOOP)
 
 
 async def _rank(temp: TempTables, spec: Spec, candidates: list[Relation]) -> tuple[Relation | None, Relation | None]:

@@ -1,5 +1,6 @@
 """Getting files' rows into Postgres: straight into the spec's table where that is safe, else into a temporary one."""
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,7 +9,9 @@ import asyncpg
 
 from cubemill.spec.model import Spec
 from cubemill.store.tracker.model import File
+from cubemill.transformer.datasets.totals import Grouping, Totals, totalling
 from cubemill.transformer.load.copy import AcceptedFiles, AcceptedRows, copy_rows
+from cubemill.transformer.load.key_hashes import KeyHashes
 from cubemill.transformer.schema.names import index_of, table
 from cubemill.transformer.sql.fragments import Sql, join, parameter, sql
 from cubemill.transformer.sql.relations import Relation
@@ -24,24 +27,48 @@ class StagedFile:
     rows: Relation
     column_names: Sequence[str]  # those of the table's columns that the file has
     is_in_table: bool = False  # they are in the spec's own table, where none met a row with the same key
+    totals: Totals | None = None  # of rows that are in the spec's table, for its datasets
+    has_distinct_keys: bool = False  # False if that is not known
 
 
-async def stage(temp: TempTables, spec: Spec, rows: AcceptedRows, *, may_be_direct: bool) -> StagedFile:
-    """Copies one file. With `may_be_direct`, it tries the spec's own table first.
+async def stage(temp: TempTables, spec: Spec, rows: AcceptedRows, grouping: Grouping | None) -> StagedFile:
+    """Copies one file into the spec's own table, making the totals of `grouping`, or else into a temporary one.
 
     Most files bring only new keys, and the table's unique index proves that at no extra cost. A key that is stored
     already, or that the file repeats, ends the attempt; in a file that is sent again, the first row does.
     """
-    file = rows.file
-    if may_be_direct and (index_of(spec).is_key or not spec.unique_columns):
+    if index_of(spec).is_key or not spec.unique_columns:
         with suppress(asyncpg.UniqueViolationError):
             async with temp.connection.transaction():
-                row_count = await copy_rows(temp.connection, rows, "ingestion", spec.table, spec.columns)
-            own = _rows_of(file, table(spec.table), row_count)
-            return StagedFile(file.pid, file.position, own, rows.names, is_in_table=True)
+                return await _stage_in_table(temp, spec, rows, grouping)
+    return await stage_apart(temp, spec, rows)
+
+
+async def stage_apart(temp: TempTables, spec: Spec, rows: AcceptedRows) -> StagedFile:
+    """Copies one file into a temporary table."""
+    file = rows.file
     name = await _create_table(temp, spec)
-    row_count = await copy_rows(temp.connection, rows, "pg_temp", name, spec.columns)
-    return StagedFile(file.pid, file.position, Relation.named(f"pg_temp.{name}", row_count), rows.names)
+    if spec.unique_columns and not rows.is_small:
+        hashes = KeyHashes(spec.unique_columns)
+        row_count = await copy_rows(temp.connection, rows, "pg_temp", name, spec.columns, hashes.add)
+        has_distinct_keys = await asyncio.to_thread(hashes.are_distinct)
+    else:
+        row_count = await copy_rows(temp.connection, rows, "pg_temp", name, spec.columns)
+        has_distinct_keys = False
+    staged = Relation.named(f"pg_temp.{name}", row_count)
+    return StagedFile(file.pid, file.position, staged, rows.names, has_distinct_keys=has_distinct_keys)
+
+
+async def _stage_in_table(temp: TempTables, spec: Spec, rows: AcceptedRows, grouping: Grouping | None) -> StagedFile:
+    totals = None
+    if grouping is None:
+        row_count = await copy_rows(temp.connection, rows, "ingestion", spec.table, spec.columns)
+    else:
+        with totalling(grouping) as batch_totals:
+            row_count = await copy_rows(temp.connection, rows, "ingestion", spec.table, spec.columns, batch_totals.add)
+            totals = await batch_totals.store(temp)
+    own = _rows_of(rows.file, table(spec.table), row_count)
+    return StagedFile(rows.file.pid, rows.file.position, own, rows.names, is_in_table=True, totals=totals)
 
 
 async def stage_together(

@@ -63,7 +63,7 @@ async def try_load(connection: Connection, catalog: Catalog, file: TriedFile) ->
         if spec.id != UNREGISTERED:
             await _copy_current(temp, stored, staged, loaded, into=current)
         await temp.connection.execute(replace(index_of(spec), table=current).create_statement())
-        if loaded:
+        if loaded or file.position:
             await _copy_superseded(temp, stored, current, into=superseded)
 
         merge = KeyedMerge(temp, spec, current, superseded)

@@ -39,7 +39,8 @@ async def rekey(
     await _restore_order(connection, files, after)
     await connection.execute(_rank_statement(after))
     names = _column_names(after)
-    losers = f'SELECT {names} FROM {_DISPLACED} EXCEPT ALL SELECT {names} FROM pg_temp.ranked WHERE "latest?"'
+    values = quote_all(column.name for column in after.columns)  # a row that gives way to its like is not lost
+    losers = f'SELECT {values} FROM {_DISPLACED} EXCEPT ALL SELECT {values} FROM pg_temp.ranked WHERE "latest?"'
     lost_count = await connection.fetchval(f"SELECT count(*) FROM ({losers}) AS losers")
     if lost_count and not may_displace:
         raise await _not_unique(connection, after, losers, lost_count)

@@ -69,12 +69,14 @@ async def has_rows(connection: Connection, spec: Spec) -> bool:
 
 
 async def create_superseded_table(connection: Connection, spec: Spec) -> None:
-    await connection.execute(_create_superseded_statement(spec))
+    for statement in _superseded_setup(spec):
+        await connection.execute(statement)
     await _set_replica_identity(connection, superseded_table(spec))
 
 
-def _create_superseded_statement(spec: Spec) -> str:
-    return f"CREATE TABLE {superseded_table(spec)} (LIKE {table(spec.table)}, _row bigint)"
+def _superseded_setup(spec: Spec) -> list[str]:
+    name = superseded_table(spec)
+    return [f"CREATE TABLE {name} (LIKE {table(spec.table)}, _row bigint)", _file_index_statement(name)]
 
 
 def _has_new_index(before: Spec, after: Spec, change: FieldChange) -> bool:
@@ -96,7 +98,7 @@ def _index_name(spec: Spec) -> str:
 
 
 def _create_index_statement(spec: Spec) -> str | None:
-    """None means that the table has no index: any would slow the loads of an event without a key by a tenth or more."""
+    """None means that the table has no B-tree index, which would slow the loads of an event without a key."""
     if not spec.unique_columns:
         return None
     return index_of(spec).create_statement(quote(_index_name(spec)))
@@ -139,9 +141,15 @@ def _load_setup(spec: Spec) -> list[str]:
         f"ALTER TABLE {table(spec.table)} ALTER {column.name} SET DEFAULT cubemill.loading('{column.name}')"
         for column in PROVENANCE
     ]
+    statements.append(_file_index_statement(table(spec.table)))
     if spec.unique_columns:
-        statements.append(_create_superseded_statement(spec))
+        statements += _superseded_setup(spec)
     return statements
+
+
+def _file_index_statement(table_name: str) -> str:
+    """A BRIN index, by which a file's rows are found. It costs a load little, as autovacuum fills it in afterwards."""
+    return f"CREATE INDEX ON {table_name} USING brin (_file_id int8_minmax_multi_ops) WITH (autosummarize)"
 
 
 async def _drop_internal_tables(connection: Connection, spec: Spec) -> None:

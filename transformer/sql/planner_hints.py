@@ -17,7 +17,7 @@ _SWITCHES = (
     "hashagg",  # off only to have rows grouped by sorting
     "sort",  # off for large inputs, so that they are grouped by hash
     "mergejoin",  # never on: it sorts both sides, where a hash join reads each once
-    "bitmapscan",  # never on: unlike an index scan, it visits a group's dead versions again on every load
+    "bitmapscan",  # mostly off: unlike an index scan, it visits a group's dead versions again on every load
 )
 
 # Room for a large file's hash tables and sorts, which would spill to disk under the default of 4 MB.
@@ -38,6 +38,9 @@ class Hint(Enum):
 
     NESTED_LOOP = ("nestloop", "hashagg", "sort")
     """For few rows: looks up each one by index, so the cost does not grow with the stored tables."""
+
+    BLOCK_RANGES = ("bitmapscan", "hashagg")
+    """For the rows of some files: reads only the ranges of blocks in which the index on `_file_id` has them."""
 
 
 def set_statement(hint: Hint) -> str:

@@ -43,9 +43,10 @@ def checksum(file: BinaryIO, size: int) -> int:
 def batches(
     file: BinaryIO, size: int, batch_bytes: int = 8 << 20, dtypes: Mapping[str, pl.DataType] | None = None
 ) -> Iterator[pl.DataFrame]:
-    """The rows in the first `size` bytes: as text, unless `dtypes` are given."""
+    """The rows in the first `size` bytes. A column that has no type in `dtypes` is text."""
     first_line = file.readline()
-    schema = {name: dtypes[name] if dtypes else pl.String() for name in names_in(first_line)}
+    dtypes = dtypes or {}
+    schema = {name: dtypes.get(name, pl.String()) for name in names_in(first_line)}
     while file.tell() < size:
         block = file.read(min(batch_bytes, size - file.tell()))
         if not block:

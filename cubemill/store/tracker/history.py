@@ -92,6 +92,11 @@ def merged_question(merge: File) -> Conflict:
     )
 
 
+async def has_loaded_after(connection: Connection, spec_id: int, position: int) -> bool:
+    """Whether a file of the spec is loaded at a later position than this."""
+    return bool(await connection.fetchval(SQL["has_loaded_after"], spec_id, position))
+
+
 async def corrections_of(connection: Connection, pids: Collection[int]) -> list[File]:
     """The files, in any state but deleted, that were made from these files' rejected rows, or from theirs in turn."""
     if not pids:

@@ -31,3 +31,9 @@ WHERE snapshot = $1 AND pid <> $2 AND (file_status <> 'Deleted' OR restore_to IS
 SELECT pid, sender, parent, replaced_by, file_status FROM ingestion.file_tracker
 WHERE parent = ANY($1) OR replaced_by = ANY($1) OR pid = ANY($2)
 ORDER BY pid
+
+-- name: has_loaded_after
+SELECT EXISTS (
+    SELECT FROM ingestion.file_tracker
+    WHERE position > $2 AND spec_id = $1 AND file_status IN ('Ready_to_archive', 'Archived')
+)

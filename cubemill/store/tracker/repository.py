@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import product
 
 import asyncpg
 from msgspec import Struct
@@ -302,20 +303,21 @@ async def pending_moves(connection: Connection) -> list[int]:
     return [row["pid"] for row in await connection.fetch(SQL["pending_moves"])]
 
 
-async def sync_folders(connection: Connection, folders: Folders, pid: int) -> None:
-    """Moves a file's artifacts to the folders that its state calls for; a loaded file is then archived."""
+async def sync_folders(connection: Connection, folders: Folders, *pids: int) -> None:
+    """Moves files' artifacts to the folders that their states call for; a loaded file is then archived."""
     async with connection.transaction():
-        file = await get(connection, pid, lock=True)
-        if file.folders_synced:  # always true of a file that may still be written to
+        files = files_of(await connection.fetch(SQL["lock_unsynced"], pids))
+        if not files:
             return
-        await asyncio.to_thread(_move_artifacts, folders, file)
-        if file.file_status is Status.LOADED:
-            await move(connection, file, Status.ARCHIVED)
-        await connection.execute(SQL["mark_folders_synced"], pid)
+        await asyncio.to_thread(_move_artifacts, folders, files)
+        for file in files:
+            if file.file_status is Status.LOADED:
+                await move(connection, file, Status.ARCHIVED)
+        await connection.execute(SQL["mark_folders_synced"], [file.pid for file in files])
 
 
-def _move_artifacts(folders: Folders, file: File) -> None:
-    for artifact in Artifact:
+def _move_artifacts(folders: Folders, files: Sequence[File]) -> None:
+    for file, artifact in product(files, Artifact):
         size = file.stats.size(artifact)
         if size or artifact is Artifact.ORIGINAL:
             folders.move(file.name(artifact), file.folder_for(artifact), size)

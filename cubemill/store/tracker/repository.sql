@@ -38,8 +38,10 @@ ORDER BY pid DESC
 LIMIT $13 OFFSET $14
 
 -- name: move
+-- Validation writes a new file's artifacts into their folders, so nothing is left to be moved after it.
 UPDATE ingestion.file_tracker
-SET file_status = $3::text, held = $4, open = false, filed = ($3 = 'Upload_in_progress'),
+SET file_status = $3::text, held = $4, open = false,
+    filed = $3 = 'Upload_in_progress' OR ($3 = 'Uploaded' AND jsonb_array_length(history) = 1),
     replaced_by = NULL, deleted_with = NULL, restore_to = NULL,
     error = coalesce($5, error), error_code = coalesce($6, error_code),
     error_spec_ids = coalesce($7, error_spec_ids), error_pids = coalesce($8, error_pids),
@@ -147,5 +149,9 @@ LIMIT 1
 -- name: pending_moves
 SELECT pid FROM ingestion.file_tracker WHERE NOT filed ORDER BY pid LIMIT 1000
 
+-- name: lock_unsynced
+-- A file that may still be written to is never among them.
+SELECT * FROM ingestion.file_tracker WHERE pid = ANY($1) AND NOT filed ORDER BY pid FOR NO KEY UPDATE
+
 -- name: mark_folders_synced
-UPDATE ingestion.file_tracker SET filed = true WHERE pid = $1
+UPDATE ingestion.file_tracker SET filed = true WHERE pid = ANY($1)
