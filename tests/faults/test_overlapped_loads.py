@@ -10,7 +10,7 @@ from tests.harness import eventually, schema
 
 MARKS = schema(["id", "day"], id="integer", day="date", score="integer")
 COUNT = 70_000  # rows enough for a draft to be offered
-EARLY_COMMIT = "commit transformer.runs._load_draft"
+EARLY_COMMIT = "commit transformer.runs._try"
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from cubemill.transformer import thresholds
 from cubemill.transformer.datasets import affected_rows
 from cubemill.transformer.datasets.preaggregate import PreAggregator
 from cubemill.transformer.datasets.strategies import Strategies
-from cubemill.transformer.load import copy_binary
+from cubemill.transformer.load import copy_binary, unchanged
 
 STRATEGIES = {
     "one statement": (Strategies, "_in_one_statement"),
@@ -20,6 +20,8 @@ STRATEGIES = {
     "new groups by sorting": (Strategies, "_new_groups_by_sorting"),
     "pre-aggregation": (PreAggregator, "_group"),
     "listed join values": (affected_rows, "_first_key_is_listed"),
+    "totals from Polars": (PreAggregator, "use_totals"),
+    "unchanged rows": (unchanged, "_stored_in_range"),
     "binary copy": (copy_binary, "stream"),
 }
 

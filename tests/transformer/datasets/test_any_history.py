@@ -183,7 +183,13 @@ class World:
             measures = self.definitions.get(name, {}).get("measures", {})
             divided = {column for column, measure in measures.items() if {"avg", "percent"} & measure.keys()}
             stored = json.loads(text, parse_float=Decimal)
-            assert_same(stored, tables[name], columns[name], divided, (name, self.definitions.get(name)))
+            compared = columns[name]
+            if name in SENT and SENT[name][0] == "event" and SENT[name][2]:
+                # A row that is sent again unchanged may keep the `_file_id` of the earlier file.
+                sent = {(*map(row.get, compared),) for row in oracle.table_of(self.files[name], ())}
+                assert {(*map(row.get, compared),) for row in stored} <= sent, name
+                compared = SENT[name][1]
+            assert_same(stored, tables[name], compared, divided, (name, self.definitions.get(name)))
 
 
 def as_cell(value):
@@ -257,6 +263,13 @@ def run_histories(service):
             if rng.random() < 0.5:
                 values["id"] = range(8, 5000)  # rows that supersede none
             self.world.upload(name, some_rows(rng, name, rng.randint(1, 8), **values))
+            self.world.run(name)
+
+        @rule(name=st.sampled_from(["marks", "daily"]), rng=random_sources)
+        def send_again(self, name, rng):
+            stored = oracle.table_of(self.world.files[name], SENT[name][2])
+            rows = [{column: row[column] for column in SENT[name][1]} for row in stored]
+            self.world.upload(name, [*rows[1:], *some_rows(rng, name, 1, id=range(8, 5000))])
             self.world.run(name)
 
         @rule(name=specs, rng=random_sources)
