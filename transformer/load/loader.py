@@ -18,6 +18,7 @@ from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.full_refresh import FullRefresh
 from cubemill.store.tracker.model import File, Status
 from cubemill.transformer import thresholds
+from cubemill.transformer.datasets.aggregate_state import plan_of
 from cubemill.transformer.datasets.refresh import Refresh
 from cubemill.transformer.datasets.reports import Report
 from cubemill.transformer.datasets.verify import Verification, verify
@@ -88,6 +89,9 @@ class Loader:
         loaded = await self._replace_files(TempTables(connection), catalog, catalog.specs[spec_id], files, [])
         if any(file.key_counts and file.key_counts.repeated for file in loaded.files):
             raise Abandoned  # of two files with one key, the first must count it as new and the second as replaced
+        readers = {dataset.name for dataset in catalog.derived_from(spec_id) if spec_id in plan_of(dataset).input_ids}
+        if any(report.unmatched or report.ambiguous for report in loaded.reports if report.dataset not in readers):
+            raise Abandoned  # a dataset further on cannot tell whose rows it left out
         return loaded
 
     async def load_draft(self, connection: Connection, draft: Draft) -> Loaded:
