@@ -2353,6 +2353,8 @@ paths:
       operationId: deleteSource
       summary: Delete a source that is not active
       description: What it loaded stays.
+      parameters:
+        - $ref: "#/components/parameters/UpdatedAt"
       responses:
         "200": {$ref: "#/components/responses/Done"}
         "400": {$ref: "#/components/responses/Invalid"}
@@ -2397,6 +2399,7 @@ paths:
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -2404,6 +2407,8 @@ paths:
       tags: [Sources]
       operationId: deleteCredentials
       summary: Delete credentials that no source uses
+      parameters:
+        - $ref: "#/components/parameters/UpdatedAt"
       responses:
         "200": {$ref: "#/components/responses/Done"}
         "400": {$ref: "#/components/responses/Invalid"}
@@ -2563,12 +2568,15 @@ paths:
       operationId: deleteSink
       summary: Delete a sink
       description: What it sent stays.
+      parameters:
+        - $ref: "#/components/parameters/UpdatedAt"
       responses:
         "200": {$ref: "#/components/responses/Done"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
         "429": {$ref: "#/components/responses/Busy"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -3286,6 +3294,11 @@ components:
     DimensionName: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: school}
     DatasetName:
       {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, example: attendance_by_district}
+    UpdatedAt:
+      name: updated_at
+      in: query
+      description: The `updated_at` that you saw. If it has changed since, nothing is done.
+      schema: {$ref: "#/components/schemas/Time"}
     ScheduleVersion:
       name: version
       in: query

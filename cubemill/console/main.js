@@ -1,34 +1,45 @@
 // The entry point: draws the sidebar, and routes to a page by the part of the address after `#`.
 
 import { icon } from "./components/icons.js";
-import { empty, link, notice, region } from "./components/widgets.js";
+import { empty, heading, link, notice, region } from "./components/widgets.js";
 import { token, tokenEvents } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { capitalised, fromNow } from "./lib/format.js";
 import { canKeepDigits } from "./lib/json.js";
 import { ignoreRepeatedPresses } from "./lib/presses.js";
+import { rolesInWords, scopeInWords } from "./lib/roles.js";
 import { may, me, signIn, signInWithCode, signOut } from "./lib/session.js";
+import { auditPage } from "./pages/audit.js";
+import { credentialsPage } from "./pages/credentials.js";
 import { dataPage } from "./pages/data.js";
 import { filePage } from "./pages/file.js";
 import { filesPage } from "./pages/files.js";
 import { overviewPage } from "./pages/overview.js";
 import { schedulesPage } from "./pages/schedules.js";
 import { signInPage } from "./pages/sign-in.js";
+import { sinkPage } from "./pages/sink.js";
+import { sinksPage } from "./pages/sinks.js";
 import { sourcePage } from "./pages/source.js";
 import { sourcesPage } from "./pages/sources.js";
 import { specPage } from "./pages/spec.js";
 import { specsPage } from "./pages/specs.js";
+import { tokenForm } from "./pages/token-form.js";
+import { tokensPage } from "./pages/tokens.js";
 import { uploadPage } from "./pages/upload.js";
 
 // `list` answers #/name and `item` answers #/name/id. Each is given {id, query, signal} and gives its content.
 const SECTIONS = [
   { name: "overview", needs: "read", list: overviewPage },
   { name: "upload", needs: "send", list: uploadPage },
-  { name: "sources", needs: "administer", list: sourcesPage, item: sourcePage },
   { name: "files", list: filesPage, item: filePage },
   { name: "data", needs: "read", list: dataPage, item: dataPage },
   { name: "specs", list: specsPage, item: specPage },
   { name: "schedules", needs: "read", list: schedulesPage },
+  { name: "sources", needs: "administer", list: sourcesPage, item: sourcePage, startsGroup: true },
+  { name: "sinks", needs: "administer", list: sinksPage, item: sinkPage },
+  { name: "credentials", needs: "administer", list: credentialsPage },
+  { name: "tokens", needs: "administer", list: tokensPage, item: tokenForm },
+  { name: "audit", needs: "administer", list: auditPage },
 ];
 
 // Aborted when the user leaves a page, so that the page stops polling.
@@ -71,20 +82,22 @@ async function showPage() {
   scrollTo(0, 0);
   await content.show(() => page({ id: decodeURIComponent(id), query: new URLSearchParams(query), signal }));
   if (signal.aborted) return;
+  if (!content.element.querySelector("h1")) content.element.prepend(heading(capitalised(section?.name ?? "not found")));
   const title = content.element.querySelector("h1");
-  document.title = title ? `${title.textContent} · Cubemill` : "Cubemill";
-  if (document.activeElement === document.body) title?.focus({ preventScroll: true });
+  document.title = `${title.textContent} · Cubemill`;
+  if (document.activeElement === document.body) title.focus({ preventScroll: true });
 }
 
 function sidebar(sections, current) {
   const entry = (section) =>
-    h("a", { href: `#/${section.name}`, "aria-current": section === current && "page" },
+    h("a", { href: `#/${section.name}`, class: section.startsGroup && "starts-group", "aria-current": section === current && "page" },
       icon(section.name), capitalised(section.name));
   return h("header.sidebar",
+    h("button.skip", { type: "button", onclick: () => document.querySelector("main h1")?.focus() }, "Skip to the page"),
     h("a.brand", { href: "#/" }, h("img", { src: "console/logo.svg", alt: "", width: 26, height: 26 }), "Cubemill"),
     h("nav", { "aria-label": "Pages" }, sections.map(entry)),
     h("div.account",
-      h("div", h("strong", me.name), h("span", `Role: ${me.role}`)),
+      h("div", h("strong", me.name), h("span", rolesInWords(me)), me.scope && h("span", scopeInWords(me.scope))),
       h("button", { type: "button", onclick: () => leave() }, "Sign out"),
     ),
   );

@@ -3,15 +3,17 @@
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { isIdle, sourcePath } from "../lib/sources.js";
+import { isUnderWay, sourcePath } from "../lib/sources.js";
 import { rejectedCount } from "./file-status.js";
-import { outcomeBadge } from "./source-status.js";
-import { button, card, empty, figure, hint, link, notice, region, row, table, when } from "./widgets.js";
+import { liveRegion } from "./live-region.js";
+import { pager } from "./pager.js";
+import { runNow } from "./runs.js";
+import { outcomeBadge, remarkOnPull } from "./source-status.js";
+import { button, buttonLink, card, empty, figure, hint, link, notice, row, table, when } from "./widgets.js";
 
 const PAGE_SIZE = 10;
-const POLL_MILLISECONDS = { busy: 1000, idle: 10_000 };
 const TRIGGERS = {
-  activate: "request", request: "request", schedule: "schedule", after: "another source", file: "request for a file",
+  activate: "a request", request: "a request", schedule: "its schedule", after: "another source", file: "a request for a file",
 };
 
 const COUNTS = [
@@ -20,81 +22,83 @@ const COUNTS = [
 ];
 
 export async function sourceHistory(source, signal) {
-  const content = region();
-  const pages = { run_summary: 1, files_raw: 1 };
   const path = `${sourcePath(source)}/metrics`;
-  const list = (view) => get(`${path}/${view}`, { page: pages[view], size: PAGE_SIZE });
-  let shown, timer;
-
-  const pager = (view, noun, { page, next_page: next }) => {
-    const turnTo = (wanted) => {
-      pages[view] = wanted;
+  const pages = { pulls: 1, files: 1 };
+  const refresh = () => content.refresh();
+  const pagerOf = (noun, reply) =>
+    pager(noun, reply, (wanted) => {
+      pages[noun] = wanted;
       return refresh();
-    };
-    const to = (text, wanted) =>
-      button(`${text} ${noun}`, () => turnTo(wanted), { id: `${text} ${noun}`, disabled: !wanted });
-    return (page > 1 || next != null) && row(to("Newer", page - 1), to("Older", next));
-  };
+    });
 
-  function view([totals, pulls, files, stats]) {
+  async function fetchAll() {
+    const [totals, stats, pulls, files, waiting] = await Promise.all([
+      get(path),
+      get(`${path}/files_stats`),
+      get(`${path}/run_summary`, { page: pages.pulls, size: PAGE_SIZE }),
+      get(`${path}/files_raw`, { page: pages.files, size: PAGE_SIZE }),
+      latestWaitingFile(path),
+    ]);
+    return { totals, stats, pulls, files, waiting };
+  }
+
+  function view({ totals, stats, pulls, files, waiting }) {
     if (pulls.page === 1 && pulls.metrics.length === 0) {
       return h("div.card", empty("No pulls yet", "Preview shows what it would fetch. Activate starts the first pull."));
     }
     return [
+      waiting && reasonForWaiting(waiting, refresh),
       h("div.figures",
         figure("Rows accepted", totals.records, "in all its pulls, even if since replaced"),
         figure("Rows rejected", totals.errors, null, "bad"),
         figure("Files failed", stats.metrics.ERROR, "at their latest attempt", "bad"),
         figure("Bytes fetched", totals.size)),
-      card("Pulls", pullsTable(pulls.metrics), pager("run_summary", "pulls", pulls)),
+      card("Pulls", pullsTable(pulls.metrics), pagerOf("pulls", pulls)),
       card("Files", files.metrics.length ? filesTable(files.metrics) : hint("It has fetched no file yet."),
-        pager("files_raw", "files", files)),
+        pagerOf("files", files)),
     ];
   }
 
-  async function refresh() {
-    const requests = [get(path), list("run_summary"), list("files_raw"), get(`${path}/files_stats`)];
-    const found = await Promise.all(requests).catch((error) => error);
-    const hasFailed = found instanceof Error;
-    const state = hasFailed ? found.message : JSON.stringify(found);
-    if (state !== shown) content.show(() => (hasFailed ? notice("bad", state) : view(found)));
-    shown = state;
-    const isBusy = !hasFailed && found[1].metrics.some((run) => ["NOT_STARTED", "IN_PROGRESS"].includes(run.status));
-    clearTimeout(timer);
-    timer = setTimeout(() => {
-      if (!signal.aborted) refresh();
-    }, POLL_MILLISECONDS[isBusy ? "busy" : "idle"]);
-  }
-
-  await refresh();
-  return { element: content.element, refresh };
+  const isBusy = ({ pulls, stats, waiting }) =>
+    pulls.metrics.some((pull) => isUnderWay(pull) || (pull.status === "IN_PROGRESS" && !waiting)) || stats.metrics.IN_PROGRESS > 0;
+  const content = await liveRegion(signal, fetchAll, view, isBusy);
+  return content;
 }
 
-const outcome = (item, remark, time) => h("td.outcome", row(outcomeBadge(item), time), hint(item.error ?? remark));
-
-function remarkOn(run) {
-  const { status, finished_at: finished, unsettled } = run;
-  if (unsettled) return `${count(unsettled)} still being written, and left for the next pull`;
-  if (status === "IN_PROGRESS" && finished) return "Fetched, but not all loaded yet";
-  return isIdle(run) && "Nothing new";
+/** The entry of the source's latest file that waits for a schedule or for a person, if it has one. */
+async function latestWaitingFile(path) {
+  const { metrics: [fetched] } = await get(`${path}/files_raw`, { status: "NOT_STARTED", size: 1 });
+  const file = fetched?.pid && (await get(`ingestion/files/${fetched.pid}`));
+  return ["on_request", "on_schedule"].includes(file?.loads) ? file : null;
 }
+
+function reasonForWaiting({ ingestion_name: spec, loads }, refresh) {
+  const reason = loads === "on_schedule"
+    ? `Its files wait for the next scheduled load of ${spec}.`
+    : `Its files wait, as ${spec} has no schedule that loads it, or only one that is paused.`;
+  const loadNow = button("Load now", () => runNow(`${spec}_pipeline`).then(refresh), { id: "Load now" });
+  return notice("warn", h("div", reason), row(buttonLink("#/schedules", "See the schedules"), loadNow));
+}
+
+const outcome = (item, remark, time) => h("td.outcome", row(outcomeBadge(item), time), hint(remark));
 
 const pullsTable = (pulls) =>
   table("Pulls", [
-    { title: "Outcome", cell: (run) => outcome(run, remarkOn(run), when(run.created_at)) },
+    { title: "Outcome", cell: (run) => outcome(run, remarkOnPull(run), when(run.created_at)) },
     ...COUNTS,
     { title: "Files", numeric: true, cell: (run) => count(run.files) },
     { title: "Started by", cell: (run) => TRIGGERS[run.trigger] },
   ], pulls);
 
-function remarkOnFile({ duplicate_of: original, file_status: status }) {
+function remarkOnFile({ duplicate_of: original, file_status: status, error }) {
+  if (error) return error;
   if (original) return ["A copy of ", link(`#/files/${original}`, `file ${original}`), ", so not loaded"];
-  return { Uploaded: "Open it to load it now", Deleted: "Since undone or replaced" }[status];
+  return { Deleted: "Since undone or replaced" }[status];
 }
 
 const filesTable = (files) =>
   table("Files", [
-    { title: "File", cell: (file) => (file.pid ? link(`#/files/${file.pid}`, file.path) : file.path) },
+    { title: "File", cell: (file) => h("td.name", file.pid ? link(`#/files/${file.pid}`, file.path) : file.path) },
     { title: "Outcome", cell: (file) => outcome(file, remarkOnFile(file)) },
     ...COUNTS,
     { title: "Fetched", cell: (file) => when(file.created_at) },

@@ -1,28 +1,27 @@
 // Trying a source out: the errors in its settings, its files and their first records. Nothing is stored.
 
-import { post } from "../lib/api.js";
+import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, counted } from "../lib/format.js";
-import { typeOf } from "../lib/source-types.js";
 import { sourceHref, sourcePath } from "../lib/sources.js";
 import { value } from "./cells.js";
-import { button, buttonLink, card, hint, notes, notice, region, table, when } from "./widgets.js";
+import { button, buttonLink, card, hint, notice, region, table, when } from "./widgets.js";
 
 const DEPTH = 64;
 const FILES_SHOWN = 200;
 
-export async function validateSettings(source) {
-  const { valid, output } = await post(`${sourcePath(source)}/config/validate`, {});
-  if (valid) return notice("good", "The settings are in order. This test does not connect; Preview does.");
-  return notice("bad",
-    h("div", h("strong", "It cannot pull with these settings."), notes(output.flatMap((each) => each.errors))),
-    buttonLink(`${sourceHref(source)}?edit`, "Correct them"));
+/** Says whether the source can pull. Its form says what is wrong, beside each field. */
+export async function readiness(source) {
+  const { valid } = await post(`${sourcePath(source)}/config/validate`, {});
+  if (valid) return notice("good", "The settings are in order. Preview connects, and keeps nothing.");
+  return notice("bad", "It cannot pull with these settings.", buttonLink(`${sourceHref(source)}?edit&check`, "Correct them"));
 }
 
 export async function previewOf(source) {
-  const { hasRecords, hasTables } = typeOf(source.source_type);
+  const { has_files: hasFiles, settings } = await get(`connectors/${source.source_type}`);
+  const hasTables = settings.some((each) => each.name === "table");
   if (hasTables && !source.source_config.table && !source.source_config.query) return tablesOf(source);
-  if (hasRecords) return sampleOf(source);
+  if (!hasFiles) return sampleOf(source);
   const { output, truncated } = await post(`${sourcePath(source)}/probe/tree`, { depth: DEPTH });
   const files = filesIn(output).sort((a, b) => b.matches - a.matches);
   const matching = files.filter((file) => file.matches);

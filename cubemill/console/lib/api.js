@@ -19,6 +19,12 @@ export const post = (path, body) => call("POST", path, body);
 export const put = (path, body) => call("PUT", path, body);
 export const remove = (path, query) => call("DELETE", withQuery(path, query));
 
+/** Every item of a list that comes in pages, such as "data_sources". */
+export async function allOf(list, query, page = 1) {
+  const reply = await get(list, { ...query, page });
+  return reply.next_page ? [...reply[list], ...(await allOf(list, query, reply.next_page))] : reply[list];
+}
+
 export function postFile(path, file, fields, headers) {
   const form = new FormData();
   for (const [name, value] of withValues(fields)) form.append(name, value);
@@ -60,14 +66,16 @@ async function request(method, path, body, givenHeaders) {
     throw new Error(`The service could not be reached, or its reply was cut short. ${advice}`);
   }
   if (reply.ok) return content;
-  const { message, choices } = await refusalOf(reply, content);
+  const { message, choices, fields } = await refusalOf(reply, content);
   if (reply.status === 401 && path !== "sign-in") tokenEvents.dispatchEvent(new CustomEvent("refused", { detail: message }));
-  throw Object.assign(new Error(message), { choices, status: reply.status });
+  throw Object.assign(new Error(message), { choices, fields, status: reply.status });
 }
 
 async function refusalOf(reply, content) {
   if (!content.type.includes("json")) return { message: `The service answered ${reply.status} ${reply.statusText}` };
-  const { message, choices } = JSON.parse(await content.text());
-  if (Array.isArray(message)) return { message: message.map((each) => `${each.instancePath} ${each.message}`).join("; ") };
-  return { message, choices };
+  const { message, choices, fields } = JSON.parse(await content.text());
+  if (Array.isArray(message)) return { message: message.map(faultInWords).join("; ") };
+  return { message, choices, fields };
 }
+
+const faultInWords = ({ instancePath, message }) => `${instancePath.slice(1).replaceAll("/", ".")} ${message}`.trim();

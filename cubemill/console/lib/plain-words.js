@@ -4,7 +4,7 @@
 export function inPlainWords(message, labels) {
   const names = /"[^"]*"|'[^' ]*'|\S*[/{]\S*|[a-z]+(?:[._][a-z0-9]+|\[\d+\])*/g; // quoted texts and paths are left alone
   return message.replace(names, (name, offset) => {
-    const isName = offset === 0 || /[._[]/.test(name);
+    const isName = offset === 0 || /[._[']/.test(name);
     return isName && Object.hasOwn(labels, name) ? `“${labels[name]}”` : name;
   });
 }

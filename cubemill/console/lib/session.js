@@ -1,17 +1,11 @@
-// Who is signed in, and what their role allows. The service enforces this; the console only hides what would fail.
+// Who is signed in, and what their roles allow. The service enforces this; the console only hides what would fail.
 
 import { get, post, token } from "./api.js";
-
-const RIGHTS = {
-  admin: ["read", "send", "edit", "administer"],
-  editor: ["read", "send", "edit"],
-  ingest: ["send"],
-  reader: ["read"],
-};
+import { ROLES, grantsOf } from "./roles.js";
 
 export let me = null;
 
-export const may = (right) => RIGHTS[me.role].includes(right);
+export const may = (right) => grantsOf(me).some(({ role }) => ROLES[role].rights.includes(right));
 
 export async function signIn(secret) {
   token.set(secret);

@@ -14,7 +14,20 @@ export function specsFed(source) {
 /** Whether a pull completed and found nothing new. */
 export const isIdle = (run) => run.status === "COMPLETE" && run.files === 0;
 
-export async function allSources(page = 1) {
-  const { data_sources: sources, next_page: next } = await get("data_sources", { expand: 1, page });
-  return next ? [...sources, ...(await allSources(next))] : sources;
+/** Whether a pull or a send has yet to end. */
+export const isUnderWay = (run) => run != null && !run.finished_at;
+
+/** A function from a type of source or sink to its title. */
+export async function typeTitles() {
+  const { connectors } = await get("connectors");
+  return (type) => connectors.find((each) => each.name === type)?.title ?? "No type";
+}
+
+/** Where a source reads or a sink writes, from those of its settings that say so. */
+export function placeOf(config) {
+  const names = [
+    "url", "host", "database", "table", "account", "container", "bucket", "prefix", "path", "folder", "topics",
+    "topic_pattern", "extractor",
+  ];
+  return names.flatMap((name) => config[name] ?? []).filter((part) => typeof part === "string" && part).join(" › ");
 }

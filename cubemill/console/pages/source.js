@@ -1,70 +1,66 @@
 // One source's page: its status, its actions and its history.
 
+import { liveRegion } from "../components/live-region.js";
 import { sourceHistory } from "../components/source-history.js";
-import { previewOf, validateSettings } from "../components/source-preview.js";
+import { previewOf, readiness } from "../components/source-preview.js";
 import { sourceStatusBadge, timing } from "../components/source-status.js";
 import { button, buttonLink, confirmed, heading, hint, region } from "../components/widgets.js";
-import { get, post, put, remove } from "../lib/api.js";
+import { allOf, get, post, put, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { dateTime } from "../lib/format.js";
-import { typeOf } from "../lib/source-types.js";
-import { allSources, sourceHref, sourcePath, specsFed } from "../lib/sources.js";
+import { placeOf, sourceHref, sourcePath, specsFed, typeTitles } from "../lib/sources.js";
 import { sourceForm } from "./source-form.js";
-
-const LOCATION_SETTINGS = [
-  "url", "host", "account", "container", "bucket", "prefix", "path", "folder", "topics", "topic_pattern", "extractor",
-];
 
 export async function sourcePage({ id, query, signal }) {
   if (id === "new") return sourceForm();
-  const [source, sources] = await Promise.all([get(sourcePath({ id }), { expand: 1 }), allSources()]);
-  if (query.has("edit")) return sourceForm(source);
+  const path = sourcePath({ id });
+  const source = await get(path);
+  if (query.has("edit")) return sourceForm(source, query.has("check"));
 
-  const [top, result] = [region(), region()];
-  const history = await sourceHistory(source, signal);
-  const test = () => result.show(() => validateSettings(source), "Validating the settings…");
-  const preview = () => result.show(() => previewOf(source), "Connecting to the source…");
-  const draw = (current) => top.show(() => head(current, sources, { test, preview, change }));
+  const [sources, titleOf, history] = await Promise.all([allOf("data_sources"), typeTitles(), sourceHistory(source, signal)]);
+  const result = region();
+  const preview = (current) => result.show(() => previewOf(current), "Connecting to the source…");
+  const top = await liveRegion(signal, () => get(path), (current) => [
+    heading(current.name, facts(current, sources, titleOf), actions(current, preview, change)),
+    current.description && h("p", current.description),
+    hint(placeOf(current.source_config) && ["From ", h("code", placeOf(current.source_config)), ". "],
+      current.mode === "FULL" ? "Each pull takes everything, and replaces the rows of the last." : "Each pull takes only what is new."),
+  ]);
 
   async function change(send, action) {
-    await draw(await send(`${sourcePath(source)}/${action}`));
-    result.show(() => null);
-    await history.refresh();
+    try {
+      await send(`${path}/${action}`);
+    } catch (error) {
+      if (!error.fields) throw error;
+      return result.show(() => readiness(source));
+    }
+    await Promise.all([result.show(() => null), top.refresh(), history.refresh()]);
   }
 
-  await draw(source);
-  if (source.status === "INIT") test();
+  if (source.status !== "ACTIVE") await result.show(() => readiness(source));
   return [top.element, result.element, history.element];
 }
 
-function head(source, sources, { test, preview, change }) {
-  const isActive = source.status === "ACTIVE";
+function facts(source, sources, titleOf) {
   const [next] = source.next_runs;
-  const facts = [
-    sourceStatusBadge(source),
-    ` ${typeOf(source.source_type).title}, feeding ${specsFed(source) || "no spec yet"}. `,
-    timing(source, sources), next ? `; next on ${dateTime(next, source.timezone)}.` : ".",
-  ];
   return [
-    heading(source.name, facts,
-      button("Test", test, { id: "test" }),
-      button("Preview", preview, { id: "preview" }),
-      buttonLink(`${sourceHref(source)}?edit`, "Edit"),
-      isActive ? button("Pause", () => change(put, "pause")) : button("Delete", () => deleteSource(source)),
-      source.status !== "INIT" && button("Start over", () => startOver(source, change), { id: "reset" }),
-      button("Pull now", () => change(post, "pull"), { id: "pull", class: isActive ? "primary" : "" }),
-      !isActive && button("Activate", () => change(put, "activate"), { id: "activate", class: "primary" })),
-    source.description && h("p", source.description),
-    hint(locationOf(source), source.mode === "FULL"
-      ? "Each pull takes everything, and replaces the rows of the last."
-      : "Each pull takes only what is new."),
+    sourceStatusBadge(source),
+    ` ${titleOf(source.source_type)}, feeding ${specsFed(source) || "no spec yet"}. `,
+    timing(source, sources), next ? `; next on ${dateTime(next, source.timezone)}.` : ".",
   ];
 }
 
-function locationOf({ source_config: config }) {
-  const parts = LOCATION_SETTINGS.flatMap((name) => config[name] ?? [])
-    .filter((part) => typeof part === "string" && part);
-  return parts.length > 0 && ["From ", h("code", parts.join(" › ")), ". "];
+function actions(source, preview, change) {
+  const isActive = source.status === "ACTIVE";
+  const action = (text, act, isMain) => button(text, act, { id: text, class: isMain && "primary" });
+  return [
+    action("Preview", () => preview(source)),
+    buttonLink(`${sourceHref(source)}?edit`, "Edit"),
+    isActive ? action("Pause", () => change(put, "pause")) : action("Delete", () => deleteSource(source)),
+    action("Start over", () => startOver(source, change)),
+    action("Pull now", () => change(post, "pull"), isActive),
+    !isActive && action("Activate", () => change(put, "activate"), true),
+  ];
 }
 
 async function startOver(source, change) {
@@ -77,6 +73,6 @@ async function startOver(source, change) {
 async function deleteSource(source) {
   const consequence = "Its rows stay, and its secrets go unless others use them. A new source would fetch it all again.";
   if (!(await confirmed(`Delete ${source.name}?`, consequence, "Delete"))) return;
-  await remove(sourcePath(source));
+  await remove(sourcePath(source), { updated_at: source.updated_at });
   location.hash = "#/sources";
 }

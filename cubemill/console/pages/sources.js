@@ -1,37 +1,40 @@
 // The list of sources.
 
-import { outcomeBadge, sourceStatusBadge, timing } from "../components/source-status.js";
+import { liveRegion } from "../components/live-region.js";
+import { outcomeBadge, remarkOnPull, sourceStatusBadge, timing } from "../components/source-status.js";
 import { badge, buttonLink, empty, heading, hint, link, row, table, when } from "../components/widgets.js";
+import { allOf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { counted } from "../lib/format.js";
-import { typeOf } from "../lib/source-types.js";
-import { allSources, isIdle, sourceHref, specsFed } from "../lib/sources.js";
+import { count, counted } from "../lib/format.js";
+import { sourceHref, specsFed, typeTitles } from "../lib/sources.js";
 
-export async function sourcesPage() {
-  const sources = await allSources();
-  const add = (text) => buttonLink("#/sources/new", text, "primary");
-  const advice = "A source fetches from a folder, an API, a database, a bucket, an FTP server, a mailbox, Kafka or " +
-    "a web site. What it brings is validated and loaded like any upload.";
+export async function sourcesPage({ signal }) {
+  const titleOf = await typeTitles();
+  const content = await liveRegion(signal, () => allOf("data_sources", { expand: 1 }), (sources) => view(sources, titleOf));
   return [
-    heading("Sources", "Places that Cubemill fetches data from.", sources.length > 0 && add("Add a source")),
-    h("div.card", sources.length === 0
-      ? empty("No sources yet", advice, add("Add your first source"))
-      : table("Sources", [
-          { title: "Source", cell: nameAndType },
-          { title: "Last pull", cell: lastPull },
-          { title: "Feeds", cell: specsFed },
-          { title: "Pulls", cell: (each) => timing(each, sources) },
-        ], sources)),
+    heading("Sources", "Places that Cubemill fetches data from.", buttonLink("#/sources/new", "Add a source", "primary")),
+    content.element,
   ];
 }
 
-const nameAndType = (source) =>
-  [row(link(sourceHref(source), source.name), sourceStatusBadge(source)), hint(typeOf(source.source_type).title)];
+function view(sources, titleOf) {
+  const advice = "A source fetches from a folder, an API, a database, a bucket, an FTP server, a mailbox, Kafka or " +
+    "a web site. What it brings is validated and loaded like any upload.";
+  const nameAndType = (source) =>
+    h("td.name", row(link(sourceHref(source), source.name), sourceStatusBadge(source)), hint(titleOf(source.source_type)));
+  return h("div.card", sources.length === 0
+    ? empty("No sources yet", advice)
+    : table("Sources", [
+        { title: "Source", cell: nameAndType },
+        { title: "Last pull", cell: lastPull },
+        { title: "Feeds", cell: (each) => h("td.name", specsFed(each)) },
+        { title: "Pulls", cell: (each) => h("td.name", timing(each, sources)) },
+      ], sources));
+}
 
 function lastPull({ last_run: run, failed_files: failed }) {
   if (!run) return hint("Never");
-  const rows = counted(run.records, "row") + (run.errors ? `, ${run.errors.toLocaleString()} rejected` : "");
-  const remark = run.error ?? (isIdle(run) ? "Nothing new" : rows);
+  const rows = counted(run.records, "row") + (run.errors ? `, ${count(run.errors)} rejected` : "");
   const failures = failed > 0 && row(badge("bad", `${counted(failed, "file")} failed`));
-  return h("td.outcome", row(outcomeBadge(run), when(run.created_at)), hint(remark), failures);
+  return h("td.outcome", row(outcomeBadge(run), when(run.created_at)), hint(remarkOnPull(run) || rows), failures);
 }

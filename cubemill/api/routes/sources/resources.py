@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -14,7 +14,13 @@ from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 
-T = TypeVar("T")
+
+class _Stored(Protocol):
+    @property
+    def updated_at(self) -> datetime: ...
+
+
+T = TypeVar("T", bound=_Stored)
 
 # Ignored in a body, so that a reply can be edited and sent back.
 _READ_ONLY_FIELDS = (
@@ -50,7 +56,9 @@ class Resource(Generic[T]):
 
     async def delete(self, context: RequestContext) -> object:
         async with editing(context) as connection:
-            await self.remove(connection, await self.get(connection, context.path_id("id")))
+            stored = await self.get(connection, context.path_id("id"))
+            await refuse_stale_change(context, "It", stored.updated_at)
+            await self.remove(connection, stored)
         return {"message": self.deleted_message}
 
 
@@ -69,7 +77,8 @@ async def writable_fields(context: RequestContext) -> dict[str, Any]:
 
 
 async def refuse_stale_change(context: RequestContext, subject: str, updated_at: datetime) -> None:
-    """Raises if the request's body has an `updated_at` that is no longer the stored one."""
-    seen = await context.json(_Version)
+    """Raises if the request has an `updated_at` that is no longer the stored one. A DELETE has it in its address."""
+    is_deletion = context.request.method == "DELETE"
+    seen = context.query(_Version) if is_deletion else await context.json(_Version)
     if seen.updated_at not in (None, updated_at):
         raise Stale(subject)
