@@ -27,7 +27,7 @@ from benchmarks import (
 from benchmarks.bench import Bench, Result
 from tests.sources.pulling import PullingService
 
-_KEYED = keyed.keyed, keyed.resend, keyed.small_files
+_KEYED = keyed.keyed, keyed.resend, keyed.small_files, keyed.undo
 _HEADLINE = uploads.upload, peers.peers, *_KEYED, requests.json, datasets.datasets, datasets.history, uploads.memory
 _AT_TWO_SIZES = shapes.shapes, shapes.files, changes.upsert, changes.corrections
 _READING = reading.untidy, reading.workbook, reading.formats

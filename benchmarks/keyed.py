@@ -82,6 +82,27 @@ def small_files(bench: Bench) -> Iterator[Result]:
     yield Result(label, ours_taken, f"{_KEYED_COPY}, for each", theirs_taken, at_most=1)
 
 
+def undo(bench: Bench) -> Iterator[Result]:
+    """Deleting a file of 20,000 keyed rows under two datasets, from ten million rows and from one million."""
+    service = bench.service
+    file_rows = bench.scaled(20_000)
+    history_rows = bench.scaled(1_000_000)
+
+    def delete_one(history_count: int) -> float:
+        with _event_with_datasets(bench, history_rows * history_count) as name:
+            for number in range(history_count):
+                bench.load(name, bench.csv(attendance(history_rows, first=history_rows * number)))
+            firsts = [history_rows * history_count + file_rows * number for number in range(bench.runs)]
+            pids = iter([bench.send(name, bench.csv(attendance(file_rows, first=first))) for first in firsts])
+            bench.run(name)
+            service.sql("VACUUM")  # as autovacuum would have by the time that a mistake is noticed
+            (taken,) = bench.medians(lambda: seconds(lambda: service.call("DELETE", f"/ingestion/files/{next(pids)}")))
+        return taken
+
+    label = f"Deleting a file of {file_rows:,} rows from {10 * history_rows:,}"
+    yield Result(label, delete_one(10), "from a tenth as many", delete_one(1), at_most=1.5)
+
+
 @contextmanager
 def _event_with_datasets(bench: Bench, row_count: int) -> Iterator[str]:
     """A new event's name. At the end it must have so many rows, and its datasets must verify."""

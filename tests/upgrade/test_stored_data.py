@@ -107,3 +107,11 @@ def test_the_rows_that_a_dataset_left_out_are_counted(upgraded, pids):
     query = "SELECT count(*) FROM ingestion.attendance WHERE school_id NOT IN (SELECT school_id FROM ingestion.school)"
     assert upgraded.call("GET", "/spec/dataset/attendance_by_year/unmatched")["rows"] == upgraded.sql(query)[0][0] > 0
     assert upgraded.entry(min(pids.values()))["unmatched_row_count"] is None
+
+
+def test_every_table_of_sent_rows_has_its_index_on_the_file(upgraded):
+    has_index = upgraded.sql(
+        """SELECT EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indkey[0] = attnum)
+           FROM pg_attribute JOIN pg_class ON oid = attrelid WHERE attname = '_file_id' AND relkind = 'r'"""
+    )
+    assert set(has_index) == {(True,)}
