@@ -9,6 +9,7 @@ from cyclopts import App, Group, Parameter
 
 from cubemill.cli import (
     apply,
+    backup,
     check,
     db_users,
     demo,
@@ -37,7 +38,7 @@ app = App(
 )
 
 _COMMANDS: dict[str, list[Callable[..., object]]] = {
-    "The service": [serve.serve, demo.demo, serve.db_url, serve.adopt_folder],
+    "The service": [serve.serve, demo.demo, serve.db_url, backup.backup, backup.restore, serve.adopt_folder],
     "Specs": [infer.infer, apply.apply, export.export, import_cqube.import_cqube],
     "Data": [
         check.check,

@@ -3,9 +3,10 @@
 import re
 import secrets
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -104,12 +105,31 @@ def open_with_progress(file: Path) -> Iterator[BinaryIO]:
     """Opens a file. On a terminal, a bar shows how much of it has been read."""
     if not file.is_file():
         raise NotFound(f"There is no file {file}")
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn(), TimeRemainingColumn()
-    with (
-        Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress,
-        progress.open(file, "rb", description=escape_controls(file.name)) as content,
-    ):
+    with _progress_bars() as progress, progress.open(file, "rb", description=escape_controls(file.name)) as content:
         yield content
+
+
+@contextmanager
+def showing_stages() -> Iterator[Callable[[str, int | None], Callable[[int], None]]]:
+    """Gives a function that begins a stage of so many bytes, and returns one to count them.
+
+    On a terminal each stage has a bar, and elsewhere a line.
+    """
+
+    def begin(name: str, size: int | None) -> Callable[[int], None]:
+        if progress.disable:
+            print_notes(f"{name}...")
+        for earlier in progress.tasks:
+            progress.update(earlier.id, total=earlier.completed)
+        return partial(progress.advance, progress.add_task(name, total=size))
+
+    with _progress_bars() as progress:
+        yield begin
+
+
+def _progress_bars() -> Progress:
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn(), TimeRemainingColumn()
+    return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
 
 
 def save_download(response: httpx2.Response, output: Path | None) -> None:

@@ -23,14 +23,14 @@ def serve(*, data_dir: Path | None = None, host: str | None = None, port: int | 
     """
     from cubemill.api import server
 
-    server.serve(_settings(data_dir=data_dir, host=host, port=port))
+    server.serve(read_settings(data_dir=data_dir, host=host, port=port))
 
 
 def db_url(*, data_dir: Path | None = None) -> None:
     """Print the database's URL, for psql and other clients."""
     from cubemill.store.db.embedded import embedded_url
 
-    settings = _settings(data_dir=data_dir)
+    settings = read_settings(data_dir=data_dir)
     print(settings.database_url or embedded_url(settings.private_dir))
 
 
@@ -45,7 +45,7 @@ def adopt_folder(*, data_dir: Path | None = None) -> None:
     from cubemill.runtime.service import open_store
 
     async def adopt() -> None:
-        async with open_store(_settings(data_dir=data_dir)) as store:
+        async with open_store(read_settings(data_dir=data_dir)) as store:
             lost = await data_folder.adopt(store)
         print(f"The folder now belongs to this database. Files to send again: {len(lost)}")
         for file in lost:
@@ -54,7 +54,7 @@ def adopt_folder(*, data_dir: Path | None = None) -> None:
     asyncio.run(adopt())
 
 
-def _settings(**given: object) -> "Settings":
+def read_settings(**given: object) -> "Settings":
     from pydantic import ValidationError
 
     from cubemill.core.settings import Settings

@@ -17,8 +17,12 @@ def admin_token(settings: Settings) -> str:
     return settings.admin_token or _read_or_create(admin_token_path(settings), "token", "CUBEMILL_ADMIN_TOKEN")
 
 
+def credentials_key_path(settings: Settings) -> Path:
+    return settings.private_dir / "credentials-key"
+
+
 def credentials_key(settings: Settings) -> str:
-    path = settings.private_dir / "credentials-key"
+    path = credentials_key_path(settings)
     return settings.credentials_key or _read_or_create(path, "key", "CUBEMILL_CREDENTIALS_KEY")
 
 

@@ -11,6 +11,11 @@ SQL = named_queries(__file__)
 _MIGRATIONS = Path(__file__).parents[1] / "migrations"
 
 
+def known_migrations() -> dict[str, Path]:
+    """By name, in order."""
+    return {path.stem: path for path in sorted(_MIGRATIONS.glob("*.sql"))}
+
+
 async def migrate(connection: Connection) -> None:
     """Applies each missing migration in the caller's transaction. Services that start together take turns."""
     await connection.execute(
@@ -23,7 +28,7 @@ async def migrate(connection: Connection) -> None:
         """
     )
     applied = {row["name"] for row in await connection.fetch("SELECT name FROM cubemill.migrations")}
-    known = {path.stem: path for path in sorted(_MIGRATIONS.glob("*.sql"))}
+    known = known_migrations()
     if applied - known.keys():
         raise Unavailable("This database was written by a later version of Cubemill; upgrade to open it")
     if applied and applied != known.keys():

@@ -121,7 +121,7 @@ async def open_database(url: str, takeover_seconds: float = TAKEOVER_SECONDS) ->
     try:
         await check_sessions_are_kept(url)
         pool = await asyncpg.create_pool(
-            min_size=1, max_size=POOL_SIZE, connect=sessions.connect, init=_set_json_codecs, reset=_skip_reset
+            min_size=1, max_size=POOL_SIZE, connect=sessions.connect, init=set_json_codecs, reset=_skip_reset
         )
     except (OSError, ValueError, asyncpg.PostgresError) as error:
         raise Unavailable(f"The database cannot be reached: {error}. Check CUBEMILL_DATABASE_URL") from error
@@ -140,7 +140,7 @@ async def open_database(url: str, takeover_seconds: float = TAKEOVER_SECONDS) ->
         await asyncio.wait([heartbeats])
 
 
-async def _set_json_codecs(session: _Session) -> None:
+async def set_json_codecs(session: _Session) -> None:
     for name in ("json", "jsonb"):
         await session.set_type_codec(name, schema="pg_catalog", encoder=encode_json_text, decoder=decode_json)
 

@@ -71,14 +71,17 @@ class Folders:
         others = set(self.marked_ids()) - {database_id}
         self._write_marker(MARKER + database_id)
         for other in others:
-            self._remove_marker(MARKER + other)
+            self.unmark(other)
+
+    def unmark(self, database_id: str) -> None:
+        self._remove_marker(MARKER + database_id)
 
     def _write_marker(self, name: str) -> None:
         (self._root / Folder.RECEIVED / name).touch()
         sync_directory(self._root / Folder.RECEIVED)
 
     def _remove_marker(self, name: str) -> None:
-        (self._root / Folder.RECEIVED / name).unlink()
+        (self._root / Folder.RECEIVED / name).unlink(missing_ok=True)
 
     def expect(self, database_id: str) -> None:
         """From now on, refuses to use the folders whenever they lack this database's marker."""
