@@ -4022,8 +4022,8 @@ components:
         pipeline_name: {type: string}
         trigger: {enum: [request, schedule, arrival, file-status]}
         status: {$ref: "#/components/schemas/RunStatus"}
-        files: {type: integer}
-        rows: {type: integer}
+        files: {type: [integer, "null"], description: Null for a token with a scope.}
+        rows: {type: [integer, "null"], description: Null for a token with a scope.}
         datasets: {$ref: "#/components/schemas/DatasetReports"}
         errors: {$ref: "#/components/schemas/Texts"}
         started_at: {$ref: "#/components/schemas/Time"}

@@ -20,6 +20,7 @@ from benchmarks import (
     report,
     requests,
     rest,
+    row_scope,
     shapes,
     sources,
     uploads,
@@ -31,7 +32,7 @@ _KEYED = keyed.keyed, keyed.resend, keyed.small_files, keyed.undo
 _HEADLINE = uploads.upload, peers.peers, *_KEYED, requests.json, datasets.datasets, datasets.history, uploads.memory
 _AT_TWO_SIZES = shapes.shapes, shapes.files, changes.upsert, changes.corrections
 _READING = reading.untidy, reading.workbook, reading.formats
-_QUERIES = browsing.reads, coverage.missing
+_QUERIES = browsing.reads, coverage.missing, row_scope.scope
 _OTHERS = *_READING, *_QUERIES, uploads.rules, uploads.new_day, uploads.startup, national.national, cqube.cqube
 _SOURCES = rest.rest, sources.s3, sources.kafka, databases.databases
 WORKLOADS = {workload.__name__: workload for workload in (*_HEADLINE, *_AT_TWO_SIZES, *_OTHERS, *_SOURCES)}

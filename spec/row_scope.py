@@ -2,16 +2,18 @@
 
 import re
 import typing
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cubemill.core.errors import Invalid
 from cubemill.core.row_scope import RowScope
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.datasets.model import GRAINS, Derivation, Grain, Plan
-from cubemill.spec.expressions.tree import Expression, Field, Literal, condition
+from cubemill.spec.expressions.tree import Call, Field, Literal, condition
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.names import format_list, sql_name
 
@@ -34,9 +36,9 @@ class ScopePlan(Struct, frozen=True):
     scope: RowScope
     spec: Spec
     dimension: Spec
-    tests: dict[Column, Expression]  # by column of the dimension
+    tests: dict[Column, Call]  # by column of the dimension
     key: tuple[Column, ...]
-    own_tests: dict[Column, Expression]  # by column of the spec: those of `tests` that it has a column for
+    own_tests: dict[Column, Call]  # by column of the spec: those of `tests` that it has a column for
     timezone: str
 
     @property
@@ -58,13 +60,41 @@ class ScopePlan(Struct, frozen=True):
         return next((Period(columns[0]) for columns in preferences if len(columns) == 1), "always")
 
     @property
-    def columns(self) -> list[Column]:
-        """The spec's columns that decide whether a row is in scope."""
-        if not self.key:
-            return list(self.own_tests)
-        if self.dimension.history and isinstance(self.days, Period):
-            return [*self.key, self.days.column]
-        return list(self.key)
+    def dimension_key(self) -> tuple[Column, ...]:
+        return _key_of(self.dimension)
+
+    @property
+    def is_key_optional(self) -> bool:
+        """Whether a row may lack the key, and be in scope by its own columns."""
+        has_own_columns = len(self.own_tests) == len(self.tests)
+        is_filled = all(column.required or column.field in self.spec.definition.key for column in self.key)
+        return has_own_columns and not is_filled
+
+    @property
+    def deciding_columns(self) -> list[Column]:
+        """The spec's columns that decide whether a stored row is in scope."""
+        columns = list(self.key)
+        if not self.key or self.is_key_optional:
+            columns += self.own_tests
+        if self.key and self.dimension.history and isinstance(self.days, Period):
+            columns.append(self.days.column)
+        return columns
+
+    @property
+    def may_change_outside(self) -> bool:
+        """Whether a row that is in scope could replace one that is not."""
+        key = self.spec.unique_columns
+        return bool(key) and (self.spec.history is not None or not set(self.deciding_columns) <= set(key))
+
+    @property
+    def checked_columns(self) -> list[Column]:
+        """The columns that decide whether a row may be sent."""
+        columns = [*self.deciding_columns, *self.own_tests]
+        history = self.spec.history
+        if self.may_change_outside:
+            columns += self.spec.unique_columns
+            columns += [column for column in self.spec.columns if history and column.name == history.end]
+        return [column for column in self.spec.columns if column in columns]
 
 
 def require_scope_plan(scope: RowScope, spec: Spec, catalog: Catalog, default_timezone: str) -> ScopePlan:
@@ -80,9 +110,13 @@ def plan_scope(scope: RowScope, spec: Spec, catalog: Catalog, default_timezone: 
         dimension, tests = plan_tests(scope, catalog)
     except Invalid:
         return None
-    own_tests = {own: test for column, test in tests.items() for own in _matching(spec, column)}
+    own_tests = {
+        own: replace(test, arguments=(Field(own.name, own.type), *test.arguments[1:]))
+        for column, test in tests.items()
+        for own in _matching(spec, column)
+    }
     has_own_columns = len(own_tests) == len(tests)
-    key_columns = [column for column in dimension.columns if column.field in dimension.definition.key]
+    key_columns = _key_of(dimension)
     key = tuple(own for column in key_columns for own in _matching(spec, column))
     has_key = len(key) == len(key_columns)
     timezone = spec.timezone or default_timezone
@@ -94,26 +128,26 @@ def plan_scope(scope: RowScope, spec: Spec, catalog: Catalog, default_timezone: 
     return None
 
 
-def plan_tests(scope: RowScope, catalog: Catalog) -> tuple[Spec, dict[Column, Expression]]:
+def plan_tests(scope: RowScope, catalog: Catalog) -> tuple[Spec, dict[Column, Call]]:
     """The scope's dimension and the tests on its columns. Raises `Invalid` if the scope does not fit it."""
     dimension = catalog.named(scope.dimension)
     if dimension is None or dimension.kind is not Kind.DIMENSION:
         raise Invalid(f"The scope needs a dimension called '{format_list([scope.dimension])}'")
     if not dimension.definition.key:
         raise Invalid(f"The {dimension} needs a key, such as school_id, before it can be a scope")
-    by_name = {column.name: column for column in dimension.columns}
-    tests: dict[Column, Expression] = {}
+    tests: dict[Column, Call] = {}
     for name in scope.where:
-        column = by_name.get(sql_name(name))
+        column = _named([sql_name(name)], dimension.columns)
         if column is None:
-            raise Invalid(f"The {dimension} has no column '{format_list([name])}'; it has {format_list(by_name)}")
+            available = format_list(column.name for column in dimension.columns)
+            raise Invalid(f"The {dimension} has no column '{format_list([name])}'; it has {available}")
         if column in tests:
             raise Invalid(f"The scope names {column.name} twice; give its values as one list")
         tests[column] = _test(column, scope.texts(name))
     return dimension, tests
 
 
-def _test(column: Column, texts: list[str]) -> Expression:
+def _test(column: Column, texts: list[str]) -> Call:
     if column.type not in _VALUE_FORMATS:
         raise Invalid(f"A scope takes columns of text, integers or booleans, and {column.name} is {column.type}")
     wrong = [text for text in texts if not re.fullmatch(_VALUE_FORMATS[column.type], text)]
@@ -138,8 +172,22 @@ def _days_of_group(dataset: Spec, plan: Plan) -> Days:
     return min(periods, key=lambda period: GRAINS.index(period.grain))
 
 
+def _key_of(dimension: Spec) -> tuple[Column, ...]:
+    return tuple(column for column in dimension.columns if column.field in dimension.definition.key)
+
+
 def _matching(spec: Spec, wanted: Column) -> list[Column]:
-    """The spec's column of that name and type, if it has one. In a derived dataset it must be a group."""
+    """The spec's column for one of the dimension's, if it has one. In a derived dataset it must be a group."""
     columns = spec.unique_columns if spec.plan else spec.columns
-    same_name = (column for column in columns if column.name == wanted.name)
-    return [own for own in same_name if own.type is wanted.type or (own.type.is_numeric and wanted.type.is_numeric)]
+    own = _named([wanted.name], columns) or _named(map(sql_name, wanted.former_names), columns)
+    if own and (own.type is wanted.type or (own.type.is_numeric and wanted.type.is_numeric)):
+        return [own]
+    return []
+
+
+def _named(names: Iterable[str], columns: Sequence[Column]) -> Column | None:
+    """The column that has one of these names or, so that a scope outlasts a rename, that had one."""
+    names = set(names)
+    current = (column for column in columns if column.name in names)
+    former = (column for column in columns if not names.isdisjoint(map(sql_name, column.former_names)))
+    return next(current, None) or next(former, None)

@@ -16,13 +16,26 @@ def in_scope(plan: ScopePlan | None) -> Fragment:
     """A condition on the spec's own columns, which is false or NULL of a row outside the scope."""
     if plan is None:
         return "true"
+    by_own_columns = all_of(map(to_sql, plan.own_tests.values()))
     if not plan.key:
-        return all_of(map(to_sql, plan.own_tests.values()))
-    key = quote_all(column.name for column in plan.key)
+        return by_own_columns
+    if not plan.is_key_optional:
+        return _in_scope_by_key(plan)
+    lacks_key = " OR ".join(f"{quote(column.name)} IS NULL" for column in plan.key)
+    template = "({by_key} OR ({lacks_key}) AND {by_own_columns})"
+    return sql(template, by_key=_in_scope_by_key(plan), lacks_key=lacks_key, by_own_columns=by_own_columns)
+
+
+def _in_scope_by_key(plan: ScopePlan) -> Sql:
     tests = all_of(map(to_sql, plan.tests.values()))
-    members = sql("SELECT {key} FROM {table} WHERE {tests}", key=key, table=table(plan.dimension.table), tests=tests)
+    members = sql(
+        "SELECT {key} FROM {table} WHERE {tests}",
+        key=quote_all(column.name for column in plan.dimension_key),
+        table=table(plan.dimension.table),
+        tests=tests,
+    )
     if plan.dimension.history is None:
-        return sql("({key}) IN ({members})", key=key, members=members)
+        return sql("({key}) IN ({members})", key=quote_all(column.name for column in plan.key), members=members)
     return _in_scope_on_its_days(plan, plan.dimension.history, tests, members)
 
 
@@ -31,7 +44,7 @@ def _in_scope_on_its_days(plan: ScopePlan, history: HistoryColumns, tests: Sql, 
 
     No spec's column has a space in its name, so the other names here are those of the row that is tested.
     """
-    names = [quote(column.name) for column in plan.key]
+    names = [quote(column.name) for column in plan.dimension_key]
     rows = sql(
         "(SELECT * FROM {table} WHERE ({key}) IN ({members}))",
         table=table(plan.dimension.table),
@@ -53,7 +66,7 @@ def _in_scope_on_its_days(plan: ScopePlan, history: HistoryColumns, tests: Sql, 
         tests=tests,
         rows=with_days(rows, history),
         key=", ".join(names),
-        same_key=all_of(f'"key {index}" = {name}' for index, name in enumerate(names)),
+        same_key=all_of(f'"key {index}" = {quote(column.name)}' for index, column in enumerate(plan.key)),
         own_days=_days_of_row(plan),
     )
 

@@ -9,7 +9,9 @@ from cubemill.spec.catalog import Pipeline
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.names import format_list
 from cubemill.spec.parser import Parsed
+from cubemill.store.context import Store
 from cubemill.store.tracker.model import File
+from cubemill.transformer.load.outside_scope import holds_rows_outside
 from cubemill.transformer.pipelines import NewPipeline
 
 
@@ -55,6 +57,14 @@ def check_file_changeable(visibility: Visibility, file: File) -> None:
         )
 
 
+async def check_file_in_scope(store: Store, visibility: Visibility, file: File) -> None:
+    """Raises if taking the file out would take rows that have left the caller's scope since it was sent."""
+    plan = visibility.scope_plan(visibility.catalog.specs[file.spec_id or 0], store.settings)
+    async with store.database.connection() as connection:
+        if plan and await holds_rows_outside(connection, plan, file):
+            raise Forbidden(f"Some rows of {file} are no longer in this token's scope; ask an editor who has no scope")
+
+
 def permitted_definition(visibility: Visibility, parsed: Parsed, before: Spec | None = None) -> Parsed:
     """Returns the definition as this caller may save it, or raises `Forbidden`.
 
@@ -64,6 +74,8 @@ def permitted_definition(visibility: Visibility, parsed: Parsed, before: Spec | 
     definition = parsed.definition
     own_projects = visibility.caller.projects_as(EDITORS)
     earlier = before.definition if before else None
+    if earlier is None and visibility.whole.named(definition.name) and not visibility.known.named(definition.name):
+        raise Invalid(f"The name '{definition.name}' is taken; choose another")  # by what, the caller may not know
     if own_projects is not None:
         if earlier is None and not definition.projects:
             definition = replace(definition, projects=tuple(sorted(own_projects)))

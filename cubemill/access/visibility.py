@@ -94,13 +94,6 @@ class Visibility:
         return list(self._as(self._reading_roles).specs)
 
     @property
-    def sender(self) -> str | None:
-        """The caller's identity, if there are specs of which it sees only some files."""
-        if self.spec_ids_of_all_senders == self.spec_ids and self.caller.scope is None:
-            return None
-        return self.caller.identity
-
-    @property
     def _reading_roles(self) -> Roles:
         return tuple(role for role in self.caller.route_roles if role in READERS)
 

@@ -25,7 +25,7 @@ async def event_of_program(
         raise Invalid("program_name must be text")
     program = checked_sql_name(program.strip(), "programme")
     visibility = await context.visibility()
-    own = visibility.readable.named(event_name(program, name))
+    own = visibility.known.named(event_name(program, name))
     if own and own.kind is Kind.EVENT:
         return own.name
 

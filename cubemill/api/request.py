@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.types import Message
 
 from cubemill.access.audit import Audit
-from cubemill.access.permissions import check_file_changeable
+from cubemill.access.permissions import check_file_changeable, check_file_in_scope
 from cubemill.access.roles import Caller, Roles
 from cubemill.access.visibility import Visibility
 from cubemill.core.errors import Invalid, NotFound, TooLarge
@@ -99,6 +99,8 @@ class RequestContext:
         """The file with this pid, if the caller may replace, re-ingest and undo it."""
         file, visibility = await self.file(pid)
         check_file_changeable(visibility, file)
+        if self.caller.scope:
+            await check_file_in_scope(self.service.store, visibility, file)
         return file, visibility
 
     def recording(self, audit: Audit, given: Mapping[str, object]) -> AbstractAsyncContextManager[None]:

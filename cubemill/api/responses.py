@@ -92,6 +92,8 @@ def run_entry(run: Run, visibility: Visibility) -> dict[str, object]:
     del entry["spec_ids"], entry["failures"]
     entry["datasets"] = visibility.reports(run.datasets)
     entry["errors"] = [visibility.redact(failure) for failure in run.failures]
+    if visibility.caller.scope:  # a run loads the files of every sender
+        entry |= {"files": None, "rows": None, "errors": []}
     return entry
 
 

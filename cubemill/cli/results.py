@@ -93,6 +93,9 @@ def _describe_example(example: Reply) -> str:
 
 
 def print_run(run: Reply) -> None:
+    if run["rows"] is None:  # the token has a scope
+        print_lines(f"{run['pipeline_name']} {run['status']}.")
+        return
     rows = pluralize(run["rows"], "row")
     files = pluralize(run["files"], "file")
     print_lines(f"{run['pipeline_name']} {run['status']}: {rows} loaded from {files}.")

@@ -50,6 +50,7 @@ class Code(StrEnum):
     BLANKS_STORED_VALUES = "blanks_stored_values"
     OTHER_PROGRAM = "other_program"
     NAME_TAKEN = "name_taken"
+    OUTSIDE_SCOPE = "outside_scope"
 
 
 class Choice(Struct, frozen=True):

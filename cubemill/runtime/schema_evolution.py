@@ -22,6 +22,7 @@ from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.tracker.model import File
 from cubemill.transformer.load.copy import AcceptedFiles
+from cubemill.transformer.load.outside_scope import find_outside
 from cubemill.transformer.schema.lock_waits import retry_while_locked
 from cubemill.transformer.schema.spec_changes import SpecService, check_new_version
 
@@ -30,7 +31,7 @@ _WAIT_SECONDS = 1  # in a validation slot; for longer, the file goes back into t
 
 def make_validation_job(store: Store, catalogs: CatalogCache) -> ValidationJob:
     """A validation job that can save the schema changes that files call for."""
-    return ValidationJob(store, catalogs, partial(apply_schema_change, store, catalogs))
+    return ValidationJob(store, catalogs, partial(apply_schema_change, store, catalogs), find_outside)
 
 
 async def apply_schema_change(

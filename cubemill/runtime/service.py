@@ -27,6 +27,7 @@ from cubemill.store.db.embedded import embedded_postgres, embedded_url
 from cubemill.store.db.pool import open_database
 from cubemill.store.files.bucket import BucketFolders
 from cubemill.transformer.load.loader import Loader
+from cubemill.transformer.load.outside_scope import find_outside
 from cubemill.transformer.runs import Runner
 from cubemill.transformer.schema import views
 from cubemill.transformer.schema.coverage import adopt_timezone
@@ -111,7 +112,7 @@ def _build_service(store: Store, access: Access, vault: Vault) -> Service:
         access=access,
         catalogs=catalogs,
         specs=specs,
-        requests=GroupCommitter(store, catalogs),
+        requests=GroupCommitter(store, catalogs, find_outside),
         uploads=uploads,
         loader=loader,
         runner=Runner(store, catalogs, loader),

@@ -90,6 +90,7 @@ async def _same_bytes_read_otherwise(connection: Connection, new: Submission) ->
         return replace(options, **dict.fromkeys(_OPTIONS_FOR_VALUES))
 
     files = tracker.files_of(await connection.fetch(SQL["same_bytes"], new.spec.id, new.digest))
+    files = [file for file in files if file.scope == new.scope]  # under another scope, other rows were accepted
     return [
         (file, min(file.stats.accepted, new.row_count))
         for file in files

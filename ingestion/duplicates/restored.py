@@ -83,6 +83,7 @@ async def _repeated_by(
             pid=None,
             sender=file.sender,
             sends_only=False,
+            scope=file.scope,
             timezone="UTC",  # for the wording of a question, which is not used
             digest=file.digest or b"",
             options=file.options,

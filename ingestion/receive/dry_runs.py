@@ -13,6 +13,7 @@ from cubemill.ingestion.output.preview import DryRun, KeyReport, Preview
 from cubemill.ingestion.output.writer import FileWriter
 from cubemill.ingestion.receive.uploads import Upload, UploadBuffer, earlier_copy, inheritance_of
 from cubemill.ingestion.validate.result import FileResult
+from cubemill.ingestion.validate.scope import FindOutside, scope_check
 from cubemill.ingestion.validate.stored import check_against_stored
 from cubemill.ingestion.validate.submission import Replacement, Submission, replacement_at
 from cubemill.ingestion.validate.upload import validate_upload
@@ -31,6 +32,7 @@ async def dry_run(
     buffer: UploadBuffer,
     upload: Upload,
     foresee_load: ForeseeLoad,
+    find_outside: FindOutside,
     redact: Callable[[Failure], Failure],
 ) -> DryRun:
     """What would become of the upload, given what is stored now. `redact` hides what the caller may not see."""
@@ -41,7 +43,8 @@ async def dry_run(
     content = buffer.temp_file.file
     try:
         terms = await _terms(store, spec, upload)
-        result = await validate_upload(store, spec, upload.file_name, content, terms, [preview, ranges, writer])
+        scope = scope_check(store, catalog, upload.scope, find_outside)
+        result = await validate_upload(store, spec, upload.file_name, content, terms, [preview, ranges, writer], scope)
         foreseen = await _foresee(store, catalog, buffer, upload, result, ranges, writer, foresee_load)
     finally:
         writer.stop()
@@ -88,6 +91,7 @@ async def _foresee(
                 pid=None,
                 sender=upload.sender,
                 sends_only=upload.sends_only,
+                scope=upload.scope,
                 timezone=store.settings.timezone_or_utc,
                 digest=buffer.digest.digest(),
                 options=upload.options,

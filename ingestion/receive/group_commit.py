@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from cubemill.core.errors import Conflict, NotFound
 from cubemill.core.read_options import ReadOptions
+from cubemill.core.row_scope import RowScope
 from cubemill.core.threads import in_thread_if_large
 from cubemill.ingestion.duplicates import value_ranges
 from cubemill.ingestion.output.writer import encode_batch
@@ -21,6 +22,7 @@ from cubemill.ingestion.receive import idempotency
 from cubemill.ingestion.receive.idempotency import IdempotencyKey, StoredResponse
 from cubemill.ingestion.receive.json_requests import JsonRequest, ValidatedRequests, validate_requests
 from cubemill.ingestion.validate.references import DimensionKeys, confirm_assumed_keys
+from cubemill.ingestion.validate.scope import FindOutside, scope_check
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.registry import CatalogCache
@@ -45,6 +47,7 @@ class BatchKey(NamedTuple):
     kind: Kind
     spec_name: str
     sender: str
+    scope: RowScope | None = None
 
 
 class _Waiting(NamedTuple):
@@ -53,9 +56,10 @@ class _Waiting(NamedTuple):
 
 
 class GroupCommitter:
-    def __init__(self, store: Store, catalogs: CatalogCache) -> None:
+    def __init__(self, store: Store, catalogs: CatalogCache, find_outside: FindOutside) -> None:
         self._store = store
         self._catalogs = catalogs
+        self._find_outside = find_outside
         self._queues: dict[BatchKey, list[_Waiting]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -99,17 +103,17 @@ class GroupCommitter:
             spec = catalog.target_spec(batch_key.kind, batch_key.spec_name)
             group += _take_group(self._queues[batch_key])
             requests = [waiting.request for waiting in group]
-            validated = await self._validate_for_files(connection, spec, requests)
+            validated = await self._validate_for_files(connection, catalog, spec, batch_key.scope, requests)
             while True:
                 async with connection.transaction():
                     await locks.take(connection, Lock.INTAKE, [spec.id])
                     catalog = await self._catalogs.current(connection)
                     locked_spec = catalog.target_spec(batch_key.kind, batch_key.spec_name)
                     if locked_spec == spec:
-                        responses = await self._respond(connection, spec, batch_key.sender, requests, validated)
+                        responses = await self._respond(connection, catalog, spec, batch_key, requests, validated)
                         break
                 spec = locked_spec  # it was changed meanwhile
-                validated = await self._validate_for_files(connection, spec, requests)
+                validated = await self._validate_for_files(connection, catalog, spec, batch_key.scope, requests)
         for request, future in group:
             response = responses[request]
             if future.done():  # its client has gone
@@ -122,58 +126,70 @@ class GroupCommitter:
     async def _respond(
         self,
         connection: Connection,
+        catalog: Catalog,
         spec: Spec,
-        sender: str,
+        batch_key: BatchKey,
         requests: Sequence[JsonRequest],
         validated: Sequence[ValidatedRequests],
     ) -> dict[JsonRequest, StoredResponse | Conflict]:
         """Stores the requests that are new. One whose `Idempotency-Key` is known gets its earlier response."""
         keys = [request.key for request in requests if request.key]
-        earlier = await idempotency.find_responses(connection, spec.id, sender, keys)
+        earlier = await idempotency.find_responses(connection, spec.id, batch_key.sender, keys)
         repeated = {request: earlier[request.key] for request in requests if request.key in earlier}
         if repeated:  # the rows of the others must be numbered without them
             new = [request for request in requests if request not in repeated]
-            validated = await self._validate_for_files(connection, spec, new)
+            validated = await self._validate_for_files(connection, catalog, spec, batch_key.scope, new)
 
         responses: dict[JsonRequest, StoredResponse] = {}
         for together in validated:
-            responses |= await self._store_together(connection, spec, sender, together)
+            responses |= await self._store_together(connection, spec, batch_key, together)
         keyed = {request.key: response for request, response in responses.items() if request.key and response.valid}
-        await idempotency.save_responses(connection, spec.id, sender, keyed)
+        await idempotency.save_responses(connection, spec.id, batch_key.sender, keyed)
         return {**repeated, **responses}
 
     async def _validate_for_files(
-        self, connection: Connection, spec: Spec, requests: Sequence[JsonRequest]
+        self,
+        connection: Connection,
+        catalog: Catalog,
+        spec: Spec,
+        scope: RowScope | None,
+        requests: Sequence[JsonRequest],
     ) -> list[ValidatedRequests]:
         """Validates together the requests that will share a file."""
+        groups: list[Sequence[JsonRequest]] = [[request] for request in requests]
         if requests and _shares_files(spec):
-            return [await self._validate_with_references(connection, spec, requests)]
-        return [await self._validate_with_references(connection, spec, [request]) for request in requests]
+            groups = [requests]
+        validated = []
+        for group in groups:
+            keys = DimensionKeys(scope=scope_check(self._store, catalog, scope, self._find_outside, connection))
+            validated.append(await self._validate_with_references(connection, spec, group, keys))
+        return validated
 
     async def _validate_with_references(
-        self, connection: Connection, spec: Spec, requests: Sequence[JsonRequest]
+        self, connection: Connection, spec: Spec, requests: Sequence[JsonRequest], keys: DimensionKeys
     ) -> ValidatedRequests:
-        keys = DimensionKeys()
         validated = await self._validate(spec, requests, keys)
+        if keys.scope:
+            keys.scope.settle()
         if await confirm_assumed_keys(connection, spec, keys):
             return validated
         return await self._validate(spec, requests, keys)
 
     async def _store_together(
-        self, connection: Connection, spec: Spec, sender: str, validated: ValidatedRequests
+        self, connection: Connection, spec: Spec, batch_key: BatchKey, validated: ValidatedRequests
     ) -> dict[JsonRequest, StoredResponse]:
         """Appends requests to the open file, or to a new one."""
         if not validated.kept:
             return validated.responses
 
-        file = await self._open_file(connection, spec, sender)
+        file = await self._open_file(connection, spec, batch_key)
         stats = None
         if file:
             # The file may have a torn tail. Or it may have been removed by hand, which its load will report.
             with suppress(FileNotFoundError):
                 stats = await asyncio.to_thread(self._append, spec, file, validated)
         if file is None or stats is None:
-            file = await _new_file(connection, spec, sender)
+            file = await _new_file(connection, spec, batch_key.sender, batch_key.scope)
             stats = await asyncio.to_thread(self._append, spec, file, validated)
 
         stored = {request: replace(validated.responses[request], pid=file.pid) for request in validated.kept}
@@ -184,16 +200,22 @@ class GroupCommitter:
     async def _validate(self, spec: Spec, requests: Sequence[JsonRequest], keys: DimensionKeys) -> ValidatedRequests:
         validate = partial(validate_requests, spec, self._store.settings, requests, keys)
         has_expressions = spec.definition.rules or spec.definition.computed or spec.definition.history
-        if has_expressions or validator_of(spec, self._store.settings.max_cell_bytes).may_be_slow:
+        if has_expressions or keys.scope or validator_of(spec, self._store.settings.max_cell_bytes).may_be_slow:
             return await asyncio.to_thread(validate)
         return await in_thread_if_large(sum(len(request.body) for request in requests), validate)
 
-    async def _open_file(self, connection: Connection, spec: Spec, sender: str) -> File | None:
+    async def _open_file(self, connection: Connection, spec: Spec, batch_key: BatchKey) -> File | None:
         if not _shares_files(spec):
             return None
         settings = self._store.settings
         row = await connection.fetchrow(
-            SQL["open_file"], spec.id, sender, spec.version, settings.open_file_bytes, settings.open_file_seconds
+            SQL["open_file"],
+            spec.id,
+            batch_key.sender,
+            spec.version,
+            settings.open_file_bytes,
+            settings.open_file_seconds,
+            batch_key.scope,
         )
         return row_as(File, row) if row else None
 
@@ -248,13 +270,14 @@ def _take_group(queue: list[_Waiting]) -> list[_Waiting]:
     return group
 
 
-async def _new_file(connection: Connection, spec: Spec, sender: str) -> File:
+async def _new_file(connection: Connection, spec: Spec, sender: str, scope: RowScope | None) -> File:
     # Where later rows replace earlier ones, only the newest file may grow, whoever sent the others.
     await tracker.close_open_files(connection, [spec.id], None if spec.unique_columns else sender)
     new_file = tracker.NewFile(
         file_name=f"{spec.name}.jsonl",
         spec=spec.reference,
         sender=sender,
+        scope=scope,
         status=Status.UPLOADED,
         stats=FileStats(),
         options=ReadOptions(encoding="utf-8", record_path=spec.kind),

@@ -69,7 +69,9 @@ async def _accept(
     options = with_layout_of(file, options, spec.definition)
     if file.digest is None:  # it holds JSON requests, whose senders have been told which records were rejected
         options = options.with_defaults(ReadOptions(json_types="strict"))
-    upload = dataclasses.replace(upload, options=options, force=upload.force or file.force)
+    upload = dataclasses.replace(
+        upload, options=options, force=upload.force or file.force, scope=upload.scope or file.scope
+    )
     successor = await history.successor_of(connection, file)
     if successor and successor.file_status is not Status.ERROR and _is_same_reading(successor, buffer, upload, spec):
         return Accepted(successor, catalog, is_duplicate=True)

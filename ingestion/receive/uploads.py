@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from cubemill.core.errors import Busy, Code, Conflict, TooLarge
 from cubemill.core.read_options import ReadOptions
+from cubemill.core.row_scope import RowScope
 from cubemill.core.serialization import encode_json
 from cubemill.core.settings import Settings
 from cubemill.ingestion.duplicates.detector import copy_error, find_copy, may_be_duplicated
@@ -64,6 +65,7 @@ class Upload:
     all_requests: bool = False
     origin: tracker.Origin | None = None
     sends_only: bool = False  # whether its sender may change only their own files
+    scope: RowScope | None = None
     idempotency_key: str | None = None
     is_unattended: bool = False  # whether nobody reads the reply, so that even an exact copy needs a tracker entry
     confirmed: tuple[Code, ...] = ()  # the questions that its sender answers with "load it all the same"
@@ -167,6 +169,7 @@ class UploadReceiver:
             inherited=inherited,
             origin=upload.origin,
             sends_only=upload.sends_only,
+            scope=upload.scope,
         )
         file = await tracker.add(connection, new_file)
         name = file.name(Artifact.ORIGINAL)
@@ -194,6 +197,8 @@ async def earlier_copy(
         return None
 
     def does_otherwise(file: File) -> bool:
+        if file.scope != upload.scope:  # each district may take its own rows from one file
+            return True
         if upload.origin and upload.origin.full_refresh_id:
             return file.full_refresh_id != upload.origin.full_refresh_id
         if not inherited.replaced_pids:

@@ -21,6 +21,7 @@ from cubemill.ingestion.inference.new_columns import SchemaChange
 from cubemill.ingestion.output.writer import FileWriter
 from cubemill.ingestion.validate.file import Output
 from cubemill.ingestion.validate.result import FileResult
+from cubemill.ingestion.validate.scope import FindOutside, scope_check
 from cubemill.ingestion.validate.stored import check_against_stored
 from cubemill.ingestion.validate.submission import Replacement, Submission, replacement_at
 from cubemill.ingestion.validate.upload import validate_upload
@@ -53,10 +54,13 @@ Validate: TypeAlias = Callable[[Connection, int], Awaitable[None]]
 
 
 class ValidationJob:
-    def __init__(self, store: Store, catalogs: CatalogCache, apply_schema_change: ApplySchemaChange) -> None:
+    def __init__(
+        self, store: Store, catalogs: CatalogCache, apply_schema_change: ApplySchemaChange, find_outside: FindOutside
+    ) -> None:
         self._store = store
         self._catalogs = catalogs
         self._apply_schema_change = apply_schema_change
+        self._find_outside = find_outside
         self._after_crash = asyncio.Lock()
 
     async def work(self, validate: Validate) -> NoReturn:
@@ -145,7 +149,7 @@ class ValidationJob:
         ranges = RangeFinder()
         outputs: list[Output] = [writer] if spec.unique_columns else [writer, ranges]
         try:
-            result = await self._validate_original(spec, file, replacement, outputs)
+            result = await self._validate_original(catalog, spec, file, replacement, outputs)
             if result.failure:
                 draft.abandon()
             draft.finish()
@@ -180,7 +184,7 @@ class ValidationJob:
         return catalog.specs[spec.id].definition.changes == spec.definition.changes
 
     async def _validate_original(
-        self, spec: Spec, file: File, replacement: Replacement, outputs: list[Output]
+        self, catalog: Catalog, spec: Spec, file: File, replacement: Replacement, outputs: list[Output]
     ) -> FileResult:
         name = file.name(Artifact.ORIGINAL)
         terms = UploadTerms(
@@ -195,7 +199,8 @@ class ValidationJob:
                 return FileResult(
                     failure=Failure(Code.INVALID, f"{name} has been changed since it came; send the file again")
                 )
-            return await validate_upload(self._store, spec, file.uploaded_file_name, content, terms, outputs)
+            scope = scope_check(self._store, catalog, file.scope, self._find_outside)
+            return await validate_upload(self._store, spec, file.uploaded_file_name, content, terms, outputs, scope)
 
     async def _commit_accepted(
         self, connection: Connection, spec: Spec, file: File, writer: FileWriter, result: FileResult, ranges: Ranges
@@ -231,6 +236,7 @@ def _submission(
         is_reopened=file.has_been(Status.DELETED),
         sender=file.sender,
         sends_only=file.sends_only,
+        scope=file.scope,
         timezone=timezone,
         digest=file.digest or b"",
         options=file.options,

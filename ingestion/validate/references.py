@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from cubemill.ingestion.validate.scope import ScopeCheck
 from cubemill.spec.model import Reference, Spec
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import named_queries, quote
@@ -24,6 +25,7 @@ class DimensionKeys:
     loaded: dict[Reference, pl.DataFrame] = field(default_factory=dict)
     waiting_ids: set[int] = field(default_factory=set)  # the dimensions that have files still to load
     assumed: defaultdict[Reference, list[pl.DataFrame]] = field(default_factory=lambda: defaultdict(list))
+    scope: ScopeCheck | None = None  # if the sender has one, it also looks rows up in a dimension
 
     def unknown_rows(self, reference: Reference, keys: pl.DataFrame) -> pl.Series:
         """The indexes of the keys that the dimension lacks. One with a null in it passes, as in a foreign key."""

@@ -31,7 +31,7 @@ from cubemill.spec.violations import Violation
 
 class RowValidator:
     def __init__(self, spec: Spec, settings: Settings, keys: DimensionKeys | None = None) -> None:
-        """`keys` is needed only for a spec with `references` rules."""
+        """`keys` is needed only for a spec with `references` rules, or a sender with a scope."""
         self._spec = spec
         self._validator = validator_of(spec, settings.max_cell_bytes)
         self._keys = keys or DimensionKeys()
@@ -55,6 +55,7 @@ class RowValidator:
             broken, warnings = self._apply_rules(evaluator)
             late_violations += outside(broken, late_violations)
         late_violations += self._validate_typed_rows(rows)
+        late_violations += self._check_scope(rows, late_violations)
         violations += [_in_batch(found, is_valid) for found in late_violations if found.rows.height]
         is_accepted = rows_without(late_violations, rows.height)
         if is_accepted is not None:
@@ -89,6 +90,16 @@ class RowValidator:
         errors = [found for rule, found in outcomes if rule.rejects]
         warnings = [found for rule, found in outcomes if not rule.rejects]
         return errors, warnings
+
+    def _check_scope(self, rows: pl.DataFrame, found: Sequence[RowViolations]) -> list[RowViolations]:
+        """Only the rows that are valid in every other way are checked."""
+        if self._keys.scope is None:
+            return []
+        indexes = pl.int_range(rows.height, dtype=pl.UInt32, eager=True)
+        is_valid = rows_without(found, rows.height)
+        if is_valid is not None:
+            indexes = indexes.filter(is_valid)
+        return list(self._keys.scope.violations(self._spec, rows, indexes))
 
     def _validate_typed_rows(self, rows: pl.DataFrame) -> list[RowViolations]:
         """What JSON Schema cannot express. The indexes are those of `rows`."""

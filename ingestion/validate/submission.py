@@ -7,6 +7,7 @@ import polars as pl
 
 from cubemill.core.errors import Code
 from cubemill.core.read_options import ReadOptions
+from cubemill.core.row_scope import RowScope
 from cubemill.spec.model import Spec
 from cubemill.store.db.connection import Connection
 from cubemill.store.tracker import history
@@ -59,6 +60,7 @@ class Submission:
     is_reopened: bool = False  # it was undone and is validated again, so files with later pids came before it
     sender: str
     sends_only: bool  # whether its sender may change only their own files
+    scope: RowScope | None
     timezone: str  # in which a question names a day
     digest: bytes
     options: ReadOptions

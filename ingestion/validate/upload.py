@@ -11,8 +11,9 @@ from cubemill.core.errors import is_transient
 from cubemill.ingestion.corrections.prepare import UploadTerms, prepare_correction
 from cubemill.ingestion.corrections.sheet import Sheet, read_sheet
 from cubemill.ingestion.validate.file import Output, unreadable, validate_file
-from cubemill.ingestion.validate.references import fetch_all_keys
+from cubemill.ingestion.validate.references import DimensionKeys, fetch_all_keys
 from cubemill.ingestion.validate.result import FileResult
+from cubemill.ingestion.validate.scope import ScopeCheck
 from cubemill.spec.field_changes import with_current_names, with_layout_of
 from cubemill.spec.model import Spec
 from cubemill.store.context import Store
@@ -20,12 +21,18 @@ from cubemill.store.tracker import repository as tracker
 
 
 async def validate_upload(
-    store: Store, spec: Spec, file_name: str, content: BinaryIO, terms: UploadTerms, outputs: Sequence[Output]
+    store: Store,
+    spec: Spec,
+    file_name: str,
+    content: BinaryIO,
+    terms: UploadTerms,
+    outputs: Sequence[Output],
+    scope: ScopeCheck | None,
 ) -> FileResult:
     """Raises only transient errors: any other is in the result."""
     sheet = None
     correction = None
-    keys = None
+    keys = DimensionKeys()
     terms = replace(terms, options=with_current_names(terms.options, spec.definition))
     try:
         sheet = await asyncio.to_thread(read_sheet, file_name, content, spec, terms.options, store.settings)
@@ -42,6 +49,7 @@ async def validate_upload(
         if is_transient(error):
             raise
         return replace(unreadable(file_name, error), original_pid=sheet.parent if sheet else None)
+    keys.scope = scope
     return await asyncio.to_thread(
         validate_file, file_name, content, spec, terms.options, store.settings, outputs, correction, keys
     )

@@ -43,7 +43,17 @@ def test_only_a_valid_jwt_of_the_issuer_is_accepted(start_service, tmp_path):
         assert holder.call("GET", "/me") == {"name": "admin", "role": "ingest", "projects": ["a"]}
         assert holder.call("GET", "/ingestion/files")["files"] == []
     assert status(service, signed(projects="*")) == 200
+    scope = {"dimension": "school", "where": {"district": "Agra"}}
+    by_project = {"a": ["ingest", "reader"], "b": "editor"}
+    for claim, parsed in [(scope, scope), (json.dumps(scope), scope), ("openid email", None), (["openid"], None)]:
+        with holding(service, signed(role=by_project, projects=None, scope=claim)) as holder:
+            me = holder.call("GET", "/me")
+            assert (me["role"], me["projects"], me.get("scope")) == (by_project, ["a", "b"], parsed)
     for mistake in (
+        {"scope": {"district": "Agra"}},
+        {"scope": [scope]},
+        {"scope": '{"dimension": "school"'},
+        {"scope": scope, "role": "admin", "projects": "*"},
         {"key": OTHER_KEY},
         {"key": "s" * 64, "algorithm": "HS256"},
         {"key": ec.generate_private_key(ec.SECP384R1()), "algorithm": "ES384"},

@@ -47,7 +47,12 @@ def ask(http, endpoint, names, pid, run_id):
     upload = {"data": target, "files": {"file": ("a.csv", b"school\na\n")}}
     given = {
         **{f"POST /ingestion/{kind}": {"json": {f"{kind}_name": name, kind: [{"school": "a"}]}} for kind in names},
-        **{f"POST /ingestion/{rest}": upload for rest in ("csv", "file", "new_programs", "validate")},
+        **{
+            f"POST /ingestion/{rest}": upload
+            for rest in ("csv", "file", "new_programs", "national_programs", "validate")
+        },
+        "POST /ingestion/telemetryEvent": {"json": {"event_name": names["event"], "event": [{"school": "a"}]}},
+        "POST /spec/change-state": {"json": {"processor_group_name": name, "state": "RUNNING"}},
         **{f"PUT /spec/{kind}/{{name}}": {"json": {"schema": MARKS}} for kind in names},
         "GET /ingestion/file-status": {"params": {"pid": pid}},
         "PUT /ingestion/file-status": {"json": {**target, "file_name": f"{name}.csv", "status": "Archived"}},
@@ -65,10 +70,20 @@ def ask(http, endpoint, names, pid, run_id):
         "POST /data_sources": {"json": {"name": "a", **target}},
     }
     route = f"{method} {path}"
-    about_nothing = re.fullmatch("/(sign-in|tokens|spec/(infer|event|dimension)|data_credentials|extractors)", path)
+    about_nothing = re.fullmatch(
+        "/(sign-in|tokens|db_users|spec/(infer|event|dimension)|data_credentials|extractors)", path
+    )
     assert method != "POST" or "{" in path or route in given or about_nothing, f"say how to call {route}"
     named = pipeline if "pipeline" in path or "schedule" in path else name
-    others = {"token": "0", "file": "none", "scheduled_type": "Archive", "id": ABSENT_ID, "tag": "a", "view": "files"}
+    others = {
+        "token": "0",
+        "file": "none",
+        "scheduled_type": "Archive",
+        "id": ABSENT_ID,
+        "tag": "a",
+        "view": "files",
+        "type": "event",
+    }
     url = path.format(name=named, pid=pid, run_id=run_id, **others)
     reply = http.request(method, url, **given.get(route, {}))
     text = reply.text.replace(f"file {pid}", "file").replace(f"id {run_id}", "id")

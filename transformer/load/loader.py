@@ -7,6 +7,7 @@ from cubemill.core.errors import Conflict, Invalid
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.registry import CatalogCache
+from cubemill.spec.row_scope import require_scope_plan
 from cubemill.store.context import Store
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
@@ -26,6 +27,7 @@ from cubemill.transformer.load import restoring
 from cubemill.transformer.load.copy import AcceptedFiles, AcceptedRows, CurrentRows, drafted_rows
 from cubemill.transformer.load.dataset_counts import refresh_and_count
 from cubemill.transformer.load.merge import merge_file, merge_together
+from cubemill.transformer.load.outside_scope import check_changes_only_inside
 from cubemill.transformer.load.questions import Incoming, ask_before_losing
 from cubemill.transformer.load.staging import StagedFile, stage, stage_apart
 from cubemill.transformer.schema.names import table
@@ -226,6 +228,8 @@ class Loader:
 
         connection = temp.connection
         datasets = catalog.derived_from(spec.id)
+        for file in add:
+            await self._check_scope(temp, catalog, spec, file, staged)
         if len(files) > 1:
             merged = await merge_together(temp, self._accepted, spec, files, loaded)
         else:
@@ -243,6 +247,20 @@ class Loader:
         await sends.request_after_load(connection, [changed.table for changed in (spec, *datasets)])
         return reports
 
+    async def _check_scope(
+        self, temp: TempTables, catalog: Catalog, spec: Spec, file: File, staged: StagedFile | None
+    ) -> None:
+        """Checks a file again as it loads, since others' rows may have loaded after it was validated."""
+        if file.scope is None:
+            return
+        plan = require_scope_plan(file.scope, spec, catalog, self._store.settings.timezone_or_utc)
+        if not plan.may_change_outside:
+            return
+        if staged is None:
+            async with self._accepted.open(spec, file) as rows:
+                staged = await stage_apart(temp, spec, rows)
+        await check_changes_only_inside(temp.connection, catalog, plan, file, staged.rows)
+
 
 async def _stage(
     temp: TempTables, catalog: Catalog, spec: Spec, rows: AcceptedRows, *, is_replacement: bool
@@ -250,6 +268,8 @@ async def _stage(
     """Copies the rows straight into the table where that may work. Datasets are then refreshed from their totals."""
     datasets = catalog.derived_from(spec.id)
     if is_replacement and spec.unique_columns:  # the rows must be ranked with those that are restored
+        return await stage_apart(temp, spec, rows)
+    if rows.file.scope and spec.unique_columns:  # they must be compared with the stored rows first
         return await stage_apart(temp, spec, rows)
     if not datasets:
         return await stage(temp, spec, rows, grouping=None)

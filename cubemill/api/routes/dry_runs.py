@@ -20,6 +20,7 @@ from cubemill.runtime.load_trials import foresee_load
 from cubemill.spec.model import Definition, Kind
 from cubemill.spec.parser import parse_document
 from cubemill.spec.read_options import read_options_from_form
+from cubemill.transformer.load.outside_scope import find_outside
 
 
 async def validate(context: RequestContext) -> object:
@@ -38,7 +39,9 @@ async def validate(context: RequestContext) -> object:
         await require_replaceable(context, new_upload)
         async with service.store.limits.for_dry_run(form.file_name, buffer.size).slot(context.caller.identity):
             catalog = visibility.whole
-            report = await dry_run(service.store, catalog, buffer, new_upload, foresee_load, visibility.redacted)
+            report = await dry_run(
+                service.store, catalog, buffer, new_upload, foresee_load, find_outside, visibility.redacted
+            )
     if not visibility.sees_dependents(catalog.spec(new_upload.kind, new_upload.spec_name).id):
         return replace(report, restated_row_count=None)
     return report

@@ -24,7 +24,7 @@ async def get_overview(context: RequestContext) -> object:
     visibility = await context.visibility()
     async with context.service.store.database.connection() as connection:
         zone = time_zone(period.timezone or context.service.store.settings.timezone_or_utc)
-        found = await overview(connection, period.days, zone, visibility.spec_ids)
+        found = await overview(connection, period.days, zone, visibility.spec_ids, context.caller.scope)
     oldest = None
     if found.oldest_waiting:
         [oldest] = await file_entries(context.service.store, [found.oldest_waiting], visibility)

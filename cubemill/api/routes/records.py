@@ -3,7 +3,7 @@
 from functools import partial
 
 from cubemill.access.permissions import sendable_spec
-from cubemill.access.roles import SENDERS
+from cubemill.access.roles import ADMINS, SENDERS
 from cubemill.api.programs import event_of_program
 from cubemill.api.request import Endpoint, RequestContext
 from cubemill.api.responses import follow_up, json_response
@@ -30,9 +30,9 @@ async def send_records(kind: Kind, context: RequestContext) -> object:
         # A long body is decoded a part at a time. One request alone always fits the budget.
         reserve(min(decoded_size(body[:JSON_BATCH_BYTES]), settings.max_json_bytes - len(body)))
         decoded = await _decode(context, kind, body)
-        if context.caller.scope or context.caller.projects_as(SENDERS) is not None:
+        if not context.caller.has(ADMINS):
             await _require_visible(context, kind, decoded.spec_name)
-        batch_key = BatchKey(kind, decoded.spec_name.lower(), caller)
+        batch_key = BatchKey(kind, decoded.spec_name.lower(), caller, context.caller.scope)
         result, spec, catalog = await context.service.requests.send(batch_key, body, decoded.records, idempotency_key)
     errors = [violation.reply(*decoded.path) for violation in result.violations]
     reply = {

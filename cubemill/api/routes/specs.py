@@ -13,6 +13,7 @@ from cubemill.access.roles import EDITORS, READERS, SIGNED_IN, Forbidden
 from cubemill.access.visibility import Visibility
 from cubemill.api.request import Endpoint, Page, RequestContext
 from cubemill.core.errors import Code, Invalid
+from cubemill.queries.unmatched import unmatched
 from cubemill.runtime import revisions
 from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog
@@ -21,7 +22,6 @@ from cubemill.spec.model import Kind, Spec
 from cubemill.spec.parser import is_named_by_program, parse_document
 from cubemill.spec.revisions import Revision
 from cubemill.store.db.connection import Connection
-from cubemill.transformer.datasets.left_out import unmatched_keys
 from cubemill.transformer.schema.views import notes_on_view
 
 
@@ -98,7 +98,7 @@ async def get_spec(kind: Kind, context: RequestContext) -> object:
             versions = await registry.versions(connection, spec)
     if spec.plan and not visibility.is_total:  # an earlier version may have had other inputs
         versions = versions[-1:]
-    if visibility.sender:  # a comment may name another sender's file
+    if not visibility.sees_every_file_of(spec.id):  # a comment may name another sender's file
         versions = [replace(version, comment=None) for version in versions]
     return _entry(spec, visibility) | {"versions": versions}
 
@@ -123,8 +123,7 @@ async def list_unmatched(context: RequestContext) -> object:
     if not visibility.sees_inputs(dataset):
         raise Forbidden(f"The rows that the {dataset} leaves out are those of specs that this token cannot see")
     page = context.query(Page)
-    async with context.service.store.database.connection() as connection:
-        row_count, keys = await unmatched_keys(connection, visibility.catalog, dataset, page.size + 1, page.offset)
+    row_count, keys = await unmatched(context.service.store, visibility, dataset, page.size + 1, page.offset)
     return {"rows": row_count, **page.reply("keys", keys)}
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from cubemill.access.audit import Audit
+from cubemill.access.permissions import sendable_spec
 from cubemill.access.roles import SENDERS
 from cubemill.access.visibility import Visibility
 from cubemill.api.multipart import Form, read_form
@@ -57,7 +58,7 @@ def _describe_upload(
     """The upload that these parameters describe. Raises if the caller may not see its spec."""
     overrides = parse_parameters({**given, "replaces": _split_pids(given.get("replaces"))}, _Overrides)
     options = read_options_from_form(given)
-    spec = visibility.catalog.target_spec(target.ingestion_type, target.ingestion_name)
+    spec = sendable_spec(visibility, target.ingestion_type, target.ingestion_name)
     return Upload(
         target.ingestion_type,
         target.ingestion_name,
@@ -68,6 +69,7 @@ def _describe_upload(
         overrides.replaces,
         overrides.all_requests,
         sends_only=visibility.changes_only_own_files(spec.id),
+        scope=context.caller.scope,
         idempotency_key=context.idempotency_key,
         confirmed=overrides.confirmed,
     )

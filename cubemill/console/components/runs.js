@@ -28,6 +28,7 @@ export const runsTable = (runs) =>
   ], runs);
 
 function outcomeOf({ status, files, rows }) {
+  if (files === null) return status === "running" ? "Still loading." : "See your files for what was loaded."; // a scoped token
   const loaded = `${counted(files, "file")} with ${counted(rows, "row")}`;
   if (status === "running") return files ? `Loaded ${loaded} so far.` : "Still loading.";
   if (status === "failed") return files ? `Loaded ${loaded}, but not everything:` : "Nothing could be loaded:";
