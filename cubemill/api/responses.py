@@ -48,7 +48,7 @@ def _file_entry(file: File, links: Links, open_count: int, visibility: Visibilit
     if file.file_status is Status.UPLOADED and file.spec_id and not catalog.schedules_loading(file.spec_id):
         notes.append(_describe_next_load(catalog, file.spec_id))
     if file.held:
-        notes.append("The file is held for an outside tool; PUT /ingestion/file-status moves it on.")
+        notes.append("The file is held for an outside tool, until that tool moves it on.")
     return {
         "pid": file.pid,
         "file_name": file.uploaded_file_name,

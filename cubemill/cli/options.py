@@ -77,6 +77,8 @@ class ReadFlags:
         Such as INR. An amount in any other currency rejects its row.
     json_types
         With strict, text in a JSON file is never read as a number or a date.
+    as_typed
+        For corrected rows that no spreadsheet has saved: take each cell as it is.
     timezone
         The zone of times that have no offset.
     null_values
@@ -120,6 +122,7 @@ class ReadFlags:
     percent: str | None = None
     currency: str | None = None
     json_types: str | None = None
+    as_typed: bool | None = None
     timezone: str | None = None
     null_values: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     header_row: str | None = None

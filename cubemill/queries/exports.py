@@ -66,7 +66,9 @@ async def _make_writer(
 ) -> Writer:
     if format is Format.XLSX:
         await _check_fits_sheet(connection, selection, query)
-        return resources.enter_context(closing(await asyncio.to_thread(workbooks.Workbook, selection.columns)))
+        timezone = query.timezone or "UTC"
+        workbook = await asyncio.to_thread(workbooks.Workbook, selection.columns, timezone, selection.quotients)
+        return resources.enter_context(closing(workbook))
     if format is Format.CSV:
         return Csv(selection.columns)
     if format is Format.JSONL:

@@ -13,7 +13,7 @@ from cubemill.queries.conditions import Columns
 from cubemill.queries.model import Query
 from cubemill.queries.plans import plan_query, with_columns_brought
 from cubemill.spec.columns import Column
-from cubemill.spec.datasets.model import Input, Source
+from cubemill.spec.datasets.model import Input, Plan, Source
 from cubemill.spec.expressions.tree import fields_of
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
@@ -38,6 +38,7 @@ class Rows:
     hidden: tuple[Column, ...]  # shown only when asked for
     tables: list[str]  # all that are read; stored rows have one select for each of the first
     identity: tuple[Column, ...] | None = None  # what tells computed rows apart, as they have no position on disk
+    plan: Plan | None = None  # of a dataset or a summary
 
 
 def rows_of(visibility: Visibility, query: Query, settings: Settings) -> Rows:
@@ -70,7 +71,7 @@ def rows_of(visibility: Visibility, query: Query, settings: Settings) -> Rows:
         plan = replace(planned.plan, sources=(with_columns_brought(source, spec, dimensions, tested),))
         figures = from_scratch.select(plan, row_filter)
         select = sql("SELECT *, {position} FROM ({figures}) AS figures", position=_NO_POSITION, figures=figures)
-        return Rows(spec, [select], planned.columns, (), tables + also_read, plan.groups)
+        return Rows(spec, [select], planned.columns, (), tables + also_read, plan.groups, plan)
 
     columns = tuple(column for column in available.all if column not in hidden)
     named = [*query.columns, *(sort.column for sort in query.sort)]
@@ -82,7 +83,8 @@ def rows_of(visibility: Visibility, query: Query, settings: Settings) -> Rows:
         tables.append(superseded_table(spec))
     position = _NO_POSITION if is_view else "ctid"
     selects = [_select(name, position, source, columns + hidden, row_filter) for name in tables]
-    return Rows(spec, selects, columns, hidden, tables + also_read, spec.unique_columns if is_view else None)
+    identity = spec.unique_columns if is_view else None
+    return Rows(spec, selects, columns, hidden, tables + also_read, identity, spec.plan)
 
 
 def _queried_spec(visibility: Visibility, name: str) -> Spec:

@@ -1,15 +1,16 @@
-"""Writes an export as an Excel workbook. A value that a cell of its type would change is written as text."""
+"""Writes an export as an Excel workbook. A stored value that a cell of its type would change is written as text."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime
-from decimal import Decimal
+from decimal import Context, Decimal
 from tempfile import TemporaryDirectory
 
 import polars as pl
 import xlsxwriter
 
 from cubemill.core.errors import Invalid
+from cubemill.core.time_zones import time_zone
 from cubemill.queries.formats import as_text
 from cubemill.spec.columns import Column, Type
 
@@ -19,15 +20,19 @@ _MAX_CELL_LENGTH = 32_767  # in UTF-16 code units
 _MAX_DIGITS = 15
 _MAX_EXPONENT = 307
 _FIRST_DAY = "1900-03-01"  # spreadsheets disagree about the days before it
+_LAST_DAY = "9999-12-31"  # in some zones, its times are in a year that no cell holds
 _COLUMN_WIDTH = 18
-_TIME_COLUMN_WIDTH = 24
+_TIME_COLUMN_WIDTH = 32
 
 
 class Workbook:
     """One sheet, whose rows wait in a temporary file until `finish`."""
 
-    def __init__(self, columns: Sequence[Column]) -> None:
+    def __init__(self, columns: Sequence[Column], timezone: str, quotients: Collection[str]) -> None:
+        """`quotients` names the columns, such as percentages, whose last digits a cell may round away."""
         self._columns = columns
+        self._zone = time_zone(timezone)
+        self._quotients = quotients
         self._content = io.BytesIO()
         self._temp_dir = TemporaryDirectory(prefix="cubemill-")
         options = {"constant_memory": True, "tmpdir": self._temp_dir.name, "remove_timezone": True, "use_zip64": True}
@@ -36,7 +41,7 @@ class Workbook:
         self._text = self._workbook.add_format({"num_format": "@"})
         self._integer = self._workbook.add_format({"num_format": "0"})  # or else a long one shows as 1.2E+11
         self._date = self._workbook.add_format({"num_format": "yyyy-mm-dd"})
-        self._time = self._workbook.add_format({"num_format": 'yyyy-mm-dd hh:mm:ss "UTC"'})
+        self._time = self._workbook.add_format({"num_format": f'yyyy-mm-dd hh:mm:ss "{timezone}"'})
         self._row = 0
         self._sheet.freeze_panes(1, 0)
         for position, column in enumerate(columns):
@@ -45,7 +50,7 @@ class Workbook:
             self._write_text(position, column.name)
 
     def write(self, rows: pl.DataFrame) -> bytes:
-        writers = [self._cell_writer(column.type) for column in self._columns]
+        writers = [self._cell_writer(column) for column in self._columns]
         for cells in rows.select(map(as_text, self._columns)).iter_rows():
             self._row += 1
             for position, cell in enumerate(cells):
@@ -61,7 +66,9 @@ class Workbook:
         self._sheet.row_data_fh.close()
         self._temp_dir.cleanup()
 
-    def _cell_writer(self, type: Type) -> Callable[[int, str], None]:
+    def _cell_writer(self, column: Column) -> Callable[[int, str], None]:
+        if column.type is Type.NUMBER and column.name in self._quotients:
+            return self._write_quotient
         writers = {
             Type.INTEGER: self._write_number,
             Type.NUMBER: self._write_number,
@@ -69,7 +76,7 @@ class Workbook:
             Type.DATE: self._write_date,
             Type.TIMESTAMP: self._write_time,
         }
-        return writers.get(type, self._write_text)
+        return writers.get(column.type, self._write_text)
 
     def _write_text(self, position: int, text: str) -> None:
         if len(text.encode("utf-16-le")) > 2 * _MAX_CELL_LENGTH:
@@ -92,6 +99,12 @@ class Workbook:
         else:
             self._sheet.write_number(self._row, position, number, self._integer if is_whole else None)
 
+    def _write_quotient(self, position: int, text: str) -> None:
+        number = Decimal(text)
+        if number.adjusted() < _MAX_DIGITS:
+            text = f"{Context(prec=_MAX_DIGITS).plus(number):f}"
+        self._write_number(position, text)
+
     def _write_boolean(self, position: int, text: str) -> None:
         self._sheet.write_boolean(self._row, position, text == "true")
 
@@ -103,7 +116,8 @@ class Workbook:
 
     def _write_time(self, position: int, text: str) -> None:
         """A cell holds a time to the millisecond."""
-        if text < _FIRST_DAY or datetime.fromisoformat(text).microsecond % 1000:
+        if not _FIRST_DAY <= text < _LAST_DAY or datetime.fromisoformat(text).microsecond % 1000:
             self._write_text(position, text)
         else:
-            self._sheet.write_datetime(self._row, position, datetime.fromisoformat(text), self._time)
+            local = datetime.fromisoformat(text).astimezone(self._zone)
+            self._sheet.write_datetime(self._row, position, local, self._time)

@@ -73,7 +73,7 @@ def _convert(conversion: Conversion, stored: BinaryIO, waiting: Iterable[pl.Seri
         shown = format_list(f"'{value}'" for value in examples[:_EXAMPLES])
         raise Conflict(
             f"{refusal}: stored or replaced rows have values that do not convert ({invalid_count:,}), such as {shown}. "
-            "Say under read how they are written (date_format, decimal, null_values, map), or replace their files"
+            "Say in the spec's reading options how they are written, or replace their files"
         )
     converted.seek(0)
     return conversion

@@ -209,6 +209,11 @@ class Plan(Struct, frozen=True):
         return dict.fromkeys(others, "formula") | {measure.name: measure.function for measure in self.aggregates}
 
     @property
+    def quotients(self) -> frozenset[str]:
+        """The measures that may come of a division, and so have digits that mean nothing."""
+        return frozenset(name for name, function in self.functions.items() if function in ("avg", "formula"))
+
+    @property
     def formula_names(self) -> list[str]:
         return [name for stage in self.formulas for name, _ in stage]
 

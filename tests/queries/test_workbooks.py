@@ -68,3 +68,12 @@ def test_what_a_sheet_cannot_hold_is_refused_and_not_cut(service):
     assert "1,048,575 rows" in refusal(name)
     assert len(cells(exported(service, name, "xlsx", limit=2))) == 3
     service.call("DELETE", f"/spec/event/{name}", drop_data=True)
+
+
+def test_a_rate_is_a_number_and_a_time_is_in_the_querys_zone(service):
+    records = [{"at": "2025-03-01T18:30:00Z", "n": n} for n in (1, 0, 0)]
+    name = loaded(service, schema(at="date-time", n="integer"), records)
+    query = {"name": name, "group_by": ["at"], "measures": {"mean": {"avg": "n"}}, "timezone": "Asia/Kolkata"}
+    _, [time, mean] = cells(service.http.post("/query?format=xlsx", json=query).content)
+    assert time == ("n", "45718", 'yyyy-mm-dd hh:mm:ss "Asia/Kolkata"')  # midnight on 2 March
+    assert mean[:2] == ("n", "0.333333333333333")

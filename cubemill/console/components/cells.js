@@ -13,7 +13,7 @@ const LONG_FRACTION = /\.[0-9]{10}/;
 export const value = (content) =>
   content == null ? h("span.blank", { role: "img", "aria-label": "no value" }) : h("bdi.value", asText(content));
 
-/** A value of a query's column as text, or null. Times are in `zone`. Quotients are rounded if the table `isComputed`. */
+/** A column's value as text, or null. Times are in `zone`, and quotients are rounded if the table `isComputed`. */
 export function cellText(content, { type }, { zone, isComputed }) {
   if (content == null) return null;
   const text = asText(content);
@@ -25,7 +25,8 @@ export function cellText(content, { type }, { zone, isComputed }) {
 /** The same as an element, which gives the stored value when it is pointed at. */
 export function cell(content, column, style) {
   const element = value(cellText(content, column, style));
-  if (content != null && column.type !== "boolean" && element.textContent !== asText(content)) element.title = asText(content);
+  const isAsStored = content == null || column.type === "boolean" || element.textContent === asText(content);
+  if (!isAsStored) element.title = asText(content);
   return element;
 }
 

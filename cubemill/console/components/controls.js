@@ -43,7 +43,8 @@ export function listEditor(legend, noun, items, controlsOf) {
 
   function line(item, index) {
     const name = `${noun} ${index + 1}`;
-    const remove = h("button.button", { type: "button", "aria-label": `Remove ${name}`, onclick: () => drop(index) }, "Remove");
+    const onclick = () => drop(index);
+    const remove = h("button.button", { type: "button", "aria-label": `Remove ${name}`, onclick }, "Remove");
     const element = h("div.list-line", { role: "group", "aria-label": name });
     const redraw = () => {
       const controls = () => [...element.querySelectorAll("input, select")];

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
-import { plainReason, reasonsByField } from "../lib/reasons.js";
+import { isNotData, plainReason, reasonsByField } from "../lib/reasons.js";
 import { correctionFile, dryRun, sender, specFields } from "../lib/sending.js";
 import { reasonList } from "./cells.js";
 import { tickBox } from "./controls.js";
@@ -11,7 +11,6 @@ import { badge, button, notice, table } from "./widgets.js";
 
 const PAUSE_MILLISECONDS = 300;
 const FIRST_ROW = 2; // of a CSV file, under its header
-const NOT_DATA = ["total", "header", "footnote"];
 
 /** `openRows` are as the service lists them. `onSent` is given the reply to the upload. */
 export function correctionGrid(file, openRows, onSent) {
@@ -24,7 +23,7 @@ export function correctionGrid(file, openRows, onSent) {
   let timer, sendChecked;
   let edits = 0;
 
-  const sheetOf = (chosen) => correctionFile(`corrections of file ${file.pid}.csv`, file.pid, chosen.map((each) => each.values));
+  const sheetOf = (chosen) => correctionFile(file.pid, chosen.map((each) => each.values));
   const formFields = () =>
     ({ ...specFields(file.ingestion_type, file.ingestion_name), delimiter: ",", as_typed: true, ...answers.options() });
 
@@ -50,7 +49,8 @@ export function correctionGrid(file, openRows, onSent) {
     const passing = lines.filter((_, index) => hasReadAll && !faults.has(index));
     const isBlocked = !hasReadAll || run.choices.length > 0 || (run.error != null && !isAboutCounts(run));
     fill(problem, isBlocked && obstacle(run));
-    fill(progress, isBlocked ? "They cannot be sent yet." : `Ready to send: ${passing.length} of ${counted(lines.length, "row")}.`);
+    const ready = `Ready to send: ${passing.length} of ${counted(lines.length, "row")}.`;
+    fill(progress, isBlocked ? "They cannot be sent yet." : ready);
     sendButton.disabled = isBlocked || passing.length === 0;
     sendChecked = !sendButton.disabled && sender(sheetOf(passing), formFields());
   }
@@ -81,7 +81,8 @@ const isAboutCounts = (run) => ["no_valid_rows", "too_many_rejected_rows"].inclu
 
 function editableLine(openRow, fields) {
   const values = { ...openRow, cells: { ...openRow.cells } };
-  const cells = new Map(fields.map((field) => [field, editableCell(values.cells, field, `${field}, row ${values.row}`)]));
+  const cellOf = (field) => editableCell(values.cells, field, `${field}, row ${values.row}`);
+  const cells = new Map(fields.map((field) => [field, cellOf(field)]));
   const surplus = values.surplus == null ? null : editableCell(values, "surplus", `Extra cells, row ${values.row}`);
   const verdict = h("div");
   const isData = h("label.check", { hidden: true }, tickBox(values, "isData"), `Row ${values.row} is data`);
@@ -90,7 +91,7 @@ function editableLine(openRow, fields) {
   function mark(faults) {
     const reasons = reasonsByField(faults ?? [], fields);
     for (const [field, cell] of cells) cell.mark(reasons.get(field));
-    if (faults?.some((fault) => NOT_DATA.includes(fault.keyword))) isData.hidden = false;
+    if (faults?.some(isNotData)) isData.hidden = false;
     if (faults == null) fill(verdict, badge("", "Not checked"), reasonList([plainReason(values.reasons)]));
     else if (faults.length) fill(verdict, badge("bad", "Rejected"), reasonList(reasons.get(null)));
     else fill(verdict, badge("good", "Ready"));

@@ -16,35 +16,47 @@ const RATES = {
 };
 
 export function coverageCard(event) {
-  const choice = {};
-  const content = region();
-  const draw = () => content.show(() => coverage(event, choice));
-  draw();
-  return card("Who has reported", h("div", { onchange: draw }, content.element));
+  const place = region();
+  const periodOf = (day) => get(`${specPath(event)}/coverage`, { period: day });
+
+  place.show(async () => {
+    const latest = await periodOf();
+    const by = latest.columns.find((name) => name.includes("district")) ?? latest.columns.at(-1);
+    const choice = { day: latest.period, by };
+    const { every = "day" } = event.expect;
+    const result = region();
+    const onchange = () => result.show(async () => report(event, await periodOf(choice.day), choice.by));
+    await result.show(() => report(event, latest, by));
+    return [
+      h("div.row", { onchange },
+        field(every === "day" ? "Day" : `A day of the ${every}`, textBox(choice, "day", { type: "date" })),
+        field("Rates by", dropDown(choice, "by", optionsOf(latest.columns)))),
+      result.element,
+    ];
+  });
+  return card("Who has reported", place.element);
 }
 
-async function coverage(event, choice) {
-  const { view, columns, period, expected, missing } = await get(`${specPath(event)}/coverage`, { period: choice.day });
-  choice.day ||= period;
-  choice.by ??= columns.find((name) => name.includes("district")) ?? columns.at(-1);
-  const { every = "day" } = event.expect;
-  const controls = row(
-    field(every === "day" ? "Day" : `A day of the ${every}`, textBox(choice, "day", { type: "date", id: "period" })),
-    field("Rates by", dropDown(choice, "by", optionsOf(columns), { id: "rates-by" })));
-  if (expected === 0) return [controls, hint(period ? "No reports are due then." : "No reports have been due yet.")];
-
+async function report(event, { view, columns, period, expected, missing }, by) {
+  if (expected === 0) return hint(period ? "No reports are due then." : "No reports have been due yet.");
   const inPeriod = { column: "period", operator: "=", value: period };
   const style = () => ({ zone: zoneOf(event), isComputed: true });
-  const ratesQuery = () => ({ name: view, where: [inPeriod], group_by: [choice.by], measures: RATES });
-  const missingQuery = () => ({ name: view, columns, where: [inPeriod, "not reported"], sort: [choice.by, ...columns.slice(0, 1)].map((column) => ({ column })) });
+  const sort = [{ column: by }, { column: columns[0] }];
+  const ratesQuery = () => ({ name: view, where: [inPeriod], group_by: [by], measures: RATES });
+  const missingQuery = () => ({ name: view, columns, where: [inPeriod, "not reported"], sort });
   const rates = queryTable("Reporting rates", { query: ratesQuery, style, whenEmpty: () => null });
   const absent = queryTable("Missing", { query: missingQuery, style, whenEmpty: () => hint("Everyone has reported.") });
+  const section = (title, fileName, query) =>
+    h("div.heading", h("h3", title), row(exportButtons(`${fileName}_${period}`, query, ["xlsx", "csv"])));
   await Promise.all([rates.draw(), absent.draw()]);
   return [
-    controls,
-    h("div.figures", figure("Must report", expected), figure("Have reported", expected - missing), figure("Missing", missing, null, "bad")),
+    h("div.figures",
+      figure("Must report", expected),
+      figure("Have reported", expected - missing),
+      figure("Missing", missing, null, "bad")),
+    section("Reporting rates", "rates", ratesQuery),
     rates.element,
-    h("div.heading", h("h3", "Who is missing"), missing > 0 && row(exportButtons(`missing_${period}`, missingQuery, ["xlsx", "csv"]))),
+    section("Who is missing", "missing", missingQuery),
     absent.element,
   ];
 }

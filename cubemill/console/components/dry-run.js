@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { count, isNumeric } from "../lib/format.js";
-import { plainReason, reasonsByField } from "../lib/reasons.js";
+import { isNotData, plainReason, reasonsByField } from "../lib/reasons.js";
 import { reasonList, value } from "./cells.js";
 import { errorSummary } from "./error-summary.js";
 import { datasetCounts, keyCounts, repeatedKeys } from "./key-counts.js";
@@ -33,7 +33,8 @@ const refusal = (error) => notice("bad", h("div", h("strong", "This file would n
 
 function summary(run, buttons) {
   const cautions = [
-    run.error_data_count > 0 && "You can send the good rows now, and correct the others afterwards.",
+    run.faults.some(isNotData) && "Totals, footnotes and repeated headers are left out, as they are not data.",
+    !run.faults.every(isNotData) && "You can send the good rows now, and correct the others afterwards.",
     run.repeated_key_count > 0 && "Some rows share a key, and only the last of them would be kept.",
     run.warning_count > 0 && "Some rows would load with a warning; see the notes.",
   ].filter(Boolean);
@@ -50,9 +51,10 @@ function summary(run, buttons) {
 const sampleHint = (rows, total) => rows.length < total && hint(`The first ${rows.length} of ${count(total)}`);
 
 const byField = (columns, cell) =>
-  columns.map((column) => ({ title: column.field, numeric: isNumeric(column), cell: (each) => cell(each, column.field) }));
+  columns.map(({ field, type }) => ({ title: field, numeric: isNumeric({ type }), cell: (each) => cell(each, field) }));
 
-const acceptedTable = (run) => table("Accepted rows", byField(run.columns, (each, field) => value(each[field])), run.rows);
+const acceptedTable = (run) =>
+  table("Accepted rows", byField(run.columns, (each, field) => value(each[field])), run.rows);
 
 function rejectedTable(columns, rejected) {
   const fields = columns.map((column) => column.field);

@@ -2,6 +2,7 @@
 
 import { get, post, remove, withQuery } from "../lib/api.js";
 import { counted } from "../lib/format.js";
+import { isSame } from "../lib/json.js";
 import { fileHref, filePath, isLoaded } from "./file-status.js";
 import { asking } from "./question.js";
 import { button, buttonLink, confirmed } from "./widgets.js";
@@ -41,7 +42,8 @@ async function undo(shown, refresh) {
 function undoEffects(file) {
   const { takes_out: going, brings_back: returning } = file.undo;
   const named = ({ pid, file_name: name }) => (name == null ? `file ${pid}` : `${name} (file ${pid})`);
-  const list = (files) => new Intl.ListFormat("en").format(files.map((each) => `${counted(each.rows, "row")} of ${named(each)}`));
+  const rowsOf = (each) => `${counted(each.rows, "row")} of ${named(each)}`;
+  const list = (files) => new Intl.ListFormat("en").format(files.map(rowsOf));
   const corrections = going.filter((each) => each.pid !== file.pid);
   return [
     isLoaded(file)
@@ -58,7 +60,7 @@ function undoEffects(file) {
 /** Throws if someone has changed the file since it was shown, as the action could then undo their work. */
 async function requireUnchanged(file, refresh, whatMatters) {
   const now = await get(filePath(file));
-  if (JSON.stringify(whatMatters(now)) !== JSON.stringify(whatMatters(file))) await refuseAsStale(refresh);
+  if (!isSame(whatMatters(now), whatMatters(file))) await refuseAsStale(refresh);
 }
 
 async function refuseAsStale(refresh) {

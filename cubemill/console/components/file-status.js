@@ -43,7 +43,7 @@ export function filesTable(files) {
     { title: "Spec", cell: (file) => h("td.name", link(specHref(file.ingestion_name), file.ingestion_name)) },
     { title: "Accepted", numeric: true, cell: (file) => count(acceptedRows(file)) },
     { title: "Rejected", numeric: true, cell: (file) => count(file.error_data_count) },
-    { title: "To correct", numeric: true, cell: (file) => rejectedCount(openRows(file)) },
+    { title: "Still open", numeric: true, cell: (file) => rejectedCount(openRows(file)) },
     { title: "Sender", cell: (file) => file.sender },
     { title: "Received", cell: (file) => when(file.created_at) },
   ], files);

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../lib/dom.js";
 import { OWN_CONDITION, filterInWords, takesList, takesValue, testsFor } from "../lib/filters.js";
-import { conditionOf } from "../lib/view.js";
+import { conditionOf, namesOf } from "../lib/view.js";
 import { optionsOf } from "./controls.js";
 import { field, form, select } from "./widgets.js";
 
@@ -10,7 +10,7 @@ const EXAMPLES = { date: "2025-03-14 or 2025-03", timestamptz: "2025-03-14 09:30
 
 /** `filters` is changed in place. */
 export function filterBar(columns, filters, onChange) {
-  const column = select([...optionsOf(columns.map(({ name }) => name)), ["", "The whole row"]], null, { onchange: listTests });
+  const column = select([...optionsOf(namesOf(columns)), ["", "The whole row"]], null, { onchange: listTests });
   const test = h("select", { onchange: updateValueInput });
   const typed = h("input", { required: true, autocomplete: "off" });
   const chips = h("div.row");
@@ -54,7 +54,8 @@ export function filterBar(columns, filters, onChange) {
 
   listTests();
   drawChips();
-  return h("div.filters", form("Add filter", add, field("Column", column), field("Test", test), field("Value", typed)), chips);
+  const controls = [field("Column", column), field("Test", test), field("Value", typed)];
+  return h("div.filters", form("Add filter", add, controls), chips);
 }
 
 /** A tick box for each join that is made or could be. `joins` is changed in place. */
@@ -65,7 +66,8 @@ export function joinBoxes(joins, possible, onChange) {
       else joins.push(join);
       onChange();
     };
-    const input = h("input", { type: "checkbox", id: `join ${join.dimension}`, checked: joins.includes(join), onchange });
+    const checked = joins.includes(join);
+    const input = h("input", { type: "checkbox", id: `join ${join.dimension}`, checked, onchange });
     return h("label.check", input, `Add the columns of ${join.dimension}`);
   };
   const all = [...joins, ...possible].sort((one, other) => one.dimension.localeCompare(other.dimension));

@@ -19,6 +19,9 @@ export function datasetCounts({ unmatched_row_count: unmatched, restated_row_cou
 export function repeatedKeys(repeated) {
   if (repeated.length === 0) return null;
   const keyColumn = (field) => ({ title: field, cell: ({ key }) => value(key[field]) });
-  const columns = [{ title: "Rows", cell: ({ rows }) => rows.join(", ") }, ...Object.keys(repeated[0].key).map(keyColumn)];
-  return card(["Rows with one key", hint("Only the last of them is kept")], table("Rows with one key", columns, repeated));
+  return card(["Rows with one key", hint("Only the last of them is kept")],
+    table("Rows with one key", [
+      { title: "Rows", cell: ({ rows }) => rows.join(", ") },
+      ...Object.keys(repeated[0].key).map(keyColumn),
+    ], repeated));
 }

@@ -4,6 +4,7 @@ import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, counted, isNumeric } from "../lib/format.js";
 import { asText } from "../lib/json.js";
+import { namesOf } from "../lib/view.js";
 import { cellText } from "./cells.js";
 import { barChart } from "./charts.js";
 import { dropDown, optionsOf } from "./controls.js";
@@ -24,13 +25,13 @@ export async function measureChart(choice, table) {
   if (measures.length === 0) return hint("There are no numbers here to chart. Summarise the rows to count them.");
   const sumOptions = table.isSummary ? [] : labels.map(({ name }) => [name, `Sum by ${name}`]);
   const bars = [[EACH_ROW, "Each row"], ...sumOptions];
-  if (!measures.some(({ name }) => name === choice.measure)) choice.measure = measures.at(-1).name;
-  if (!bars.some(([name]) => name === choice.by)) choice.by = bars[table.sumsByDefault ? 1 : 0]?.[0] ?? EACH_ROW;
+  if (!namesOf(measures).includes(choice.measure)) choice.measure = measures.at(-1).name;
+  if (!bars.some(([name]) => name === choice.by)) choice.by = (table.sumsByDefault && sumOptions[0]?.[0]) || EACH_ROW;
   const measure = measures.find(({ name }) => name === choice.measure);
   const by = labels.find(({ name }) => name === choice.by);
   return [
     row(
-      field("Measure", dropDown(choice, "measure", optionsOf(measures.map(({ name }) => name)), { id: "chart-measure" })),
+      field("Measure", dropDown(choice, "measure", optionsOf(namesOf(measures)), { id: "chart-measure" })),
       bars.length > 1 && field("Bars", dropDown(choice, "by", bars, { id: "chart-bars" }))),
     h("div", by ? await sumsChart(table, measure, by) : await rowsChart(table, measure, labels)),
   ];
@@ -38,7 +39,7 @@ export async function measureChart(choice, table) {
 
 async function rowsChart({ query, style }, measure, labels) {
   const sort = query.sort.length ? query.sort : labels.slice(0, MAX_SORT_KEYS).map(({ name }) => ({ column: name }));
-  const page = await post("query", { ...query, columns: [measure, ...labels].map(({ name }) => name), sort, limit: MAX_BARS });
+  const page = await post("query", { ...query, columns: namesOf([measure, ...labels]), sort, limit: MAX_BARS });
   const { rows } = page;
   // A column with the same value in every row would only lengthen the labels.
   const varying = labels.filter(({ name }) => rows.length === 1 || rows.some((each) => each[name] !== rows[0][name]));
@@ -47,21 +48,24 @@ async function rowsChart({ query, style }, measure, labels) {
   return whole(page, `${measure.name}, for each of ${counted(rows.length, "row")}`, bars);
 }
 
-async function sumsChart({ query, style, canSum }, measure, by) {
-  if (!canSum(measure.name)) return empty(`${measure.name} cannot be added up`, "It is not known to be a sum or a count.");
+async function sumsChart({ query, style, canSum }, { name }, by) {
+  if (!canSum(name)) return empty(`${name} cannot be added up`, "It is not known to be a sum or a count.");
   const isByDay = by.type === "timestamptz";
-  const sortedAs = new Map([[measure.name, "total"], [by.name, "label"]]);
+  const sortedAs = new Map([[name, "total"], [by.name, "label"]]);
+  const sort = query.sort.map(({ column, direction }) => ({ column: sortedAs.get(column), direction }));
   const page = await post("query", {
     ...query,
     group_by: [{ name: "label", [isByDay ? "day" : "value"]: by.name }],
-    measures: { total: { sum: measure.name }, all_rows: { count: "*" }, filled_rows: { count: measure.name } },
-    sort: query.sort.filter(({ column }) => sortedAs.has(column)).map((each) => ({ ...each, column: sortedAs.get(each.column) })),
+    measures: { total: { sum: name }, all_rows: { count: "*" }, filled_rows: { count: name } },
+    sort: sort.filter(({ column }) => column != null),
     limit: MAX_BARS,
   });
-  const [rows, filled] = ["all_rows", "filled_rows"].map((name) => page.rows.reduce((sum, each) => sum + each[name], 0));
-  const caveat = filled < rows ? `, ${count(rows - filled)} of them with no value` : "";
-  const bars = page.rows.map((each) => bar(cellText(each.label, page.columns[0], style), each.total, page.columns[1], style));
-  return whole(page, `Sum of ${measure.name} by ${isByDay ? "day of " : ""}${by.name}, over ${counted(rows, "row")}${caveat}`, bars);
+  const [label, total] = page.columns;
+  const bars = page.rows.map((each) => bar(cellText(each.label, label, style), each.total, total, style));
+  const rows = page.rows.reduce((sum, each) => sum + each.all_rows, 0);
+  const blanks = page.rows.reduce((sum, each) => sum + each.all_rows - each.filled_rows, 0);
+  const title = `Sum of ${name} by ${isByDay ? "day of " : ""}${by.name}, over ${counted(rows, "row")}`;
+  return whole(page, blanks ? `${title}, ${count(blanks)} of them with no value` : title, bars);
 }
 
 const bar = (label, amount, column, style) =>
@@ -70,5 +74,6 @@ const bar = (label, amount, column, style) =>
 function whole(page, title, bars) {
   if (bars.length === 0) return hint("There are no rows to chart.");
   if (!page.next_cursor) return barChart(title, bars);
-  return empty(`That would be more than ${MAX_BARS} bars`, "A chart of only some would mislead. Add a filter, or summarise the rows.");
+  const advice = "A chart of only some would mislead. Add a filter, or summarise the rows.";
+  return empty(`That would be more than ${MAX_BARS} bars`, advice);
 }

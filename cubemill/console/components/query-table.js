@@ -29,7 +29,9 @@ export function queryTable(label, { query, style, whenEmpty, onSort }) {
       return [
         table(label, page.columns.map((column) => tableColumn(column, asked.sort ?? [])), page.rows),
         row(
-          hint(`Rows ${count(before + 1)} to ${count(before + page.rows.length)}`, page.next_cursor && "; more follow", ".",
+          hint(
+            `Rows ${count(before + 1)} to ${count(before + page.rows.length)}`,
+            page.next_cursor ? "; more follow." : ".",
             hasTimes && ` Times are in ${style().zone}.`),
           (before > 0 || page.next_cursor) && [
             step("Previous", cursors.slice(0, -1), before === 0),
@@ -47,8 +49,9 @@ export function queryTable(label, { query, style, whenEmpty, onSort }) {
       const next = direction ? "descending" : "ascending";
       onSort(next === direction ? [] : [{ column: column.name, direction: next }]);
     };
+    const sortButton = h("button.plain", { type: "button", id: `sort ${column.name}`, onclick }, column.name);
     return {
-      title: onSort ? h("button.plain", { type: "button", id: `sort ${column.name}`, onclick }, column.name) : column.name,
+      title: onSort ? sortButton : column.name,
       sort: direction,
       numeric: isNumeric(column),
       cell: (each) => cell(each[column.name], column, style()),
@@ -60,7 +63,8 @@ export function queryTable(label, { query, style, whenEmpty, onSort }) {
 
 export function exportButtons(name, query, formats = Object.keys(FORMATS)) {
   const exporter = (format) => {
-    const save = () => download(`${name}.${format}`, withQuery("query", { format }), query(), format === "csv" ? BYTE_ORDER_MARK : "");
+    const prefix = format === "csv" ? BYTE_ORDER_MARK : "";
+    const save = () => download(`${name}.${format}`, withQuery("query", { format }), query(), prefix);
     return button(FORMATS[format], save, { "aria-label": `Download as ${FORMATS[format]}` });
   };
   return [hint("Download as"), formats.map(exporter)];

@@ -15,7 +15,8 @@ export async function asking(request, options = {}) {
     await request(options);
   } catch (error) {
     if (!error.choices?.length) throw error;
-    toast("warn", question(error.message, error.choices, (choice) => asking(request, { ...options, ...choice.options })));
+    const answer = (choice) => asking(request, { ...options, ...choice.options });
+    toast("warn", question(error.message, error.choices, answer));
   }
 }
 

@@ -1,26 +1,9 @@
 // The form for the options that say how a file is written, and how a sheet laid out for people is reshaped.
 
 import { h } from "../lib/dom.js";
+import { OPTIONS } from "../lib/read-options.js";
 import { dropDown, listEditor, textBox } from "./controls.js";
 import { field } from "./widgets.js";
-
-// Each option's label, and either an example or the values to choose from.
-const OPTIONS = {
-  sheet: ["Sheet", "March, or *"],
-  header_row: ["Header row", "3; 0 if none"],
-  data_row: ["First row of data", "5"],
-  date_format: ["Date format", "%d/%m/%Y"],
-  decimal: ["Decimal mark", [[".", "Point"], [",", "Comma"], ["by_column", "Each column's own"]]],
-  percent: ["85% is stored as", [["points", "85"], ["fraction", "0.85"]]],
-  timezone: ["Timezone", "Asia/Kolkata"],
-  null_values: ["Words for an empty cell", "NA, -"],
-  encoding: ["Encoding", "cp1252"],
-  delimiter: ["Separator", ";"],
-  quote: ["Quote mark", "none"],
-  member: ["Member of a zip file", "north.csv"],
-  record_path: ["List of records", "data.rows"],
-  max_invalid: ["Limit on rejected rows", "10, or 0.05"],
-};
 
 /** `model` is from `editableOptions`, and is changed in place. */
 export function readOptionsForm(model) {
@@ -40,7 +23,8 @@ export function readOptionsForm(model) {
         ]))),
     h("details", h("summary", "Reshaping"),
       h("div.stack",
-        field("Fields in which an empty cell repeats the one above", textBox(model, "fill_down", example("district, block"))),
+        field("Fields in which an empty cell repeats the one above",
+          textBox(model, "fill_down", example("district, block"))),
         h("fieldset.list", h("legend", "A column for each day or subject, to be turned into rows"),
           h("div.list-line",
             field("Field for the headers", textBox(model.unpivot, "names_to", example("date"))),
@@ -49,7 +33,10 @@ export function readOptionsForm(model) {
           [fieldBox(line), field("Cell", textBox(line, "cell", example("B2")))]),
         listEditor("Fields that the file lacks", "fixed value", model.values, (line) =>
           [fieldBox(line), field("Value", textBox(line, "value"))]),
-        listEditor("Words that stand for values", "word", model.map, (line) =>
-          [fieldBox(line), field("Word", textBox(line, "word", example("P"))), field("Means", textBox(line, "value"))]))),
+        listEditor("Words that stand for values", "word", model.map, (line) => [
+          fieldBox(line),
+          field("Word", textBox(line, "word", example("P"))),
+          field("Means", textBox(line, "value")),
+        ]))),
   );
 }

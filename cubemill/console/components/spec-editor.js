@@ -3,8 +3,9 @@
 import { put, withQuery } from "../lib/api.js";
 import { requireCurrent, specHref, specPath } from "../lib/catalog.js";
 import { fill, h } from "../lib/dom.js";
-import { parseExactly } from "../lib/json.js";
-import { documentOf, draftOf, isSame, newNamesOf } from "../lib/spec-draft.js";
+import { isSame, parseExactly } from "../lib/json.js";
+import { rethrowWithLabels } from "../lib/read-options.js";
+import { documentOf, draftOf, newNamesOf } from "../lib/spec-draft.js";
 import { textBox } from "./controls.js";
 import { asking } from "./question.js";
 import { readOptionsForm } from "./read-options.js";
@@ -19,12 +20,13 @@ export function specEditor(spec, latest, specs) {
 
   function showForm() {
     const draft = draftOf(spec.kind, spec.name, spec);
+    const asText = button("Edit as text", () => showText(changesOf(spec, draft)).focus());
     fill(element,
       field("Description", textBox(draft, "description")),
       specForm(draft, specs),
       readOptionsForm(draft.read),
       hint("New limits and rules apply to rows that are sent from now on."),
-      actions(() => save(spec, changesOf(spec, draft)), button("Edit as text", () => showText(changesOf(spec, draft)).focus())));
+      actions(() => save(spec, changesOf(spec, draft)), asText));
   }
 
   function showText(document) {
@@ -66,7 +68,8 @@ function changesOf(spec, draft) {
 /** Gives the fields of an untouched draft the names that they have in an edited one, if they are kept there. */
 function withNamesOf(edited, untouched) {
   const newNames = newNamesOf(edited);
-  return { ...untouched, fields: untouched.fields.map((each) => ({ ...each, name: newNames.get(each.firstName) ?? each.name })) };
+  const fields = untouched.fields.map((each) => ({ ...each, name: newNames.get(each.firstName) ?? each.name }));
+  return { ...untouched, fields };
 }
 
 async function save(spec, document) {
@@ -74,7 +77,7 @@ async function save(spec, document) {
   if (document.dropped?.length && !(await confirmed("Remove fields?", losing, "Remove them"))) return;
   await asking(async (options) => {
     await requireCurrent(spec);
-    const reply = await put(withQuery(specPath(spec), options), document);
+    const reply = await put(withQuery(specPath(spec), options), document).catch(rethrowWithLabels);
     const saved = reply.changed ? `Saved as version ${reply.version}.` : "Nothing has changed.";
     addEventListener("hashchange", () => setTimeout(() => toast("good", saved, notes(reply.notes))), { once: true });
     location.hash = specHref(spec.id);

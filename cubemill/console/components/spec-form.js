@@ -17,17 +17,19 @@ export function specForm(draft, specs) {
     fieldsEditor(draft.fields),
     hint("With a key, a row that is sent again replaces the earlier one. Without one, every row is added."),
     h("details", { open: draft.rules.length > 0 }, h("summary", "Rules"),
-      listEditor("What must be true of each row", "rule", draft.rules, (rule, redraw) => ruleControls(rule, dimensions, redraw))),
+      listEditor("What must be true of each row", "rule", draft.rules, (rule, redraw) =>
+        ruleControls(rule, dimensions, redraw))),
     draft.kind === "event" && dimensions.length > 0 && expectControls(draft.expect, dimensions),
   ];
 }
 
 function fieldsEditor(fields) {
   const place = h("div.fields-editor");
-  const label = (each, what) => ({ "aria-label": `${what} of ${each.firstName ?? `field ${fields.indexOf(each) + 1}`}` });
+  const called = (each) => each.firstName ?? `field ${fields.indexOf(each) + 1}`;
+  const label = (each, what) => ({ "aria-label": `${what} of ${called(each)}` });
   const text = (title, name, size) => ({ title, cell: (each) => textBox(each, name, { ...label(each, title), size }) });
   const tick = (title, name, words) =>
-    ({ title, cell: (each) => tickBox(each, name, { "aria-label": `${each.firstName ?? `field ${fields.indexOf(each) + 1}`} ${words}` }) });
+    ({ title, cell: (each) => tickBox(each, name, { "aria-label": `${called(each)} ${words}` }) });
   const draw = () => fill(place, table("Fields", [
     text("Name", "name", 13),
     { title: "Type", cell: (each) => dropDown(each, "type", Object.entries(TYPE_NAMES), label(each, "Type")) },

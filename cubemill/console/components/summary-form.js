@@ -4,7 +4,7 @@ import { post, put } from "../lib/api.js";
 import { requireCurrent, specHref, specPath } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
 import { isNumeric, isTemporal } from "../lib/format.js";
-import { GRAINS, MEASURES } from "../lib/view.js";
+import { GRAINS, MEASURES, namesOf } from "../lib/view.js";
 import { dropDown, listEditor, optionsOf, textBox } from "./controls.js";
 import { field, form, hint } from "./widgets.js";
 
@@ -14,44 +14,59 @@ const MONTHS = Array.from({ length: 12 }, (_, index) =>
 /** `canSum(name)` says whether a numeric column's values may be added up. */
 export function summaryForm(view, columns, canSum) {
   return h("div.stack",
-    listEditor("One row for each", "group", view.groups, (group, redraw) => groupControls(group, view, columns, redraw)),
-    listEditor("With these figures", "measure", view.measures, (each, redraw) => measureControls(each, columns, canSum, redraw)));
+    listEditor("One row for each", "group", view.groups, (group, redraw) =>
+      groupControls(group, view, columns, redraw)),
+    listEditor("With these figures", "measure", view.measures, (measure, redraw) =>
+      measureControls(measure, suitableColumns(columns, canSum), redraw)));
 }
-
-const namesOf = (columns) => optionsOf(columns.map(({ name }) => name));
 
 function groupControls(group, view, columns, redraw) {
   const groupable = columns.filter((column) => column.type !== "jsonb");
-  const isUnused = ({ name }) => !view.groups.some((each) => each.column === name);
-  group.column ??= (groupable.find((column) => column.type === "text" && isUnused(column)) ?? groupable.find(isUnused))?.name;
-  const hasPeriods = (name) => columns.some((column) => column.name === name && isTemporal(column));
+  const unused = groupable.filter(({ name }) => !view.groups.some((each) => each.column === name));
+  group.column ??= (unused.find((column) => column.type === "text") ?? unused[0])?.name;
+  const temporal = namesOf(columns.filter(isTemporal));
   const oninput = (event) => {
-    group.grain = hasPeriods(event.target.value) ? "month" : undefined;
+    group.grain = temporal.includes(event.target.value) ? "month" : undefined;
   };
+  const hasPeriod = Boolean(group.grain) || temporal.includes(group.column);
   const grains = [["", "Each value"], ...optionsOf(GRAINS)];
   return [
-    field("Group by", dropDown(group, "column", namesOf(groupable), { oninput, onchange: redraw })),
-    (group.grain || hasPeriods(group.column)) && field("Period", dropDown(group, "grain", grains, { onchange: redraw })),
+    field("Group by", dropDown(group, "column", optionsOf(namesOf(groupable)), { oninput, onchange: redraw })),
+    hasPeriod && field("Period", dropDown(group, "grain", grains, { onchange: redraw })),
     ["quarter", "year"].includes(group.grain) && field("The year starts in", dropDown(view, "yearStarts", MONTHS)),
   ];
 }
 
-function measureControls(measure, columns, canSum, redraw) {
-  const numeric = columns.filter(isNumeric);
-  const summable = numeric.filter(({ name }) => canSum(name));
-  const ordered = columns.filter((column) => column.type !== "jsonb" && column.type !== "boolean");
-  const suitable = { sum: summable, percent: summable, avg: numeric, median: numeric, min: ordered, max: ordered, count_distinct: columns };
-  const kinds = Object.entries(MEASURES).filter(([kind]) => suitable[kind]?.length !== 0).map(([kind, { label }]) => [kind, label]);
-  const oninput = (event) => {
-    if (!suitable[event.target.value]?.some(({ name }) => name === measure.column)) measure.column = suitable[event.target.value]?.[0].name;
-    measure.whole = summable.at(-1)?.name;
+/** For each kind of measure that reads a column, the names of those that it can read. */
+function suitableColumns(columns, canSum) {
+  const numeric = namesOf(columns.filter(isNumeric));
+  const summable = numeric.filter(canSum);
+  const ordered = namesOf(columns.filter((column) => column.type !== "jsonb" && column.type !== "boolean"));
+  return {
+    sum: summable,
+    percent: summable,
+    avg: numeric,
+    median: numeric,
+    min: ordered,
+    max: ordered,
+    count_distinct: namesOf(columns),
   };
-  const kind = dropDown(measure, "kind", kinds, { oninput, onchange: redraw });
+}
+
+function measureControls(measure, suitable, redraw) {
+  const possible = Object.keys(MEASURES).filter((kind) => suitable[kind]?.length !== 0);
+  const kinds = possible.map((kind) => [kind, MEASURES[kind].label]);
+  const oninput = (event) => {
+    const names = suitable[event.target.value] ?? [];
+    if (!names.includes(measure.column)) measure.column = names[0];
+    measure.whole = suitable.percent.at(-1);
+  };
+  const example = { placeholder: "e.g. served / present" };
   return [
-    field("Work out", kind),
-    suitable[measure.kind] && field("Of", dropDown(measure, "column", namesOf(suitable[measure.kind]))),
-    measure.kind === "percent" && field("Out of", dropDown(measure, "whole", namesOf(summable))),
-    measure.kind === "formula" && field("Formula", textBox(measure, "formula", { placeholder: "e.g. served / present" })),
+    field("Work out", dropDown(measure, "kind", kinds, { oninput, onchange: redraw })),
+    suitable[measure.kind] && field("Of", dropDown(measure, "column", optionsOf(suitable[measure.kind]))),
+    measure.kind === "percent" && field("Out of", dropDown(measure, "whole", optionsOf(suitable.percent))),
+    measure.kind === "formula" && field("Formula", textBox(measure, "formula", example)),
     field("Call it", textBox(measure, "name", { placeholder: "optional" })),
   ];
 }

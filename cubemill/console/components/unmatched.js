@@ -32,7 +32,7 @@ export function unmatchedCard(dataset) {
   const turnTo = (page) => place.show(async () => {
     const { rows, keys, next_page: next } = await keysOf(dataset, page, PAGE_SIZE);
     return rows > 0 && card(["Rows with no match", hint(counted(rows, "row"))],
-      hint("They are left out, or counted under an empty group. They take their place once the dimension has their key."),
+      hint("Until the dimension has their key, they are left out, or counted under an empty group."),
       keysTable(keys),
       (page > 1 || next != null) && row(
         button("Previous", () => turnTo(page - 1), { id: "previous-keys", disabled: page === 1 }),

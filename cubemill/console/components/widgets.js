@@ -41,6 +41,7 @@ export function table(label, columns, items) {
   const cell = (item, column) => {
     const content = column.cell(item);
     const td = content instanceof HTMLTableCellElement ? content : h("td", content);
+    if (typeof column.title === "string") td.dataset.title = column.title;
     td.classList.toggle("numeric", Boolean(column.numeric));
     return td;
   };

@@ -15,7 +15,8 @@ const withoutWildcards = (value) => value.replace(/[\\%_]/g, "\\$&");
 
 // Each test is given the expression that is tested, and the ranges of the values that were typed.
 const oneOf = (subject, ranges) => {
-  if (ranges.every(({ first, last }) => first === last)) return `${subject} in (${ranges.map((range) => range.first).join(", ")})`;
+  const areSingleValues = ranges.every(({ first, last }) => first === last);
+  if (areSingleValues) return `${subject} in (${ranges.map((range) => range.first).join(", ")})`;
   return ranges.map(({ first, last }) => `${subject} between ${first} and ${last}`).join(" or ");
 };
 const noneOf = (subject, ranges) => `not (${oneOf(subject, ranges)}) or ${subject} is null`;
@@ -69,7 +70,7 @@ function literalOf(value, type) {
 /** The first and the last day of a year, a month or a day. */
 function daysOf(value) {
   const [, year, month, day] = value.match(PERIOD) ?? [];
-  const iso = (monthNumber, dayNumber) => `${year}-${String(monthNumber).padStart(2, "0")}-${String(dayNumber).padStart(2, "0")}`;
+  const iso = (...numbers) => [year, ...numbers.map((each) => String(each).padStart(2, "0"))].join("-");
   const lastMonth = Number(month ?? 12);
   const lastDay = new Date(Date.UTC(year, lastMonth, 0)).getUTCDate();
   const isReal = year && lastMonth >= 1 && lastMonth <= 12 && Number(day ?? 1) >= 1 && Number(day ?? 1) <= lastDay;

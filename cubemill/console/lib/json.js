@@ -22,3 +22,5 @@ export const inOrder = (entries) =>
 
 /** Any parsed value, as text. */
 export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+export const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);

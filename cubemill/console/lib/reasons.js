@@ -16,7 +16,11 @@ const PLAIN_WORDS = [
   [/must NOT/g, "must not"],
 ];
 
-export const plainReason = (message) => PLAIN_WORDS.reduce((text, [words, plain]) => text.replace(words, plain), message);
+export const plainReason = (message) =>
+  PLAIN_WORDS.reduce((text, [words, plain]) => text.replace(words, plain), message);
+
+/** Whether an error, or a group of them, is about a row that is a total, a footnote or the header again. */
+export const isNotData = ({ keyword }) => ["total", "header", "footnote"].includes(keyword);
 
 /** A row's errors as sentences, by field. Those that concern none of these fields are under null. */
 export function reasonsByField(faults, fields) {

@@ -1,6 +1,7 @@
 // Trying and sending a file. `fields` name its spec, and give its reading options and answers.
 
 import { postFile } from "./api.js";
+import { rethrowWithLabels } from "./read-options.js";
 
 export const specFields = (kind, name) => ({ ingestion_type: kind, ingestion_name: name });
 
@@ -9,12 +10,15 @@ export const inferSpec = (file, fields) => inTurn(() => postFile("spec/infer", f
 
 let latest = Promise.resolve();
 
-/** The service reads only so many files at once, so each request waits for the one before it, or gives way to the next. */
+/** The service reads only a few files at once. So a request waits for the one before it, or gives way to the next. */
 function inTurn(request) {
-  const start = () => (latest === mine ? request() : Promise.reject(new Error("A later check has taken this one's place.")));
+  function start() {
+    if (latest !== mine) throw new Error("A later check has taken this one's place.");
+    return request();
+  }
   const mine = latest.then(start, start);
   latest = mine;
-  return mine;
+  return mine.catch(rethrowWithLabels);
 }
 
 /** A function that sends the file. If a reply is lost and it is called again, the file is still stored only once. */
@@ -24,11 +28,12 @@ export function sender(file, fields) {
 }
 
 /** Rejected rows of the file `pid`, with their new cells, in the layout of that file's download. */
-export function correctionFile(name, pid, rows) {
+export function correctionFile(pid, rows) {
   const fields = Object.keys(rows[0].cells);
   const line = (cells) => `${cells.map((cell) => `"${String(cell ?? "").replaceAll('"', '""')}"`).join(",")}\n`;
   // A row that was taken for a total stays rejected until its reasons are cleared.
   const cellsOf = (each) =>
     [pid, ...fields.map((field) => each.cells[field]), each.surplus, each.row, each.isData ? "" : each.reasons];
-  return new File([["_parent", ...fields, "_surplus", "_row", "_errors"], ...rows.map(cellsOf)].map(line), name);
+  const header = ["_parent", ...fields, "_surplus", "_row", "_errors"];
+  return new File([header, ...rows.map(cellsOf)].map(line), `corrections of file ${pid}.csv`);
 }

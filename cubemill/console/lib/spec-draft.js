@@ -1,6 +1,7 @@
 // A spec that is being edited: the flat form that its controls write into, and the document that is made of it.
 
-import { asText, inOrder } from "./json.js";
+import { isNumeric } from "./format.js";
+import { asText, inOrder, isSame } from "./json.js";
 import { editableOptions, givenOptions, isBlank, listOf, withFieldsRenamed } from "./read-options.js";
 
 const SCHEMAS = {
@@ -13,8 +14,6 @@ const SCHEMAS = {
   jsonb: {},
 };
 const NUMBER = /^-?(0|[1-9][0-9]*)(\.[0-9]+)?$/;
-
-export const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 /** `spec` is a registered spec or an inferred one. Each field remembers its `firstName` and its `schema`. */
 export function draftOf(kind, name, spec) {
@@ -31,6 +30,7 @@ export function draftOf(kind, name, spec) {
     formula: spec.computed?.[fieldName],
     isDropped: false,
   });
+  const rule = (given) => ({ severity: "error", ...given, test: given.references ? "references" : "check" });
   return {
     kind,
     name,
@@ -38,7 +38,7 @@ export function draftOf(kind, name, spec) {
     keyOrder: spec.key ?? [],
     description: spec.description,
     fields: Object.entries(spec.schema.properties).map(field).map((each) => ({ ...each, type: each.firstType })),
-    rules: (spec.rules ?? []).map((rule) => ({ severity: "error", ...rule, test: rule.references ? "references" : "check" })),
+    rules: (spec.rules ?? []).map(rule),
     read: editableOptions(spec.read),
     expect: { every: "day", ...spec.expect },
   };
@@ -74,7 +74,8 @@ export function withEdits(fresh, edited, pristine) {
 /** By first name, the new name of each field that has one, and null for each that is dropped. */
 export function newNamesOf(draft) {
   const isChanged = (field) => field.firstName != null && (field.isDropped || field.name.trim() !== field.firstName);
-  return new Map(draft.fields.filter(isChanged).map((field) => [field.firstName, field.isDropped ? null : field.name.trim()]));
+  const changed = draft.fields.filter(isChanged);
+  return new Map(changed.map((field) => [field.firstName, field.isDropped ? null : field.name.trim()]));
 }
 
 /** The keys of a spec's document that the form covers. Throws if a value cannot be what its box asks for. */
@@ -83,7 +84,9 @@ export function documentOf(draft) {
   const nameOf = (field) => field.name.trim();
   const repeated = fields.find((field, index) => fields.findIndex((each) => nameOf(each) === nameOf(field)) < index);
   if (repeated) throw new Error(`Two fields are called ${nameOf(repeated)}.`);
-  const place = (field) => (draft.keyOrder.includes(field.firstName) ? draft.keyOrder.indexOf(field.firstName) : fields.length);
+  const keyOrder = [...draft.keyOrder, ...fields.map((field) => field.firstName)];
+  const place = (field) => keyOrder.indexOf(field.firstName);
+  const computed = fields.filter((field) => field.formula);
   return {
     schema: {
       ...draft.schema,
@@ -91,7 +94,7 @@ export function documentOf(draft) {
       required: fields.filter((field) => field.required).map(nameOf),
     },
     key: fields.filter((field) => field.key).sort((one, other) => place(one) - place(other)).map(nameOf),
-    computed: Object.fromEntries(fields.filter((field) => field.formula).map((field) => [nameOf(field), field.formula])),
+    computed: Object.fromEntries(computed.map((field) => [nameOf(field), field.formula])),
     rules: draft.rules.filter((rule) => rule[rule.test]).map(ruleOf),
     read: givenOptions(withFieldsRenamed(draft.read, newNamesOf(draft))),
     expect: draft.expect.from ? expectOf(draft.expect) : null,
@@ -100,19 +103,31 @@ export function documentOf(draft) {
 }
 
 function schemaOf(field) {
-  const { title, description } = field.schema ?? {};
-  const base = field.type === field.firstType ? field.schema : { title, description, ...SCHEMAS[field.type] };
+  const base = withType(field);
   if (typeof base === "boolean") return base;
-  const isNumeric = field.type === "bigint" || field.type === "numeric";
   const number = (given) => {
     if (typeof given !== "string") return given;
-    if (!NUMBER.test(given.trim())) throw new Error(`${field.name} is a number, so '${given}' cannot be a limit or a value of it.`);
-    return JSON.rawJSON(given.trim());
+    if (NUMBER.test(given.trim())) return JSON.rawJSON(given.trim());
+    throw new Error(`${field.name} is a number, so '${given}' cannot be a limit or a value of it.`);
   };
-  const limit = (given) => (isNumeric && !isBlank(given) ? number(given) : undefined);
+  const limit = (given) => (isNumeric(field) && !isBlank(given) ? number(given) : undefined);
   const isUntouched = field.enum === field.schema?.enum && field.type === field.firstType;
-  const allowed = isUntouched ? field.enum : listOf(field.enum).map(isNumeric ? number : asText);
-  return { ...base, minimum: limit(field.minimum), maximum: limit(field.maximum), enum: allowed?.length ? allowed : undefined };
+  const allowed = isUntouched ? field.enum : listOf(field.enum).map(isNumeric(field) ? number : asText);
+  return {
+    ...base,
+    minimum: limit(field.minimum),
+    maximum: limit(field.maximum),
+    enum: allowed?.length ? allowed : undefined,
+  };
+}
+
+/** The field's first schema, as far as it suits the type that the field has now. */
+function withType({ type, firstType, schema }) {
+  if (type === firstType) return schema;
+  const kept = isNumeric({ type }) && isNumeric({ type: firstType }) ? schema : {};
+  const result = { title: schema?.title, description: schema?.description, ...kept, ...SCHEMAS[type] };
+  const allowsNull = result.type != null && [schema?.type].flat().includes("null");
+  return allowsNull ? { ...result, type: [result.type, "null"] } : result;
 }
 
 function ruleOf({ test, check, references, using, message, severity }) {

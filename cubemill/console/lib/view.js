@@ -5,7 +5,8 @@ import { withQuery } from "./api.js";
 import { dataHref } from "./catalog.js";
 import { OWN_CONDITION, expressionOf } from "./filters.js";
 import { ZONE } from "./format.js";
-import { inOrder } from "./json.js";
+import { inOrder, isSame } from "./json.js";
+import { listOf } from "./read-options.js";
 
 export const GRAINS = ["day", "week", "month", "quarter", "year"];
 const FILE_COLUMN = { name: "_file_id", type: "bigint" };
@@ -26,6 +27,7 @@ export const MEASURES = {
 const emptyView = () => ({ joins: [], filters: [], groups: [], measures: [], sort: [], chart: {}, yearStarts: 1 });
 
 export const isSummary = (view) => view.groups.length > 0 || view.measures.length > 0;
+export const namesOf = (columns) => columns.map((column) => column.name);
 export const zoneOf = (spec) => spec.timezone ?? ZONE;
 
 export function viewOfAddress(query) {
@@ -37,7 +39,7 @@ export function viewOfAddress(query) {
 }
 
 export function viewHref(name, view) {
-  const given = Object.entries(view).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(emptyView()[key]));
+  const given = Object.entries(view).filter(([key, value]) => !isSame(value, emptyView()[key]));
   return withQuery(dataHref(name), { view: given.length ? JSON.stringify(Object.fromEntries(given)) : null });
 }
 
@@ -52,16 +54,17 @@ export function columnsOf(spec, joins, specs) {
   return all.filter((column, index) => all.findIndex((each) => each.name === column.name) === index);
 }
 
-/** The further joins that can be made by the columns' names. They keep rows with no match, so that totals stay whole. */
+/** The further joins that the columns' names allow. They keep rows with no match, so that totals stay whole. */
 export function possibleJoins(spec, joins, specs) {
   const available = columnsOf(spec, joins, specs);
   const isAvailable = (column) => available.some((each) => each.name === column.name && each.type === column.type);
   const joined = joins.map((join) => dimensionOf(join, specs));
-  return specs.filter((each) => each.kind === "dimension" && each !== spec && !joined.includes(each)).flatMap((dimension) => {
+  const dimensions = specs.filter((each) => each.kind === "dimension" && each !== spec && !joined.includes(each));
+  return dimensions.flatMap((dimension) => {
     const keyColumns = dimension.columns.filter((column) => dimension.key.includes(column.field));
     const using = keyColumns.length ? keyColumns : dimension.columns.filter(isAvailable);
     const fits = using.length > 0 && using.length < dimension.columns.length && using.every(isAvailable);
-    return fits ? [{ dimension: dimension.name, using: using.map((column) => column.name), unmatched: "keep" }] : [];
+    return fits ? [{ dimension: dimension.name, using: namesOf(using), unmatched: "keep" }] : [];
   });
 }
 
@@ -69,13 +72,21 @@ export function conditionOf(filter, columns) {
   return expressionOf(filter, [...columns, FILE_COLUMN].find((column) => column.name === filter.column)?.type);
 }
 
+/** A list of codes may be longer than an expression can be, so a query gives it as a list. */
+function queryConditionOf(filter, columns) {
+  const isOfText = columns.some((column) => column.name === filter.column && column.type === "text");
+  if (!isOfText || filter.test !== "is one of") return conditionOf(filter, columns);
+  return { column: filter.column, operator: "in", value: listOf(filter.value) };
+}
+
 /** The query for a view's rows. `columns` are from `columnsOf`. */
 export function queryOf(spec, view, columns) {
-  const query = { name: spec.id, join: view.joins, where: view.filters.map((each) => conditionOf(each, columns)), timezone: zoneOf(spec) };
+  const where = view.filters.map((each) => queryConditionOf(each, columns));
   const summary = isSummary(view) ? summaryOf(view) : {};
-  const names = isSummary(view) ? [...view.groups.map(groupName), ...Object.keys(summary.measures)] : columns.map(({ name }) => name);
+  const names = isSummary(view) ? [...view.groups.map(groupName), ...Object.keys(summary.measures)] : namesOf(columns);
   const isShown = ({ column }) => names.some((name) => name.toLowerCase() === column);
-  return { ...query, ...summary, sort: view.sort.filter(isShown) };
+  const sort = view.sort.filter(isShown);
+  return { name: spec.id, join: view.joins, where, ...summary, sort, timezone: view.timezone ?? zoneOf(spec) };
 }
 
 /** The definition of a dataset that holds a view's summary. */
@@ -95,16 +106,23 @@ const groupName = ({ column, grain }) => grain || column;
 function summaryOf({ groups, measures, yearStarts }) {
   const defined = new Map();
   const define = (name, measure) => {
-    const isClash = defined.has(name) && JSON.stringify(defined.get(name)) !== JSON.stringify(measure);
+    const isClash = defined.has(name) && !isSame(defined.get(name), measure);
     if (isClash) throw new Error(`Two measures are called ${name}. Give one of them another name.`);
     defined.set(name, measure);
     return name;
   };
-  const sumOf = (column) => [...defined].find(([, measure]) => measure.sum === column)?.[0] ?? define(column, { sum: column });
-  for (const { kind, column, whole, formula, name } of measures.length ? measures : [{ kind: "count" }]) {
-    if (kind === "formula" && !formula) continue;
-    const argument = { count: () => "*", formula: () => formula, percent: () => [sumOf(column), sumOf(whole)] }[kind]?.();
-    define(name?.trim() || MEASURES[kind].name(column), { [kind]: argument ?? column });
+  // A percentage is of two sums, which become measures too.
+  const sumOf = (column) =>
+    [...defined.keys()].find((name) => defined.get(name).sum === column) ?? define(column, { sum: column });
+  const argumentOf = ({ kind, column, whole, formula }) => {
+    if (kind === "count") return "*";
+    if (kind === "percent") return [sumOf(column), sumOf(whole)];
+    return kind === "formula" ? formula : column;
+  };
+  const finished = measures.filter((measure) => measure.kind !== "formula" || measure.formula);
+  for (const measure of finished.length ? finished : [{ kind: "count" }]) {
+    const name = measure.name?.trim() || MEASURES[measure.kind].name(measure.column);
+    define(name, { [measure.kind]: argumentOf(measure) });
   }
   return {
     group_by: groups.map(({ column, grain }) => (grain ? { [grain]: column } : column)),
@@ -114,7 +132,8 @@ function summaryOf({ groups, measures, yearStarts }) {
 }
 
 /** The view that a dataset's document stands for, or null if it says more than a view can. */
-export function viewOfDataset({ from, join = [], where, group_by: groups = [], measures, year_starts: yearStarts = 1, timezone }) {
+export function viewOfDataset({ from, timezone }, document) {
+  const { join = [], where, group_by: groups = [], measures, year_starts: yearStarts = 1 } = document;
   if (typeof from !== "string" || !measures || (where != null && typeof where !== "string")) return null;
   const view = {
     joins: join,

@@ -11,7 +11,9 @@ import { allSpecs, dataHref, findSpec, specHref } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { may } from "../lib/session.js";
-import { columnsOf, datasetOf, isSummary, possibleJoins, queryOf, viewHref, viewOfAddress, zoneOf } from "../lib/view.js";
+import {
+  columnsOf, datasetOf, isSummary, possibleJoins, queryOf, viewHref, viewOfAddress, zoneOf,
+} from "../lib/view.js";
 
 export async function dataPage({ id, query }) {
   const specs = await allSpecs();
@@ -28,11 +30,12 @@ export async function dataPage({ id, query }) {
 async function browser(spec, specs, view) {
   const columns = () => columnsOf(spec, view.joins, specs);
   const query = () => queryOf(spec, view, columns());
-  const style = () => ({ zone: zoneOf(spec), isComputed: spec.isDerived || isSummary(view) });
+  const style = () => ({ zone: view.timezone ?? zoneOf(spec), isComputed: spec.isDerived || isSummary(view) });
   const [controls, chart] = [region(), region()];
   const rows = queryTable("Rows", { query, style, whenEmpty: () => noRows(spec, view), onSort });
   // The dataset that is being edited, at the version from which this view was made.
-  const edited = view.edited && { ...findSpec(specs, view.edited.id), pid: view.edited.pid, version: view.edited.version };
+  const { id, pid, version } = view.edited ?? {};
+  const edited = id && { ...findSpec(specs, id), pid, version };
   const saveForm = h("div", may("edit") && saveDatasetForm(() => datasetOf(spec, view, columns()), edited));
   const chartPanel = h("details.card", { open: view.chart.isOpen, ontoggle: toggleChart, onchange: drawChart },
     h("summary", "Chart"), chart.element);

@@ -1,7 +1,8 @@
 // The list of files. Its filters and its page are in the address, so that Back and a reload keep them.
 
 import { STATES, filesTable } from "../components/file-status.js";
-import { button, buttonLink, empty, field, heading, hint, region, row, select } from "../components/widgets.js";
+import { pager } from "../components/pager.js";
+import { buttonLink, empty, field, heading, region, row, select } from "../components/widgets.js";
 import { get, withQuery } from "../lib/api.js";
 import { allSpecs } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
@@ -43,13 +44,7 @@ export async function filesPage({ query }) {
 }
 
 async function pageOfFiles(filters, page, turnTo) {
-  const { files, next_page: next } = await get("ingestion/files", { ...filters, page, size: PAGE_SIZE });
-  return [
-    files.length ? filesTable(files) : empty("No files here", "Files appear as soon as they are sent, by any route."),
-    (page > 1 || next != null) && row(
-      hint(`Page ${page}`),
-      button("Newer", () => turnTo(page - 1), { id: "newer", disabled: page === 1 }),
-      button("Older", () => turnTo(next), { id: "older", disabled: !next }),
-    ),
-  ];
+  const reply = await get("ingestion/files", { ...filters, page, size: PAGE_SIZE });
+  const none = empty("No files here", "Files appear as soon as they are sent, by any route.");
+  return [reply.files.length ? filesTable(reply.files) : none, pager("files", reply, turnTo)];
 }

@@ -20,7 +20,7 @@ export async function specPage({ id, query }) {
   const specs = await allSpecs();
   const spec = findSpec(specs, id);
   const versions = await versionsOf(spec);
-  const latest = versions.at(-1)?.document;
+  const latest = presentDocument(versions);
   const mayEdit = may("edit") && latest != null;
   if (query.has("edit") && mayEdit) {
     return [heading(`Edit ${spec.name}`, `Saving makes version ${spec.version + 1}.`), specEditor(spec, latest, specs)];
@@ -41,33 +41,50 @@ export async function specPage({ id, query }) {
   ];
 }
 
+/** A dataset's new version may give only what changes, such as its description. */
+function presentDocument(versions) {
+  const documents = versions.map((each) => each.document);
+  const lastWhole = documents.findLastIndex((each) => "measures" in each || "schema" in each || "input" in each);
+  return documents.length ? Object.assign({}, ...documents.slice(lastWhole)) : null;
+}
+
 /** A dataset is edited where it could have been built, beside its preview, unless it says more than a view can. */
 function editHref(spec, latest) {
-  const view = spec.isDerived && viewOfDataset(latest);
+  const view = spec.isDerived && viewOfDataset(spec, latest);
   if (!view) return `${specHref(spec.id)}?edit`;
   return viewHref(spec.from, { ...view, edited: { id: spec.id, pid: spec.pid, version: spec.version } });
 }
 
+async function rowCountOf(spec) {
+  const { rows } = await post("query", { name: spec.id, measures: { total: { count: "*" } } });
+  return rows[0]?.total ?? 0;
+}
+
 async function deleteSpec(spec) {
-  const rowCount = async () => (await post("query", { name: spec.id, measures: { rows: { count: "*" } } })).rows[0]?.rows ?? 0;
-  const rows = await rowCount();
+  const rows = await rowCountOf(spec);
   const consequence = spec.isDerived
     ? "Its table is deleted. The rows that it was worked out from stay."
-    : `Its table, with ${counted(rows, "row")}, is deleted for good. So are its schedule and any files that wait to load.`;
+    : `Its table, with ${counted(rows, "row")}, is deleted for good, as are its schedule and any waiting files.`;
   if (!(await confirmed(`Delete ${spec.name}?`, consequence, "Delete the spec"))) return;
   await requireCurrent(spec);
-  if (!spec.isDerived && (await rowCount()) !== rows) throw new Error("Its rows have just changed, so nothing was deleted.");
+  const haveChanged = !spec.isDerived && (await rowCountOf(spec)) !== rows;
+  if (haveChanged) throw new Error("Its rows have just changed, so nothing was deleted.");
   await remove(specPath(spec), { drop_data: true });
   location.hash = "#/specs";
 }
 
+function limitInWords([keyword, setting]) {
+  const values = [setting].flat().map(asText).join(", ");
+  return h("code.rule", `${LIMIT_NAMES[keyword] ?? `${keyword}:`} ${values}`);
+}
+
 function fieldsTable(spec) {
   const limits = ({ field, required }) => {
-    const keywords = Object.entries(spec.schema?.properties?.[field] ?? {}).filter(([name]) => !NOT_LIMITS.includes(name));
+    const keywords = Object.entries(spec.schema?.properties?.[field] ?? {});
     return row(
       spec.key.includes(field) && badge("busy", "key"),
       required && badge("", "required"),
-      keywords.map(([name, setting]) => h("code.rule", `${LIMIT_NAMES[name] ?? `${name}:`} ${[setting].flat().map(asText).join(", ")}`)),
+      keywords.filter(([keyword]) => !NOT_LIMITS.includes(keyword)).map(limitInWords),
       Object.hasOwn(spec.computed, field) && h("code.rule", `= ${spec.computed[field]}`),
     );
   };

@@ -9,7 +9,10 @@ import { may } from "../lib/session.js";
 export async function specsPage() {
   const specs = await allSpecs();
   const title = heading("Specs", "A spec says what a table's rows must look like, or how they are derived.",
-    may("edit") && specs.length > 0 && [buttonLink("#/data", "Build a dataset"), buttonLink("#/upload?new", "New spec from a file")]);
+    may("edit") && specs.length > 0 && [
+      buttonLink("#/data", "Build a dataset"),
+      buttonLink("#/upload?new", "New spec from a file"),
+    ]);
   if (specs.length === 0) return [title, noSpecs()];
   const linked = specs.filter((spec) => spec.isDerived || specs.some((each) => each.inputs.includes(spec.name)));
   return [

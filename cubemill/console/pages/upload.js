@@ -82,7 +82,8 @@ export async function uploadPage({ query, signal }) {
   }
 
   function follow({ pid, duplicate }) {
-    if (duplicate) toast("warn", "The same file has just come, so this copy is not loaded. ", link(fileHref(pid), "See that file"));
+    const earlier = link(fileHref(pid), "See that file");
+    if (duplicate) toast("warn", "The same file has just come, so this copy is not loaded. ", earlier);
     else if (!signal.aborted) location.hash = fileHref(pid);
   }
 
@@ -90,7 +91,8 @@ export async function uploadPage({ query, signal }) {
     specs = await targetSpecs();
     listSpecs(findSpec(specs, name).id);
     answers.forget(keptOptions);
-    setOptions(Object.fromEntries(Object.entries(givenOptions(options)).filter(([option]) => !keptOptions.includes(option))));
+    const given = Object.entries(givenOptions(options));
+    setOptions(Object.fromEntries(given.filter(([option]) => !keptOptions.includes(option))));
     try {
       if (sendNow) follow(await sender(file, formFields())());
     } finally {
@@ -106,8 +108,11 @@ export async function uploadPage({ query, signal }) {
     replaced && notice("warn", h("div",
       "The new file will take the place of ", fileLink(replaced),
       replaced.requests > 1 && ` and all its ${counted(replaced.requests, "request")}`,
+      replaced.corrections.length > 0 && ", whose corrections go with it",
       ". If it fails, the old rows stay.")),
-    h("div.card", h("div.halves", dropZone(choose), h("div.stack", field("Spec", target), answers.element)), optionsPlace),
+    h("div.card",
+      h("div.halves", dropZone(choose), h("div.stack", field("Spec", target), answers.element)),
+      optionsPlace),
     outcome.element,
   ];
 }
