@@ -18,6 +18,7 @@ from benchmarks import (
     peers,
     reading,
     report,
+    reports,
     requests,
     rest,
     row_scope,
@@ -33,7 +34,8 @@ _HEADLINE = uploads.upload, peers.peers, *_KEYED, requests.json, datasets.datase
 _AT_TWO_SIZES = shapes.shapes, shapes.files, changes.upsert, changes.corrections
 _READING = reading.untidy, reading.workbook, reading.formats
 _QUERIES = browsing.reads, coverage.missing, row_scope.scope
-_OTHERS = *_READING, *_QUERIES, uploads.rules, uploads.new_day, uploads.startup, national.national, cqube.cqube
+_STATE = reports.reports, reports.moves, national.national, cqube.cqube
+_OTHERS = *_READING, *_QUERIES, uploads.rules, uploads.new_day, uploads.startup, *_STATE
 _SOURCES = rest.rest, sources.s3, sources.kafka, databases.databases
 WORKLOADS = {workload.__name__: workload for workload in (*_HEADLINE, *_AT_TWO_SIZES, *_OTHERS, *_SOURCES)}
 

@@ -1,13 +1,15 @@
 """Reading back: the console's pages, query pages and exports, on a service that holds a great deal."""
 
+import shutil
 import subprocess
 from collections.abc import Iterator
 from functools import partial
 
-from tests.console.test_console import browsing, sign_in
+from playwright.sync_api import sync_playwright
 
 from benchmarks.bench import Bench, Result, seconds
 from benchmarks.data import ATTENDANCE, attendance
+from tests.console.browsing import sign_in
 from tests.harness import TOKEN
 
 _LAST_CHANGE = """new MutationObserver(() => (window.lastChange = performance.now()))
@@ -69,7 +71,10 @@ def _exports(bench: Bench, name: str, rows: int) -> Iterator[Result]:
 def _console(bench: Bench, name: str) -> Iterator[Result]:
     """From the start of a page load until the page last changes."""
     times = {}
-    with browsing(bench.service) as page:
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        page = browser.new_page(base_url=bench.service.url)
+        page.goto("/")
         sign_in(page, TOKEN)
         page.add_init_script(_LAST_CHANGE)
         for place in ("overview", "upload", "files", "files/1", "data", f"data/{name}", "specs", "schedules"):

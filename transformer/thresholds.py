@@ -12,8 +12,9 @@ SMALL_ROW_COUNT = 5000
 SAMPLE_ROW_COUNT = 20_000
 SORT_ABOVE_GROUP_COUNT = SAMPLE_ROW_COUNT // 3
 
-# When the matches of up to this many join values change, the source is also filtered by a list of those values.
-FEW_JOIN_VALUES = 8
+# When the matches of up to this many join values change, the source is searched by a list of those values.
+# So it is for the rows of up to this many days.
+FEW_JOIN_VALUES = 32
 
 # A file is copied in binary if it fills more than this many batches, since the gain comes from encoding one batch
 # while Postgres takes another, and if its cells are shorter than this on average, since Postgres reads longer ones as

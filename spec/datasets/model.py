@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, get_args
 from msgspec import Struct
 
 from cubemill.spec.columns import Column
-from cubemill.spec.expressions.tree import Expression, fields_of
+from cubemill.spec.expressions.tree import Expression, Field, fields_of
 
 Grain: TypeAlias = Literal["day", "week", "month", "quarter", "year"]
 Function: TypeAlias = Literal["sum", "count", "count_distinct", "avg", "min", "max", "median", "percentile"]
@@ -155,6 +155,7 @@ class Source(Input, frozen=True):
     lookups: tuple[Lookup, ...]
     where: tuple[Expression, ...]
     groups: tuple[Expression, ...]  # the value of each of the plan's groups
+    time: Field | None = None  # if a minimum or a maximum is taken, the date or time by which rows are found again
 
     def own_columns(self, expressions: Iterable[Expression]) -> frozenset[str]:
         """The names of the source's own columns among those that the expressions read."""

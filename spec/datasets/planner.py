@@ -117,10 +117,13 @@ class _Planner:
 
         sources = []
         for index, scope in enumerate(self._scopes):
+            group_values = tuple(values[index] for _, values in groups)
+            has_extremes = any(_is_extreme_of(measure, index) for measure in measures)
+            time = _time_of_rows(scope, group_values) if has_extremes else None
             own, *dimensions = scope.inputs()
             joins = (replace(lookup, dimension=read) for lookup, read in zip(lookups[index], dimensions, strict=True))
-            group_values = tuple(values[index] for _, values in groups)
-            sources.append(Source(own.id, own.table, own.columns, index, tuple(joins), conditions[index], group_values))
+            where = conditions[index]
+            sources.append(Source(own.id, own.table, own.columns, index, tuple(joins), where, group_values, time))
         plan = Plan(
             sources=tuple(sources),
             groups=tuple(column for column, _ in groups),
@@ -267,6 +270,22 @@ def _is_own_day(scope: Scope, value: Expression) -> bool:
     if not isinstance(value, Field) or not value.type.is_temporal:
         return False
     return scope.source.plan is None or value.name in scope.source.plan.day_groups
+
+
+def _is_extreme_of(measure: PlannedAggregate | DatasetRef, source_index: int) -> bool:
+    if isinstance(measure, DatasetRef):
+        return False
+    return measure.function in ("min", "max") and measure.source_index == source_index
+
+
+def _time_of_rows(scope: Scope, group_values: Sequence[Expression]) -> Field | None:
+    """One of the source's own dates or times: by preference a date that is grouped by, and then one of its key."""
+    source = scope.source
+    grouped = [column for column in source.columns if Field(column.name, Type.DATE) in group_values]
+    for column in (*grouped, *source.unique_columns, *source.columns):
+        if column.type.is_temporal:
+            return scope.column(column.name)
+    return None
 
 
 def _aggregate_type(measure: Aggregate, value: Expression | None) -> Type:

@@ -6,7 +6,8 @@ A load, replacement or deletion makes a delta: rows added and rows removed. Thes
 - `aggregate_state` lists the sums and counts that a dataset stores for each group.
 - `partial_aggregates` computes them for the delta's rows, which are matched to dimensions through `joins`.
 - `matches` says what a join value matches, and `history` on which days a dimension's row holds.
-- `merge` adds the partial aggregates to the stored ones, and `percentiles` finds each median again.
+- `merge` adds the partial aggregates to the stored ones, `percentiles` finds each median again, and `extremes`
+  each minimum and maximum that was removed.
 - `unmatched` counts the rows that find no match, and `restatement` those that a dimension's file moves.
 - `left_out` reads the stored counts of unmatched rows, for the API and the metrics.
 - `reports` says what was done, and `verify` compares the result with the plain `GROUP BY` of `from_scratch`.

@@ -13,6 +13,7 @@ from cubemill.transformer.datasets.joins import LookupChange, LookupTables, join
 from cubemill.transformer.schema.names import table
 from cubemill.transformer.sql.compiler import to_sql
 from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, join, sql
+from cubemill.transformer.sql.planner_hints import Hint
 from cubemill.transformer.sql.relations import Delta, Relation
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -50,7 +51,8 @@ class AffectedRows:
         found = self._found[source.id]
         if key not in found:
             is_recent = await self._reaches_only_recent_days(source, changes)
-            found[key] = await self._temp.materialize(_affected_rows_query(dataset, source, changes, is_recent))
+            hint = Hint.BLOCK_RANGES if is_recent or _has_few_values(source, changes) else Hint.HASH
+            found[key] = await self._temp.materialize(_affected_rows_query(dataset, source, changes, is_recent), hint)
         return found[key]
 
     def forget(self, source_id: int) -> None:
@@ -78,8 +80,7 @@ class AffectedRows:
 
 def _affected_rows_query(dataset: Spec, source: Source, changes: Sequence[LookupChange], is_recent: bool) -> Sql:
     joins: list[Fragment] = []
-    all_direct = all(_joins_source_directly(source, change) for change in changes)
-    if not all_direct:
+    if not all(_joins_source_directly(source, change) for change in changes):
         joins.append(LookupTables(dataset, source).joins(keep_all=True))
     for change in changes:
         alias = f"changed_{change.index}"
@@ -88,7 +89,7 @@ def _affected_rows_query(dataset: Spec, source: Source, changes: Sequence[Lookup
         joins.append(sql(template, values=change.join_values.sql, alias=alias, matches=matches))
 
     tests: list[Fragment] = [" OR ".join(f"changed_{change.index}._key_0 IS NOT NULL" for change in changes)]
-    if all_direct and sum(change.join_values.count for change in changes) <= thresholds.FEW_JOIN_VALUES:
+    if _has_few_values(source, changes):
         tests.append(join(" OR ", (_first_key_is_listed(change) for change in changes)))
     rows: Fragment = f"(SELECT *, ctid AS {ROW_ID} FROM {table(source.table)})"
     if is_recent:
@@ -101,6 +102,12 @@ def _affected_rows_query(dataset: Spec, source: Source, changes: Sequence[Lookup
     )
 
 
+def _has_few_values(source: Source, changes: Sequence[LookupChange]) -> bool:
+    """Whether the changed join values are the source's own, and so few that each can be looked for by index."""
+    is_direct = all(_joins_source_directly(source, change) for change in changes)
+    return is_direct and sum(change.join_values.count for change in changes) <= thresholds.FEW_JOIN_VALUES
+
+
 def _joins_source_directly(source: Source, change: LookupChange) -> bool:
     """Whether the changed join uses only the source's own columns, and none that an earlier join brings."""
     lookup = change.lookup
@@ -110,7 +117,7 @@ def _joins_source_directly(source: Source, change: LookupChange) -> bool:
 
 
 def _first_key_is_listed(change: LookupChange) -> Sql:
-    """A filter that, unlike a join to a temporary table, can be run by parallel workers or use a user's index."""
+    """A filter that, unlike a join to a temporary table, can use the source's indexes."""
     return sql(
         "source.{column} = ANY(ARRAY(SELECT _key_0 FROM {values}))",
         column=quote(change.lookup.using[0].name),

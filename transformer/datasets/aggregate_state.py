@@ -2,6 +2,7 @@
 
 A sum keeps a count of its values beside it, to know when it is NULL. An average keeps a sum and a count. A distinct
 count and a percentile each have a distinct-values table, which counts the rows of each value in each group.
+Minimums and maximums are also kept for each day.
 """
 
 from dataclasses import dataclass
@@ -9,10 +10,14 @@ from typing import Literal
 
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.datasets.model import Plan, PlannedAggregate, Source
-from cubemill.spec.expressions.tree import Expression, condition
+from cubemill.spec.expressions.tree import Call, Expression, condition
+from cubemill.spec.expressions.tree import Literal as Constant
 from cubemill.spec.model import Spec
+from cubemill.store.db.sql import quote
 from cubemill.transformer.schema.indexes import Index
 from cubemill.transformer.schema.names import internal_table, table
+
+UNDATED = Constant("-infinity", Type.DATE)  # the day of a row that has none, among the daily extremes
 
 
 @dataclass(frozen=True)
@@ -34,11 +39,12 @@ class State:
         return self.function in ("min", "max")
 
     @property
-    def combine_function(self) -> str:
+    def combined(self) -> str:
         """The SQL aggregate that makes one such figure out of several."""
+        function = self.function if self.is_extreme else "sum"
         if self.function == "carried":
-            return "max"  # only the stored row has a value
-        return self.function if self.is_extreme else "sum"
+            function = "max"  # only the stored row has a value
+        return f"{function}({quote(self.column.name)})"
 
     @property
     def neutral_value(self) -> str:
@@ -55,13 +61,23 @@ _ROW_COUNT = State(Column("_rows", "_rows", Type.INTEGER), "count")
 
 
 @dataclass(frozen=True)
+class Subgroups:
+    """How a hidden table divides a dataset's groups: by a value of one source's rows, of those that meet `where`."""
+
+    source_index: int
+    value: Expression
+    where: tuple[Expression, ...] = ()
+    is_sorted: bool = True  # whether its index keeps the values of a group together, and in order
+
+
+@dataclass(frozen=True)
 class AggregateTable:
-    """A table with one row for each group: a dataset's own, or the distinct-values table of the measure `values_of`."""
+    """A table with one row for each group: a dataset's own, or a hidden one whose last group is `_value`."""
 
     name: str  # quoted
     groups: tuple[Column, ...]
     states: tuple[State, ...]
-    values_of: PlannedAggregate | None = None  # its value is then the last group, `_value`
+    subgroups: Subgroups | None = None
 
     @property
     def group_names(self) -> list[str]:
@@ -69,7 +85,7 @@ class AggregateTable:
 
     @property
     def index(self) -> Index:
-        if self.values_of and self.values_of.function == "percentile":
+        if self.subgroups and self.subgroups.is_sorted:
             return Index(self.name, self.groups[:-1], sorted_by=self.groups[-1])
         return Index(self.name, self.groups)
 
@@ -78,23 +94,29 @@ class AggregateTable:
         return [*self.groups, *(state.column for state in self.states)]
 
     def reads(self, source: Source) -> bool:
-        return self.values_of is None or self.values_of.source_index == source.index
+        return self.subgroups is None or self.subgroups.source_index == source.index
 
     def group_values(self, source: Source) -> tuple[Expression, ...]:
         """What each of its groups is computed from, in a row of this source."""
-        if self.values_of and self.values_of.value:
-            return (*source.groups, self.values_of.value)
+        if self.subgroups:
+            return (*source.groups, self.subgroups.value)
         return source.groups
 
     def time_value(self, source: Source) -> Expression | None:
-        """The value of its first group by date or time, which leads its index."""
-        return next((value for value in self.group_values(source) if value.type.is_temporal), None)
+        """The value of the date or time that leads its index."""
+        indexed = self.group_values(source)[: len(self.index.columns)]
+        return next((value for value in indexed if value.type.is_temporal), None)
+
+    def day_column(self, source: Source) -> Column:
+        """In a table whose groups each lie within one day of `source.time`, the group that holds the day."""
+        if self.subgroups:
+            return self.groups[-1]
+        return self.groups[source.groups.index(source.time)]
 
     def where(self, source: Source) -> tuple[Expression, ...]:
         """The conditions under which a row of this source counts."""
-        if self.values_of and self.values_of.value:
-            has_value = condition("not", condition("is_null", self.values_of.value))
-            return (*source.where, *self.values_of.where, has_value)
+        if self.subgroups:
+            return (*source.where, *self.subgroups.where)
         return source.where
 
 
@@ -124,16 +146,43 @@ def distinct_values_tables(dataset: Spec) -> dict[AggregateTable, list[int]]:
             continue
         if measure.function not in ("count_distinct", "percentile"):
             continue
-        groups = (*plan.groups, Column("_value", "_value", measure.value.type))
-        own = AggregateTable(internal_table(dataset, f"tally_{index}"), groups, (_ROW_COUNT,), measure)
+        where = (*measure.where, condition("not", condition("is_null", measure.value)))
+        values = Subgroups(measure.source_index, measure.value, where, is_sorted=measure.function == "percentile")
+        own = _hidden_table(dataset, f"tally_{index}", values)
         shared_by = (measure.source_index, measure.value, measure.where) if measure.fraction else index
         served.setdefault(tables.setdefault(shared_by, own), []).append(index)
     return served
 
 
+def daily_extremes_table(dataset: Spec, source: Source) -> AggregateTable | None:
+    """The table of each group's minimums and maximums on each day, unless the dataset is grouped by that day."""
+    time = source.time
+    if time is None or (time.type is Type.DATE and time in source.groups):
+        return None
+    day: Expression = time
+    if time.type is Type.TIMESTAMP:
+        day = Call("local_date", (time, Constant("UTC", Type.TEXT)), Type.DATE)
+    days = Subgroups(source.index, Call("coalesce", (day, UNDATED), Type.DATE))
+    extremes = [state for state in main_table(dataset).states if state.is_extreme and state.reads(source)]
+    return _hidden_table(dataset, f"extremes_{source.index}", days, *extremes)
+
+
+def daily_extremes_tables(dataset: Spec) -> list[AggregateTable]:
+    return list(filter(None, (daily_extremes_table(dataset, source) for source in plan_of(dataset).sources)))
+
+
+def hidden_tables(dataset: Spec) -> list[AggregateTable]:
+    return [*distinct_values_tables(dataset), *daily_extremes_tables(dataset)]
+
+
 def aggregate_tables(dataset: Spec) -> list[AggregateTable]:
-    """The dataset's own table, and then its distinct-values tables."""
-    return [main_table(dataset), *distinct_values_tables(dataset)]
+    """The dataset's own table, and then its hidden ones."""
+    return [main_table(dataset), *hidden_tables(dataset)]
+
+
+def _hidden_table(dataset: Spec, purpose: str, subgroups: Subgroups, *states: State) -> AggregateTable:
+    groups = (*plan_of(dataset).groups, _hidden("_value", subgroups.value.type))
+    return AggregateTable(internal_table(dataset, purpose), groups, (_ROW_COUNT, *states), subgroups)
 
 
 def count_name(index: int) -> str:

@@ -10,7 +10,7 @@ The groups that the rows touch are taken out of the table, combined with the row
 `_combine` does that arithmetic. `strategies` chooses the fastest way to take the groups out and put them back.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from cubemill.spec.datasets.model import DatasetRef, PlannedAggregate
 from cubemill.spec.model import Spec
@@ -19,11 +19,13 @@ from cubemill.transformer.datasets.aggregate_state import (
     AggregateTable,
     State,
     count_name,
+    daily_extremes_tables,
     distinct_values_tables,
     main_table,
     plan_of,
     sum_name,
 )
+from cubemill.transformer.datasets.extremes import LOST, LostExtremes, has_lost_an_extreme
 from cubemill.transformer.datasets.joins import join_referenced_dataset
 from cubemill.transformer.datasets.partial_aggregates import PartialAggregates, SourceRows
 from cubemill.transformer.datasets.percentiles import Percentile, with_percentiles
@@ -44,10 +46,12 @@ class AggregateMerge:
         self._main = main_table(dataset)
         self._distinct_values = distinct_values_tables(dataset)
         self._aggregates = PartialAggregates(dataset, preaggregators)
+        self._daily_extremes = daily_extremes_tables(dataset)
+        self._lost_extremes = LostExtremes(temp, dataset, self._aggregates)
         self._strategies = Strategies(temp, dataset, preaggregators)
         self._pending: list[SourceRows] = []  # not aggregated yet
         self._partials: dict[AggregateTable, list[Relation]] = {
-            table: [] for table in (self._main, *self._distinct_values)
+            table: [] for table in (self._main, *self._distinct_values, *self._daily_extremes)
         }
         self._subtracted_from: set[int] = set()  # the indexes of those sources
         self._percentiles: list[Percentile] = []
@@ -92,6 +96,8 @@ class AggregateMerge:
                 else:  # a value that enters or leaves the table moves its group's distinct count by one
                     self._count_each(delta.added, measure.name, "1::bigint")
                     self._count_each(delta.removed, measure.name, "-1::bigint")
+        for table in self._daily_extremes:
+            await self._write_table(table, has_dependents=False)
         return await self._write_table(self._main, has_dependents=has_dependents)
 
     async def _write_table(self, table: AggregateTable, *, has_dependents: bool) -> Written:
@@ -123,10 +129,10 @@ class AggregateMerge:
         """
         selected = {name: quote(name) for name in table.group_names}
         for state in table.states:
-            selected[state.column.name] = _combined(state)
+            selected[state.column.name] = state.combined
         extremes = self._extremes_at_risk(table)
         if extremes:
-            selected["lost?"] = _has_lost_an_extreme(extremes)
+            selected[LOST] = has_lost_an_extreme(extremes)
         query = sql(
             "SELECT {selected} FROM {rows} AS partial GROUP BY {groups}",
             selected=select_list(selected),
@@ -136,35 +142,13 @@ class AggregateMerge:
         if extremes:
             merged = await self._temp.materialize(query)
             if merged:
-                await self._recompute_lost_extremes(merged, extremes)
+                await self._lost_extremes.recompute(table, merged, extremes)
                 return merged
         return Relation.subquery(query, rows.count)
 
     def _extremes_at_risk(self, table: AggregateTable) -> list[State]:
         """The table's minimums and maximums, if rows are being removed that may have held them."""
         return [state for state in table.states if state.is_extreme and state.source_index in self._subtracted_from]
-
-    async def _recompute_lost_extremes(self, merged: Relation, extremes: Sequence[State]) -> None:
-        """Reads the sources again for the groups whose minimum or maximum was in a removed row."""
-        # A group may be left with rows of other sources only, and then has no extremes of this one.
-        cleared = ", ".join(f"{quote(state.column.name)} = NULL" for state in extremes)
-        clear = sql('UPDATE {merged} SET {cleared} WHERE "lost?"', merged=merged.sql, cleared=cleared)
-        if not await self._temp.execute(clear):
-            return
-        for source in self._plan.sources:
-            names = [quote(state.column.name) for state in extremes if state.reads(source)]
-            if not names:
-                continue
-            recomputed = await self._aggregates.query(self._main, SourceRows.all_of(source))
-            update = sql(
-                """UPDATE {merged} AS merged SET {assignments} FROM {recomputed} AS recomputed
-                   WHERE merged."lost?" AND {same_group}""",
-                merged=merged.sql,
-                assignments=", ".join(f"{name} = recomputed.{name}" for name in names),
-                recomputed=recomputed.sql,
-                same_group=null_safe_equal("merged", "recomputed", self._main.groups),
-            )
-            await self._temp.execute(update)
 
     def _insert_statement(self, table: AggregateTable, merged: Relation) -> Sql:
         """Inserts the merged groups that still have rows, with their measures computed from their stored figures."""
@@ -200,16 +184,6 @@ class AggregateMerge:
         for state in self._main.states:
             selected[state.column.name] = overrides.get(state.column.name, state.neutral_value)
         return select_list(selected)
-
-
-def _combined(state: State) -> str:
-    return f"{state.combine_function}({quote(state.column.name)})"
-
-
-def _has_lost_an_extreme(extremes: Sequence[State]) -> str:
-    """Whether a group still has rows, and one of its extremes equals that of the removed rows (`_rows < 0`)."""
-    was_removed = [f"{_combined(state)} FILTER (WHERE _rows < 0) = {_combined(state)}" for state in extremes]
-    return f"sum(_rows) > 0 AND ({' OR '.join(was_removed)})"
 
 
 def _measure_value(measure: PlannedAggregate | DatasetRef, index: int) -> Fragment:

@@ -71,17 +71,20 @@ class UnmatchedRows:
 
 
 async def count_by_file(temp: TempTables, spec: Spec, rows: Relation, datasets: Sequence[Spec]) -> Counter[int]:
-    """By pid, how many of these rows of the spec have no single match in one or more of the datasets."""
+    """By pid, how many of the spec's rows have no single match in one or more of the datasets.
+
+    Each of `rows` has a `_file_id`, and stands for `_rows` of that file's.
+    """
     readers = [
         (dataset, source)
         for dataset in datasets
         for source in plan_of(dataset).sources
         if source.id == spec.id and source.lookups
     ]
-    if not readers:
+    if not readers or not await _has_any(temp, [dataset for dataset, _ in readers]):
         return Counter()
     columns = quote_all(["_file_id", *sorted({name for _, source in readers for name in columns_matched(source)})])
-    grouping = "SELECT row_number() OVER () AS _row, {columns}, count(*) AS _rows FROM {rows} AS r GROUP BY {columns}"
+    grouping = "SELECT row_number() OVER () AS _row, {columns}, sum(_rows) AS _rows FROM {rows} AS r GROUP BY {columns}"
     grouped = await temp.materialize(sql(grouping, columns=columns, rows=rows.sql), Hint.BLOCK_RANGES)
     if grouped is None:
         return Counter()
@@ -94,13 +97,16 @@ async def count_by_file(temp: TempTables, spec: Spec, rows: Relation, datasets: 
         )
         for dataset, source in readers
     )
-    query = sql(
-        "SELECT _file_id, sum(_rows)::bigint FROM ({searches}) AS unmatched GROUP BY 1",
-        searches=join(" UNION ", searches),
-    )
+    template = "SELECT _file_id, sum(_rows)::bigint FROM ({searches}) AS unmatched GROUP BY 1"
     hints = {planner_hints.for_lookups(plan_of(dataset), grouped) for dataset, _ in readers}
-    found = await temp.fetch(query, hints.pop() if len(hints) == 1 else Hint.HASH)
+    hint = Hint.HASH if Hint.HASH in hints else Hint.NESTED_LOOP
+    found = await temp.fetch(sql(template, searches=join(" UNION ", searches)), hint)
     return Counter({row["_file_id"]: row["sum"] for row in found})
+
+
+async def _has_any(temp: TempTables, datasets: Sequence[Spec]) -> bool:
+    of_any = join(" OR ", map(of_dataset, datasets))
+    return await temp.has_rows(sql("SELECT FROM {table} WHERE {of_any}", table=TABLE, of_any=of_any))
 
 
 def of_dataset(dataset: Spec) -> Sql:

@@ -15,7 +15,7 @@ from cubemill.transformer.datasets.restatement import count_restated
 from cubemill.transformer.load.questions import Incoming, ask_before_restating
 from cubemill.transformer.load.staging import StagedFile, of_files
 from cubemill.transformer.schema.names import table
-from cubemill.transformer.sql.fragments import sql
+from cubemill.transformer.sql.fragments import parameter, sql
 from cubemill.transformer.sql.relations import Delta, Relation
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -47,13 +47,9 @@ async def refresh_and_count(
         return reports
 
     left_out = {report.dataset: report.unmatched + report.ambiguous for report in reports}
-    rows = staged.rows if staged else None
-    has_seen_every_row = delta is None or delta.added is rows
+    has_seen_every_row = delta is None or (staged is not None and delta.added is staged.rows)
     suspects = [dataset for dataset in datasets if left_out[dataset.name] or not has_seen_every_row]
-    if rows is None:
-        query = sql("SELECT * FROM {table} WHERE {of_files}", table=table(spec.table), of_files=of_files(files))
-        rows = Relation.subquery(query, sum(file.stats.accepted for file in files))
-    by_pid = await unmatched.count_by_file(temp, spec, rows, suspects)
+    by_pid = await unmatched.count_by_file(temp, spec, _rows_of(spec, files, staged), suspects)
     if len(files) == 1 and delta and spec.kind is not Kind.DIMENSION:
         # A dataset further on joins rows that each stand for several of the file's, and can count only those.
         further = [left_out[dataset.name] for dataset in datasets if spec.id not in plan_of(dataset).input_ids]
@@ -64,3 +60,16 @@ async def refresh_and_count(
         if counts != DatasetCounts():
             await tracker.record_dataset_counts(temp.connection, file.pid, counts)
     return reports
+
+
+def _rows_of(spec: Spec, files: Sequence[File], staged: StagedFile | None) -> Relation:
+    """The files' rows, or their totals, with `_file_id` and `_rows`."""
+    if staged is None:
+        template = "SELECT *, 1 AS _rows FROM {table} WHERE {of_files}"
+        query = sql(template, table=table(spec.table), of_files=of_files(files))
+    elif staged.totals:
+        pid = parameter(str(staged.pid), "bigint")
+        query = sql("SELECT *, {pid} AS _file_id FROM {totals}", pid=pid, totals=staged.totals.rows.sql)
+    else:
+        query = sql("SELECT *, 1 AS _rows FROM {rows} AS r", rows=staged.rows.sql)
+    return Relation.subquery(query, sum(file.stats.accepted for file in files))

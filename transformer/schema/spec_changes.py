@@ -27,7 +27,7 @@ from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
 from cubemill.transformer.datasets.refresh import Refresh
 from cubemill.transformer.load.copy import AcceptedFiles
-from cubemill.transformer.schema import coverage, dependent_views, tables, views
+from cubemill.transformer.schema import coverage, dependent_views, search_indexes, tables, views
 from cubemill.transformer.schema.lock_waits import retry_while_locked
 from cubemill.transformer.schema.rekey import rekey
 from cubemill.transformer.sql.temp_tables import TempTables
@@ -64,7 +64,9 @@ class SpecService:
         async def attempt(connection: Connection) -> T:
             await locks.take(connection, Lock.SPECS)
             result = await change(connection, await self._catalogs.current(connection))
-            await self._after_edit(connection, await self._catalogs.current(connection))
+            catalog = await self._catalogs.current(connection)
+            await self._after_edit(connection, catalog)
+            await search_indexes.sync(connection, catalog)
             return result
 
         database = self._store.database

@@ -8,8 +8,9 @@ from cubemill.spec.model import FieldChange, Spec
 from cubemill.spec.versions import alteration
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote
-from cubemill.transformer.datasets.aggregate_state import distinct_values_tables, main_table, plan_of
+from cubemill.transformer.datasets.aggregate_state import hidden_tables, main_table, plan_of
 from cubemill.transformer.datasets.joins import LookupTables
+from cubemill.transformer.schema import search_indexes
 from cubemill.transformer.schema.column_changes import alter_columns
 from cubemill.transformer.schema.names import (
     INTERNAL_SCHEMA,
@@ -49,7 +50,10 @@ async def alter(connection: Connection, before: Spec, after: Spec, change: Field
     reindex = _has_new_index(before, after, change)
     if reindex:
         await connection.execute(f"DROP INDEX IF EXISTS {quote('ingestion', _index_name(before))}")
-    await alter_columns(connection, before, after, alteration(_stored_columns(before), _stored_columns(after), change))
+    altered = alteration(_stored_columns(before), _stored_columns(after), change)
+    if altered.retyped or altered.renamed:
+        await search_indexes.drop(connection, before)
+    await alter_columns(connection, before, after, altered)
     if reindex and not change.has_new_key:
         await create_index(connection, after)
     if after.plan:
@@ -124,13 +128,13 @@ async def _set_replica_identity(connection: Connection, table_name: str) -> None
 
 
 def _refresh_setup(dataset: Spec) -> list[str]:
-    """The statements that create a derived dataset's lookup tables and distinct-values tables."""
+    """The statements that create a derived dataset's lookup tables and other hidden tables."""
     statements = []
     for source in plan_of(dataset).sources:
         statements += LookupTables(dataset, source).create_statements()
-    for distinct_values in distinct_values_tables(dataset):
-        statements.append(f"CREATE TABLE {distinct_values.name} ({column_list(distinct_values.columns)})")
-        statements.append(distinct_values.index.create_statement())
+    for hidden in hidden_tables(dataset):
+        statements.append(f"CREATE TABLE {hidden.name} ({column_list(hidden.columns)})")
+        statements.append(hidden.index.create_statement())
     return statements
 
 

@@ -1,6 +1,6 @@
 """Bringing the tables that an earlier version filled to one Unicode form and to local days, as the service starts.
 
-The unmatched rows of its datasets, which it did not keep track of, are counted too.
+Its datasets also get what it did not keep: counts of unmatched rows, daily extremes, and indexes on their sources.
 
 A migration lists the outdated specs. It cannot do this work itself, which needs their columns and plans.
 """
@@ -16,7 +16,7 @@ from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Type
 from cubemill.spec.datasets.model import Plan
 from cubemill.spec.expressions.tree import fields_of
-from cubemill.spec.model import Spec
+from cubemill.spec.model import FieldChange, Spec
 from cubemill.spec.names import format_list
 from cubemill.spec.registry import CatalogCache
 from cubemill.spec.text import normalized_schema
@@ -25,7 +25,9 @@ from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.store.db.sql import named_queries
 from cubemill.store.tracker import repository as tracker
+from cubemill.transformer.datasets.aggregate_state import daily_extremes_tables
 from cubemill.transformer.datasets.refresh import Refresh
+from cubemill.transformer.schema import search_indexes, tables
 from cubemill.transformer.schema.stored_text import normalize_stored_text
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -52,6 +54,9 @@ async def upgrade_tables(connection: Connection, catalogs: CatalogCache) -> None
     for spec in outdated:
         await _amend_definition(connection, spec)
         if spec.plan:
+            if daily_extremes_tables(spec):
+                await tables.alter(connection, spec, spec, FieldChange())  # creates them
+                changed_ids.add(spec.id)
             if _has_new_meaning(spec, spec.plan):
                 changed_ids.add(spec.id)
             continue
@@ -65,6 +70,7 @@ async def upgrade_tables(connection: Connection, catalogs: CatalogCache) -> None
     temp = TempTables(connection)
     await Refresh(temp, [spec for spec in outdated if spec.plan]).recount_unmatched()
     await temp.clear()
+    await search_indexes.sync(connection, catalog)
     await connection.execute(SQL["keep_outdated"], clashing_ids)
 
 

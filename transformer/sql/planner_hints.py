@@ -40,7 +40,7 @@ class Hint(Enum):
     """For few rows: looks up each one by index, so the cost does not grow with the stored tables."""
 
     BLOCK_RANGES = ("bitmapscan", "hashagg")
-    """For the rows of some files: reads only the ranges of blocks in which the index on `_file_id` has them."""
+    """For the rows of some files, days or join values: reads only the blocks in which an index finds them."""
 
 
 def set_statement(hint: Hint) -> str:

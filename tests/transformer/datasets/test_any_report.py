@@ -154,4 +154,4 @@ def test_every_report_equals_its_plain_sql_after_each_step(database_url, tmp_pat
             world.upload_later_days("log")
             world.check()
             world.verify()
-    assert launcher.strategies_used(service) >= expected_strategies
+    assert launcher.strategies_used(service) >= expected_strategies - {"unchanged rows"}

@@ -1,5 +1,6 @@
 """A state's reports by example: schools that move, rows with no match, and definitions that are refused."""
 
+import re
 from datetime import date
 from decimal import Decimal
 
@@ -122,6 +123,32 @@ def test_a_files_row_counts_once_however_many_datasets_miss_its_match(service):
     service.load(terms, "date,term\n2025-01-10,first\n2025-03-10,second\n", "dimension")
     assert service.load(marks, THREE_MONTHS)["unmatched_row_count"] == 2
     assert service.load(marks, THREE_MONTHS + "2025-04-10,c,1\n")["unmatched_row_count"] == 3
+
+
+def test_a_large_file_counts_its_unmatched_rows_also_when_it_is_sent_again(service):
+    schools = service.register(schema(**PLACE), "dimension", key=["school"])
+    marks = service.register(schema(id="integer", school="string", present="integer"), key=["id"])
+    by_district(service, marks, schools)
+    service.load(schools, "school,district\n0,north\n1,north\n", "dimension")
+    rows = "id,school,present\n" + "".join(f"{number},{number % 3},1\n" for number in range(30_000))
+    assert service.load(marks, rows)["unmatched_row_count"] == 10_000
+    assert service.load(marks, rows + "30000,2,1\n")["unmatched_row_count"] == 10_001
+
+
+def test_a_source_has_search_indexes_only_while_a_dataset_needs_them(service):
+    def indexed():
+        query = "SELECT indexdef FROM pg_indexes WHERE indexname LIKE 'search %' AND tablename = $1"
+        return {re.search(r"brin \((\w+ \w+)", text)[1] for (text,) in service.sql(query, marks)}
+
+    schools = service.register(schema(school="integer", district="string"), "dimension")
+    marks = service.register(schema(date="date", school="integer", present="integer"))
+    join = [{"dimension": schools, "using": "school"}]
+    dataset = service.derive(marks, join=join, group_by=["district"], measures={"most": {"max": "present"}})
+    assert indexed() == {"school int8_bloom_ops", "date date_minmax_multi_ops"}
+    service.call("PUT", f"/spec/event/{marks}", {"schema": schema(date="string", school="number", present="integer")})
+    assert indexed() == {"school numeric_bloom_ops"}
+    service.call("DELETE", f"/spec/dataset/{dataset}")
+    assert indexed() == set()
 
 
 def test_a_percentile_keeps_every_digit(service):
