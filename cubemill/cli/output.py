@@ -8,16 +8,17 @@ from contextlib import contextmanager
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import httpx2
 import yaml
 from rich.cells import cell_len
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
 from cubemill.core.errors import Invalid, NotFound
 from cubemill.core.serialization import encode_json_text
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 # Control characters, and the marks that reorder a line. Joiners stay, as Indian scripts need them.
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -127,7 +128,10 @@ def showing_stages() -> Iterator[Callable[[str, int | None], Callable[[int], Non
         yield begin
 
 
-def _progress_bars() -> Progress:
+def _progress_bars() -> "Progress":
+    from rich.console import Console  # slow to import, and most commands show no bar
+    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+
     columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn(), TimeRemainingColumn()
     return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
 

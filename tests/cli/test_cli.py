@@ -69,6 +69,12 @@ def test_help_and_client_commands_do_not_import_polars(service):
     assert subprocess.check_output([sys.executable, "-c", script], env=settings, text=True).endswith("0 0 False\n")
 
 
+def test_a_command_imports_no_progress_bar_that_it_does_not_show(service):
+    script = "import sys; from cubemill.cli import main; print(main(['files']), 'rich.console' in sys.modules)"
+    settings = environment(CUBEMILL_DATA_DIR=str(service.data_dir))
+    assert subprocess.check_output([sys.executable, "-c", script], env=settings, text=True).endswith("0 False\n")
+
+
 def test_a_remote_service_is_named_by_url_and_token(cubemill, service, monkeypatch):
     monkeypatch.delenv("CUBEMILL_DATA_DIR")
     assert "No service is running" in cubemill("files").err
