@@ -5,18 +5,15 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from cubemill.cli.document_files import read_files
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
-from cubemill.cli.output import print_json, print_lines, yaml_lines
+from cubemill.cli.output import print_json, print_lines, print_notes, yaml_lines
 from cubemill.client import Reply
-from cubemill.core.errors import Invalid, NotFound
-from cubemill.core.serialization import decode_json, decode_yaml
-from cubemill.spec.columns import as_list, value_at
-
-_DECODERS = {".yaml": decode_yaml, ".yml": decode_yaml, ".json": decode_json}
+from cubemill.spec.columns import value_at
 
 
 def apply(
-    path: Path,
+    paths: list[Path],
     /,
     *,
     dry_run: bool = False,
@@ -28,17 +25,15 @@ def apply(
 
     Parameters
     ----------
-    path
-        A folder of YAML or JSON files, or one such file.
+    paths
+        Folders of YAML or JSON files, or such files.
     dry_run
         Give the answer that a real run would, but change nothing.
     deduplicate
         If stored rows share a spec's new key, let the later row win, and keep the others aside.
     """
-    files = {str(file): _read(file) for file in document_files(path)}
-    if not any(content != [] for content in files.values()):
-        raise NotFound(f"There is no YAML or JSON spec in {path}")
-    documents = [document for content in files.values() for document in as_list(content)]
+    files = read_files(paths)
+    documents = [document for content in files.values() for document in content]
     secrets = {name: os.environ[name] for name in secret_variables(documents) if name in os.environ}
     body = {"files": files, "secrets": secrets, "dry_run": dry_run, "deduplicate": deduplicate}
     with service.connect() as client:
@@ -51,13 +46,8 @@ def apply(
     for change in changes:
         print_lines(f"{_verb(change['action'], dry_run=dry_run)} {change['kind']} {change['name']}")
         print_lines(*(f"  {line}" for line in (*change["difference"], *change["notes"])))
-
-
-def document_files(path: Path) -> list[Path]:
-    """The files that `apply` reads: those of YAML or JSON in and below a folder, except hidden ones."""
-    found = [path] if path.is_file() else sorted(filter(Path.is_file, path.rglob("*")))
-    visible = (file for file in found if not any(part.startswith(".") for part in file.relative_to(path).parts))
-    return [file for file in visible if file.suffix.lower() in _DECODERS]
+    if dry_run:
+        print_notes("This was a dry run: nothing has changed.")
 
 
 def secret_variables(documents: Iterable[object]) -> list[str]:
@@ -70,17 +60,36 @@ def secret_variables(documents: Iterable[object]) -> list[str]:
     return [variable for variable in variables if isinstance(variable, str)]
 
 
-def _read(file: Path) -> object:
-    try:
-        return _DECODERS[file.suffix.lower()](file.read_text(encoding="utf-8-sig"))
-    except (Invalid, UnicodeError) as error:
-        raise Invalid(f"{file}: {error}") from None
-
-
 def _changed_lines(before: Reply | None, after: Reply | None) -> list[str]:
-    """The added and removed lines of YAML, without a diff's headers."""
-    lines = list(difflib.unified_diff(yaml_lines(before), yaml_lines(after), n=0))
-    return [line for line in lines[2:] if not line.startswith("@@")]
+    """The removed and added lines of YAML, below the unchanged lines that say where they belong."""
+    old, new = yaml_lines(before), yaml_lines(after)
+    lines = []
+    shown_until = 0
+    for action, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
+        if action == "equal":
+            continue
+        removed, added = old[old_start:old_end], new[new_start:new_end]
+        lines += [f" {line}" for line in _parents(old[shown_until:old_start], [*removed, *added][0])]
+        lines += [f"-{line}" for line in removed]
+        lines += [f"+{line}" for line in added]
+        shown_until = old_end
+    return lines
+
+
+def _parents(lines_above: list[str], line: str) -> list[str]:
+    """Those of the lines above a line of YAML that it is nested in."""
+    parents: list[str] = []
+    for above in reversed(lines_above):
+        if _depth(above) < _depth(line):
+            parents.insert(0, above)
+            line = above
+    return parents
+
+
+def _depth(line: str) -> int:
+    """A list's dash is not indented from its key, so it counts as one more space."""
+    text = line.lstrip(" ")
+    return len(line) - len(text) + text.startswith("- ")
 
 
 def _verb(action: str, *, dry_run: bool) -> str:

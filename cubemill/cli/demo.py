@@ -40,7 +40,7 @@ def demo() -> None:
 
 def _tour(service: ServiceOptions) -> None:
     print_lines("", "1. Register the specs: what a school and a day's attendance look like, and two rollups.", "")
-    apply(_EXAMPLE / "specs", service=service)
+    apply([_EXAMPLE / "specs"], service=service)
     print_lines("", "2. Load the register of schools.", "")
     _load("schools.csv", "school", service)
     print_lines("", "3. Load three days of attendance. Each bad row is set aside with its reason; the rest load.", "")

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from pathlib import Path
 
-from cubemill.cli.apply import document_files, secret_variables
+from cubemill.cli.apply import secret_variables
+from cubemill.cli.document_files import document_files
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
 from cubemill.cli.output import pluralize, print_json, print_lines, yaml_lines
 from cubemill.client import Reply
@@ -74,7 +75,7 @@ def _texts_by_path(folder: Path, documents: list[Reply]) -> dict[Path, bytes]:
         by_kind[document["kind"]][document["name"]] = document["content"]
     texts = {}
     for kind, contents in by_kind.items():
-        for name, slug in unique_slugs(contents).items():
+        for name, slug in unique_slugs(contents, ascii_only=False).items():
             lines = [_FIRST_LINE, *yaml_lines(contents[name]), ""]
             texts[folder / _FOLDERS[kind] / f"{slug}.yaml"] = "\n".join(lines).encode()
     return texts
@@ -84,6 +85,9 @@ def _outdated_files(folder: Path, texts: dict[Path, bytes], *, overwrite: bool) 
     """The files of an earlier export that differ from this one. Raises if they, or any others, are in its way."""
     existing = {path: path.read_bytes() for path in document_files(folder)}
     outdated = [path for path, text in existing.items() if text != texts.get(path)]
+    linked = [str(path) for path in outdated if not path.parent.resolve().is_relative_to(folder.resolve())]
+    if linked:
+        raise Conflict(f"apply would also read {format_list(linked)}, through a link; export to another folder")
     foreign = [str(path) for path in outdated if not existing[path].startswith(_FIRST_LINE.encode())]
     if foreign:
         raise Conflict(

@@ -1,5 +1,6 @@
 """Prints results. Data may hold anything, so nothing reaches a terminal as markup or as a control character."""
 
+import io
 import re
 import secrets
 import sys
@@ -97,7 +98,11 @@ _Dumper.add_representer(str, _represent_text)
 
 
 def yaml_lines(document: object) -> list[str]:
-    text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)
+    """A list or object of plain values takes one line, unless it is the whole document."""
+    node = _Dumper(io.StringIO(), sort_keys=False, default_flow_style=None).represent_data(document)
+    if isinstance(node, yaml.CollectionNode):
+        node.flow_style = False
+    text: str = yaml.serialize(node, Dumper=_Dumper, allow_unicode=True, width=120)
     return text.splitlines()
 
 

@@ -113,9 +113,18 @@ _YamlLoader.add_constructor("tag:yaml.org,2002:float", lambda _, node: Decimal(n
 
 def decode_yaml(text: bytes | str) -> Any:
     """Reads YAML into the values that `decode_json` would give."""
+    first, *others = decode_yaml_documents(text) or [None]
+    if others:
+        raise Invalid("The YAML holds several documents, with --- between them; give one")
+    return first
+
+
+def decode_yaml_documents(text: bytes | str) -> list[Any]:
+    """Reads each of the documents that `---` separates, as `decode_yaml` reads one."""
     try:
-        _check_expansion(yaml.compose(text, _YamlLoader))
-        return decode_json(encode_json(yaml.load(text, _YamlLoader)))
+        _check_nodes(list(yaml.compose_all(text, _YamlLoader)))
+        documents: list[Any] = decode_json(encode_json(list(yaml.load_all(text, _YamlLoader))))
+        return documents
     except (LookupError, AttributeError):  # how PyYAML fails on `!!bool maybe`
         raise Invalid("Not valid YAML: a value does not suit its !! tag") from None
     except yaml.MarkedYAMLError as error:
@@ -133,17 +142,33 @@ def _describe(error: yaml.MarkedYAMLError) -> str:
     return f"Not valid YAML at line {mark.line + 1}, column {mark.column + 1}: {problem}"
 
 
-def _check_expansion(root: yaml.Node | None) -> None:
-    """Refuses a document that is too large once its aliases are expanded, as a short one can be."""
-    waiting = [root]
+def _check_nodes(roots: list[yaml.Node]) -> None:
+    """Refuses YAML that repeats a key, or is too large once its aliases are expanded, as a short text can be."""
+    waiting = list(roots)
     for _ in range(_MAX_YAML_NODES):
         if not waiting:
             return
         match waiting.pop():
             case yaml.MappingNode(value=pairs):
+                _refuse_repeated_keys(key for key, _ in pairs)
                 waiting += [node for pair in pairs for node in pair]
             case yaml.SequenceNode(value=items):
                 waiting += items
         if len(waiting) > _MAX_YAML_NODES:
             break
     raise Invalid("The YAML's aliases make it too large")
+
+
+def _refuse_repeated_keys(keys: Iterable[yaml.Node]) -> None:
+    """PyYAML would keep the last value, so a second `rules:` would drop the first without a word."""
+    lines: dict[str, int] = {}
+    for key in keys:
+        if not isinstance(key, yaml.ScalarNode) or key.value == "<<":
+            continue
+        line = key.start_mark.line + 1
+        if key.value in lines:
+            raise Invalid(
+                f"Not valid YAML at line {line}: the key '{key.value}' is at line {lines[key.value]} too; "
+                "give it once, with all that belongs to it"
+            )
+        lines[key.value] = line

@@ -116,6 +116,52 @@ def test_a_dry_run_knows_what_the_stored_rows_forbid(service, apply):
     assert apply(event | {"key": "school"}) == refused
 
 
+RECORD = "schema: {type: object, properties: {n: {type: integer}}}"
+
+
+def test_apply_reads_every_document_of_several_paths_once(service, cubemill, write, tmp_path):
+    names = [unique() for _ in range(4)]
+    write("specs/two.yaml", f"---\nevent_name: {names[0]}\n{RECORD}\n---\nevent_name: {names[1]}\n{RECORD}\n---\n")
+    write("specs/later.yaml", "# nothing yet\n")
+    (tmp_path / "specs/linked").symlink_to(write("common/a.yaml", f"event_name: {names[2]}\n{RECORD}").parent)
+    (tmp_path / "specs/loop").symlink_to(tmp_path / "specs")
+    paths = [tmp_path / "specs", tmp_path / "specs/two.yaml", write("one.yml", f"event_name: {names[3]}\n{RECORD}")]
+
+    changes = cubemill(service, "apply", *paths, "--dry-run", "--json").json["changes"]
+
+    assert sorted(change["name"] for change in changes) == sorted(names)
+    assert "no file or folder" in cubemill(service, "apply", *paths, tmp_path / "absent").err
+    assert "through a link" in cubemill(service, "export", tmp_path / "specs", "--overwrite").err
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "refusal"),
+    [
+        ("a.yaml", "event_name: NAME\nrules: [{check: marks > 0}]\nrules: []", "line 3: the key 'rules' is at line 2"),
+        ("a.json", '{"event_name": "NAME", "schema": {"a": 1, "a": 2}}', "The key 'a' comes twice"),
+        ("a.yaml", "{pipeline_name: NAME_pipeline, scheduled_at: 0 19 * * *, timezon: Asia/Kolkata}", "'timezon'"),
+        ("a.yaml", "{pipeline_name: NAME, scheduled_at: 0 19 * * *}", "is called NAME_pipeline"),
+        (
+            "a.yaml",
+            "{pipeline_name: p, pipeline_type: ingest_to_db, pipeline: [{event_name: NAME}], schedule: '@arrival'}",
+            "Unknown key schedule",
+        ),
+    ],
+)
+def test_what_a_file_says_is_never_ignored(service, cubemill, write, file, text, refusal):
+    name = service.register(MARKS)
+    assert refusal.replace("NAME", name) in cubemill(service, "apply", write(file, text.replace("NAME", name))).err
+
+
+def test_a_difference_says_where_it_is_and_a_file_is_told_to_follow_a_rename(service, apply):
+    event, dataset = loaded_event_and_dataset(service, apply)
+    renamed = event | {"schema": schema(["school"], school="string", score="integer"), "renamed": {"marks": "score"}}
+
+    assert "use the new name in this file too" in apply([renamed, dataset]).err
+    shown = apply([renamed, dataset | {"measures": {"total": {"sum": "score"}}}]).out
+    assert "   schema:\n     properties:\n  -    marks: {type: integer}\n  +    score: {type: integer}\n" in shown
+
+
 def test_an_editor_applies_only_what_the_single_routes_allow(service, apply):
     north = {"token": new_token(service, "editor", projects=["north"])["token"]}
     event, dataset = loaded_event_and_dataset(service, apply, **north)
@@ -298,5 +344,6 @@ def test_what_is_written_as_yaml_reads_back_the_same(value):
 def test_names_that_look_alike_get_different_slugs():
     slugs = unique_slugs(["Schools API", "a b", "a_b", "..", "शाला", "x" * 300])
     assert slugs["Schools API"] == "schools_api"
+    assert unique_slugs(["शाला/भोजन"], ascii_only=False) == {"शाला/भोजन": "शाला_भोजन"}
     assert len(set(slugs.values())) == 6
     assert all(slug.isascii() and slug.isidentifier() and len(slug) < 120 for slug in slugs.values())

@@ -7,16 +7,17 @@ from cubemill.access.permissions import changeable_pipeline
 from cubemill.api.routes.apply.documents import Change, Content, Document
 from cubemill.api.routes.apply.transaction import Transaction
 from cubemill.api.routes.pipelines import AUDIT_CREATE, AUDIT_SCHEDULE, save_pipeline
-from cubemill.core.errors import Conflict
+from cubemill.core.errors import Conflict, Invalid, NotFound
 from cubemill.spec import registry
 from cubemill.spec.catalog import Catalog, Pipeline
+from cubemill.spec.names import format_list
 from cubemill.spec.violations import parse_as
 from cubemill.store.jobs import scheduler
 from cubemill.store.jobs.scheduler import Schedule
 from cubemill.transformer.pipelines import NewPipeline
 
 
-class _ScheduleDocument(Struct, frozen=True):
+class _ScheduleDocument(Struct, frozen=True, forbid_unknown_fields=True):  # a misspelt `timezone` must not mean UTC
     pipeline_name: str
     scheduled_at: str
     timezone: str | None = None
@@ -25,6 +26,9 @@ class _ScheduleDocument(Struct, frozen=True):
 
 async def apply_pipeline(transaction: Transaction, document: Document) -> Change:
     new = parse_as(document.content, NewPipeline)
+    unknown = document.content.keys() - NewPipeline.__struct_fields__
+    if unknown:
+        raise Invalid(f"Unknown key {format_list(sorted(unknown))}; a pipeline takes pipeline_type and pipeline")
     visibility = await transaction.visibility()
     stored = visibility.catalog.pipelines.get(new.pipeline_name.lower())
     if stored is None:
@@ -59,7 +63,7 @@ async def apply_schedule(transaction: Transaction, document: Document) -> Change
     """Sets the schedule. If the document does not give `paused`, a paused schedule stays paused."""
     given = parse_as(document.content, _ScheduleDocument)
     visibility = await transaction.visibility()
-    name = visibility.catalog.pipeline(given.pipeline_name).name
+    name = _pipeline_named(visibility.catalog, given.pipeline_name).name
     stored = visibility.catalog.schedules.get(name.lower())
     paused = given.paused
     if paused is None:
@@ -79,6 +83,13 @@ async def apply_schedule(transaction: Transaction, document: Document) -> Change
     initial = transaction.initial.schedules.get(name.lower())  # a spec's document may have set it since
     before = _schedule_content(initial) if initial else None
     return Change.between(document, before, _schedule_content(schedule), *notes)
+
+
+def _pipeline_named(catalog: Catalog, name: str) -> Pipeline:
+    spec = catalog.named(name)
+    if spec and name.lower() not in catalog.pipelines:
+        raise NotFound(f"There is no pipeline '{name}'; that of the {spec} is called {spec.pipeline_name}")
+    return catalog.pipeline(name)
 
 
 def export(catalog: Catalog, default_timezone: str) -> list[Document]:

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
@@ -123,13 +125,26 @@ class _Saver:
         if not stated:
             return
         changed, revisions = zip(*stated, strict=True)
-        with named_in_errors(*changed), visibility.redacting():
+        with named_in_errors(*changed), visibility.redacting(), self._explaining_renames(revisions):
             results = await revise(
                 self._service, transaction.connection, visibility.whole, revisions, deduplicate=transaction.deduplicate
             )
         for document, revised in zip(changed, results, strict=True):
             await transaction.audit(audit_of("update", revised.spec.kind), document.content | {"name": document.name})
             self.notes[document.name] += revised.notes
+
+    @contextmanager
+    def _explaining_renames(self, revisions: Sequence[Revision]) -> Iterator[None]:
+        """A stored spec follows the rename of a field that it uses, but its file may still have the old name."""
+        try:
+            yield
+        except Invalid as error:
+            initial = self._transaction.initial.specs
+            followers = [each.before for each in revisions if each.before.id in initial]
+            if all(spec.definition == initial[spec.id].definition for spec in followers):
+                raise
+            message = f"{error}. If another document renames that field, use the new name in this file too"
+            raise Invalid(message, spec_ids=error.spec_ids) from None
 
     async def _parse(self, document: Document, stored: Spec | None) -> Parsed:
         content = document.content
