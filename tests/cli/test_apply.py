@@ -141,6 +141,7 @@ def test_apply_reads_every_document_of_several_paths_once(service, cubemill, wri
         ("a.json", '{"event_name": "NAME", "schema": {"a": 1, "a": 2}}', "The key 'a' comes twice"),
         ("a.yaml", "{pipeline_name: NAME_pipeline, scheduled_at: 0 19 * * *, timezon: Asia/Kolkata}", "'timezon'"),
         ("a.yaml", "{pipeline_name: NAME, scheduled_at: 0 19 * * *}", "is called NAME_pipeline"),
+        ("a.yaml", "{pipeline_name: NAME_pipeline, scheduled_at: daily}", "a.yaml: scheduled_at 'daily' is not"),
         (
             "a.yaml",
             "{pipeline_name: p, pipeline_type: ingest_to_db, pipeline: [{event_name: NAME}], schedule: '@arrival'}",

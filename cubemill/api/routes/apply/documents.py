@@ -9,7 +9,6 @@ from typing import Any
 from cubemill.core.errors import CubemillError, Invalid, is_transient
 from cubemill.spec.columns import as_list, value_at
 from cubemill.spec.model import Kind
-from cubemill.spec.violations import Malformed
 
 Content = dict[str, Any]
 
@@ -56,7 +55,8 @@ def named_in_errors(*documents: Document) -> Iterator[None]:
         if is_transient(error):
             raise
         message = f"The {' and the '.join(map(str, documents))}: {str(error).removeprefix('the body ')}"
-        error_class = Invalid if isinstance(error, Malformed) else type(error)
+        # The nearest class that takes just a message, as `Invalid` is for `InvalidCron`.
+        error_class = next(kind for kind in type(error).mro() if kind is CubemillError or "__init__" not in vars(kind))
         raise error_class(message, code=error.code, spec_ids=error.spec_ids, choices=error.choices) from None
 
 
