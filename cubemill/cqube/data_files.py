@@ -10,7 +10,7 @@ from cubemill.core.errors import Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.readers.encoding import read_text_chunks
 
-_SINGLE_QUOTED_CELL = re.compile(r"""(?:^|,)"?'[^'\r\n]*'"?(?:,|\r?$)""", re.MULTILINE)
+_SINGLE_QUOTED_CELL = re.compile(r"""(?:^|[,;|\t\r]) *"?'[^'\r\n]*'"? *(?:[,;|\t\r]|$)""", re.MULTILINE)
 
 
 @contextmanager

@@ -62,6 +62,8 @@ def event_document(name: str, grammar: EventGrammar) -> Document:
     if grammar.time and sql_name(grammar.time) != "date":
         read["columns"] = {grammar.time: "date"}
     properties = {field: dict(_SCHEMAS[field_type]) for field, field_type in types.items()}
+    for reference in grammar.references:  # a row with a blank one still counts in the datasets by its other columns
+        properties[reference.name]["shouldnotnull"] = False
     return _without_empty(
         {
             "event_name": name,

@@ -130,11 +130,11 @@ class Importer:
         with spec.data_file.open("rb") as file, readable_data(file) as (content, options):
             digest = hashlib.file_digest(cast(BufferedIOBase, content), "sha256").hexdigest()
             copy = next((entry for entry in earlier if entry["sha256"] == digest), None)
-            if copy and self._stands(copy, spec):
+            loaded = [entry["pid"] for entry in earlier if entry["file_status"] not in ("Error", "Deleted")]
+            if copy and self._is_dealt_with(copy, loaded, spec):
                 return copy["pid"], False
-            loaded = [str(entry["pid"]) for entry in earlier if entry["file_status"] not in ("Error", "Deleted")]
             if loaded and self._replace:
-                options["replaces"] = loaded[0]
+                options["replaces"] = str(loaded[0])
             elif loaded and spec.kind is Kind.EVENT:
                 raise Invalid(
                     f"It has changed since it was loaded as pid {loaded[0]}. If it corrects that file, give --replace. "
@@ -144,20 +144,20 @@ class Importer:
             reply = self._client.send_upload(spec.data_file.name, content, target | options)
         return reply["pid"], not reply["duplicate"]
 
-    def _stands(self, copy: Reply, spec: Translated) -> bool:
-        """Whether a file with the same bytes makes another upload needless, or would have its rows counted twice."""
-        if copy["file_status"] == "Deleted":
-            return copy["replaced_by"] is not None and not self._replace
+    def _is_dealt_with(self, copy: Reply, loaded: Sequence[int], spec: Translated) -> bool:
+        """Whether a file with the same bytes makes an upload needless. `loaded` are those of its name, newest first."""
+        if copy["file_status"] == "Deleted":  # if someone has replaced it with a file of their own, that stands
+            return copy["replaced_by"] is not None and not loaded
         if copy["file_status"] == "Error":
             version = self._client.get(f"/spec/{spec.kind}/{spec.name}")["version"]
             return copy["version"] == version and not self._replace
-        return True
+        return spec.kind is Kind.EVENT or copy["pid"] == loaded[0]  # a later file may have changed a dimension's rows
 
     def _note_unmatched(self, spec: Translated, reports: Sequence[Reply]) -> None:
         """Names the values that are in no dimension, from the reports of the datasets that have only one."""
         single = {dataset["dataset_name"] for dataset in spec.datasets if len(dataset["join"]) == 1}
         values = {
-            f"{column} {value}": None
+            f"{column} {'(blank)' if value is None else value}": None
             for report in reports
             if report["dataset"] in single
             for key in report["unmatched_keys"]

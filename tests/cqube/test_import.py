@@ -57,7 +57,7 @@ def test_mistakes_are_named_and_their_corrections_load_once(start_service, cubem
     served = tree / "programs/school-meals/served-event.data.csv"
     grammar = tree / "programs/reading/retest-event.grammar.csv"
     right = {file: file.read_text() for file in (served, grammar)}
-    served.write_text(right[served].replace(",55", ",5five") + "09/01/25,09,Grade 1,7\n")
+    served.write_text(right[served].replace(",55", ",5five") + "09/01/25,09,Grade 1,7\n10/01/25,01,,8\n")
     grammar.write_text(right[grammar].replace("metric", "figure"))
     with (tree / "dimensions/grade-dimension.data.csv").open("a") as grades:
         grades.write("2,Grade 2\n")
@@ -67,7 +67,7 @@ def test_mistakes_are_named_and_their_corrections_load_once(start_service, cubem
     assert "row 6, meals_served: 5five" in first.out
     assert "retest-event.grammar.csv: Line 5 takes" in first.out
     assert "grade-dimension.data.csv: 1 row overridden" in first.out
-    assert "No dimension has district_id 09" in first.out
+    assert "No dimension has district_id 09, grade_name (blank)" in first.out
     grammar.write_text(right[grammar])
     assert_views_equal(service, expected_tables(tree))
 
@@ -75,13 +75,20 @@ def test_mistakes_are_named_and_their_corrections_load_once(start_service, cubem
     served.write_text(right[served])
     second = cubemill(service, "import-cqube", tree)
     assert "served-event.data.csv: It has changed since it was loaded" in second.out
-    assert service.sql("SELECT count(*) FROM events.school_meals_served") == [(6,)]
+    assert service.sql("SELECT count(*) FROM events.school_meals_served") == [(7,)]
     pipelines = {each["pipeline_name"]: each["loads"] for each in service.call("GET", "/spec/pipeline")["pipelines"]}
     assert pipelines["reading"] == ["reading_category", "reading_retest"]
     assert "reading" in [each["pipeline_name"] for each in service.call("GET", "/spec/schedule")["schedules"]]
 
     cubemill(service, "import-cqube", tree, "--replace")
     assert_views_equal(service, expected_tables(tree))
+
+    # A dimension's file is changed, and then changed back.
+    districts = tree / "dimensions/district-dimension.data.csv"
+    for old, new in (("Hill", "Upland"), ("Upland", "Hill")):
+        districts.write_text(districts.read_text().replace(old, new))
+        cubemill(service, "import-cqube", tree)
+        assert service.sql("SELECT district_name FROM dimensions.district WHERE district_id = '01'") == [(new,)]
 
 
 def test_the_written_specs_apply_and_a_spec_that_differs_is_not_overwritten(start_service, cubemill, tree, tmp_path):

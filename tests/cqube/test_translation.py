@@ -1,5 +1,6 @@
 """Grammars, names and paths, with no service."""
 
+import io
 import json
 import shutil
 
@@ -7,6 +8,7 @@ import pytest
 
 from cubemill.core.errors import Invalid, NotFound
 from cubemill.cqube import names
+from cubemill.cqube.data_files import readable_data
 from cubemill.cqube.grammar import parse_dimension_grammar, parse_event_grammar
 from cubemill.cqube.translation import translate
 from cubemill.cqube.tree import read_tree
@@ -70,6 +72,22 @@ def test_a_grammar_that_cannot_be_understood_is_refused_with_its_cause(content, 
 @pytest.mark.parametrize(("marks", "key"), [(",Index,PK", "c"), ("Index,Index,Index", "b"), (",,", None), ("", None)])
 def test_a_dimension_is_keyed_by_its_pk_or_else_its_first_indexed_text(marks, key):
     assert parse_dimension_grammar(f"{marks}\ninteger,string,string\na,b,c".encode()).key == key
+
+
+@pytest.mark.parametrize(
+    ("row", "is_single_quoted"),
+    [
+        ("'01',5", True),
+        ("5;'01'\r\n", True),
+        ("5, \"'Reads, then writes'\"", True),
+        ("St. Mary's,St. John's", False),
+        ('"Reads, then writes",\'4', False),
+    ],
+)
+def test_only_data_in_single_quotes_is_read_by_cqubes_rule(row, is_single_quoted):
+    with readable_data(io.BytesIO(f"a,b\n{row}".encode())) as (content, options):
+        assert options == ({"quote": "'"} if is_single_quoted else {})
+        assert content.read().decode() == "a,b\n" + (row.replace('"', "") if is_single_quoted else row)
 
 
 def test_a_dimension_that_lacks_types_takes_text_and_says_so():
