@@ -26,6 +26,7 @@ from cubemill.store.files import csv_format
 
 EXTENSION = "dbcsv"
 
+_FIRST_BLOCK_BYTES = BLOCK_BYTES // 2  # every later stage waits for it
 _MAX_HEADER_BYTES = 1 << 20
 _MAX_ROW_BYTES = 1 << 30  # a database sends no longer one
 _QUOTED_CELL = re.compile(rb'(?<![^,\n])"(?:[^"]++|"")*+"')
@@ -73,8 +74,10 @@ def read_header(content: BinaryIO) -> list[Field]:
 def read_rows(content: BinaryIO, max_row_bytes: int = _MAX_ROW_BYTES) -> Iterator[pl.DataFrame]:
     """All the rows, a block at a time, as `decode` gives them."""
     width = len(read_header(content))
-    while start := content.read(BLOCK_BYTES):
+    size = _FIRST_BLOCK_BYTES
+    while start := content.read(size):
         yield decode(_to_end_of_row(content, start, max_row_bytes), width)
+        size = BLOCK_BYTES
 
 
 def header(fields: Iterable[Field]) -> bytes:

@@ -26,7 +26,7 @@ from cubemill.transformer.load import copy_binary
 
 SQL = named_queries(__file__)
 
-_BATCH_BYTES_PER_COLUMN = 128 << 10
+_BATCH_BYTES_PER_COLUMN = 256 << 10
 _MAX_BATCH_BYTES = 3 << 20
 _REMEDY = "have the file read again from its original"
 

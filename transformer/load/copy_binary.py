@@ -20,6 +20,8 @@ def stream(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
     """Yields the bytes of a binary `COPY` of these batches, whose columns must have types in `DTYPES`."""
     yield _HEADER
     for batch in batches:
+        if batch.is_empty():
+            continue
         fields = [_Field(column) for column in batch]
         row_ranges = (slice(first, first + _ROWS_IN_CACHE) for first in range(0, batch.height, _ROWS_IN_CACHE))
         yield b"".join(_encode(fields, rows).data for rows in row_ranges)
@@ -27,14 +29,17 @@ def stream(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
 
 
 class _Field:
-    """A column's values: numbers of one width, or texts end to end. A null has the length -1 and no bytes."""
+    """A column's values: all of one width, or else texts end to end. A null has the length -1 and no bytes."""
 
     def __init__(self, column: pl.Series) -> None:
-        self.is_text = column.dtype == pl.String
+        self.is_ragged = column.dtype == pl.String
         self.has_nulls = column.has_nulls()
-        if self.is_text:
+        if self.is_ragged:
             self.lengths = column.str.len_bytes().cast(pl.Int64).fill_null(-1).to_numpy()
             self.values = np.frombuffer(column.str.join("").cast(pl.Binary).item(), np.uint8)
+            if 0 < self.lengths.min() == self.lengths.max():  # as with most codes, which can then be put in whole
+                self.is_ragged = False
+                self.values = self.values.view(f"V{self.lengths[0]}")
         else:
             self.values = _as_numbers(column).to_numpy()
             self.lengths = np.broadcast_to(self.values.itemsize, len(column))
@@ -43,7 +48,7 @@ class _Field:
         self.sizes = self.lengths  # the bytes that each value takes up
         if self.has_nulls:
             self.sizes = np.maximum(self.lengths, 0)
-        if self.is_text:
+        if self.is_ragged:
             self.starts = np.cumsum(self.sizes) - self.sizes  # where each text begins in `values`
 
 
@@ -61,11 +66,12 @@ def _encode(fields: list[_Field], rows: slice) -> NDArray[np.uint8]:
     row_sizes = np.sum([field.sizes[rows] for field in fields], axis=0) + 2 + 4 * len(fields)
     row_ends = np.cumsum(row_sizes)
     total_size = row_ends[-1]
-    content = np.empty(total_size + 8, np.uint8)  # the spare bytes let a view of 8-byte numbers reach the last offset
+    content = np.empty(total_size, np.uint8)
 
     def view_as(dtype: str | np.dtype[np.generic]) -> NDArray[np.generic]:
-        """A view in which item `n` is the big-endian number that begins at byte `n` of the content."""
-        return np.ndarray(total_size, np.dtype(dtype).newbyteorder(">"), content, strides=(1,))
+        """A view in which item `n` is the big-endian value that begins at byte `n` of the content."""
+        item = np.dtype(dtype).newbyteorder(">")
+        return np.ndarray(max(total_size - item.itemsize + 1, 0), item, content, strides=(1,))
 
     offsets = row_ends - row_sizes  # where the next write goes in each row
     view_as("i2")[offsets] = len(fields)
@@ -74,7 +80,7 @@ def _encode(fields: list[_Field], rows: slice) -> NDArray[np.uint8]:
         sizes = field.sizes[rows]
         view_as("i4")[offsets] = field.lengths[rows]
         offsets += 4
-        if field.is_text:
+        if field.is_ragged:
             starts = field.starts[rows]
             first_byte = starts[0]
             end_byte = starts[-1] + sizes[-1]
@@ -86,4 +92,4 @@ def _encode(fields: list[_Field], rows: slice) -> NDArray[np.uint8]:
         else:
             view_as(field.values.dtype)[offsets] = field.values[rows]
         offsets += sizes
-    return content[:total_size]
+    return content

@@ -56,7 +56,7 @@ def batches(
 
 def _rest_of_row(file: BinaryIO, block: bytes) -> Iterator[bytes]:
     """Reads on from the end of `block` to the next line end that is outside quotes."""
-    quotes = block.count(b'"')
+    quotes = block.count(b'"') if b'"' in block else 0  # looking for one is far quicker than counting them
     line = block
     while quotes % 2 or not line.endswith(b"\n"):
         line = file.readline()

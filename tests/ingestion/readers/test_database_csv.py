@@ -17,6 +17,7 @@ def test_only_a_column_of_text_follows_the_decimal_option(load):
 @pytest.mark.parametrize("block_bytes", range(1, 12))
 def test_a_block_may_end_anywhere(batches, monkeypatch, block_bytes):
     monkeypatch.setattr(database_csv, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(database_csv, "_FIRST_BLOCK_BYTES", block_bytes)
     read = batches("a.dbcsv", 'note:text,id:number\n"a\n""\n\n\n\n\n\n\n\n\n\n",1\n"",2\n,3\nಶ,4\n'.encode())
     rows = [row for cells in read for row in zip(cells.rows, *cells.columns, strict=True)]
     assert rows == [(2, 'a\n"' + 10 * "\n", "1"), (3, "", "2"), (4, None, "3"), (5, "ಶ", "4")]

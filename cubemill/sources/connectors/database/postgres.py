@@ -1,5 +1,6 @@
 """Rows from Postgres, by COPY."""
 
+import asyncio
 import ssl
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -17,6 +18,10 @@ from cubemill.sources.connectors.database.reader import Database, connected
 from cubemill.sources.connectors.database.snapshot import Column, Snapshot
 from cubemill.sources.net.sockets import Port
 from cubemill.store.db.sql import quote
+
+# Postgres sends 8 KB at a time. Waking for each piece costs both sides more than letting a few gather.
+_GATHER_SECONDS = 0.001
+_FULL_CHUNK_BYTES = 128 << 10
 
 # Whatever the server's defaults are, values are written in full and in ISO 8601.
 _BEGIN = """
@@ -93,6 +98,8 @@ class PostgresSnapshot(Snapshot):
         async def receive(rows: bytes) -> None:
             """Postgres sends each row as one message, so a chunk never ends within a row."""
             take(rows)
+            if len(rows) < _FULL_CHUNK_BYTES:
+                await asyncio.sleep(_GATHER_SECONDS)
 
         await self.check_syntax(select)  # COPY is sent in a way that would allow several statements
         await self.connection.copy_from_query(select, output=receive, format="csv")
