@@ -160,3 +160,19 @@ def test_a_missing_file_is_asked_for_once(page):
     page.clock.run_for(60_000)
     check_page(page)
     assert len(asked) == 1
+
+
+@long
+def test_a_file_with_no_valid_row_is_corrected_after_its_field_has_been_renamed(service, page):
+    name = service.register(schema(day="date", n="integer"), schedule="@arrival")
+    pid = service.load(name, "day,n\nsoon,1\n")["pid"]
+    service.call("PUT", f"/spec/event/{name}", {"schema": schema(held="date", n="integer"), "renamed": {"day": "held"}})
+    page.goto(f"/#/files/{pid}")
+    expect_state(page, "Failed")
+    expect(cells(page, "Rows to correct", 2)).to_contain_text("held: must be a date")
+    page.get_by_label("day, row 2").fill("03/04/2025")
+    press(page, "3 April 2025")
+    expect(page.get_by_text("Ready to send: 1 of 1 row")).to_be_visible()
+    press(page, "Send the corrected rows")
+    expect_state(page, "Loaded")
+    assert service.rows(name, "held::text") == [("2025-04-03",)]
