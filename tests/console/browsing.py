@@ -1,6 +1,7 @@
 """What a person does in the console, and the checks that every page must pass."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,14 @@ PHONE = {"width": 360, "height": 740}
 long = pytest.mark.skipif(not os.environ.get("LONG_TESTS"), reason="set LONG_TESTS=1")
 
 expect.set_options(timeout=20_000)
+
+
+def installed(*names):
+    """The path of a browser. Without it the test is skipped, or in CI fails."""
+    program = next(filter(None, map(shutil.which, names)), None)
+    if not program:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{names[0]} is not on PATH")
+    return program
 
 
 def sign_in(page, token):

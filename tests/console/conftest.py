@@ -1,27 +1,22 @@
 """A real Chromium, with tabs at the console."""
 
-import os
-import shutil
-
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.console.browsing import sign_in
+from tests.console.browsing import installed, sign_in
 from tests.harness import TOKEN
 from tests.sources.conftest import folder, puller, resolver, website  # noqa: F401
 
 
 @pytest.fixture(scope="module")  # no wider: while Playwright runs, its event loop keeps async tests from running
-def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chromium is not on PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
-        yield browser
+def browser():
+    program = installed("chromium", "chromium-browser")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as launched:
+        yield launched
 
 
 @pytest.fixture
-def open_console(chromium):
+def open_console(browser):
     """Opens a tab at a service's console, signed in unless `token` is None. Other options go to Playwright.
 
     The tab must raise no error, break no policy and ask nothing of another origin.
@@ -33,7 +28,7 @@ def open_console(chromium):
             if not request.url.startswith(f"{service.url}/") or TOKEN in request.url:
                 problems.append(request.url)
 
-        page = chromium.new_page(base_url=service.url, **{"locale": "en-GB", "timezone_id": "UTC", **options})
+        page = browser.new_page(base_url=service.url, **{"locale": "en-GB", "timezone_id": "UTC", **options})
         pages.append(page)
         page.on("request", check_request)
         page.on("pageerror", lambda error: problems.append(error))

@@ -202,3 +202,35 @@ def test_the_form_of_every_type_is_accessible(puller, open_console):
         expect(page.locator(".region[aria-busy]")).to_have_count(0)
         page.get_by_text("More settings").click()
         check_page(page)
+
+
+@long
+def test_a_failed_pull_names_a_setting_by_its_label(puller, website, open_console):
+    site = website(lambda asked: {"rows": [{"n": 1}]})
+    source = puller.source("rest", {"url": site.url, "record_path": "data"}, unique())
+    page = open_console(puller)
+    page.goto(f"/#/sources/{source}")
+    press(page, "Preview")
+    expect(page.get_by_role("alert")).to_contain_text("no list of records at “Path of the records” 'data'")
+    press(page, "Pull now")
+    expect(cells(page, "Pulls", 1)).to_contain_text(["at “Path of the records”"])
+    press(page, "Sources")
+    expect(page.get_by_role("table")).to_contain_text("at “Path of the records”")
+
+
+@long
+def test_by_default_a_file_that_changes_loses_no_row_and_doubles_none(puller, folder, open_console):
+    spec = puller.register(schema(day="date", school="string", present="integer"), schedule="@arrival")
+    rows = [f"2025-03-03,s{number},{number}" for number in range(10)]
+    (folder / "today.csv").write_text("\n".join(["day,school,present", *rows, ""]))
+    page = open_console(puller)
+    add_source(page, "Folder", spec)
+    box(page, "Folder").fill(str(folder))
+    press(page, "Save source")
+    press(page, "Activate")
+    expect(cells(page, "Pulls", 1)).to_contain_text(["complete"])
+
+    (folder / "today.csv").write_text("\n".join(["day,school,present", "2025-03-03,s0,99", *rows[1:], ""]))
+    press(page, "Pull now")
+    expect(cells(page, "Pulls", 1)).to_contain_text(["rows are already in today.csv", "complete"])
+    assert puller.sql(f"SELECT count(*), sum(present) FROM ingestion.{spec}") == [(10, 45)]

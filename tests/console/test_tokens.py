@@ -47,7 +47,7 @@ def test_the_audit_log_is_in_plain_words_and_keeps_its_filters_in_the_address(se
     page.get_by_label("Its name or number").fill(name)
     page.keyboard.press("Enter")
     expect(cells(page, "Audit log", 4)).to_have_text(["refused", "done"])
-    expect(cells(page, "Audit log", 3)).to_contain_text([SCRIPT, f"Made token {name}role: Sender; Reader"])
+    expect(cells(page, "Audit log", 1)).to_contain_text([SCRIPT, f"Made token {name}role: Sender; Reader"])
     check_page(page)
 
     page.get_by_role("combobox", name="Outcome").select_option("Done")

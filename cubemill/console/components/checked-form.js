@@ -2,17 +2,8 @@
 
 import { fill, h } from "../lib/dom.js";
 import { inPlainWords } from "../lib/plain-words.js";
+import { LABELS } from "../lib/setting-labels.js";
 import { field, form, notes, notice } from "./widgets.js";
-
-// For the names in the service's messages that have no field of their own.
-const OTHER_LABELS = {
-  source_config: "Settings",
-  sink_config: "Settings",
-  data_credentials: "Secrets",
-  poll_schedule: "Cron rule",
-  schedule: "Cron rule",
-  timezone: "Time zone",
-};
 
 let fieldCount = 0;
 
@@ -58,7 +49,7 @@ export function checkedForm({ verb, action, otherActions, errors }, ...fields) {
 /** Puts each message beside its field, and clears the other fields. Gives all the messages, in plain words. */
 function showErrors(element, errors) {
   const fields = [...element.querySelectorAll(".named-field")];
-  const labels = { ...OTHER_LABELS, ...Object.fromEntries(fields.map(({ dataset }) => [dataset.name, dataset.label])) };
+  const labels = { ...LABELS, ...Object.fromEntries(fields.map(({ dataset }) => [dataset.name, dataset.label])) };
   const plain = (messages) => messages.map((message) => inPlainWords(message, labels));
   for (const each of fields) {
     const messages = plain(errors[each.dataset.name] ?? []);

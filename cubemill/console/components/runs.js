@@ -4,9 +4,10 @@ import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { asText } from "../lib/json.js";
-import { badge, hint, link, notes, table, toast, when } from "./widgets.js";
+import { badge, hint, link, listTable, notes, toast, when } from "./widgets.js";
 
 const TONES = { completed: "good", failed: "bad", running: "busy" };
+const OUTCOMES = { completed: "The run has ended.", failed: "Not everything could be loaded.", running: "Still loading." };
 const TRIGGERS = {
   request: "a request", schedule: "its schedule", arrival: "a file's arrival", "file-status": "a request for one file",
 };
@@ -19,7 +20,7 @@ export async function runNow(pipeline) {
 }
 
 export const runsTable = (runs) =>
-  table("Runs", [
+  listTable("Runs", [
     { title: "Pipeline", cell: (run) => h("td.name", run.pipeline_name) },
     { title: "State", cell: (run) => badge(TONES[run.status], run.status) },
     { title: "Outcome", cell: (run) => h("td.outcome", outcomeOf(run), problemsOf(run).map((each) => hint(each))) },
@@ -28,7 +29,7 @@ export const runsTable = (runs) =>
   ], runs);
 
 function outcomeOf({ status, files, rows }) {
-  if (files === null) return status === "running" ? "Still loading." : "See your files for what was loaded."; // a scoped token
+  if (files == null) return OUTCOMES[status]; // a token that is confined to some rows is told no counts
   const loaded = `${counted(files, "file")} with ${counted(rows, "row")}`;
   if (status === "running") return files ? `Loaded ${loaded} so far.` : "Still loading.";
   if (status === "failed") return files ? `Loaded ${loaded}, but not everything:` : "Nothing could be loaded:";

@@ -3,13 +3,14 @@
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
+import { wordingFor } from "../lib/setting-labels.js";
 import { isUnderWay, sourcePath } from "../lib/sources.js";
 import { rejectedCount } from "./file-status.js";
 import { liveRegion } from "./live-region.js";
 import { pager } from "./pager.js";
 import { runNow } from "./runs.js";
 import { outcomeBadge, remarkOnPull } from "./source-status.js";
-import { button, buttonLink, card, empty, figure, hint, link, notice, row, table, when } from "./widgets.js";
+import { button, buttonLink, card, empty, figure, hint, link, listTable, notice, row, when } from "./widgets.js";
 
 const PAGE_SIZE = 10;
 const TRIGGERS = {
@@ -24,6 +25,8 @@ const COUNTS = [
 export async function sourceHistory(source, signal) {
   const path = `${sourcePath(source)}/metrics`;
   const pages = { pulls: 1, files: 1 };
+  const plain = await wordingFor(source.source_type);
+  const reworded = (page) => ({ ...page, metrics: page.metrics.map((each) => ({ ...each, error: plain(each.error) })) });
   const refresh = () => content.refresh();
   const pagerOf = (noun, reply) =>
     pager(noun, reply, (wanted) => {
@@ -39,7 +42,7 @@ export async function sourceHistory(source, signal) {
       get(`${path}/files_raw`, { page: pages.files, size: PAGE_SIZE }),
       latestWaitingFile(path),
     ]);
-    return { totals, stats, pulls, files, waiting };
+    return { totals, stats, pulls: reworded(pulls), files: reworded(files), waiting };
   }
 
   function view({ totals, stats, pulls, files, waiting }) {
@@ -83,7 +86,7 @@ function reasonForWaiting({ ingestion_name: spec, loads }, refresh) {
 const outcome = (item, remark, time) => h("td.outcome", row(outcomeBadge(item), time), hint(remark));
 
 const pullsTable = (pulls) =>
-  table("Pulls", [
+  listTable("Pulls", [
     { title: "Outcome", cell: (run) => outcome(run, remarkOnPull(run), when(run.created_at)) },
     ...COUNTS,
     { title: "Files", numeric: true, cell: (run) => count(run.files) },
@@ -97,7 +100,7 @@ function remarkOnFile({ duplicate_of: original, file_status: status, error }) {
 }
 
 const filesTable = (files) =>
-  table("Files", [
+  listTable("Files", [
     { title: "File", cell: (file) => h("td.name", file.pid ? link(`#/files/${file.pid}`, file.path) : file.path) },
     { title: "Outcome", cell: (file) => outcome(file, remarkOnFile(file)) },
     ...COUNTS,

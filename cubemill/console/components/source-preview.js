@@ -3,6 +3,7 @@
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, counted } from "../lib/format.js";
+import { wordingFor } from "../lib/setting-labels.js";
 import { sourceHref, sourcePath } from "../lib/sources.js";
 import { value } from "./cells.js";
 import { button, buttonLink, card, hint, notice, region, table, when } from "./widgets.js";
@@ -17,12 +18,23 @@ export async function readiness(source) {
   return notice("bad", "It cannot pull with these settings.", buttonLink(`${sourceHref(source)}?edit&check`, "Correct them"));
 }
 
+/** Connects to the source. A failure is worded with the labels of its form. */
+async function probe(source, what, body) {
+  try {
+    return await post(`${sourcePath(source)}/probe/${what}`, body);
+  } catch (error) {
+    const plain = await wordingFor(source.source_type);
+    throw new Error(plain(error.message));
+  }
+}
+
 export async function previewOf(source) {
+  if (!source.source_type) return readiness(source);
   const { has_files: hasFiles, settings } = await get(`connectors/${source.source_type}`);
   const hasTables = settings.some((each) => each.name === "table");
   if (hasTables && !source.source_config.table && !source.source_config.query) return tablesOf(source);
   if (!hasFiles) return sampleOf(source);
-  const { output, truncated } = await post(`${sourcePath(source)}/probe/tree`, { depth: DEPTH });
+  const { output, truncated } = await probe(source, "tree", { depth: DEPTH });
   const files = filesIn(output).sort((a, b) => b.matches - a.matches);
   const matching = files.filter((file) => file.matches);
   const sample = region();
@@ -35,7 +47,7 @@ export async function previewOf(source) {
 }
 
 async function tablesOf(source) {
-  const { output } = await post(`${sourcePath(source)}/probe/tree`, {});
+  const { output } = await probe(source, "tree", {});
   const tables = table("Tables at the source", [{ title: "Table", cell: (each) => each.path }], output);
   return card(["At the source", hint(counted(output.length, "table"))], h("div.short", tables));
 }
@@ -54,7 +66,7 @@ function filesTable(files, onChosen) {
 const filesIn = (entries) => entries.flatMap((each) => (each.type === "file" ? each : filesIn(each.children ?? [])));
 
 async function sampleOf(source, path) {
-  const { output } = await post(`${sourcePath(source)}/probe/files`, { path });
+  const { output } = await probe(source, "files", { path });
   return card(["First records", hint(path)], recordsTable(output));
 }
 

@@ -53,6 +53,14 @@ export function table(label, columns, items) {
   );
 }
 
+/** A table of things, not of figures. On a phone each becomes a block, so that no column or button is out of view. */
+export function listTable(label, columns, items) {
+  const element = table(label, columns, items);
+  element.classList.add("list-table");
+  for (const td of element.querySelectorAll("td")) td.dataset.title = columns[td.cellIndex].title;
+  return element;
+}
+
 /** A scrolling box. It takes the focus, so that it can be scrolled by keyboard. */
 export const scroller = (label, content) =>
   h("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, content);

@@ -2,8 +2,8 @@
 
 import { dropDown, textBox } from "../components/controls.js";
 import { pager } from "../components/pager.js";
-import { badge, field, form, heading, hint, link, region, table } from "../components/widgets.js";
-import { get, withQuery } from "../lib/api.js";
+import { badge, field, form, heading, hint, link, listTable, region } from "../components/widgets.js";
+import { allOf, get, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { capitalised, dateTime } from "../lib/format.js";
 import { asText } from "../lib/json.js";
@@ -33,6 +33,7 @@ const PAGES = { file: "files", source: "sources", sink: "sinks" };
 export async function auditPage({ query }) {
   const filters = Object.fromEntries(FILTERS.map((name) => [name, query.get(name)]));
   const content = region();
+  const names = await namesByNumber();
 
   function show(page) {
     filters.page = page > 1 ? page : null;
@@ -40,7 +41,7 @@ export async function auditPage({ query }) {
     const { from, to, ...others } = filters;
     return content.show(async () => {
       const found = await get("audit", { ...others, since: startOfDay(from), until: startOfDay(to, 1), size: PAGE_SIZE });
-      return [found.entries.length ? entriesTable(found.entries) : hint("No entry matches."), pager("entries", found, show)];
+      return [found.entries.length ? entriesTable(found.entries, names) : hint("No entry matches."), pager("entries", found, show)];
     });
   }
 
@@ -69,20 +70,30 @@ function startOfDay(day, daysLater = 0) {
   return start.toISOString();
 }
 
-const entriesTable = (entries) =>
-  table("Audit log", [
-    { title: "When", cell: ({ at }) => h("time", { datetime: at }, dateTime(at)) },
+/** The log has the number of a source, a sink, credentials or a token. This gives the names of those that still exist. */
+async function namesByNumber() {
+  const lists = { source: "data_sources", sink: "data_sinks", credentials: "data_credentials", token: "tokens" };
+  const namesIn = async ([thing, list]) => (await allOf(list)).map(({ id, name }) => [`${thing} ${id}`, name]);
+  return new Map((await Promise.all(Object.entries(lists).map(namesIn))).flat());
+}
+
+const entriesTable = (entries, names) =>
+  listTable("Audit log", [
+    { title: "What", cell: (entry) => h("td.outcome", actionInWords(entry, names), hint(detailsInWords(entry.details))) },
     { title: "Who", cell: ({ actor }) => h("td.name", actor) },
-    { title: "What", cell: (entry) => h("td.outcome", actionInWords(entry), hint(detailsInWords(entry.details))) },
+    { title: "When", cell: ({ at }) => h("time", { datetime: at }, dateTime(at)) },
     { title: "Outcome", cell: ({ outcome }) => badge(...OUTCOMES[outcome]) },
   ], entries);
 
-function actionInWords({ action, subject }) {
+function actionInWords({ action, subject }, names) {
   if (action === "apply") return "Applied a folder of definitions";
   const [thing, verb] = action.split(".");
-  const hasPage = thing in PAGES && /^\d+$/.test(subject) && !["create", "move"].includes(verb);
+  const isNumber = /^\d+$/.test(subject) && !["create", "move"].includes(verb);
+  const name = isNumber && names.get(`${thing} ${subject}`);
+  const text = name ? `${subject}, ${name}` : subject;
+  const hasPage = isNumber && thing in PAGES && (name || thing === "file");
   const words = action === "file.delete" ? "Undid file" : `${VERBS[verb] ?? verb} ${THINGS[thing] ?? thing}`;
-  return [`${words} `, hasPage ? link(`#/${PAGES[thing]}/${subject}`, subject) : h("strong", subject)];
+  return [`${words} `, hasPage ? link(`#/${PAGES[thing]}/${subject}`, text) : h("strong", text)];
 }
 
 /** A refused entry has whatever was sent, so its roles and scope may be of any shape. */

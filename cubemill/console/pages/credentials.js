@@ -3,7 +3,7 @@
 import { formDialog } from "../components/form-dialog.js";
 import { liveRegion } from "../components/live-region.js";
 import { secretsEditor } from "../components/secrets.js";
-import { button, confirmed, empty, field, heading, hint, link, row, table, when } from "../components/widgets.js";
+import { button, confirmed, empty, field, heading, hint, link, listTable, row, when } from "../components/widgets.js";
 import { allOf, post, put, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 
@@ -26,7 +26,7 @@ function view(all, refresh) {
   const actions = (each) => row(action("Change", each, edit), usersOf(each).length === 0 && action("Delete", each, discard));
   return h("div.card", all.length === 0
     ? empty("No credentials yet", advice)
-    : table("Credentials", [
+    : listTable("Credentials", [
         { title: "Name", cell: (each) => h("td.name", h("strong", each.name), hint(each.description)) },
         { title: "Secrets", cell: (each) => h("td.name", each.secret_names.join(", ")) },
         { title: "Used by", cell: (each) => h("td.name", usersOf(each).length ? usersOf(each) : hint("Nothing")) },

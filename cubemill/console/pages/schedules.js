@@ -10,7 +10,7 @@ import { get, post, put, remove, withQuery } from "../lib/api.js";
 import { inWords } from "../lib/cron-words.js";
 import { h } from "../lib/dom.js";
 import { dateTime } from "../lib/format.js";
-import { may } from "../lib/session.js";
+import { may, me } from "../lib/session.js";
 
 const RUNS_SHOWN = 15;
 const TIMES_SHOWN = 3;
@@ -60,6 +60,7 @@ function actions(name, schedule, refresh) {
     if (!(await confirmed(question, "Its files will wait to be loaded by hand.", "Remove"))) return;
     await remove(path, { version: schedule.version });
   };
+  if (me.scope) return row(action("Run now", () => runNow(name))); // a schedule concerns everyone's rows
   return row(
     action("Run now", () => runNow(name)),
     action(schedule ? "Change" : "Set a schedule", () => editSchedule(name, schedule)),

@@ -10,9 +10,10 @@ import { post, put } from "../lib/api.js";
 import { allSpecs } from "../lib/catalog.js";
 import { fill, h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
+import { LABELS } from "../lib/setting-labels.js";
 
 const NEW = { sink_type: "folder", sink_config: {}, query: {} };
-const FORMATS = [["csv", "CSV"], ["xlsx", "Excel"], ["jsonl", "JSON Lines"], ["parquet", "Parquet"]];
+export const FORMATS = { csv: "CSV", xlsx: "Excel", jsonl: "JSON Lines", parquet: "Parquet" };
 const FILE_NAME_ADVICE = "If empty, the table's name. It may hold {date}, {time} and {run_id}.";
 
 /** The form that edits the sink `stored`, or without it adds a new sink. */
@@ -52,11 +53,11 @@ export async function sinkForm(stored) {
       card("Where to",
         h("div.fields",
           connection.typeField,
-          namedField("format", "Format", dropDown(sink, "format", FORMATS)),
+          namedField("format", "Format", dropDown(sink, "format", Object.entries(FORMATS))),
           namedField("file_name", "File name", textBox(sink, "file_name"), FILE_NAME_ADVICE)),
         connection.settings),
       card("Secrets", connection.secrets),
-      card("Schedule", when.element, namedField("after_load", "After each load that changes the table", tickBox(sink, "after_load")))),
+      card("Schedule", when.element, namedField("after_load", LABELS.after_load, tickBox(sink, "after_load")))),
   ];
 }
 

@@ -3,13 +3,13 @@
 import { liveRegion } from "../components/live-region.js";
 import { pager } from "../components/pager.js";
 import { sendOutcome, sendTiming, sinkBadge } from "../components/sink-status.js";
-import { button, buttonLink, card, confirmed, heading, hint, link, table } from "../components/widgets.js";
+import { button, buttonLink, card, confirmed, heading, hint, link, listTable } from "../components/widgets.js";
 import { get, post, put, remove } from "../lib/api.js";
 import { dataHref } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
 import { count, dateTime } from "../lib/format.js";
 import { isUnderWay, placeOf, typeTitles } from "../lib/sources.js";
-import { sinkForm } from "./sink-form.js";
+import { FORMATS, sinkForm } from "./sink-form.js";
 
 const PAGE_SIZE = 10;
 const TRIGGERS = { request: "a request", schedule: "its schedule", load: "a load", retry: "a retry" };
@@ -29,7 +29,7 @@ export async function sinkPage({ id, query, signal }) {
   };
   const view = ([sink, sends]) => [
     head(sink, path, refresh),
-    hint("It writes ", link(dataHref(sink.query.name), sink.query.name), ` as ${sink.format} to `,
+    hint("It writes ", link(dataHref(sink.query.name), sink.query.name), ` as ${FORMATS[sink.format]} to `,
       h("code", placeOf(sink.sink_config)), ` (${titleOf(sink.sink_type)}).`),
     card("Sends", sends.metrics.length ? sendsTable(sends.metrics) : hint("It has sent nothing yet."), pager("sends", sends, turnTo)),
   ];
@@ -51,7 +51,7 @@ function head(sink, path, refresh) {
 }
 
 const sendsTable = (sends) =>
-  table("Sends", [
+  listTable("Sends", [
     { title: "Outcome", cell: sendOutcome },
     { title: "Bytes", numeric: true, cell: (send) => send.path && count(send.size) },
     { title: "Started by", cell: (send) => TRIGGERS[send.trigger] },

@@ -2,7 +2,7 @@
 
 import { liveRegion } from "../components/live-region.js";
 import { sendOutcome, sendTiming, sinkBadge } from "../components/sink-status.js";
-import { buttonLink, empty, heading, hint, link, row, table } from "../components/widgets.js";
+import { buttonLink, empty, heading, hint, link, listTable, row } from "../components/widgets.js";
 import { allOf } from "../lib/api.js";
 import { dataHref } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
@@ -23,7 +23,7 @@ function view(sinks, titleOf) {
   const name = (sink) => h("td.name", row(link(`#/sinks/${sink.id}`, sink.name), sinkBadge(sink)), hint(titleOf(sink.sink_type)));
   return h("div.card", sinks.length === 0
     ? empty("No sinks yet", advice)
-    : table("Sinks", [
+    : listTable("Sinks", [
         { title: "Sink", cell: name },
         { title: "Last send", cell: (sink) => (sink.last_run ? sendOutcome(sink.last_run) : hint("Never")) },
         { title: "Table", cell: ({ query }) => h("td.name", link(dataHref(query.name), query.name)) },

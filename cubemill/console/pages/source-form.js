@@ -10,11 +10,12 @@ import { allOf, post, put, withQuery } from "../lib/api.js";
 import { KINDS, allSpecs } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
 import { editableOptions, givenOptions } from "../lib/read-options.js";
+import { LABELS } from "../lib/setting-labels.js";
 import { sourceHref, sourcePath } from "../lib/sources.js";
 
 // To add a changed file loses nothing, and it is asked about if it repeats the rows of the earlier one.
 const NEW = { source_type: "folder", source_config: {}, on_change: "append", routes: [] };
-const MODES = [["INCREMENTAL", "Only what is new"], ["FULL", "Everything, replacing its rows"]];
+const MODES = [["INCREMENTAL", "Only what is new"], ["FULL", `${LABELS.FULL}, replacing its rows`]];
 const ON_CHANGE = [["append", "Further data: add it"], ["replace", "A correction: replace the earlier one"]];
 const PLAIN_FIELDS = ["ingestion_type", "mode", "after", "allow_shrink", "allow_empty", "force", "updated_at"];
 
@@ -26,11 +27,11 @@ export async function sourceForm(stored, showsErrors) {
   const routes = source.routes.map((route) => ({ ...route, read: editableOptions(route.read) }));
   const when = schedulePicker(["", "Only when asked"], source.poll_schedule, source.timezone);
   const leaders = [[null, "No other source"], ...sources.filter((each) => each.id !== source.id).map((each) => [each.id, each.name])];
-  const onChange = namedField("on_change", "A file that changes is", dropDown(source, "on_change", ON_CHANGE));
+  const onChange = namedField("on_change", LABELS.on_change, dropDown(source, "on_change", ON_CHANGE));
   const routesEditor = listEditor("Files that go to other specs", "route", routes, (route) => routeControls(route, specs));
   const whenFull = h("div.stack",
-    namedField("allow_shrink", "A pull may remove many rows without asking", tickBox(source, "allow_shrink")),
-    namedField("allow_empty", "An empty pull may remove them all", tickBox(source, "allow_empty")));
+    namedField("allow_shrink", LABELS.allow_shrink, tickBox(source, "allow_shrink")),
+    namedField("allow_empty", LABELS.allow_empty, tickBox(source, "allow_empty")));
   let connector;
 
   function showWhatApplies() {

@@ -1,7 +1,7 @@
 // The tokens that people and programs sign in with.
 
 import { liveRegion } from "../components/live-region.js";
-import { badge, button, buttonLink, card, confirmed, heading, hint, table, when } from "../components/widgets.js";
+import { badge, button, buttonLink, card, confirmed, heading, hint, listTable, when } from "../components/widgets.js";
 import { allOf, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { rolesInWords, scopeInWords } from "../lib/roles.js";
@@ -30,10 +30,10 @@ function view(tokens, refresh) {
   ];
   return [
     card("In use", live.length
-      ? table("Tokens in use", [...columns, { title: "Actions", cell: revokeButton }], live)
+      ? listTable("Tokens in use", [...columns, { title: "Actions", cell: revokeButton }], live)
       : hint("There is none but the service's own admin token.")),
     ended.length > 0 &&
-      h("details.card", { id: "ended tokens" }, h("summary", "Revoked or expired"), table("Tokens that have ended", columns, ended)),
+      h("details.card", { id: "ended tokens" }, h("summary", "Revoked or expired"), listTable("Tokens that have ended", columns, ended)),
   ];
 }
 

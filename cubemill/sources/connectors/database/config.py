@@ -49,7 +49,7 @@ class DatabaseConfig(BaseConfig, frozen=True, kw_only=True):
     def table_or_query(self) -> str:
         given = self.table or self.query
         if given is None:
-            raise InvalidField("table", "table or query must be given; a preview (probe/tree) lists the tables")
+            raise InvalidField("table", "table or query must be given; a preview of the source lists its tables")
         return given
 
     def tls_context(self, address: str) -> ssl.SSLContext | None:
