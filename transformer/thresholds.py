@@ -19,5 +19,5 @@ FEW_JOIN_VALUES = 32
 # A file is copied in binary if it fills more than this many batches, since the gain comes from encoding one batch
 # while Postgres takes another, and if its cells are shorter than this on average, since Postgres reads longer ones as
 # text faster than they can be encoded.
-BINARY_COPY_ABOVE_BATCHES = 2
+BINARY_COPY_ABOVE_BATCHES = 1
 BINARY_COPY_BELOW_CELL_BYTES = 16
