@@ -21,8 +21,9 @@ def test_the_readme_works_as_written(tmp_path):
     assert schedule["next_runs"]
 
 
-def test_the_tutorial_works_as_written(tmp_path):
-    follow((ROOT / "docs/tutorial.md").read_text(), tmp_path)
+@pytest.mark.parametrize("page", ["tutorial.md", "state-reports.md"])
+def test_the_how_tos_work_as_written(page, tmp_path):
+    follow((ROOT / "docs" / page).read_text(), tmp_path)
 
 
 def test_the_readme_lists_every_page():
