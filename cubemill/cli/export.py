@@ -12,7 +12,7 @@ from cubemill.core.errors import Conflict, Invalid
 from cubemill.core.slugs import unique_slugs
 from cubemill.spec.names import format_list
 
-_FIRST_LINE = "# Written by cubemill export."
+_FIRST_LINE = "# Written by cubemill {}."
 _FOLDERS = {
     "dimension": "dimensions",
     "event": "events",
@@ -40,7 +40,7 @@ def export(
     """
     with service.connect() as client:
         reply = client.get("/export")
-    written, removed = write_documents(folder, reply["documents"], overwrite=overwrite)
+    written, removed = write_documents(folder, reply["documents"], "export", overwrite=overwrite)
     variables = secret_variables(document["content"] for document in reply["documents"])
     if as_json:
         paths = {"files": [str(path) for path in written], "removed": [str(path) for path in removed]}
@@ -52,12 +52,17 @@ def export(
         print_lines("To apply them, set these variables to the secrets:", *(f"  {name}" for name in variables))
 
 
-def write_documents(folder: Path, documents: list[Reply], *, overwrite: bool) -> tuple[list[Path], list[Path]]:
-    """Writes each document's `content` by its `kind` and `name`. Gives the files, and the earlier ones that went."""
+def write_documents(
+    folder: Path, documents: list[Reply], command: str, *, overwrite: bool
+) -> tuple[list[Path], list[Path]]:
+    """Writes each document's `content` by its `kind` and `name`. Gives the files, and the earlier ones that went.
+
+    Only files that the same `command` wrote are ever replaced or removed.
+    """
     if folder.exists() and not folder.is_dir():
         raise Invalid(f"{folder} is a file; name a folder")
-    texts = _texts_by_path(folder, documents)
-    outdated = _outdated_files(folder, texts, overwrite=overwrite)
+    texts = _texts_by_path(folder, documents, command)
+    outdated = _outdated_files(folder, texts, command, overwrite=overwrite)
     folder.mkdir(parents=True, exist_ok=True)
     for path in outdated:
         path.unlink()
@@ -68,7 +73,7 @@ def write_documents(folder: Path, documents: list[Reply], *, overwrite: bool) ->
     return list(texts), [path for path in outdated if path not in texts]
 
 
-def _texts_by_path(folder: Path, documents: list[Reply]) -> dict[Path, bytes]:
+def _texts_by_path(folder: Path, documents: list[Reply], command: str) -> dict[Path, bytes]:
     """A file for each document, in a folder for its kind."""
     by_kind: dict[str, dict[str, Reply]] = defaultdict(dict)
     for document in documents:
@@ -76,27 +81,27 @@ def _texts_by_path(folder: Path, documents: list[Reply]) -> dict[Path, bytes]:
     texts = {}
     for kind, contents in by_kind.items():
         for name, slug in unique_slugs(contents, ascii_only=False).items():
-            lines = [_FIRST_LINE, *yaml_lines(contents[name]), ""]
+            lines = [_FIRST_LINE.format(command), *yaml_lines(contents[name]), ""]
             texts[folder / _FOLDERS[kind] / f"{slug}.yaml"] = "\n".join(lines).encode()
     return texts
 
 
-def _outdated_files(folder: Path, texts: dict[Path, bytes], *, overwrite: bool) -> list[Path]:
+def _outdated_files(folder: Path, texts: dict[Path, bytes], command: str, *, overwrite: bool) -> list[Path]:
     """The files of an earlier export that differ from this one. Raises if they, or any others, are in its way."""
     existing = {path: path.read_bytes() for path in document_files(folder)}
     outdated = [path for path, text in existing.items() if text != texts.get(path)]
     linked = [str(path) for path in outdated if not path.parent.resolve().is_relative_to(folder.resolve())]
     if linked:
-        raise Conflict(f"apply would also read {format_list(linked)}, through a link; export to another folder")
-    foreign = [str(path) for path in outdated if not existing[path].startswith(_FIRST_LINE.encode())]
+        raise Conflict(f"apply would also read {format_list(linked)}, through a link; name another folder")
+    foreign = [str(path) for path in outdated if not existing[path].startswith(_FIRST_LINE.format(command).encode())]
     if foreign:
         raise Conflict(
-            f"apply would also read {format_list(foreign)}, which no export wrote; "
-            "move those files, or export to another folder"
+            f"apply would also read {format_list(foreign)}, which no {command} wrote; "
+            "move those files, or name another folder"
         )
     if outdated and not overwrite:
         raise Conflict(
-            f"These files of an earlier export differ from this one: {format_list(map(str, outdated))}. "
+            f"These files of an earlier {command} differ from this one: {format_list(map(str, outdated))}. "
             "Give --overwrite to replace or remove them"
         )
     return outdated

@@ -69,7 +69,7 @@ def _write(translation: "Translation", folder: Path, *, overwrite: bool) -> tupl
             documents.append({"kind": "dataset", "name": spec.name, "content": spec.datasets})
     for pipeline in translation.pipelines():
         documents.append({"kind": "pipeline", "name": pipeline["pipeline_name"], "content": pipeline})
-    written, _ = write_documents(folder, documents, overwrite=overwrite)
+    written, _ = write_documents(folder, documents, "import-cqube", overwrite=overwrite)
     counts = _describe_specs([(spec.kind, len(spec.datasets)) for spec in translation.specs])
     return f"Wrote {counts} to {folder}. No data was loaded.", {"files": [str(path) for path in written]}
 

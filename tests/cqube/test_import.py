@@ -1,6 +1,7 @@
 """`import-cqube` on a running service."""
 
 import os
+import shutil
 
 import pytest
 
@@ -107,6 +108,7 @@ def test_the_written_specs_apply_and_a_spec_that_differs_is_not_overwritten(star
     assert cubemill(service, "import-cqube", tree, "--output", tmp_path / "specs").code == 0
     assert service.call("GET", "/spec/event")["specs"] == []
     assert cubemill(service, "apply", tmp_path / "specs").code == 0
+    assert "which no export wrote" in cubemill(service, "export", tmp_path / "specs", "--overwrite").err
     retest = service.call("GET", "/spec/event/reading_retest")
     service.call("PUT", "/spec/event/reading_retest", {"schema": retest["schema"], "rules": [{"check": "score < 101"}]})
 
@@ -118,9 +120,10 @@ def test_the_written_specs_apply_and_a_spec_that_differs_is_not_overwritten(star
     assert service.sql("SELECT year, class, sum FROM datasets.library_books_lent_yearly_grade") == [(2025, "2", 9)]
 
 
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 def test_the_manual_works_as_written(tmp_path):
-    page = (ROOT / "docs/moving-from-cqube.md").read_text()
-    follow(page[: page.index("## Point the dashboards")], tmp_path)
+    printed = follow((ROOT / "docs/moving-from-cqube.md").read_text(), tmp_path)
+    assert "Successfully updated the schedule" in printed[-1]
 
 
 @pytest.mark.skipif(not os.environ.get("LONG_TESTS"), reason="set LONG_TESTS=1")
