@@ -136,7 +136,7 @@ def _follow(client: Client, sent: list[Reply], *, wait: bool, run: bool, as_json
         runs = [client.run(f"{name}_pipeline") for name in spec_names]
     if wait or run:
         for reply in accepted:
-            reply |= client.wait_for_file(reply["pid"])
+            reply |= client.wait_for_upload(reply) or {}
     if as_json:
         print_json({"files": sent, "runs": runs})
     else:

@@ -13,7 +13,7 @@ from cubemill.client.queries import Sort, Where, as_names, query_body
 from cubemill.client.results import FileFailed, Question, RowError, UploadResult, is_finished
 from cubemill.client.transport import ErrorResponse, Reply, Transport, choices_of, code_of, read_json
 from cubemill.client.uploads import Data, open_data, option_fields, spec_fields
-from cubemill.core.errors import Invalid
+from cubemill.core.errors import Choice, Code, Invalid
 from cubemill.core.serialization import as_text, encode_json
 
 if TYPE_CHECKING:
@@ -65,14 +65,15 @@ class Client:
         again = partial(self.upload, data, to, run=run, file_name=file_name, idempotency_key=idempotency_key, **options)
         with open_data(data, file_name, to) as (name, content), _asking(again):
             reply = self.send_upload(name, content, fields, idempotency_key)
-        return self._result(reply, to, run=run)
+        return self._result(reply, to, again, run=run)
 
     def reingest(self, pid: int, /, *, run: bool = True, **options: object) -> UploadResult:
         """Reads a stored file again, as with the options of a choice, and then goes on as `upload` does."""
         spec_name = self.get(f"/ingestion/files/{pid}")["ingestion_name"]
-        with _asking(partial(self.reingest, pid, run=run, **options)):
+        again = partial(self.reingest, pid, run=run, **options)
+        with _asking(again):
             reply = self.send_reingest(pid, option_fields(options))
-        return self._result(reply, spec_name, run=run)
+        return self._result(reply, spec_name, again, run=run)
 
     def errors(self, pid: int) -> list[RowError]:
         """Every reason for which a row of this file was rejected."""
@@ -91,13 +92,13 @@ class Client:
     ) -> "pl.DataFrame":
         """All the matching rows of an event, dimension or dataset, as they were at one moment. Numbers are decimals.
 
-        `where` maps columns to a value, a list of values or None, or else is what `POST /query` takes. So are `others`.
+        `where` is an expression, or maps columns to values. It and `others`, such as `group_by`, go to `POST /query`.
         """
         import polars as pl
 
         if columns is not None:
             others["columns"] = as_names(columns)
-        body = query_body(name, where, sort, {"limit": limit, **others})
+        body = query_body(name, sort, {"where": where, "limit": limit, **others})
         return pl.read_parquet(self._call_repeatable("/query", body, format="parquet").content)
 
     def run(self, pipeline_name: str) -> Reply:
@@ -143,6 +144,15 @@ class Client:
         """The file's entry, once nothing more will happen to it until a schedule or a request loads it."""
         return self.poll(f"/ingestion/files/{pid}", is_finished)
 
+    def wait_for_upload(self, reply: Reply) -> Reply | None:
+        """Waits for the file that an upload's reply names. None if that is an earlier copy that is hidden from us."""
+        try:
+            return self.wait_for_file(reply["pid"])
+        except ErrorResponse as error:
+            if reply["duplicate"] and error.code is Code.NOT_FOUND:
+                return None
+            raise
+
     def spec_kinds(self) -> dict[str, str]:
         """The kind of each registered spec, by its name in lower case."""
         return {spec[f"{kind}_name"].lower(): kind for kind in KINDS for spec in self.get(f"/spec/{kind}")["specs"]}
@@ -174,12 +184,16 @@ class Client:
         """Posts to a route on which the same request twice does no more than once."""
         return self._transport.request("POST", path, is_repeatable=True, **_json_request(body, query))
 
-    def _result(self, reply: Reply, spec_name: str, *, run: bool) -> UploadResult:
+    def _result(self, reply: Reply, spec_name: str, again: Callable[..., UploadResult], *, run: bool) -> UploadResult:
         """Follows a file that the service has accepted to its end."""
         pid = reply["pid"]
         if run:
             self._run_if_allowed(f"{spec_name}_pipeline")
-        entry = self.wait_for_file(pid)
+        entry = self.wait_for_upload(reply)
+        if entry is None:
+            message = f"Someone else has sent the same file already, as file {pid}, so this copy is not loaded."
+            choice = Choice("These are new rows: add them", {"force": "true"})
+            raise Question(message, Code.DUPLICATE_FILE, [choice], None, again)
         if entry["choices"]:
             raise Question(entry["error"], code_of(entry), choices_of(entry), pid, partial(self.reingest, pid, run=run))
         errors = []
@@ -195,7 +209,7 @@ class Client:
         try:
             self.run(pipeline_name)
         except ErrorResponse as error:
-            if error.status != httpx2.codes.FORBIDDEN:
+            if error.status not in (400, 403):  # the first is for a pipeline that is hidden from the token
                 raise
 
 

@@ -10,12 +10,8 @@ Where: TypeAlias = str | Mapping[str, object] | Sequence[str | Mapping[str, obje
 Sort: TypeAlias = str | Iterable[str]
 
 
-def query_body(name: str, where: Where | None, sort: Sort | None, others: Mapping[str, object]) -> object:
+def query_body(name: str, sort: Sort | None, others: Mapping[str, object]) -> object:
     body = {"name": name, **{key: value for key, value in others.items() if value is not None}}
-    if isinstance(where, Mapping):
-        body["where"] = [_filter(column, _plain(value)) for column, value in where.items()]
-    elif where is not None:
-        body["where"] = where
     if sort is not None:
         body["sort"] = [_sort(text) for text in as_names(sort)]
     return _plain(body)
@@ -31,14 +27,6 @@ def _sort(text: str) -> dict[str, str]:
     """Reads `percentage` or `percentage:desc`."""
     column, _, direction = text.partition(":")
     return {"column": column, "direction": direction or "asc"}
-
-
-def _filter(column: str, value: object) -> dict[str, object]:
-    if value is None:
-        return {"column": column, "operator": "is_null", "value": True}
-    if isinstance(value, list | tuple):
-        return {"column": column, "operator": "in", "value": value}
-    return {"column": column, "operator": "=", "value": value}
 
 
 def _plain(value: object) -> object:

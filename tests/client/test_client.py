@@ -100,6 +100,25 @@ def test_a_sender_waits_for_a_load_on_arrival_and_otherwise_for_validation(servi
     assert not client.upload(pl.DataFrame({"id": [2]}), to=marks, run=False).loaded
 
 
+def test_a_copy_of_a_file_that_the_sender_cannot_see_is_a_question(service, client, marks, write):
+    path = write("a.csv", "id\n1\n")
+    client.upload(path, to=marks)
+    token = new_token(service, "ingest")["token"]
+    assert main(["upload", str(path), "--to", marks, "--wait", "--url", service.url, "--token", token]) == 0
+    with cubemill.Client(service.url, token) as sender:
+        with pytest.raises(cubemill.Question, match="Someone else") as asked:
+            sender.upload(path, to=marks)
+        assert asked.value.answer(asked.value.choices[0]).accepted == 1
+
+
+def test_an_editor_elsewhere_may_still_send(service):
+    name = service.register(schema(id="integer"), projects=["south"])
+    token = new_token(service, {"north": "editor", "south": "ingest"})["token"]
+    with cubemill.Client(service.url, token) as sender:
+        result = sender.upload(pl.DataFrame({"id": [1]}), to=name)
+    assert (result.accepted, result.loaded) == (1, False)
+
+
 def test_mistakes_are_refused_before_anything_is_sent(client, marks):
     frame = pl.DataFrame({"id": [1]})
     with pytest.raises(TypeError, match="no option 'dateformat'"):
@@ -122,7 +141,10 @@ def test_a_query_filters_sorts_and_has_no_page_limit(client, marks):
 
     assert len(ids()) == 10_050
     assert ids(where={"name": "b"}, sort="id:desc", limit=2) == [10_048, 10_045]
-    assert ids(where={"name": None, "id": frame["id"].head(6)}, sort=["id"]) == [2, 5]
+    assert ids(where={"name": ["a"], "id": frame["id"].head(6)}, sort=["id"]) == [0, 3]
+    assert ids(where={"id": {"<": 2}}, sort="id") == [0, 1]
+    assert client.query(marks, where="name is null", measures={"n": {"count": "*"}}).rows() == [(3350,)]
+    assert ids(where={"name": frame["name"][2]}, sort="id", limit=2) == [2, 5]
     assert ids(where={"id": frame["id"].max()}) == [10_049]
     assert ids(where=[{"column": "id", "operator": "<", "value": 1}]) == [0]
     assert ids(where="id * 2 = 6") == [3]
