@@ -44,6 +44,7 @@ def test_the_overview_keeps_up_to_date_counts_its_failures_and_shows_a_paused_sc
     expect(page.get_by_role("status")).to_contain_text("This may be out of date")
 
 
+@long
 def test_the_picture_of_specs_has_whole_names_and_no_arrow_behind_a_box(service, page):
     places = service.register(schema(["place"], place="string", area="string"), kind="dimension", key=["place"])
     event = service.register(schema(place="string", n="integer"))

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.console.browsing import check_page, choose_file, expect_state, press, sign_in
+from tests.console.browsing import check_page, choose_file, expect_state, long, press, sign_in
 from tests.harness import eventually, schema, unique
 
 
@@ -77,3 +77,27 @@ def test_a_wrong_token_is_refused_in_plain_words(service, open_console):
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("This service has no such token")
     check_page(page)
+
+
+@long
+def test_a_token_with_several_roles_and_a_scope_opens_each_of_its_pages_without_a_refusal(service, open_console):
+    schools = service.register(schema(["id"], id="string", district="string"), kind="dimension", key=["id"])
+    service.load(schools, "id,district\na,Agra\nb,Banda\n", kind="dimension")
+    scope = {"dimension": schools, "where": {"district": "Agra"}}
+    token = service.call("POST", "/tokens", {"name": unique(), "role": ["reader", "editor"], "scope": scope})["token"]
+    page = open_console(service, token)
+    expect(page.get_by_role("banner")).to_contain_text(f"Reader; Editor{schools}: district is Agra")
+    for title in ("Overview", "Upload", "Files", "Data", "Specs", "Schedules"):
+        press(page, title)
+        expect(page.get_by_role("heading", level=1)).to_have_text(title)
+        expect(page.locator("[aria-busy], [role=alert]")).to_have_count(0)
+    expect(page.get_by_role("listitem").filter(has_text=schools).get_by_role("button")).to_have_text(["Run now"])
+
+
+@long
+def test_the_first_stop_of_tab_skips_the_sidebar(page):
+    expect(page.get_by_role("heading", level=1)).to_be_focused()
+    page.get_by_role("link", name="Cubemill").press("Shift+Tab")
+    expect(page.get_by_role("button", name="Skip to the page")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_be_focused()

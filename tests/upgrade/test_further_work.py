@@ -136,6 +136,9 @@ def test_a_source_signs_in_with_its_secret_and_goes_on_from_its_cursor(upgraded,
     summary = client.pull(upgraded, 1)
     assert (summary["status"], summary["records"]) == ("COMPLETE", 1), summary
     assert "/marks?from=2" in source.requests
+    assert {pull["retry_at"] for pull in upgraded.call("GET", "/data_sources/1/metrics/run_summary")["metrics"]} == {
+        None
+    }
     assert upgraded.rows("mark", "id, mark") == [(1, 61), (2, 72), (3, 83)]
 
 

@@ -36,9 +36,9 @@ function outcomeOf({ status, files, rows }) {
   return files ? `Loaded ${loaded}.` : "Nothing was waiting to be loaded.";
 }
 
-/** The service names a file as "march.csv (pid 7)". Here its number becomes a link. */
+/** The service names a file as "march.csv (file 7)", or in older runs "(pid 7)". Here its number becomes a link. */
 function withFileLinks(message) {
-  const parts = message.split(/(?<=\()pid (\d+)(?=\))/);
+  const parts = message.split(/(?<=\()(?:file|pid) (\d+)(?=\))/);
   return parts.map((part, index) => (index % 2 ? link(`#/files/${part}`, `file ${part}`) : part));
 }
 

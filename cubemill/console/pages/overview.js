@@ -10,6 +10,7 @@ import { get, withQuery } from "../lib/api.js";
 import { inWords } from "../lib/cron-words.js";
 import { h } from "../lib/dom.js";
 import { ZONE, count, counted, dayName } from "../lib/format.js";
+import { plainReason } from "../lib/reasons.js";
 import { may } from "../lib/session.js";
 
 const PERIODS = [7, 30, 90].map((days) => [days, `Last ${days} days`]);
@@ -66,7 +67,7 @@ function dailyTable(days) {
 }
 
 function recentFailures(failures, total) {
-  const item = (file) => h("li", h("div", fileLink(file), hint(file.error)), when(file.updated_at));
+  const item = (file) => h("li", h("div", fileLink(file), hint(plainReason(file.error))), when(file.updated_at));
   const shown = total > failures.length ? `; these are the latest ${failures.length}` : "";
   const summary = total ? `${counted(total, "file")} failed in this period${shown}.` : "No file has failed in this period.";
   return card(["Recent failures", link(withQuery("#/files", { status: "Error" }), "All failures")],
