@@ -1,15 +1,14 @@
 """Serves the API on a socket until a signal stops it."""
 
 import asyncio
-import gc
 import json
 import math
 import shlex
-import signal
 import socket
 import sys
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -23,6 +22,7 @@ from cubemill.core.errors import Unavailable
 from cubemill.core.settings import Settings
 from cubemill.monitoring.logs import Log, logging_to_stderr
 from cubemill.runtime.discovery import announce_service
+from cubemill.runtime.processes import child_processes, stop_event
 from cubemill.runtime.resources import bundled
 from cubemill.runtime.secret_files import admin_token, admin_token_path, write_private
 from cubemill.runtime.service import Service, open_service
@@ -34,7 +34,7 @@ WhenReady = Callable[[str], Awaitable[bool]]
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Leaves signals to `_stop_on_signals`. uvicorn would raise them again before the database has stopped."""
+        """Leaves signals to `stop_event`. uvicorn would raise them again before the database has stopped."""
         yield
 
 
@@ -54,39 +54,52 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 async def _serve(settings: Settings, listener: socket.socket, log: Log, when_ready: WhenReady | None) -> None:
-    stopping = asyncio.Event()
-    _stop_on_signals(stopping)
+    stopping = stop_event()
     url = _local_url(settings.host, listener.getsockname()[1])
 
-    async with open_service(settings) as service:
-        server = _Server(_uvicorn_config(service, log))
-        # Parsed records are many and short-lived; at the default threshold, collection costs as much as parsing.
-        gc.freeze()
-        gc.set_threshold(50_000)
-        serving = asyncio.create_task(server.serve([listener]))
-        serving.add_done_callback(lambda _: stopping.set())
-        try:
-            environment = await asyncio.to_thread(_write_postman_environment, settings, url)
-            with announce_service(settings.private_dir, url, admin_token(settings)):
-                if when_ready is None:
-                    print(_greeting(settings, url, environment), flush=True)
-                elif not await when_ready(url):
-                    return
-                if sys.stdout.isatty():  # the link must not end up in a log
-                    link = await sign_in_link(service.store.database, url)
-                    print(f"Open the console (this link works once, for 10 minutes):\n  {link}", flush=True)
-                await stopping.wait()
-        finally:
-            server.should_exit = True
-            await serving
+    async with (
+        open_service(settings) as service,
+        _answering(service, listener, log, stopping) as server,
+        child_processes(settings.workers - 1, partial(_serve_as_child, settings, listener)),
+    ):
+        environment = await asyncio.to_thread(_write_postman_environment, settings, url)
+        with announce_service(settings.private_dir, url, admin_token(settings)):
+            if when_ready is None:
+                print(_greeting(settings, url, environment), flush=True)
+            elif not await when_ready(url):
+                return
+            if sys.stdout.isatty():  # the link must not end up in a log
+                link = await sign_in_link(service.store.database, url)
+                print(f"Open the console (this link works once, for 10 minutes):\n  {link}", flush=True)
+            await stopping.wait()
+        server.should_exit = True  # at the same time as the children
 
 
-def _stop_on_signals(stopping: asyncio.Event) -> None:
-    signals = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # under nohup it is ignored, and stays so
-        signals.append(signal.SIGHUP)
-    for number in signals:
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+def _serve_as_child(settings: Settings, listener: socket.socket) -> None:
+    """Is one more service, which takes connections from its parent's socket."""
+
+    async def serve_until_stopped(log: Log) -> None:
+        stopping = stop_event()
+        async with open_service(settings) as service, _answering(service, listener, log, stopping):
+            await stopping.wait()
+
+    with logging_to_stderr(settings.log_level) as log:
+        uvloop.run(serve_until_stopped(log))
+
+
+@asynccontextmanager
+async def _answering(
+    service: Service, listener: socket.socket, log: Log, stopping: asyncio.Event
+) -> AsyncIterator[uvicorn.Server]:
+    """Answers requests until the block ends. Sets `stopping` if the server ends before that."""
+    server = _Server(_uvicorn_config(service, log))
+    serving = asyncio.create_task(server.serve([listener]))
+    serving.add_done_callback(lambda _: stopping.set())
+    try:
+        yield server
+    finally:
+        server.should_exit = True
+        await serving
 
 
 def _local_url(host: str, port: int) -> str:

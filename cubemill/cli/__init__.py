@@ -1,4 +1,4 @@
-"""The command line. Only `serve` and `demo` import the service, so that the other commands start quickly."""
+"""The command line. Only `serve`, `worker` and `demo` import the service, so that the other commands start quickly."""
 
 import os
 import sys
@@ -38,7 +38,15 @@ app = App(
 )
 
 _COMMANDS: dict[str, list[Callable[..., object]]] = {
-    "The service": [serve.serve, demo.demo, serve.db_url, backup.backup, backup.restore, serve.adopt_folder],
+    "The service": [
+        serve.serve,
+        serve.worker,
+        demo.demo,
+        serve.db_url,
+        backup.backup,
+        backup.restore,
+        serve.adopt_folder,
+    ],
     "Specs": [infer.infer, apply.apply, export.export, import_cqube.import_cqube],
     "Data": [
         check.check,

@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from cubemill.core.settings import Settings
 
 
-def serve(*, data_dir: Path | None = None, host: str | None = None, port: int | None = None) -> None:
+def serve(
+    *, data_dir: Path | None = None, host: str | None = None, port: int | None = None, workers: int | None = None
+) -> None:
     """Run the service.
 
     Parameters
@@ -20,10 +22,40 @@ def serve(*, data_dir: Path | None = None, host: str | None = None, port: int | 
         The address to listen on. [default: 127.0.0.1]
     port
         The port to listen on; 0 picks a free one. [default: 3000]
+    workers
+        How many processes answer requests, validate and load. [default: 1]
     """
     from cubemill.api import server
 
-    server.serve(read_settings(data_dir=data_dir, host=host, port=port))
+    server.serve(read_settings(data_dir=data_dir, host=host, port=port, workers=workers))
+
+
+def worker(*, data_dir: Path | None = None) -> None:
+    """Validate, load and pull beside a service, without answering requests. Give it the service's settings.
+
+    Parameters
+    ----------
+    data_dir
+        Where the data folders and the embedded database are kept. [default: .]
+    """
+    import uvloop
+
+    from cubemill.monitoring.logs import logging_to_stderr
+    from cubemill.runtime.processes import stop_event
+    from cubemill.runtime.service import open_service
+
+    settings = read_settings(data_dir=data_dir)
+    if not settings.database_url and not settings.private_dir.exists():
+        raise Invalid(f"No service has run in {settings.data_dir}; give its --data-dir, or CUBEMILL_DATABASE_URL")
+
+    async def work() -> None:
+        stopping = stop_event()
+        async with open_service(settings):
+            print("Cubemill's worker has started", flush=True)
+            await stopping.wait()
+
+    with logging_to_stderr(settings.log_level):
+        uvloop.run(work())
 
 
 def db_url(*, data_dir: Path | None = None) -> None:

@@ -20,6 +20,7 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default=Path(), validate_default=True)
     host: str = "127.0.0.1"
     port: int = Field(default=3000, ge=0, le=65535)
+    workers: int = Field(default=1, ge=1, le=64)
     database_url: str | None = Field(default=None, repr=False)
     embedded_host: str = "127.0.0.1"
     embedded_port: int | None = Field(default=None, ge=1, le=65535)

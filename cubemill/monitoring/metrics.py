@@ -158,10 +158,12 @@ def _transfer_metrics(transfers: Sequence[_Transfers]) -> Iterator[Metric]:
 
 
 def _service_metrics(request_totals: RequestTotals, alerts: int) -> Iterator[Metric]:
+    process = request_totals.process_labels
+    labels = ["method", "route", "status", *process]
     requests = SummaryMetricFamily(
-        "cubemill_http_request_seconds", "Requests that this process answered", labels=["method", "route", "status"]
+        "cubemill_http_request_seconds", "Requests that this process answered", labels=labels
     )
     for (method, route, status), total in request_totals.by_labels.items():
-        requests.add_metric([method, route, str(status)], total.requests, total.seconds)
+        requests.add_metric([method, route, str(status), *process.values()], total.requests, total.seconds)
     yield requests
     yield GaugeMetricFamily("cubemill_alerts_waiting", "Alerts that the webhook has yet to accept", alerts)

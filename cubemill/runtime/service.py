@@ -1,6 +1,7 @@
 """Builds the components of a running service and connects them to each other."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -69,7 +70,9 @@ async def open_store(settings: Settings) -> AsyncIterator[Store]:
     async with AsyncExitStack() as stack:
         url = settings.database_url
         if not url:
-            embedded = embedded_postgres(settings.private_dir, settings.embedded_host, settings.embedded_port)
+            embedded = embedded_postgres(
+                settings.private_dir, settings.embedded_host, settings.embedded_port, settings.workers
+            )
             url = await stack.enter_async_context(embedded)
         database = await stack.enter_async_context(open_database(url, settings.takeover_seconds))
         yield Store(settings, database, folders)
@@ -90,6 +93,9 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
         await update_grants_at_start(store.database, service.catalogs)
         url = settings.database_url or embedded_url(settings.private_dir)
         cluster = await asyncio.to_thread(optional_cluster, settings, url)
+        # Parsed records are many and short-lived; at the default threshold, collection costs as much as parsing.
+        gc.freeze()
+        gc.set_threshold(50_000)
         jobs = asyncio.create_task(
             run_jobs(store, service.catalogs, service.uploads, service.runner, service.puller, service.sender, cluster)
         )
@@ -118,5 +124,5 @@ def _build_service(store: Store, access: Access, vault: Vault) -> Service:
         runner=Runner(store, catalogs, loader),
         puller=puller,
         sender=Sender(puller.config_loader, queue_alert),
-        request_totals=RequestTotals(),
+        request_totals=RequestTotals(shares_port=store.settings.workers > 1),
     )

@@ -38,7 +38,9 @@ local replication all trust
 host all cubemill all reject
 host postgres all all scram-sha-256
 """
-_RESERVED_CONNECTIONS = 60  # of 120, for Cubemill's own role, so that other logins cannot shut it out
+_CONNECTIONS_PER_PROCESS = 20
+_SPARE_CONNECTIONS = 40  # for Cubemill's own role too: commands, and services that are started beside this one
+_OTHERS_CONNECTIONS = 60
 
 # Postgres refuses to run as root. Either prefix gives it another user id, yet lets it pass through
 # folders that only root may enter, so no permissions need change outside the data directory.
@@ -65,12 +67,12 @@ def embedded_url(private_dir: Path) -> str:
 
 
 @asynccontextmanager
-async def embedded_postgres(private_dir: Path, host: str, port: int | None) -> AsyncIterator[str]:
+async def embedded_postgres(private_dir: Path, host: str, port: int | None, processes: int = 1) -> AsyncIterator[str]:
     """Keeps a server running and gives its URL. Of several services on one folder, one runs it at a time.
 
     With a `port`, it also takes logins that have a password there.
     """
-    server = _Server(private_dir, host, port)
+    server = _Server(private_dir, host, port, processes)
 
     async def restart_when_down() -> None:
         while True:
@@ -105,7 +107,8 @@ class _Server:
 
     _MAX_FAILURES = 40  # a killed server's workers hold its memory for a moment
 
-    def __init__(self, private_dir: Path, host: str, port: int | None) -> None:
+    def __init__(self, private_dir: Path, host: str, port: int | None, processes: int) -> None:
+        self._own_connections = processes * _CONNECTIONS_PER_PROCESS + _SPARE_CONNECTIONS
         self.log = private_dir / "postgres.log"
         self._host = host
         self._port = port
@@ -157,9 +160,9 @@ class _Server:
             )
 
     def _prepare_to_listen(self, sockets: Path) -> dict[str, object]:
-        """Returns the settings that say where the server listens."""
+        """Returns the settings that say where the server listens, and for how many."""
         if self._port is None:
-            return {"listen_addresses": "", "port": _DEFAULT_PORT}
+            return {"listen_addresses": "", "port": _DEFAULT_PORT, "max_connections": max(100, self._own_connections)}
         _require_free_port(self._host, self._port)
         if self._port != _DEFAULT_PORT:  # the socket is named for the port, and `embedded_url` knows only one name
             (sockets / f".s.PGSQL.{_DEFAULT_PORT}").symlink_to(f".s.PGSQL.{self._port}")
@@ -169,8 +172,8 @@ class _Server:
             "listen_addresses": self._host,
             "port": self._port,
             "hba_file": hba_file,
-            "max_connections": 2 * _RESERVED_CONNECTIONS,
-            "superuser_reserved_connections": _RESERVED_CONNECTIONS,
+            "max_connections": self._own_connections + _OTHERS_CONNECTIONS,
+            "superuser_reserved_connections": self._own_connections,  # so that other logins cannot shut it out
         }
 
     def _create(self, prefix: list[str], owner: int) -> None:
