@@ -117,11 +117,17 @@ def _pending_renames(
 ) -> dict[str, str]:
     if len(_by_column(renamed)) < len(renamed):
         raise Invalid("renamed names one field twice")
-    pending = {}
-    for old in renamed:
-        new = _target(old, renamed, new_fields, dropped)
-        if new and sql_name(old) != sql_name(new) and not _has_been_renamed(old, new, history):
-            pending[old_fields.get(sql_name(old), old)] = new
+    targets = {old_fields.get(sql_name(old), old): _target(old, renamed, new_fields, dropped) for old in renamed}
+    stated = {old: new for old, new in targets.items() if new and sql_name(old) != sql_name(new)}
+    pending = {old: new for old, new in stated.items() if not _has_been_renamed(old, new, history)}
+
+    def is_meant_again(old: str, new: str) -> bool:
+        """Whether a field has no name but this one to go to, and the field that had been given it is moving on."""
+        loses_its_name = sql_name(old) not in new_fields or old in pending.values()
+        return old not in pending and sql_name(old) in old_fields and loses_its_name and new in pending
+
+    while again := {old: new for old, new in stated.items() if is_meant_again(old, new)}:
+        pending |= again
     return pending
 
 

@@ -78,12 +78,12 @@ class DatasetFollower:
     A column that the dataset groups by is renamed there too, which `renamed` records. Measures keep their names.
     """
 
-    def __init__(self, catalog: Catalog, changes: Changes, user: Spec, source_names: Sequence[str]) -> None:
+    def __init__(self, catalog: Catalog, changes: Changes, user: Spec, sources: Sequence[Spec]) -> None:
         self._catalog = catalog
         self._changes = changes
         self._user = user
-        self._sources = [source for source in map(catalog.named, source_names) if source]
-        self._dimensions: list[Spec] = []
+        self._sources = sources
+        self.dimensions: list[Spec] = []
         self.renamed: dict[str, str] = {}
 
     def follow(self, document: Document) -> Document:
@@ -104,7 +104,7 @@ class DatasetFollower:
         pairs = name_pairs(join["using"])
         followed = dict(join)
         if join.get("as_of") not in (None, "latest"):
-            followed["as_of"] = self._expression(join["as_of"])
+            followed["as_of"] = self.expression(join["as_of"])
         new_pairs = self._join_columns(join["dimension"], pairs)
         if new_pairs != pairs:
             followed["using"] = _using(new_pairs)
@@ -116,24 +116,24 @@ class DatasetFollower:
         if dimension is None:
             return dict(pairs)
         new_pairs = {
-            self._column(ours): _name_after(dimension, theirs, self._changes, self._user)
+            self.column(ours): _name_after(dimension, theirs, self._changes, self._user)
             for ours, theirs in pairs.items()
         }
-        self._dimensions.append(dimension)
+        self.dimensions.append(dimension)
         return new_pairs
 
     def _where(self, where: str | Document) -> str | Document:
         if isinstance(where, str):
-            return self._expression(where)
-        return {self._expression(column): tests for column, tests in where.items()}
+            return self.expression(where)
+        return {self.expression(column): tests for column, tests in where.items()}
 
     def _group(self, group: str | Document) -> str | Document:
         if not isinstance(group, str):
-            return {key: text if key == "name" else self._expression(text) for key, text in group.items()}
-        new_group = self._expression(group)
+            return {key: text if key == "name" else self.expression(text) for key, text in group.items()}
+        new_group = self.expression(group)
         if new_group != group:
             [(prefix, name), *_] = names_in(group, self._input_columns())
-            self.renamed[name] = self._column(name, prefix)
+            self.renamed[name] = self.column(name, prefix)
         return new_group
 
     def _measure(self, measure: Document) -> Document:
@@ -142,29 +142,30 @@ class DatasetFollower:
             if key == "where":
                 value = value and self._where(value)
             elif key == "percent":
-                value = [self._output(name) for name in value]
+                value = [self.output(name) for name in value]
             elif key == "formula":
-                value = rename_in(value, self._output, self._user.columns)
+                value = rename_in(value, self.output, self._user.columns)
             elif key == "percentile":
-                value = [self._expression(value[0]), *value[1:]]
+                value = [self.expression(value[0]), *value[1:]]
             elif isinstance(value, str) and value != "*":
-                value = self._expression(value)
+                value = self.expression(value)
             followed[key] = value
         return followed
 
-    def _expression(self, text: str) -> str:
-        return rename_in(text, self._column, self._input_columns())
+    def expression(self, text: str) -> str:
+        return rename_in(text, self.column, self._input_columns())
 
     def _input_columns(self) -> list[Column]:
-        return [column for spec in (*self._sources, *self._dimensions) for column in spec.columns]
+        return [column for spec in (*self._sources, *self.dimensions) for column in spec.columns]
 
-    def _output(self, name: str, prefix: str = "") -> str:
+    def output(self, name: str, prefix: str = "") -> str:
+        """The new name of one of the dataset's own columns."""
         return FieldChange(renamed=self.renamed).name_after(name) or name
 
-    def _column(self, name: str, prefix: str = "") -> str:
+    def column(self, name: str, prefix: str = "") -> str:
         """For each source, a name means its own column, or else that of the first join that has one."""
-        named = [spec for spec in (*self._sources, *self._dimensions) if spec.table == sql_name(prefix)]
-        searches = [[spec, *self._dimensions] for spec in named[:1] or self._sources]
+        named = [spec for spec in (*self._sources, *self.dimensions) if spec.table == sql_name(prefix)]
+        searches = [[spec, *self.dimensions] for spec in named[:1] or self._sources]
         owners = [next((spec for spec in inputs if _has_column(spec, name)), None) for inputs in searches]
         new_names = [_name_after(owner, name, self._changes, self._user) for owner in owners if owner]
         if not new_names:
@@ -180,7 +181,7 @@ class DatasetFollower:
         return any(sql_name(change.name_after(column.name) or "") == sql_name(name) for column in spec.columns)
 
     def _clash(self, name: str, new_names: Sequence[str]) -> Conflict:
-        spec_ids = [spec.id for spec in (self._user, *self._sources, *self._dimensions)]
+        spec_ids = [spec.id for spec in (self._user, *self._sources, *self.dimensions)]
         if len(set(map(sql_name, new_names))) > 1:
             return Conflict(
                 f"The {self._user} reads '{name}' from each of its sources, so it must have one name in all. "
@@ -211,14 +212,14 @@ class DatasetFollower:
             if node.get("type") == record.get("type") and list(node.get("properties", ())) == list(
                 record["properties"]
             ):
-                fields = {self._output(field): schema for field, schema in node["properties"].items()}
+                fields = {self.output(field): schema for field, schema in node["properties"].items()}
                 return {**follow({**node, "properties": {}}), "properties": fields}
             followed = {}
             for key, value in node.items():
                 if key in _CQUBE_INPUT_KEYS:
-                    value = _map_names(value, self._column)
+                    value = _map_names(value, self.column)
                 elif key in _CQUBE_OUTPUT_KEYS:
-                    value = _map_names(value, self._output)
+                    value = _map_names(value, self.output)
                 followed[key] = follow(value)
             if "merge_on_col" in node and using != pairs:
                 followed |= {"merge_on_col": list(using), "dimension_col": list(using.values())}

@@ -1,6 +1,6 @@
 """A set of new versions that are saved together, with the versions of other specs that follow from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -69,15 +69,21 @@ async def with_followers(
         if not spec.plan:
             await _follow_lookups(connection, catalog, spec, found)
         elif spec.plan.input_ids & found.changes.keys():
-            await _follow_dataset(connection, catalog, spec, found, settings)
+            sources = [catalog.specs[source.id] for source in spec.plan.sources]
+            await _follow_dataset(connection, catalog, spec, sources, found, settings)
     return found
 
 
 async def _follow_dataset(
-    connection: Connection, catalog: Catalog, dataset: Spec, found: RevisionSet, settings: Settings
+    connection: Connection,
+    catalog: Catalog,
+    dataset: Spec,
+    sources: Sequence[Spec],
+    found: RevisionSet,
+    settings: Settings,
 ) -> None:
     document = await _body(connection, dataset)
-    follower = DatasetFollower(catalog, found.changes, dataset, _source_names(dataset))
+    follower = DatasetFollower(catalog, found.changes, dataset, sources)
     is_restated = dataset.id in found.revisions
     try:
         followed = follower.follow(document)
@@ -93,11 +99,6 @@ async def _follow_dataset(
         with concerning(dataset.id):
             parsed = parse_document(dataset.kind, followed, settings, earlier)
         found.revisions[dataset.id] = _follower(dataset, parsed.definition, followed)
-
-
-def _source_names(dataset: Spec) -> list[str]:
-    """A recipe in cQube's format may read another table than the event that its pipeline names."""
-    return [source.table for source in dataset.plan.sources] if dataset.plan else []
 
 
 async def _follow_lookups(connection: Connection, catalog: Catalog, spec: Spec, found: RevisionSet) -> None:

@@ -94,7 +94,7 @@ class Columns:
             if isinstance(test, Filter):
                 conditions.append(self._filter(test))
             else:
-                conditions.append(self._short_filter(test) or self._expression(test))
+                conditions.append(self.short_filter(test) or self._expression(test))
         return conditions
 
     def _expression(self, text: str) -> Expression:
@@ -105,7 +105,7 @@ class Columns:
         except Invalid as error:
             raise Invalid(f"In where, {error}") from None
 
-    def _short_filter(self, text: str) -> Expression | None:
+    def short_filter(self, text: str) -> Expression | None:
         """None unless the text tests a column against a value of its type that is written without SQL's quotes."""
         test = filter_of(text)
         if test is None or any(str(value).startswith(("'", "(")) for value in as_list(test.value)[:1]):

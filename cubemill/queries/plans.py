@@ -29,7 +29,7 @@ def plan_query(catalog: Catalog, source: Spec, query: Query, settings: Settings)
 
     document = {
         "from": source.table,
-        "join": [_with_default_using(join, catalog) for join in query.join],
+        "join": [with_default_using(join, catalog) for join in query.join],
         "group_by": list(query.group_by),
         "measures": query.measures or _COUNT_OF_ROWS,
         "year_starts": query.year_starts,
@@ -60,7 +60,7 @@ def with_columns_brought(source: Source, spec: Spec, dimensions: Sequence[Spec],
     return replace(source, lookups=tuple(lookups))
 
 
-def _with_default_using(join: dict[str, Any], catalog: Catalog) -> dict[str, Any]:
+def with_default_using(join: dict[str, Any], catalog: Catalog) -> dict[str, Any]:
     """A join is on its dimension's key, unless it says otherwise."""
     dimension = catalog.named(str(join.get("dimension")))
     return {"using": list(dimension.definition.key) if dimension else [], **join}

@@ -45,7 +45,7 @@ def rows_of(visibility: Visibility, query: Query, settings: Settings) -> Rows:
     """Every table that a query reads is read through here, with the caller's scope as a filter on it."""
     if query.timezone is not None:
         time_zone(query.timezone)
-    spec = _queried_spec(visibility, query.name)
+    spec = queried_spec(visibility, query.name)
     is_view = visibility.catalog.named(spec.table) is None
     planned = plan_query(visibility.catalog, spec, query, settings)
     [source] = planned.plan.sources
@@ -87,7 +87,7 @@ def rows_of(visibility: Visibility, query: Query, settings: Settings) -> Rows:
     return Rows(spec, selects, columns, hidden, tables + also_read, identity, spec.plan)
 
 
-def _queried_spec(visibility: Visibility, name: str) -> Spec:
+def queried_spec(visibility: Visibility, name: str) -> Spec:
     spec = visibility.catalog.named(name)
     if spec:
         return spec

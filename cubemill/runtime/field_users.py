@@ -11,14 +11,14 @@ from cubemill.access.visibility import Visibility
 from cubemill.core.errors import Conflict, Invalid, NotFound
 from cubemill.core.settings import Settings
 from cubemill.queries.builder import Selection
+from cubemill.queries.following import follow_query
 from cubemill.sinks import registry as sinks
 from cubemill.sinks.model import Definition as SinkDefinition
 from cubemill.sources import registry as sources
 from cubemill.sources.model import Definition as SourceDefinition
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.field_changes import keep_meaning
-from cubemill.spec.following import Changes, rename_in
-from cubemill.spec.model import FieldChange, Spec
+from cubemill.spec.following import Changes
 from cubemill.spec.read_options import check_reshaped_fields, parse_read_options
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
@@ -31,14 +31,8 @@ async def follow_changes(
     """Raises `Conflict` if a sink or a source could not go on working."""
     await locks.take(connection, Lock.SOURCES)  # out of order, but a spec change gives way if it has to wait
     for sink in await sinks.newest(connection):
-        spec = old.named(sink.definition.table)
-        if spec and _fault_of(old, sink.definition, settings) is None:
-            definition = _followed_sink(sink.definition, spec, changes.get(spec.id, FieldChange()))
-            fault = _fault_of(new, definition, settings)
-            if fault:
-                raise Conflict(
-                    f"This would break the sink '{definition.name}': {fault}. Change or delete the sink first"
-                )
+        if _fault_of(old, sink.definition, settings) is None:
+            definition = _followed_sink(sink.definition, old, new, changes, settings)
             if definition != sink.definition:
                 await sinks.revise(connection, sink, definition)
     for source in await sources.newest(connection):
@@ -55,29 +49,17 @@ def _fault_of(catalog: Catalog, sink: SinkDefinition, settings: Settings) -> str
     return None
 
 
-def _followed_sink(sink: SinkDefinition, spec: Spec, change: FieldChange) -> SinkDefinition:
-    def follow(name: str, _prefix: str = "") -> str:
-        new_name = change.name_after(name)
-        if new_name is None:
-            raise Conflict(
-                f"'{name}' cannot be dropped while the sink '{sink.name}' uses it; change or delete that first"
-            )
-        return new_name
-
-    def follow_entry(entry: str | dict[str, Any]) -> str | dict[str, Any]:
-        if isinstance(entry, str):
-            return rename_in(entry, follow, spec.columns)
-        return entry | {"column": follow(entry["column"])}
-
-    query = dict(sink.query)
-    if query.get("columns"):
-        query["columns"] = [follow(name) for name in query["columns"]]
-    for part in ("where", "sort"):
-        if isinstance(query.get(part), list):
-            query[part] = [follow_entry(entry) for entry in query[part]]
-        elif query.get(part):
-            query[part] = follow_entry(query[part])
-    return replace(sink, query=query)
+def _followed_sink(
+    sink: SinkDefinition, old: Catalog, new: Catalog, changes: Changes, settings: Settings
+) -> SinkDefinition:
+    try:
+        sink = replace(sink, query=follow_query(Visibility(ADMIN, old), sink.query, changes))
+        fault = _fault_of(new, sink, settings)
+    except Conflict:
+        fault = "its query names a field that would be dropped, or be in two of its inputs"
+    if fault:
+        raise Conflict(f"This would break the sink '{sink.name}': {fault}. Change or delete the sink first")
+    return sink
 
 
 def _followed_source(source: SourceDefinition, catalog: Catalog, changes: Changes) -> SourceDefinition:

@@ -386,3 +386,30 @@ def test_a_sink_follows_a_renamed_field_and_keeps_one_from_being_dropped(puller,
     assert (folder / f"{marks}.csv").read_text(encoding="utf-8-sig").split() == ["id", "0.10"]
     dropping = {"schema": schema(id="number"), "dropped": ["code"]}
     assert "sink" in puller.call("PUT", f"/spec/event/{marks}", dropping, status=409)["message"]
+
+
+def test_sinks_of_summaries_and_of_coverage_follow_a_renamed_field(puller, folder):
+    schools = puller.register(schema(school="string", block="string"), "dimension", key=["school"])
+    puller.load(schools, "school,block\na,north east\nb,south\n", "dimension")
+    expect = {"from": schools, "since": "2024-01-01", "until": "2024-01-01"}
+    event = puller.register(schema(school="string", day="date"), expect=expect)
+    puller.load(event, "school,day\na,2024-01-01\nb,2024-01-01\n")
+    queries = {
+        "summary": {
+            "name": event,
+            "join": [{"dimension": schools}],
+            "group_by": ["block"],
+            "where": {"block": "south"},
+        },
+        "coverage": {"name": f"{event}_coverage", "columns": ["school"], "where": ["block=north east"]},
+    }
+    sinks = [
+        make(puller, in_folder(event, folder, query=query | {"sort": [{"column": "block"}]}, file_name=f"{name}.csv"))
+        for name, query in queries.items()
+    ]
+    record = schema(code="string", area="string")
+    puller.call("PUT", f"/spec/dimension/{schools}", {"schema": record, "renamed": {"school": "code", "block": "area"}})
+    for sink in sinks:
+        send(puller, sink)
+    sent = {name: (folder / f"{name}.csv").read_text(encoding="utf-8-sig").split() for name in queries}
+    assert sent == {"summary": ["area,rows", "south,1"], "coverage": ["code", "a"]}

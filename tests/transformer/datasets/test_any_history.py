@@ -1,4 +1,4 @@
-"""Whatever is sent, replaced, deleted or redefined, every table equals what `oracle` computes from scratch.
+"""Whatever is sent, replaced, deleted, redefined, renamed, dropped or re-keyed, each table is what `oracle` computes.
 
 For a longer search: `HISTORIES=100 pytest tests/transformer/datasets/test_any_history.py`.
 """
@@ -6,7 +6,7 @@ For a longer search: `HISTORIES=100 pytest tests/transformer/datasets/test_any_h
 import json
 import os
 import random
-from collections import Counter
+from collections import ChainMap, Counter
 from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -36,15 +36,23 @@ FIELDS = {
     "seats": ("integer", [10, 25, None]),
     "zone": ("integer", ZONES),
     "weight": ("number", [Decimal("1.5"), Decimal(2), None]),
+    "part": ("integer", [1, 2]),  # for keys
+    "spare": ("integer", [1, 2, None]),  # to be dropped
 }
-EVENT = ["id", "date", "at", "school", "grade", "present", "marked", "score"]
+EVENT = ["id", "date", "at", "school", "grade", "present", "marked", "score", "part", "spare"]
 SENT = {  # kind, columns, key
     "log": ("event", EVENT, []),
     "marks": ("event", EVENT, ["id"]),
     "daily": ("event", ["date", "id", "score"], ["id", "date"]),
-    "schools": ("dimension", ["school", "block", "rural", "seats"], []),
-    "blocks": ("dimension", ["block", "zone", "weight"], ["block"]),
+    "schools": ("dimension", ["school", "block", "rural", "seats", "part", "spare"], []),
+    "blocks": ("dimension", ["block", "zone", "weight", "part", "spare"], ["block"]),
     "classes": ("dimension", ["id", "school", "grade", "seats"], ["id"]),
+}
+KEYS = {  # that each spec may be given
+    "log": [[], ["id", "part"]],
+    "marks": [["id"], ["id", "part"], ["part"], []],
+    "schools": [[], ["part"]],
+    "blocks": [["block"], ["block", "part"], []],
 }
 SCHOOL, BLOCK = {"dimension": "schools", "using": ["school"]}, {"dimension": "blocks", "using": ["block"]}
 CLASS = {"dimension": "classes", "using": ["school", "grade"]}
@@ -126,39 +134,133 @@ TUNINGS = {  # thresholds, and the strategies that the histories must reach unde
 
 
 class World:
-    """Specs in the service, and beside them a record of the files that count."""
+    """Specs in the service, and beside them a record of the files that count, whose fields keep their first names."""
 
     def __init__(self, service):
         self.service, self.prefix = service, unique()
         self.files, self.definitions = {name: [] for name in SENT}, {}
-        self.replaced = {}  # by the pid of each replacement, the file that comes back if it is deleted
-        for name, (kind, columns, key) in SENT.items():
-            record = schema(**{column: FIELDS[column][0] for column in columns})
-            service.call("POST", f"/spec/{kind}", {f"{kind}_name": self.real(name), "schema": record, "key": key})
+        self.replaced = {
+            name: {} for name in SENT
+        }  # by the pid of each replacement, the file that its deletion brings back
+        self.names = {name: {column: column for column in columns} for name, (_, columns, _) in SENT.items()}
+        self.keys = {name: key for name, (_, _, key) in SENT.items()}
+        for name, (kind, _, _) in SENT.items():
+            service.call("POST", f"/spec/{kind}", self.document(name))
 
     def real(self, name):
         return f"{self.prefix}_{name}"
 
+    def document(self, name):
+        kind, names = SENT[name][0], self.names[name]
+        record = schema(**{present: FIELDS[column][0] for column, present in names.items()})
+        return {f"{kind}_name": self.real(name), "schema": record, "key": [names[each] for each in self.keys[name]]}
+
+    def revise(self, name, **stated):
+        """States the key only if it is among `stated`, so that otherwise it must follow by itself."""
+        document = {part: value for part, value in self.document(name).items() if part != "key"} | stated
+        self.service.call("PUT", f"/spec/{SENT[name][0]}/{self.real(name)}", document, deduplicate=True)
+
+    def rename(self, name, column, heir):
+        """Gives a column a new name. The column `heir` takes the old one, if no other spec or measure can have that."""
+        names = self.names[name]
+        renamed = {names[column]: unique(column)}
+        if heir != column and names[column] != column:
+            renamed[names[heir]] = names[column]
+        self.names[name] = {each: renamed.get(present, present) for each, present in names.items()}
+        self.revise(name, renamed=renamed)
+
+    def drop_or_add_spare(self, name):
+        if "spare" not in self.names[name]:
+            self.names[name]["spare"] = unique("spare")
+            self.revise(name)
+            return
+        self.revise(name, dropped=[self.names[name].pop("spare")])
+        replaced = [file for files in self.replaced[name].values() for file in files]
+        for _, rows in self.files[name] + replaced:
+            for row in rows:
+                row["spare"] = None
+
+    def rekey(self, name, key):
+        self.keys[name] = key
+        self.revise(name, key=self.document(name)["key"], append_only=SENT[name][0] == "event" and not key)
+
+    def names_of(self, name):
+        """By each column's first name, its present one. A dataset's groups are named as its inputs name them."""
+        if name in SENT:
+            return self.names[name]
+        definition = self.definitions[name]
+        read = self.names_read_by(definition)
+        groups = {group: read[group] for group in definition.get("group_by", ()) if isinstance(group, str)}
+        return {column: column for column in oracle.columns_of(definition)} | groups
+
+    def names_read_by(self, definition):
+        inputs = [definition["from"], *(join["dimension"] for join in definition.get("join", ()))]
+        return ChainMap(*map(self.names_of, inputs))
+
+    def keeping_names(self, name, definitions):
+        """Those under which the datasets that are derived from this one still find their columns."""
+        if not any(definition["from"] == name for definition in self.definitions.values()):
+            return definitions
+        present = self.names_of(name).items()
+        return [
+            definition
+            for definition in definitions
+            if all(self.names_read_by(definition)[old] == new for old, new in present if old in definition["group_by"])
+        ]
+
+    def as_named_now(self, definition):
+        read = self.names_read_by(definition)
+
+        def where(tests):
+            return {read[column]: test for column, test in tests.items()}
+
+        def part(key, value):
+            if key == "where":
+                return where(value)
+            return value if key == "percent" or value == "*" else read[value]
+
+        def entry(given):
+            return read[given] if isinstance(given, str) else {key: part(key, value) for key, value in given.items()}
+
+        def join(given):
+            using = {read[column]: self.names[given["dimension"]][column] for column in given["using"]}
+            return {"dimension": self.real(given["dimension"]), "using": using}
+
+        return definition | {
+            "from": self.real(definition["from"]),
+            "join": [join(each) for each in definition.get("join", ())],
+            "where": where(definition.get("where", {})),
+            "group_by": [entry(group) for group in definition.get("group_by", ())],
+            "measures": {name: entry(measure) for name, measure in definition["measures"].items()},
+        }
+
+    def as_sent(self, name, rows):
+        """The rows under the present names. What they have for a dropped field is forgotten."""
+        for row in rows:
+            row.update(dict.fromkeys(row.keys() - self.names[name].keys()))
+        return [{present: row[column] for column, present in self.names[name].items()} for row in rows]
+
     def define(self, name, definition):
-        joins = [{**join, "dimension": self.real(join["dimension"])} for join in definition.get("join", ())]
-        document = {**definition, "dataset_name": self.real(name), "from": self.real(definition["from"]), "join": joins}
+        document = {**self.as_named_now(definition), "dataset_name": self.real(name)}
         route = ("PUT", f"/spec/dataset/{self.real(name)}") if name in self.definitions else ("POST", "/spec/dataset")
         self.service.call(*route, document)
         self.definitions[name] = definition
 
     def send_json(self, name, rows):
-        records = [{column: value for column, value in row.items() if value is not None} for row in rows]
+        records = [
+            {column: value for column, value in row.items() if value is not None} for row in self.as_sent(name, rows)
+        ]
         self.files[name].append((self.service.send(self.real(name), records, SENT[name][0])["pid"], rows))
         self.run(name)
 
     def upload(self, name, rows, replacing=None):
-        kind, columns, _ = SENT[name]
-        lines = [columns, *([as_cell(row[column]) for column in columns] for row in rows)]
+        kind = SENT[name][0]
+        lines = [self.names[name].values(), *(map(as_cell, row.values()) for row in self.as_sent(name, rows))]
         fields = {} if replacing is None else {"replaces": self.files[name][replacing][0]}
         fields["confirm"] = "drops_used_rows"
         reply = self.service.upload(self.real(name), "\n".join(map(",".join, lines)), kind, force=True, **fields)
         place = slice(len(self.files[name]), None) if replacing is None else slice(replacing, replacing + 1)
-        self.replaced[reply["pid"]] = self.files[name][place]
+        self.replaced[name][reply["pid"]] = self.files[name][place]
         self.files[name][place] = [(reply["pid"], rows)]
 
     def run(self, name):
@@ -168,13 +270,13 @@ class World:
     def delete(self, name, place):
         pid, _ = self.files[name][place]
         self.service.call("DELETE", f"/ingestion/files/{pid}", force=True)
-        self.files[name][place : place + 1 or None] = self.replaced.pop(pid, [])
+        self.files[name][place : place + 1 or None] = self.replaced[name].pop(pid, [])
 
     def check(self):
-        columns = {name: [*each[1], "_file_id"] for name, each in SENT.items()}
+        columns = {name: [*self.names[name], "_file_id"] for name in SENT}
         tables = {
-            name: oracle.table_of(self.files[name], key or (fields if kind == "dimension" else ()))
-            for name, (kind, fields, key) in SENT.items()
+            name: oracle.table_of(self.files[name], self.keys[name] or (fields if kind == "dimension" else ()))
+            for name, (kind, fields, _) in SENT.items()
         }
         for name, definition in self.definitions.items():
             tables[name], columns[name] = oracle.dataset_of(definition, tables, columns), oracle.columns_of(definition)
@@ -182,13 +284,17 @@ class World:
         for name, text in zip(tables, self.service.sql(f"SELECT {', '.join(selects)}")[0], strict=True):
             measures = self.definitions.get(name, {}).get("measures", {})
             divided = {column for column, measure in measures.items() if {"avg", "percent"} & measure.keys()}
-            stored = json.loads(text, parse_float=Decimal)
+            names = self.names_of(name)
+            stored = [
+                {column: row[names.get(column, column)] for column in columns[name]}
+                for row in json.loads(text, parse_float=Decimal)
+            ]
             compared = columns[name]
-            if name in SENT and SENT[name][0] == "event" and SENT[name][2]:
+            if name in SENT and SENT[name][0] == "event" and self.keys[name]:
                 # A row that is sent again unchanged may keep the `_file_id` of the earlier file.
                 sent = {(*map(row.get, compared),) for row in oracle.table_of(self.files[name], ())}
                 assert {(*map(row.get, compared),) for row in stored} <= sent, name
-                compared = SENT[name][1]
+                compared = list(names)
             assert_same(stored, tables[name], compared, divided, (name, self.definitions.get(name)))
 
 
@@ -282,7 +388,18 @@ def run_histories(service):
             rng=random_sources,
         )
         def redefine(self, name, rng):
-            self.world.define(name, rng.choice(CHOICES[name]))
+            self.world.define(name, rng.choice(self.world.keeping_names(name, CHOICES[name])))
+
+        @rule(name=st.sampled_from(list(KEYS)), rng=random_sources)
+        def change_spec_while_a_file_waits(self, name, rng):
+            self.world.upload(name, some_rows(rng, name, rng.randint(1, 8)))
+            for _ in range(rng.randint(1, 2)):
+                self.world.rename(name, *rng.choices(list(self.world.names[name]), k=2))
+            if rng.random() < 0.5:
+                self.world.drop_or_add_spare(name)
+            if rng.random() < 0.7:
+                self.world.rekey(name, rng.choice(KEYS[name]))
+            self.world.run(name)
 
         @invariant()
         def tables_are_right(self):

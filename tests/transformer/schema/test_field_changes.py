@@ -182,6 +182,14 @@ def test_a_file_is_followed_through_a_chain_of_names_when_it_comes_back(service)
     assert service.rows(event, "a, b, d") == [(None, 1, 2)]
 
 
+def test_a_rename_that_was_made_before_is_made_again_if_nothing_else_can_be_meant(service):
+    event = service.register(schema(a="integer", b="integer"))
+    service.load(event, "a,b\n1,2\n")
+    revise(service, event, schema=schema(c="integer", a="integer"), renamed={"a": "c", "b": "a"})
+    revise(service, event, schema=schema(d="integer", c="integer"), renamed={"a": "c", "c": "d"})
+    assert service.rows(event, "d, c") == [(1, 2)]
+
+
 def test_rejected_rows_from_before_a_rename_are_corrected_once(service):
     event = service.register(MEALS)
     pid = service.load(event, "school,served\n007,x\n008,y\n", map={"served": {"none": 0}})["pid"]
