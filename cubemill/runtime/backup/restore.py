@@ -29,6 +29,7 @@ from cubemill.store.files.local import Folder, Folders, sync_directory
 
 SQL = named_queries(__file__)
 
+_PSQL_OPTIONS = ("--no-psqlrc", "--quiet", "--output=/dev/null", "--set=ON_ERROR_STOP=on")
 _STAGING = ".restoring"
 _PREAMBLE_LINES = 25  # of a script by pg_restore, in which it sets up its session
 
@@ -120,27 +121,35 @@ def _restore_database(
         copy(member, file, progress("Unpacking the database", archive.getinfo(DATABASE).file_size))
     has_roles = manifest.has_roles and not staged.database_url
     owners = [] if has_roles else ["--no-owner"]
+    grants = _list_grants(dump, with_built_ins=has_roles)
     count = progress("Restoring the database", None)
-    options = ["--no-psqlrc", "--quiet", "--output=/dev/null", "--set=ON_ERROR_STOP=on"]
-    with postgres.running("psql", *options) as psql, suppress(BrokenPipeError):  # psql then says why it has stopped
+    with (
+        postgres.running("psql", *_PSQL_OPTIONS) as psql,
+        suppress(BrokenPipeError),
+    ):  # psql then says why it has stopped
         psql.input.write(b"BEGIN;\n")
         if has_roles:
             psql.input.write(archive.read(ROLES).replace(b"CREATE ROLE cubemill;\n", b""))
         _write_script(dump, [*owners, "--no-privileges", "--no-tablespaces"], psql.input, count)
         psql.input.write(b"\\set ON_ERROR_STOP off\n\\set ON_ERROR_ROLLBACK on\n")
-        _write_script(dump, [*owners, f"--use-list={_list_grants(dump)}"], psql.input, count)
+        _write_script(dump, [*owners, f"--use-list={grants}"], psql.input, count)
         psql.input.write(b"\\set ON_ERROR_STOP on\nSET client_min_messages = error;\nANALYZE;\nCOMMIT;\n")
     for path in staged.private_dir.glob(f"{dump.stem}.*"):
         path.unlink()
-    return [f"A grant was left out: {message}" for message in dict.fromkeys(psql.messages)]
+    return [
+        f"A grant was left out: {message.removeprefix('ERROR:').strip()}" for message in dict.fromkeys(psql.messages)
+    ]
 
 
-def _list_grants(dump: Path) -> Path:
-    """Writes the list of the dump's entries that grant or revoke rights."""
+def _list_grants(dump: Path, *, with_built_ins: bool) -> Path:
+    """Lists the dump's entries that grant or revoke rights. Those on Postgres's own functions need a superuser."""
     with running([str(program("pg_restore")), "--list", str(dump)]) as pg_restore:
         entries = pg_restore.output.readlines()
+    grants = [entry for entry in entries if re.match(rb"\d+; \d+ \d+ (DEFAULT )?ACL ", entry)]
+    if not with_built_ins:
+        grants = [entry for entry in grants if b" ACL pg_catalog " not in entry]
     path = dump.with_suffix(".grants")
-    path.write_bytes(b"".join(entry for entry in entries if re.match(rb"\d+; \d+ \d+ (DEFAULT )?ACL ", entry)))
+    path.write_bytes(b"".join(grants))
     return path
 
 
