@@ -9,10 +9,12 @@ import cyclopts
 from benchmarks import (
     browsing,
     changes,
+    commands,
     coverage,
     cqube,
     databases,
     datasets,
+    deployments,
     keyed,
     national,
     peers,
@@ -36,8 +38,9 @@ _READING = reading.untidy, reading.workbook, reading.formats
 _QUERIES = browsing.reads, coverage.missing, row_scope.scope
 _STATE = reports.reports, reports.moves, national.national, cqube.cqube
 _OTHERS = *_READING, *_QUERIES, uploads.rules, uploads.new_day, uploads.startup, *_STATE
+_WAYS_IN = commands.commands, deployments.deployments
 _SOURCES = rest.rest, sources.s3, sources.kafka, databases.databases
-WORKLOADS = {workload.__name__: workload for workload in (*_HEADLINE, *_AT_TWO_SIZES, *_OTHERS, *_SOURCES)}
+WORKLOADS = {workload.__name__: workload for workload in (*_HEADLINE, *_AT_TWO_SIZES, *_OTHERS, *_WAYS_IN, *_SOURCES)}
 
 app = cyclopts.App(help="Workloads:\n\n" + "\n".join(f"- {name}: {each.__doc__}" for name, each in WORKLOADS.items()))
 
