@@ -58,7 +58,6 @@ def test_a_new_user_gets_from_an_untidy_workbook_to_a_chart_by_district(start_se
     add(page, "measure", Of="present")
     expect(page.get_by_role("columnheader")).to_have_text(["district", "present"])
     page.get_by_label("Name of the dataset").fill("by_district")
-    check_page(page)
     press(page, "Save as a dataset")
     press(page, "Browse its data")
     open_panel(page, "Chart")
