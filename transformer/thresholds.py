@@ -12,6 +12,10 @@ SMALL_ROW_COUNT = 5000
 SAMPLE_ROW_COUNT = 20_000
 SORT_ABOVE_GROUP_COUNT = SAMPLE_ROW_COUNT // 3
 
+# A large file is totalled in Polars by the columns that leave at most this share of its first rows.
+# More totals would cost as much to copy as they save.
+TOTALS_BELOW_SHARE = 1 / 3
+
 # When the matches of up to this many join values change, the source is searched by a list of those values.
 # So it is for the rows of up to this many days.
 FEW_JOIN_VALUES = 32

@@ -99,27 +99,30 @@ class PreAggregator:
     def grouping(self, spec: Spec) -> Grouping:
         """How the source's rows can be totalled beforehand, and still answer all that will be asked."""
         totalled = [value.name for value in self._counted if isinstance(value, Field) and value.type is Type.INTEGER]
-        names = set().union(*self._uses)
+        in_every_set: set[str] = set()
         for value in self._counted:
             if not isinstance(value, Field) or value.name not in totalled:
-                names.update(field.name for field in fields_of(value))
-        return Grouping([column for column in spec.columns if column.name in names], totalled)
+                in_every_set.update(field.name for field in fields_of(value))
+        subsets = dict.fromkeys(columns | in_every_set for columns in self._uses)
+        names = in_every_set.union(*subsets)
+        return Grouping([column for column in spec.columns if column.name in names], totalled, list(subsets))
 
     def use_totals(self, rows: Relation, totals: Totals) -> None:
         """Has these rows' totals, made by `grouping`, read in the place of the rows."""
         grouping = totals.grouping
-        columns = frozenset(column.name for column in grouping.columns)
-        selected: dict[str, Fragment] = {name: quote(name) for name in [*sorted(columns), "_rows"]}
+        subtotals: dict[str, Fragment] = {"_rows": "_rows"}
         for index, value in enumerate(self._counted):
             count: Fragment = _constant_count(value)
             total: Fragment = _constant_sum(value)
             if isinstance(value, Field) and value.name in grouping.totalled:
                 count, total = grouping.count_name(value.name), grouping.sum_name(value.name)
-            selected[count_name(index)] = count
+            subtotals[count_name(index)] = count
             if value in self._summed:
-                selected[sum_name(index)] = total
-        query = sql("SELECT {selected} FROM {rows} AS r", selected=select_list(selected), rows=totals.rows.sql)
-        self._cache[rows][columns] = Relation.subquery(query, totals.rows.count)
+                subtotals[sum_name(index)] = total
+        for columns, totalled in totals.by_columns.items():
+            selected = select_list({name: quote(name) for name in sorted(columns)} | subtotals)
+            query = sql("SELECT {selected} FROM {rows} AS r", selected=selected, rows=totalled.sql)
+            self._cache[rows][columns] = Relation.subquery(query, totalled.count)
 
     async def preaggregate(self, rows: Relation, columns: Columns) -> Relation:
         """The rows with at least these columns. They are grouped if they are many and will be asked for again."""

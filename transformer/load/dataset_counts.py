@@ -67,9 +67,9 @@ def _rows_of(spec: Spec, files: Sequence[File], staged: StagedFile | None) -> Re
     if staged is None:
         template = "SELECT *, 1 AS _rows FROM {table} WHERE {of_files}"
         query = sql(template, table=table(spec.table), of_files=of_files(files))
-    elif staged.totals:
+    elif staged.totals and staged.totals.complete:
         pid = parameter(str(staged.pid), "bigint")
-        query = sql("SELECT *, {pid} AS _file_id FROM {totals}", pid=pid, totals=staged.totals.rows.sql)
+        query = sql("SELECT *, {pid} AS _file_id FROM {totals}", pid=pid, totals=staged.totals.complete.sql)
     else:
         query = sql("SELECT *, 1 AS _rows FROM {rows} AS r", rows=staged.rows.sql)
     return Relation.subquery(query, sum(file.stats.accepted for file in files))

@@ -14,6 +14,7 @@ from cubemill.transformer.load.copy import AcceptedFiles, AcceptedRows, copy_row
 from cubemill.transformer.load.key_hashes import KeyHashes
 from cubemill.transformer.schema.names import index_of, table
 from cubemill.transformer.sql.fragments import Sql, join, parameter, sql
+from cubemill.transformer.sql.planner_hints import Hint
 from cubemill.transformer.sql.relations import Relation
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -68,6 +69,9 @@ async def _stage_in_table(temp: TempTables, spec: Spec, rows: AcceptedRows, grou
             row_count = await copy_rows(temp.connection, rows, "ingestion", spec.table, spec.columns, batch_totals.add)
             totals = await batch_totals.store(temp)
     own = _rows_of(rows.file, table(spec.table), row_count)
+    if totals and not totals.complete:  # a refresh reads whole what it is given, so it must not be given the table
+        copy = await temp.materialize(sql("SELECT * FROM {own} AS own", own=own.sql), Hint.BLOCK_RANGES)
+        own = copy or own
     return StagedFile(rows.file.pid, rows.file.position, own, rows.names, is_in_table=True, totals=totals)
 
 

@@ -123,11 +123,23 @@ ANY_BINARY_COPY = {"BINARY_COPY_ABOVE_BATCHES": 0, "BINARY_COPY_BELOW_CELL_BYTES
 TUNINGS = {  # thresholds, and the strategies that the histories must reach under them
     "default": ({}, {"one statement", "temporary table", "listed join values"}),
     "all_large": (
-        {"SMALL_ROW_COUNT": 0, "SORT_ABOVE_GROUP_COUNT": 0, "FEW_JOIN_VALUES": 0, **ANY_BINARY_COPY},
+        {
+            "SMALL_ROW_COUNT": 0,
+            "SORT_ABOVE_GROUP_COUNT": 0,
+            "FEW_JOIN_VALUES": 0,
+            "TOTALS_BELOW_SHARE": 1,
+            **ANY_BINARY_COPY,
+        },
         launcher.STRATEGIES.keys() - {"one statement", "listed join values"},
     ),
     "mixed": (
-        {"SMALL_ROW_COUNT": 3, "SORT_ABOVE_GROUP_COUNT": 3, "FEW_JOIN_VALUES": 1, **ANY_BINARY_COPY},
+        {
+            "SMALL_ROW_COUNT": 3,
+            "SORT_ABOVE_GROUP_COUNT": 3,
+            "FEW_JOIN_VALUES": 1,
+            "TOTALS_BELOW_SHARE": 0.7,
+            **ANY_BINARY_COPY,
+        },
         launcher.STRATEGIES.keys(),
     ),
 }
