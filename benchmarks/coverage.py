@@ -23,7 +23,8 @@ _REPORTS = """
 def missing(bench: Bench) -> Iterator[Result]:
     """`cubemill missing` for 100,000 schools, and sorted pages, at 3 and at 30 days of history."""
     service, schools = bench.service, bench.scaled(100_000)
-    school = service.register(schema(school_id="string", district="string"), "dimension", key="school_id")
+    fields = schema(school_id="string", district="string", since="date")
+    school = service.register(fields, "dimension", key="school_id")
     register = "school_id,district\n" + "".join(f"{n:06},District {n % 75}\n" for n in range(1, schools + 1))
     service.load(school, register, "dimension")
     record = schema(date="date", school_id="string", present="integer")
@@ -36,7 +37,7 @@ def missing(bench: Bench) -> Iterator[Result]:
     def page(sort: str) -> float:
         return seconds(lambda: service.call("GET", f"/query/{event}", sort=sort))
 
-    sorts = ["date,school_id", "date:desc"]
+    sorts = ["date,school_id", "date:desc", "school_id,date"]
     page_times = []
     for start, days in [(0, _SHORT_HISTORY_DAYS), (_SHORT_HISTORY_DAYS, 10 * _SHORT_HISTORY_DAYS)]:
         service.sql(_REPORTS.format(event), _FIRST_DAY, start, days, schools)
@@ -44,5 +45,8 @@ def missing(bench: Bench) -> Iterator[Result]:
         [taken] = bench.medians(partial(list_missing, _FIRST_DAY + timedelta(days=days - 1)))
         yield Result(f"`cubemill missing`, {schools:,} schools, {days} days", taken, at_most=1)
         page_times.append(bench.medians(*(partial(page, sort) for sort in sorts)))
+    service.call("PUT", f"/spec/dimension/{school}", {"schema": fields, "history": {"from": "since"}})
+    [taken] = bench.medians(partial(list_missing, _FIRST_DAY))
+    yield Result(f"`cubemill missing`, {schools:,} schools with history", taken, at_most=1)
     for sort, short, long in zip(sorts, *page_times, strict=True):
         yield Result(f"A page sorted by `{sort}`, ten times the history", long, "3 days", short, at_most=1.5)

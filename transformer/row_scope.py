@@ -9,7 +9,7 @@ from cubemill.transformer.schema.names import table
 from cubemill.transformer.sql.compiler import to_sql
 from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, parameter, sql
 
-_LENGTHS = {"day": "1 day", "week": "7 days", "month": "1 month", "quarter": "3 months", "year": "1 year"}
+_LENGTHS = {"week": "7 days", "month": "1 month", "quarter": "3 months", "year": "1 year"}
 
 
 def in_scope(plan: ScopePlan | None) -> Fragment:
@@ -59,7 +59,7 @@ def _in_scope_on_its_days(plan: ScopePlan, history: HistoryColumns, tests: Sql, 
                           coalesce(range_agg({days}) FILTER (WHERE ({tests}) IS NOT TRUE), '{{}}') AS "days outside"
                    FROM {rows} AS dated GROUP BY {key}
                ) AS member
-               WHERE {same_key} AND "days inside" && {own_days} AND NOT "days outside" && {own_days}
+               WHERE {same_key} AND {on_its_days}
            )""",
         renamed=", ".join(f'{name} AS "key {index}"' for index, name in enumerate(names)),
         days=DAYS,
@@ -67,22 +67,23 @@ def _in_scope_on_its_days(plan: ScopePlan, history: HistoryColumns, tests: Sql, 
         rows=with_days(rows, history),
         key=", ".join(names),
         same_key=all_of(f'"key {index}" = {quote(column.name)}' for index, column in enumerate(plan.key)),
-        own_days=_days_of_row(plan),
+        on_its_days=_on_days_of_row(plan),
     )
 
 
-def _days_of_row(plan: ScopePlan) -> Fragment:
-    """The `daterange` that a row is for. It has no bounds where that is not known, or where the row's date is empty."""
+def _on_days_of_row(plan: ScopePlan) -> Fragment:
+    """The test of the member's "days inside" and "days outside". A row whose date is empty may be for any day."""
+    always = """(NOT isempty("days inside") AND isempty("days outside"))"""
     if plan.days == "always":
-        return "daterange(NULL, NULL)"
+        return always
     if plan.days == "today":
-        today = _local_date("now()", plan.timezone)
-        return sql("daterange({today}, {today} + 1)", today=today)
+        return sql('"days inside" @> {today}', today=_local_date("now()", plan.timezone))
     first = _date_of(plan.days.column, plan.timezone)
     if plan.days.grain == "day":
-        return sql("daterange({first}, {first} + 1)", first=first)
+        return sql('coalesce("days inside" @> {day}, {always})', day=first, always=always)
     template = "daterange({first}, ({first} + interval '{length}')::date)"
-    return sql(template, first=first, length=_LENGTHS[plan.days.grain])
+    period = sql(template, first=first, length=_LENGTHS[plan.days.grain])
+    return sql('"days inside" && {period} AND NOT "days outside" && {period}', period=period)
 
 
 def _date_of(column: Column, timezone: str) -> Fragment:

@@ -45,6 +45,7 @@ class Selection:
         self.spec = rows.spec
         self.tables = rows.tables
         self.quotients = rows.plan.quotients if rows.plan else frozenset()
+        self.filled_fields = rows.spec.definition.key if rows.spec.has_complete_key else ()
         self.is_computed = rows.identity is not None
         self.stored_tables = [] if self.is_computed else rows.tables[: len(rows.selects)]
         self.columns = list(dict.fromkeys(map(available.named, query.columns))) or list(rows.columns)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import encode_json
 from cubemill.queries.builder import TABLE_INDEX, Parameters, Selection, snapshot, time_limit
+from cubemill.queries.key_ranges import page_range
 from cubemill.queries.model import Query
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
@@ -82,9 +83,10 @@ async def _fetch_sorted(
         condition = f"{first} IS NOT NULL AND {_after_cursor(selection, after, parameters)}"
         if after:
             condition += f" AND {first} {'<=' if is_descending else '>='} {parameters.bind(after.keys[0], column.type)}"
+        condition += f" AND {await page_range(connection, selection, condition, parameters, limit)}"
         order = selection.order_by(first_is_filled=True)
         rows = await _fetch(connection, selection, condition, order, parameters, limit)
-    if len(rows) < limit:
+    if len(rows) < limit and column.field not in selection.filled_fields:
         parameters = Parameters(selection.parameters)
         condition = f"{first} IS NULL AND {_after_cursor(selection, after, parameters)}"
         rows += await _fetch(connection, selection, condition, selection.order_by(), parameters, limit - len(rows))

@@ -163,6 +163,13 @@ def test_with_history_the_district_on_the_rows_date_counts(service, clerk):
         assert agra.call("GET", f"/spec/event/{event}/coverage", period=day)["expected"] == expected
 
 
+def test_a_row_with_no_date_is_in_scope_only_if_its_school_always_was(service, clerk):
+    event = service.register(REPORT)
+    service.load(event, "school_id,present\na,1\nm,2\nb,4\n")
+    school = with_history(service)
+    assert [read(clerk(school, district), event, "present") for district in ("Agra", "Banda")] == [[(1,)], [(4,)]]
+
+
 def test_a_spec_with_neither_key_nor_columns_is_hidden(service, school, clerk):
     event, agra = service.register(REPORT), clerk(school)
     join = [{"dimension": school, "using": "school_id"}]

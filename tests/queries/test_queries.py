@@ -223,3 +223,15 @@ def test_a_url_asks_what_a_body_does(service):
     assert fetch(where='[{"column": "a", "operator": "in", "value": [1, 2]}]', limit=1) == ["a", "1"]
     assert "wher;" in fetch(400, wher="a > 1")
     assert "▶c" in str(fetch(400, where="a > c"))
+
+
+@pytest.mark.parametrize("direction", ["asc", "desc"])
+@pytest.mark.parametrize(("where", "limit"), [("true", 7), ("true", 50), ("n > 0 and day != '2025-07-02'", 3)])
+def test_pages_sorted_by_the_key_after_its_date_give_every_row_once(service, direction, where, limit):
+    rows = [{"id": id, "day": f"2025-07-0{day}", "n": id % 3} for day in range(1, 6) for id in range(0, 24, day)]
+    name = loaded(service, schema(id="integer", day="date", n="integer"), rows, key=["id", "day"])
+    sort = [{"column": "id", "direction": direction}, {"column": "day"}]
+    paged = every_page(service, name, where=where, sort=sort, limit=limit)
+    assert [(row["id"], row["day"]) for row in paged] == service.sql(
+        f"SELECT id, day::text FROM ingestion.{name} WHERE {where} ORDER BY id {direction}, day"
+    )

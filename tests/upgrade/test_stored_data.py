@@ -63,6 +63,8 @@ def test_tokens_keep_their_roles_and_projects(upgraded, tokens):
         with upgraded.client(tokens[token]) as http:
             return http.post("/query", json={"name": name}).status_code
 
+    listed = {token["name"]: (token["role"], token["scope"]) for token in upgraded.call("GET", "/tokens")["tokens"]}
+    assert listed["analyst"] == ("reader", None)
     assert status("editor", "attendance") == 200
     assert status("analyst", "target") == 200
     assert status("analyst", "attendance") == 404
