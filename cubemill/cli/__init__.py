@@ -1,5 +1,6 @@
 """The command line. Only `serve`, `worker` and `demo` import the service, so that the other commands start quickly."""
 
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -74,6 +75,8 @@ app.command(db_users.db_user)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # names and cells may be in any script, whatever the locale
     try:
         code = app(arguments) or Exit.DONE
         sys.stdout.flush()

@@ -27,6 +27,8 @@ def list_sinks(*, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVI
         for sink in found:
             if sink["last_run"] and sink["last_run"]["error"]:
                 print_lines(f"{sink['name']}: {sink['last_run']['error']}")
+            if sink["last_run"] and sink["last_run"]["retry_at"]:
+                print_lines(f"  It will be retried at {format_time(sink['last_run']['retry_at'])} UTC.")
     else:
         print_lines("There are no sinks yet; 'cubemill apply' makes them from files.")
 

@@ -75,6 +75,12 @@ def test_a_command_imports_no_progress_bar_that_it_does_not_show(service):
     assert subprocess.check_output([sys.executable, "-c", script], env=settings, text=True).endswith("0 False\n")
 
 
+def test_output_is_utf_8_in_any_locale(service, marks):
+    service.load(marks, "id,name\n1,शाला\n")
+    settings = environment(CUBEMILL_DATA_DIR=str(service.data_dir), PYTHONIOENCODING="ascii")
+    assert "शाला".encode() in subprocess.check_output([sys.executable, "-m", "cubemill", "query", marks], env=settings)
+
+
 def test_a_remote_service_is_named_by_url_and_token(cubemill, service, monkeypatch):
     monkeypatch.delenv("CUBEMILL_DATA_DIR")
     assert "No service is running" in cubemill("files").err
