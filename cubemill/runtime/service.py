@@ -90,7 +90,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
             await upgrade_tables(connection, service.catalogs)
             await adopt_timezone(connection, service.catalogs, settings.timezone_or_utc)
         await views.create_missing(store.database, service.catalogs)
-        await update_grants_at_start(store.database, service.catalogs)
+        await update_grants_at_start(store, service.catalogs)
         url = settings.database_url or embedded_url(settings.private_dir)
         cluster = await asyncio.to_thread(optional_cluster, settings, url)
         # Parsed records are many and short-lived; at the default threshold, collection costs as much as parsing.

@@ -180,6 +180,21 @@ def test_a_port_that_is_taken_stops_the_start_and_a_port_can_be_given_up(tmp_pat
         assert psql(login["url"], "SELECT current_user") == login["name"]
 
 
+@pytest.mark.skipif(not os.environ.get("LONG_TESTS"), reason="set LONG_TESTS=1 to run it")
+def test_a_login_has_the_same_rights_after_a_restore(server, tmp_path):
+    event, login = server.register(RECORD), new_login(server)
+    archive, folder = str(tmp_path / "backup.tar"), tmp_path / "restored"
+    assert main(["backup", archive, "--data-dir", str(server.data_dir)]) == 0
+    assert main(["restore", archive, "--data-dir", str(folder)]) == 0
+    port = free_port()
+    login["url"] = login["url"].replace(f":{server.settings['embedded_port']}/", f":{port}/")
+
+    with Service(folder, embedded_port=port):
+        assert can_read(login, f"events.{event}")
+        printed = psql(login["url"], "SET default_transaction_read_only = off", "CREATE TEMP TABLE mine ()")
+        assert "permission denied" in printed
+
+
 def test_with_an_outside_postgres_and_a_role_that_is_no_superuser(server, tmp_path):
     owner, database = unique("owner"), unique("db")
     server.sql(f"CREATE ROLE {owner} LOGIN")

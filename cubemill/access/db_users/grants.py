@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from cubemill.access.db_users import public_rights
 from cubemill.access.db_users.model import User, all_users
 from cubemill.access.roles import Role, new_caller
 from cubemill.access.visibility import Visibility
@@ -9,10 +10,10 @@ from cubemill.spec.catalog import Catalog
 from cubemill.spec.expectations import expectation_of
 from cubemill.spec.model import Spec
 from cubemill.spec.registry import CatalogCache
+from cubemill.store.context import Store
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.pool import Database
 from cubemill.store.db.sql import named_queries, quote
 from cubemill.transformer.schema import views
 
@@ -29,12 +30,15 @@ async def update_grants(connection: Connection, catalog: Catalog) -> None:
             await _set_grants(connection, catalog, user.name, _visible_views(catalog, user))
 
 
-async def update_grants_at_start(database: Database, catalogs: CatalogCache) -> None:
-    """Grants the views that have just been made or restored."""
-    async with database.transaction() as connection:
-        if await all_users(connection):  # otherwise the start need not wait for another replica's spec change
-            await locks.take(connection, Lock.SPECS)
-            await update_grants(connection, await catalogs.current(connection))
+async def update_grants_at_start(store: Store, catalogs: CatalogCache) -> None:
+    """Grants the views that have just been made or restored, and revokes what a restored database gives to all."""
+    async with store.database.transaction() as connection:
+        names = [user.name for user in await all_users(connection) if user.has_role]
+        if not names:  # then the start need not wait for another replica's spec change
+            return
+        await locks.take(connection, Lock.SPECS)
+        await update_grants(connection, await catalogs.current(connection))
+        await public_rights.revoke_defaults(connection, names[0], is_embedded=not store.settings.database_url)
 
 
 async def revoke_all(connection: Connection, catalog: Catalog, name: str) -> None:

@@ -13,16 +13,13 @@ _MOST_STATEMENTS = 10
 
 
 async def restrict(connection: Connection, name: str, *, is_embedded: bool) -> list[str]:
-    """Takes Postgres's default rights from `PUBLIC` if that can harm no other program, and otherwise says how to.
+    """Revokes what it can for a new login, and returns notes on what is left for the operator to do.
 
     Raises if the role could read Cubemill's own tables, or change anybody's.
     """
-    defaults = await _statements(connection, "revoke_defaults", name)
+    defaults = await revoke_defaults(connection, name, is_embedded=is_embedded)
     notes = []
-    if is_embedded or await connection.fetchval(SQL["is_only_user_of_server"]):
-        for statement in defaults:
-            await connection.execute(statement)
-    elif defaults:
+    if defaults:
         notes.append(
             "Postgres lets every role make temporary tables and large objects and take advisory locks, and other "
             f"programs here may need that. To deny it to this login too, run as a superuser: {'; '.join(defaults)}"
@@ -34,6 +31,16 @@ async def restrict(connection: Connection, name: str, *, is_embedded: bool) -> l
             f"every role. Have their owner run this, and try again: {'; '.join(unsafe[:_MOST_STATEMENTS])}"
         )
     return notes + [note for (note,) in await connection.fetch(SQL["missing_rights"], name)]
+
+
+async def revoke_defaults(connection: Connection, name: str, *, is_embedded: bool) -> list[str]:
+    """Takes Postgres's default rights from `PUBLIC`. If that could harm another program, returns the statements."""
+    statements = await _statements(connection, "revoke_defaults", name)
+    if not is_embedded and not await connection.fetchval(SQL["is_only_user_of_server"]):
+        return statements
+    for statement in statements:
+        await connection.execute(statement)
+    return []
 
 
 async def _statements(connection: Connection, query: str, name: str) -> list[str]:
