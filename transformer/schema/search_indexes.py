@@ -18,14 +18,16 @@ from cubemill.store.db.sql import quote
 from cubemill.transformer.schema.indexes import time_first
 from cubemill.transformer.schema.names import index_of, table
 
+_PAGES_PER_RANGE = 4
+# A range holds about so many narrow rows, which may all be of different schools.
+_BLOOM = "(n_distinct_per_range = 600, false_positive_rate = 0.005)"
 _OPERATOR_CLASSES = {
     Type.DATE: "date_minmax_multi_ops",
     Type.TIMESTAMP: "timestamptz_minmax_multi_ops",
-    Type.TEXT: "text_bloom_ops(n_distinct_per_range = 400, false_positive_rate = 0.002)",
-    Type.INTEGER: "int8_bloom_ops(n_distinct_per_range = 400, false_positive_rate = 0.002)",
-    Type.NUMBER: "numeric_bloom_ops(n_distinct_per_range = 400, false_positive_rate = 0.002)",
+    Type.TEXT: f"text_bloom_ops{_BLOOM}",
+    Type.INTEGER: f"int8_bloom_ops{_BLOOM}",
+    Type.NUMBER: f"numeric_bloom_ops{_BLOOM}",
 }
-_PAGES_PER_RANGE = 8
 
 
 async def sync(connection: Connection, catalog: Catalog) -> None:

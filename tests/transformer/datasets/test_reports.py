@@ -101,6 +101,7 @@ def test_unmatched_rows_are_listed_until_their_dimension_is_corrected(service):
     ]
     assert unmatched(service, overall) == {"rows": 4, "keys": keys, "page": 1, "size": 100, "next_page": None}
     assert unmatched(service, totals, size=1, page=2)["keys"] == keys[1:]
+    assert unmatched(service, totals, size=10_000, page=2**31)["keys"] == []
     assert f'cubemill_unmatched_rows{{dataset="{overall}"}} 4.0' in service.http.get("/metrics").text
     with holding(service, new_token(service, "reader", projects=["public"])["token"]) as outsider:
         unmatched(outsider, overall, status=403)
@@ -189,6 +190,7 @@ def names(service):
         (["marks"], {"measures": {"n": {"formula": "present + 1"}}}, "groups and the other measures"),
         (["marks"], {"measures": {"a": {"formula": "b"}, "b": {"formula": "a"}}}, "from each other"),
         (["marks"], {"measures": {"n": {"sum": "other.present"}}}, "no column 'other.present'"),
+        (["marks"], {"join": {"dimension": "plain"}, "measures": {"n": {"sum": "{plain}.school"}}}, "cannot bring"),
         (["marks"], {"join": {"dimension": "plain", "as_of": "date"}}, "has no history"),
         (["marks"], {"join": {"dimension": "dated", "as_of": "school"}}, "needs a date or a time"),
         (["meals"], {"join": {"dimension": "dated"}}, "several dates (date, paid)"),
