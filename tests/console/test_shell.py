@@ -6,6 +6,7 @@ from tests.console.browsing import check_page, choose_file, expect_state, long, 
 from tests.harness import eventually, schema, unique
 
 
+@long
 def test_a_slow_page_does_not_take_the_focus_from_where_the_user_has_put_it(page):
     held, sign_out = [], page.get_by_role("button", name="Sign out")
     page.route("**/spec/schedule", lambda route: held.append(route))
@@ -32,6 +33,7 @@ def test_a_link_signs_in_once_and_leaves_the_address(service, open_console):
     expect(page.get_by_role("alert")).to_contain_text("has been used")
 
 
+@long
 def test_each_role_is_offered_only_what_it_may_do_until_its_token_is_revoked(service, open_console):
     name = service.register(schema(n="integer"))
     tokens = {role: service.call("POST", "/tokens", {"name": unique(), "role": role}) for role in ("ingest", "reader")}
@@ -71,6 +73,7 @@ def test_the_second_click_of_a_double_click_presses_nothing(service, page):
     expect(resume).to_be_visible()
 
 
+@long
 def test_a_wrong_token_is_refused_in_plain_words(service, open_console):
     page = open_console(service, token=None)
     page.get_by_label("Token").fill("guess")
