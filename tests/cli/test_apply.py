@@ -174,7 +174,7 @@ def test_an_editor_applies_only_what_the_single_routes_allow(service, apply):
     hidden = service.register(MARKS, projects=["south"])
     before = stored(service)
     for document, complaint in [
-        ({"event_name": hidden, "schema": MARKS, "evolve": True}, "name already exists"),
+        ({"event_name": hidden, "schema": MARKS, "evolve": True}, "is taken"),
         ({"dataset_name": unique(), "from": hidden, **TOTALS}, "there is no such"),
         ({"pipeline_name": f"{hidden}_pipeline", "scheduled_at": "@arrival"}, "not Found"),
         (wider | {"projects": ["south"]}, "only its own projects"),
