@@ -15,6 +15,7 @@ def test_every_route_that_changes_something_is_audited():
     only_reading = {"/query", "/ingestion/validate", "/spec/infer", "/spec/transformer", "/spec/dataset/{name}/verify"}
     only_reading |= {f"/data_sources/{{id}}/{rest}" for rest in ("config/validate", "probe/tree", "probe/files")}
     in_the_tracker = {f"/ingestion/{rest}" for rest in ("event", "dimension", "dataset", "csv", "file", "new_programs")}
+    in_the_tracker |= {"/ingestion/telemetryEvent", "/ingestion/national_programs"}
     assert unaudited == only_reading | in_the_tracker | {"/sign-in"}
 
 
