@@ -83,6 +83,7 @@ def stated_change(
         renames_to_do = _pending_renames(renamed, dropped, old_fields, new_fields, earlier.changes)
         drops_to_do = _pending_drops(dropped, renames_to_do, old_fields, new_fields, earlier.changes)
         change = FieldChange(renamed=renames_to_do, dropped=drops_to_do)
+        change = replace(change, renamed=renames_to_do | _respellings(change, old_fields, new_fields))
         _check_names_are_free(change, old_fields)
         change = replace(change, reused=_reused_names(change, old_fields, new_fields, earlier.changes))
     if change == FieldChange():
@@ -167,6 +168,12 @@ def _pending_drops(
                 raise Invalid(f"dropped names '{format_list([given])}', which is no field of the present version{hint}")
             pending.append(given)
     return tuple(pending)
+
+
+def _respellings(change: FieldChange, old_fields: Mapping[str, str], new_fields: Mapping[str, str]) -> dict[str, str]:
+    """`Meals Served` and `meals_served` are one column, but two keys in JSON. Such a rename need not be stated."""
+    kept = {name: field for name, field in old_fields.items() if change.name_after(field) == field}
+    return {field: new_fields[name] for name, field in kept.items() if new_fields.get(name, field) != field}
 
 
 def _check_names_are_free(change: FieldChange, old_fields: Mapping[str, str]) -> None:

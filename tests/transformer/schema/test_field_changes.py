@@ -56,6 +56,17 @@ def test_a_renamed_field_keeps_its_values_and_takes_either_name_on_every_way_in(
     assert (entry["version"], entry["renamed"]) == (2, {"served": "meals"})
 
 
+@pytest.mark.parametrize("stated", [{}, {"renamed": {"Meals Served": "meals_served"}}])
+def test_a_field_that_is_only_spelt_anew_still_takes_its_old_key(service, stated):
+    event = service.register(schema(**{"Meals Served": "integer"}), rules=[{"check": '"Meals Served" > 0'}])
+    counts = service.derive(event, group_by=["Meals Served"], measures={"n": {"count": "*"}})
+    assert revise(service, event, schema=schema(meals_served="integer"), **stated)["changed"]
+    assert not revise(service, event, schema=schema(meals_served="integer"), **stated)["changed"]
+    service.send(event, [{"Meals Served": 1}, {"meals_served": 1}, {"Meals Served": 0}])
+    service.run(event)
+    assert service.rows(counts, "meals_served, n") == [(1, 2)]
+
+
 def test_rules_computed_fields_and_read_options_follow_a_rename(service):
     event = service.register(
         MEALS,

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from tests.harness import schema, unique
-from tests.transformer.schema.test_field_changes import revise, waiting
+from tests.transformer.schema.test_field_changes import reingest, rejected_rows, revise, waiting
 
 VISITS = schema(school="string", day="integer", n="integer")
 
@@ -62,6 +62,20 @@ def test_an_undo_is_refused_if_the_file_that_it_would_bring_back_no_longer_fits(
     revise(service, event, schema=schema(v="integer"))
     assert "'many'" in service.call("DELETE", f"/ingestion/files/{second}", status=409)["message"]
     assert service.rows(event, "v") == [(5,)]
+
+
+def test_rejected_rows_and_re_ingested_files_are_read_under_the_narrower_type(service):
+    event = service.register(schema(day="string", n="integer"))
+    pid = service.load(event, "day,n\n25/02/2024,1\n03/02/2024,x\n")["pid"]
+    again = service.load(event, "day,n\n04/03/2024,3\n")["pid"]
+    revise(service, event, schema=schema(day="date", n="integer"))
+    expected = [(1, date(2024, 2, 25)), (3, date(2024, 3, 4))]
+    correction = service.load(event, rejected_rows(service, pid).replace(",x,", ",2,"))
+    assert correction["error_code"] == "ambiguous_date"
+    assert reingest(service, event, again)["error_code"] == "ambiguous_date"
+    assert service.rows(event, "n, day") == expected
+    assert reingest(service, event, correction["pid"], date_format="%d/%m/%Y")["error"] is None
+    assert service.rows(event, "n, day")[1] == (2, date(2024, 2, 3))
 
 
 def test_narrowing_a_key_may_not_merge_rows_unasked(service):
