@@ -81,7 +81,7 @@ def follow(text, folder):
         )
     parts = shell.stdout.replace("\ufeff", "").split("\036")
     for (command, shown), printed, code in zip(rest, parts[:-1:2], parts[1::2], strict=True):
-        assert code == "0" or (code == "3" and command.startswith("cubemill ")), f"{command}\n{printed}"
+        assert code == "0" or (code == "3" and "cubemill " in command), f"{command}\n{printed}"
         if shown is not None:
             pattern = ".*".join(map(re.escape, shown.strip().split("...")))
             assert re.fullmatch(pattern, printed.strip(), re.DOTALL), f"{command}\n{printed}"
