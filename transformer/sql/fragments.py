@@ -43,7 +43,7 @@ class Sql:
                 values.append(part.text)
                 pieces.append(f"(SELECT ($1::text[])[{len(values)}]::{part.type})")
         statement = "".join(pieces)
-        if not values:
+        if all(isinstance(part, str) for part in self.parts):
             return statement, []
         return statement, [values]
 
@@ -74,7 +74,7 @@ def parameter(text: str | None, type: str) -> Sql:
 
 
 def array_parameter(texts: Iterable[str | None], type: str) -> Sql:
-    """One or more values, given as text, that Postgres reads as an array of `type`."""
+    """Values, given as text, that Postgres reads as an array of `type`."""
     return Sql((_Parameter(list(texts), f"{type}[]"),))
 
 

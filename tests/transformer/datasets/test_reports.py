@@ -114,6 +114,11 @@ def test_unmatched_rows_are_listed_until_their_dimension_is_corrected(service):
     assert service.call("POST", f"/spec/dataset/{totals}/verify")["difference_count"] == 1
 
 
+def test_a_ready_made_dataset_leaves_nothing_out(service):
+    reply = unmatched(service, service.register(MARKS, "dataset"))
+    assert (reply["rows"], reply["keys"]) == (0, [])
+
+
 def test_a_files_row_counts_once_however_many_datasets_miss_its_match(service):
     schools = service.register(schema(**PLACE), "dimension", key=["school"])
     terms = service.register(schema(date="date", term="string"), "dimension", key=["date"])
