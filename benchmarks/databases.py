@@ -29,7 +29,7 @@ def databases(bench: Bench) -> Iterator[Result]:
 
 def _compare(bench: Bench, python: Path, name: str, server: DatabaseServer, scheme: str, rows: int) -> Iterator[Result]:
     config = server.config | {"table": "attendance"}
-    pull = partial(timed_pull, bench, server.source_type, config, {"password": _PASSWORD}, rows)
+    pull = partial(timed_pull, bench, server.source_type, config, {"password": _PASSWORD}, rows, schedule="@arrival")
     url = f"{scheme}://clerk:{_PASSWORD}@127.0.0.1:{server.port}/school"
     ours, theirs = bench.medians(pull, partial(in_python, bench, python, "dlt-sql", url, rows))
     yield Result(f"Pull of {rows:,} rows from {name}", ours, "dlt's sql_database, ConnectorX", theirs, 0.5)

@@ -52,9 +52,11 @@ def kafka(bench: Bench) -> Iterator[Result]:
         )
 
 
-def timed_pull(bench: Bench, source_type: str, config: dict[str, object], credentials: object, rows: int) -> float:
+def timed_pull(
+    bench: Bench, source_type: str, config: dict[str, object], credentials: object, rows: int, **spec: object
+) -> float:
     service = bench.service
-    name = service.register(ATTENDANCE, schedule="@arrival")
+    name = service.register(ATTENDANCE, **spec)
     source = service.source(source_type, config, name, credentials=credentials)
 
     def load() -> None:

@@ -39,6 +39,8 @@ SQL = named_queries(__file__)
 
 _MOST_NOTES = 20
 _MAX_GROUP_BYTES = 4 * JSON_BATCH_BYTES
+# A commit costs as much as twenty requests. Under load, this pause lets the senders just answered join the next group.
+_GATHER_SECONDS = 0.001
 
 
 class BatchKey(NamedTuple):
@@ -91,6 +93,8 @@ class GroupCommitter:
                 for waiting in group or _take_group(queue):
                     if not waiting.future.done():
                         waiting.future.set_exception(error)
+            if len(group) > 1:
+                await asyncio.sleep(_GATHER_SECONDS)
         del self._queues[batch_key]
 
     async def _commit(self, batch_key: BatchKey, group: list[_Waiting]) -> None:

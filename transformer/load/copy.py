@@ -6,7 +6,7 @@ import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import polars as pl
 
@@ -119,6 +119,7 @@ async def copy_rows(
         batches = (normalized_rows(batch, columns) for batch in batches)
     if on_batch:
         batches = _shown_to(on_batch, batches)
+    pieces: Iterator[Any]
     if as_binary:
         pieces = copy_binary.stream(batches)
     elif may_be_unnormalized or on_batch:
