@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -87,7 +88,7 @@ def _scope_from(claims: dict[str, Any], name: str) -> RowScope | None:
     """The row scope, as an object or as its JSON text. OAuth's own `scope`, such as `openid email`, is none."""
     given = claims.get(name)
     words = given if isinstance(given, list) else [given]
-    is_of_oauth = name == "scope" and all(isinstance(word, str) and "{" not in word for word in words)
+    is_of_oauth = name == "scope" and all(isinstance(word, str) and not re.search("[{=]", word) for word in words)
     if given is None or is_of_oauth:
         return None
     try:

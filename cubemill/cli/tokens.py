@@ -13,6 +13,8 @@ from cubemill.core.errors import Invalid
 from cubemill.core.row_scope import RowScope
 from cubemill.core.serialization import decode_yaml
 
+_ROLES = ("admin", "editor", "ingest", "reader")
+
 token = App(name="token", help="Create, list and revoke tokens. This needs an admin's token.")
 
 
@@ -99,6 +101,8 @@ def _roles(texts: list[str]) -> object:
     by_project: dict[str, list[str]] = {}
     for text in ",".join(texts).split(","):
         project, _, role = text.strip().rpartition("=")
+        if role not in _ROLES:
+            raise Invalid(f"--role takes {', '.join(_ROLES)}, or one with its project as in north=editor; not '{text}'")
         by_project.setdefault(project, []).append(role)
     if "" not in by_project:
         return {project: _one_or_list(roles) for project, roles in by_project.items()}

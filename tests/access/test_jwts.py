@@ -52,6 +52,7 @@ def test_only_a_valid_jwt_of_the_issuer_is_accepted(start_service, tmp_path):
     for mistake in (
         {"scope": {"district": "Agra"}},
         {"scope": [scope]},
+        {"scope": "school.district=Agra"},
         {"scope": '{"dimension": "school"'},
         {"scope": scope, "role": "admin", "projects": "*"},
         {"key": OTHER_KEY},

@@ -188,6 +188,7 @@ def test_unmatched_keys_are_those_of_rows_in_scope(service, school, clerk):
     service.load(event, "pupil_id,school_id\n1,a\n1,a\n2,b\n")
     reply = clerk(school).call("GET", f"/spec/dataset/{dataset}/unmatched")
     assert (reply["rows"], [(entry["key"], entry["rows"]) for entry in reply["keys"]]) == (2, [({"pupil_id": "1"}, 2)])
+    assert service.call("GET", f"/spec/dataset/{service.register(PUPIL, 'dataset')}/unmatched")["keys"] == []
 
 
 def test_a_file_cannot_be_undone_once_its_rows_have_left_the_scope(service, clerk):

@@ -31,6 +31,8 @@ async def unmatched_keys(
     With a `row_filter`, only the source rows that meet it count. They are then counted anew.
     """
     ids = _with_sources(catalog, dataset)
+    if not ids:  # it is sent ready-made
+        return 0, []
     counts = sql(SQL["stored"], ids=array_parameter(map(str, ids), "bigint"))
     if row_filter:
         counts = _counted_anew([catalog.specs[id] for id in ids], row_filter)
