@@ -1,5 +1,6 @@
 """`files`, `errors`, `run` and `delete`: the commands for files that have been sent."""
 
+import shlex
 import sys
 from pathlib import Path
 
@@ -76,6 +77,8 @@ def _print_file(file: Reply) -> None:
     identity = f"{file['file_name']} is file {file['pid']} of {file['ingestion_name']}"
     print_lines(f"{identity}, {file['file_status']}: {describe_counts(file)}.")
     print_details(file)
+    if file["loads"] == "on_request":
+        print_lines(f"  No schedule loads it. To load it now: cubemill run {shlex.quote(file['ingestion_name'])}")
     if file["replaced_files"]:
         print_lines(f"  It replaces {_name_files(file['replaced_files'])}.")
     if file["replaced_by"]:

@@ -193,7 +193,7 @@ def _print_rows(page: Reply, places: int | None) -> None:
     print_table(list(rows[0]), ([_rounded(value, places) for value in row.values()] for row in rows))
     if page["next_cursor"]:
         shown = pluralize(len(rows), "row")
-        print_notes(f"There are more than these {shown}; raise --limit, or export with --output.")
+        print_notes(f"There are more than the {shown} shown; raise --limit, or export with --output.")
 
 
 def _export_format(given: Format | None, output: Path | None) -> str | None:

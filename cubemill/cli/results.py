@@ -74,7 +74,8 @@ def print_details(file: Reply) -> None:
         print_lines(f"  Rejected rows that are still open: {file['open_error_count']:,}.")
     if file.get("error"):
         print_lines(f"  Error: {file['error']}", *describe_choices(file))
-    print_lines(*(f"  {note}" for note in file["notes"]))
+    # The note that repeats `next` names a route, where each command gives its own advice.
+    print_lines(*(f"  {note}" for note in file["notes"] if note != file.get("next")))
 
 
 def print_error_summary(groups: Iterable[Reply]) -> None:

@@ -238,7 +238,11 @@ def test_check_offers_the_options_that_resolve_an_ambiguous_date(cubemill, servi
 def test_wait_loads_nothing_ahead_of_its_schedule(cubemill, service, write, marks):
     file, eager = write("data.csv", "id\n1\n"), service.register(schema(id="integer"), schedule="@arrival")
 
-    assert f"cubemill run {marks}" in cubemill("upload", file, "--to", marks, "--wait").out
+    uploaded = cubemill("upload", file, "--to", marks, "--wait").out
+    [waiting] = cubemill("files", "--spec", marks, "--json").json["files"]
+    for printed in (uploaded, cubemill("files", str(waiting["pid"])).out):
+        assert f"cubemill run {marks}" in printed
+        assert "POST" not in printed
     assert service.rows(marks, "id") == []
     assert cubemill("run", marks, "--json").json["rows"] == 1
     assert cubemill("upload", file, "--to", eager, "--wait", "--json").json["files"][0]["file_status"] == "Archived"
@@ -306,7 +310,7 @@ def test_query_filters(cubemill, service, marks, options, ids):
 def test_query_exports_all_rows_and_a_table_says_when_there_are_more(cubemill, service, marks, tmp_path):
     service.load(marks, "id\n" + "".join(f"{number}\n" for number in range(150)))
 
-    assert "more than these 100 rows" in cubemill("query", marks).err
+    assert "more than the 100 rows shown" in cubemill("query", marks).err
     assert "In where, " in cubemill("query", marks, "--where", "id => 1").err
     assert len(cubemill("query", marks, "--format", "jsonl").out.splitlines()) == 150
     assert cubemill("query", marks, "--sort", "id:desc", "--output", "all.parquet").code == 0
