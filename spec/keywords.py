@@ -30,22 +30,35 @@ _QUALIFIERS = {
     "dependentSchemas": {"minContains", "maxContains", "dependencies"},
     "minimum": {"exclusiveMinimum", "exclusiveMaximum"},
 }
+_NUMERIC = {"number", "integer"}
+# Keywords that test values of some types only, and pass all others.
+_TYPES_TESTED = {
+    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"), _NUMERIC),
+    **{keyword: {"string"} for keyword in ("minLength", "maxLength", "pattern", "format")},
+    **{keyword: {"array"} for keyword in ("items", "minItems", "maxItems", "uniqueItems", "contains")},
+    **{keyword: {"object"} for keyword in ("properties", "required", "minProperties", "maxProperties")},
+}
+_FORMATS = (
+    *("date", "date-time", "time", "duration", "email", "idn-email", "hostname", "idn-hostname", "ipv4", "ipv6"),
+    *("uri", "uri-reference", "iri", "iri-reference", "uri-template", "uuid", "regex"),
+    *("json-pointer", "relative-json-pointer"),
+)
 
 
-def unknown_keywords(record: Any) -> list[str]:
-    """Describes each keyword that a valid schema's draft does not have, with the nearest that it has."""
-    draft = jsonschema.validators.validator_for(record, default=jsonschema.Draft201909Validator)
-    known = {*draft.VALIDATORS, *_DESCRIPTIVE, "shouldnotnull"}
-    for keyword in known & _QUALIFIERS.keys():
-        known |= _QUALIFIERS[keyword]
-    if draft is jsonschema.Draft4Validator:
-        known.add("id")
-    return [
-        f"'{format_list([keyword])}' at {path or '/'}{_hint(keyword, known)}"
-        for path, schema in _schemas_in(record, "")
-        for keyword in schema
-        if keyword not in known and keyword.lower() != "shouldnotnull" and not keyword.startswith("x-")
-    ]
+def idle_keywords(record: Any, *, unless_in: object = None) -> list[str]:
+    """Describes each keyword of a valid schema that does nothing, and what may have been meant.
+
+    Those that the schema `unless_in` has too, in the same place and with the same value, are left out.
+    """
+    known = _keywords_of_draft(record)
+    excused = dict(_schemas_in(unless_in, ""))
+    described = []
+    for path, schema in _schemas_in(record, ""):
+        for keyword, value in schema.items():
+            hint = _hint_if_idle(keyword, schema, known)
+            if hint is not None and (keyword, value) not in excused.get(path, {}).items():
+                described.append(f"'{format_list([keyword])}' at {path or '/'}{hint}")
+    return described
 
 
 def make_counts_integers(record: object) -> None:
@@ -57,9 +70,36 @@ def make_counts_integers(record: object) -> None:
                 schema[keyword] = int(count)
 
 
-def _hint(keyword: str, known: set[str]) -> str:
+def _keywords_of_draft(record: Any) -> set[str]:
+    draft = jsonschema.validators.validator_for(record, default=jsonschema.Draft201909Validator)
+    known = {*draft.VALIDATORS, *_DESCRIPTIVE}
+    for keyword in known & _QUALIFIERS.keys():
+        known |= _QUALIFIERS[keyword]
+    if draft is jsonschema.Draft4Validator:
+        known.add("id")
+    return known | {"shouldnotnull"}
+
+
+def _hint_if_idle(keyword: str, schema: dict[str, Any], known: set[str]) -> str | None:
+    """None if the keyword does something. Otherwise the end of a message about it, which may be empty."""
+    if keyword.lower() == "shouldnotnull" or keyword.startswith("x-"):
+        return None
+    if keyword not in known:
+        return _hint_for_unknown(keyword, known)
+    types = schema.get("type", [])
+    types = [types] if isinstance(types, str) else types
+    if types and keyword in _TYPES_TESTED and _TYPES_TESTED[keyword].isdisjoint(types):
+        return f" (it tests only the type {' or '.join(sorted(_TYPES_TESTED[keyword]))})"
+    if keyword == "format" and schema["format"] not in _FORMATS:
+        return f" (there is no format '{format_list([schema['format']])}'){nearest_hint(schema['format'], _FORMATS)}"
+    return None
+
+
+def _hint_for_unknown(keyword: str, known: set[str]) -> str:
     if keyword in SUBSCHEMA_KEYWORDS or keyword in jsonschema.Draft202012Validator.VALIDATORS:
         return " (it needs another draft in $schema)"
+    if keyword in ("formatMinimum", "formatMaximum"):
+        return f" ('{keyword.removeprefix('format').lower()}' is for numbers; limit a date with a check under rules)"
     return nearest_hint(keyword, sorted(known))
 
 

@@ -20,7 +20,7 @@ from cubemill.spec.datasets import cqube, parser
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation
 from cubemill.spec.field_changes import follow_inherited, stated_change
 from cubemill.spec.history import check_history
-from cubemill.spec.keywords import make_counts_integers, unknown_keywords
+from cubemill.spec.keywords import idle_keywords, make_counts_integers
 from cubemill.spec.model import Definition, Expect, FieldChange, History, Kind, Project, Rule, ViewType
 from cubemill.spec.names import checked_sql_name, format_list, sql_name
 from cubemill.spec.read_options import check_reshaped_fields, parse_read_options
@@ -251,15 +251,13 @@ def _validate_schema(given: object, settings: Settings) -> Schema:
 
 def _check_keywords(schema: Schema, earlier: Definition | None, *, is_strict: bool) -> list[str]:
     """Refuses keywords that would do nothing. In cQube's formats, or if the spec has them already, they get a note."""
-    unknown = unknown_keywords(schema)
-    stored = unknown_keywords(earlier.schema) if earlier and earlier.schema else []
-    new = [keyword for keyword in unknown if keyword not in stored]
+    new = idle_keywords(schema, unless_in=earlier.schema if earlier else None)
     if new and is_strict:
         raise Invalid(
             f"The schema has a keyword that would do nothing: {'; '.join(new[:_MAX_KEYWORDS_NAMED])}. "
             "Correct it or remove it; a keyword of your own must start with x-"
         )
-    return [f"The schema's keyword {keyword} does nothing." for keyword in unknown[:_MAX_KEYWORDS_NAMED]]
+    return [f"The schema's keyword {keyword} does nothing." for keyword in idle_keywords(schema)[:_MAX_KEYWORDS_NAMED]]
 
 
 def _key_names(document: Schema, options: _Options, body: _Body, earlier: Definition | None) -> tuple[str, ...]:

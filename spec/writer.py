@@ -7,7 +7,7 @@ from cubemill.core.serialization import decode_json, encode_json
 from cubemill.spec.datasets import parser
 from cubemill.spec.datasets.model import Derivation
 from cubemill.spec.field_changes import changes_restated
-from cubemill.spec.keywords import unknown_keywords
+from cubemill.spec.keywords import idle_keywords
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.parser import INHERITED_UNLESS_GIVEN, is_named_by_program
 from cubemill.spec.v5_format import without_unique
@@ -66,6 +66,6 @@ def write_body(definition: Definition, documents: Sequence[_Document]) -> _Docum
         return as_program | {"input": given["input"]}
     if "input" in given:
         return {"ingestion_type": kind.value} | name | {"input": given["input"]}
-    if unknown_keywords(definition.schema or {}):  # only cQube's formats let a new spec have them
+    if idle_keywords(definition.schema or {}):  # only cQube's formats let a new spec have them
         return as_program | {"input": definition.schema}
     return name | {"schema": definition.schema}

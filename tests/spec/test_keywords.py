@@ -23,11 +23,14 @@ def parse(document, earlier=None):
     [
         ({"maximun": 12}, "'maximun' at /properties/a (did you mean 'maximum'?)"),
         ({"formatMaximum": "2030-01-01"}, "'formatMaximum' at /properties/a"),
+        ({"type": "string", "maximum": 12}, "'maximum' at /properties/a (it tests only the type integer or number)"),
+        ({"type": ["integer", "null"], "pattern": "^1"}, "'pattern' at /properties/a (it tests only the type string)"),
+        ({"type": "string", "format": "datetime"}, "(there is no format 'datetime') (did you mean 'date-time'?)"),
         ({"anyOf": [{"items": {"maxlength": 2}}]}, "at /properties/a/anyOf/0/items (did you mean 'maxLength'?)"),
         ({"prefixItems": [{"type": "integer"}]}, "'prefixItems' at /properties/a (it needs another draft"),
     ],
 )
-def test_an_unknown_keyword_is_refused_with_the_nearest(field, expected):
+def test_a_keyword_that_does_nothing_is_refused_with_a_hint(field, expected):
     with pytest.raises(Invalid) as refused:
         parse({"event_name": "e", "schema": {"properties": {"a": field}}})
     assert expected in str(refused.value)
@@ -45,6 +48,12 @@ def test_cqubes_format_gets_a_note():
 def test_a_spec_that_was_stored_with_one_can_still_be_revised():
     stored = replace(parse({"event_name": "e", "schema": {"properties": {"grade": {}}}}).definition, schema=MISSPELT)
     assert parse({"schema": MISSPELT, "evolve": True}, stored).notes == [NOTE]
+
+
+def test_a_field_that_changes_its_type_may_keep_its_keywords():
+    stored = parse({"event_name": "e", "schema": {"properties": {"grade": {"type": "integer", "maximum": 12}}}})
+    [note] = parse({"schema": {"properties": {"grade": {"type": "string", "maximum": 12}}}}, stored.definition).notes
+    assert "'maximum' at /properties/grade" in note
 
 
 def test_a_count_may_be_written_with_a_point():
