@@ -29,6 +29,10 @@ class Computed(Struct, frozen=True):
     value: Expression
     columns: tuple[Column, ...]  # that it reads; its own stands for the value that was sent
 
+    @property
+    def reads_sent_value(self) -> bool:
+        return self.column in self.columns
+
 
 def plan_checks(rules: Sequence[Rule], columns: tuple[Column, ...], timezone: str) -> list[Check]:
     checks = []

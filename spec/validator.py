@@ -275,7 +275,10 @@ class RecordValidator:
             elif rule is not None:
                 if violation.path in invalid_paths:
                     continue  # the value has a violation already, which says enough
-                violation = Violation(violation.path, "storable", self._rules[rule].message)
+                if violation.keyword == "type":  # it was sent for a computed field, so no schema has tested it
+                    violation = Violation(violation.path, "type", f"must be {self._rules[rule].schema['type'][0]}")
+                else:
+                    violation = Violation(violation.path, "storable", self._rules[rule].message)
             violations.append(violation)
             invalid_paths.add(violation.path)
         return list(dict.fromkeys(violations))

@@ -79,8 +79,11 @@ class ParsedBatch(Protocol):
     def records(self, indexes: pl.Series, compared: Collection[str]) -> DistinctValues:
         """These rows as JSON records. One may stand for others that differ only in fields not `compared`."""
 
-    def typed_rows(self, keep: pl.Series | None) -> pl.DataFrame:
-        """The rows that the mask keeps, by column name, as the accepted file holds them. They must be valid."""
+    def typed_rows(self, keep: pl.Series | None, unused: Collection[Column] = ()) -> pl.DataFrame:
+        """The rows that the mask keeps, by column name, as the accepted file holds them. They must be valid.
+
+        The `unused` columns need not be, and are left empty.
+        """
 
     def rejected_rows(self, indexes: pl.Series, invalid_fields: Collection[str]) -> pl.DataFrame:
         """These rows as text for their sender to correct, by column name, with `_surplus`."""

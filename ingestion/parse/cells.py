@@ -51,8 +51,9 @@ class ParsedCells:
         row_keys = pl.repeat(None, rows.height, dtype=pl.UInt32, eager=True).scatter(indexes, first_alike)
         return KeyedValues(self._as_records(representatives, undeclared), representatives, row_keys)
 
-    def typed_rows(self, keep: pl.Series | None) -> pl.DataFrame:
+    def typed_rows(self, keep: pl.Series | None, unused: Collection[Column] = ()) -> pl.DataFrame:
         rows = pl.DataFrame([self._texts(column) for column in self.output_columns])
+        rows = rows.with_columns(self._nulls().alias(column.name) for column in unused if column in self.columns)
         if keep is None:
             return rows
         return rows.filter(keep)

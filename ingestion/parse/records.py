@@ -123,8 +123,12 @@ class ParsedRecords:
         rows = indexes.to_list()
         return _RowValues([self._objects[index] for index in rows], rows)
 
-    def typed_rows(self, keep: pl.Series | None) -> pl.DataFrame:
-        return pl.DataFrame([_typed_series(column, parsed.sent, keep) for column, parsed in self.columns.items()])
+    def typed_rows(self, keep: pl.Series | None, unused: Collection[Column] = ()) -> pl.DataFrame:
+        sent = {column: parsed.sent for column, parsed in self.columns.items()}
+        sent |= {
+            column: field_values([{}] * len(self.row_numbers), column.field) for column in unused if column in sent
+        }
+        return pl.DataFrame([_typed_series(column, values, keep) for column, values in sent.items()])
 
     def rejected_rows(self, indexes: pl.Series, invalid_fields: Collection[str]) -> pl.DataFrame:
         rows = indexes.to_list()

@@ -99,7 +99,7 @@ def with_computed_columns(spec: Spec, present: Collection[Column]) -> set[Column
     loaded = set(present)
     for field in plan_computed(spec.definition.computed, spec.columns, "UTC"):
         has_default = any(isinstance(part, Call) and part.function in _FILL_NULLS for part in walk(field.value))
-        if field.column.required or has_default or field.column not in field.columns:
+        if field.column.required or has_default or not field.reads_sent_value:
             loaded.add(field.column)
     return loaded
 

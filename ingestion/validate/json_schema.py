@@ -1,7 +1,7 @@
 """Validating a batch against the spec's JSON Schema: each distinct value of a field once, then whole records."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 from msgspec.structs import replace
@@ -12,11 +12,12 @@ from cubemill.spec.validator import NOT_NULL, InvalidValues, RecordValidator
 from cubemill.spec.violations import Violation
 
 
-def field_violations(validator: RecordValidator, batch: ParsedBatch) -> list[RowViolations]:
-    """What parsing found wrong, and what the schema finds wrong with each field of the rest."""
+def field_violations(validator: RecordValidator, batch: ParsedBatch, unused: Collection[Column]) -> list[RowViolations]:
+    """What parsing found wrong, and what the schema finds wrong with each field of the rest, `unused` ones aside."""
     in_fields = []
     for column in batch.columns:
-        in_fields += _column_violations(validator, batch, column)
+        if column not in unused:
+            in_fields += _column_violations(validator, batch, column)
     return [*batch.violations, *outside(in_fields, batch.violations)]
 
 

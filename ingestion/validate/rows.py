@@ -37,15 +37,16 @@ class RowValidator:
         self._keys = keys or DimensionKeys()
         timezone = spec.timezone or settings.timezone_or_utc
         self._computed = plan_computed(spec.definition.computed, spec.columns, timezone)
+        self._unused = {field.column for field in self._computed if not field.reads_sent_value}
         self._checks = plan_checks(spec.definition.rules + history_rules(spec.definition), spec.columns, timezone)
 
     def validate(self, batch: ParsedBatch) -> BatchResult:
         """Validates each row against the JSON Schema. Those that pass are computed, and validated as typed rows."""
-        violations = field_violations(self._validator, batch)
+        violations = field_violations(self._validator, batch, self._unused)
         if not self._computed:
             violations += cross_field_violations(self._validator, batch, violations)
         is_valid = rows_without(violations, len(batch.row_numbers))
-        rows = batch.typed_rows(is_valid)
+        rows = batch.typed_rows(is_valid, self._unused)
 
         late_violations: list[RowViolations] = []
         warnings: list[RowViolations] = []

@@ -116,7 +116,7 @@ class FileSummary:
     def _computed_only(self) -> list[Computed]:
         """The computed fields that do not read the value that was sent for them."""
         fields = plan_computed(self._spec.definition.computed, self._spec.columns, "UTC")
-        return [field for field in fields if field.column not in field.columns]
+        return [field for field in fields if not field.reads_sent_value]
 
     def _loaded_totals_note(self, parser: TableParser) -> list[str]:
         loaded = [str(row) for row in sorted(parser.suspected_totals - self._rejected_totals[parser])]

@@ -99,6 +99,19 @@ def test_a_batch_with_no_valid_row_is_rejected_as_usual(service, attendance):
     assert service.send(attendance, [{"school_id": 731}, 5], status=400)["invalid_record_count"] == 2
 
 
+def test_a_wrong_type_for_a_computed_field_is_reported_as_for_any_other(service, attendance):
+    record = {"school_id": 731, "enrolled": 30, "present": 28}
+    reply = service.call("POST", "/ingestion/event", {"event_name": attendance, "event": [record]}, status=400)
+    assert [(error["keyword"], error["message"]) for error in reply["errors"]] == [("type", "must be string")]
+
+
+def test_what_is_sent_for_a_field_that_is_only_computed_cannot_reject_its_row(service):
+    name = service.register(schema(a="integer", twice="integer"), computed={"twice": "2 * a"}, append_only=True)
+    service.call("POST", "/ingestion/event", {"event_name": name, "event": [{"a": 1, "twice": "n/a"}]})
+    service.load(name, "a,twice\n2,#DIV/0!\n3,6.5\n")
+    assert service.rows(name, "a, twice") == [(1, 2), (2, 4), (3, 6)]
+
+
 def test_a_correction_is_computed_once(service):
     record = schema(name="string", grams="number", limit="integer")
     name = service.register(record, computed={"grams": "grams * 1000"}, rules=[{"check": 'grams <= "limit"'}])
