@@ -116,11 +116,18 @@ class DatasetFollower:
         if dimension is None:
             return dict(pairs)
         new_pairs = {
-            self.column(ours): _name_after(dimension, theirs, self._changes, self._user)
+            self._joined_on(ours): _name_after(dimension, theirs, self._changes, self._user)
             for ours, theirs in pairs.items()
         }
         self.dimensions.append(dimension)
         return new_pairs
+
+    def _joined_on(self, given: str) -> str:
+        """The new name of a column that a join is on, with its prefix if it has one."""
+        prefix, _, name = given.partition(".")
+        if name and any(spec.table == sql_name(prefix) for spec in (*self._sources, *self.dimensions)):
+            return f"{prefix}.{sql_name(self.column(name, prefix))}"
+        return self.column(given)
 
     def _where(self, where: str | Document) -> str | Document:
         if isinstance(where, str):

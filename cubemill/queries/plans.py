@@ -12,6 +12,7 @@ from cubemill.spec.catalog import Catalog
 from cubemill.spec.datasets.model import Source
 from cubemill.spec.datasets.parser import parse_derivation
 from cubemill.spec.datasets.planner import Planned, plan_dataset
+from cubemill.spec.datasets.scope import hidden_columns
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.names import format_list
 
@@ -54,7 +55,8 @@ def with_columns_brought(source: Source, spec: Spec, dimensions: Sequence[Spec],
     lookups = []
     for lookup, dimension in zip(source.lookups, dimensions, strict=True):
         brought = {column.name: column for column in lookup.dimension.columns}
-        brought |= {column.name: column for column in dimension.columns if column.name in wanted}
+        offered = (*dimension.columns, *hidden_columns(dimension, ()))
+        brought |= {column.name: column for column in offered if column.name in wanted}
         wanted -= brought.keys()
         lookups.append(replace(lookup, dimension=replace(lookup.dimension, columns=tuple(brought.values()))))
     return replace(source, lookups=tuple(lookups))

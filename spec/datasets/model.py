@@ -194,6 +194,8 @@ class Plan(Struct, frozen=True):
     referenced: Input | None = None  # the dataset of a `DatasetRef`; its columns are the groups to match
     timezone: str | None = None  # set if its figures depend on where a day begins
     day_groups: frozenset[str] = frozenset()  # the groups that hold a row's own date or time, and not a longer period
+    # The groups that hold a quarter or a year, each with the months, from 1, in which its periods begin.
+    start_months: tuple[tuple[str, frozenset[int]], ...] = ()
 
     @property
     def lookups(self) -> list[Lookup]:

@@ -26,7 +26,7 @@ from cubemill.spec.datasets.model import (
     PlannedAggregate,
     Source,
 )
-from cubemill.spec.datasets.scope import Reader, Scope, find_column, names_in
+from cubemill.spec.datasets.scope import Reader, Scope, find_column, is_hidden, names_in
 from cubemill.spec.datasets.stored_values import stored
 from cubemill.spec.expressions.tree import Call, Expression, Field, Literal
 from cubemill.spec.model import Definition, Spec
@@ -36,6 +36,7 @@ _MAX_SOURCES = 16
 # With their bookkeeping, the measures must fit in one row of a table.
 _MAX_MEASURES = 150
 _MAX_PERCENTILES = 30
+_MONTHS_IN = {"quarter": 3, "year": 12}
 
 
 class Planned(NamedTuple):
@@ -97,6 +98,7 @@ class _Planner:
         self._scopes = [Scope(source, reader) for source in sources]
         self._outputs: dict[str, Column] = {}
         self._day_groups: set[str] = set()
+        self._start_months: dict[str, frozenset[int]] = {}
         self._referenced: Input | None = None
 
     def plan(self) -> tuple[Plan, dict[str, Column]]:
@@ -132,6 +134,7 @@ class _Planner:
             referenced=self._referenced,
             timezone=self._reader.timezone_used,
             day_groups=frozenset(self._day_groups),
+            start_months=tuple(self._start_months.items()),
         )
         return plan, {name: self._outputs[name] for name in names}
 
@@ -144,12 +147,15 @@ class _Planner:
             values = [scope.value(given.column) for scope in self._scopes]
         field = given.name
         if not given.alias and not given.grain:
-            if not isinstance(values[0], Field):
+            if not isinstance(values[0], Field) or any(map(is_hidden, values)):
                 raise Invalid(f"the group '{format_list([field])}' needs a name, as in {{name: stage, value: ...}}")
             if sql_name(field) != values[0].name:  # it has a prefix, or quotes
                 field = values[0].name
         if given.grain in (None, "day") and all(map(_is_own_day, self._scopes, values)):
             self._day_groups.add(sql_name(field))
+        start_months = self._start_months_of(given, values)
+        if start_months:
+            self._start_months[sql_name(field)] = start_months
         if given.grain:
             values = [self._period_of(value, given) for value in values]
 
@@ -160,6 +166,23 @@ class _Planner:
             raise Invalid(f"the group '{field}' must have one type in all sources, not {format_list(sorted(types))}")
         column = self._add_output(field, types.pop())
         return column, [stored(value, column.type) for value in values]
+
+    def _start_months_of(self, group: Group, values: Sequence[Expression]) -> frozenset[int]:
+        """The months in which the group's periods begin, if they are quarters or years.
+
+        A source's quarter or year counts wholly where its first day falls, so no period may begin inside it.
+        """
+        of_sources = [_start_months(scope.source, value) for scope, value in zip(self._scopes, values, strict=True)]
+        if group.grain not in _MONTHS_IN:
+            return max(of_sources, key=bool)
+        step = _MONTHS_IN[group.grain]
+        months = frozenset(month for month in range(1, 13) if (month - self._derivation.year_starts) % step == 0)
+        if any(theirs and not months <= theirs for theirs in of_sources):
+            raise Invalid(
+                f"a {group.grain} would begin inside one of the periods in '{format_list([group.column])}', whose "
+                "figures cannot be divided. Use the source's year_starts, and no period that is shorter than its own"
+            )
+        return months
 
     def _period_of(self, value: Expression, group: Group) -> Expression:
         """The first day of the period that a date or a time is in."""
@@ -270,6 +293,13 @@ def _is_own_day(scope: Scope, value: Expression) -> bool:
     if not isinstance(value, Field) or not value.type.is_temporal:
         return False
     return scope.source.plan is None or value.name in scope.source.plan.day_groups
+
+
+def _start_months(source: Spec, value: Expression) -> frozenset[int]:
+    """The months in which a value's periods begin, if it is a quarter or a year of the source."""
+    if source.plan is None or not isinstance(value, Field):
+        return frozenset()
+    return dict(source.plan.start_months).get(value.name, frozenset())
 
 
 def _is_extreme_of(measure: PlannedAggregate | DatasetRef, source_index: int) -> bool:

@@ -10,7 +10,7 @@ from cubemill.spec.datasets.model import Condition, Input, Where
 from cubemill.spec.datasets.stored_values import never_failing
 from cubemill.spec.expressions.tree import Call, Expression, Field, Literal, fields_of, walk
 from cubemill.spec.model import Spec
-from cubemill.spec.names import format_list, nearest_hint, sql_name
+from cubemill.spec.names import MAX_NAME_BYTES, format_list, nearest_hint, sql_name
 
 _VALUE_WORDS = ("true", "false", "null", "current_date", "current_timestamp")
 _LOCAL_FUNCTIONS = ("bounded_local_date", "hour", "minute")
@@ -66,6 +66,7 @@ class Scope:
     """The columns of one source and of the dimensions joined to it so far. It records those that are read.
 
     A name means the column of the first input that has it. `attendance.present` names the input as well.
+    A dimension's column that an earlier input hides is reached only so, and keeps the prefix in its name.
     """
 
     def __init__(self, source: Spec, reader: Reader) -> None:
@@ -86,6 +87,9 @@ class Scope:
                 self._columns.append(Column(f"{spec.table}.{column.name}", column.name, column.type))
                 if spec is not self.source:  # so that a measure of a joined column can say whose rows it counts
                     self._columns.append(Column(f"{self.source.table}.{column.name}", column.name, column.type))
+        for column in hidden_columns(spec, self._columns):
+            self._input_index[column.name] = len(self._inputs)
+            self._columns.append(column)
         self._inputs.append(spec)
 
     def inputs(self) -> list[Input]:
@@ -147,6 +151,27 @@ class Scope:
     def _record(self, expression: Expression) -> None:
         for field in fields_of(expression):
             self._read.setdefault(field.name, Column(field.name, field.name, field.type))
+
+
+def hidden_columns(dimension: Spec, visible: Iterable[Column]) -> list[Column]:
+    """The dimension's columns that are not among `visible` with their prefix, each with the prefix in its name."""
+    fields = {column.field for column in visible}
+    types = {f"{dimension.table}.{column.name}": column.type for column in dimension.columns}
+    return [
+        Column(name, name, type)
+        for name, type in types.items()
+        if name not in fields and len(name.encode()) <= MAX_NAME_BYTES
+    ]
+
+
+def is_hidden(value: Expression) -> bool:
+    """Whether it is a dimension's column that has the name of an earlier input's."""
+    return isinstance(value, Field) and "." in value.name
+
+
+def name_in_dimension(brought: Column) -> str:
+    """The dimension's own name for a column that a join brings."""
+    return brought.name.rpartition(".")[2]
 
 
 def find_column(columns: Iterable[Column], name: str) -> Column | None:

@@ -94,7 +94,7 @@ class _Parser:
     def __init__(self, text: str, columns: Sequence[Column], timezone: str, has_clock: bool) -> None:
         self._text = text
         self._columns = {column.name: column for column in columns}
-        self._fields = [column.field for column in columns]
+        self._fields = {column.field: column for column in columns}
         self._timezone = timezone
         self._has_clock = has_clock
 
@@ -169,7 +169,7 @@ class _Parser:
         field = f"{sql_name(prefix)}.{sql_name(name)}"
         if field not in self._fields:
             raise WrongType(f"there is no column '{field[:120]}'{nearest_hint(field, self._fields)}")
-        return self._field(name)
+        return Field(self._fields[field].name, self._fields[field].type)
 
     def _call(self, node: exp.Expr) -> Call:
         function, defaults = _CALLS[type(node)]

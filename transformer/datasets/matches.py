@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from cubemill.spec.columns import Column
 from cubemill.spec.datasets.model import Lookup
+from cubemill.spec.datasets.scope import name_in_dimension
 from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.datasets.history import DAYS, latest_rows, with_days
 from cubemill.transformer.schema.names import table
@@ -73,7 +74,7 @@ def _candidates(lookup: Lookup, among: Relation | None, dimension_table: str, ro
 
     keys = zip(lookup.dimension_names, key_columns(lookup), strict=True)
     selected = [f"{quote(name)}::{key.type} AS {key.name}" for name, key in keys]
-    selected += [quote(column.name) for column in lookup.dimension.columns]
+    selected += [f"{quote(name_in_dimension(each))} AS {quote(each.name)}" for each in lookup.dimension.columns]
     if lookup.as_of:
         selected.append(DAYS)
         wanted = sql("{wanted} AND NOT isempty({days})", wanted=wanted, days=DAYS)

@@ -230,3 +230,50 @@ def test_a_report_that_cannot_be_kept_right_is_refused_with_its_cause(service, n
 def test_a_bad_history_is_refused_with_its_cause(service, kind, options, cause):
     document = {f"{kind}_name": unique(), "schema": DATED, **options}
     assert cause in service.call("POST", f"/spec/{kind}", document, status=400)["message"]
+
+
+def test_a_prefix_reaches_a_dimensions_column_that_the_source_hides(service):
+    schools = service.register(schema(school="string", present="integer"), "dimension", key=["school"])
+    marks = service.register(MARKS)
+    groups = [{"name": "size", "value": f"{schools}.present"}]
+    measures = PRESENT | {"gap": {"sum": f"{schools}.present - present"}}
+    totals = service.derive(marks, join=[{"dimension": schools, "using": "school"}], group_by=groups, measures=measures)
+    service.load(schools, "school,present\na,500\nb,4000\n", "dimension")
+    service.load(marks, THREE_MONTHS)
+    service.load(schools, "school,present\na,400\n", "dimension")
+    assert service.rows(totals, "size, present, gap") == [(400, 321, 879), (4000, 4000, 0)]
+    query = {"name": marks, "join": [{"dimension": schools}], "where": f"{schools}.present < 1000", "measures": PRESENT}
+    assert service.call("POST", "/query", query)["rows"] == [{"present": 321}]
+
+    renamed = {"schema": schema(school="string", seats="integer"), "renamed": {"present": "seats"}}
+    service.call("PUT", f"/spec/dimension/{schools}", renamed)
+    assert service.rows(totals, "size, present, gap") == [(400, 321, 879), (4000, 4000, 0)]
+
+
+def test_periods_are_rolled_up_only_into_periods_that_hold_them_whole(service):
+    marks = service.register(MARKS)
+    service.load(marks, THREE_MONTHS)
+    financial = service.derive(marks, year_starts=4, group_by=[{"year": "date"}, {"quarter": "date"}], measures=PRESENT)
+    calendar = service.derive(financial, group_by=[{"year": "quarter"}], measures=PRESENT)
+    assert service.rows(calendar, "year, present") == [(date(2025, 1, 1), 4321)]
+
+    for year_starts, group in [(1, {"year": "year"}), (4, {"quarter": "year"}), (2, {"year": "quarter"})]:
+        document = {"dataset_name": unique(), "from": financial, "year_starts": year_starts, "group_by": [group]}
+        refusal = service.call("POST", "/spec/dataset", document | {"measures": PRESENT}, status=400)
+        assert "cannot be divided" in refusal["message"]
+
+
+def test_a_join_on_a_prefixed_column_follows_its_rename(service):
+    schools = service.register(schema(**PLACE), "dimension", key=["school"])
+    districts = service.register(schema(district="string", zone="string"), "dimension", key=["district"])
+    marks = service.register(MARKS)
+    onward = {"dimension": districts, "using": {f"{schools}.district": "district"}}
+    join = [{"dimension": schools, "using": "school"}, onward]
+    totals = service.derive(marks, join=join, group_by=["zone"], measures=PRESENT)
+    service.load(schools, "school,district\na,north\n", "dimension")
+    service.load(districts, "district,zone\nnorth,hills\n", "dimension")
+    service.load(marks, THREE_MONTHS)
+
+    renamed = {"schema": schema(school="string", area="string"), "renamed": {"district": "area"}}
+    service.call("PUT", f"/spec/dimension/{schools}", renamed)
+    assert service.rows(totals, "zone, present") == [("hills", 321)]
