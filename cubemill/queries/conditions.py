@@ -13,6 +13,7 @@ from cubemill.queries.short_forms import filter_of
 from cubemill.spec.columns import Column, Type, as_list
 from cubemill.spec.datasets.conditions import expression_of
 from cubemill.spec.datasets.parser import parse_where
+from cubemill.spec.datasets.scope import hidden_columns
 from cubemill.spec.datasets.stored_values import never_failing
 from cubemill.spec.expressions import filters
 from cubemill.spec.expressions.tree import Expression, Field
@@ -20,6 +21,7 @@ from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list, sql_name
 
 _COMPARISONS = {sign: sign for sign in ("=", "!=", "<", "<=", ">", ">=")} | {"equals": "=", "gt": ">", "lt": "<"}
+_CONNECTIVE = re.compile(r"\s(?:and|or)\s[\s(]*(?:not\s)?", re.IGNORECASE)
 _OPERATORS = [*_COMPARISONS, "like", "ilike", "in", "is_null"]
 _NUMBER = (r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,4})?", "a number")
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
@@ -50,6 +52,7 @@ class Columns:
             new = [column for column in each.columns if column.name not in joined._by_name]
             joined._by_name |= {column.name: column for column in new}
             joined._prefixed += [Column(f"{each.table}.{column.name}", column.name, column.type) for column in new]
+            joined._prefixed += hidden_columns(each, joined._prefixed)
         joined._by_name |= {column.name: column for column in hidden}
         return joined
 
@@ -110,10 +113,17 @@ class Columns:
         test = filter_of(text)
         if test is None or any(str(value).startswith(("'", "(")) for value in as_list(test.value)[:1]):
             return None
+        if self._joins_tests(text):
+            return None
         try:
             return self._filter(test)
         except Invalid:
             return None
+
+    def _joins_tests(self, text: str) -> bool:
+        """Whether an `and` or an `or` is followed by a test of a column, unlike that in `state = Jammu and Kashmir`."""
+        tests = map(filter_of, _CONNECTIVE.split(text)[1:])
+        return any(test and self.has(test.column) for test in tests)
 
     def _comparison(self, column: Field, operator: str, values: list[object]) -> Expression:
         texts = [_as_text(column.name, column.type, value) for value in values]

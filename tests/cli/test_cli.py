@@ -294,6 +294,7 @@ def test_numbers_keep_every_digit(cubemill, service, marks):
         (["--where", "id>=2", "--where", "id != 4"], [2, 3]),
         (["--where", 'name in "a, b",c=d'], [1, 2]),
         (["--where", "name = made in Amberhill"], [4]),
+        (["--where", "name != Jammu and Kashmir"], [1, 2, 4]),
         (["--where", "name like c=%"], [2]),
         (["--where", "name is null"], [3]),
         (["--where", "name = 'c=d' or id > 3"], [2, 4]),
@@ -312,6 +313,7 @@ def test_query_exports_all_rows_and_a_table_says_when_there_are_more(cubemill, s
 
     assert "more than the 100 rows shown" in cubemill("query", marks).err
     assert "In where, " in cubemill("query", marks, "--where", "id => 1").err
+    assert "no column 'Agra'" in cubemill("query", marks, "--where", "name != Agra and id > 5").err
     assert len(cubemill("query", marks, "--format", "jsonl").out.splitlines()) == 150
     assert cubemill("query", marks, "--sort", "id:desc", "--output", "all.parquet").code == 0
     assert pl.read_parquet(tmp_path / "all.parquet")["id"].to_list() == list(range(149, -1, -1))
