@@ -120,7 +120,6 @@ class Scope:
         except Invalid:
             if wanted is None and sql_name(text) in self._input_index:  # such as "Total marks" for total_marks
                 return self.column(text)
-            self._refuse_shadowed(text)
             raise
         self._record(expression)
         return expression
@@ -134,19 +133,6 @@ class Scope:
             else:
                 planned += _split_at_and(self.value(test, Type.BOOLEAN))
         return tuple(planned)
-
-    def _refuse_shadowed(self, text: str) -> None:
-        """Explains a name such as `school.district`, where the source has a `district` too."""
-        for prefix, name in names_in(text, self._columns):
-            if name not in self._input_index:
-                continue
-            owner = self._inputs[self._input_index[name]]
-            for spec in self._inputs[1:]:
-                if spec.table == prefix and spec.id != owner.id and find_column(spec.columns, name):
-                    raise Invalid(
-                        f"the join cannot bring '{name}' from the {spec}, as the {owner} has a column of that name. "
-                        "Rename one of the two"
-                    )
 
     def _record(self, expression: Expression) -> None:
         for field in fields_of(expression):

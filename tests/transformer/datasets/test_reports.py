@@ -195,7 +195,7 @@ def names(service):
         (["marks"], {"measures": {"n": {"formula": "present + 1"}}}, "groups and the other measures"),
         (["marks"], {"measures": {"a": {"formula": "b"}, "b": {"formula": "a"}}}, "from each other"),
         (["marks"], {"measures": {"n": {"sum": "other.present"}}}, "no column 'other.present'"),
-        (["marks"], {"join": {"dimension": "plain"}, "measures": {"n": {"sum": "{plain}.school"}}}, "cannot bring"),
+        (["marks"], {"join": {"dimension": "plain"}, "measures": {"n": {"sum": "{plain}.school"}}}, "which is text"),
         (["marks"], {"join": {"dimension": "plain", "as_of": "date"}}, "has no history"),
         (["marks"], {"join": {"dimension": "dated", "as_of": "school"}}, "needs a date or a time"),
         (["meals"], {"join": {"dimension": "dated"}}, "several dates (date, paid)"),
