@@ -48,6 +48,14 @@ def without_unique(schema: Schema) -> Schema:
     return {**schema, "properties": {name: _without_unique(field) for name, field in schema["properties"].items()}}
 
 
+def with_date_as_text(schema: Schema) -> Schema:
+    """The schema as v5's format must state it for a `date` that is plain text to stay text."""
+    fields = schema["properties"]
+    if not _is_plain_text(fields.get("date")):
+        return schema
+    return {**schema, "properties": {**fields, "date": {**fields["date"], "pattern": ".*"}}}
+
+
 def _matched_names(required: list[object], fields: Schema) -> tuple[list[str], list[str]]:
     """Published v5 specs misspell names in `required`, so each is matched as a header would be, or gets a note."""
     by_loose_name = {loose_name(field): field for field in fields}

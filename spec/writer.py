@@ -10,7 +10,7 @@ from cubemill.spec.field_changes import changes_restated
 from cubemill.spec.keywords import idle_keywords
 from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.parser import INHERITED_UNLESS_GIVEN, is_named_by_program
-from cubemill.spec.v5_format import without_unique
+from cubemill.spec.v5_format import with_date_as_text, without_unique
 
 _Document = dict[str, Any]
 
@@ -22,6 +22,8 @@ def write_document(spec: Spec, documents: Sequence[_Document]) -> _Document:
     """
     definition = spec.definition
     document = write_body(definition, documents)
+    if definition.schema and document.get("input") is definition.schema:  # in v5's format, which its author did not use
+        document["input"] = with_date_as_text(definition.schema)
     if definition.source:
         document["from"] = _sources(definition)
     if "input" in document and _could_gain_key(definition):

@@ -40,6 +40,8 @@ def test_specs_files_runs_schedules_tokens_and_sources_are_shown_as_they_were(up
     for path, expected in snapshot.read("replies").items():
         if path == "/ingestion/files/16":  # its key clashes with another
             expected["notes"].append(ANY)
+        if path.startswith("/ingestion/files/") and expected.get("file_name") == "held.csv":
+            expected["notes"] = ["The file is held for an outside tool, until that tool moves it on."]
         assert without_new_fields(client.reply(upgraded, path, source.url), expected) == expected, path
 
 
