@@ -24,6 +24,14 @@ _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _CLOCK_SKEW_SECONDS = 10
 _KEY_CACHE_SECONDS = 300
 _RETRY_SECONDS = 2  # so that made-up key ids cannot make the service flood the issuer
+_SIGN_OF_ROW_SCOPE = re.compile(
+    r"""
+    [^\w\ .,:/*@+~|!#$-]     # a character that OAuth's words and URLs do without, such as a brace, a quote, = or %
+    | \bwhere\b              # one of its keys, as in YAML
+    | \beyJ                  # a JSON object in base64
+    """,
+    re.VERBOSE | re.ASCII,
+)
 
 log = logging.getLogger(__name__)
 
@@ -86,10 +94,12 @@ class Issuer:
 
 def _scope_from(claims: dict[str, Any], name: str) -> RowScope | None:
     """The row scope, as an object or as its JSON text. OAuth's own `scope`, such as `openid email`, is none."""
-    given = claims.get(name)
-    words = given if isinstance(given, list) else [given]
-    is_of_oauth = name == "scope" and all(isinstance(word, str) and not re.search("[{=]", word) for word in words)
-    if given is None or is_of_oauth:
+    if name != "scope" and "{" in str(claims.get("scope")):
+        raise Unauthenticated(f"The JWT's row scope must be in the claim '{name}', and not in 'scope'")
+    if name not in claims:
+        return None
+    given = claims[name]
+    if name == "scope" and _is_oauth_scope(given):
         return None
     try:
         if isinstance(given, str):
@@ -99,6 +109,12 @@ def _scope_from(claims: dict[str, Any], name: str) -> RowScope | None:
         raise Unauthenticated(
             f'The JWT\'s claim \'{name}\' must be like {{"dimension": "school", "where": {{"district": "Agra"}}}}'
         ) from None
+
+
+def _is_oauth_scope(claim: object) -> bool:
+    """Whether it is only plain words. Anything else may be a garbled row scope, which must not be ignored."""
+    texts = claim if isinstance(claim, list) else [claim]
+    return all(isinstance(text, str) and not _SIGN_OF_ROW_SCOPE.search(text) for text in texts)
 
 
 class _PublicKey:

@@ -3,6 +3,7 @@ import threading
 import time
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from urllib.parse import quote
 
 import jwt
 import pytest
@@ -11,6 +12,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from jwt.utils import base64url_encode
 
 from cubemill.access import Access
+from cubemill.access.jwts import _scope_from
+from cubemill.access.roles import Unauthenticated
 from cubemill.core.errors import Invalid
 from cubemill.core.settings import Settings
 from tests.access.callers import MARKS, holding
@@ -45,7 +48,8 @@ def test_only_a_valid_jwt_of_the_issuer_is_accepted(start_service, tmp_path):
     assert status(service, signed(projects="*")) == 200
     scope = {"dimension": "school", "where": {"district": "Agra"}}
     by_project = {"a": ["ingest", "reader"], "b": "editor"}
-    for claim, parsed in [(scope, scope), (json.dumps(scope), scope), ("openid email", None), (["openid"], None)]:
+    words = "openid read:files api://cubemill/.default offline_access"
+    for claim, parsed in [(scope, scope), (json.dumps(scope), scope), (words, None), (["openid"], None), ("", None)]:
         with holding(service, signed(role=by_project, projects=None, scope=claim)) as holder:
             me = holder.call("GET", "/me")
             assert (me["role"], me["projects"], me.get("scope")) == (by_project, ["a", "b"], parsed)
@@ -54,6 +58,11 @@ def test_only_a_valid_jwt_of_the_issuer_is_accepted(start_service, tmp_path):
         {"scope": [scope]},
         {"scope": "school.district=Agra"},
         {"scope": '{"dimension": "school"'},
+        {"scope": json.dumps(scope)[1:].replace("{", "")},
+        {"scope": quote(json.dumps(scope))},
+        {"scope": base64url_encode(json.dumps(scope).encode()).decode()},
+        {"scope": "dimension: school, where: district: Agra"},
+        {"scope": "आगरा"},
         {"scope": scope, "role": "admin", "projects": "*"},
         {"key": OTHER_KEY},
         {"key": "s" * 64, "algorithm": "HS256"},
@@ -70,6 +79,20 @@ def test_only_a_valid_jwt_of_the_issuer_is_accepted(start_service, tmp_path):
         assert status(service, signed(**mistake)) == 401, mistake
     unsigned = ".".join([base64url_encode(b'{"alg":"none"}').decode(), signed().split(".")[1], ""])
     assert [status(service, unsigned), status(service, "not.a.jwt")] == [401, 401]
+
+
+@pytest.mark.parametrize(
+    ("name", "claims"),
+    [
+        ("scope", {"scope": None}),
+        ("rows", {"rows": None}),
+        ("rows", {"rows": "Agra"}),
+        ("rows", {"scope": {"dimension": "school", "where": {"district": "Agra"}}}),
+    ],
+)
+def test_an_empty_or_misplaced_scope_is_refused(name, claims):
+    with pytest.raises(Unauthenticated, match=f"'{name}'"):
+        _scope_from(claims, name)
 
 
 def test_keys_are_fetched_and_follow_a_rotation(start_service, tmp_path):
