@@ -3965,6 +3965,7 @@ components:
         deleted_with: {type: [integer, "null"], description: The original that took this correction out with it.}
         bytes_kept: {type: boolean, description: False once the retention period or a purge has removed them.}
         may_change: {type: boolean, description: "Whether the caller may replace, re-ingest and delete it."}
+        may_run: {type: boolean, description: Whether the caller may start the run that loads it.}
         parent: {type: [integer, "null"], description: The file whose rejected rows this one corrects.}
         history:
           type: array

@@ -10,6 +10,7 @@ from cubemill.spec.model import Definition, Kind, Spec
 from cubemill.spec.names import format_list
 from cubemill.spec.parser import Parsed
 from cubemill.store.context import Store
+from cubemill.store.tracker import history
 from cubemill.store.tracker.model import File
 from cubemill.transformer.load.outside_scope import holds_rows_outside
 from cubemill.transformer.pipelines import NewPipeline
@@ -58,11 +59,17 @@ def check_file_changeable(visibility: Visibility, file: File) -> None:
 
 
 async def check_file_in_scope(store: Store, visibility: Visibility, file: File) -> None:
-    """Raises if taking the file out would take rows that have left the caller's scope since it was sent."""
+    """Raises if taking the file out would take rows that have left the caller's scope since it was sent.
+
+    Where the file has been replaced, it is its successor that would be taken out.
+    """
     plan = visibility.scope_plan(visibility.catalog.specs[file.spec_id or 0], store.settings)
     async with store.database.connection() as connection:
-        if plan and await holds_rows_outside(connection, plan, file):
-            raise Forbidden(f"Some rows of {file} are no longer in this token's scope; ask an editor who has no scope")
+        standing = await history.successor_of(connection, file) or file
+        if plan and await holds_rows_outside(connection, plan, standing):
+            raise Forbidden(
+                f"Some rows of file {standing.pid} are no longer in this token's scope; ask an editor who has no scope"
+            )
 
 
 def permitted_definition(visibility: Visibility, parsed: Parsed, before: Spec | None = None) -> Parsed:

@@ -131,6 +131,11 @@ class Visibility:
         may_send = self.caller.projects_as(SENDERS) is None or file.spec_id in self._as(SENDERS).specs
         return may_send and (file.sender == self.caller.identity or not self.changes_only_own_files(file.spec_id))
 
+    def may_run(self, spec_id: int | None) -> bool:
+        """Whether the caller may start the run that loads a spec's files."""
+        spec = self.whole.specs.get(spec_id or 0)
+        return spec is not None and spec.pipeline_name.lower() in self._as(EDITORS).pipelines
+
     def sees_run(self, run: Run) -> bool:
         sees_pipeline = run.pipeline_name.lower() in self.catalog.pipelines
         return self.is_total or (sees_pipeline and set(run.spec_ids) <= self.catalog.specs.keys())

@@ -10,7 +10,6 @@ from cubemill.access.visibility import Visibility
 from cubemill.core.serialization import encode_json, encode_json_text
 from cubemill.core.time_zones import time_zone
 from cubemill.ingestion.corrections import ledger
-from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind
 from cubemill.store.context import Store
 from cubemill.store.jobs.scheduler import Schedule
@@ -46,7 +45,7 @@ def _file_entry(file: File, links: Links, open_count: int, visibility: Visibilit
     notes = list(file.notes)
     catalog = visibility.whole
     if file.file_status is Status.UPLOADED and file.spec_id and not catalog.schedules_loading(file.spec_id):
-        notes.append(_describe_next_load(catalog, file.spec_id))
+        notes.append(_describe_next_load(visibility, file.spec_id))
     if file.held:
         notes.append("The file is held for an outside tool, until that tool moves it on.")
     return {
@@ -82,6 +81,7 @@ def _file_entry(file: File, links: Links, open_count: int, visibility: Visibilit
         "deleted_with": file.deleted_with,
         "bytes_kept": file.expired_at is None,
         "may_change": visibility.may_change_file(file),
+        "may_run": visibility.may_run(file.spec_id),
         "history": file.history,
     }
 
@@ -97,27 +97,27 @@ def run_entry(run: Run, visibility: Visibility) -> dict[str, object]:
     return entry
 
 
-def follow_up(pid: int | None, spec_id: int | None, catalog: Catalog) -> dict[str, object]:
+def follow_up(pid: int | None, spec_id: int | None, visibility: Visibility) -> dict[str, object]:
     """The fields that say where to follow accepted data, and when it will load."""
     return {
         "pid": pid,
         "status_url": f"/ingestion/file-status?pid={pid}",
-        "next": _describe_next_load(catalog, spec_id or 0),
+        "next": _describe_next_load(visibility, spec_id or 0),
     }
 
 
-def load_outlook(file: File, catalog: Catalog) -> dict[str, object]:
+def load_outlook(file: File, visibility: Visibility) -> dict[str, object]:
     """When the file will load, as a keyword and as a sentence. A sender cannot list the schedules to find out."""
     if file.held or file.file_status not in (Status.UPLOADED, Status.PROCESSING):
         return {"loads": None, "next": None}
-    schedules = catalog.schedules_loading(file.spec_id or 0)
+    schedules = visibility.whole.schedules_loading(file.spec_id or 0)
     if any(schedule.on_arrival for schedule in schedules):
         loads = "on_arrival"
     elif schedules:
         loads = "on_schedule"
     else:
         loads = "on_request"
-    return {"loads": loads, "next": _describe_next_load(catalog, file.spec_id or 0)}
+    return {"loads": loads, "next": _describe_next_load(visibility, file.spec_id or 0)}
 
 
 async def undo_outlook(store: Store, file: File, visibility: Visibility) -> dict[str, object] | None:
@@ -143,13 +143,14 @@ def next_runs(schedule: Schedule, count: int = 5) -> list[datetime]:
     return [time.astimezone(time_zone(schedule.timezone)) for time in schedule.next_runs(count)]
 
 
-def _describe_next_load(catalog: Catalog, spec_id: int) -> str:
-    schedules = catalog.schedules_loading(spec_id)
+def _describe_next_load(visibility: Visibility, spec_id: int) -> str:
+    schedules = visibility.whole.schedules_loading(spec_id)
     if any(schedule.on_arrival for schedule in schedules):
         return "It loads on arrival."
     times = [time for schedule in schedules for time in schedule.next_runs(1)]
     if times:
         return f"It loads at {min(times).isoformat()}."
-    spec = catalog.specs.get(spec_id)
-    body = encode_json_text({"pipeline_name": spec.pipeline_name if spec else ""})
+    if not visibility.may_run(spec_id):
+        return "No schedule exists yet to load it, so it waits until an editor starts a run."
+    body = encode_json_text({"pipeline_name": visibility.whole.specs[spec_id].pipeline_name})
     return f"No schedule exists yet to load it; to load it now, POST /ingestion/pipeline with {body}"

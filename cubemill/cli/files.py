@@ -1,6 +1,5 @@
 """`files`, `errors`, `run` and `delete`: the commands for files that have been sent."""
 
-import shlex
 import sys
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from cubemill.cli.output import (
     print_table,
     save_download,
 )
-from cubemill.cli.results import Exit, describe_counts, print_datasets, print_details, print_run
+from cubemill.cli.results import Exit, describe_counts, describe_how_to_load, print_datasets, print_details, print_run
 from cubemill.client import Reply
 from cubemill.core.errors import Invalid
 
@@ -78,7 +77,7 @@ def _print_file(file: Reply) -> None:
     print_lines(f"{identity}, {file['file_status']}: {describe_counts(file)}.")
     print_details(file)
     if file["loads"] == "on_request":
-        print_lines(f"  No schedule loads it. To load it now: cubemill run {shlex.quote(file['ingestion_name'])}")
+        print_lines(f"  It is not loaded yet. {describe_how_to_load(file)}")
     if file["replaced_files"]:
         print_lines(f"  It replaces {_name_files(file['replaced_files'])}.")
     if file["replaced_by"]:

@@ -40,6 +40,13 @@ def describe_choices(report: Reply) -> list[str]:
     return [f"  {choice['label']}: {command} {_as_flags(choice['options'])}" for choice in report.get("choices", ())]
 
 
+def describe_how_to_load(file: Reply) -> str:
+    """The command that loads a waiting file or, for a token that may not run that, what the file waits for."""
+    if file["may_run"]:
+        return f"To load it now: cubemill run {shlex.quote(file['ingestion_name'])}"
+    return str(file["next"] or "")
+
+
 def print_choices(error: Exception) -> None:
     """Prints the flags that answer a refusal, if it is a question."""
     if isinstance(error, CubemillError):

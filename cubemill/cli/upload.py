@@ -1,6 +1,5 @@
 """`upload` and `reingest`: they send files, and follow them until they are validated or loaded."""
 
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from cubemill.cli.output import open_with_progress, print_error, print_json, pri
 from cubemill.cli.results import (
     Exit,
     describe_counts,
+    describe_how_to_load,
     exit_code,
     print_choices,
     print_details,
@@ -179,4 +179,4 @@ def _print_file(client: Client, file: Reply) -> None:
     if file["error_data_count"]:
         print_error_summary(client.get(f"/ingestion/files/{pid}/faults")["faults"])
     if status == "Uploaded":
-        print_lines(f"  It is not loaded yet. To load it now: cubemill run {shlex.quote(file['ingestion_name'])}")
+        print_lines(f"  It is not loaded yet. {describe_how_to_load(file)}")

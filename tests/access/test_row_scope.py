@@ -202,6 +202,48 @@ def test_a_file_cannot_be_undone_once_its_rows_have_left_the_scope(service, cler
     assert (read(agra, event, "present"), service.rows(event, "present")) == ([], [(1,)])
 
 
+def test_an_undo_brings_back_no_row_that_has_left_the_scope(service, clerk):
+    school = schools(service, "a,Agra,,\nm,Agra,,\n")
+    event, agra = service.register(PUPIL, key="pupil_id"), clerk(school)
+
+    def load(rows, **fields):
+        pid = agra.upload(event, "pupil_id,school_id\n" + rows, **fields)["pid"]
+        service.run(event)
+        return pid
+
+    replacing_file = load("1,a\n", replaces=load("2,m\n"))
+    load("3,m\n")
+    replacing_row = load("3,a\n")
+    harmless = load("4,a\n", replaces=load("5,a\n"))
+    replaced = load("6,a\n")
+    load("7,m\n", replaces=replaced)
+    service.load(school, "school_id,district\nm,Banda\n", "dimension")
+
+    for pid in (replacing_file, replacing_row):
+        agra.call("DELETE", f"/ingestion/files/{pid}", status=409)
+    agra.call("POST", f"/ingestion/files/{replaced}/reingest", {}, status=403)
+    agra.call("DELETE", f"/ingestion/files/{harmless}")
+    agra.call("DELETE", f"/ingestion/files/{replacing_file}", skip_restore="true")
+    assert read(service, event, "pupil_id school_id") == [("3", "a"), ("5", "a"), ("7", "m")]
+
+
+def test_a_sender_is_not_told_to_start_a_run(service, school, tmp_path, capsys):
+    event, file = service.register(REPORT), tmp_path / "report.csv"
+    file.write_text("school_id,present\na,1\n")
+    token = new_token(service, "ingest")["token"]
+    with holding(service, token) as sender:
+        options = ["--url", service.url, "--token", token]
+        assert main(["upload", str(file), "--to", event, "--wait", *options]) == 0
+        [entry] = sender.call("GET", "/ingestion/files")["files"]
+        uploaded = capsys.readouterr().out
+        assert main(["files", str(entry["pid"]), *options]) == 0
+        reply = sender.call("POST", "/ingestion/event", {"event_name": event, "event": [{"present": 2}]})
+    for advice in (uploaded, capsys.readouterr().out, reply["next"], entry["notes"][-1]):
+        assert "until an editor" in advice
+        assert "cubemill run" not in advice
+        assert "POST" not in advice
+
+
 def test_a_scope_follows_a_rename_and_is_closed_by_a_drop(service, clerk):
     school = schools(service)
     event, agra = service.register(REPORT), clerk(school)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cubemill.core.errors import Conflict, Invalid
+from cubemill.core.row_scope import RowScope
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.registry import CatalogCache
@@ -27,7 +28,7 @@ from cubemill.transformer.load import restoring
 from cubemill.transformer.load.copy import AcceptedFiles, AcceptedRows, CurrentRows, drafted_rows
 from cubemill.transformer.load.dataset_counts import refresh_and_count
 from cubemill.transformer.load.merge import merge_file, merge_together
-from cubemill.transformer.load.outside_scope import check_changes_only_inside
+from cubemill.transformer.load.outside_scope import check_changes_only_inside, check_undo_inside
 from cubemill.transformer.load.questions import Incoming, ask_before_losing
 from cubemill.transformer.load.staging import StagedFile, stage, stage_apart
 from cubemill.transformer.schema.names import table
@@ -147,10 +148,13 @@ class Loader:
         files = await full_refresh.replaced_by(connection, source_id, spec_id, None)
         await self._replace_files(TempTables(connection), catalog, catalog.specs[spec_id], [], files)
 
-    async def delete(self, pid: int, *, all_requests: bool, restore: bool = True) -> Undo:
+    async def delete(
+        self, pid: int, *, all_requests: bool, restore: bool = True, scope: RowScope | None = None
+    ) -> Undo:
         """Undoes a file, leaving every table as if it had never been sent.
 
         Its corrections go with it. With `restore`, the files that it replaced come back.
+        With a `scope`, it raises rather than change a row outside that.
         """
         async with self._store.database.connection() as connection:
             async with connection.transaction():
@@ -167,7 +171,9 @@ class Loader:
                 spec = catalog.specs[file.spec_id]
                 loaded = [each for each in restored if each.is_loaded]
                 temp = TempTables(connection)
-                reports = await self._change_rows(temp, catalog, spec, add=(), restore=loaded, remove=deleted)
+                reports = await self._change_rows(
+                    temp, catalog, spec, add=(), restore=loaded, remove=deleted, undo_scope=scope
+                )
             for changed in (*deleted, *restored):
                 await tracker.sync_folders(connection, self._store.folders, changed.pid)
         return Undo(deleted, restored, reports)
@@ -214,6 +220,7 @@ class Loader:
         restore: Sequence[File],
         remove: Sequence[File],
         staged: StagedFile | None = None,
+        undo_scope: RowScope | None = None,
     ) -> list[Report]:
         """Adds and removes files' rows, and refreshes the datasets. Nothing is asked about the files in `restore`.
 
@@ -237,6 +244,9 @@ class Loader:
                 async with self._accepted.open(spec, files[0]) as rows:
                     staged = await _stage(temp, catalog, spec, rows, is_replacement=bool(loaded))
             merged = await merge_file(temp, spec, staged, loaded)
+        if undo_scope:
+            plan = require_scope_plan(undo_scope, spec, catalog, self._store.settings.timezone_or_utc)
+            await check_undo_inside(connection, plan, merged.delta, restore)
         for pid, outcome in merged.outcomes.items():
             await tracker.record_key_counts(connection, pid, outcome.counts)
         if add:

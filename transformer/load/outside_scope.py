@@ -1,5 +1,7 @@
 """Finding the rows that a sender with a scope may not add or take out."""
 
+from collections.abc import Sequence
+
 import asyncpg
 import polars as pl
 
@@ -16,7 +18,7 @@ from cubemill.transformer.row_scope import in_scope
 from cubemill.transformer.schema.names import table
 from cubemill.transformer.sql.compiler import to_sql
 from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, array_parameter, join, parameter, sql
-from cubemill.transformer.sql.relations import Relation
+from cubemill.transformer.sql.relations import Delta, Relation
 
 
 async def find_outside(
@@ -62,12 +64,33 @@ async def check_changes_only_inside(
 async def holds_rows_outside(connection: Connection, plan: ScopePlan, file: File) -> bool:
     """Whether the file or a correction of it has loaded rows that are now outside the scope, as after a move."""
     rows = sql(
-        """(SELECT *, ctid AS _row FROM {table}
+        """(SELECT * FROM {table}
             WHERE _file_id = ANY(ARRAY(SELECT pid FROM ingestion.file_tracker WHERE {pid} IN (pid, parent))))""",
         table=table(plan.spec.table),
         pid=parameter(str(file.pid), "bigint"),
     )
-    [(has_any,)] = await _fetch(connection, sql("SELECT EXISTS ({outside})", outside=_failing(rows, in_scope(plan))))
+    return await _has_rows_outside(connection, plan, rows)
+
+
+async def check_undo_inside(
+    connection: Connection, plan: ScopePlan, delta: Delta | None, restored: Sequence[File]
+) -> None:
+    """Raises if an undo that is not yet committed has changed rows outside the scope, as when a school has moved."""
+    if delta:
+        found = [await _has_rows_outside(connection, plan, rows.sql) for rows in delta.relations]
+    else:
+        found = [await holds_rows_outside(connection, plan, file) for file in restored]
+    if any(found):
+        raise Conflict(
+            "Undoing this file would bring back or replace rows that are outside this token's scope, "
+            "so nothing has been undone; ask an editor who has no scope.",
+            code=Code.OUTSIDE_SCOPE,
+        )
+
+
+async def _has_rows_outside(connection: Connection, plan: ScopePlan, rows: Fragment) -> bool:
+    template = "SELECT (SELECT count(*) FROM {rows} AS r) > (SELECT count(*) FROM {rows} AS r WHERE {in_scope})"
+    [(has_any,)] = await _fetch(connection, sql(template, rows=rows, in_scope=in_scope(plan)))
     return bool(has_any)
 
 

@@ -81,7 +81,7 @@ async def get_file(context: RequestContext) -> object:
     file, visibility = await context.file(context.path_id("pid"))
     [entry] = await file_entries(context.service.store, [file], visibility)
     undo = await undo_outlook(context.service.store, file, visibility)
-    return entry | load_outlook(file, visibility.whole) | {"undo": undo}
+    return entry | load_outlook(file, visibility) | {"undo": undo}
 
 
 async def delete_file(context: RequestContext) -> object:
@@ -94,7 +94,7 @@ async def delete_file(context: RequestContext) -> object:
             await check_restored_files(service.store, visibility.whole, file)
         with visibility.redacting():
             undo = await service.loader.delete(
-                file.pid, all_requests=wanted.all_requests, restore=not wanted.skip_restore
+                file.pid, all_requests=wanted.all_requests, restore=not wanted.skip_restore, scope=context.caller.scope
             )
     if wanted.purge:
         await retention.purge(service.store, file.pid)

@@ -4,6 +4,7 @@ from functools import partial
 
 from cubemill.access.permissions import sendable_spec
 from cubemill.access.roles import ADMINS, SENDERS
+from cubemill.access.visibility import Visibility
 from cubemill.api.programs import event_of_program
 from cubemill.api.request import Endpoint, RequestContext
 from cubemill.api.responses import follow_up, json_response
@@ -46,7 +47,7 @@ async def send_records(kind: Kind, context: RequestContext) -> object:
     return {
         "message": f"{kind.capitalize()} added successfully",
         **reply,
-        **follow_up(result.pid, spec.id, catalog),
+        **follow_up(result.pid, spec.id, Visibility(context.caller, catalog)),
     }
 
 

@@ -106,10 +106,10 @@ async def accept_form(context: RequestContext, buffer: UploadBuffer, form: Form)
     await follow_program(context, form)
     new_upload = parse_upload(context, await context.visibility(), form)
     if not new_upload.replaces:
-        return _reply(await uploads.accept(buffer, new_upload))
+        return _reply(context, await uploads.accept(buffer, new_upload))
     async with context.recording(_AUDIT_REPLACE, form.fields | {"file_name": form.file_name}):
         await require_replaceable(context, new_upload)
-        return _reply(await uploads.accept(buffer, new_upload))
+        return _reply(context, await uploads.accept(buffer, new_upload))
 
 
 async def follow_program(context: RequestContext, form: Form, *, is_dry_run: bool = False) -> None:
@@ -133,20 +133,20 @@ async def reingest_file(context: RequestContext) -> object:
     upload = _describe_upload(context, visibility, target, file.uploaded_file_name, given)
     await require_replaceable(context, upload)
     if asks_for_full_pull(file):
-        return _reply(await answer_full_pull(service.store, service.uploads, file, upload))
+        return _reply(context, await answer_full_pull(service.store, service.uploads, file, upload))
     if not upload.force and not upload.replaces:
         await check_undone_file(service.store, visibility.whole, file)
     accepted = await reingest(service.store, service.uploads, file.pid, upload)
-    reply = _reply(accepted)
+    reply = _reply(context, accepted)
     if accepted.is_duplicate:
         reply["next"] = f"The file has been read in this way already, as pid {accepted.file.pid}, so nothing changes."
     return reply
 
 
-def _reply(accepted: Accepted) -> dict[str, object]:
+def _reply(context: RequestContext, accepted: Accepted) -> dict[str, object]:
     file = accepted.file
     reply = {"message": "File is being processed", "duplicate": accepted.is_duplicate}
-    reply |= follow_up(file.pid, file.spec_id, accepted.catalog)
+    reply |= follow_up(file.pid, file.spec_id, Visibility(context.caller, accepted.catalog))
     if accepted.is_duplicate:
         reply["next"] = (
             f"The same file came before, as pid {file.pid}, so this copy is not loaded; force=true would load it."
