@@ -117,7 +117,7 @@ def plan_scope(scope: RowScope, spec: Spec, catalog: Catalog, default_timezone: 
     }
     has_own_columns = len(own_tests) == len(tests)
     key_columns = _key_of(dimension)
-    key = tuple(own for column in key_columns for own in _matching(spec, column))
+    key = tuple(own for column in key_columns for own in _matching_key(spec, column, catalog))
     has_key = len(key) == len(key_columns)
     timezone = spec.timezone or default_timezone
     # A derived dataset's own columns come from the dimension. Those of a row that is sent say what its sender likes.
@@ -183,6 +183,16 @@ def _matching(spec: Spec, wanted: Column) -> list[Column]:
     if own and (own.type is wanted.type or (own.type.is_numeric and wanted.type.is_numeric)):
         return [own]
     return []
+
+
+def _matching_key(spec: Spec, wanted: Column, catalog: Catalog) -> list[Column]:
+    """Like `_matching`. A derived dataset's group is renamed with its source's column, which knows the former name."""
+    own = _matching(spec, wanted)
+    if own or spec.plan is None:
+        return own
+    inputs = (catalog.specs[spec_id] for spec_id in spec.plan.input_ids)
+    theirs = {(column.name, column.type) for each in inputs for column in _matching_key(each, wanted, catalog)}
+    return [group for group in spec.unique_columns if (group.name, group.type) in theirs][:1]
 
 
 def _named(names: Iterable[str], columns: Sequence[Column]) -> Column | None:

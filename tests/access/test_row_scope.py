@@ -256,6 +256,16 @@ def test_a_scope_follows_a_rename_and_is_closed_by_a_drop(service, clerk):
     agra.upload(event, "school_id,present\na,3\n", status=400)
 
 
+def test_a_dataset_stays_in_scope_when_its_source_renames_the_key(service, school, clerk):
+    event, totals = service.register(REPORT), unique()
+    dataset = {"dataset_name": totals, "from": event, "group_by": ["school_id"], "measures": TOTAL}
+    service.call("POST", "/spec/dataset", dataset)
+    service.load(event, "school_id,present\na,1\nb,2\n")
+    renamed = {"schema": schema(code="string", date="date", present="integer"), "renamed": {"school_id": "code"}}
+    service.call("PUT", f"/spec/event/{event}", renamed)
+    assert read(clerk(school), totals, "code total") == [("a", 1)]
+
+
 def test_the_command_line_gives_roles_and_a_scope(service, school, capsys):
     def token(*arguments):
         assert main(["token", *arguments, "--url", service.url, "--token", TOKEN]) == 0
