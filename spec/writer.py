@@ -22,7 +22,7 @@ def write_document(spec: Spec, documents: Sequence[_Document]) -> _Document:
     """
     definition = spec.definition
     document = write_body(definition, documents)
-    if definition.schema and document.get("input") is definition.schema:  # in v5's format, which its author did not use
+    if document.get("input") is definition.schema and definition.schema:  # in v5's format, which its author did not use
         document["input"] = with_date_as_text(definition.schema)
     if definition.source:
         document["from"] = _sources(definition)
