@@ -215,7 +215,7 @@ class DateParser:
         text = date_text.date_part(cell)
         return Ambiguous(
             f"{self._field} has '{cell}', which could be {' or '.join(days.values())}{remark}. Say which is meant "
-            "(a date format in the spec says so for every file)",
+            "(a date_format in the spec says so for every file)",
             code=Code.AMBIGUOUS_DATE,
             choices=[Choice(f"{text} is {day}", {"date_format": pattern, **also}) for pattern, day in days.items()],
         )

@@ -1,13 +1,18 @@
 // A question from the service: a sentence, and a button for each answer.
 
 import { h } from "../lib/dom.js";
+import { plainReason } from "../lib/reasons.js";
 import { button, notice, row, toast } from "./widgets.js";
 
 /** No answer is the default, because only the sender knows which is meant. */
 export const questionNotice = (sentence, choices, answer) => notice("warn", question(sentence, choices, answer));
 
 const question = (sentence, choices, answer) =>
-  h("div.stack.question", h("div", sentence), row(choices.map((choice) => button(choice.label, () => answer(choice)))));
+  h(
+    "div.stack.question",
+    h("div", plainReason(sentence)),
+    row(choices.map((choice) => button(choice.label, () => answer(choice)))),
+  );
 
 /** Makes a request. If it is refused with a question, each answer makes it again with that answer's options. */
 export async function asking(request, options = {}) {

@@ -14,6 +14,7 @@ const PLAIN_WORDS = [
   [/must be > /g, "must be above "],
   [/must be < /g, "must be below "],
   [/must NOT/g, "must not"],
+  [/a date_format in the spec/, "a date format in the spec"],
 ];
 
 export const plainReason = (message) =>
