@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -32,6 +33,15 @@ SQL = named_queries(__file__)
 ADD_ANYWAY = Choice("These are new rows: add them", {"force": "true"})
 _FILES_NAMED = 5
 _OPTIONS_FOR_VALUES = ("date_format", "mixed_dates", "decimal", "percent", "timezone", "encoding", "null_values")
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """An earlier file whose rows a new one repeats."""
+
+    file: File
+    rows: int
+    changed_rows: int = 0  # those of them that have other figures in the new file
 
 
 def may_be_duplicated(spec: Spec) -> bool:
@@ -66,10 +76,8 @@ async def check_for_repeats(connection: Connection, folders: Folders, catalog: C
         raise _question(new, repeated)
 
 
-async def repeated_files(
-    connection: Connection, folders: Folders, catalog: Catalog, new: Submission
-) -> list[tuple[File, int]]:
-    """The waiting and loaded files that the new one repeats, each with the number of rows repeated."""
+async def repeated_files(connection: Connection, folders: Folders, catalog: Catalog, new: Submission) -> list[Repeat]:
+    """The waiting and loaded files that the new one repeats."""
     repeated = await _same_bytes_read_otherwise(connection, new)
     return repeated or await _matching_rows(connection, folders, new, _figures(catalog, new))
 
@@ -83,7 +91,7 @@ def _figures(catalog: Catalog, new: Submission) -> set[str]:
     return {column.name for column in filled if column.type.is_numeric and len(set(new.ranges[column.name])) > 1}
 
 
-async def _same_bytes_read_otherwise(connection: Connection, new: Submission) -> list[tuple[File, int]]:
+async def _same_bytes_read_otherwise(connection: Connection, new: Submission) -> list[Repeat]:
     """Read with another order of day and month, the same file may share no row with its first reading."""
 
     def layout(options: ReadOptions) -> ReadOptions:
@@ -92,7 +100,7 @@ async def _same_bytes_read_otherwise(connection: Connection, new: Submission) ->
     files = tracker.files_of(await connection.fetch(SQL["same_bytes"], new.spec.id, new.digest))
     files = [file for file in files if file.scope == new.scope]  # under another scope, other rows were accepted
     return [
-        (file, min(file.stats.accepted, new.row_count))
+        Repeat(file, min(file.stats.accepted, new.row_count))
         for file in files
         if file.stats.accepted and new.is_compared_with(file) and layout(file.options) == layout(new.options)
     ]
@@ -100,8 +108,8 @@ async def _same_bytes_read_otherwise(connection: Connection, new: Submission) ->
 
 async def _matching_rows(
     connection: Connection, folders: Folders, new: Submission, figures: Collection[str]
-) -> list[tuple[File, int]]:
-    """The earlier files that the new one repeats, each with the number of rows repeated."""
+) -> list[Repeat]:
+    """The earlier files whose rows the new one repeats."""
     by_columns: defaultdict[tuple[Column, ...], list[File]] = defaultdict(list)
     for file, known_ranges in await value_ranges.overlapping(connection, new.spec, new.ranges, figures):
         if new.is_compared_with(file):
@@ -113,21 +121,16 @@ async def _matching_rows(
     for columns, files in by_columns.items():
         with StoredRows() as stored:
             await stored.add(connection, folders, new.spec, files)
-            row_counts = {file.pid: file.stats.accepted for file in files}
-            found = await asyncio.to_thread(_compare, new, stored, row_counts, columns, figures)
-        repeated += [(file, found[file.pid]) for file in files if file.pid in found]
-    return sorted(repeated, key=lambda pair: pair[0].pid)
+            repeated += await asyncio.to_thread(_compare, new, stored, files, columns, figures)
+    return sorted(repeated, key=lambda repeat: repeat.file.pid)
 
 
 def _compare(
-    new: Submission,
-    stored: StoredRows,
-    row_counts: Mapping[int, int],
-    columns: Sequence[Column],
-    figures: Collection[str],
-) -> dict[int, int]:
+    new: Submission, stored: StoredRows, files: Sequence[File], columns: Sequence[Column], figures: Collection[str]
+) -> list[Repeat]:
     """Compares whole rows; and, if the other fields tell the new file's rows apart, rows without their figures."""
-    matchers = [RowMatcher(columns, new.accepted_rows())]
+    whole_rows = RowMatcher(columns, new.accepted_rows())
+    matchers = [whole_rows]
     subject = [column for column in columns if column.name not in figures]
     if 0 < len(subject) < len(columns):
         by_subject = RowMatcher(subject, new.accepted_rows())
@@ -139,12 +142,20 @@ def _compare(
         has_rows = True
         for matcher in matchers:
             matcher.add(rows)
+    if not has_rows:
+        return []
+
+    row_counts = {file.pid: file.stats.accepted for file in files}
     repeated: dict[int, int] = {}
-    if has_rows:
-        for matcher in matchers:
-            for pid, count in matcher.repeated(row_counts).items():
-                repeated[pid] = max(count, repeated.get(pid, 0))
-    return repeated
+    for matcher in matchers:
+        for pid, count in matcher.repeated(row_counts).items():
+            repeated[pid] = max(count, repeated.get(pid, 0))
+    unchanged = whole_rows.matching()
+    return [
+        Repeat(file, repeated[file.pid], max(0, repeated[file.pid] - unchanged.get(file.pid, 0)))
+        for file in files
+        if file.pid in repeated
+    ]
 
 
 async def find_ranges(connection: Connection, folders: Folders, spec: Spec, file: File) -> Ranges:
@@ -167,9 +178,9 @@ async def find_ranges(connection: Connection, folders: Folders, spec: Spec, file
     return finder.ranges
 
 
-def _question(new: Submission, repeated: Sequence[tuple[File, int]]) -> Conflict:
-    files = [file for file, _ in repeated]
-    matched = sum(count for _, count in repeated)
+def _question(new: Submission, repeated: Sequence[Repeat]) -> Conflict:
+    files = [repeat.file for repeat in repeated]
+    matched = sum(repeat.rows for repeat in repeated)
     shown = min(matched, new.row_count)
     if shown == new.row_count == 1:
         finding = "This row is"
@@ -183,7 +194,7 @@ def _question(new: Submission, repeated: Sequence[tuple[File, int]]) -> Conflict
     else:
         names = (_name(file, may_name=new.may_change(file)) for file in files)
         where = f"{len(files):,} earlier files: {format_list(names, most=_FILES_NAMED)}"
-    message = f"{finding} already in {where}."
+    message = f"{finding} already in {where}{_changes(repeated, new.row_count)}."
 
     choices = [ADD_ANYWAY]
     if all(new.may_change(file) for file in files):
@@ -194,6 +205,19 @@ def _question(new: Submission, repeated: Sequence[tuple[File, int]]) -> Conflict
     else:
         message += " Only whoever sent those rows, or an editor, can replace them."
     return Conflict(message, code=Code.REPEATS_EARLIER_FILE, pids=[file.pid for file in files], choices=choices)
+
+
+def _changes(repeated: Sequence[Repeat], row_count: int) -> str:
+    """The end of the sentence, if the repeated rows do not all have the same figures as before."""
+    changed = sum(repeat.changed_rows for repeat in repeated)
+    matched = sum(repeat.rows for repeat in repeated)
+    if not changed:
+        return ""
+    if changed == matched:
+        return ", but with other figures"
+    if matched > row_count:  # several earlier files have the same row, so it has been counted more than once
+        return ", but not all with the same figures"
+    return f", but {changed:,} of them with other figures"
 
 
 def _replacement(new: Submission, files: Sequence[File], rows_lost: int) -> Choice:

@@ -57,6 +57,12 @@ class RowMatcher:
             return dict(pieces.iter_rows())
         return repeated
 
+    def matching(self) -> dict[int, int]:
+        """By pid, how many rows of each earlier file the new file also has, however few."""
+        found = pl.concat(self._found).group_by(FILE, "hash").agg(pl.col("size").sum())
+        shared = pl.min_horizontal("size", "size_right").sum()
+        return dict(found.join(self._groups, on="hash").group_by(FILE).agg(shared).iter_rows())
+
     def _is_repeat(self, groups: int, rows: int, earlier_rows: int) -> bool:
         if self._is_most_of_new_file(groups) or rows > self._share * earlier_rows:
             return True

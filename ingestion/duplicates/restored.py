@@ -95,7 +95,7 @@ async def _repeated_by(
             ranges=ranges,
             accepted_rows=lambda: (rows.drop(FILE) for rows in stored.batches()),
         )
-        return [other for other, _ in await repeated_files(connection, folders, catalog, submission)]
+        return [repeat.file for repeat in await repeated_files(connection, folders, catalog, submission)]
 
 
 def _question(restored: File, later: File) -> Conflict:

@@ -75,6 +75,22 @@ def test_the_question_is_in_a_clerks_words_and_its_answer_corrects_the_total(ser
     assert service.sql(f"SELECT count(*), sum(present) FROM ingestion.{name}") == [(30, sum(range(28)) + 8 + 9)]
 
 
+@pytest.mark.parametrize(
+    ("lines", "ending"),
+    [
+        (rows(range(9)) + rows([9], extra=5), ", but 1 of them with other figures."),
+        (rows(range(2)) + rows(range(2, 10), extra=5), ", but 8 of them with other figures."),
+        (rows(range(10), extra=5), ", but with other figures."),
+    ],
+)
+def test_the_question_says_how_many_of_the_rows_have_other_figures(service, register, send, lines, ending):
+    name = register()
+    service.load(name, csv(rows(range(10))), file_name="jan.csv")
+    error = send(name, csv(lines))["error"]
+    assert error.startswith("10 of these 10 rows are already in jan.csv")
+    assert error.endswith(ending)
+
+
 REPEATS = {
     "2 rows with other line ends": (rows(range(2)), csv(rows(range(2)), end="\r\n")),
     "1 row with other line ends": (rows([7]), csv(rows([7]), end="\r\n")),
