@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 import polars as pl
+from msgspec.structs import replace
 
 from cubemill.ingestion.duplicates.comparable import as_instant
 from cubemill.ingestion.validate.result import BatchResult
@@ -18,6 +19,7 @@ from cubemill.spec.names import sql_name
 
 _MAX_KEY_FIELDS = 8
 _MAX_VALUE_LENGTH = 75  # characters, which each of that many fields may have in a key
+_FIGURE = r"\A-?(?:0|[1-9][0-9,]*)(?:\.[0-9]+)?\z"
 
 _CODES = {"id", "code", "udise"}
 _SCHOOLS = {"school", "udise", "विद्यालय"}
@@ -49,6 +51,9 @@ class KeyFinder:
         self._row_count = 0
         # A column called just `id` that holds 1, 2, 3 will hold the same in the next file.
         self._row_counters = {column for column in columns if column.name == "id"}
+        texts = [column for column in columns if _is_text_that_may_be_figure(column, columns)]
+        self._figure_counts = dict.fromkeys(texts, 0)
+        self._first_non_figures: dict[Column, str] = {}
 
     def write(self, result: BatchResult) -> None:
         rows = result.accepted
@@ -64,6 +69,15 @@ class KeyFinder:
             if (rows[column.name].cast(pl.String) == numbers.cast(pl.String)).all()
         }
         self._row_count += rows.height
+        self._count_figures(rows)
+
+    def mistyped_figures(self) -> dict[str, str]:
+        """The text fields that hold a number in most rows, each with its first value that is none."""
+        return {
+            column.field: value
+            for column, value in self._first_non_figures.items()
+            if self._figure_counts[column] >= self._row_count / 2
+        }
 
     def key(self) -> list[str]:
         """The fields of the shortest key that no row repeats. Empty if there is none."""
@@ -72,8 +86,18 @@ class KeyFinder:
         for key, hashes in self._hashes.items():
             counts_rows = self._kind is not Kind.DIMENSION and self._row_counters.intersection(key)
             if not counts_rows and pl.concat(hashes).n_unique() == self._row_count:
-                return [column.field for column in key]
+                fields = [column.field for column in key]
+                # With a figure in the key, a row that is sent again with that figure corrected would count twice.
+                return [] if self.mistyped_figures().keys() & fields else fields
         return []
+
+    def _count_figures(self, rows: pl.DataFrame) -> None:
+        for column in self._figure_counts:
+            values = rows[column.name].drop_nulls()
+            others = values.filter(~values.str.contains(_FIGURE))
+            self._figure_counts[column] += len(values) - len(others)
+            if len(others):
+                self._first_non_figures.setdefault(column, others[0])
 
     def _candidates(self) -> list[tuple[Column, ...]]:
         identifiers = self._having(_Role.IDENTIFIER)
@@ -119,6 +143,11 @@ def _role_of(column: Column, columns: Sequence[Column]) -> _Role:
     if words[-1] == "name" and " ".join(words[:-1]) in coded:
         return _Role.OTHER
     return _Role.CATEGORY
+
+
+def _is_text_that_may_be_figure(column: Column, columns: Sequence[Column]) -> bool:
+    """Whether it would be taken for a figure if all its values were numbers."""
+    return column.type is Type.TEXT and _role_of(replace(column, type=Type.INTEGER), columns) is _Role.FIGURE
 
 
 def _words(column: Column) -> list[str]:

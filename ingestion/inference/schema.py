@@ -79,6 +79,11 @@ def infer(
         if profile.ambiguity:
             notes.append(f"'{field}' is left as text: {profile.ambiguity}.")
             choices |= {str(choice.options): choice for choice in profile.ambiguity.choices}
+    for field, value in key_finder.mistyped_figures().items():
+        notes.append(
+            f"'{field}' is left as text, which cannot be added up, because among its numbers is '{value[:40]}'. "
+            "If that is a mistake, make the field a number: the row is then rejected, and can be corrected."
+        )
     key = key_finder.key()
     if key and propose_key:
         document["key"] = key

@@ -58,7 +58,8 @@ export function specProposer(specs, { answer, redraw, onRegistered }) {
         h("div.stack", { onchange: tryIt },
           specForm(shown, specs),
           h("label.check", tickBox(shown, "onArrival"), "Load files as they arrive")),
-        inferred.notes.length > 0 && h("details", h("summary", "Notes on the proposal"), notes(inferred.notes))),
+        inferred.notes.length > 0 &&
+          h("details", { open: true }, h("summary", "Notes on the proposal"), notes(inferred.notes))),
       trial.element,
     ];
   };

@@ -62,3 +62,15 @@ def test_a_dimension_is_keyed_by_its_first_codes_and_its_school():
     assert key("school_id,block_id,seats,opened", f"a,x,1,{DAY}", f"b,x,2,{DAY}") == ["school_id"]
     assert key("block_id,village_id,name", "x,1,A", "x,2,B") == ["block_id", "village_id"]
     assert key("teacher_id,name,school_id", "1,A,a", "2,B,a") == ["teacher_id", "school_id"]
+
+
+def test_a_figure_with_a_typing_mistake_is_pointed_out_and_is_in_no_key():
+    content = io.BytesIO(f"date,school_id,meals\n{DAY},a,110\n{DAY},b,12o\n{DAY},c,95\n".encode())
+    proposal = infer("data.csv", content, Kind.EVENT, None, ReadOptions(), Settings())
+    assert "key" not in proposal.spec
+    assert any("'meals' is left as text" in note and "'12o'" in note for note in proposal.notes)
+
+
+def test_a_grade_that_is_mostly_numbers_stays_in_the_key():
+    rows = [f"{DAY},a,{grade},9" for grade in ("KG", 1, 2)]
+    assert key_of("date,school_id,grade,meals", *rows) == ["date", "school_id", "grade"]
