@@ -176,3 +176,23 @@ def test_a_shared_datasets_sums_are_added_up_whatever_their_case_and_its_rates_a
     page.reload()
     expect(bars(page)).to_have_text(["a3", "b9"])
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+@long
+def test_a_summary_of_one_files_rows_is_saved_once_she_has_removed_that_filter(service, page):
+    name, dataset = service.register(schema(district="string", n="integer")), unique()
+    service.load(name, "district,n\nNorth,1\n")
+    pid = service.load(name, "district,n\nSouth,2\n")["pid"]
+    page.goto(f"/#/files/{pid}")
+    press(page, "See its rows")
+    open_panel(page, "Summarise")
+    add(page, "group", Group_by="district")
+    add(page, "measure", Of="n")
+    page.get_by_label("Name of the dataset").fill(dataset)
+    press(page, "Save as a dataset")
+    expect(page.get_by_role("alert")).to_contain_text(f"Remove the filter “file is {pid}”")
+    press(page, f"Remove: file is {pid}")
+    expect(cells(page, "Rows", 1)).to_have_text(["North", "South"])
+    press(page, "Save as a dataset")
+    expect(page.get_by_role("link", name="Browse its data")).to_be_visible()
+    assert service.rows(dataset, "district, n") == [("North", 1), ("South", 2)]

@@ -91,6 +91,10 @@ export function queryOf(spec, view, columns) {
 
 /** The definition of a dataset that holds a view's summary. */
 export function datasetOf(spec, view, columns) {
+  const ofFile = view.filters.find((each) => each.column === FILE_COLUMN.name);
+  if (ofFile) {
+    throw new Error(`A dataset sums up every file. Remove the filter “file is ${ofFile.value}”, and save it again.`);
+  }
   const conditions = view.filters.map((each) => conditionOf(each, columns));
   return {
     from: spec.name,
