@@ -234,3 +234,14 @@ def test_by_default_a_file_that_changes_loses_no_row_and_doubles_none(puller, fo
     press(page, "Pull now")
     expect(cells(page, "Pulls", 1)).to_contain_text(["rows are already in today.csv", "complete"])
     assert puller.sql(f"SELECT count(*), sum(present) FROM ingestion.{spec}") == [(10, 45)]
+
+
+@long
+def test_advice_on_paging_is_in_the_forms_words(puller, website, open_console):
+    site = website(lambda asked: {"data": [{"n": 1}], "next": "/?page=2"})
+    source = puller.source("rest", {"url": site.url, "record_path": "data"}, unique())
+    page = open_console(puller)
+    page.goto(f"/#/sources/{source}")
+    press(page, "Pull now")
+    advice = 'Set “Pages” to “By cursor”, and “Path of the next cursor” to "next", and “It is sent in” to “Place of'
+    expect(cells(page, "Pulls", 1)).to_contain_text([advice])

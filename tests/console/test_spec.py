@@ -113,3 +113,16 @@ def test_an_event_that_is_told_who_must_report_shows_who_is_missing_by_district(
     check_page(page)
     page.get_by_label("Day", exact=True).fill("2025-07-06")
     expect(page.get_by_text("No reports are due then")).to_be_visible()
+
+
+@long
+def test_she_can_say_that_every_file_holds_new_rows(service, page):
+    name = service.register(schema(n="integer"))
+    page.goto(f"/#/specs/{name}")
+    press(page, "Edit")
+    page.get_by_label("Every file holds new rows").check()
+    press(page, "Save")
+    expect(page.get_by_text("Saved as version 2")).to_be_visible()
+    for _ in range(2):
+        service.load(name, "n\n1\n")
+    assert service.rows(name, "n") == [(1,), (1,)]

@@ -16,6 +16,8 @@ export function specForm(draft, specs) {
   return [
     fieldsEditor(draft.fields),
     hint("With a key, a row that is sent again replaces the earlier one. Without one, every row is added."),
+    draft.kind === "event" && h("label.check", tickBox(draft, "appendOnly"),
+      "Every file holds new rows: with no key, add them even if they repeat stored rows"),
     h("details", { open: draft.rules.length > 0 }, h("summary", "Rules"),
       listEditor("What must be true of each row", "rule", draft.rules, (rule, redraw) =>
         ruleControls(rule, dimensions, redraw))),

@@ -7,6 +7,7 @@ import { inPlainWords } from "./plain-words.js";
 export const LABELS = {
   allow_empty: "An empty pull may remove all its rows",
   allow_shrink: "A pull may remove many rows without asking",
+  append_only: "Every file holds new rows",
   on_change: "A file that changes is",
   after_load: "After each load that changes the table",
   ingestion_name: "Spec",
@@ -24,7 +25,30 @@ export async function wordingFor(type) {
   const connector = type && (await get(`connectors/${type}`).catch(() => null)); // its library may not be installed
   const settings = connector ? [...connector.settings, ...connector.file_settings] : [];
   const labels = { ...Object.fromEntries(labelsOf(settings)), ...LABELS };
-  return (message) => message && inPlainWords(message, labels);
+  return (message) => message && inPlainWords(withVariantsInWords(message, settings), labels);
+}
+
+/** Words advice such as `Set pagination to {"type":"cursor","path":"next"}` as the form shows that setting. */
+function withVariantsInWords(message, settings) {
+  const variant = /\{"type":"\w+"(?:,"\w+":"(?:[^"\\]|\\.)*")*\}/;
+  const advice = new RegExp(`Set (\\w+) to (${variant.source}(?: or ${variant.source})*)`, "g");
+  return message.replace(advice, (whole, name, variants) => {
+    const setting = settings.find((each) => each.name === name);
+    if (!setting) return whole;
+    const inWords = (json) => variantInWords(setting, JSON.parse(json));
+    return `Set “${setting.label}” to ${variants.replace(new RegExp(variant, "g"), inWords)}`;
+  });
+}
+
+function variantInWords(setting, { type, ...values }) {
+  const choiceOf = ({ choices }, value) => choices?.find((choice) => choice.value === value);
+  const variant = choiceOf(setting, type);
+  const details = Object.entries(values).map(([name, value]) => {
+    const inner = variant.settings.find((each) => each.name === name);
+    const choice = choiceOf(inner, value);
+    return `“${inner.label}” to ${choice ? `“${choice.label}”` : `"${value}"`}`;
+  });
+  return [`“${variant.label}”`, ...details].join(", and ");
 }
 
 /** A setting of a variant goes both by its path and by its own name. */

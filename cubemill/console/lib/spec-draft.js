@@ -37,6 +37,7 @@ export function draftOf(kind, name, spec) {
     schema: spec.schema,
     keyOrder: spec.key ?? [],
     description: spec.description,
+    appendOnly: spec.append_only ?? false,
     fields: Object.entries(spec.schema.properties).map(field).map((each) => ({ ...each, type: each.firstType })),
     rules: (spec.rules ?? []).map(rule),
     read: editableOptions(spec.read),
@@ -66,7 +67,7 @@ export function withEdits(fresh, edited, pristine) {
   };
   return {
     ...fresh,
-    ...changes(edited, pristine, ["name", "description", "rules", "expect", "onArrival"]),
+    ...changes(edited, pristine, ["name", "description", "rules", "expect", "appendOnly", "onArrival"]),
     fields: [...fresh.fields.map(merged), ...edited.fields.filter((field) => field.firstName == null)],
   };
 }
@@ -94,6 +95,7 @@ export function documentOf(draft) {
       required: fields.filter((field) => field.required).map(nameOf),
     },
     key: fields.filter((field) => field.key).sort((one, other) => place(one) - place(other)).map(nameOf),
+    append_only: draft.kind === "event" && draft.appendOnly && !fields.some((field) => field.key),
     computed: Object.fromEntries(computed.map((field) => [nameOf(field), field.formula])),
     rules: draft.rules.filter((rule) => rule[rule.test]).map(ruleOf),
     read: givenOptions(withFieldsRenamed(draft.read, newNamesOf(draft))),

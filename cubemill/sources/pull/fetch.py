@@ -103,7 +103,7 @@ class Fetcher:
         listing = await self.thread.call(list_files)
         await self._record_listing(listing, len(listing.growing))
         if job.path and not listing.ready and not listing.growing:
-            raise NotFound(f"The source has no file '{job.path}'; give its path as probe/tree shows it")
+            raise NotFound(f"The source has no file '{job.path}'; give its path as it is in the source's list of files")
 
         digest_of = partial(self._digest_of, files)
         known = KnownFiles(self.attempt, place_id, of_files, listing, digest_of, starts_over=not checkpoint.last_run)
