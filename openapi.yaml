@@ -3947,6 +3947,7 @@ components:
         error_data_count: {type: integer, description: Rows rejected.}
         warning_count: {type: integer, description: Times that an accepted row broke a rule which only warns.}
         open_error_count: {type: integer, description: Those of them that no waiting or loaded correction has accepted.}
+        non_data_count: {type: integer, description: "Those of the open rows that are totals, footnotes or repeated headers, up to 1,000."}
         new_row_count: {type: [integer, "null"], description: "For a loaded file with a key, its rows whose key was not stored."}
         replaced_row_count: {type: [integer, "null"], description: Its rows that took the place of a stored row.}
         repeated_key_count: {type: [integer, "null"], description: Its rows that lost to a later row with the same key.}

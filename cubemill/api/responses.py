@@ -28,7 +28,8 @@ async def file_entries(store: Store, files: Sequence[File], visibility: Visibili
     async with store.database.connection() as connection:
         links = await history.links_of(connection, files)
         open_counts = await ledger.open_counts(connection, files)
-    return [_file_entry(file, links[file.pid], open_counts[file.pid], visibility) for file in files]
+        non_data = await ledger.open_non_data_counts(connection, files)
+    return [_file_entry(file, links[file.pid], open_counts[file.pid], non_data[file.pid], visibility) for file in files]
 
 
 def _dataset_count_fields(file: File, visibility: Visibility) -> dict[str, int | None]:
@@ -40,7 +41,9 @@ def _dataset_count_fields(file: File, visibility: Visibility) -> dict[str, int |
     return {"unmatched_row_count": counts.unmatched if counts else None, "restated_row_count": restated}
 
 
-def _file_entry(file: File, links: Links, open_count: int, visibility: Visibility) -> dict[str, object]:
+def _file_entry(
+    file: File, links: Links, open_count: int, non_data_count: int, visibility: Visibility
+) -> dict[str, object]:
     failure = visibility.failure_of(file, links)
     notes = list(file.notes)
     catalog = visibility.whole
@@ -65,6 +68,7 @@ def _file_entry(file: File, links: Links, open_count: int, visibility: Visibilit
         "error_data_count": file.stats.rejected,
         "warning_count": file.stats.warnings,
         "open_error_count": open_count,
+        "non_data_count": non_data_count,
         **key_count_fields(file.key_counts if file.is_loaded else None),
         **_dataset_count_fields(file, visibility),
         "error": failure.message if failure else None,

@@ -64,3 +64,12 @@ async def open_counts(connection: Connection, files: Sequence[File]) -> dict[int
     if pids:
         closed = {row[0]: row[1] for row in await connection.fetch(SQL["closed_counts"], pids)}
     return {file.pid: max(0, file.stats.rejected - closed.get(file.pid, 0)) for file in files}
+
+
+async def open_non_data_counts(connection: Connection, files: Sequence[File]) -> dict[int, int]:
+    """By pid, how many of each file's open rows are totals, footnotes or headers, and so need no correction."""
+    closed: dict[int, int] = {}
+    pids = [file.pid for file in files if file.stats.non_data_rows]
+    if pids:
+        closed = {row[0]: row[1] for row in await connection.fetch(SQL["closed_non_data_counts"], pids)}
+    return {file.pid: max(0, len(file.stats.non_data_rows) - closed.get(file.pid, 0)) for file in files}

@@ -44,6 +44,13 @@ WITH RECURSIVE descendants AS (
 )
 SELECT pid, sum(row_count)::bigint FROM closed GROUP BY pid
 
+-- name: closed_non_data_counts
+-- A label is the row's number, which `#1` or `#2` may follow.
+SELECT pid, count(DISTINCT label)
+FROM cubemill.closed_rows JOIN ingestion.file_tracker USING (pid)
+WHERE pid = ANY($1) AND split_part(label, ' ', 1) IN (SELECT jsonb_array_elements_text(tally -> 'non_data_rows'))
+GROUP BY pid
+
 -- name: conflicting
 SELECT * FROM ingestion.file_tracker
 WHERE file_status NOT IN ('Error', 'Deleted') AND pid IN (

@@ -11,14 +11,13 @@ import polars as pl
 
 from cubemill.core.csv_escape import unescape_formulas
 from cubemill.core.read_options import ReadOptions, ResolvedOptions
+from cubemill.ingestion.parse.non_data_rows import NON_DATA_KEYWORDS
 from cubemill.ingestion.readers.headers import PARENT, ROW
 from cubemill.spec.field_changes import changes_since, follow_keys, follow_resolved
 from cubemill.spec.model import FieldChange, Spec
 from cubemill.store.files import csv_format
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import Artifact, File
-
-_NON_DATA_KEYWORDS = ["total", "header", "footnote"]
 
 
 @dataclass(frozen=True)
@@ -105,6 +104,6 @@ def _non_data_rows(violations: pl.DataFrame, labels: pl.Series) -> dict[str, str
     run = pl.col("row").rle_id().alias("run")
     place = {"nth": pl.int_range(pl.len()).over("run"), "count": pl.len().over("run")}
     rows = pl.DataFrame({ROW: labels, "row": row_number(labels)}).with_columns(run).with_columns(**place)
-    found = violations.with_columns(run).with_columns(**place).filter(pl.col("keyword").is_in(_NON_DATA_KEYWORDS))
+    found = violations.with_columns(run).with_columns(**place).filter(pl.col("keyword").is_in(NON_DATA_KEYWORDS))
     is_its_own = (pl.col("count") != pl.col("count_right")) | (pl.col("nth") == pl.col("nth_right"))
     return dict(rows.join(found, on="run").filter(is_its_own).select(ROW, "keyword").iter_rows())

@@ -8,12 +8,15 @@ import polars as pl
 
 from cubemill.core.errors import Unavailable
 from cubemill.ingestion.output import rejects
-from cubemill.ingestion.validate.result import VIOLATION_COLUMNS, BatchResult
+from cubemill.ingestion.parse.non_data_rows import NON_DATA_KEYWORDS
+from cubemill.ingestion.validate.result import VIOLATION_COLUMNS, BatchResult, Rejected
 from cubemill.spec.columns import Column
 from cubemill.store.files import csv_format
 from cubemill.store.files.drafts import Draft
 from cubemill.store.files.local import Folders, TempFile
 from cubemill.store.tracker.model import Artifact, File, FileStats
+
+_MAX_NON_DATA_ROWS = 1000  # whose numbers a file's tracker entry keeps
 
 
 def encode_batch(pid: int, columns: Sequence[Column], result: BatchResult, stats: FileStats) -> dict[Artifact, bytes]:
@@ -41,6 +44,13 @@ def _header(artifact: Artifact, columns: Sequence[Column]) -> bytes:
     return csv_format.header([column.name for column in columns])
 
 
+def _non_data_rows(rejected: Rejected) -> list[int]:
+    """The number of each row that is a total, a footnote or a header. Unpivoted rows may share a number."""
+    errors = rejected.errors.with_columns(rejected.places["index"])
+    found = errors.filter(pl.col("keyword").is_in(NON_DATA_KEYWORDS))
+    return found.unique("index", maintain_order=True)["row"].to_list()
+
+
 class FileWriter:
     """An `Output` that writes an upload's artifacts to temporary files, which count for nothing until `commit`."""
 
@@ -65,6 +75,9 @@ class FileWriter:
             if artifact not in self._temp_files:
                 self._temp_files[artifact] = self._folders.temp_file()
             self._temp_files[artifact].file.write(piece)
+        if result.rejected:
+            numbers = (*self.stats.non_data_rows, *_non_data_rows(result.rejected))
+            self.stats.non_data_rows = numbers[:_MAX_NON_DATA_ROWS]
         if self._draft:
             accepted = self._temp_files[Artifact.ACCEPTED]
             accepted.file.flush()

@@ -16,6 +16,7 @@ TOTAL = Violation((), "total", "is a total of other rows")
 HEADER = Violation((), "header", "repeats the header")
 _COLUMN_NUMBERS = Violation((), "header", "only numbers the columns")
 FOOTNOTE = Violation((), "footnote", "is a note below the table")
+NON_DATA_KEYWORDS = [TOTAL.keyword, HEADER.keyword, FOOTNOTE.keyword]
 
 
 def without_empty_rows(cells: Cells, names: Sequence[str]) -> Cells:

@@ -37,7 +37,7 @@ def test_rejected_cells_are_checked_as_she_types_and_only_those_that_pass_are_se
     assert service.rows(name, "day::text, school, marks") == loaded
 
     press(page, f"file {pid}")
-    expect(figure(page, "still open")).to_have_text("1")
+    expect(figure(page, "Still to correct")).to_have_text("1")
     expect(cells(page, "Rows to correct", 1)).to_have_text(["5"])
 
 
@@ -100,6 +100,7 @@ def test_a_total_and_a_row_with_extra_cells_load_only_once_she_says_so(service, 
     totalled = service.load(name, "place,n\na,10\nb,20\nTotal,30\n")["pid"]
     page.goto(f"/#/files/{totalled}")
     expect(page.get_by_text("nothing to correct")).to_be_visible()
+    expect(figure(page, "Still to correct")).to_have_text("0")
     page.get_by_text("Look at them").click()
     expect(page.get_by_text("Ready to send: 0 of 1 row")).to_be_visible()
     page.get_by_label("Row 4 is data").check()

@@ -35,6 +35,9 @@ export const acceptedRows = (file) => (file.file_status === "Error" ? 0 : file.p
 /** A file that has been taken out has nothing left to correct. */
 export const openRows = (file) => (file.file_status === "Deleted" ? 0 : file.open_error_count);
 
+/** Totals, footnotes and repeated headers stay open, but need no correction. */
+export const rowsToCorrect = (file) => Math.max(0, openRows(file) - file.non_data_count);
+
 export function filesTable(files) {
   return table("Files", [
     { title: "No.", cell: (file) => h("td.row-number", file.pid) },
@@ -43,7 +46,7 @@ export function filesTable(files) {
     { title: "Spec", cell: (file) => h("td.name", link(specHref(file.ingestion_name), file.ingestion_name)) },
     { title: "Accepted", numeric: true, cell: (file) => count(acceptedRows(file)) },
     { title: "Rejected", numeric: true, cell: (file) => count(file.error_data_count) },
-    { title: "Still open", numeric: true, cell: (file) => rejectedCount(openRows(file)) },
+    { title: "To correct", numeric: true, cell: (file) => rejectedCount(rowsToCorrect(file)) },
     { title: "Sender", cell: (file) => file.sender },
     { title: "Received", cell: (file) => when(file.created_at) },
   ], files);

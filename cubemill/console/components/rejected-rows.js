@@ -6,7 +6,7 @@ import { count } from "../lib/format.js";
 import { isNotData } from "../lib/reasons.js";
 import { correctionGrid } from "./correction-grid.js";
 import { errorSummary } from "./error-summary.js";
-import { filePath } from "./file-status.js";
+import { filePath, rowsToCorrect } from "./file-status.js";
 import { button, buttonLink, card, hint, row } from "./widgets.js";
 
 const MAX_ROWS = 100; // as many rejected rows as a dry run gives
@@ -28,7 +28,9 @@ export async function rejectedRowsCard(file, onSent) {
     ),
   ];
   const title = ["Rejected rows", isLong && hint(`The first ${rows.length} of ${count(file.open_error_count)}`)];
-  if (!faults.every(isNotData)) return card(title, isLong && errorSummary(faults), correcting);
+  if (rowsToCorrect(file) > 0 && !faults.every(isNotData)) {
+    return card(title, isLong && errorSummary(faults), correcting);
+  }
   return card(title,
     h("p", "These are totals, footnotes or repeated headers. They are not data, so there is nothing to correct."),
     h("details", h("summary", "Look at them"), h("div.stack", correcting)));

@@ -2,7 +2,9 @@
 
 import { value } from "../components/cells.js";
 import { fileActions, reingest } from "../components/file-actions.js";
-import { STATES, acceptedRows, fileHref, filePath, isLoaded, openRows, stateBadge } from "../components/file-status.js";
+import {
+  STATES, acceptedRows, fileHref, filePath, isLoaded, openRows, rowsToCorrect, stateBadge,
+} from "../components/file-status.js";
 import { datasetCounts, keyCounts } from "../components/key-counts.js";
 import { liveRegion } from "../components/live-region.js";
 import { questionNotice } from "../components/question.js";
@@ -80,11 +82,16 @@ function summaryOf(file, refresh) {
     file.file_status !== "Upload_in_progress" && h("div.figures",
       figure("Rows read", file.total_data_count, counted(file.filesize, "byte")),
       figure("Accepted", acceptedRows(file), STATES[file.file_status].meaning),
-      figure("Rejected, still open", openRows(file), `of ${count(file.error_data_count)} rejected`, "bad"),
+      figure("Still to correct", rowsToCorrect(file), ofRejected(file), "bad"),
       file.warning_count > 0 && figure("Warnings", file.warning_count, "on accepted rows", "warn")),
     keyCounts(file),
     datasetCounts(file),
   ];
+}
+
+function ofRejected({ error_data_count: rejected, non_data_count: notData }) {
+  const totals = notData > 0 ? `; ${count(notData)} left out as totals, notes or headers` : "";
+  return `of ${count(rejected)} rejected${totals}`;
 }
 
 function errorOf(file, refresh) {

@@ -79,6 +79,7 @@ class FileStats(Struct):
     passed_over: int = 0  # rows of a correction that earlier ones had accepted, and that were not read
     warnings: int = 0
     warnings_size: int = 0
+    non_data_rows: tuple[int, ...] = ()  # the numbers of the first rejected rows that are totals, footnotes or headers
 
     def size(self, artifact: Artifact) -> int:
         size: int = getattr(self, f"{artifact.name.lower()}_size")

@@ -205,3 +205,17 @@ def test_an_entry_says_what_its_undo_would_take_out_and_bring_back(service, name
     assert [(each["pid"], each["rows"]) for each in undo["takes_out"]] == [(new["pid"], 3), (correction["pid"], 1)]
     assert undo["brings_back"] == [{"pid": old["pid"], "file_name": "old.csv", "rows": 2}]
     assert service.call("GET", f"/ingestion/files/{old['pid']}")["undo"] is None
+
+
+def test_a_total_is_counted_apart_from_the_rows_to_correct_until_it_is_sent_as_data(service, name):
+    def open_and_non_data():
+        entry = service.entry(original["pid"])
+        return entry["open_error_count"], entry["non_data_count"]
+
+    original = service.load(name, "id,n\na,10\nb,20\nTotal,30\nc,three\nd,four\n")
+    assert open_and_non_data() == (3, 1)
+    header = "id,n,_row,_parent"
+    service.load(name, f"{header}\nc,3,5,{original['pid']}\n")
+    assert open_and_non_data() == (2, 1)
+    service.load(name, f"{header},_errors\nTotalpur,30,4,{original['pid']},\n")
+    assert open_and_non_data() == (1, 0)
