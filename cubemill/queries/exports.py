@@ -6,6 +6,7 @@ from contextlib import ExitStack, aclosing, closing
 
 import polars as pl
 
+from cubemill.core import xlsx
 from cubemill.core.errors import Invalid
 from cubemill.queries import workbooks
 from cubemill.queries.builder import Selection, snapshot, time_limit
@@ -78,12 +79,12 @@ async def _make_writer(
 
 
 async def _check_fits_sheet(connection: Connection, selection: Selection, query: Query) -> None:
-    if query.limit and query.limit <= workbooks.MAX_ROWS:
+    if query.limit and query.limit <= xlsx.MAX_ROWS:
         return
-    excess = f"SELECT EXISTS (SELECT {selection.source()} OFFSET {workbooks.MAX_ROWS})"
+    excess = f"SELECT EXISTS (SELECT {selection.source()} OFFSET {xlsx.MAX_ROWS})"
     if await connection.fetchval(excess, *selection.parameters):
         raise Invalid(
-            f"The result has more than the {workbooks.MAX_ROWS:,} rows that an Excel sheet holds; "
+            f"The result has more than the {xlsx.MAX_ROWS:,} rows that an Excel sheet holds; "
             "narrow it with where, or export as csv or parquet"
         )
 

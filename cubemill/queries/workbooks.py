@@ -9,19 +9,16 @@ from tempfile import TemporaryDirectory
 import polars as pl
 import xlsxwriter
 
+from cubemill.core import xlsx
 from cubemill.core.errors import Invalid
 from cubemill.core.time_zones import time_zone
 from cubemill.queries.formats import as_text
 from cubemill.spec.columns import Column, Type
 
-MAX_ROWS = 1_048_575  # below the header
-
-_MAX_CELL_LENGTH = 32_767  # in UTF-16 code units
 _MAX_DIGITS = 15
 _MAX_EXPONENT = 307
 _FIRST_DAY = "1900-03-01"  # spreadsheets disagree about the days before it
 _LAST_DAY = "9999-12-31"  # in some zones, its times are in a year that no cell holds
-_COLUMN_WIDTH = 18
 _TIME_COLUMN_WIDTH = 32
 
 
@@ -38,14 +35,14 @@ class Workbook:
         options = {"constant_memory": True, "tmpdir": self._temp_dir.name, "remove_timezone": True, "use_zip64": True}
         self._workbook = xlsxwriter.Workbook(self._content, options)
         self._sheet = self._workbook.add_worksheet("Rows")
-        self._text = self._workbook.add_format({"num_format": "@"})
+        self._text = self._workbook.add_format(xlsx.TEXT_FORMAT)
         self._integer = self._workbook.add_format({"num_format": "0"})  # or else a long one shows as 1.2E+11
         self._date = self._workbook.add_format({"num_format": "yyyy-mm-dd"})
         self._time = self._workbook.add_format({"num_format": f'yyyy-mm-dd hh:mm:ss "{timezone}"'})
         self._row = 0
         self._sheet.freeze_panes(1, 0)
         for position, column in enumerate(columns):
-            width = _TIME_COLUMN_WIDTH if column.type is Type.TIMESTAMP else _COLUMN_WIDTH
+            width = _TIME_COLUMN_WIDTH if column.type is Type.TIMESTAMP else xlsx.COLUMN_WIDTH
             self._sheet.set_column(position, position, width)
             self._write_text(position, column.name)
 
@@ -79,15 +76,12 @@ class Workbook:
         return writers.get(column.type, self._write_text)
 
     def _write_text(self, position: int, text: str) -> None:
-        if len(text.encode("utf-16-le")) > 2 * _MAX_CELL_LENGTH:
+        if not xlsx.fits_in_cell(text):
             raise Invalid(
-                f"A value of {self._columns[position].name} is longer than the {_MAX_CELL_LENGTH:,} characters that "
-                "a workbook's cell holds; leave that column out, or export as csv"
+                f"A value of {self._columns[position].name} is longer than the {xlsx.MAX_CELL_LENGTH:,} characters "
+                "that a workbook's cell holds; leave that column out, or export as csv"
             )
-        if text.startswith("<r>"):  # XlsxWriter would take it for its own XML. It needs at least three pieces here.
-            self._sheet.write_rich_string(self._row, position, "<", "r", text[2:], self._text)
-        else:
-            self._sheet.write_string(self._row, position, text, self._text)
+        xlsx.write_text(self._sheet, self._row, position, text, self._text)
 
     def _write_number(self, position: int, text: str) -> None:
         number = Decimal(text)

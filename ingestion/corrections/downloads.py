@@ -7,6 +7,7 @@ from itertools import chain
 import polars as pl
 import xlsxwriter
 
+from cubemill.core import xlsx
 from cubemill.core.csv_escape import escape_formulas
 from cubemill.core.errors import TooLarge
 from cubemill.ingestion.corrections import ledger
@@ -18,10 +19,6 @@ from cubemill.spec.model import Spec
 from cubemill.store.context import Store
 from cubemill.store.files import csv_format
 from cubemill.store.tracker.model import File
-
-_MOST_SHEET_ROWS = 1_048_575
-_LONGEST_SHEET_CELL = 32_766
-_COLUMN_WIDTH = 18
 
 
 async def open_rows(store: Store, spec: Spec | None, file: File) -> pl.DataFrame:
@@ -58,22 +55,17 @@ def as_csv(rows: pl.DataFrame) -> bytes:
 
 def as_xlsx(rows: pl.DataFrame) -> bytes:
     """Every cell is text, and the columns are formatted as text so that what is typed into them stays as typed."""
-    longest = max(column.str.len_chars().cast(pl.Int64).to_frame().max().item() or 0 for column in rows)
-    if rows.height > _MOST_SHEET_ROWS or longest > _LONGEST_SHEET_CELL:
+    cells = chain.from_iterable(column.drop_nulls() for column in rows)
+    if rows.height > xlsx.MAX_ROWS or not all(map(xlsx.fits_in_cell, cells)):
         raise TooLarge("A workbook cannot hold so many rows, or so long a cell; download errors.csv instead")
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"constant_memory": True}) as workbook:
         sheet = workbook.add_worksheet("Rejected rows")
-        text = workbook.add_format({"num_format": "@"})
-        sheet.set_column(0, rows.width - 1, _COLUMN_WIDTH, text)
+        text = workbook.add_format(xlsx.TEXT_FORMAT)
+        sheet.set_column(0, rows.width - 1, xlsx.COLUMN_WIDTH, text)
         sheet.freeze_panes(1, 0)
         for number, row in enumerate(chain([rows.columns], rows.iter_rows())):
             for position, cell in enumerate(row):
                 if cell:
-                    sheet.write_string(number, position, _not_markup(cell), text)
+                    xlsx.write_text(sheet, number, position, cell, text)
     return content.getvalue()
-
-
-def _not_markup(cell: str) -> str:
-    """XlsxWriter takes text between `<r>` and `</r>` for its own XML. The space is trimmed again on upload."""
-    return f"{cell} " if cell.endswith("</r>") else cell
