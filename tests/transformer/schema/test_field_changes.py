@@ -291,3 +291,23 @@ def test_a_rename_that_would_make_a_dataset_read_another_column_is_refused(servi
     record = schema(school="string", district="integer")
     reply = revise(service, programme.marks, schema=record, renamed={"present": "district"}, status=409)
     assert programme.totals in reply["message"]
+
+
+@pytest.mark.parametrize(
+    ("versions", "fields"),
+    [
+        ([({"a": "b"}, "b z"), ({"b": "c"}, "c z")], "c, z"),
+        ([({"a": "b"}, "b z"), ({"a": "b", "b": "c"}, "c z")], "c, z"),
+        ([({"a": "b"}, "b z"), ({"b": "c", "z": "a"}, "c a")], "c, a"),
+        ([({"a": "b"}, "b z"), ({"b": "c", "z": "b"}, "c b")], "c, b"),
+    ],
+)
+def test_rejected_rows_downloaded_before_a_chain_of_renames_fill_the_same_fields(service, versions, fields):
+    event = service.register(schema(a="string", z="string", n="integer"))
+    pid = service.load(event, "a,z,n\n001,p,1\n002,q,x\n003,r,y\n")["pid"]
+    downloaded = rejected_rows(service, pid).replace("002,q,x", "2,q,2")  # a spreadsheet has dropped the zeros
+    for renamed, names in versions:
+        revise(service, event, schema=schema(**dict.fromkeys(names.split(), "string"), n="integer"), renamed=renamed)
+    correction = service.load(event, downloaded)
+    service.load(event, rejected_rows(service, correction["pid"]).replace(",y,", ",3,"))
+    assert service.rows(event, f"{fields}, n") == [("001", "p", 1), ("002", "q", 2), ("003", "r", 3)]
