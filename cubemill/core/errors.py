@@ -43,6 +43,7 @@ class Code(StrEnum):
     ORIGINAL_FAILED = "original_failed"
     ALREADY_CORRECTED = "already_corrected"
     UNCHECKED_CORRECTION = "unchecked_correction"
+    OVERWRITES_LATER_ROWS = "overwrites_later_rows"
     MOST_ROWS_REJECTED = "most_rows_rejected"
     SOURCE_SHRINKS = "source_shrinks"
     RESTATES_HISTORY = "restates_history"

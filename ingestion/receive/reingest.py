@@ -93,7 +93,7 @@ async def _accept(
         return Accepted(earlier, catalog, is_duplicate=True)
 
     if is_unchanged and successor is None and _can_be_reopened(file):
-        return Accepted(await tracker.reopen(connection, file), catalog)
+        return Accepted(await tracker.reopen(connection, file, upload.sender), catalog)
     new = await uploads.track(connection, buffer, upload, spec, inherited)
     for reading in (file, successor):
         if reading and not _holds_rows(reading):

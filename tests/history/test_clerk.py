@@ -118,9 +118,13 @@ class Clerk:
             return
         key = self.random.choice(mistyped)
         count = 100 + next(self.numbers)
-        entry = self.register.correct(sheet.entry, sheet.cells[key], count)
+        entry = first = self.register.correct(sheet.entry, sheet.cells[key], count)
+        others = [each for other in self.standing for each in (other, *other.corrections)]
+        if self.has_key and any(key in each.valid and max(each.places) > max(sheet.places) for each in others):
+            assert entry["error_code"] == "overwrites_later_rows", entry
+            entry = self.register.redo(entry, choice(entry, "confirm"))
         assert entry["file_status"] == "Archived", entry
-        sheet.corrections.append(Sheet({key: count}, entry=entry, places={entry["pid"]}))
+        sheet.corrections.append(Sheet({key: count}, entry=entry, places={first["pid"]}))
 
     def merge(self):
         parts = self.random.sample(self.standing, min(len(self.standing), self.random.choice([2, 3])))

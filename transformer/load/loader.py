@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cubemill.core.errors import Conflict, Invalid
+from cubemill.core.errors import Conflict, Failure, Invalid
 from cubemill.core.row_scope import RowScope
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
@@ -28,10 +28,16 @@ from cubemill.transformer.load import restoring
 from cubemill.transformer.load.copy import AcceptedFiles, AcceptedRows, CurrentRows, drafted_rows
 from cubemill.transformer.load.dataset_counts import refresh_and_count
 from cubemill.transformer.load.merge import merge_file, merge_together
-from cubemill.transformer.load.outside_scope import check_changes_only_inside, check_undo_inside
+from cubemill.transformer.load.outside_scope import (
+    CORRECTIONS_REFUSED,
+    REPLACEMENT_REFUSED,
+    UNDO_REFUSED,
+    check_changes_only_inside,
+    check_stays_inside,
+)
 from cubemill.transformer.load.questions import Incoming, ask_before_losing
 from cubemill.transformer.load.staging import StagedFile, stage, stage_apart
-from cubemill.transformer.schema.names import table
+from cubemill.transformer.schema.names import superseded_table, table
 from cubemill.transformer.sql.temp_tables import TempTables
 
 
@@ -172,7 +178,7 @@ class Loader:
                 loaded = [each for each in restored if each.is_loaded]
                 temp = TempTables(connection)
                 reports = await self._change_rows(
-                    temp, catalog, spec, add=(), restore=loaded, remove=deleted, undo_scope=scope
+                    temp, catalog, spec, add=(), restore=loaded, remove=deleted, scope=scope
                 )
             for changed in (*deleted, *restored):
                 await tracker.sync_folders(connection, self._store.folders, changed.pid)
@@ -204,8 +210,9 @@ class Loader:
         connection = temp.connection
         deleted = await history.take_out(connection, replaced, successor=files[0] if files else None)
         corrections = await restoring.restore_corrections(connection, self._store, files)
+        scope = files[0].limiting_scope if files else None
         reports = await self._change_rows(
-            temp, catalog, spec, add=files, restore=corrections, remove=deleted, staged=staged
+            temp, catalog, spec, add=files, restore=corrections, remove=deleted, staged=staged, scope=scope
         )
         moved = [await tracker.move(connection, file, Status.LOADED) for file in files]
         return Loaded(moved, reports)
@@ -220,11 +227,12 @@ class Loader:
         restore: Sequence[File],
         remove: Sequence[File],
         staged: StagedFile | None = None,
-        undo_scope: RowScope | None = None,
+        scope: RowScope | None = None,
     ) -> list[Report]:
         """Adds and removes files' rows, and refreshes the datasets. Nothing is asked about the files in `restore`.
 
-        `staged` holds the rows of the file in `add`, if they have been copied already.
+        `staged` holds the rows of the file in `add`, if they have been copied already. `scope` is that of whoever
+        asked for the change: the rows that go or come back must be in it.
         """
         loaded = [file for file in remove if file.is_loaded]
         files = [*add, *restore]
@@ -244,16 +252,19 @@ class Loader:
                 async with self._accepted.open(spec, files[0]) as rows:
                     staged = await _stage(temp, catalog, spec, rows, is_replacement=bool(loaded))
             merged = await merge_file(temp, spec, staged, loaded)
-        if undo_scope:
-            plan = require_scope_plan(undo_scope, spec, catalog, self._store.settings.timezone_or_utc)
-            await check_undo_inside(connection, plan, merged.delta, restore)
+        if scope and (loaded or restore):
+            plan = require_scope_plan(scope, spec, catalog, self._store.settings.timezone_or_utc)
+            await check_stays_inside(connection, plan, merged.delta, _scope_refusal(add, restore))
         for pid, outcome in merged.outcomes.items():
             await tracker.record_key_counts(connection, pid, outcome.counts)
         if add:
             incoming = {file.pid: Incoming.of(file) for file in add}
             outcomes = {pid: outcome for pid, outcome in merged.outcomes.items() if pid in incoming}
-            await ask_before_losing(temp, catalog, spec, incoming, remove, outcomes, table(spec.table))
-        reports = await refresh_and_count(temp, catalog, spec, merged.delta, add, staged)
+            await ask_before_losing(
+                temp, catalog, spec, incoming, remove, outcomes, table(spec.table), superseded_table(spec)
+            )
+        delta = None if merged.needs_rebuild else merged.delta
+        reports = await refresh_and_count(temp, catalog, spec, delta, add, staged)
         await sends.request_after_load(connection, [changed.table for changed in (spec, *datasets)])
         return reports
 
@@ -270,6 +281,14 @@ class Loader:
             async with self._accepted.open(spec, file) as rows:
                 staged = await stage_apart(temp, spec, rows)
         await check_changes_only_inside(temp.connection, catalog, plan, file, staged.rows)
+
+
+def _scope_refusal(add: Sequence[File], restore: Sequence[File]) -> Failure:
+    if not add:
+        return UNDO_REFUSED
+    if restore:
+        return CORRECTIONS_REFUSED
+    return REPLACEMENT_REFUSED
 
 
 async def _stage(

@@ -38,8 +38,9 @@ class KeyedOutcome:
 
 @dataclass(frozen=True)
 class Merged:
-    delta: Delta | None  # None means that the datasets must be rebuilt
+    delta: Delta
     outcomes: dict[int, KeyedOutcome] = field(default_factory=dict)  # by pid
+    needs_rebuild: bool = False  # the datasets are to be computed again, and not refreshed from the delta
 
 
 async def merge_file(temp: TempTables, spec: Spec, staged: StagedFile | None, remove: Sequence[File]) -> Merged:
@@ -70,22 +71,28 @@ async def merge_file(temp: TempTables, spec: Spec, staged: StagedFile | None, re
 async def merge_together(
     temp: TempTables, accepted: AcceptedFiles, spec: Spec, add: Sequence[File], remove: Sequence[File]
 ) -> Merged:
-    """Like `merge_file`, for several files. There is a delta only if they are small and none is removed."""
-    has_delta = not remove and all(file.stats.accepted <= thresholds.SMALL_ROW_COUNT for file in add)
+    """Like `merge_file`, for several files. Datasets need a rebuild unless all are small and none is removed."""
+    needs_rebuild = bool(remove) or any(file.stats.accepted > thresholds.SMALL_ROW_COUNT for file in add)
     if spec.unique_columns:
         merge = KeyedMerge(temp, spec, table(spec.table), superseded_table(spec))
         await merge.remove(remove)
         delta = await merge.add_together(*await stage_together(temp, accepted, spec, add))
-        return Merged(delta if has_delta else None, merge.outcomes)
-    if has_delta:
+        return Merged(delta, merge.outcomes, needs_rebuild)
+    if not needs_rebuild:
         added, _ = await stage_together(temp, accepted, spec, add)
         await _insert(temp, table(spec.table), _column_names(spec), added)
         return Merged(Delta(added))
-    await _remove_keyless(temp, spec, remove)
+    removed = await _remove_keyless(temp, spec, remove)
     for file in add:
         async with accepted.open(spec, file) as rows:
             await copy_rows(temp.connection, rows, "ingestion", spec.table, spec.columns)
-    return Merged(delta=None)
+    return Merged(Delta(loaded_rows(spec, add), removed), needs_rebuild=True)
+
+
+def loaded_rows(spec: Spec, files: Sequence[File]) -> Relation:
+    """The rows of the spec's table that came from these files."""
+    query = sql("SELECT * FROM {table} WHERE {of_files}", table=table(spec.table), of_files=of_files(files))
+    return Relation.subquery(query, sum(file.stats.accepted for file in files))
 
 
 async def _remove_keyless(temp: TempTables, spec: Spec, files: Sequence[File]) -> Relation | None:

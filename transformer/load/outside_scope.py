@@ -1,24 +1,39 @@
 """Finding the rows that a sender with a scope may not add or take out."""
 
-from collections.abc import Sequence
-
 import asyncpg
 import polars as pl
 
-from cubemill.core.errors import Choice, Code, Conflict
+from cubemill.core.errors import Choice, Code, Conflict, Failure
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Column
 from cubemill.spec.row_scope import ScopePlan, plan_scope
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote, quote_all
+from cubemill.store.tracker.history import corrections_of
 from cubemill.store.tracker.model import File
 from cubemill.transformer.datasets.history import DAYS, rows_with_days
-from cubemill.transformer.load.merge import same_key
+from cubemill.transformer.load.merge import loaded_rows, same_key
 from cubemill.transformer.row_scope import in_scope
 from cubemill.transformer.schema.names import table
 from cubemill.transformer.sql.compiler import to_sql
-from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, array_parameter, join, parameter, sql
+from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, array_parameter, join, sql
 from cubemill.transformer.sql.relations import Delta, Relation
+
+UNDO_REFUSED = Failure(
+    Code.OUTSIDE_SCOPE,
+    "Undoing this file would bring back or replace rows that are outside this token's scope, "
+    "so nothing has been undone; ask an editor who has no scope.",
+)
+REPLACEMENT_REFUSED = Failure(
+    Code.OUTSIDE_SCOPE,
+    "This replacement would take out or bring back rows that are outside its sender's scope, "
+    "so the old rows stay; ask an editor who has no scope to read it again.",
+)
+CORRECTIONS_REFUSED = Failure(
+    Code.OUTSIDE_SCOPE,
+    "This file's corrections would come back with it, and add or replace rows that are outside its sender's scope.",
+    choices=(Choice("Load it without its corrections; their rows are then rejected again", {}),),
+)
 
 
 async def find_outside(
@@ -62,30 +77,16 @@ async def check_changes_only_inside(
 
 
 async def holds_rows_outside(connection: Connection, plan: ScopePlan, file: File) -> bool:
-    """Whether the file or a correction of it has loaded rows that are now outside the scope, as after a move."""
-    rows = sql(
-        """(SELECT * FROM {table}
-            WHERE _file_id = ANY(ARRAY(SELECT pid FROM ingestion.file_tracker WHERE {pid} IN (pid, parent))))""",
-        table=table(plan.spec.table),
-        pid=parameter(str(file.pid), "bigint"),
-    )
-    return await _has_rows_outside(connection, plan, rows)
+    """Whether the file or its corrections, in any round, have loaded rows that are now outside the scope."""
+    files = [file, *await corrections_of(connection, [file.pid])]
+    return await _has_rows_outside(connection, plan, loaded_rows(plan.spec, files).sql)
 
 
-async def check_undo_inside(
-    connection: Connection, plan: ScopePlan, delta: Delta | None, restored: Sequence[File]
-) -> None:
-    """Raises if an undo that is not yet committed has changed rows outside the scope, as when a school has moved."""
-    if delta:
-        found = [await _has_rows_outside(connection, plan, rows.sql) for rows in delta.relations]
-    else:
-        found = [await holds_rows_outside(connection, plan, file) for file in restored]
-    if any(found):
-        raise Conflict(
-            "Undoing this file would bring back or replace rows that are outside this token's scope, "
-            "so nothing has been undone; ask an editor who has no scope.",
-            code=Code.OUTSIDE_SCOPE,
-        )
+async def check_stays_inside(connection: Connection, plan: ScopePlan, delta: Delta, refusal: Failure) -> None:
+    """Raises `refusal` if a change that is not yet committed has added or removed rows outside the scope."""
+    for rows in delta.relations:
+        if await _has_rows_outside(connection, plan, rows.sql):
+            raise Conflict(refusal.message, code=refusal.code, choices=refusal.choices)
 
 
 async def _has_rows_outside(connection: Connection, plan: ScopePlan, rows: Fragment) -> bool:

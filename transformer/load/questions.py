@@ -8,8 +8,10 @@ from cubemill.core.errors import Choice, Code, Conflict
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.names import format_list
+from cubemill.store.tracker.history import first_original
 from cubemill.store.tracker.model import File
 from cubemill.transformer.load.dropped_matches import Loss, find_losses
+from cubemill.transformer.load.late_corrections import find_overwritten
 from cubemill.transformer.load.merge import KeyedOutcome
 from cubemill.transformer.sql.temp_tables import TempTables
 
@@ -26,6 +28,7 @@ class Incoming:
     name: str
     source_path: str | None = None
     is_of_full_pull: bool = False
+    original_pid: int | None = None  # of the file whose rejected rows it corrects
     accepted: int
     rejected: int
     force: bool
@@ -38,6 +41,7 @@ class Incoming:
             name=file.uploaded_file_name,
             source_path=file.source_path,
             is_of_full_pull=file.full_refresh_id is not None,
+            original_pid=file.parent,
             accepted=file.stats.accepted,
             rejected=file.stats.rejected,
             force=file.force,
@@ -60,14 +64,17 @@ async def ask_before_losing(
     replaced: Sequence[File],
     outcomes: Mapping[int, KeyedOutcome],
     new_table: str,
+    superseded_table: str,
 ) -> None:
     """Raises the first question that is not answered yet. Call it between the merge and the refresh.
 
-    `incoming` and `outcomes` are by pid, and `new_table` holds the spec's rows as the merge has left them.
+    `incoming` and `outcomes` are by pid, and the two tables hold the spec's rows as the merge has left them.
     """
     for new in incoming.values():
         _check_rejected_share(new, replaced)
     for pid, outcome in outcomes.items():
+        if outcome.counts.replaced:
+            await _check_late_correction(temp, spec, pid, incoming[pid], new_table, superseded_table)
         _check_blanked_values(incoming[pid], outcome.blanked_fields)
     if any(file.is_loaded for file in replaced):
         first, *_ = incoming.values()  # it answers for all the files of a FULL pull
@@ -125,6 +132,28 @@ def _check_shrinking(first: Incoming, new_count: int, replaced: Sequence[File]) 
         code=Code.SOURCE_SHRINKS,
         pids=[first.pid],
         choices=[first.choice(f"Those {lost:,} rows are gone: remove them", Code.SOURCE_SHRINKS)],
+    )
+
+
+async def _check_late_correction(
+    temp: TempTables, spec: Spec, pid: int, new: Incoming, new_table: str, superseded_table: str
+) -> None:
+    """Asks if corrected rows would take the place of values that may have been sent to supersede them."""
+    if new.original_pid is None or new.force or Code.OVERWRITES_LATER_ROWS in new.confirmed:
+        return
+    original = await first_original(temp.connection, new.original_pid)
+    found = await find_overwritten(temp, spec, pid, original.position, new_table, superseded_table)
+    if found is None:
+        return
+    keys = [format_list(f"{field} {value}" for field, value in key.items()) for key in found.first_keys]
+    if found.count > len(keys):
+        keys.append(f"and {found.count - len(keys):,} more")
+    raise Conflict(
+        f"{_rows(found.count)} of {new.name} would overwrite other values that were sent with or after the rejected "
+        f"rows: {'; '.join(keys)}. To keep the stored values, delete those rows from the sheet and send it again.",
+        code=Code.OVERWRITES_LATER_ROWS,
+        pids=[new.pid],
+        choices=[new.choice("The corrected rows are right: overwrite those values", Code.OVERWRITES_LATER_ROWS)],
     )
 
 

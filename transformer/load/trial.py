@@ -8,6 +8,7 @@ import polars as pl
 
 from cubemill.spec.catalog import UNREGISTERED, Catalog
 from cubemill.spec.model import Kind, Spec
+from cubemill.spec.row_scope import ScopePlan
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote, quote_all
 from cubemill.store.files import csv_format
@@ -15,6 +16,7 @@ from cubemill.store.tracker.model import File, KeyCounts
 from cubemill.transformer.datasets.affected_rows import AffectedRows
 from cubemill.transformer.datasets.restatement import count_restated
 from cubemill.transformer.load.merge import KeyedMerge, same_key
+from cubemill.transformer.load.outside_scope import REPLACEMENT_REFUSED, check_stays_inside
 from cubemill.transformer.load.questions import Incoming, ask_before_losing, ask_before_restating
 from cubemill.transformer.load.staging import StagedFile, of_files
 from cubemill.transformer.schema.names import PROVENANCE, column_list, index_of, superseded_table, table
@@ -35,6 +37,7 @@ class TriedFile:
     rows: Iterator[pl.DataFrame]  # the accepted rows as text; it blocks
     replaced: Sequence[File]
     position: int | None  # the place in the load order that it would inherit
+    scope_plan: ScopePlan | None  # its sender's
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,9 @@ async def try_load(connection: Connection, catalog: Catalog, file: TriedFile) ->
         temp = TempTables(connection)
         if not spec.unique_columns:
             incoming = {_NO_PID: file.incoming}
-            await ask_before_losing(temp, catalog, spec, incoming, file.replaced, {}, table(spec.table))
+            await ask_before_losing(
+                temp, catalog, spec, incoming, file.replaced, {}, table(spec.table), superseded_table(spec)
+            )
             return None
 
         loaded = [old for old in file.replaced if old.is_loaded]
@@ -63,14 +68,16 @@ async def try_load(connection: Connection, catalog: Catalog, file: TriedFile) ->
         if spec.id != UNREGISTERED:
             await _copy_current(temp, stored, staged, loaded, into=current)
         await temp.connection.execute(replace(index_of(spec), table=current).create_statement())
-        if loaded or file.position:
+        if loaded or file.position or file.incoming.original_pid:
             await _copy_superseded(temp, stored, current, into=superseded)
 
         merge = KeyedMerge(temp, spec, current, superseded)
         await merge.remove(loaded)
         delta = await merge.add(staged)
+        if file.scope_plan and loaded:
+            await check_stays_inside(connection, file.scope_plan, delta, REPLACEMENT_REFUSED)
         incoming = {staged.pid: file.incoming}
-        await ask_before_losing(temp, catalog, spec, incoming, file.replaced, merge.outcomes, current)
+        await ask_before_losing(temp, catalog, spec, incoming, file.replaced, merge.outcomes, current, superseded)
         counts = merge.outcomes[staged.pid].counts
         repeated = await _repeated_keys(temp, spec, staged) if counts.repeated else []
         restated = None

@@ -82,6 +82,12 @@ async def _originals_of(connection: Connection, file: File) -> list[File]:
     return originals
 
 
+async def first_original(connection: Connection, original_pid: int) -> File:
+    """The file that first had the rejected rows of this one, which may be a correction itself."""
+    original = await tracker.get(connection, original_pid)
+    return [original, *await _originals_of(connection, original)][-1]
+
+
 def merged_question(merge: File) -> Conflict:
     name = merge.uploaded_file_name
     return Conflict(

@@ -136,6 +136,7 @@ class File(Struct, frozen=True, kw_only=True):
     sender: str
     sends_only: bool  # its sender may change only their own files
     scope: RowScope | None  # its sender's; rows outside it are rejected
+    reopened_by: str | None  # who last had it loaded again after an undo
     stats: FileStats = field(name="tally")
     open: bool  # JSON requests are still being appended
     held: bool  # in Processing, but runs skip it
@@ -181,6 +182,13 @@ class File(Struct, frozen=True, kw_only=True):
     def is_finished(self) -> bool:
         """Whether nothing more happens to the file unless someone asks for it."""
         return self.file_status in (Status.ARCHIVED, Status.ERROR, Status.DELETED)
+
+    @property
+    def limiting_scope(self) -> RowScope | None:
+        """The scope that limits what its load takes out or brings back. None if an editor has had it read again."""
+        if self.sends_only and self.reopened_by in (None, self.sender):
+            return self.scope
+        return None
 
     @property
     def positions(self) -> tuple[int, ...]:

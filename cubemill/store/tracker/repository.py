@@ -182,12 +182,13 @@ async def leave_deleted(connection: Connection, successor_pid: int) -> None:
     await connection.execute(SQL["leave_deleted"], successor_pid)
 
 
-async def reopen(connection: Connection, file: File) -> File:
+async def reopen(connection: Connection, file: File, caller_identity: str) -> File:
     """Has a deleted file validated again. Its earlier rows are no longer among its artifacts."""
     file = await get(connection, file.pid, lock=True)
     if file.file_status is not Status.DELETED or file.expired_at:
         raise Conflict(f"{file} has just changed; ask for its status and try again")
     await record_stats(connection, file.pid, file.version, FileStats(original_size=file.stats.original_size), ())
+    await connection.execute(SQL["set_reopened_by"], file.pid, caller_identity)
     return await move(connection, file, Status.VALIDATING)
 
 

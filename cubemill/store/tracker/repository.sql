@@ -106,6 +106,9 @@ SELECT cardinality(array_remove(checkers, $2)) FROM ingestion.file_tracker WHERE
 -- name: reset_crash_count
 UPDATE ingestion.file_tracker SET checkers = '{}' WHERE pid = $1 AND cardinality(checkers) > 1
 
+-- name: set_reopened_by
+UPDATE ingestion.file_tracker SET reopened_by = $2 WHERE pid = $1
+
 -- name: set_original
 UPDATE ingestion.file_tracker SET parent = $2 WHERE pid = $1
 
