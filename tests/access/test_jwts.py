@@ -120,3 +120,21 @@ def test_keys_are_fetched_and_follow_a_rotation(start_service, tmp_path):
 def test_unusable_settings_stop_the_start(given):
     with pytest.raises(Invalid, match="CUBEMILL_JWT_"):
         Access("token", Settings(**given))
+
+
+def test_a_jwt_can_pause_a_sink_but_not_leave_one_sending_after_it_has_run_out(start_service, tmp_path):
+    pem, folder = tmp_path / "key.pem", tmp_path / "out"
+    pem.write_bytes(KEY.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
+    folder.mkdir()
+    service = start_service(**ISSUER, jwt_public_key=pem, source_allowed_paths=folder)
+    query = {"name": service.register(MARKS)}
+    sink = {"name": "out", "sink_type": "folder", "sink_config": {"path": str(folder)}, "query": query}
+    sink["after_load"] = True
+    with holding(service, signed(role="admin", projects=None)) as holder:
+        assert "named admin token" in holder.call("POST", "/data_sinks", sink, status=403)["message"]
+        holder.call("POST", "/apply", {"files": {"sink": sink}}, status=403)
+        path = f"/data_sinks/{service.call('POST', '/data_sinks', sink)['id']}"
+        holder.call("PUT", path, {"file_name": "other.csv"}, status=403)
+        holder.call("POST", "/apply", {"files": {"sink": sink}})  # it changes nothing
+        assert holder.call("PUT", path, {"paused": True})["paused"]
+        holder.call("PUT", path, {"paused": False}, status=403)
