@@ -55,6 +55,7 @@ class Caller:
     scope: RowScope | None = None
     role: GivenRoles | None = field(default=None, compare=False)  # as it was given
     route_roles: Roles = SIGNED_IN  # those that the route admits; a project in which it has none is out of reach
+    _admitted: dict[Roles, "Caller"] = field(default_factory=dict, init=False, compare=False, repr=False)  # a cache
 
     def has(self, roles: Roles) -> bool:
         """Whether it has one of these roles in any project."""
@@ -74,10 +75,12 @@ class Caller:
 
     def admitted(self, roles: Roles, *, may_be_scoped: bool) -> "Caller":
         """The caller as it acts on a route for these roles. Raises `Forbidden` if it may not call that."""
-        self.require(roles, "This route")
+        if roles not in self._admitted:
+            self.require(roles, "This route")
+            self._admitted[roles] = replace(self, route_roles=roles)
         if self.scope and not may_be_scoped:
             raise Forbidden("This route concerns all rows, so it needs a token that has no scope")
-        return replace(self, route_roles=roles)
+        return self._admitted[roles]
 
 
 def new_caller(

@@ -12,7 +12,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from cubemill.access.roles import NOBODY, PUBLIC, Forbidden, Unauthenticated
-from cubemill.api.request import Endpoint, RequestContext
+from cubemill.api.request import Endpoint, RequestContext, header
 from cubemill.api.responses import json_response
 from cubemill.api.routes import (
     access,
@@ -124,7 +124,7 @@ def _route(service: Service, endpoint: Endpoint) -> Route:
         try:
             caller = NOBODY
             if endpoint.roles is not PUBLIC:
-                caller = await service.access.caller(service.store.database, request.headers.get("authorization", ""))
+                caller = await service.access.caller(service.store.database, header(request, b"authorization"))
                 request.scope["caller"] = caller.identity  # for the request's line in the log
                 caller = caller.admitted(endpoint.roles, may_be_scoped=may_be_scoped)
             result = await _run_handler(endpoint, RequestContext(request, service, caller))

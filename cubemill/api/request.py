@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message
 
 from cubemill.access.audit import Audit
@@ -77,7 +77,7 @@ class RequestContext:
 
     @property
     def idempotency_key(self) -> str | None:
-        key = self.request.headers.get("idempotency-key") or None
+        key = header(self.request, b"idempotency-key") or None
         if key and len(key) > _MAX_IDEMPOTENCY_KEY_LENGTH:
             raise Invalid(f"Idempotency-Key must have at most {_MAX_IDEMPOTENCY_KEY_LENGTH} characters")
         return key
@@ -118,12 +118,18 @@ class RequestContext:
 
     async def read_body(self, limit: int, limit_message: str, reserve: Callable[[int], None] | None = None) -> bytes:
         """Reads a body of at most `limit` bytes, less any byte-order mark. `reserve` is told each chunk's size."""
-        content_length = self.request.headers.get("content-length", "")
+        content_length = header(self.request, b"content-length")
         if content_length.isdigit() and int(content_length) > limit:
             raise TooLarge(limit_message)
         chunks = []
         size = 0
-        async for chunk in self.request.stream():
+        has_more = True
+        while has_more:  # `Request.stream` costs as much as decoding a short body
+            message = await self.request.receive()
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            has_more = message.get("more_body", False)
+            chunk = message.get("body", b"")
             chunks.append(chunk)
             size += len(chunk)
             if size > limit:
@@ -176,7 +182,7 @@ class RequestContext:
 
     @property
     def _content_type(self) -> str:
-        return self.request.headers.get("content-type", "").lower()
+        return header(self.request, b"content-type").lower()
 
     async def _as_document(self, body: bytes) -> Any:
         if not body.strip():
@@ -187,6 +193,14 @@ class RequestContext:
 
     async def json(self, target_type: type[T]) -> T:
         return parse_as(await self.document(), target_type)
+
+
+def header(request: Request, name: bytes) -> str:
+    """The first value of the header with this lower-case name, or "". It is several times as fast as Starlette's."""
+    for key, value in request.scope["headers"]:
+        if key == name:
+            return str(value, "latin-1")
+    return ""
 
 
 def parse_parameters(values: Mapping[str, object], target_type: type[T]) -> T:

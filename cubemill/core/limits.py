@@ -1,9 +1,8 @@
 """Bounds on how much work is under way, shared so that no caller can take it all."""
 
 import asyncio
-from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 from cubemill.core.errors import Busy
@@ -36,7 +35,7 @@ class Limiter:
         self._allowance = allowance
         self._most_waiting = waiting
         self._total = 0
-        self._held: Counter[str] = Counter()
+        self._held: dict[str, int] = {}
         self._queue: list[_Waiter] = []
 
     @asynccontextmanager
@@ -49,24 +48,16 @@ class Limiter:
         try:
             yield
         finally:
-            self._release(caller, 1)
+            self.release(caller, 1)
 
-    @contextmanager
-    def budget(self, caller: str) -> Iterator[Callable[[int], None]]:
-        """Gives a function that takes more units until the block ends. It never waits, but raises `Busy`."""
-        taken = 0
+    def budget(self, caller: str) -> "Budget":
+        return Budget(self, caller)
 
-        def take(amount: int) -> None:
-            nonlocal taken
-            if not self._has_room(caller, amount):
-                raise self._busy()
-            self._take(caller, amount)
-            taken += amount
-
-        try:
-            yield take
-        finally:
-            self._release(caller, taken)
+    def take_now(self, caller: str, amount: int) -> None:
+        """Takes units that the caller must `release`. It never waits, but raises `Busy`."""
+        if not self._has_room(caller, amount):
+            raise self._busy()
+        self._take(caller, amount)
 
     async def _wait_for_slot(self, caller: str) -> None:
         if sum(waiter.caller == caller for waiter in self._queue) == self._most_waiting:
@@ -77,27 +68,29 @@ class Limiter:
             await waiter.turn.wait()
         except asyncio.CancelledError:
             if waiter.turn.is_set():
-                self._release(caller, 1)
+                self.release(caller, 1)
             else:
                 self._queue.remove(waiter)
             raise
 
     def _has_room(self, caller: str, amount: int) -> bool:
-        if self._held[caller] + amount <= self._allowance:
+        if self._held.get(caller, 0) + amount <= self._allowance:
             return self._total + amount <= self._shared + self._reserve
         return self._total + amount <= self._shared
 
     def _take(self, caller: str, amount: int) -> None:
         self._total += amount
-        self._held[caller] += amount
+        self._held[caller] = self._held.get(caller, 0) + amount
 
-    def _release(self, caller: str, amount: int) -> None:
+    def release(self, caller: str, amount: int) -> None:
         """The next turn goes to the caller that holds least. Among equals, it goes to someone else first."""
         self._take(caller, -amount)
         if not self._held[caller]:
             del self._held[caller]
+        if not self._queue:
+            return
         self._queue.sort(key=lambda waiter: waiter.caller == caller)
-        for waiter in sorted(self._queue, key=lambda waiter: self._held[waiter.caller]):
+        for waiter in sorted(self._queue, key=lambda waiter: self._held.get(waiter.caller, 0)):
             if self._has_room(waiter.caller, 1):
                 self._take(waiter.caller, 1)
                 self._queue.remove(waiter)
@@ -105,6 +98,25 @@ class Limiter:
 
     def _busy(self) -> Busy:
         return Busy(f"Too many {self._work} are under way; try again shortly")
+
+
+class Budget:
+    """As a context manager, gives a function that takes more of a limiter's units until the block ends."""
+
+    def __init__(self, limiter: Limiter, caller: str) -> None:
+        self._limiter = limiter
+        self._caller = caller
+        self._taken = 0
+
+    def __enter__(self) -> Callable[[int], None]:
+        return self._take
+
+    def __exit__(self, *_: object) -> None:
+        self._limiter.release(self._caller, self._taken)
+
+    def _take(self, amount: int) -> None:
+        self._limiter.take_now(self._caller, amount)
+        self._taken += amount
 
 
 class Limits:

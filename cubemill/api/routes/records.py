@@ -1,9 +1,11 @@
 """Routes that take records as JSON."""
 
-from functools import partial
+import time
+from collections.abc import Mapping
+from functools import lru_cache, partial
 
 from cubemill.access.permissions import sendable_spec
-from cubemill.access.roles import ADMINS, SENDERS
+from cubemill.access.roles import ADMINS, SENDERS, Caller
 from cubemill.access.visibility import Visibility
 from cubemill.api.programs import event_of_program
 from cubemill.api.request import Endpoint, RequestContext
@@ -14,6 +16,7 @@ from cubemill.ingestion.readers.batching import JSON_BATCH_BYTES
 from cubemill.ingestion.readers.json_parts import decoded_size
 from cubemill.ingestion.receive.group_commit import BatchKey
 from cubemill.ingestion.receive.json_bodies import JsonBody, NoRecords, decode_body
+from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind
 
 
@@ -47,8 +50,14 @@ async def send_records(kind: Kind, context: RequestContext) -> object:
     return {
         "message": f"{kind.capitalize()} added successfully",
         **reply,
-        **follow_up(result.pid, spec.id, Visibility(context.caller, catalog)),
+        **_follow_up(result.pid, spec.id, context.caller, catalog, int(time.time())),
     }
+
+
+@lru_cache(maxsize=256)
+def _follow_up(pid: int | None, spec_id: int, caller: Caller, catalog: Catalog, _second: int) -> Mapping[str, object]:
+    """Requests that share a file are told the same. The time of its load can change only from one second to another."""
+    return follow_up(pid, spec_id, Visibility(caller, catalog))
 
 
 async def _decode(context: RequestContext, kind: Kind, body: bytes) -> JsonBody:
