@@ -20,6 +20,7 @@ _ADMIN_TOKEN_HINT = (
     "The admin token is CUBEMILL_ADMIN_TOKEN, or else in .cubemill/admin-token in the service's data directory"
 )
 _CACHE_SECONDS = 0.5
+JWT_IDENTITY_PREFIX = "jwt:"  # no named token's identity starts so
 
 
 class Access:

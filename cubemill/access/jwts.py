@@ -13,6 +13,7 @@ import jwt
 import msgspec
 from msgspec import Meta, Struct
 
+from cubemill.access.authentication import JWT_IDENTITY_PREFIX
 from cubemill.access.roles import Caller, GivenRoles, Role, Unauthenticated, new_caller
 from cubemill.core.errors import Invalid, Unavailable
 from cubemill.core.row_scope import RowScope
@@ -84,7 +85,7 @@ class Issuer:
                 f"them, or an object that gives them by project) and the claim '{settings.jwt_projects_claim}' "
                 '(a list, or "*" for all)'
             ) from None
-        identity = f"jwt:{settings.jwt_issuer}#{parsed.subject}"
+        identity = f"{JWT_IDENTITY_PREFIX}{settings.jwt_issuer}#{parsed.subject}"
         try:
             confined_to = None if parsed.projects == "*" else parsed.projects
             return new_caller(parsed.subject, identity, parsed.role, confined_to, scope)

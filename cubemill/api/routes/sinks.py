@@ -6,7 +6,8 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from cubemill.access.audit import Audit
-from cubemill.access.roles import ADMINS
+from cubemill.access.authentication import JWT_IDENTITY_PREFIX
+from cubemill.access.roles import ADMINS, Forbidden
 from cubemill.api.request import Endpoint, Id, Page, RequestContext
 from cubemill.api.responses import next_runs
 from cubemill.api.routes.sources.definitions import save_inline_credentials
@@ -67,6 +68,11 @@ async def save_sink(
     context: RequestContext, connection: Connection, definition: Definition, before: Sink | None = None
 ) -> Sink:
     """Checks and stores a sink as the caller's. A paused sink need not work, so that a broken one can be paused."""
+    if not definition.paused and context.caller.identity.startswith(JWT_IDENTITY_PREFIX):
+        raise Forbidden(
+            "A sink sends for as long as its owner's token lasts, and Cubemill cannot tell when a JWT's holder "
+            "leaves. Save it paused, or with a named admin token, which can be revoked"
+        )
     if definition.data_credentials is not None:
         await credentials.get(connection, definition.data_credentials)  # raises if there are none
     if not definition.paused:
