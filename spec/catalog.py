@@ -151,11 +151,6 @@ class Catalog:
                     summed |= source.own_columns(dataset.plan.summed_values(source))
         return summed - descriptive
 
-    def dependents(self, spec_id: int) -> list[Spec]:
-        """The datasets that are derived from this spec, or that only name it as their source."""
-        derived_ids = {spec.id for spec in self.derived_from(spec_id)}
-        return [spec for spec in self.specs.values() if spec.id in derived_ids or self._source_id(spec) == spec_id]
-
     def inputs_of(self, spec_ids: Iterable[int]) -> list[Spec]:
         """These specs and all that they are derived from, each after its inputs."""
         reached = set(spec_ids)
@@ -180,12 +175,6 @@ class Catalog:
                 self._schedules_loading.setdefault(spec.id, []).append(schedule)
                 if schedule.on_arrival:
                     self.loaded_on_arrival.setdefault(spec.id, schedule.name)
-
-    def _source_id(self, spec: Spec) -> int | None:
-        source = self.named(spec.definition.source or "")
-        if source is None:
-            return None
-        return source.id
 
     def _resolve(self, name: str, wanted_by: tuple[str, ...]) -> Spec:
         """Builds a spec, after its inputs. `wanted_by` is the chain of datasets waiting for it, which shows a cycle."""

@@ -38,6 +38,9 @@ class Type(StrEnum):
     def is_ordered(self) -> bool:
         return self not in (Type.BOOLEAN, Type.JSON)
 
+    def is_comparable_with(self, other: "Type") -> bool:
+        return self is other or (self.is_numeric and other.is_numeric)
+
 
 class Column(Struct, frozen=True):
     """One field of a spec, and the column that stores it."""

@@ -123,7 +123,7 @@ def _matched_columns(event: Spec, dimension: Spec, pairs: Mapping[str, str]) -> 
     for name, their_name in pairs.items():
         ours = _column_named(event, name)
         theirs = _column_named(dimension, their_name)
-        if ours.type is not theirs.type and not (ours.type.is_numeric and theirs.type.is_numeric):
+        if not ours.type.is_comparable_with(theirs.type):
             raise Invalid(f"'{name}' is {ours.type} here but {theirs.type} in the {dimension}")
         matched[theirs] = ours
     return matched

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from cubemill.core.errors import Conflict
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Column, Using, name_pairs
+from cubemill.spec.datasets.model import LATEST
 from cubemill.spec.datasets.scope import column_named_by, find_column, names_in
 from cubemill.spec.expectations import expectation_of
 from cubemill.spec.model import Expect, FieldChange, Rule, Spec
@@ -103,7 +104,7 @@ class DatasetFollower:
     def _join(self, join: Document) -> Document:
         pairs = name_pairs(join["using"])
         followed = dict(join)
-        if join.get("as_of") not in (None, "latest"):
+        if join.get("as_of") not in (None, LATEST):
             followed["as_of"] = self.expression(join["as_of"])
         new_pairs = self._join_columns(join["dimension"], pairs)
         if new_pairs != pairs:
@@ -216,9 +217,8 @@ class DatasetFollower:
         def follow(node: Any) -> Any:
             if not isinstance(node, Mapping):
                 return node
-            if node.get("type") == record.get("type") and list(node.get("properties", ())) == list(
-                record["properties"]
-            ):
+            has_same_type = node.get("type") == record.get("type")
+            if has_same_type and list(node.get("properties", ())) == list(record["properties"]):
                 fields = {self.output(field): schema for field, schema in node["properties"].items()}
                 return {**follow({**node, "properties": {}}), "properties": fields}
             followed = {}

@@ -180,7 +180,7 @@ def _matching(spec: Spec, wanted: Column) -> list[Column]:
     """The spec's column for one of the dimension's, if it has one. In a derived dataset it must be a group."""
     columns = spec.unique_columns if spec.plan else spec.columns
     own = _named([wanted.name], columns) or _named(map(sql_name, wanted.former_names), columns)
-    if own and (own.type is wanted.type or (own.type.is_numeric and wanted.type.is_numeric)):
+    if own and own.type.is_comparable_with(wanted.type):
         return [own]
     return []
 

@@ -100,7 +100,7 @@ def _matched_columns(spec: Spec, rule: Rule, dimension: Spec) -> dict[Column, st
     for name, their_name in pairs.items():
         ours = _column_named(name, spec.columns, "the rule")
         theirs = _column_named(their_name, dimension.columns, "in the dimension, the rule")
-        if ours.type is not theirs.type and not (ours.type.is_numeric and theirs.type.is_numeric):
+        if not ours.type.is_comparable_with(theirs.type):
             raise Invalid(f"'{name}' is {ours.type} here but {theirs.type} there")
         if ours.type in (Type.TIMESTAMP, Type.JSON):
             raise Invalid(f"'{name}' is {ours.type}, which a rule cannot look up")

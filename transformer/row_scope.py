@@ -7,9 +7,8 @@ from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.datasets.history import DAYS, with_days
 from cubemill.transformer.schema.names import table
 from cubemill.transformer.sql.compiler import to_sql
-from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, parameter, sql
-
-_LENGTHS = {"week": "7 days", "month": "1 month", "quarter": "3 months", "year": "1 year"}
+from cubemill.transformer.sql.expressions import PERIOD_LENGTHS, local_time
+from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, sql
 
 
 def in_scope(plan: ScopePlan | None) -> Fragment:
@@ -82,7 +81,7 @@ def _on_days_of_row(plan: ScopePlan) -> Fragment:
     if plan.days.grain == "day":
         return sql('coalesce("days inside" @> {day}, {always})', day=first, always=always)
     template = "daterange({first}, ({first} + interval '{length}')::date)"
-    period = sql(template, first=first, length=_LENGTHS[plan.days.grain])
+    period = sql(template, first=first, length=PERIOD_LENGTHS[plan.days.grain])
     return sql('"days inside" && {period} AND NOT "days outside" && {period}', period=period)
 
 
@@ -93,5 +92,4 @@ def _date_of(column: Column, timezone: str) -> Fragment:
 
 
 def _local_date(time: str, timezone: str) -> Sql:
-    """Without the colon, Postgres would take a zone such as CET for a fixed offset."""
-    return sql("({time} AT TIME ZONE {zone})::date", time=time, zone=parameter(f":{timezone}", Type.TEXT))
+    return sql("{local}::date", local=local_time(time, timezone))

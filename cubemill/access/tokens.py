@@ -14,7 +14,7 @@ from cubemill.core.row_scope import RowScope
 from cubemill.spec.model import Project
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.pool import Database
-from cubemill.store.db.sql import named_queries, row_as
+from cubemill.store.db.sql import named_queries, optional_row_as, row_as
 
 SQL = named_queries(__file__)
 
@@ -77,9 +77,7 @@ async def create(
 
 async def find(connection: Connection, secret: str) -> Token | None:
     row = await connection.fetchrow(SQL["find"], digest(secret))
-    if row is None:
-        return None
-    return row_as(Token, row)
+    return optional_row_as(Token, row)
 
 
 async def newest(connection: Connection, limit: int, offset: int) -> list[Token]:

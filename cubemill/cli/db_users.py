@@ -4,9 +4,8 @@ from urllib.parse import quote
 
 from cyclopts import App
 
-from cubemill.cli.files import format_time
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
-from cubemill.cli.output import pluralize, print_json, print_lines, print_notes, print_table
+from cubemill.cli.output import format_time, pluralize, print_json, print_lines, print_notes, print_table
 from cubemill.client import Reply
 
 db_user = App(name="db-user", help="Create, list and delete read-only Postgres logins. This needs an admin's token.")

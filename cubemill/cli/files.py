@@ -6,11 +6,11 @@ from pathlib import Path
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
 from cubemill.cli.output import (
     escape_controls,
+    format_time,
     pluralize,
     print_json,
     print_lines,
-    print_notes,
-    print_table,
+    print_page,
     save_download,
 )
 from cubemill.cli.results import Exit, describe_counts, describe_how_to_load, print_datasets, print_details, print_run
@@ -213,19 +213,3 @@ def _confirm(file: Reply, *, purge: bool) -> None:
     print(escape_controls(f"Delete {what}? [y/N] "), end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise Invalid("Nothing was deleted")
-
-
-def print_page(headings: list[str], rows: list[list[object]], page: Reply, if_empty: str) -> None:
-    if rows:
-        print_table(headings, rows)
-    elif page["page"] == 1:
-        print_lines(if_empty)
-    else:
-        print_lines("The list ends before this page.")
-    if page["next_page"]:
-        print_notes(f"There are more: --page {page['next_page']}")
-
-
-def format_time(timestamp: str) -> str:
-    """Shortens an ISO time from the API to the form `2024-03-07 09:30:00`."""
-    return timestamp[:19].replace("T", " ")

@@ -15,6 +15,7 @@ import httpx2
 import yaml
 from rich.cells import cell_len
 
+from cubemill.client import Reply
 from cubemill.core.errors import Invalid, NotFound
 from cubemill.core.serialization import encode_json_text
 
@@ -165,3 +166,19 @@ def _save_atomically(response: httpx2.Response, output: Path) -> None:
         temp_file.replace(output)
     finally:
         temp_file.unlink(missing_ok=True)
+
+
+def print_page(headings: list[str], rows: list[list[object]], page: Reply, if_empty: str) -> None:
+    if rows:
+        print_table(headings, rows)
+    elif page["page"] == 1:
+        print_lines(if_empty)
+    else:
+        print_lines("The list ends before this page.")
+    if page["next_page"]:
+        print_notes(f"There are more: --page {page['next_page']}")
+
+
+def format_time(timestamp: str) -> str:
+    """Shortens an ISO time from the API to the form `2024-03-07 09:30:00`."""
+    return timestamp[:19].replace("T", " ")

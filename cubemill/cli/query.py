@@ -9,9 +9,8 @@ from urllib.parse import quote
 
 from cyclopts import Parameter, validators
 
-from cubemill.cli.files import print_page
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
-from cubemill.cli.output import pluralize, print_json, print_lines, print_notes, print_table, save_download
+from cubemill.cli.output import pluralize, print_json, print_lines, print_notes, print_page, print_table, save_download
 from cubemill.client import Reply
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json

@@ -2,9 +2,8 @@
 
 from cyclopts import App
 
-from cubemill.cli.files import format_time, print_page
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
-from cubemill.cli.output import pluralize, print_json, print_lines, print_table
+from cubemill.cli.output import format_time, pluralize, print_json, print_lines, print_page, print_table
 from cubemill.cli.results import Exit
 from cubemill.client import Client, Reply
 from cubemill.core.errors import NotFound

@@ -17,7 +17,8 @@ from cubemill.spec.model import Conversion, Spec
 from cubemill.spec.names import format_list
 from cubemill.store.db.connection import Connection
 from cubemill.store.files import csv_format
-from cubemill.transformer.schema.column_changes import as_text, row_tables, save_converted_values
+from cubemill.transformer.schema.column_changes import as_text, save_converted_values
+from cubemill.transformer.schema.names import row_tables
 
 _EXAMPLES = 5
 

@@ -4,6 +4,7 @@ import os
 import secrets
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from cubemill.core.errors import Invalid
 from cubemill.core.settings import Settings
@@ -39,8 +40,8 @@ def _read_or_create(path: Path, what: str, setting: str) -> str:
 def write_private(path: Path, text: str, *, overwrite: bool = True) -> None:
     """Writes a file with mode 0600, atomically, as two services may start at once."""
     temp_file = path.with_name(f"{path.name}.{secrets.token_hex(4)}")
-    with os.fdopen(os.open(temp_file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-        file.write(text)
+    with create_private(temp_file) as file:
+        file.write(text.encode())
         file.flush()
         os.fsync(file.fileno())
     if overwrite:
@@ -49,3 +50,8 @@ def write_private(path: Path, text: str, *, overwrite: bool = True) -> None:
     with suppress(FileExistsError):
         path.hardlink_to(temp_file)
     temp_file.unlink()
+
+
+def create_private(path: Path) -> BinaryIO:
+    """Opens a new file with mode 0600 for writing. Raises if the path exists."""
+    return os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")

@@ -4,7 +4,7 @@ from cubemill.access.roles import Caller
 from cubemill.core.errors import Conflict, NotFound
 from cubemill.sinks.model import Definition, Sink
 from cubemill.store.db.connection import Connection
-from cubemill.store.db.sql import named_queries, row_as
+from cubemill.store.db.sql import named_queries, optional_row_as, row_as
 from cubemill.store.jobs import scheduler, sends
 from cubemill.store.jobs.scheduler import ScheduleTable
 
@@ -25,9 +25,7 @@ async def newest(connection: Connection, limit: int | None = None, offset: int =
 async def named(connection: Connection, name: str) -> Sink | None:
     """The sink with this name, in any letter case."""
     row = await connection.fetchrow(SQL["named"], name)
-    if row is None:
-        return None
-    return row_as(Sink, row)
+    return optional_row_as(Sink, row)
 
 
 async def add(connection: Connection, definition: Definition, owner: Caller) -> Sink:

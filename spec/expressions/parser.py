@@ -9,7 +9,17 @@ from sqlglot import exp
 from cubemill.core.text import normalized
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.expressions.syntax import mistake, position_of, syntax_tree
-from cubemill.spec.expressions.tree import TEXT_FORMATS, Call, Expression, Field, Literal, between, condition, walk
+from cubemill.spec.expressions.tree import (
+    DATE_PARTS,
+    TEXT_FORMATS,
+    Call,
+    Expression,
+    Field,
+    Literal,
+    between,
+    condition,
+    walk,
+)
 from cubemill.spec.expressions.types import WrongType, as_type, describe, typed_call, unify
 from cubemill.spec.names import nearest_hint, sql_name
 
@@ -67,7 +77,6 @@ _CAST_TYPES = {
     "TIMESTAMPTZ": Type.TIMESTAMP,
     "BOOLEAN": Type.BOOLEAN,
 }
-_DATE_PARTS = ("year", "quarter", "month", "week", "day", "doy", "dow", "isodow")
 _TIME_PARTS = ("hour", "minute")
 
 
@@ -239,8 +248,8 @@ class _Parser:
         if part in _TIME_PARTS:
             time = as_type(value, Type.TIMESTAMP, self._timezone)
             return Call(part, (time, Literal(self._timezone, Type.TEXT)), Type.INTEGER)
-        if part not in _DATE_PARTS:
-            raise WrongType(f"extract takes one of {', '.join(_DATE_PARTS + _TIME_PARTS)}")
+        if part not in DATE_PARTS:
+            raise WrongType(f"extract takes one of {', '.join(DATE_PARTS + _TIME_PARTS)}")
         if value.type is Type.TIMESTAMP:
             value = self._cast(value, Type.DATE)
         return Call(part, (as_type(value, Type.DATE),), Type.INTEGER)

@@ -13,6 +13,7 @@ TEXT_FORMATS = {
     Type.NUMBER: "[-+]?([0-9]{1,200}[.]?[0-9]{0,200}|[.][0-9]{1,200})([eE][-+]?[0-9]{1,3})?",
     Type.DATE: "[0-9]{4}-[0-9]{2}-[0-9]{2}",
 }
+DATE_PARTS = ("year", "quarter", "month", "week", "day", "doy", "dow", "isodow")  # that `extract` takes from a date
 QUOTIENT_PLACES = 20  # a quotient has at least this many more decimal places than its dividend
 
 

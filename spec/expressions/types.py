@@ -94,7 +94,7 @@ def unify(expressions: Sequence[Expression], timezone: str) -> tuple[tuple[Expre
     if common is Type.JSON:
         raise WrongType("JSON can only be tested with is null")
     for type in types:
-        if type is not common and not (type.is_numeric and common.is_numeric):
+        if not type.is_comparable_with(common):
             raise WrongType(f"{describe(common)} and {describe(type)} do not go together")
     return tuple(as_type(part, common, timezone) for part in expressions), common
 

@@ -9,12 +9,6 @@ from cubemill.transformer.sql.fragments import Fragment, Sql, sql
 DAYS = quote("valid days")  # no spec's column has a space in its name
 
 
-def rows_held_on(dimension: Spec, day: Fragment) -> Sql:
-    """A subquery for the dimension's rows that held on a day. Without history, that is all of them."""
-    template = "(SELECT * FROM {rows} AS dated WHERE {days} @> {day})"
-    return sql(template, rows=rows_with_days(dimension), days=DAYS, day=day)
-
-
 def rows_with_days(dimension: Spec) -> Sql:
     """A subquery for the dimension's rows, with the `daterange` of each in the column `DAYS`."""
     rows = table(dimension.table)

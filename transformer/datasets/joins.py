@@ -11,7 +11,7 @@ from cubemill.spec.datasets.model import Lookup, Plan, Source
 from cubemill.spec.model import Spec
 from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.datasets.history import DAYS
-from cubemill.transformer.datasets.matches import key_columns, key_list, matches_query
+from cubemill.transformer.datasets.matches import key_columns, key_list, match_column_list, matches_query
 from cubemill.transformer.schema.names import column_list, internal_table, table
 from cubemill.transformer.sql.compiler import to_sql
 from cubemill.transformer.sql.expressions import null_safe_equal
@@ -148,7 +148,7 @@ class LookupTables:
             keys=keys,
             days=DAYS,
             differing=differing,
-            match=quote_all(column.name for column in [*key_columns(lookup), *lookup.dimension.columns]),
+            match=match_column_list(lookup),
         )
 
 
@@ -203,7 +203,7 @@ def _touched_values(lookup: Lookup, dimension_table: str, delta: Delta) -> Relat
 
 def _stored_columns(lookup: Lookup) -> str:
     """The columns of a lookup table, in the order in which `matches_query` gives them."""
-    names = quote_all(column.name for column in [*key_columns(lookup), *lookup.dimension.columns])
+    names = match_column_list(lookup)
     if lookup.as_of:
         return f"{names}, _ambiguous, {DAYS}"
     return f"{names}, _ambiguous"

@@ -101,14 +101,14 @@ def _cut_at_every_change(lookup: Lookup, candidates: Sql) -> Sql:
         candidates=candidates,
         keys=key_list(lookup),
         days=DAYS,
-        columns=_column_list(lookup),
+        columns=match_column_list(lookup),
     )
 
 
 def _of_latest_file(lookup: Lookup, candidates: Sql) -> Sql:
     """The different candidates of each join value's latest file. A dry run's has no position, and is the latest."""
     rivals = key_list(lookup)
-    columns = _column_list(lookup)
+    columns = match_column_list(lookup)
     if lookup.as_of:
         rivals += f", {DAYS}"
         columns += f", {DAYS}"
@@ -125,5 +125,6 @@ def _of_latest_file(lookup: Lookup, candidates: Sql) -> Sql:
     )
 
 
-def _column_list(lookup: Lookup) -> str:
+def match_column_list(lookup: Lookup) -> str:
+    """The names of a match's join value and of the columns that it brings."""
     return quote_all(column.name for column in [*key_columns(lookup), *lookup.dimension.columns])

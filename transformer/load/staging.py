@@ -12,7 +12,7 @@ from cubemill.store.tracker.model import File
 from cubemill.transformer.datasets.totals import Grouping, Totals, totalling
 from cubemill.transformer.load.copy import AcceptedFiles, AcceptedRows, copy_rows
 from cubemill.transformer.load.key_hashes import KeyHashes
-from cubemill.transformer.schema.names import index_of, table
+from cubemill.transformer.schema.names import ROW_NUMBER_COLUMN, index_of, table
 from cubemill.transformer.sql.fragments import Sql, join, parameter, sql
 from cubemill.transformer.sql.planner_hints import Hint
 from cubemill.transformer.sql.relations import Relation
@@ -103,6 +103,6 @@ async def _create_table(temp: TempTables, spec: Spec) -> str:
     name = temp.new_name()
     columns = f"LIKE {table(spec.table)} INCLUDING DEFAULTS"
     if spec.unique_columns:
-        columns += ", _row bigint GENERATED ALWAYS AS IDENTITY (CACHE 10000)"
+        columns += f", {ROW_NUMBER_COLUMN}"
     await temp.connection.execute(f"CREATE TEMP TABLE {name} ({columns}) ON COMMIT DROP")
     return name

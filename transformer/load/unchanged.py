@@ -12,7 +12,7 @@ from cubemill.store.db.sql import quote, quote_all
 from cubemill.store.tracker import history
 from cubemill.transformer.load.staging import StagedFile
 from cubemill.transformer.schema.indexes import time_first
-from cubemill.transformer.schema.names import PROVENANCE, index_of, superseded_table, table
+from cubemill.transformer.schema.names import index_of, stored_names, superseded_table, table
 from cubemill.transformer.sql.fragments import Sql, all_of, parameter, sql
 from cubemill.transformer.sql.planner_hints import Hint
 from cubemill.transformer.sql.relations import Relation
@@ -42,7 +42,7 @@ async def set_aside_unchanged(temp: TempTables, spec: Spec, staged: StagedFile) 
             "EXISTS (SELECT FROM {changed} AS changed WHERE changed._row = sent._row)", changed=changed.sql
         )
         unchanged = sql("{rows} WHERE NOT {is_changed}", rows=unchanged, is_changed=is_changed)
-    columns = quote_all(column.name for column in spec.columns + PROVENANCE)
+    columns = quote_all(stored_names(spec))
     insert = "INSERT INTO {table} ({columns}) SELECT {columns} FROM {unchanged}"
     await temp.execute(sql(insert, table=superseded_table(spec), columns=columns, unchanged=unchanged))
     if changed is None:

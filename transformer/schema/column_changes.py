@@ -11,14 +11,7 @@ from cubemill.spec.versions import Alteration
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote
 from cubemill.transformer.schema import dependent_views
-from cubemill.transformer.schema.names import column_list, superseded_table, table
-
-
-def row_tables(spec: Spec) -> list[str]:
-    """The spec's own table, and that of its superseded rows if it has one."""
-    if spec.unique_columns and not spec.plan:
-        return [table(spec.table), superseded_table(spec)]
-    return [table(spec.table)]
+from cubemill.transformer.schema.names import column_list, row_tables, table
 
 
 def as_text(name: str, type: Type) -> str:

@@ -8,8 +8,7 @@ from cubemill.spec.expectations import Expectation
 from cubemill.store.db.sql import quote
 from cubemill.transformer.datasets.history import DAYS, rows_with_days
 from cubemill.transformer.schema.names import table
-
-_LENGTHS = {"day": "1 day", "week": "7 days", "month": "1 month", "quarter": "3 months", "year": "1 year"}
+from cubemill.transformer.sql.expressions import PERIOD_LENGTHS
 
 
 def coverage_query(expectation: Expectation) -> str:
@@ -53,7 +52,7 @@ def period_of(expectation: Expectation, day: str) -> str:
 
 def _end_of(expectation: Expectation, period: str) -> str:
     """The first date after a period."""
-    return f"({period} + interval '{_LENGTHS[expectation.given.every]}')::date"
+    return f"({period} + interval '{PERIOD_LENGTHS[expectation.given.every]}')::date"
 
 
 def _days_query(expectation: Expectation, last: str) -> str:

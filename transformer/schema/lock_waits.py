@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from cubemill.core.errors import Blocked, Busy, Unavailable
 from cubemill.store.db.connection import Connection, LockTimeout
+from cubemill.store.db.notifications import wait_at_most
 from cubemill.store.db.pool import Database
 from cubemill.store.db.sql import named_queries, row_as
 
@@ -94,8 +95,7 @@ async def _watching(database: Database, blockers: list[_Blocker]) -> AsyncIterat
                         rows = await connection.fetch(SQL["blockers"], pid)
                     if rows:
                         blockers[:] = [row_as(_Blocker, row) for row in rows]
-            with suppress(TimeoutError):
-                await asyncio.wait_for(ended.wait(), _WATCH_SECONDS)
+            await wait_at_most(_WATCH_SECONDS, ended)
 
     watcher = asyncio.create_task(watch())
     try:

@@ -12,6 +12,9 @@ INTERNAL_SCHEMA = "cubemill_workings"
 # The columns that record which file a row came from, and under which version of its spec.
 PROVENANCE = (Column("_file_id", "_file_id", Type.INTEGER), Column("_version", "_version", Type.INTEGER))
 
+# The definition of a temporary table's column that numbers its rows in the order in which they are copied.
+ROW_NUMBER_COLUMN = "_row bigint GENERATED ALWAYS AS IDENTITY (CACHE 10000)"
+
 
 def table(name: str) -> str:
     """The quoted name of a table that users read."""
@@ -41,3 +44,15 @@ def index_of(spec: Spec) -> Index:
 def column_list(columns: Iterable[Column]) -> str:
     """The columns' names and types, as `CREATE TABLE` takes them."""
     return ", ".join(f"{quote(column.name)} {column.type}" for column in columns)
+
+
+def row_tables(spec: Spec) -> list[str]:
+    """The spec's own table, and that of its superseded rows if it has one."""
+    if spec.unique_columns and not spec.plan:
+        return [table(spec.table), superseded_table(spec)]
+    return [table(spec.table)]
+
+
+def stored_names(spec: Spec) -> list[str]:
+    """The names of all the columns in the table of a spec that is sent rows."""
+    return [column.name for column in spec.columns + PROVENANCE]

@@ -15,12 +15,12 @@ from cubemill.store.tracker import repository as tracker
 from cubemill.transformer.load.copy import AcceptedFiles, copy_rows
 from cubemill.transformer.load.merge import same_key
 from cubemill.transformer.schema import tables
-from cubemill.transformer.schema.names import PROVENANCE, superseded_table, table
+from cubemill.transformer.schema.names import ROW_NUMBER_COLUMN, stored_names, superseded_table, table
 from cubemill.transformer.sql.fragments import as_sql
 
 _EXAMPLES = 5
 _CONTESTED = "pg_temp.contested"  # the rows that share their key with another, or that had been superseded
-_DISPLACED = "pg_temp.displaced"  # those of them that were current
+_WERE_CURRENT = "pg_temp.were_current"  # those of them that were current
 _STAGED = "staged"
 
 
@@ -33,16 +33,16 @@ async def rekey(
     if not before.unique_columns:
         await tables.create_superseded_table(connection, after)
     await _require_values(connection, after)
-    may_displace = deduplicate or not after.definition.key  # a dimension with no key holds each row once
+    may_supersede = deduplicate or not after.definition.key  # a dimension with no key holds each row once
 
     await _take_contested(connection, after)
     await _restore_order(connection, files, after)
     await connection.execute(_rank_statement(after))
-    names = _column_names(after)
-    values = quote_all(column.name for column in after.columns)  # a row that gives way to its like is not lost
-    losers = f'SELECT {values} FROM {_DISPLACED} EXCEPT ALL SELECT {values} FROM pg_temp.ranked WHERE "latest?"'
+    names = quote_all(stored_names(after))
+    values = quote_all(column.name for column in after.columns)  # a row that an equal one supersedes is not lost
+    losers = f'SELECT {values} FROM {_WERE_CURRENT} EXCEPT ALL SELECT {values} FROM pg_temp.ranked WHERE "latest?"'
     lost_count = await connection.fetchval(f"SELECT count(*) FROM ({losers}) AS losers")
-    if lost_count and not may_displace:
+    if lost_count and not may_supersede:
         raise await _not_unique(connection, after, losers, lost_count)
 
     current = f'INSERT INTO {table(after.table)} ({names}) SELECT {names} FROM pg_temp.ranked WHERE "latest?"'
@@ -51,8 +51,8 @@ async def rekey(
         f"""INSERT INTO {superseded_table(after)} ({names}, _row)
             SELECT {names}, "place?" FROM pg_temp.ranked WHERE NOT "latest?" """
     )
-    kept_count = await connection.fetchval(f"SELECT count(*) FROM {_DISPLACED}") - lost_count
-    await connection.execute(f"DROP TABLE {_CONTESTED}, {_DISPLACED}, pg_temp.ranked")
+    kept_count = await connection.fetchval(f"SELECT count(*) FROM {_WERE_CURRENT}") - lost_count
+    await connection.execute(f"DROP TABLE {_CONTESTED}, {_WERE_CURRENT}, pg_temp.ranked")
     return _notes(lost_count, won_count - kept_count)
 
 
@@ -74,7 +74,7 @@ async def _remove_key(connection: Connection, before: Spec, after: Spec) -> list
             f"Without a key, the {after} would count its replaced rows ({count:,}) beside those that replaced them. "
             "If each row that was sent is to count, state append_only: true as well; otherwise give it another key"
         )
-    names = _column_names(after)
+    names = quote_all(stored_names(after))
     await connection.execute(f"INSERT INTO {table(after.table)} ({names}) SELECT {names} FROM {superseded}")
     await connection.execute(f"DROP TABLE {superseded}")
     return _notes(0, count)
@@ -100,12 +100,12 @@ async def _require_values(connection: Connection, spec: Spec) -> None:
 
 
 async def _take_contested(connection: Connection, spec: Spec) -> None:
-    names = _column_names(spec)
+    names = quote_all(stored_names(spec))
     key = quote_all(column.name for column in spec.unique_columns)
     current = table(spec.table)
     superseded = superseded_table(spec)
     await connection.execute(
-        f"""CREATE TEMP TABLE displaced ON COMMIT DROP AS
+        f"""CREATE TEMP TABLE were_current ON COMMIT DROP AS
             WITH repeated AS (
                 SELECT {key} FROM {current} GROUP BY {key} HAVING count(*) > 1 UNION SELECT {key} FROM {superseded}
             ), taken AS (
@@ -117,7 +117,7 @@ async def _take_contested(connection: Connection, spec: Spec) -> None:
             CREATE TEMP TABLE contested ON COMMIT DROP AS
             WITH taken AS (DELETE FROM {superseded} RETURNING *)
             SELECT {names}, _row, NULL::tid AS "stored at?" FROM taken
-            UNION ALL SELECT {names}, NULL, "stored at?" FROM {_DISPLACED}"""
+            UNION ALL SELECT {names}, NULL, "stored at?" FROM {_WERE_CURRENT}"""
     )
 
 
@@ -126,12 +126,12 @@ async def _restore_order(connection: Connection, files: AcceptedFiles, spec: Spe
 
     If the file is no longer kept, their order in the table has to do.
     """
-    names = _column_names(spec)
+    names = quote_all(stored_names(spec))
     key = quote_all(column.name for column in spec.unique_columns)
     repeating = f"SELECT DISTINCT _file_id FROM {_CONTESTED} GROUP BY _file_id, {key} HAVING count(*) > 1"
     await connection.execute(
         f"""CREATE TEMP TABLE {_STAGED} (
-                LIKE {table(spec.table)} INCLUDING DEFAULTS, _row bigint GENERATED ALWAYS AS IDENTITY (CACHE 10000)
+                LIKE {table(spec.table)} INCLUDING DEFAULTS, {ROW_NUMBER_COLUMN}
             ) ON COMMIT DROP"""
     )
     for (pid,) in await connection.fetch(repeating):
@@ -189,7 +189,3 @@ def _same_key(spec: Spec, other: str) -> str:
     """Whether the row called `r` has the key of the one called `other`."""
     text, _ = as_sql(same_key(spec, "r", other)).render()
     return text
-
-
-def _column_names(spec: Spec) -> str:
-    return quote_all(column.name for column in spec.columns + PROVENANCE)

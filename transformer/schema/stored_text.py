@@ -7,7 +7,7 @@ from cubemill.spec.columns import Column, Type
 from cubemill.spec.model import Spec
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote, quote_all
-from cubemill.transformer.schema.names import superseded_table, table
+from cubemill.transformer.schema.names import row_tables, table
 from cubemill.transformer.sql.expressions import null_safe_equal
 from cubemill.transformer.sql.fragments import Fragment, sql
 from cubemill.transformer.sql.relations import Relation
@@ -21,7 +21,7 @@ class Normalization:
 
 
 async def normalize_stored_text(connection: Connection, spec: Spec) -> Normalization:
-    """Superseded rows are respelled with the current row of their key, so that an undo still restores them."""
+    """Superseded rows are normalised with the current row of their key, so that an undo still restores them."""
     temp = TempTables(connection)
     text_columns = [column for column in spec.columns if column.type in (Type.TEXT, Type.JSON)]
     in_key = [column for column in text_columns if column in spec.unique_columns]
@@ -39,13 +39,10 @@ async def normalize_stored_text(connection: Connection, spec: Spec) -> Normaliza
             same_key=null_safe_equal("target", "clashing", spec.unique_columns),
         )
 
-    table_names = [table(spec.table)]
-    if spec.unique_columns:
-        table_names.append(superseded_table(spec))
     changed_count = 0
-    for name in table_names:
-        changed_count += await _respell(temp, name, in_key, key_is_free)
-        changed_count += await _respell(temp, name, others, "true")
+    for name in row_tables(spec):
+        changed_count += await _normalize_columns(temp, name, in_key, key_is_free)
+        changed_count += await _normalize_columns(temp, name, others, "true")
     await temp.clear()
     return Normalization(changed_count > 0, clashing_pids)
 
@@ -69,7 +66,7 @@ async def _clashing_rows(temp: TempTables, spec: Spec, in_key: Sequence[Column])
     )
 
 
-async def _respell(temp: TempTables, table_name: str, columns: Sequence[Column], condition: Fragment) -> int:
+async def _normalize_columns(temp: TempTables, table_name: str, columns: Sequence[Column], condition: Fragment) -> int:
     """Normalises these columns in the rows, called `target`, that meet the condition. Returns how many changed."""
     if not columns:
         return 0

@@ -3,13 +3,12 @@
 import re
 
 from cubemill.spec.columns import Type
-from cubemill.spec.expressions.tree import QUOTIENT_PLACES, TEXT_FORMATS, Call, Expression, Field, Literal
+from cubemill.spec.expressions.tree import DATE_PARTS, QUOTIENT_PLACES, TEXT_FORMATS, Call, Expression, Field, Literal
 from cubemill.store.db.sql import quote
 from cubemill.transformer.sql.fragments import Fragment, array_parameter, join, parameter, sql
 
 _OPERATORS = ("=", "!=", "<", "<=", ">", ">=", "||", "and", "or", "like", "ilike")
 _FUNCTIONS = ("coalesce", "nullif", "least", "greatest", "lower", "upper", "length", "replace", "ltrim", "rtrim")
-_DATE_PARTS = ("year", "quarter", "month", "week", "day", "doy", "dow", "isodow")
 # Without the colon, Postgres would take a zone such as CET for a fixed offset.
 _LOCAL_TIME = "({a} AT TIME ZONE (':' || {b}))"
 # The first day of a year or a quarter, where years begin b months after January.
@@ -21,7 +20,7 @@ _START_OF = (
 _TEMPLATES = {
     **{operator: f"({{a}} {operator.upper()} {{b}})" for operator in _OPERATORS},
     **{operator: f"({{a}}::numeric {operator} {{b}})" for operator in "+-*"},
-    **{part: f"extract({part} FROM {{a}})" for part in _DATE_PARTS},
+    **{part: f"extract({part} FROM {{a}})" for part in DATE_PARTS},
     **{part: f"extract({part} FROM {_LOCAL_TIME})" for part in ("hour", "minute")},
     "/": f"(trim_scale({{a}}::numeric) * 1.{'0' * QUOTIENT_PLACES} / nullif(trim_scale({{b}}::numeric), 0))",
     "%": "({a}::numeric % nullif({b}, 0))",

@@ -9,6 +9,8 @@ from cubemill.store.db.sql import quote
 from cubemill.transformer.sql.compiler import to_sql
 from cubemill.transformer.sql.fragments import Fragment, Sql, all_of, parameter, select_list, sql
 
+PERIOD_LENGTHS = {"day": "1 day", "week": "7 days", "month": "1 month", "quarter": "3 months", "year": "1 year"}
+
 
 def local_time(instant: str, timezone: str) -> Sql:
     """What clocks in a zone show. Without the colon, Postgres would take a name such as CET for a fixed offset."""

@@ -31,16 +31,16 @@ _HEADERS = {
 }
 
 
-async def page(call: RequestContext) -> Response:
+async def page(context: RequestContext) -> Response:
     return FileResponse(_FOLDER / "index.html", media_type="text/html", headers=_HEADERS)
 
 
-async def static_file(call: RequestContext) -> Response:
-    return _file_response(call.path("file"))
+async def static_file(context: RequestContext) -> Response:
+    return _file_response(context.path("file"))
 
 
-async def script(call: RequestContext) -> Response:
-    return _file_response(f"{call.path('folder')}/{call.path('file')}")
+async def script(context: RequestContext) -> Response:
+    return _file_response(f"{context.path('folder')}/{context.path('file')}")
 
 
 def _file_response(name: str) -> Response:

@@ -13,10 +13,9 @@ from cubemill.api.request import Endpoint, Page, RequestContext
 from cubemill.core.errors import NotFound
 from cubemill.ingestion.corrections import downloads
 from cubemill.ingestion.output.error_summary import read_error_groups, read_error_page
+from cubemill.queries.formats import MEDIA_TYPES, Format
 from cubemill.store.files import retention
 from cubemill.store.tracker.model import Artifact, File
-
-_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 async def list_errors(context: RequestContext) -> object:
@@ -47,19 +46,17 @@ async def list_open_rows(context: RequestContext) -> object:
 
 
 async def errors_csv(context: RequestContext) -> Response:
-    return await _download(context, downloads.as_csv, "csv", "text/csv")
+    return await _download(context, downloads.as_csv, Format.CSV)
 
 
 async def errors_xlsx(context: RequestContext) -> Response:
-    return await _download(context, downloads.as_xlsx, "xlsx", _XLSX)
+    return await _download(context, downloads.as_xlsx, Format.XLSX)
 
 
-async def _download(
-    context: RequestContext, encode: Callable[[pl.DataFrame], bytes], extension: str, media_type: str
-) -> Response:
+async def _download(context: RequestContext, encode: Callable[[pl.DataFrame], bytes], format: Format) -> Response:
     file, rows = await _open_rows(context)
-    headers = {"Content-Disposition": f'attachment; filename="errors_{file.pid}.{extension}"'}
-    return Response(await asyncio.to_thread(encode, rows), headers=headers, media_type=media_type)
+    headers = {"Content-Disposition": f'attachment; filename="errors_{file.pid}.{format}"'}
+    return Response(await asyncio.to_thread(encode, rows), headers=headers, media_type=MEDIA_TYPES[format])
 
 
 async def _open_rows(context: RequestContext) -> tuple[File, pl.DataFrame]:

@@ -18,7 +18,7 @@ from cubemill.core.errors import Conflict, Invalid, NotFound
 from cubemill.core.settings import Settings
 from cubemill.runtime.backup.archive import DATABASE, KEY, MANIFEST, ROLES, Manifest, Progress, StoredFile, copy
 from cubemill.runtime.backup.postgres import Postgres, open_postgres
-from cubemill.runtime.secret_files import credentials_key, credentials_key_path
+from cubemill.runtime.secret_files import create_private, credentials_key, credentials_key_path
 from cubemill.store.context import folders_of
 from cubemill.store.db.locks import Lock
 from cubemill.store.db.migrate import known_migrations
@@ -93,7 +93,7 @@ def _private_file(target: Path) -> Iterator[BinaryIO]:
         raise Invalid(f"Cannot write {target}; name a new file in a folder that exists")
     unfinished = target.with_name(f".{secrets.token_hex(4)}.part")
     try:
-        with os.fdopen(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        with create_private(unfinished) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from cubemill.store.db.connection import Connection
-from cubemill.store.db.sql import named_queries, row_as
+from cubemill.store.db.sql import named_queries, optional_row_as
 
 SQL = named_queries(__file__)
 
@@ -41,9 +41,7 @@ async def waiting_sources(connection: Connection) -> list[int]:
 async def begin_next(connection: Connection, source_id: int) -> Job | None:
     """Starts or restarts the source's oldest unfinished pull, if it has one."""
     row = await connection.fetchrow(SQL["begin_next"], source_id)
-    if row is None:
-        return None
-    return row_as(Job, row)
+    return optional_row_as(Job, row)
 
 
 async def has_later_attempt(connection: Connection, job: Job) -> bool:

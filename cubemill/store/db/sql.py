@@ -33,6 +33,13 @@ def row_as(row_type: type[T], row: asyncpg.Record) -> T:
     return msgspec.convert(dict(row), row_type)
 
 
+def optional_row_as(row_type: type[T], row: asyncpg.Record | None) -> T | None:
+    """Like `row_as`, for a query that may find no row."""
+    if row is None:
+        return None
+    return row_as(row_type, row)
+
+
 def rows_affected(command_tag: str) -> int:
     """The row count in what `execute` returns, such as `INSERT 0 12`."""
     return int(command_tag.rpartition(" ")[2])

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from cubemill.store.db.connection import Connection
-from cubemill.store.db.sql import named_queries, row_as
+from cubemill.store.db.sql import named_queries, optional_row_as
 
 SQL = named_queries(__file__)
 
@@ -64,9 +64,7 @@ async def waiting_sinks(connection: Connection) -> list[int]:
 async def begin_next(connection: Connection, sink_id: int) -> Send | None:
     """Starts or restarts the sink's oldest unfinished send, if it has one."""
     row = await connection.fetchrow(SQL["begin_next"], sink_id)
-    if row is None:
-        return None
-    return row_as(Send, row)
+    return optional_row_as(Send, row)
 
 
 async def exists(connection: Connection, send: Send) -> bool:

@@ -44,6 +44,13 @@ async def check_config(context: RequestContext, connection: Connection, definiti
     return check
 
 
+async def require_runnable(context: RequestContext, connection: Connection, definition: Definition) -> ConfigCheck:
+    """Like `check_config`, but raises if there is any error."""
+    check = await check_config(context, connection, definition)
+    check.raise_errors()
+    return check
+
+
 async def create(context: RequestContext) -> object:
     fields = await writable_fields(context)
     async with editing(context) as connection:
@@ -72,8 +79,7 @@ async def activate(context: RequestContext) -> object:
 async def pull(context: RequestContext) -> object:
     async with editing(context) as connection:
         source = await registry.get(connection, context.path_id("id"))
-        check = await check_config(context, connection, source.definition)
-        check.raise_errors()
+        await require_runnable(context, connection, source.definition)
         run_id = await pulls.request(connection, source.id, "request")
         return await _entry(context, connection, source) | {"run_id": run_id}
 
@@ -109,22 +115,19 @@ async def revise_source(
     if _has_new_credentials(fields):
         await registry.own_credentials(connection, source)
     if source.status == "ACTIVE":
-        check = await check_config(context, connection, definition)
-        check.raise_errors()
+        await require_runnable(context, connection, definition)
     return source
 
 
 async def activate_source(context: RequestContext, connection: Connection, source: Source) -> int:
     """Activates a source that is able to run, and returns the id of its first pull."""
-    check = await check_config(context, connection, source.definition)
-    check.raise_errors()
+    await require_runnable(context, connection, source.definition)
     return await registry.activate(connection, source)
 
 
 async def _check_if_asked(context: RequestContext, connection: Connection, source: Source) -> None:
     if context.query(_Check).check:
-        check = await check_config(context, connection, source.definition)
-        check.raise_errors()
+        await require_runnable(context, connection, source.definition)
 
 
 def _has_new_credentials(fields: dict[str, Any]) -> bool:

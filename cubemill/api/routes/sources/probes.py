@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from cubemill.access.audit import Audit
 from cubemill.access.roles import ADMINS
 from cubemill.api.request import Endpoint, RequestContext, parse_parameters
-from cubemill.api.routes.sources.definitions import check_config
+from cubemill.api.routes.sources.definitions import check_config, require_runnable
 from cubemill.api.routes.sources.resources import editing, writable_fields
 from cubemill.core.errors import Invalid
 from cubemill.sources import metrics, preview, registry
@@ -73,8 +73,7 @@ async def ingest_again(context: RequestContext) -> object:
     options = parse_parameters(await context.parameters(), _Refetch)
     async with editing(context) as connection:
         source = await registry.get(connection, context.path_id("id"))
-        check = await check_config(context, connection, source.definition)
-        check.raise_errors()
+        check = await require_runnable(context, connection, source.definition)
         if not isinstance(check.config, FilesConfig):
             raise Invalid(
                 f"The {source} has records, not files; POST /ingestion/files/{{pid}}/reingest reads a kept copy"
