@@ -18,13 +18,14 @@ from cubemill.core.time_zones import time_zone
 from cubemill.spec.columns import Schema, columns_of, value_at
 from cubemill.spec.datasets import cqube, parser
 from cubemill.spec.datasets.model import CqubeRecipe, Derivation
-from cubemill.spec.field_changes import follow_inherited, stated_change
+from cubemill.spec.field_changes import follow_inherited
 from cubemill.spec.history import check_history
 from cubemill.spec.keywords import idle_keywords, make_counts_integers
 from cubemill.spec.model import Definition, Expect, FieldChange, History, Kind, Project, Rule, ViewType
 from cubemill.spec.names import checked_sql_name, format_list, sql_name
 from cubemill.spec.read_options import check_reshaped_fields, parse_read_options
 from cubemill.spec.rules import plan_checks, plan_computed
+from cubemill.spec.stated_changes import stated_change
 from cubemill.spec.text import normalized_schema
 from cubemill.spec.v5_format import parse_v5_schema, without_unique
 from cubemill.spec.validator import check_schema

@@ -41,8 +41,8 @@ def normalized_rows(rows: pl.DataFrame, columns: Iterable[Column]) -> pl.DataFra
             cells = rows[column.name]
             distinct = cells.filter(cells.str.len_bytes() > cells.str.len_chars()).unique().to_list()  # not ASCII
             if not is_normalized(distinct):
-                respelled = [_normalized_cell(column, cell) for cell in distinct]
-                rows = rows.with_columns(cells.replace(distinct, respelled))
+                in_nfc = [_normalized_cell(column, cell) for cell in distinct]
+                rows = rows.with_columns(cells.replace(distinct, in_nfc))
     return rows
 
 

@@ -1,4 +1,4 @@
-"""The command line. Only `serve`, `worker` and `demo` import the service, so that the other commands start quickly."""
+"""The command line. A command that needs the service imports it only when run, so that the others start quickly."""
 
 import io
 import os

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from cubemill.cli.document_files import read_files
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
-from cubemill.cli.output import print_json, print_lines, print_notes, yaml_lines
+from cubemill.cli.output import print_json, print_lines, print_notes
+from cubemill.cli.yaml_output import yaml_lines
 from cubemill.client import Reply
 from cubemill.spec.columns import value_at
 

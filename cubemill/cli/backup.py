@@ -4,8 +4,10 @@ import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cubemill.cli.output import pluralize, print_lines, print_notes, showing_stages
+from cubemill.cli.output import print_lines, print_notes
+from cubemill.cli.progress import showing_stages
 from cubemill.cli.serve import read_settings
+from cubemill.core.text import pluralize
 from cubemill.spec.names import format_list
 
 if TYPE_CHECKING:

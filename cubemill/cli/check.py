@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from cubemill.cli.options import LOCAL_SERVICE, NO_READ_FLAGS, AsJson, ReadFlags, ServiceOptions
-from cubemill.cli.output import open_with_progress, print_json, print_lines
+from cubemill.cli.output import print_json, print_lines
+from cubemill.cli.progress import open_with_progress
 from cubemill.cli.results import Exit, describe_counts, exit_code, print_details, print_error_summary
 from cubemill.cli.upload import target_fields
 

@@ -5,8 +5,9 @@ from urllib.parse import quote
 from cyclopts import App
 
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
-from cubemill.cli.output import format_time, pluralize, print_json, print_lines, print_notes, print_table
+from cubemill.cli.output import format_time, print_json, print_lines, print_notes, print_table
 from cubemill.client import Reply
+from cubemill.core.text import pluralize
 
 db_user = App(name="db-user", help="Create, list and delete read-only Postgres logins. This needs an admin's token.")
 

@@ -3,19 +3,13 @@
 import sys
 from pathlib import Path
 
+from cubemill.cli.downloads import save_download
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
-from cubemill.cli.output import (
-    escape_controls,
-    format_time,
-    pluralize,
-    print_json,
-    print_lines,
-    print_page,
-    save_download,
-)
+from cubemill.cli.output import escape_controls, format_time, print_json, print_lines, print_page
 from cubemill.cli.results import Exit, describe_counts, describe_how_to_load, print_datasets, print_details, print_run
 from cubemill.client import Reply
 from cubemill.core.errors import Invalid
+from cubemill.core.text import pluralize
 
 _FILE_COLUMNS = {
     "pid": "pid",

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cubemill.cli.export import write_documents
+from cubemill.cli.document_files import write_documents
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
-from cubemill.cli.output import pluralize, print_json, print_lines, print_notes
+from cubemill.cli.output import print_json, print_lines, print_notes
 from cubemill.cli.results import Exit, describe_choices, describe_counts
 from cubemill.client import Client, Reply
 from cubemill.core.errors import Invalid
+from cubemill.core.text import pluralize
 
 if TYPE_CHECKING:
     from cubemill.cqube.importer import Outcome

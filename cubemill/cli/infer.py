@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Literal
 
 from cubemill.cli.options import LOCAL_SERVICE, NO_READ_FLAGS, AsJson, ReadFlags, ServiceOptions
-from cubemill.cli.output import open_with_progress, print_json, print_lines, print_notes, yaml_lines
+from cubemill.cli.output import print_json, print_lines, print_notes
+from cubemill.cli.progress import open_with_progress
 from cubemill.cli.results import describe_choices
+from cubemill.cli.yaml_output import yaml_lines
 
 
 def infer(

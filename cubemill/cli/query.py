@@ -9,11 +9,13 @@ from urllib.parse import quote
 
 from cyclopts import Parameter, validators
 
+from cubemill.cli.downloads import save_download
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
-from cubemill.cli.output import pluralize, print_json, print_lines, print_notes, print_page, print_table, save_download
+from cubemill.cli.output import print_json, print_lines, print_notes, print_page, print_table
 from cubemill.client import Reply
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json
+from cubemill.core.text import pluralize
 from cubemill.queries import short_forms
 
 Format = Literal["csv", "jsonl", "parquet", "xlsx"]

@@ -4,9 +4,10 @@ import shlex
 from collections.abc import Collection, Iterable, Mapping
 from enum import IntEnum
 
-from cubemill.cli.output import pluralize, print_lines, print_notes, print_table
+from cubemill.cli.output import print_lines, print_notes, print_table
 from cubemill.client import Reply
 from cubemill.core.errors import CubemillError
+from cubemill.core.text import pluralize
 
 
 class Exit(IntEnum):

@@ -3,10 +3,11 @@
 from cyclopts import App
 
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
-from cubemill.cli.output import format_time, pluralize, print_json, print_lines, print_page, print_table
+from cubemill.cli.output import format_time, print_json, print_lines, print_page, print_table
 from cubemill.cli.results import Exit
 from cubemill.client import Client, Reply
 from cubemill.core.errors import NotFound
+from cubemill.core.text import pluralize
 
 _HISTORY_COLUMNS = {"send": "run_id", "status": "status", "rows": "records", "file": "path", "error": "error"}
 
@@ -18,7 +19,7 @@ sinks = App(name="sinks", help="List sinks, and send their results now. This nee
 def list_sinks(*, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE) -> None:
     """List the sinks, each with its last send."""
     with service.connect() as client:
-        found = all_sinks(client)
+        found = _all_sinks(client)
     if as_json:
         print_json({"data_sinks": found})
     elif found:
@@ -83,18 +84,15 @@ def history(
         print_page(["time (UTC)", *_HISTORY_COLUMNS], rows, reply, "Nothing has been sent yet.")
 
 
-def all_sinks(client: Client) -> list[Reply]:
+def _all_sinks(client: Client) -> list[Reply]:
     return client.get_all("/data_sinks", "data_sinks")
 
 
-def find_sink(known: list[Reply], name: str) -> Reply | None:
-    return next((sink for sink in known if sink["name"].lower() == name.lower()), None)
-
-
 def _sink_path(client: Client, name: str) -> str:
-    known = all_sinks(client)
+    known = _all_sinks(client)
     by_id = {str(sink["id"]): sink for sink in known}
-    sink = find_sink(known, name) or by_id.get(name)
+    by_name = {sink["name"].lower(): sink for sink in known}
+    sink = by_name.get(name.lower()) or by_id.get(name)
     if sink is None:
         raise NotFound(f"No sink is called '{name}'; 'cubemill sinks' lists them")
     return f"/data_sinks/{sink['id']}"

@@ -3,10 +3,11 @@
 from cyclopts import App
 
 from cubemill.cli.options import LOCAL_SERVICE, AsJson, ServiceOptions
-from cubemill.cli.output import format_time, pluralize, print_json, print_lines, print_page, print_table
+from cubemill.cli.output import format_time, print_json, print_lines, print_page, print_table
 from cubemill.cli.results import Exit, exit_code
 from cubemill.client import Client, Reply
 from cubemill.core.errors import Invalid, NotFound
+from cubemill.core.text import pluralize
 
 # For each view of a source's history, the table's headings and the fields that they show.
 _RESULT_COLUMNS = {"status": "status", "rows": "records", "rejected": "errors"}
@@ -23,7 +24,7 @@ sources = App(name="sources", help="List, pull, reset and pause sources. This ne
 def list_sources(*, as_json: AsJson = False, service: ServiceOptions = LOCAL_SERVICE) -> None:
     """List the sources, each with its last pull and any files that failed."""
     with service.connect() as client:
-        found = all_sources(client, expand=1)
+        found = _all_sources(client, expand=1)
     if as_json:
         print_json({"data_sources": found})
     elif found:
@@ -180,11 +181,11 @@ def history(
         print_page(["time (UTC)", *columns, "remark"], rows, reply, "Nothing has been pulled yet.")
 
 
-def all_sources(client: Client, **query: object) -> list[Reply]:
+def _all_sources(client: Client, **query: object) -> list[Reply]:
     return client.get_all("/data_sources", "data_sources", **query)
 
 
-def find_source(known: list[Reply], name: str) -> Reply | None:
+def _find_source(known: list[Reply], name: str) -> Reply | None:
     """The source with this name, in any letter case. An exact match wins if several differ only in case."""
     any_case = [source for source in known if source["name"].lower() == name.lower()]
     found = [source for source in any_case if source["name"] == name] or any_case
@@ -195,9 +196,9 @@ def find_source(known: list[Reply], name: str) -> Reply | None:
 
 
 def _source_path(client: Client, name: str) -> str:
-    known = all_sources(client)
+    known = _all_sources(client)
     by_id = {str(source["id"]): source for source in known}
-    source = find_source(known, name) or by_id.get(name)
+    source = _find_source(known, name) or by_id.get(name)
     if source is None:
         raise NotFound(f"No source is called '{name}'; 'cubemill sources' lists them")
     return f"/data_sources/{source['id']}"

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cubemill.cli.options import LOCAL_SERVICE, NO_READ_FLAGS, AsJson, ReadFlags, ServiceOptions
-from cubemill.cli.output import open_with_progress, print_error, print_json, print_lines
+from cubemill.cli.output import print_error, print_json, print_lines
+from cubemill.cli.progress import open_with_progress
 from cubemill.cli.results import (
     Exit,
     describe_counts,

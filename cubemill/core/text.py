@@ -1,4 +1,4 @@
-"""One Unicode form for users' text, NFC, so that what looks the same compares as equal."""
+"""Text: the one Unicode form, NFC, in which what looks the same compares as equal, and counts for messages."""
 
 import unicodedata
 from typing import Any
@@ -25,12 +25,17 @@ def normalized(value: Any) -> Any:
 
 def with_normalized_keys(members: dict[str, Any]) -> dict[str, Any]:
     """The object with its keys in NFC. If two of them would become one, all stay as they are, and no value is lost."""
-    respelled = {normalized(key): item for key, item in members.items()}
-    if len(respelled) < len(members):
+    in_nfc = {normalized(key): item for key, item in members.items()}
+    if len(in_nfc) < len(members):
         return members
-    return respelled
+    return in_nfc
 
 
 def caseless(name: str) -> str:
     """A name in the form in which it is compared with one that a user typed."""
     return unicodedata.normalize("NFC", name.lower())
+
+
+def pluralize(count: int, noun: str) -> str:
+    """A count with its noun, such as `1 row` or `1,200 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

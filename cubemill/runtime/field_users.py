@@ -31,7 +31,7 @@ async def follow_changes(
     """Raises `Conflict` if a sink or a source could not go on working."""
     await locks.take(connection, Lock.SOURCES)  # out of order, but a spec change gives way if it has to wait
     for sink in await sinks.newest(connection):
-        if _fault_of(old, sink.definition, settings) is None:
+        if _query_error(old, sink.definition, settings) is None:
             definition = _followed_sink(sink.definition, old, new, changes, settings)
             if definition != sink.definition:
                 await sinks.revise(connection, sink, definition)
@@ -41,7 +41,7 @@ async def follow_changes(
             await sources.revise(connection, source, followed)
 
 
-def _fault_of(catalog: Catalog, sink: SinkDefinition, settings: Settings) -> str | None:
+def _query_error(catalog: Catalog, sink: SinkDefinition, settings: Settings) -> str | None:
     try:
         Selection(Visibility(ADMIN, catalog), sink.parsed_query(), settings)
     except (Invalid, NotFound) as error:
@@ -54,11 +54,11 @@ def _followed_sink(
 ) -> SinkDefinition:
     try:
         sink = replace(sink, query=follow_query(Visibility(ADMIN, old), sink.query, changes))
-        fault = _fault_of(new, sink, settings)
+        error = _query_error(new, sink, settings)
     except Conflict:
-        fault = "its query names a field that would be dropped, or be in two of its inputs"
-    if fault:
-        raise Conflict(f"This would break the sink '{sink.name}': {fault}. Change or delete the sink first")
+        error = "its query names a field that would be dropped, or be in two of its inputs"
+    if error:
+        raise Conflict(f"This would break the sink '{sink.name}': {error}. Change or delete the sink first")
     return sink
 
 

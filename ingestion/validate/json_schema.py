@@ -7,8 +7,9 @@ import polars as pl
 from msgspec.structs import replace
 
 from cubemill.ingestion.parse.batch import DistinctValues, ParsedBatch, RowViolations
+from cubemill.spec.built_in_rules import NOT_NULL
 from cubemill.spec.columns import Column
-from cubemill.spec.validator import NOT_NULL, InvalidValues, RecordValidator
+from cubemill.spec.validator import InvalidValues, RecordValidator
 from cubemill.spec.violations import Violation
 
 

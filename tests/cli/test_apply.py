@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cubemill.cli import main
-from cubemill.cli.output import yaml_lines
+from cubemill.cli.yaml_output import yaml_lines
 from cubemill.core.serialization import decode_yaml
 from cubemill.core.slugs import unique_slugs
 from tests.access.callers import MARKS, TOTALS, new_token

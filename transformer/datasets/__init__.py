@@ -16,5 +16,6 @@ These make it fast, and never change its result:
 
 - `strategies` chooses how the touched groups are read and written.
 - `preaggregate` groups a large delta once for all the datasets that read it.
+- `totals` groups a large file in Polars while it is copied, so that its rows need not be read back.
 - `affected_rows` finds the source rows whose match in a dimension has changed.
 """

@@ -24,11 +24,11 @@ UNDATED = Constant("-infinity", Type.DATE)  # the day of a row that has none, am
 class State:
     """A figure that is stored for each group: `function` of `value`, over one source's rows that meet `where`.
 
-    The figures `tally` and `carried` are not computed from rows, but from a distinct-values table. A tally is a count.
+    A `derived_count` or a `derived_value` is not computed from rows, but from a distinct-values table.
     """
 
     column: Column
-    function: Literal["count", "sum", "min", "max", "tally", "carried"]
+    function: Literal["count", "sum", "min", "max", "derived_count", "derived_value"]
     source_index: int | None = None  # None is every source
     value: Expression | None = None  # None counts the rows
     where: tuple[Expression, ...] = ()
@@ -42,18 +42,18 @@ class State:
     def combined(self) -> str:
         """The SQL aggregate that makes one such figure out of several."""
         function = self.function if self.is_extreme else "sum"
-        if self.function == "carried":
+        if self.function == "derived_value":
             function = "max"  # only the stored row has a value
         return f"{function}({quote(self.column.name)})"
 
     @property
     def neutral_value(self) -> str:
         """The value that changes nothing when it is combined with another."""
-        value = "0" if self.function in ("count", "tally") else "NULL"
+        value = "0" if self.function in ("count", "derived_count") else "NULL"
         return f"{value}::{self.column.type}"
 
     def reads(self, source: Source) -> bool:
-        return self.function not in ("tally", "carried") and self.source_index in (None, source.index)
+        return self.function not in ("derived_count", "derived_value") and self.source_index in (None, source.index)
 
 
 # Every group counts its source rows, and is deleted when none is left.
@@ -209,15 +209,15 @@ def _states_of(measure: PlannedAggregate, index: int) -> list[State]:
         case "count" | "min" | "max" as function:
             return [State(measure.column, function, *rows)]
         case "count_distinct":
-            return [State(measure.column, "tally")]
+            return [State(measure.column, "derived_count")]
         case "sum":
             return [State(measure.column, "sum", *rows), value_count]
         case "avg":
             return [State(_hidden(sum_name(index), Type.NUMBER), "sum", *rows), value_count]
         case "median" | "percentile":
-            pivot = State(_hidden(pivot_name(index), Type.NUMBER), "carried")
-            below = State(_hidden(below_name(index), Type.INTEGER), "tally")
-            return [State(measure.column, "carried"), value_count, pivot, below]
+            pivot = State(_hidden(pivot_name(index), Type.NUMBER), "derived_value")
+            below = State(_hidden(below_name(index), Type.INTEGER), "derived_count")
+            return [State(measure.column, "derived_value"), value_count, pivot, below]
 
 
 def _hidden(name: str, type: Type) -> Column:

@@ -87,7 +87,7 @@ async def _amend_definition(connection: Connection, spec: Spec) -> None:
 
 
 def _has_new_meaning(dataset: Spec, plan: Plan) -> bool:
-    """Whether its days have left UTC, or it tests for a whole day or for text that is now respelled."""
+    """Whether its days have left UTC, or it tests for a whole day or for text that is now in NFC."""
     if plan.timezone not in (None, "UTC") or not is_normalized(dataset.definition.derivation):
         return True
     conditions = [test for source in plan.sources for test in source.where]

@@ -88,7 +88,7 @@ def _call(call: Call) -> Fragment:
         case "stored":
             return sql("{value}::{type}", value=arguments[0], type=call.type)
         case "from_text":
-            # Text of another form is spoilt, so that Postgres refuses it and does not guess.
+            # Text of another form gets a prefix, so that Postgres refuses it and does not guess.
             return sql(
                 "regexp_replace({text}, {other_form}, 'not valid: ')::{type}",
                 text=arguments[0],
