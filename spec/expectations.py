@@ -8,7 +8,7 @@ from cubemill.core.errors import Invalid
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Column, Type, name_pairs
 from cubemill.spec.model import Definition, Expect, Kind, Spec
-from cubemill.spec.names import checked_sql_name, format_list, nearest_hint, sql_name
+from cubemill.spec.names import checked_sql_name, format_name, nearest_hint, sql_name
 
 PERIOD = Column("period", "period", Type.DATE, required=True)
 REPORTED = Column("reported", "reported", Type.BOOLEAN, required=True)
@@ -111,7 +111,7 @@ def _plan(event: Spec, given: Expect, find: Callable[[str], Spec | None]) -> Exp
 def _dimension_named(name: str, find: Callable[[str], Spec | None]) -> Spec:
     spec = find(name)
     if spec is None or spec.kind is not Kind.DIMENSION:
-        raise Invalid(f"it needs a dimension called '{format_list([name])}'")
+        raise Invalid(f"it needs a dimension called '{format_name(name)}'")
     return spec
 
 
@@ -153,5 +153,5 @@ def _only_date(holidays: Spec) -> Column:
 def _column_named(spec: Spec, name: str) -> Column:
     by_name = {column.name: column for column in spec.columns}
     if sql_name(name) not in by_name:
-        raise Invalid(f"the {spec} has no field '{format_list([name])}'{nearest_hint(sql_name(name), by_name)}")
+        raise Invalid(f"the {spec} has no field '{format_name(name)}'{nearest_hint(sql_name(name), by_name)}")
     return by_name[sql_name(name)]

@@ -3,7 +3,7 @@
 from cubemill.core.errors import Invalid
 from cubemill.spec.columns import Type, columns_of
 from cubemill.spec.model import Definition, Kind, Rule
-from cubemill.spec.names import format_list, sql_name
+from cubemill.spec.names import format_list, format_name, sql_name
 
 
 def check_history(definition: Definition) -> None:
@@ -19,7 +19,7 @@ def check_history(definition: Definition) -> None:
     for field in fields:
         if sql_name(field) not in dates:
             raise Invalid(
-                f"history names '{format_list([field])}', which must be a field with the format date "
+                f"history names '{format_name(field)}', which must be a field with the format date "
                 f"(the dimension has {format_list(dates) or 'none'})"
             )
         if sql_name(field) in map(sql_name, definition.key):

@@ -6,7 +6,7 @@ from typing import Any
 
 import jsonschema
 
-from cubemill.spec.names import format_list, nearest_hint
+from cubemill.spec.names import format_name, nearest_hint
 
 # Keywords whose value is a schema, or a list of schemas.
 SUBSCHEMA_KEYWORDS = {
@@ -57,7 +57,7 @@ def idle_keywords(record: Any, *, unless_in: object = None) -> list[str]:
         for keyword, value in schema.items():
             hint = _hint_if_idle(keyword, schema, known)
             if hint is not None and (keyword, value) not in excused.get(path, {}).items():
-                described.append(f"'{format_list([keyword])}' at {path or '/'}{hint}")
+                described.append(f"'{format_name(keyword)}' at {path or '/'}{hint}")
     return described
 
 
@@ -91,7 +91,7 @@ def _hint_if_idle(keyword: str, schema: dict[str, Any], known: set[str]) -> str 
     if types and keyword in _TYPES_TESTED and _TYPES_TESTED[keyword].isdisjoint(types):
         return f" (it tests only the type {' or '.join(sorted(_TYPES_TESTED[keyword]))})"
     if keyword == "format" and schema["format"] not in _FORMATS:
-        return f" (there is no format '{format_list([schema['format']])}'){nearest_hint(schema['format'], _FORMATS)}"
+        return f" (there is no format '{format_name(schema['format'])}'){nearest_hint(schema['format'], _FORMATS)}"
     return None
 
 

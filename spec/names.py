@@ -60,10 +60,17 @@ def column_names(fields: Iterable[str]) -> list[str]:
     return list(taken)
 
 
+def format_name(name: str) -> str:
+    """A name for a message: shortened if it is long, and with no NUL, which Postgres could not store."""
+    if len(name) > _MAX_SHOWN_LENGTH:
+        name = name[:_MAX_SHOWN_LENGTH] + "…"
+    return name.replace("\0", "\\0")
+
+
 def format_list(names: Iterable[str], most: int = 30) -> str:
     """Joins names for a message, shortening long names and long lists."""
-    shown = [_shorten(name) for name in names]
-    text = ", ".join(shown[:most]).replace("\0", "\\0")
+    shown = [format_name(name) for name in names]
+    text = ", ".join(shown[:most])
     if len(shown) > most:
         text += f" and {len(shown) - most} more"
     return text
@@ -73,9 +80,3 @@ def nearest_hint(name: str, known: Iterable[str]) -> str:
     """For a message about an unknown name: ` (did you mean 'x'?)`, or nothing if no known name is like it."""
     nearest = difflib.get_close_matches(name[:MAX_NAME_BYTES], list(known), n=1)
     return f" (did you mean '{nearest[0]}'?)" if nearest else ""
-
-
-def _shorten(name: str) -> str:
-    if len(name) > _MAX_SHOWN_LENGTH:
-        return name[:_MAX_SHOWN_LENGTH] + "…"
-    return name

@@ -15,7 +15,7 @@ from cubemill.spec.columns import Column, Type
 from cubemill.spec.datasets.model import GRAINS, Derivation, Grain, Plan
 from cubemill.spec.expressions.tree import Call, Field, Literal, condition
 from cubemill.spec.model import Kind, Spec
-from cubemill.spec.names import format_list, sql_name
+from cubemill.spec.names import format_list, format_name, sql_name
 
 _VALUE_FORMATS = {Type.TEXT: "(?s).*", Type.INTEGER: "-?[0-9]{1,18}", Type.BOOLEAN: "true|false"}
 
@@ -132,7 +132,7 @@ def plan_tests(scope: RowScope, catalog: Catalog) -> tuple[Spec, dict[Column, Ca
     """The scope's dimension and the tests on its columns. Raises `Invalid` if the scope does not fit it."""
     dimension = catalog.named(scope.dimension)
     if dimension is None or dimension.kind is not Kind.DIMENSION:
-        raise Invalid(f"The scope needs a dimension called '{format_list([scope.dimension])}'")
+        raise Invalid(f"The scope needs a dimension called '{format_name(scope.dimension)}'")
     if not dimension.definition.key:
         raise Invalid(f"The {dimension} needs a key, such as school_id, before it can be a scope")
     tests: dict[Column, Call] = {}
@@ -140,7 +140,7 @@ def plan_tests(scope: RowScope, catalog: Catalog) -> tuple[Spec, dict[Column, Ca
         column = _named([sql_name(name)], dimension.columns)
         if column is None:
             available = format_list(column.name for column in dimension.columns)
-            raise Invalid(f"The {dimension} has no column '{format_list([name])}'; it has {available}")
+            raise Invalid(f"The {dimension} has no column '{format_name(name)}'; it has {available}")
         if column in tests:
             raise Invalid(f"The scope names {column.name} twice; give its values as one list")
         tests[column] = _test(column, scope.texts(name))

@@ -10,7 +10,7 @@ from cubemill.core.errors import Invalid
 from cubemill.spec.columns import Column, Type, name_pairs
 from cubemill.spec.expressions.tree import Expression, fields_of
 from cubemill.spec.model import Kind, Reference, Rule, Spec
-from cubemill.spec.names import format_list, nearest_hint, sql_name
+from cubemill.spec.names import format_list, format_name, nearest_hint, sql_name
 
 
 class Check(Struct, frozen=True):
@@ -112,7 +112,7 @@ def _column_named(name: str, columns: Sequence[Column], named_by: str) -> Column
     by_name = {column.name: column for column in columns}
     if sql_name(name) not in by_name:
         hint = nearest_hint(sql_name(name), by_name)
-        raise Invalid(f"{named_by} names '{format_list([name])}', which is not a declared field{hint}")
+        raise Invalid(f"{named_by} names '{format_name(name)}', which is not a declared field{hint}")
     return by_name[sql_name(name)]
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from cubemill.core.errors import Conflict, Invalid
 from cubemill.spec.field_changes import by_column_name, current_name, dropped_names, former_names
 from cubemill.spec.model import Definition, FieldChange
-from cubemill.spec.names import format_list, nearest_hint, sql_name
+from cubemill.spec.names import format_name, nearest_hint, sql_name
 
 
 def stated_change(
@@ -47,7 +47,7 @@ def _target(old: str, renamed: Mapping[str, str], new_fields: Mapping[str, str],
     if sql_name(name) in map(sql_name, dropped):
         return None
     hint = nearest_hint(name, new_fields.values())
-    raise Invalid(f"renamed gives the new name '{format_list([name])}', which is no field of the schema{hint}")
+    raise Invalid(f"renamed gives the new name '{format_name(name)}', which is no field of the schema{hint}")
 
 
 def _pending_renames(
@@ -96,7 +96,7 @@ def _pending_drops(
     pending = []
     for name, given in by_column_name(dropped).items():
         if name in map(sql_name, renames):
-            raise Invalid(f"'{format_list([given])}' is both renamed and dropped")
+            raise Invalid(f"'{format_name(given)}' is both renamed and dropped")
         if name in old_fields and (name in taken or name not in new_fields):
             pending.append(old_fields[name])
         elif name in done:
@@ -106,7 +106,7 @@ def _pending_drops(
         else:  # it may have come and gone in the service that the document is exported from
             hint = nearest_hint(given, old_fields.values())
             if hint:
-                raise Invalid(f"dropped names '{format_list([given])}', which is no field of the present version{hint}")
+                raise Invalid(f"dropped names '{format_name(given)}', which is no field of the present version{hint}")
             pending.append(given)
     return tuple(pending)
 

@@ -7,7 +7,7 @@ from cubemill.access.visibility import Visibility
 from cubemill.core.errors import Invalid
 from cubemill.spec.catalog import Pipeline
 from cubemill.spec.model import Definition, Kind, Spec
-from cubemill.spec.names import format_list
+from cubemill.spec.names import format_list, format_name
 from cubemill.spec.parser import Parsed
 from cubemill.store.context import Store
 from cubemill.store.tracker import history
@@ -156,7 +156,7 @@ def _check_inputs(visibility: Visibility, definition: Definition, before: Defini
     if definition.expect and definition.expect != (before.expect if before else None):
         for name in definition.expect.dimensions:
             if visibility.readable.named(name) is None:
-                raise Invalid(f"expect names '{format_list([name])}', but this token sees no dimension of that name")
+                raise Invalid(f"expect names '{format_name(name)}', but this token sees no dimension of that name")
     if definition.source:
         inputs = visibility.readable.plan(definition).input_ids
         if definition.schedule or (before and before.schedule):

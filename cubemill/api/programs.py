@@ -6,7 +6,7 @@ from cubemill.api.request import RequestContext
 from cubemill.core.errors import Choice, Code, Conflict, Invalid, NotFound
 from cubemill.cqube.names import event_name
 from cubemill.spec.model import Kind, Spec
-from cubemill.spec.names import checked_sql_name, format_list
+from cubemill.spec.names import checked_sql_name, format_list, format_name
 from cubemill.store.db import locks
 from cubemill.store.db.locks import Lock
 from cubemill.store.db.sql import named_queries
@@ -48,7 +48,7 @@ def processor_group(visibility: Visibility, name: str) -> str:
     spec = catalog.named(name)
     if spec is None:
         raise NotFound(
-            f"Could not find the processor group '{format_list([name])}'. Name a programme's namespace, a pipeline or "
+            f"Could not find the processor group '{format_name(name)}'. Name a programme's namespace, a pipeline or "
             "a spec. cQube's adapters have no counterpart, and a source has a schedule of its own"
         )
     return changeable_pipeline(visibility, spec.pipeline_name).name

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 from cubemill.core.errors import Invalid
 from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.readers.encoding import read_text_chunks
-from cubemill.spec.names import column_names, format_list
+from cubemill.spec.names import column_names, format_list, format_name
 
 MAX_GRAMMAR_BYTES = 1 << 20
 
@@ -162,7 +162,7 @@ def _type_of(given: str) -> FieldType:
 def _check_words(cells: list[str], allowed: tuple[str, ...], rule: str) -> None:
     for number, cell in enumerate(cells, start=1):
         if cell not in allowed:
-            raise Invalid(f"{rule}, but its cell {number} has '{format_list([cell])}'")
+            raise Invalid(f"{rule}, but its cell {number} has '{format_name(cell)}'")
 
 
 def _check_names(names: list[str], *, line: int) -> None:

@@ -12,7 +12,7 @@ from cubemill.core.settings import Settings
 from cubemill.queries.conditions import Columns
 from cubemill.queries.model import Query, Sort
 from cubemill.queries.rows import rows_of
-from cubemill.spec.names import format_list
+from cubemill.spec.names import format_name
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote
@@ -109,5 +109,5 @@ async def time_limit(settings: Settings) -> AsyncIterator[None]:
 
 def _is_descending(sort: Sort) -> bool:
     if sort.direction.lower() not in _IS_DESCENDING:
-        raise Invalid(f"direction must be asc or desc, not '{format_list([sort.direction])}'")
+        raise Invalid(f"direction must be asc or desc, not '{format_name(sort.direction)}'")
     return _IS_DESCENDING[sort.direction.lower()]

@@ -18,7 +18,7 @@ from cubemill.spec.datasets.stored_values import never_failing
 from cubemill.spec.expressions import filters
 from cubemill.spec.expressions.tree import Expression, Field
 from cubemill.spec.model import Spec
-from cubemill.spec.names import format_list, sql_name
+from cubemill.spec.names import format_list, format_name, sql_name
 
 _COMPARISONS = {sign: sign for sign in ("=", "!=", "<", "<=", ">", ">=")} | {"equals": "=", "gt": ">", "lt": "<"}
 _CONNECTIVE = re.compile(r"\s(?:and|or)\s[\s(]*(?:not\s)?", re.IGNORECASE)
@@ -65,7 +65,7 @@ class Columns:
 
     def named(self, name: str) -> Column:
         if not self.has(name):
-            raise Invalid(f"{self._owner} has no column '{format_list([name])}'; it has {format_list(self._by_name)}")
+            raise Invalid(f"{self._owner} has no column '{format_name(name)}'; it has {format_list(self._by_name)}")
         return self._by_name[sql_name(name[:500])]
 
     def conditions(
@@ -151,9 +151,7 @@ class Columns:
         if operator == "is_null":
             is_null = value is None or _as_text("is_null", Type.BOOLEAN, value) == "true"
             return filters.null_test(column, is_null=is_null)
-        raise Invalid(
-            f"There is no operator '{format_list([condition.operator])}'; use one of {format_list(_OPERATORS)}"
-        )
+        raise Invalid(f"There is no operator '{format_name(condition.operator)}'; use one of {format_list(_OPERATORS)}")
 
 
 def _as_text(name: str, type: Type, value: object) -> str:
@@ -166,5 +164,5 @@ def _as_text(name: str, type: Type, value: object) -> str:
     pattern, description = _VALUE_FORMATS[type]
     text = as_text(value)
     if not isinstance(value, str | int | Decimal) or not re.fullmatch(pattern, text):
-        raise Invalid(f"The value for {name} must be {description}, not {format_list([text])}")
+        raise Invalid(f"The value for {name} must be {description}, not {format_name(text)}")
     return text

@@ -14,7 +14,7 @@ from cubemill.spec.datasets.parser import parse_derivation
 from cubemill.spec.datasets.planner import Planned, plan_dataset
 from cubemill.spec.datasets.scope import hidden_columns
 from cubemill.spec.model import Definition, Kind, Spec
-from cubemill.spec.names import format_list
+from cubemill.spec.names import format_name
 
 _COUNT_OF_ROWS = {"rows": {"count": "*"}}
 
@@ -25,7 +25,7 @@ def plan_query(catalog: Catalog, source: Spec, query: Query, settings: Settings)
     def find(name: str) -> Spec:
         spec = source if name == source.table else catalog.named(name)
         if spec is None:
-            raise Invalid(f"it joins '{format_list([name])}', but there is no such dimension")
+            raise Invalid(f"it joins '{format_name(name)}', but there is no such dimension")
         return spec
 
     document = {

@@ -16,7 +16,7 @@ from cubemill.spec.columns import Column
 from cubemill.spec.datasets.model import Input, Plan, Source
 from cubemill.spec.expressions.tree import fields_of
 from cubemill.spec.model import Spec
-from cubemill.spec.names import format_list
+from cubemill.spec.names import format_name
 from cubemill.store.db.sql import quote_all
 from cubemill.transformer.datasets import from_scratch
 from cubemill.transformer.datasets.from_scratch import RowFilter
@@ -93,7 +93,7 @@ def queried_spec(visibility: Visibility, name: str) -> Spec:
         return spec
     expectation = visibility.expectation_named(name)
     if expectation is None:
-        raise NotFound(f"No event, dimension or dataset is called '{format_list([name])}'")
+        raise NotFound(f"No event, dimension or dataset is called '{format_name(name)}'")
     return expectation.view
 
 

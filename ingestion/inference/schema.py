@@ -22,7 +22,7 @@ from cubemill.ingestion.reshape.tables import open_reshaped
 from cubemill.ingestion.validate.file import validate_file
 from cubemill.spec.columns import columns_of
 from cubemill.spec.model import Kind, Spec
-from cubemill.spec.names import column_names, format_list, loose_name, sql_name
+from cubemill.spec.names import column_names, format_list, format_name, loose_name, sql_name
 from cubemill.spec.parser import parse_document
 
 _VALUE = re.compile(r"[-+]?[0-9][0-9.,/: -]*")
@@ -177,7 +177,7 @@ class _Layout:
         if renamed:
             self.options = replace(self.options, columns={**(self.options.columns or {}), **renamed})
             self.notes += [
-                f"The column '{format_list([header])}' is the field {field}." for header, field in renamed.items()
+                f"The column '{format_name(header)}' is the field {field}." for header, field in renamed.items()
             ]
 
     def _by_position(self, columns: Sequence[tuple[str, ColumnProfile]], table: Table) -> None:

@@ -8,7 +8,7 @@ from cubemill.spec.datasets.model import LATEST, Input, Join, Lookup
 from cubemill.spec.datasets.scope import Reader, Scope, find_column
 from cubemill.spec.expressions.tree import Expression
 from cubemill.spec.model import Kind, Spec
-from cubemill.spec.names import format_list, sql_name
+from cubemill.spec.names import format_list, format_name, sql_name
 
 MAX_COLUMNS = 31  # to group by or join on
 
@@ -27,7 +27,7 @@ def plan_join(join: Join, dimension: Spec, scope: Scope, reader: Reader) -> Look
     for left, name in zip(left_columns, dimension_names, strict=True):
         right = find_column(dimension.columns, name)
         if right is None:
-            raise Invalid(f"the {dimension} has no column '{format_list([name])}' to join on")
+            raise Invalid(f"the {dimension} has no column '{format_name(name)}' to join on")
         using.append(with_common_type(Column(left.name, left.name, left.type), right, dimension))
 
     history = dimension.history
@@ -59,7 +59,7 @@ def _plan_as_of(join: Join, dimension: Spec, scope: Scope, reader: Reader) -> Ex
         return None
     if dimension.history is None:
         raise Invalid(
-            f"it joins the {dimension} as of '{format_list([join.as_of or ''])}', but that has no history. "
+            f"it joins the {dimension} as of '{format_name(join.as_of or '')}', but that has no history. "
             f"Give the dimension history first; until then the join can only be as_of: {LATEST}"
         )
     given = join.as_of or _only_date(scope.source, dimension)

@@ -30,7 +30,7 @@ from cubemill.spec.datasets.scope import Reader, Scope, find_column, is_hidden, 
 from cubemill.spec.datasets.stored_values import stored
 from cubemill.spec.expressions.tree import Call, Expression, Field, Literal
 from cubemill.spec.model import Definition, Spec
-from cubemill.spec.names import column_names, format_list, sql_name
+from cubemill.spec.names import column_names, format_list, format_name, sql_name
 
 _MAX_SOURCES = 16
 # With their bookkeeping, the measures must fit in one row of a table.
@@ -148,7 +148,7 @@ class _Planner:
         field = given.name
         if not given.alias and not given.grain:
             if not isinstance(values[0], Field) or any(map(is_hidden, values)):
-                raise Invalid(f"the group '{format_list([field])}' needs a name, as in {{name: stage, value: ...}}")
+                raise Invalid(f"the group '{format_name(field)}' needs a name, as in {{name: stage, value: ...}}")
             if sql_name(field) != values[0].name:  # it has a prefix, or quotes
                 field = values[0].name
         if given.grain in (None, "day") and all(map(_is_own_day, self._scopes, values)):
@@ -179,7 +179,7 @@ class _Planner:
         months = frozenset(month for month in range(1, 13) if (month - self._derivation.year_starts) % step == 0)
         if any(theirs and not months <= theirs for theirs in of_sources):
             raise Invalid(
-                f"a {group.grain} would begin inside one of the periods in '{format_list([group.column])}', whose "
+                f"a {group.grain} would begin inside one of the periods in '{format_name(group.column)}', whose "
                 "figures cannot be divided. Use the source's year_starts, and no period that is shorter than its own"
             )
         return months
@@ -327,5 +327,5 @@ def _aggregate_type(measure: Aggregate, value: Expression | None) -> Type:
             return value.type
     elif value.type.is_numeric:
         return Type.NUMBER
-    given = format_list([measure.column or ""])
+    given = format_name(measure.column or "")
     raise Invalid(f"'{measure.name}' takes the {measure.function} of '{given}', which is {value.type}")

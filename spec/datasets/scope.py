@@ -10,7 +10,7 @@ from cubemill.spec.datasets.model import Condition, Input, Where
 from cubemill.spec.datasets.stored_values import never_failing
 from cubemill.spec.expressions.tree import Call, Expression, Field, Literal, fields_of, walk
 from cubemill.spec.model import Spec
-from cubemill.spec.names import MAX_NAME_BYTES, format_list, nearest_hint, sql_name
+from cubemill.spec.names import MAX_NAME_BYTES, format_list, format_name, nearest_hint, sql_name
 
 _VALUE_WORDS = ("true", "false", "null", "current_date", "current_timestamp")
 _LOCAL_FUNCTIONS = ("bounded_local_date", "hour", "minute")
@@ -33,7 +33,7 @@ class Reader:
         parts = list(walk(expression))
         is_local = any(isinstance(part, Call) and part.function in _LOCAL_FUNCTIONS for part in parts)
         if is_local and wanted is not Type.BOOLEAN:
-            self._require_zone(f"'{format_list([text])}'")
+            self._require_zone(f"'{format_name(text)}'")
         if is_local or any(isinstance(part, Literal) and part.type is Type.TIMESTAMP for part in parts):
             self.timezone_used = self._timezone or "UTC"
         return expression
@@ -47,10 +47,10 @@ class Reader:
     def day_of(self, value: Expression, part: str, given: str) -> Expression:
         """A date as it is, or the day of a time. `part` and `given` are for messages, such as "month" and "at"."""
         if not value.type.is_temporal:
-            raise Invalid(f"the {part} of '{format_list([given])}' needs a date or a time, but it is {value.type}")
+            raise Invalid(f"the {part} of '{format_name(given)}' needs a date or a time, but it is {value.type}")
         if value.type is Type.DATE:
             return value
-        self._require_zone(f"the {part} of the time '{format_list([given])}'")
+        self._require_zone(f"the {part} of the time '{format_name(given)}'")
         self.timezone_used = self._timezone
         return Call("bounded_local_date", (value, Literal(self._timezone, Type.TEXT)), Type.DATE)
 
@@ -106,7 +106,7 @@ class Scope:
             available = "; ".join(
                 f"{spec} has {format_list(column.name for column in spec.columns)}" for spec in self._inputs
             )
-            raise Invalid(f"there is no column '{format_list([given])}'{hint} ({available})")
+            raise Invalid(f"there is no column '{format_name(given)}'{hint} ({available})")
         field = Field(column.name, column.type)
         self._record(field)
         return field

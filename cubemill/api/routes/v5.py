@@ -15,7 +15,7 @@ from cubemill.api.routes.records import send_records
 from cubemill.api.routes.uploads import accept_form
 from cubemill.core.errors import Invalid, NotFound
 from cubemill.spec.model import Kind
-from cubemill.spec.names import format_list
+from cubemill.spec.names import format_name
 from cubemill.transformer import pipelines
 from cubemill.transformer.runs import Trigger
 
@@ -33,7 +33,7 @@ async def upload_national_program(context: RequestContext) -> object:
         name = form.fields.get("ingestion_name") or file_name.partition(".")[0]
         spec = (await context.visibility()).catalog.named(name)
         if spec is None:
-            raise NotFound(f"No spec is called '{format_list([name])}'; name the file after its spec")
+            raise NotFound(f"No spec is called '{format_name(name)}'; name the file after its spec")
         form.fields.update(ingestion_type=spec.kind, ingestion_name=spec.name)
         return await accept_form(context, buffer, form)
 
