@@ -22,6 +22,7 @@ NAN = "NaN"  # stands for a nested value with a NaN or an infinity in it
 
 _ROWS_AT_ONCE = 500
 _CELL_BYTES = 24
+_GATHERED_BYTES = 1 << 19
 _PYTHON_GROWTH = 8  # how much larger values are in Python than in Arrow
 _UUID_MARK = (b"iceberg.binary-type", b"UUID")  # ORC has no such type
 
@@ -155,9 +156,37 @@ def _has_non_finite(value: object) -> bool:
     return isinstance(value, float) and not math.isfinite(value)
 
 
-def _plain_parts(batches: Iterable[pa.RecordBatch], part_bytes: int) -> Iterator[pa.RecordBatch]:
+def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """The same rows, checked. Small batches of simple types are joined, as each later step has a cost for each."""
+    waiting: list[pa.RecordBatch] = []
+    size = 0
+    is_simple = None
     for batch in batches:
         batch.validate(full=True)
+        if is_simple is None:
+            is_simple = all(map(_is_simple, batch.schema.types))
+        batch_size = batch.get_total_buffer_size() + batch.num_rows * batch.num_columns
+        if waiting and (size + batch_size > _GATHERED_BYTES or batch.schema != waiting[0].schema):
+            yield pa.concat_batches(waiting)
+            waiting = []
+            size = 0
+        if is_simple and batch_size <= _GATHERED_BYTES:
+            waiting.append(batch)
+            size += batch_size
+        else:
+            yield batch
+    if waiting:
+        yield pa.concat_batches(waiting)
+
+
+def _is_simple(kind: pa.DataType) -> bool:
+    """Whether each value takes room of its own. In a dictionary, a few bytes may stand for a great deal of text."""
+    is_text = kind in (pa.string(), pa.large_string())
+    return bool(is_text or pa.types.is_primitive(kind) or pa.types.is_decimal(kind))
+
+
+def _plain_parts(batches: Iterable[pa.RecordBatch], part_bytes: int) -> Iterator[pa.RecordBatch]:
+    for batch in _gathered(batches):
         step = max(1, batch.num_rows * part_bytes // max(batch.nbytes, 1))
         for start in range(0, batch.num_rows, step):
             yield _plain(batch.slice(start, step))
