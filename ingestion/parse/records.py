@@ -27,6 +27,7 @@ _DTYPES = {
     Type.DATE: pl.String,
     Type.TIMESTAMP: pl.String,
 }
+_ROWS_WORTH_POLARS = 4000  # for finding the distinct values
 _NOT_AN_OBJECT = Violation((), "type", "must be object")
 
 
@@ -76,7 +77,9 @@ class _RecordColumn:
             indexes = list(filterfalse(set(sent.absent).__contains__, present.indexes))
             present = _RowValues([self.by_row[index] for index in indexes], indexes)
         self.distinct: _RowValues | _DeduplicatedValues = present
-        if sent.types <= _SAFE_IN_A_SET or sent.types <= {bool, NoneType}:
+        if len(self.by_row) >= _ROWS_WORTH_POLARS and sent.distinct is not None and not sent.absent:
+            self.distinct = _DeduplicatedValues(sent.distinct.to_list(), sent)
+        elif sent.types <= _SAFE_IN_A_SET or sent.types <= {bool, NoneType}:
             self.distinct = _DeduplicatedValues(list(set(present.values)), sent)
 
     def empty_rows(self) -> pl.Series | None:

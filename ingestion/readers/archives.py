@@ -73,6 +73,8 @@ class Unpacker:
         return self.tables(inner_name, inner, label, depth + 1)
 
     def _read_zip(self, content: BinaryIO, label: str, depth: int) -> list[Table]:
+        # Members are chosen by their keys, and one that is left out is never read to its end.
+        self._context = replace(self._context, may_presume_keys=False)
         with library_errors_as_invalid("zip archive"):
             archive = self._context.closing.enter_context(ZipFile(content))
         files = [_Member(self._label(label, info), info) for info in archive.infolist() if not _is_junk(info)]

@@ -117,6 +117,10 @@ class Table:
         return "/".join(filter(None, [self.member, self.sheet]))
 
 
+class KeysNeeded(Exception):
+    """A record has a key that the first ones lacked, so the file must be opened again without presuming its keys."""
+
+
 @dataclass(frozen=True)
 class ReadContext:
     """What a reader needs besides the file."""
@@ -125,6 +129,8 @@ class ReadContext:
     settings: Settings
     matcher: HeaderMatcher
     closing: ExitStack  # holds what must stay open until the last batch has been read
+    # Whether a table of records may be named after its first keys alone. Its batches may then raise `KeysNeeded`.
+    may_presume_keys: bool = False
 
     def check_width(self, width: int) -> None:
         if width > self.settings.max_columns:

@@ -9,6 +9,7 @@ import polars as pl
 from cubemill.core.errors import Code, Invalid
 from cubemill.core.settings import MIB, Settings
 from cubemill.ingestion.readers.base import Batch, Cells, Records, Table
+from cubemill.ingestion.readers.json_columns import RecordColumns, joined
 from cubemill.spec.columns import Column, Type
 
 T = TypeVar("T")
@@ -41,10 +42,10 @@ def record_too_large(settings: Settings, what: str) -> Invalid:
 
 
 def with_bounded_batches(table: Table, columns: Sequence[Column]) -> Table:
-    """The same table, with any batch that is too large split up. The columns are the spec's."""
+    """The same table, with large batches split up and small ones of records joined. The columns are the spec's."""
 
     def batches() -> Iterator[Batch]:
-        for batch in table.batches():
+        for batch in _with_records_joined(table.batches(), max(len(columns), len(table.names))):
             if isinstance(batch, Records):
                 yield from split_records(batch, columns)
             else:
@@ -71,6 +72,41 @@ def in_batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list
             size = 0
     if batch:
         yield batch
+
+
+def _with_records_joined(batches: Iterable[Batch], width: int) -> Iterator[Batch]:
+    """JSON is decoded in parts that are safe whatever they hold. Records with no list or object take far less."""
+    waiting: list[RecordColumns] = []
+    rows = range(0)
+    size = 0
+    for batch in batches:
+        records = _flat_records(batch)
+        batch_size = _flat_size(records, width) if records else 0
+        if waiting and (not records or size + batch_size > BATCH_BYTES or batch.rows[0] != rows.stop):
+            yield Records(joined(waiting), rows)
+            waiting = []
+            size = 0
+        if records:
+            rows = range(rows.start if waiting else batch.rows[0], batch.rows[-1] + 1)
+            records.arrange()
+            waiting.append(records)
+            size += batch_size
+        else:
+            yield batch
+    if waiting:
+        yield Records(joined(waiting), rows)
+
+
+def _flat_records(batch: Batch) -> RecordColumns | None:
+    """The batch's records, if they are held by column and have no list or object in them."""
+    if isinstance(batch, Records) and isinstance(batch.values, RecordColumns) and not batch.values.is_nested_past(1):
+        return batch.values
+    return None
+
+
+def _flat_size(records: RecordColumns, width: int) -> int:
+    """The memory that they take. Their text is kept beside their values."""
+    return 2 * records.text_size + VALUE_BYTES * (1 + width) * len(records)
 
 
 def split_records(records: Records, columns: Sequence[Column]) -> Iterator[Records]:

@@ -1,17 +1,18 @@
 """JSON documents and JSON Lines: finding the records in them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 from tempfile import SpooledTemporaryFile
 from typing import Any, BinaryIO, TypeAlias, cast
 
 from cubemill.core.errors import Invalid
 from cubemill.core.serialization import decode_json, encode_json
-from cubemill.ingestion.readers.base import ReadContext, Records, Table
+from cubemill.ingestion.readers.base import KeysNeeded, ReadContext, Records, Table
 from cubemill.ingestion.readers.batching import JSON_BATCH_BYTES, max_record_bytes, record_too_large
 from cubemill.ingestion.readers.encoding import read_text_chunks
-from cubemill.ingestion.readers.json_columns import ColumnDecoder, RecordColumns, decoder_of
+from cubemill.ingestion.readers.headers import HeaderMatcher
+from cubemill.ingestion.readers.json_columns import ColumnDecoder, RecordColumns, decoder_of, objects_of
 from cubemill.ingestion.readers.json_parts import Cuts, LongList, decode_file, decode_text, decoded_size, parts_of
 from cubemill.ingestion.readers.record_lists import several_lists_error
 
@@ -31,7 +32,10 @@ def read_document(content: BinaryIO, context: ReadContext) -> list[Table]:
 
     cuts: Cuts = {}
     columns = ColumnDecoder()
-    with _open_document(content, context, cuts) as document:
+    held = None
+    if context.may_presume_keys:  # so it is the only document, and can stay open
+        held = nullcontext(context.closing.enter_context(_open_document(content, context, cuts)))
+    with held or _open_document(content, context, cuts) as document:
         path = _record_path(document, context)
         if next(_record_parts(document, path, context, columns), None) is None:
             return []
@@ -39,8 +43,9 @@ def read_document(content: BinaryIO, context: ReadContext) -> list[Table]:
 
     def batches() -> Iterator[Records]:
         row = 1
-        with _open_document(content, context, cuts) as document:
+        with held or _open_document(content, context, cuts) as document:
             for values in _record_parts(document, path, context, columns):
+                _check_keys(values, names)
                 yield Records(values, range(row, row + len(values)))
                 row += len(values)
 
@@ -54,10 +59,13 @@ def read_lines(content: BinaryIO, context: ReadContext) -> list[Table]:
     """Reads JSON Lines: one record on each line or, with `record_path`, one document of records on each line."""
     columns = ColumnDecoder()
 
-    def batches() -> Iterator[Records]:
-        return _line_batches(content, context, columns)
+    names = _keys_of((batch.values for batch in _line_batches(content, context, columns)), columns, context)
 
-    names = _keys_of((batch.values for batch in batches()), columns, context)
+    def batches() -> Iterator[Records]:
+        for batch in _line_batches(content, context, columns):
+            _check_keys(batch.values, names)
+            yield batch
+
     if names:
         return [Table(names, batches, decimal=".", has_records=True, is_stream=True)]
     first = next(batches(), None)
@@ -113,7 +121,7 @@ def _starts_with_record_lines(head: str) -> bool:
 def _open_document(content: BinaryIO, context: ReadContext, cuts: Cuts) -> Iterator[object]:
     """The document's value. Its long lists are read from a copy in UTF-8, which lasts until the block ends."""
     with SpooledTemporaryFile(JSON_BATCH_BYTES) as copy:
-        for chunk in read_text_chunks(content, context.options):
+        for chunk in read_text_chunks(content, context.options, JSON_BATCH_BYTES):
             copy.write(chunk.encode(errors="surrogatepass"))
         yield decode_file(cast(BinaryIO, copy), context.settings, cuts)
 
@@ -284,7 +292,10 @@ def _read_line_chunks(content: BinaryIO, context: ReadContext) -> Iterator[list[
 
 
 def _keys_of(parts: Iterable[Sequence[object]], columns: ColumnDecoder, context: ReadContext) -> list[str]:
-    """Every key that the records use, in order of first use. The decoder of the parts is told each as it is found."""
+    """Every key that the records use, in order of first use. The decoder of the parts is told each as it is found.
+
+    If the context allows it, the search ends at the first part whose keys leave no doubt that they fit the spec.
+    """
     keys: dict[str, object] = {}
     for part in parts:
         if isinstance(part, RecordColumns):  # so it has no new key
@@ -297,4 +308,19 @@ def _keys_of(parts: Iterable[Sequence[object]], columns: ColumnDecoder, context:
                 raise Invalid(context.settings.limit_message("max_columns", "The number of keys that the records use"))
         if len(keys) > known_count:
             columns.expect(keys)
+            if context.may_presume_keys and _surely_fit(list(keys), context.matcher):
+                break
     return list(keys)
+
+
+def _surely_fit(keys: Sequence[str], matcher: HeaderMatcher) -> bool:
+    """Whether the keys fit the spec, and none of them could be taken for a misspelling of a field that they lack."""
+    lacks_none = len(matcher.column_positions(keys)) == len(matcher.columns)
+    return matcher.fits(keys) and (lacks_none or not matcher.unknown_positions(keys))
+
+
+def _check_keys(records: Sequence[object], names: Sequence[str]) -> None:
+    if isinstance(records, RecordColumns):  # so it has no new key
+        return
+    if not set(names).issuperset(chain.from_iterable(objects_of(records))):
+        raise KeysNeeded

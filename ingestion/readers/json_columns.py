@@ -44,6 +44,11 @@ class FieldValues:
                     return pl.Series(values=self.by_row, dtype=dtype)
         return None
 
+    @cached_property
+    def distinct(self) -> pl.Series | None:
+        """Each value of `series`, once."""
+        return None if self.series is None else self.series.unique()
+
 
 class RecordColumns(Sequence[Any]):
     """Records that are held by column. As a sequence they are dicts, which are decoded only if they are asked for."""
@@ -55,8 +60,10 @@ class RecordColumns(Sequence[Any]):
         dicts: Callable[[], list[Any]],
         *,
         is_flat: bool = False,
+        text_size: int = 0,
     ) -> None:
         """`is_flat` says that no value is a list or an object, if that is known without the columns."""
+        self.text_size = text_size  # in bytes, of the JSON that `ColumnDecoder` made them from
         self._count = count
         self._is_flat = is_flat
         self._columns: Mapping[str, FieldValues] | Callable[[], Mapping[str, FieldValues]] = columns
@@ -162,10 +169,10 @@ class ColumnDecoder:
             return None
         known = self._types
         if known is not None:
-            records = self._decode_with(known, decode_as, dicts)
+            records = self._decode_with(known, decode_as, dicts, size)
             if records is not None or not known:
                 return records
-        records = self._decode_with({}, decode_as, dicts)
+        records = self._decode_with({}, decode_as, dicts, size)
         if records is not None:
             self._types = {
                 key: value_type
@@ -176,7 +183,7 @@ class ColumnDecoder:
         return records
 
     def _decode_with(
-        self, types: Mapping[str, type], decode_as: DecodeAs, dicts: Callable[[], list[Any]]
+        self, types: Mapping[str, type], decode_as: DecodeAs, dicts: Callable[[], list[Any]], size: int
     ) -> RecordColumns | None:
         fields = tuple((key, types.get(key)) for key in self._keys)
         try:
@@ -190,7 +197,7 @@ class ColumnDecoder:
             cells = list(chain.from_iterable(map(msgspec.structs.astuple, structs)))
             return {key: _column(cells[place :: len(fields)], known) for place, (key, known) in enumerate(fields)}
 
-        return RecordColumns(len(structs), columns, dicts, is_flat=len(types) == len(fields))
+        return RecordColumns(len(structs), columns, dicts, is_flat=len(types) == len(fields), text_size=size)
 
 
 @lru_cache(maxsize=256)

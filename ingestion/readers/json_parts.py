@@ -199,27 +199,25 @@ class _Decoder:
             if not window:
                 raise _syntax_error("it ends too soon", position)
             codes = np.frombuffer(window, np.uint8)
-            quotes = np.flatnonzero(codes == ord('"'))
+            quotes = _Quotes(codes, is_in_string)
             braces = codes | _TO_BRACES
-            brackets = _outside_strings(
-                np.flatnonzero((braces == ord("{")) | (braces == ord("}"))), quotes, is_in_string
-            )
+            brackets = quotes.outside(np.flatnonzero((braces == ord("{")) | (braces == ord("}"))))
             # The depth before the first bracket, and after each.
             depths = np.cumsum(np.append(depth, np.where(braces[brackets] == ord("{"), 1, -1)))
             closing = brackets[depths[1:] < 0][:1]
             length = closing[0] if len(closing) else len(codes)
             if depths[: brackets.searchsorted(length) + 1].max() >= self._settings.max_nesting:
                 raise _too_deep(self._settings)
-            commas = np.flatnonzero(codes[:length] == ord(","))
-            between_items = commas[depths[brackets.searchsorted(commas)] == 0]
-            cuts = np.append(_outside_strings(between_items, quotes, is_in_string), closing)
+            is_between_items = np.repeat(depths == 0, np.diff(brackets, prepend=0, append=len(codes)))
+            between_items = np.flatnonzero(((codes == ord(",")) & is_between_items)[:length])
+            cuts = np.append(quotes.outside(between_items), closing)
             if len(cuts):
                 yield position + int(cuts[0]), position + int(cuts[-1])
             if len(closing):
                 return
             position += len(window)
             depth = int(depths[-1])
-            is_in_string ^= len(quotes) % 2 == 1
+            is_in_string = quotes.ends_in_string
 
     def _skip_space(self, span: _Span) -> int:
         """Where the span's first character other than white space is, or else its end."""
@@ -235,9 +233,22 @@ class _Decoder:
         return self._file.read(span.size)
 
 
-def _outside_strings(places: _Places, quotes: _Places, starts_in_string: bool) -> _Places:
-    outside: _Places = places[quotes.searchsorted(places) % 2 == starts_in_string]
-    return outside
+class _Quotes:
+    """Where the quotes of a window are. As one bit for each byte, they are counted far faster than as a list."""
+
+    def __init__(self, codes: NDArray[np.uint8], starts_in_string: bool) -> None:
+        bits = np.packbits(codes == ord('"'), bitorder="little")
+        self._words = np.pad(bits, (0, -len(bits) % 8)).view("<u8")
+        self._counts_before = np.cumsum(np.append(starts_in_string, np.bitwise_count(self._words)))  # each word
+        self.ends_in_string = bool(self._counts_before[-1] % 2)
+
+    def outside(self, places: _Places) -> _Places:
+        """Those of the places that are in no string."""
+        words = places >> 6
+        earlier_bits = (np.uint64(1) << (places & 63).astype(np.uint64)) - np.uint64(1)
+        counts = self._counts_before[words] + np.bitwise_count(self._words[words] & earlier_bits)
+        outside: _Places = places[counts & 1 == 0]
+        return outside
 
 
 def _syntax_error(problem: str, position: int) -> Invalid:

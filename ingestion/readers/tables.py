@@ -22,11 +22,17 @@ _MOST_CHOICES = 30
 
 @contextmanager
 def open_tables(
-    file_name: str, content: BinaryIO, columns: Sequence[Column], options: ReadOptions, settings: Settings
+    file_name: str,
+    content: BinaryIO,
+    columns: Sequence[Column],
+    options: ReadOptions,
+    settings: Settings,
+    *,
+    may_presume_keys: bool = False,
 ) -> Iterator[tuple[list[Table], ReadContext]]:
     """The tables of the file that are meant: the one that fits the columns, or those that the options name."""
     with ExitStack() as closing:
-        context = ReadContext(options, settings, HeaderMatcher(columns, options), closing)
+        context = ReadContext(options, settings, HeaderMatcher(columns, options), closing, may_presume_keys)
         tables = read_tables(file_name, content, context)
         tables = _named(tables, "member", options.member)
         tables = _named(tables, "sheet", options.sheet)

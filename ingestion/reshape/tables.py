@@ -24,14 +24,22 @@ from cubemill.spec.read_options import check_reshaped_fields
 
 @contextmanager
 def open_reshaped(
-    file_name: str, content: BinaryIO, columns: Sequence[Column], options: ReadOptions, settings: Settings
+    file_name: str,
+    content: BinaryIO,
+    columns: Sequence[Column],
+    options: ReadOptions,
+    settings: Settings,
+    *,
+    may_presume_keys: bool = False,
 ) -> Iterator[tuple[list[Table], ReadContext]]:
     """Like `open_tables`, but each table has been reshaped. With no columns, a spec is being inferred."""
     if columns:
         check_reshaped_fields(options, columns)
+    may_presume_keys = may_presume_keys and not options.reshaped_fields()
+    opened = open_tables(file_name, content, columns, options, settings, may_presume_keys=may_presume_keys)
     with ExitStack() as stack:
         try:
-            tables, context = stack.enter_context(open_tables(file_name, content, columns, options, settings))
+            tables, context = stack.enter_context(opened)
         except HeaderMismatch as mismatch:
             raise offer_unpivot(mismatch.names, columns, options) or mismatch from None
         if options.reshaped_fields():

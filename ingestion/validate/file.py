@@ -17,7 +17,7 @@ from cubemill.ingestion.inference.new_columns import find_new_columns
 from cubemill.ingestion.parse.hints import ParseHints
 from cubemill.ingestion.parse.tables import TableParser
 from cubemill.ingestion.parse.total_rows import SumsNeeded
-from cubemill.ingestion.readers.base import ReadContext, Table
+from cubemill.ingestion.readers.base import KeysNeeded, ReadContext, Table
 from cubemill.ingestion.readers.headers import Header
 from cubemill.ingestion.reshape.tables import open_reshaped
 from cubemill.ingestion.reshape.unread_figures import check_figures_are_read
@@ -63,10 +63,20 @@ def validate_file(
             schema_change = find_new_columns(file_name, content, spec, options, settings)
         if schema_change:
             spec = schema_change.spec
-        with open_reshaped(file_name, content, spec.columns, options, settings) as (tables, context):
-            if correction:
-                tables = [correction.table]
-            summary = _validate_tables(spec, tables, context, outputs, correction, keys)
+
+        def validate(*, may_presume_keys: bool) -> FileSummary:
+            opened = open_reshaped(
+                file_name, content, spec.columns, options, settings, may_presume_keys=may_presume_keys
+            )
+            with opened as (tables, context):
+                if correction:
+                    tables = [correction.table]
+                return _validate_tables(spec, tables, context, outputs, correction, keys)
+
+        try:
+            summary = validate(may_presume_keys=not correction)
+        except KeysNeeded:
+            summary = validate(may_presume_keys=False)
         return summary.result(options, schema_change)
     except (Exception, pl.exceptions.PanicException) as error:
         if is_transient(error):

@@ -98,6 +98,14 @@ def test_parquets_rarer_numbers_and_identifiers_keep_their_values(batches):
     assert {0, 1} <= batch.exact.keys()
 
 
+def test_row_groups_may_each_have_their_own_dictionary(batches):
+    kind = pa.dictionary(pa.int8(), pa.string())
+    groups = [[f"{group}-{number}" for number in range(100)] * 5 for group in range(3)]
+    content = parquet_of({"code": pa.chunked_array(pa.array(codes, kind) for codes in groups)}, row_group_size=500)
+    [batch] = batches("a.parquet", content)
+    assert batch.columns[0].to_list() == [code for codes in groups for code in codes]
+
+
 def test_orc_keeps_the_year_9999_and_uuids(batches):
     fields = pyorc.Struct(id=pyorc.Int(), time=pyorc.Timestamp(), uuid=pyorc.Binary())
     fields.fields["uuid"].set_attributes({"iceberg.binary-type": "UUID"})

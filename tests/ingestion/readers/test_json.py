@@ -1,9 +1,13 @@
+import gzip
+import io
+import zipfile
 from decimal import Decimal
 
 import pytest
 
 from cubemill.core.errors import Invalid
 from tests.harness import schema
+from tests.ingestion.validated import refusal, validated
 
 RECORD = schema(["id"], id="integer", value="number")
 
@@ -70,8 +74,36 @@ def test_a_bad_line_rejects_that_row_alone(service):
     assert "MAX_NESTING" in nested["message"]
 
 
+def long_records(count):
+    """Some 500 make a batch."""
+    return [b'{"id": %d%s}' % (number, b" " * 2000) for number in range(1, count + 1)]
+
+
+@pytest.mark.parametrize("file_name", ["a.jsonl", "a.json", "a.json.gz"])
+def test_a_key_that_only_the_last_record_has_is_read(file_name):
+    records = [*long_records(1500), b'{"ID": 0, "Value": 0.10, "other": 1}']
+    content = b"\n".join(records) if file_name == "a.jsonl" else b"[%s]" % b",".join(records)
+    result = validated(RECORD, gzip.compress(content) if file_name.endswith("gz") else content, file_name=file_name)
+    assert result.rows == [*((number, None) for number in range(1, 1501)), (0, "0.10")]
+    assert any("other" in note for note in result.notes)
+
+
+def test_an_error_late_in_a_member_names_the_member():
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("marks.json", b'[%s, {"id": 01}]' % b",".join(long_records(1500)))
+    assert refusal(RECORD, content.getvalue(), file_name="a.zip").startswith("In marks.json: Not valid JSON")
+
+
+def test_a_whole_batch_of_blank_lines_is_counted_in_row_numbers(batches):
+    line = b'{"id": 1}'.ljust(1023) + b"\n"
+    blank = b" " * 1023 + b"\n"
+    found = batches("a.jsonl", line * 1024 + blank * 1024 + line)
+    assert [row for batch in found for row in batch.rows] == [*range(1, 1025), 2049]
+
+
 def test_lines_are_read_in_batches(batches):
-    found = batches("a.jsonl", b"".join(b'{"id": %d, "pad": "%s"}\r\n' % (n, b"x" * 999) for n in range(1, 5001)))
+    found = batches("a.jsonl", b"".join(b'{"id": %d, "pad": "%s"}\r\n' % (n, b"x" * 3999) for n in range(1, 5001)))
     assert len(found) > 1
     assert [(row, each["id"]) for batch in found for row, each in zip(batch.rows, batch.values, strict=True)] == [
         (n, n) for n in range(1, 5001)

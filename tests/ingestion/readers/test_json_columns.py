@@ -1,4 +1,4 @@
-"""Records that are decoded into columns must give exactly what they give as dicts."""
+"""Records that are decoded into columns must give exactly what they give as dicts, with no key presumed."""
 
 import io
 import json
@@ -94,6 +94,7 @@ def assert_both_ways_agree(monkeypatch):
     monkeypatch.setattr(json_bodies, "JSON_BATCH_BYTES", 3000)
     monkeypatch.setattr(json_bodies, "_MIN_BYTES_FOR_COLUMNS", 0)
     decode, as_columns = ColumnDecoder.decode, []
+    surely_fit = json_reader._surely_fit
 
     def counted(*arguments, **options):
         records = decode(*arguments, **options)
@@ -102,7 +103,9 @@ def assert_both_ways_agree(monkeypatch):
 
     def compare(outcome, *arguments):
         monkeypatch.setattr(ColumnDecoder, "decode", lambda *_, **__: None)
+        monkeypatch.setattr(json_reader, "_surely_fit", lambda *_: False)
         expected = outcome(*arguments)
+        monkeypatch.setattr(json_reader, "_surely_fit", surely_fit)
         monkeypatch.setattr(ColumnDecoder, "decode", counted)
         assert outcome(*arguments) == expected
 
