@@ -141,7 +141,7 @@ def test_bytes_and_lists_come_as_text(server):
 
 @pytest.mark.parametrize("fields", [{}, {"id_field": "id"}])
 def test_null_empty_text_and_csvs_own_characters_stay_apart(server, fields):
-    texts = ["\ufeffa", None, "", " ", '"', '""', ",", "\r", "a\r\nb\n", "NULL", "\\.", "\\N", '\\"', "😀"]
+    texts = ["\ufeffa", None, "", " ", '"', '""', ",", "\r", "a\r\nb\n", "NULL", "\\.", "\\N", '\\"', "😀", "ÿþ"]
     escaped = [text and text.replace("\\", "\\\\") for text in texts] if server.source_type == "mysql" else texts
     values = (f"({'NULL' if text is None else chr(39) + text + chr(39)}, {n})" for n, text in enumerate(escaped))
     table = table_of(server, "note text, id int", ", ".join(values))
@@ -155,17 +155,19 @@ def test_mysql_columns_of_any_character_set_and_type_share_a_row(server):
     sets = ("latin1", "cp1251", "utf16", "utf8mb3", "utf8mb4 COLLATE utf8mb4_unicode_ci")
     columns = [f"c{n} text CHARACTER SET {name}" for n, name in enumerate(sets)]
     columns += ["id uuid", "kinds set('a', 'b')", "code int(5) zerofill", "born year", "flags bit(3)"]
-    values = ["é", "ж", "ಶ", "ಶಾಲೆ", "😀", "123e4567-e89b-12d3-a456-426655440000", "a,b", "00731", "2026"]
-    table = table_of(server, ", ".join(columns), f"({str(values)[1:-1]}, 5)")
-    assert [list(row.values()) for row in Reader(server, table=table).rows()] == [[*values, "5"]]
+    values = ["éÿþ", "жя", "ಶ", "ಶಾಲೆ", "😀", "123e4567-e89b-12d3-a456-426655440000", "a,b", "00731", "2026"]
+    table = table_of(server, ", ".join(columns), f"({str(values)[1:-1]}, 5)", "()")
+    assert [list(row.values()) for row in Reader(server, table=table).rows()] == [[*values, "5"], [None] * len(columns)]
 
 
-def test_a_value_that_mysql_cannot_send_is_not_taken_for_null(server):
+@pytest.mark.parametrize("kind", ["longblob", "longtext"])
+def test_a_value_that_mysql_cannot_send_is_not_taken_for_null(server, kind):
     if server.source_type != "mysql":
         pytest.skip("Postgres raises an error itself")
-    table = table_of(server, "id int, photo longblob", "(1, repeat('x', 9000000))")
+    table = table_of(server, f"photo {kind}", "(repeat('x', 9000000))")
+    copy = ", photo AS copy" if kind == "longtext" else ""  # the text fits alone, unlike the bytes in hexadecimal
     with pytest.raises(SourceError, match="max_allowed_packet"):
-        Reader(server, table=table).rows()
+        Reader(server, query=f"SELECT photo{copy} FROM {table}").rows()
 
 
 def test_many_batches_keep_every_row(server):

@@ -3,11 +3,12 @@
 import asyncio
 import ssl
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
 import polars as pl
+from asyncmy.charset import charset_by_id
 from asyncmy.connection import Connection
 from asyncmy.constants import FIELD_TYPE
 from asyncmy.cursors import SSCursor
@@ -22,10 +23,15 @@ from cubemill.sources.net.sockets import Port
 
 _ROWS_AT_ONCE = 200  # few, since they may be large
 _BINARY_CHARSET = 63
-_LINE_END = "_utf8mb4'\n' COLLATE utf8mb4_bin"  # with a collation, columns in any character sets can be joined to it
+
+# The server marks texts with bytes that UTF-8 never has, since it would take far longer to quote them.
+_QUOTE = b"\xff"  # stands at each end of a text; between two more, it is a null
+_TOO_LONG = b"\xfe"  # stands for a text or a row that the server could not make
+_TO_QUOTES = bytes.maketrans(_QUOTE, b'"')
 
 _BEGIN = (
     "SET SESSION time_zone = '+00:00', SESSION sql_select_limit = 18446744073709551615",
+    "SET SESSION character_set_results = NULL",  # so that a result tells each column's own character set
     "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
     "START TRANSACTION WITH CONSISTENT SNAPSHOT",
 )
@@ -83,14 +89,12 @@ class MysqlSnapshot(Snapshot):
         return [self._column(field.name, field.type_code, field.charsetnr) for field in result.fields]
 
     async def stream(self, columns: Sequence[Column], source: str, take: Callable[[bytes], None]) -> None:
-        """The server writes each row as one text, since the driver would take far longer to make an object a cell."""
+        """The server writes each row as one value, since the driver would take far longer to make an object a cell."""
         cells = ", ',', ".join(map(self._as_cell, columns))
-        cursor = await self._execute(f"SELECT CONCAT({cells}, {_LINE_END}) FROM {source}")
+        line_end = _literal(b"\n")
+        cursor = await self._execute(f"SELECT CONCAT_WS('', {cells}, {line_end}) FROM {source}")
         while rows := await cursor.fetchmany(_ROWS_AT_ONCE):
-            lines = [line for (line,) in rows]
-            if not all(lines):
-                raise SourceError("A row is longer than the server's max_allowed_packet; raise that, or leave it out")
-            take("".join(lines).encode())
+            take(_as_csv(b"".join([line or _TOO_LONG for (line,) in rows])))
 
     async def values(self, select: str) -> list[str]:
         cursor = await self._execute(select)
@@ -103,10 +107,12 @@ class MysqlSnapshot(Snapshot):
         return cursor
 
     def _as_cell(self, column: Column) -> str:
-        """The SQL of a cell of CSV. Text that is too long becomes null, which must make the whole row null."""
+        """The arguments of CONCAT_WS for one cell. It skips a null, which a text that is too long must not give."""
         if column.kind != "other":
-            return f"IFNULL({column.sql}, '')"
-        return f"""IF({self.quote(column.name)} IS NULL, '', CONCAT('"', REPLACE({column.sql}, '"', '""'), '"'))"""
+            return column.sql
+        quote = _literal(_QUOTE)
+        missing = f"IF({self.quote(column.name)} IS NULL, {quote}, {_literal(_TOO_LONG)})"
+        return f"{quote}, IFNULL({column.sql}, {missing}), {quote}"
 
     def _column(self, name: str, type_code: int, charset: int) -> Column:
         value = self.quote(name)
@@ -124,11 +130,31 @@ class MysqlSnapshot(Snapshot):
             case FIELD_TYPE.TIMESTAMP:
                 return Column(name, f"CONCAT({value}, 'Z')", "time")
             case FIELD_TYPE.TIME | FIELD_TYPE.JSON:
-                return Column(name, value)
+                return Column(name, _as_utf8(value, charset))
             case _ if charset == _BINARY_CHARSET:  # as Postgres writes bytes: \x00ff
                 return Column(name, f"CONCAT(CHAR(92 USING utf8mb4), 'x', LOWER(HEX({value})))")
             case _:
-                return Column(name, value)
+                return Column(name, _as_utf8(value, charset))
+
+
+def _literal(content: bytes) -> str:
+    """Bytes as SQL. The collation makes all that is joined to them bytes too, so the server converts nothing."""
+    return f"_binary x'{content.hex()}' COLLATE `binary`"
+
+
+def _as_csv(lines: bytes) -> bytes:
+    """Turns lines with marked texts into CSV."""
+    if _TOO_LONG in lines:
+        raise SourceError("A row is longer than the server's max_allowed_packet; raise that, or leave it out")
+    return lines.replace(3 * _QUOTE, b"").replace(b'"', b'""').translate(_TO_QUOTES)
+
+
+def _as_utf8(value: str, charset: int) -> str:
+    """The SQL of a text in UTF-8. Converting takes time even where it changes nothing."""
+    with suppress(KeyError):  # a collation that the driver does not know
+        if charset_by_id(charset).encoding == "utf8":
+            return value
+    return f"CONVERT({value} USING utf8mb4)"
 
 
 def _shortest_float32(texts: pl.Series) -> pl.Series:
