@@ -106,6 +106,25 @@ def test_a_file_that_is_renamed_and_then_corrected_is_replaced(puller, folder):
     assert marks(puller, name) == [2]
 
 
+@pytest.mark.parametrize("changed", [["a,1", "b,2", "c,3", "d,4"], ["a,1", "b,2", "c,5"]])
+def test_a_file_that_is_renamed_and_changed_at_once_asks_and_the_answer_frees_its_old_name(puller, folder, changed):
+    name, source = fed(puller, folder, on_change="replace")
+    hold(folder, today=csv("a,1", "b,2", "c,3"))
+    puller.pull(source)
+    hold(folder, archived=csv(*changed))
+    assert "already in today.csv" in puller.pull(source)["error"]
+    assert marks(puller, name) == [1, 2, 3]
+
+    asked = question(puller, name)
+    answer(puller, asked | {"choices": asked["choices"][:1]})
+    expected = [int(row[2:]) for row in changed]
+    assert marks(puller, name) == expected
+
+    hold(folder, today=csv("e,6"))
+    puller.pull(source)
+    assert marks(puller, name) == [*expected, 6]
+
+
 def test_old_bytes_that_come_back_as_a_later_file_are_no_move(puller, folder):
     name, source = fed(puller, folder, key=["school"])
     for files in ({"monday": csv("a,1")}, {"tuesday": csv("a,2")}, {"wednesday": csv("a,1")}):

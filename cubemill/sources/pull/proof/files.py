@@ -163,7 +163,10 @@ class KnownFiles:
             if successor and successor.full_refresh_id:  # it replaced all of the source's files, not this one
                 return []
             position = (successor or fetched[0]).position
-            return tracker.files_of(await connection.fetch(SQL["at_position"], position))
+            versions = tracker.files_of(await connection.fetch(SQL["at_position"], position))
+        if versions and versions[0].source_path not in (path, fetched[0].source_path):
+            return []  # a file from another path has taken their place, so its rows are no longer this path's
+        return versions
 
     async def _loaded_copies(self, path: str, digest: bytes | None, spec: Spec) -> list[File]:
         return [file for file in await self._with_bytes(path, digest, spec) if _holds_rows(file)]
