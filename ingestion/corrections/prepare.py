@@ -170,7 +170,7 @@ class _Preparation:
             rejected_rows |= dict.fromkeys(self.sheet.cells.rows.filter(compared[flag]), violation)
         is_open = ~compared["is_loaded"]
         inherited = resolved.read.with_defaults(self.spec.definition.read).inherited()
-        # A correction has ISO dates beside the ones that were mended, and no spreadsheet has swapped them.
+        # A correction has ISO dates beside the ones that were retyped, and no spreadsheet has swapped them.
         options = self.terms.options.with_defaults(inherited).with_defaults(ReadOptions(mixed_dates="keep"))
         cells = with_words_mapped(self.sheet, rows.restored, options, self.spec).filter(is_open)
         batches = [cells] if len(cells.rows) else []

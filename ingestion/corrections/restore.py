@@ -6,7 +6,7 @@ The cells that were not touched show how the spreadsheet writes dates and decima
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 import polars as pl
 
@@ -16,6 +16,7 @@ from cubemill.core.read_options import ReadOptions, ResolvedOptions
 from cubemill.ingestion.corrections.rewrites import ISO_DATE, PLAIN_NUMBER, NumericDate, has_become_date, is_rewritten
 from cubemill.ingestion.corrections.sheet import Sheet, trimmed
 from cubemill.ingestion.corrections.stored_rejects import StoredRejects
+from cubemill.ingestion.parse.date_text import in_words
 from cubemill.ingestion.parse.numbers import rounded_cells
 from cubemill.ingestion.readers.base import Cells
 from cubemill.ingestion.readers.headers import ROW
@@ -293,7 +294,7 @@ class _CellReader:
     def _date_question(self, column: Column, written: NumericDate) -> Failure:
         usual_order = self._resolved.formats.get(column.field)
         readings = sorted(written.readings().items(), key=lambda reading: reading[0] != usual_order)
-        days = {_in_words(day): written.date_format(order) for order, day in readings}
+        days = {in_words(day): written.date_format(order) for order, day in readings}
         return Failure(
             Code.AMBIGUOUS_DATE,
             f"{column.field} has '{written.text}', which could be {' or '.join(days)}, "
@@ -302,7 +303,3 @@ class _CellReader:
                 Choice(f"{written.text} is {day}", {"date_format": pattern}) for day, pattern in days.items()
             ),
         )
-
-
-def _in_words(day: date) -> str:
-    return f"{day.day} {day:%B %Y}"

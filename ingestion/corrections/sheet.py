@@ -15,6 +15,7 @@ from cubemill.core.settings import Settings
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table
 from cubemill.ingestion.readers.headers import PARENT, Header
 from cubemill.ingestion.readers.tables import open_tables
+from cubemill.ingestion.reshape.columns import filled_rows
 from cubemill.spec.field_changes import ignoring_dropped
 from cubemill.spec.model import Spec
 from cubemill.spec.names import format_list
@@ -73,7 +74,7 @@ def read_sheet(file_name: str, content: BinaryIO, spec: Spec, given: ReadOptions
         return None  # it may be an ordinary file, which needs the spec's options
     if not batches:
         return None
-    sheet = Sheet(table, header, context, _without_empty_rows(_joined(batches)), parent=0)
+    sheet = Sheet(table, header, context, filled_rows(_joined(batches)), parent=0)
     parent = _parent_in(sheet)
     if parent is None:
         return None
@@ -139,8 +140,3 @@ def _joined(batches: list[Cells]) -> Cells:
         join_masks([dict(batch.exact) for batch in batches]),
         join_masks([dict(batch.errors) for batch in batches]),
     )
-
-
-def _without_empty_rows(cells: Cells) -> Cells:
-    columns = [*cells.columns] if cells.surplus is None else [*cells.columns, cells.surplus]
-    return cells.filter(pl.select(pl.any_horizontal(trimmed(column) != "" for column in columns)).to_series())

@@ -43,7 +43,7 @@ class RowMatcher:
 
     def repeated(self, row_counts: Mapping[int, int]) -> dict[int, int]:
         """By pid, how many rows the new file repeats, for each earlier file where that is more than a coincidence."""
-        found = pl.concat(self._found).group_by(FILE, "hash").agg(pl.col("size").sum())
+        found = self._found_groups()
         matches = found.join(self._groups, on=["hash", "size"])
         by_file = matches.group_by(FILE).agg(groups=pl.len(), rows=pl.col("size").sum())
         repeated = {
@@ -59,9 +59,13 @@ class RowMatcher:
 
     def matching(self) -> dict[int, int]:
         """By pid, how many rows of each earlier file the new file also has, however few."""
-        found = pl.concat(self._found).group_by(FILE, "hash").agg(pl.col("size").sum())
+        found = self._found_groups()
         shared = pl.min_horizontal("size", "size_right").sum()
         return dict(found.join(self._groups, on="hash").group_by(FILE).agg(shared).iter_rows())
+
+    def _found_groups(self) -> pl.DataFrame:
+        """The earlier files' groups whose values the new file has too, each with its size."""
+        return pl.concat(self._found).group_by(FILE, "hash").agg(pl.col("size").sum())
 
     def _is_repeat(self, groups: int, rows: int, earlier_rows: int) -> bool:
         if self._is_most_of_new_file(groups) or rows > self._share * earlier_rows:

@@ -16,7 +16,7 @@ from cubemill.spec.columns import Column, Type
 from cubemill.spec.model import Spec
 from cubemill.spec.text import normalized_rows
 from cubemill.store.db.connection import Connection
-from cubemill.store.db.sql import quote
+from cubemill.store.db.sql import quote, rows_affected
 from cubemill.store.files import csv_format
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import Artifact, File
@@ -49,7 +49,7 @@ class StoredRows(ExitStack):
             query = f"SELECT {values} FROM {quote('ingestion', spec.table)} WHERE _file_id = $1"
             tag = await connection.copy_from_query(query, file.pid, output=joined.content, format="csv")
             joined.pids.append(file.pid)
-            joined.row_counts.append(int(tag.split()[-1]))
+            joined.row_counts.append(rows_affected(tag))
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The rows as text, each with its file's pid. It blocks."""

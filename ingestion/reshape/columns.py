@@ -21,16 +21,22 @@ def with_batches(table: Table, change: Callable[[Iterable[Cells]], Iterable[Cell
     """The table with `change` applied to each pass over it. Empty rows are dropped first, so that none is filled."""
 
     def batches() -> Iterator[Batch]:
-        yield from change(_without_empty_rows(batch) for batch in table.batches() if isinstance(batch, Cells))
+        yield from change(filled_rows(batch) for batch in table.batches() if isinstance(batch, Cells))
 
     return replace(table, batches=batches)
+
+
+def named_width(table: Table) -> int:
+    """How many columns the table has, up to the last one that has a header."""
+    return max(position for position, name in enumerate(table.names) if name.strip()) + 1
 
 
 def is_filled(cells: pl.Series) -> pl.Series:
     return (cells.str.strip_chars() != "").fill_null(False)
 
 
-def _without_empty_rows(cells: Cells) -> Cells:
+def filled_rows(cells: Cells) -> Cells:
+    """The rows that have any cell that is not blank."""
     keep = is_filled(cells.columns[0])
     for column in (*cells.columns[1:], cells.surplus):
         if keep.all():

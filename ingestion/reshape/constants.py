@@ -11,7 +11,7 @@ from cubemill.core.errors import Invalid
 from cubemill.core.serialization import as_cell
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table
 from cubemill.ingestion.readers.joined_headers import JoinedName
-from cubemill.ingestion.reshape.columns import positions_of, with_batches
+from cubemill.ingestion.reshape.columns import named_width, positions_of, with_batches
 from cubemill.spec.names import loose_name
 
 
@@ -35,7 +35,7 @@ def with_constants(table: Table, context: ReadContext) -> Table:
         return table
     width = len(table.names)
     # The new columns go after the last name: a cell beyond that is no field's, and must remain surplus.
-    start = max(position for position, name in enumerate(table.names) if name.strip()) + 1
+    start = named_width(table)
 
     def add(batches: Iterable[Cells]) -> Iterator[Cells]:
         for cells in batches:

@@ -8,7 +8,7 @@ import polars as pl
 
 from cubemill.ingestion.parse.non_data_rows import surplus_of
 from cubemill.ingestion.readers.base import Cells, Table
-from cubemill.ingestion.reshape.columns import with_batches
+from cubemill.ingestion.reshape.columns import named_width, with_batches
 from cubemill.spec.names import loose_name
 
 _SERIAL_NAME = re.compile(r"(?:s|sl|sr|serial)(?:no|number)|serial|sn|क्रमांक|क्रसं")
@@ -34,7 +34,7 @@ def without_unnamed_total(table: Table, positions: Sequence[int]) -> Table:
     surplus = surplus_of(sample, table.names)
     if surplus is None or not _adds_up(surplus, sample, positions):
         return table
-    width = max(position for position, name in enumerate(table.names) if name.strip()) + 1
+    width = named_width(table)
 
     def drop_total(batches: Iterable[Cells]) -> Iterator[Cells]:
         for cells in batches:

@@ -12,7 +12,7 @@ import polars as pl
 
 from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, Unpivoted
-from cubemill.ingestion.reshape.columns import is_filled, positions_of, with_batches
+from cubemill.ingestion.reshape.columns import is_filled, named_width, positions_of, with_batches
 from cubemill.ingestion.reshape.header_values import header_values, is_total_header, mistyped_dates
 from cubemill.ingestion.reshape.side_columns import is_serial_header, is_sum_column, without_unnamed_total
 from cubemill.spec.columns import Column, Type
@@ -51,9 +51,9 @@ def unpivoted(table: Table, context: ReadContext) -> Table:
     if left_out:
         names = format_list(table.names[position] for position in left_out)
         notes.append(f"Left out, as their headers are no {option.names_to}: {names}.")
-    last_named = max(position for position, name in enumerate(table.names) if name.strip())
-    before = [position for position in kept if position <= last_named]
-    after = [position for position in kept if position > last_named]  # these hold surplus cells
+    width = named_width(table)
+    before = [position for position in kept if position < width]
+    after = [position for position in kept if position >= width]  # these hold surplus cells
 
     def melt(batches: Iterable[Cells]) -> Iterator[Cells]:
         for cells in batches:

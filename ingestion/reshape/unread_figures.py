@@ -73,11 +73,8 @@ def _columns_of_figures(table: Table, header: Header) -> list[str]:
         cells = batch.columns[position].head(_ROWS_SAMPLED).drop_nulls().str.strip_chars()
         cells = cells.filter(cells != "")
         is_serial = len(cells) > 1 and cells.to_list() == [str(number + 1) for number in range(len(cells))]
-        if (
-            cells.str.contains(_NUMBER).sum() > len(cells) / 2
-            and not is_serial
-            and not _NOT_A_FIGURE.search(sql_name(name))
-        ):
+        is_mostly_numbers = cells.str.contains(_NUMBER).sum() > len(cells) / 2
+        if is_mostly_numbers and not is_serial and not _NOT_A_FIGURE.search(sql_name(name)):
             names.append(name)
     return names
 

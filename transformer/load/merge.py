@@ -19,7 +19,7 @@ from cubemill.transformer.load.copy import AcceptedFiles, copy_rows
 from cubemill.transformer.load.staging import StagedFile, of_files, stage_together
 from cubemill.transformer.load.unchanged import set_aside_unchanged
 from cubemill.transformer.schema.indexes import time_first
-from cubemill.transformer.schema.names import PROVENANCE, index_of, superseded_table, table
+from cubemill.transformer.schema.names import index_of, stored_names, superseded_table, table
 from cubemill.transformer.sql import planner_hints
 from cubemill.transformer.sql.expressions import null_safe_equal
 from cubemill.transformer.sql.fragments import Sql, all_of, join, parameter, sql
@@ -50,7 +50,7 @@ async def merge_file(temp: TempTables, spec: Spec, staged: StagedFile | None, re
         if staged is None:
             return Merged(Delta(removed=removed))
         if not staged.is_in_table:
-            await _insert(temp, table(spec.table), _column_names(spec), staged.rows)
+            await _insert(temp, table(spec.table), stored_names(spec), staged.rows)
         return Merged(Delta(staged.rows, removed))
     if staged and staged.is_in_table:
         counts = KeyCounts(new=staged.rows.count, replaced=0, repeated=0)
@@ -80,7 +80,7 @@ async def merge_together(
         return Merged(delta, merge.outcomes, needs_rebuild)
     if not needs_rebuild:
         added, _ = await stage_together(temp, accepted, spec, add)
-        await _insert(temp, table(spec.table), _column_names(spec), added)
+        await _insert(temp, table(spec.table), stored_names(spec), added)
         return Merged(Delta(added))
     removed = await _remove_keyless(temp, spec, remove)
     for file in add:
@@ -142,7 +142,7 @@ class KeyedMerge:
             candidates += [rows for rows in (*restored, previous) if rows]
             current, superseded = await _rank(temp, spec, candidates)
 
-        names = _column_names(spec)
+        names = stored_names(spec)
         await _insert(temp, self._current_table, names, current)
         await _insert(temp, self._superseded_table, [*names, "_row"], superseded)
         if staged and current:
@@ -160,7 +160,7 @@ class KeyedMerge:
         previous = await self._take_current(rows, min(file.position for file in files))
         current, superseded = await _rank(temp, spec, [each for each in (rows, *self._restored, previous) if each])
         self._restored = []
-        names = _column_names(spec)
+        names = stored_names(spec)
         await _insert(temp, self._current_table, names, current)
         await _insert(temp, self._superseded_table, [*names, "_row"], superseded)
 
@@ -182,7 +182,7 @@ class KeyedMerge:
         taken_out = [rows for rows in (self._removed, previous) if rows]
         if not taken_out:
             return Delta(added=current)
-        return Delta(current, union_all(_column_names(self._spec), taken_out))
+        return Delta(current, union_all(stored_names(self._spec), taken_out))
 
     def _with_keys_of(self, rows: Relation, others: Relation) -> Relation:
         """Those of `rows` whose key is among `others`."""
@@ -240,7 +240,7 @@ class KeyedMerge:
                    WHERE _file_id = {pid} AND EXISTS (SELECT FROM {stored} AS stored WHERE {same_key})""",
                 current=current.sql,
                 pid=pid,
-                stored=union_all(_column_names(self._spec), stored).sql,
+                stored=union_all(stored_names(self._spec), stored).sql,
                 same_key=same_key(self._spec, "r", "stored"),
             )
             ((replaced,),) = await self._temp.fetch(matching)
@@ -254,10 +254,6 @@ def same_key(spec: Spec, left: str, right: str) -> Sql:
     if not spec.has_complete_key:
         return null_safe_equal(left, right, spec.unique_columns)
     return all_of(f"{left}.{quote(column.name)} = {right}.{quote(column.name)}" for column in spec.unique_columns)
-
-
-def _column_names(spec: Spec) -> list[str]:
-    return [column.name for column in spec.columns + PROVENANCE]
 
 
 def _delete_statement(table_name: str, files: Sequence[File]) -> Sql:
@@ -310,7 +306,7 @@ async def _rank(temp: TempTables, spec: Spec, candidates: list[Relation]) -> tup
     """
     if not candidates:
         return None, None
-    rows = union_all([*_column_names(spec), "_row"], candidates)
+    rows = union_all([*stored_names(spec), "_row"], candidates)
     query = sql(
         """SELECT r.*, row_number() OVER (PARTITION BY {key} ORDER BY f.position DESC, r._row DESC) = 1 AS "latest?"
            FROM {rows} AS r LEFT JOIN ingestion.file_tracker AS f ON f.pid = r._file_id""",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from cubemill.core.errors import Choice, Code, Conflict
+from cubemill.core.text import pluralize
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.names import format_list
@@ -110,11 +111,13 @@ def _check_rejected_share(new: Incoming, replaced: Sequence[File]) -> None:
         return
     raise Conflict(
         f"{new.rejected:,} of the {new.accepted + new.rejected:,} rows of {new.name} were rejected, so only "
-        f"{new.accepted:,} would take the place of {_rows(old_count)}. The old rows stay; "
+        f"{new.accepted:,} would take the place of {pluralize(old_count, 'row')}. The old rows stay; "
         "correct the file and send it again.",
         code=Code.MOST_ROWS_REJECTED,
         pids=[new.pid],
-        choices=[new.choice(f"Replace them with {_rows(new.accepted)} all the same", Code.MOST_ROWS_REJECTED)],
+        choices=[
+            new.choice(f"Replace them with {pluralize(new.accepted, 'row')} all the same", Code.MOST_ROWS_REJECTED)
+        ],
     )
 
 
@@ -127,7 +130,7 @@ def _check_shrinking(first: Incoming, new_count: int, replaced: Sequence[File]) 
     if lost <= max(_ROWS_LOST_UNASKED, _SHARE_LOST_UNASKED * old_count):
         return
     raise Conflict(
-        f"The source now has {_rows(new_count)} where it had {old_count:,}, so {lost:,} would be removed. "
+        f"The source now has {pluralize(new_count, 'row')} where it had {old_count:,}, so {lost:,} would be removed. "
         "The old rows stay; if the source was incomplete, pull it again.",
         code=Code.SOURCE_SHRINKS,
         pids=[first.pid],
@@ -149,8 +152,9 @@ async def _check_late_correction(
     if found.count > len(keys):
         keys.append(f"and {found.count - len(keys):,} more")
     raise Conflict(
-        f"{_rows(found.count)} of {new.name} would overwrite other values that were sent with or after the rejected "
-        f"rows: {'; '.join(keys)}. To keep the stored values, delete those rows from the sheet and send it again.",
+        f"{pluralize(found.count, 'row')} of {new.name} would overwrite other values that were sent with or after "
+        f"the rejected rows: {'; '.join(keys)}. "
+        "To keep the stored values, delete those rows from the sheet and send it again.",
         code=Code.OVERWRITES_LATER_ROWS,
         pids=[new.pid],
         choices=[new.choice("The corrected rows are right: overwrite those values", Code.OVERWRITES_LATER_ROWS)],
@@ -194,11 +198,5 @@ def _describe(losses: Sequence[Loss]) -> str:
     for loss in losses:
         names_by_count.setdefault(loss.row_count, []).append(loss.dataset.name)
     return ", and ".join(
-        f"{_rows(count, 'past row')} would leave {format_list(names)}" for count, names in names_by_count.items()
+        f"{pluralize(count, 'past row')} would leave {format_list(names)}" for count, names in names_by_count.items()
     )
-
-
-def _rows(count: int, noun: str = "row") -> str:
-    if count == 1:
-        return f"1 {noun}"
-    return f"{count:,} {noun}s"

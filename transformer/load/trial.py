@@ -19,7 +19,15 @@ from cubemill.transformer.load.merge import KeyedMerge, same_key
 from cubemill.transformer.load.outside_scope import REPLACEMENT_REFUSED, check_stays_inside
 from cubemill.transformer.load.questions import Incoming, ask_before_losing, ask_before_restating
 from cubemill.transformer.load.staging import StagedFile, of_files
-from cubemill.transformer.schema.names import PROVENANCE, column_list, index_of, superseded_table, table
+from cubemill.transformer.schema.names import (
+    PROVENANCE,
+    ROW_NUMBER_COLUMN,
+    column_list,
+    index_of,
+    stored_names,
+    superseded_table,
+    table,
+)
 from cubemill.transformer.sql.fragments import Fragment, sql
 from cubemill.transformer.sql.planner_hints import Hint
 from cubemill.transformer.sql.relations import Relation
@@ -98,7 +106,7 @@ async def _create_table(temp: TempTables, spec: Spec, *more_columns: str) -> str
 async def _stage(temp: TempTables, file: TriedFile) -> StagedFile:
     """A replacement's rows carry the pid of a file whose position it would take, so that they rank as they would."""
     pid = next((old.pid for old in file.replaced if old.position == file.position), _NO_PID)
-    name = await _create_table(temp, file.spec, "_row bigint GENERATED ALWAYS AS IDENTITY (CACHE 10000)")
+    name = await _create_table(temp, file.spec, ROW_NUMBER_COLUMN)
     await temp.connection.execute(f"ALTER TABLE {name} ALTER _file_id SET DEFAULT {pid:d}")
     schema_name, table_name = name.split(".")
     column_names: list[str] = []
@@ -143,7 +151,7 @@ async def _copy(
     more_columns: Sequence[str] = (),
     hint: Hint = Hint.HASH,
 ) -> None:
-    columns = quote_all([*(column.name for column in spec.columns + PROVENANCE), *more_columns])
+    columns = quote_all([*stored_names(spec), *more_columns])
     insert = "INSERT INTO {into} ({columns}) SELECT {columns} FROM {source} AS r WHERE {wanted}"
     await temp.execute(sql(insert, into=into, columns=columns, source=source, wanted=wanted), hint)
 

@@ -178,7 +178,7 @@ async def restored_with(connection: Connection, originals: Sequence[File]) -> li
 
 
 async def release_replaced(connection: Connection, undone: File) -> None:
-    """Settles the files that an undone file had replaced, and that have not been restored."""
+    """Unlinks an undone file from those that it replaced. They pass to another file of its FULL pull, if any."""
     remaining_pid = await _remaining_in_full_refresh(connection, undone)
     if remaining_pid:
         await tracker.change_successor(connection, undone.pid, remaining_pid)
