@@ -1541,6 +1541,7 @@ paths:
       description: An unchanged spec makes no version. A change that the stored rows do not allow is a 409.
       parameters:
         - $ref: "#/components/parameters/Deduplicate"
+        - $ref: "#/components/parameters/RestoreReplaced"
       requestBody:
         required: true
         content:
@@ -1598,6 +1599,7 @@ paths:
       description: An unchanged spec makes no version. A change that the stored rows do not allow is a 409.
       parameters:
         - $ref: "#/components/parameters/Deduplicate"
+        - $ref: "#/components/parameters/RestoreReplaced"
       requestBody:
         required: true
         content:
@@ -1662,6 +1664,7 @@ paths:
       description: An unchanged spec makes no version. A change that the stored rows do not allow is a 409.
       parameters:
         - $ref: "#/components/parameters/Deduplicate"
+        - $ref: "#/components/parameters/RestoreReplaced"
       requestBody:
         required: true
         content:
@@ -2807,6 +2810,7 @@ paths:
                   description: "The value of each variable that a document names, as in `token: {env: NAME}`."
                 dry_run: {type: boolean, default: false, description: Makes the changes and rolls them back.}
                 deduplicate: {type: boolean, default: false, description: As for a new version with a new `key`.}
+                restore_replaced: {type: boolean, default: false, description: As for a new version with a new `key`.}
             example:
               dry_run: true
               files:
@@ -3327,6 +3331,11 @@ components:
       name: deduplicate
       in: query
       description: If stored rows share the new `key`, let the later row win and keep the others aside.
+      schema: {type: boolean, default: false}
+    RestoreReplaced:
+      name: restore_replaced
+      in: query
+      description: If replaced rows no longer share the new `key` with a later row, count them again.
       schema: {type: boolean, default: false}
     DropData:
       name: drop_data

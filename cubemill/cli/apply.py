@@ -19,6 +19,7 @@ def apply(
     *,
     dry_run: bool = False,
     deduplicate: bool = False,
+    restore_replaced: bool = False,
     as_json: AsJson = False,
     service: ServiceOptions = LOCAL_SERVICE,
 ) -> None:
@@ -32,11 +33,14 @@ def apply(
         Give the answer that a real run would, but change nothing.
     deduplicate
         If stored rows share a spec's new key, let the later row win, and keep the others aside.
+    restore_replaced
+        If replaced rows no longer share a spec's new key with a later row, count them again.
     """
     files = read_files(paths)
     documents = [document for content in files.values() for document in content]
     secrets = {name: os.environ[name] for name in secret_variables(documents) if name in os.environ}
-    body = {"files": files, "secrets": secrets, "dry_run": dry_run, "deduplicate": deduplicate}
+    answers = {"deduplicate": deduplicate, "restore_replaced": restore_replaced}
+    body = {"files": files, "secrets": secrets, "dry_run": dry_run, **answers}
     with service.connect() as client:
         changes = client.call("POST", "/apply", body)["changes"]
     for change in changes:

@@ -27,6 +27,7 @@ from cubemill.store.db.connection import Connection
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import File, Status
 from cubemill.transformer.load.copy import AcceptedFiles
+from cubemill.transformer.schema.rekey import KeyAnswers
 from cubemill.transformer.schema.spec_changes import lock_spec
 from cubemill.transformer.schema.stored_rules import notes_on_stored_rows
 from cubemill.transformer.schema.views import notes_on_view
@@ -43,18 +44,14 @@ async def revise(
     connection: Connection,
     catalog: Catalog,
     revisions: Sequence[Revision],
-    *,
-    deduplicate: bool = False,
+    answers: KeyAnswers,
 ) -> list[Revised]:
-    """Within `SpecService.edit`, saves those of the revisions that change something. Gives a result for each.
-
-    With `deduplicate`, of stored rows that come to have one key the later wins. Otherwise they are a `Conflict`.
-    """
+    """Within `SpecService.edit`, saves those of the revisions that change something. Gives a result for each."""
     store = service.store
     files = AcceptedFiles(store.folders, current_rows)
     stated = [await _prepare(connection, store, files, catalog, each) for each in revisions if each.is_change]
     found = await with_followers(connection, catalog, stated, store.settings)
-    notes = await service.specs.revise(connection, catalog, found, files, deduplicate=deduplicate)
+    notes = await service.specs.revise(connection, catalog, found, files, answers)
     new = await service.catalogs.current(connection)
     for spec_id, change in found.changes.items():
         if not new.specs[spec_id].plan:

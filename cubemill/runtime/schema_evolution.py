@@ -24,6 +24,7 @@ from cubemill.store.tracker.model import File
 from cubemill.transformer.load.copy import AcceptedFiles
 from cubemill.transformer.load.outside_scope import find_outside
 from cubemill.transformer.schema.lock_waits import retry_while_locked
+from cubemill.transformer.schema.rekey import KeyAnswers
 from cubemill.transformer.schema.spec_changes import SpecService, check_new_version
 
 _WAIT_SECONDS = 1  # in a validation slot; for longer, the file goes back into the queue
@@ -73,7 +74,7 @@ async def _save_version(
     revisions = RevisionSet({before.id: Revision(before, Parsed(definition, comment, []), document)})
     with _explaining_refusal(schema_change):
         files = AcceptedFiles(store.folders, current_rows)
-        await SpecService(store, catalogs, update_grants).revise(connection, catalog, revisions, files)
+        await SpecService(store, catalogs, update_grants).revise(connection, catalog, revisions, files, KeyAnswers())
     return True
 
 

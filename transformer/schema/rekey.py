@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict, dataclass
 
 import asyncpg
 
@@ -24,8 +25,21 @@ _WERE_CURRENT = "pg_temp.were_current"  # those of them that were current
 _STAGED = "staged"
 
 
+@dataclass(frozen=True)
+class KeyAnswers:
+    """What a new key may do to the stored rows. Whatever else would change a figure is a `Conflict` with a choice."""
+
+    deduplicate: bool = False  # of rows that come to have one key, the later wins
+    restore_replaced: bool = False  # replaced rows that no longer share a later row's key count again
+
+    def choice(self, label: str, option: str) -> Choice:
+        """A choice that sets this option and keeps the answers given so far."""
+        given = [name for name, is_given in asdict(self).items() if is_given]
+        return Choice(label, dict.fromkeys([*given, option], "true"))
+
+
 async def rekey(
-    connection: Connection, files: AcceptedFiles, before: Spec, after: Spec, *, deduplicate: bool
+    connection: Connection, files: AcceptedFiles, before: Spec, after: Spec, answers: KeyAnswers
 ) -> list[str]:
     """The table has its new columns already, and no index. Returns notes on rows that begin or cease to count."""
     if not after.unique_columns:
@@ -33,7 +47,7 @@ async def rekey(
     if not before.unique_columns:
         await tables.create_superseded_table(connection, after)
     await _require_values(connection, after)
-    may_supersede = deduplicate or not after.definition.key  # a dimension with no key holds each row once
+    may_supersede = answers.deduplicate or not after.definition.key  # a dimension with no key holds each row once
 
     await _take_contested(connection, after)
     await _restore_order(connection, files, after)
@@ -43,7 +57,7 @@ async def rekey(
     losers = f'SELECT {values} FROM {_WERE_CURRENT} EXCEPT ALL SELECT {values} FROM pg_temp.ranked WHERE "latest?"'
     lost_count = await connection.fetchval(f"SELECT count(*) FROM ({losers}) AS losers")
     if lost_count and not may_supersede:
-        raise await _not_unique(connection, after, losers, lost_count)
+        raise await _not_unique(connection, after, losers, lost_count, answers)
 
     current = f'INSERT INTO {table(after.table)} ({names}) SELECT {names} FROM pg_temp.ranked WHERE "latest?"'
     won_count = rows_affected(await connection.execute(current))
@@ -53,7 +67,14 @@ async def rekey(
     )
     kept_count = await connection.fetchval(f"SELECT count(*) FROM {_WERE_CURRENT}") - lost_count
     await connection.execute(f"DROP TABLE {_CONTESTED}, {_WERE_CURRENT}, pg_temp.ranked")
-    return _notes(lost_count, won_count - kept_count)
+    returned_count = won_count - kept_count
+    if returned_count and not answers.restore_replaced:
+        raise Conflict(
+            f"Under this key, replaced rows of the {after} ({returned_count:,}) would count again, as no later row "
+            "has their key. If later rows were sent to correct them, undo or replace their files first",
+            choices=[answers.choice(f"Count those rows ({returned_count:,}) again", "restore_replaced")],
+        )
+    return _notes(lost_count, returned_count)
 
 
 def _notes(lost_count: int, returned_count: int) -> list[str]:
@@ -166,7 +187,7 @@ def _rank_statement(spec: Spec) -> str:
         FROM {_CONTESTED} AS r JOIN ingestion.file_tracker AS f ON f.pid = r._file_id"""
 
 
-async def _not_unique(connection: Connection, spec: Spec, losers: str, count: int) -> Conflict:
+async def _not_unique(connection: Connection, spec: Spec, losers: str, count: int, answers: KeyAnswers) -> Conflict:
     columns = spec.unique_columns
     key = quote_all(column.name for column in columns)
     texts = ", ".join(f"to_json({quote(column.name)}) #>> '{{}}'" for column in columns)
@@ -175,7 +196,7 @@ async def _not_unique(connection: Connection, spec: Spec, losers: str, count: in
     return Conflict(
         f"The stored rows are not unique in the key {format_list(column.field for column in columns)}: {examples}. "
         "Choose another key, or let the later row win",
-        choices=[Choice(f"Let the later row win, and keep the others ({count:,}) aside", {"deduplicate": "true"})],
+        choices=[answers.choice(f"Let the later row win, and keep the others ({count:,}) aside", "deduplicate")],
     )
 
 

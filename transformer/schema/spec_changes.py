@@ -29,7 +29,7 @@ from cubemill.transformer.datasets.refresh import Refresh
 from cubemill.transformer.load.copy import AcceptedFiles
 from cubemill.transformer.schema import coverage, dependent_views, search_indexes, tables, views
 from cubemill.transformer.schema.lock_waits import retry_while_locked
-from cubemill.transformer.schema.rekey import rekey
+from cubemill.transformer.schema.rekey import KeyAnswers, rekey
 from cubemill.transformer.sql.temp_tables import TempTables
 
 T = TypeVar("T")
@@ -102,8 +102,7 @@ class SpecService:
         catalog: Catalog,
         found: RevisionSet,
         files: AcceptedFiles,
-        *,
-        deduplicate: bool = False,
+        answers: KeyAnswers,
     ) -> dict[int, list[str]]:
         """Within `edit`, saves new versions and alters their tables. Returns, by spec id, notes on the stored rows."""
         if not found.revisions:
@@ -118,7 +117,7 @@ class SpecService:
         for spec_id, change in found.changes.items():
             if change.has_new_key:
                 before, after = catalog.specs[spec_id], new.specs[spec_id]
-                notes[spec_id] = await rekey(connection, files, before, after, deduplicate=deduplicate)
+                notes[spec_id] = await rekey(connection, files, before, after, answers)
                 await tables.create_index(connection, after)
                 derived = new.derived_from(spec_id)
                 stale.update(dataset.id for dataset in derived)

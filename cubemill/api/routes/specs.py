@@ -22,11 +22,13 @@ from cubemill.spec.model import Kind, Spec
 from cubemill.spec.parser import is_named_by_program, parse_document
 from cubemill.spec.revisions import Revision
 from cubemill.store.db.connection import Connection
+from cubemill.transformer.schema.rekey import KeyAnswers
 from cubemill.transformer.schema.views import notes_on_view
 
 
 class _RevisionOptions(Struct, frozen=True):
     deduplicate: bool = False
+    restore_replaced: bool = False
 
 
 # What cQube v5 answers, and its clients match on.
@@ -60,7 +62,8 @@ async def register(kind: Kind, context: RequestContext) -> object:
 async def revise(kind: Kind, context: RequestContext) -> object:
     specs = context.service.specs
     document = await context.document()
-    deduplicate = context.query(_RevisionOptions).deduplicate
+    options = context.query(_RevisionOptions)
+    answers = KeyAnswers(options.deduplicate, options.restore_replaced)
 
     async def change(connection: Connection, catalog: Catalog) -> object:
         visibility = Visibility(context.caller, catalog)
@@ -71,7 +74,7 @@ async def revise(kind: Kind, context: RequestContext) -> object:
         parsed = await asyncio.to_thread(permitted_definition, visibility, parsed, before)
         with visibility.redacting():
             [revised] = await revisions.revise(
-                context.service, connection, catalog, [Revision(before, parsed, document)], deduplicate=deduplicate
+                context.service, connection, catalog, [Revision(before, parsed, document)], answers
             )
         return _saved_reply("updated", revised.spec, revised.notes) | {
             "changed": revised.spec.version != before.version
@@ -186,7 +189,9 @@ def audit_of(verb: str, kind: Kind) -> Audit:
     """How it is recorded that a spec was created or updated."""
     subjects = ("name",) if verb == "update" else (f"{kind}_name", "program")
     return Audit(
-        f"spec.{verb}", *subjects, details=("projects", "shared", "schedule", "renamed", "dropped", "deduplicate")
+        f"spec.{verb}",
+        *subjects,
+        details=("projects", "shared", "schedule", "renamed", "dropped", "deduplicate", "restore_replaced"),
     )
 
 

@@ -170,7 +170,9 @@ class World:
     def revise(self, name, **stated):
         """States the key only if it is among `stated`, so that otherwise it must follow by itself."""
         document = {part: value for part, value in self.document(name).items() if part != "key"} | stated
-        self.service.call("PUT", f"/spec/{SENT[name][0]}/{self.real(name)}", document, deduplicate=True)
+        self.service.call(
+            "PUT", f"/spec/{SENT[name][0]}/{self.real(name)}", document, deduplicate=True, restore_replaced=True
+        )
 
     def rename(self, name, column, heir):
         """Gives a column a new name. The column `heir` takes the old one, if no other spec or measure can have that."""

@@ -15,7 +15,9 @@ SWAP = {"served": "cooked", "cooked": "served"}
 
 
 def revise(service, name, kind="event", **document):
-    options = {option: document.pop(option) for option in ("status", "deduplicate") if option in document}
+    options = {
+        option: document.pop(option) for option in ("status", "deduplicate", "restore_replaced") if option in document
+    }
     return service.call("PUT", f"/spec/{kind}/{name}", document, **options)
 
 

@@ -106,13 +106,31 @@ def test_a_new_key_needs_unique_rows_or_leave_to_keep_the_earlier_ones_aside(ser
     assert service.rows(totals, "total") == [(22,)]
 
 
-def test_a_wider_key_brings_back_the_rows_that_the_narrow_one_replaced(service):
+def test_a_wider_key_asks_before_it_brings_back_the_rows_that_the_narrow_one_replaced(service):
     event = service.register(VISITS, key=["school"])
     service.load(event, "school,day,n\na,1,1\na,2,2\na,2,3\n")
     service.load(event, "school,day,n\na,3,4\n")
-    [note] = revise(service, event, schema=VISITS, key=["school", "day"])["notes"]
+    wider = {"schema": VISITS, "key": ["school", "day"]}
+    asked = revise(service, event, **wider, status=409)
+    files = {"visits": {"event_name": event, **wider}}
+    tried = service.call("POST", "/apply", {"files": files, "dry_run": True}, status=409)
+    assert "(2) would count again" in asked["message"]
+    assert (tried["choices"], service.rows(event, "day, n")) == (asked["choices"], [(3, 4)])
+
+    service.call("POST", "/apply", {"files": files, "dry_run": True, "restore_replaced": True})
+    [note] = revise(service, event, **wider, **asked["choices"][0]["options"])["notes"]
     assert "count again" in note
     assert service.rows(event, "day, n") == [(1, 1), (2, 3), (3, 4)]
+
+
+def test_a_key_that_both_merges_and_brings_back_rows_asks_about_each(service):
+    event = service.register(VISITS, key=["school"])
+    service.load(event, "school,day,n\na,1,1\na,2,2\nb,2,4\n")
+    options = {}
+    for _ in range(2):
+        options = revise(service, event, schema=VISITS, key=["day"], status=409, **options)["choices"][0]["options"]
+    revise(service, event, schema=VISITS, key=["day"], **options)
+    assert service.rows(event, "day, n") == [(1, 1), (2, 4)]
 
 
 @pytest.mark.parametrize(("stored", "later", "cause"), [("a,,1", "b,1,1", "no value"), ("a,1,1", "b,,1", "waiting")])

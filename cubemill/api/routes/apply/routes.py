@@ -18,6 +18,7 @@ from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
 from cubemill.transformer.schema.lock_waits import retry_while_locked
+from cubemill.transformer.schema.rekey import KeyAnswers
 
 _APPLY: dict[str, Callable[[Transaction, Document], Awaitable[Change]]] = {
     "pipeline": pipelines.apply_pipeline,
@@ -35,6 +36,7 @@ class _Request(Struct, frozen=True, forbid_unknown_fields=True):
     secrets: dict[str, str] = {}
     dry_run: bool = False
     deduplicate: bool = False
+    restore_replaced: bool = False
 
 
 class _RollBack(Exception):
@@ -48,6 +50,7 @@ async def apply(context: RequestContext) -> object:
         if document.kind in _FOR_ADMINS:
             context.caller.require(ADMINS, f"The {document}")
     store = context.service.store
+    answers = KeyAnswers(request.deduplicate, request.restore_replaced)
 
     @asynccontextmanager
     async def begin() -> AsyncIterator[Connection]:
@@ -61,7 +64,7 @@ async def apply(context: RequestContext) -> object:
         await locks.take(connection, Lock.SOURCES)
         await locks.take(connection, Lock.SPECS)
         catalog = await context.service.catalogs.current(connection)
-        transaction = Transaction(context, connection, catalog, request.secrets, request.deduplicate)
+        transaction = Transaction(context, connection, catalog, request.secrets, answers)
         changes = await _apply_all(transaction, documents)
         await update_grants(connection, await context.service.catalogs.current(connection))
         return changes
@@ -114,6 +117,6 @@ def _entry(change: Change) -> dict[str, object]:
 
 
 ENDPOINTS = [
-    Endpoint("POST", "/apply", apply, EDITORS, Audit("apply", details=("dry_run", "deduplicate"))),
+    Endpoint("POST", "/apply", apply, EDITORS, Audit("apply", details=("dry_run", "deduplicate", "restore_replaced"))),
     Endpoint("GET", "/export", export, EDITORS),
 ]

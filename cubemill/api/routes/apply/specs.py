@@ -127,7 +127,7 @@ class _Saver:
         changed, revisions = zip(*stated, strict=True)
         with named_in_errors(*changed), visibility.redacting(), self._explaining_renames(revisions):
             results = await revise(
-                self._service, transaction.connection, visibility.whole, revisions, deduplicate=transaction.deduplicate
+                self._service, transaction.connection, visibility.whole, revisions, transaction.key_answers
             )
         for document, revised in zip(changed, results, strict=True):
             await transaction.audit(audit_of("update", revised.spec.kind), document.content | {"name": document.name})

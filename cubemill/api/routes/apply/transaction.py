@@ -8,6 +8,7 @@ from cubemill.access.visibility import Visibility
 from cubemill.api.request import RequestContext
 from cubemill.spec.catalog import Catalog
 from cubemill.store.db.connection import Connection
+from cubemill.transformer.schema.rekey import KeyAnswers
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Transaction:
     connection: Connection
     initial: Catalog  # as it was before any change
     secrets: Mapping[str, str] = field(repr=False)  # by the variable that a document names
-    deduplicate: bool
+    key_answers: KeyAnswers
 
     @property
     def default_timezone(self) -> str:
