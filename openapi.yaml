@@ -3656,6 +3656,7 @@ components:
           check: {type: string, maxLength: 2000, description: "A SQL condition, such as `present <= enrolled`. NULL passes."}
           references: {type: string, description: A dimension that must have the row's key.}
           using: {$ref: "#/components/schemas/Using", description: "The fields of that key, if not the dimension's own."}
+          as_of: {type: string, description: "With a dimension that has history: the date field on whose day it must have the key, or `latest` for any day."}
           message: {type: string, maxLength: 500}
           severity: {enum: [error, warn], default: error, description: With `warn` the row loads and is listed.}
     Using:

@@ -40,7 +40,10 @@ def follow_references(catalog: Catalog, spec: Spec, changes: Changes) -> tuple[R
         dimension = catalog.specs[reference.dimension_id]
         pairs = dict(zip((column.name for column in reference.columns), reference.dimension_names, strict=True))
         using = _follow_using(reference.rule.using, pairs, spec, dimension, changes)
-        followed[reference.rule] = replace(reference.rule, using=using)
+        as_of = reference.rule.as_of
+        if as_of is not None and as_of != LATEST:
+            as_of = _name_after(spec, as_of, changes, spec)
+        followed[reference.rule] = replace(reference.rule, using=using, as_of=as_of)
     return tuple(followed.get(rule, rule) for rule in spec.definition.rules)
 
 

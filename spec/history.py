@@ -1,9 +1,11 @@
-"""Checking a dimension's `history`: the date fields that say on which days each of its rows holds."""
+"""A dimension's `history`: the date fields that say on which days each of its rows holds."""
 
 from cubemill.core.errors import Invalid
-from cubemill.spec.columns import Type, columns_of
-from cubemill.spec.model import Definition, Kind, Rule
+from cubemill.spec.columns import Column, Type, columns_of
+from cubemill.spec.datasets.model import HistoryColumns
+from cubemill.spec.model import Definition, Kind, Rule, Spec
 from cubemill.spec.names import format_list, format_name, sql_name
+from cubemill.store.db.sql import quote, quote_all
 
 
 def check_history(definition: Definition) -> None:
@@ -35,3 +37,26 @@ def history_rules(definition: Definition) -> tuple[Rule, ...]:
         return ()
     start, end = sql_name(history.start), sql_name(history.end)
     return (Rule(check=f'coalesce("{end}" >= "{start}", true)', message=f"must not be before {history.start}"),)
+
+
+def days_sql(history: HistoryColumns) -> str:
+    """SQL for the `daterange` in which a row holds, which may be empty. The query must read all the rows of its key."""
+    start = quote(history.start)
+    end = f"lead({start}) OVER (PARTITION BY {quote_all(history.key)} ORDER BY {start} NULLS FIRST)"
+    if history.end:
+        end = f"least({end}, {quote(history.end)})"
+    return f"CASE WHEN {end} <= {start} THEN 'empty' ELSE daterange({start}, {end}) END"
+
+
+def date_candidates(spec: Spec) -> list[Column]:
+    """The columns that may say which day a sent row is for: one, unless that is in doubt. A dimension has none."""
+    if spec.kind is Kind.DIMENSION:
+        return []
+    dates = [column for column in spec.columns if column.type.is_temporal]
+    expected = sql_name(spec.definition.expect.date_field or "") if spec.definition.expect else None
+    preferences = [
+        [column for column in dates if column.name == expected],
+        [column for column in dates if column in spec.unique_columns],
+        [column for column in dates if column.type is Type.DATE],
+    ]
+    return next((columns for columns in preferences if len(columns) == 1), dates)

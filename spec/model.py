@@ -30,6 +30,7 @@ class Rule(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     check: str | None = None
     references: str | None = None
     using: Using = ()  # the fields of that key; the dimension's own by default
+    as_of: str | None = None  # the date field on whose day a dimension with history must have the key, or `LATEST`
     message: Annotated[str, Meta(min_length=1, max_length=500, pattern="^[^\\x00]*$")] | None = None
     severity: Literal["error", "warn"] = "error"
 
@@ -147,6 +148,8 @@ class Reference(Struct, frozen=True):
     table: str
     columns: tuple[Column, ...]  # of the spec
     dimension_names: tuple[str, ...]  # of the column that each is looked up in
+    history: HistoryColumns | None = None  # the dimension's, if the key must hold on the day of `date_column`
+    date_column: Column | None = None
 
 
 class Spec(Struct, frozen=True):

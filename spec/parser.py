@@ -320,8 +320,9 @@ def _validate_rules(definition: Definition) -> None:
     if definition.source or definition.schema is None:
         raise Invalid("rules and computed are for a spec that is sent rows; put them on this dataset's source")
     for number, rule in enumerate(definition.rules, start=1):
-        if (rule.check is None) == (rule.references is None) or (rule.using and rule.references is None):
-            raise Invalid(f"Rule {number} must have either check, or references with an optional using")
+        has_stray_parts = rule.references is None and (rule.using or rule.as_of)
+        if (rule.check is None) == (rule.references is None) or has_stray_parts:
+            raise Invalid(f"Rule {number} must have either check, or references with an optional using and as_of")
     columns = columns_of(definition.schema, definition.key, definition.computed)
     plan_checks(definition.rules, columns, "UTC")
     plan_computed(definition.computed, columns, "UTC")

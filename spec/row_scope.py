@@ -14,6 +14,7 @@ from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.datasets.model import GRAINS, Derivation, Grain, Plan
 from cubemill.spec.expressions.tree import Call, Field, Literal, condition
+from cubemill.spec.history import date_candidates
 from cubemill.spec.model import Kind, Spec
 from cubemill.spec.names import format_list, format_name, sql_name
 
@@ -47,17 +48,12 @@ class ScopePlan(Struct, frozen=True):
         spec = self.spec
         if spec.plan:
             return _days_of_group(spec, spec.plan)
-        dates = [column for column in spec.columns if column.type.is_temporal]
-        if spec.kind is Kind.DIMENSION or not dates:
+        dates = date_candidates(spec)
+        if not dates:
             return "today"
-        expected = sql_name(spec.definition.expect.date_field or "") if spec.definition.expect else None
-        preferences = [
-            [column for column in dates if column.name == expected],
-            [column for column in dates if column in spec.unique_columns],
-            [column for column in dates if column.type is Type.DATE],
-            dates,
-        ]
-        return next((Period(columns[0]) for columns in preferences if len(columns) == 1), "always")
+        if len(dates) > 1:
+            return "always"
+        return Period(dates[0])
 
     @property
     def dimension_key(self) -> tuple[Column, ...]:

@@ -8,7 +8,9 @@ from msgspec import Struct
 
 from cubemill.core.errors import Invalid
 from cubemill.spec.columns import Column, Type, name_pairs
+from cubemill.spec.datasets.model import LATEST
 from cubemill.spec.expressions.tree import Expression, fields_of
+from cubemill.spec.history import date_candidates
 from cubemill.spec.model import Kind, Reference, Rule, Spec
 from cubemill.spec.names import format_list, format_name, nearest_hint, sql_name
 
@@ -84,11 +86,44 @@ def plan_references(spec: Spec, find: Callable[[str], Spec | None]) -> tuple[Ref
             raise Invalid(message, spec_ids=[spec.id])
         try:
             matched = _matched_columns(spec, rule, dimension)
+            date_column = _date_column(spec, rule, dimension)
         except Invalid as error:
             message = f"The {spec} cannot reference the {dimension}: {error}"
             raise Invalid(message, spec_ids=[spec.id, dimension.id]) from None
-        references.append(Reference(rule, dimension.id, dimension.table, tuple(matched), tuple(matched.values())))
+        history = dimension.history if date_column else None
+        references.append(
+            Reference(
+                rule, dimension.id, dimension.table, tuple(matched), tuple(matched.values()), history, date_column
+            )
+        )
     return tuple(references)
+
+
+def plan_day(column: Column, timezone: str) -> Expression:
+    """A date as it is, or the day of a time."""
+    return _parse(f'cast("{column.name}" as date)', (column,), Type.DATE, timezone, has_clock=False)
+
+
+def _date_column(spec: Spec, rule: Rule, dimension: Spec) -> Column | None:
+    """The column on whose day the dimension must have the key. None if any of its rows will do."""
+    if rule.as_of == LATEST:
+        return None
+    if rule.as_of is not None:
+        column = _column_named(rule.as_of, spec.columns, "as_of")
+        if not column.type.is_temporal:
+            raise Invalid(f"as_of needs a date or a time, but '{column.field}' is {column.type}")
+        if dimension.history is None:
+            raise Invalid("the rule has an as_of, but the dimension has no history")
+        return column
+    if dimension.history is None:
+        return None
+    dates = date_candidates(spec)
+    if len(dates) > 1:
+        raise Invalid(
+            f"the dimension has history, and there are several dates ({format_list(each.field for each in dates)}). "
+            f"Give the rule an as_of: the date that decides, or {LATEST}"
+        )
+    return next(iter(dates), None)
 
 
 def _matched_columns(spec: Spec, rule: Rule, dimension: Spec) -> dict[Column, str]:

@@ -8,11 +8,17 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from cubemill.ingestion.validate.scope import ScopeCheck
+from cubemill.spec.history import days_sql
 from cubemill.spec.model import Reference, Spec
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import named_queries, quote
 
 SQL = named_queries(__file__)
+
+# No spec's column has a space in its name.
+DAY = "the day"
+_FIRST_DAY = "first day"
+_END_DAY = "end day"  # the first that no longer counts
 
 
 @dataclass
@@ -28,12 +34,20 @@ class DimensionKeys:
     scope: ScopeCheck | None = None  # if the sender has one, it also looks rows up in a dimension
 
     def unknown_rows(self, reference: Reference, keys: pl.DataFrame) -> pl.Series:
-        """The indexes of the keys that the dimension lacks. One with a null in it passes, as in a foreign key."""
+        """The indexes of the keys that the dimension lacks. One with a null in it passes, as in a foreign key.
+
+        If the reference has a date, `keys` also has the column `DAY`, on which the key must hold unless that is null.
+        """
+        names = [column.name for column in reference.columns]
         if reference not in self.loaded:
-            self.assumed[reference].append(keys.drop_nulls().unique())
+            self.assumed[reference].append(keys.drop_nulls(names).unique())
             return pl.Series(dtype=pl.UInt32)
-        numbered = keys.with_row_index("_row").drop_nulls()
-        return numbered.join(self.loaded[reference], on=keys.columns, how="anti", maintain_order="left")["_row"]
+        numbered = keys.with_row_index("_row").drop_nulls(names)
+        known = self.loaded[reference]
+        if reference.history:
+            is_outside = (pl.col(DAY) < pl.col(_FIRST_DAY)) | (pl.col(DAY) >= pl.col(_END_DAY))
+            known = keys.unique().join(known, on=names).filter(~is_outside.fill_null(False))
+        return numbered.join(known, on=keys.columns, how="anti", nulls_equal=True, maintain_order="left")["_row"]
 
 
 async def fetch_all_keys(connection: Connection, spec: Spec) -> DimensionKeys:
@@ -56,7 +70,7 @@ async def confirm_assumed_keys(connection: Connection, spec: Spec, keys: Dimensi
 
 
 async def _fetch(connection: Connection, reference: Reference, among: pl.DataFrame | None = None) -> pl.DataFrame:
-    """A dimension's distinct keys. With `among`, it leaves out most of those that are not in it."""
+    """A dimension's distinct keys, with their days if those count. `among` leaves out most of those not in it."""
     selected = []
     conditions = []
     arguments = []
@@ -69,8 +83,13 @@ async def _fetch(connection: Connection, reference: Reference, among: pl.DataFra
             arguments.append(among[column.name].unique().to_list())
             conditions.append(f"{name} = ANY(${len(arguments)}::text[]::{column.type}[])")
     table = quote("ingestion", reference.table)
-    query = f"SELECT DISTINCT {', '.join(selected)} FROM {table} WHERE {' AND '.join(conditions)}"
     schema = {column.name: pl.String for column in reference.columns}
+    if reference.history:
+        table = f'(SELECT *, {days_sql(reference.history)} AS "valid days" FROM {table}) AS dated'
+        selected += [f'lower("valid days")::text AS "{_FIRST_DAY}"', f'upper("valid days")::text AS "{_END_DAY}"']
+        conditions.append('NOT isempty("valid days")')
+        schema |= {_FIRST_DAY: pl.String, _END_DAY: pl.String}
+    query = f"SELECT DISTINCT {', '.join(selected)} FROM {table} WHERE {' AND '.join(conditions)}"
     if among is not None:
         rows = await connection.fetch(query, *arguments)
         return pl.DataFrame([tuple(row) for row in rows], schema=schema, orient="row")

@@ -36,6 +36,7 @@ class RowValidator:
         self._validator = validator_of(spec, settings.max_cell_bytes)
         self._keys = keys or DimensionKeys()
         timezone = spec.timezone or settings.timezone_or_utc
+        self._timezone = timezone
         self._computed = plan_computed(spec.definition.computed, spec.columns, timezone)
         self._unused = {field.column for field in self._computed if not field.reads_sent_value}
         self._checks = plan_checks(spec.definition.rules + history_rules(spec.definition), spec.columns, timezone)
@@ -86,7 +87,7 @@ class RowValidator:
         """The violations that reject their rows, and those that are only warnings."""
         outcomes = [
             *check_violations(self._checks, evaluator),
-            *reference_violations(self._spec.references, self._keys, evaluator),
+            *reference_violations(self._spec.references, self._keys, evaluator, self._timezone),
         ]
         errors = [found for rule, found in outcomes if rule.rejects]
         warnings = [found for rule, found in outcomes if not rule.rejects]

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from cubemill.ingestion.parse.batch import RowViolations
-from cubemill.ingestion.validate.references import DimensionKeys
-from cubemill.spec.columns import Column
+from cubemill.ingestion.validate.references import DAY, DimensionKeys
+from cubemill.spec.columns import Column, Type
 from cubemill.spec.expressions.evaluator import Evaluator
 from cubemill.spec.expressions.series import as_text
 from cubemill.spec.expressions.tree import Field
 from cubemill.spec.model import Reference, Rule
-from cubemill.spec.rules import Check
+from cubemill.spec.rules import Check, plan_day
 from cubemill.spec.violations import RULE, Violation
 
 
@@ -29,18 +29,24 @@ def check_violations(checks: Sequence[Check], evaluator: Evaluator) -> Iterator[
 
 
 def reference_violations(
-    references: Sequence[Reference], keys: DimensionKeys, evaluator: Evaluator
+    references: Sequence[Reference], keys: DimensionKeys, evaluator: Evaluator, timezone: str
 ) -> Iterator[tuple[Rule, RowViolations]]:
     for reference in references:
         ours = {column.name: as_text(_values(column, evaluator), column.type) for column in reference.columns}
+        columns = reference.columns
+        wanted = f"must be in the dimension '{reference.rule.references}'"
+        if reference.date_column:
+            ours[DAY] = as_text(evaluator.evaluate(plan_day(reference.date_column, timezone)).values, Type.DATE)
+            columns += (reference.date_column,)
+            wanted += " on its day"
         unknown = keys.unknown_rows(reference, pl.DataFrame(ours))
         if unknown.is_empty():
             continue
         rule = reference.rule
-        message = rule.message or f"must be in the dimension '{rule.references}'"
+        message = rule.message or wanted
         if reference.dimension_id in keys.waiting_ids:
             message += f" (files of '{rule.references}' are waiting; send this row again when they have loaded)"
-        yield rule, rule_violations(unknown, reference.columns, message, evaluator)
+        yield rule, rule_violations(unknown, columns, message, evaluator)
 
 
 def rule_violations(indexes: pl.Series, columns: Sequence[Column], message: str, evaluator: Evaluator) -> RowViolations:

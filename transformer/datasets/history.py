@@ -1,6 +1,7 @@
 """The days on which a row of a dimension with history holds: from its `from` until its `to` or its key's next row."""
 
 from cubemill.spec.datasets.model import HistoryColumns
+from cubemill.spec.history import days_sql
 from cubemill.spec.model import Spec
 from cubemill.store.db.sql import quote, quote_all
 from cubemill.transformer.schema.names import table
@@ -19,19 +20,7 @@ def rows_with_days(dimension: Spec) -> Sql:
 
 def with_days(rows: Fragment, history: HistoryColumns) -> Sql:
     """Adds the column `DAYS` to rows, which must include all those of their keys. Its range may be empty."""
-    start = quote(history.start)
-    end = f"lead({start}) OVER later"
-    if history.end:
-        end = f"least({end}, {quote(history.end)})"
-    return sql(
-        """(SELECT *, CASE WHEN {end} <= {start} THEN 'empty' ELSE daterange({start}, {end}) END AS {days}
-            FROM {rows} AS dimension WINDOW later AS (PARTITION BY {key} ORDER BY {start} NULLS FIRST))""",
-        start=start,
-        end=end,
-        days=DAYS,
-        rows=rows,
-        key=quote_all(history.key),
-    )
+    return sql("(SELECT *, {range} AS {days} FROM {rows} AS dimension)", range=days_sql(history), days=DAYS, rows=rows)
 
 
 def latest_rows(rows: Fragment, history: HistoryColumns) -> Sql:

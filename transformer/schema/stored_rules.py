@@ -8,9 +8,10 @@ from cubemill.core.errors import Conflict
 from cubemill.spec.field_changes import follow_inherited
 from cubemill.spec.model import FieldChange, Reference, Spec
 from cubemill.spec.names import format_list
-from cubemill.spec.rules import plan_checks
+from cubemill.spec.rules import plan_checks, plan_day
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.sql import quote
+from cubemill.transformer.datasets.history import DAYS, with_days
 from cubemill.transformer.schema.names import table
 from cubemill.transformer.schema.tables import has_rows
 from cubemill.transformer.sql.compiler import to_sql
@@ -34,21 +35,29 @@ async def notes_on_stored_rows(
     for reference in after.references:
         if reference.rule not in old.rules:
             name = f"references: {reference.rule.references}"
-            notes.append(await _count(connection, after, _is_unknown(reference), name))
+            notes.append(await _count(connection, after, _is_unknown(reference, after.timezone or timezone), name))
     recomputed = [field for field, text in new.computed.items() if old.computed.get(field) != text]
     if recomputed:
         notes.append(f"Stored rows keep their values of {format_list(recomputed)}; only new rows are computed.")
     return notes
 
 
-def _is_unknown(reference: Reference) -> Fragment:
+def _is_unknown(reference: Reference, timezone: str) -> Fragment:
     names = [quote(column.name) for column in reference.columns]
     pairs = zip(names, reference.dimension_names, strict=True)
+    matches: list[Fragment] = [f"dimension.{quote(theirs)} = stored.{ours}" for ours, theirs in pairs]
+    rows: Fragment = table(reference.table)
+    if reference.history and reference.date_column:
+        rows = with_days(rows, reference.history)
+        day = to_sql(plan_day(reference.date_column, timezone))
+        matches.append(sql("coalesce({days} @> {day}, NOT isempty({days}))", days=DAYS, day=day))
+        listed = ", ".join([*map(quote, dict.fromkeys(reference.dimension_names)), DAYS])  # so that `day` is the row's
+        rows = sql("(SELECT {listed} FROM {rows} AS dated)", listed=listed, rows=rows)
     return sql(
         "{has_key} AND NOT EXISTS (SELECT FROM {dimension} AS dimension WHERE {matches})",
         has_key=all_of(f"{name} IS NOT NULL" for name in names),
-        dimension=table(reference.table),
-        matches=all_of(f"dimension.{quote(theirs)} = stored.{ours}" for ours, theirs in pairs),
+        dimension=rows,
+        matches=all_of(matches),
     )
 
 
