@@ -126,3 +126,16 @@ def test_she_can_say_that_every_file_holds_new_rows(service, page):
     for _ in range(2):
         service.load(name, "n\n1\n")
     assert service.rows(name, "n") == [(1,), (1,)]
+
+
+@long
+def test_an_edited_rule_keeps_the_date_that_decides(service, page):
+    record = schema(school="string", since="date")
+    school = service.register(record, "dimension", key="school", history={"from": "since"})
+    rules = [{"references": school, "as_of": "day"}]
+    name = service.register(schema(school="string", day="date", paid="date"), rules=rules)
+    page.goto(f"/#/specs/{name}?edit")
+    page.get_by_label("If not").select_option("warn")
+    press(page, "Save")
+    expect(page.get_by_text("Saved as version 2")).to_be_visible()
+    assert service.call("GET", f"/spec/event/{name}")["rules"] == [rules[0] | {"severity": "warn"}]

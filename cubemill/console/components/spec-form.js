@@ -60,12 +60,13 @@ function ruleControls(rule, dimensions, redraw) {
     field("Test", dropDown(rule, "test", dimensions.length ? TESTS : TESTS.slice(0, 1), { onchange: redraw })),
     rule.test === "check"
       ? field("Condition", textBox(rule, "check", { placeholder: "e.g. present <= enrolled" }))
-      : [field("Dimension", dropDown(rule, "references", dimensions)), matchedBy(rule)],
+      : [field("Dimension", dropDown(rule, "references", dimensions)), matchedBy(rule), asOf(rule)],
     field("Message", textBox(rule, "message", { placeholder: "optional" })),
     field("If not", dropDown(rule, "severity", SEVERITIES)),
   ];
 }
 
+const asOf = (rule) => field("On the day in", textBox(rule, "as_of", { placeholder: "its date" }));
 const matchedBy = (model) => field("Matched by", textBox(model, "using", { placeholder: "its key" }));
 
 function expectControls(expect, dimensions) {

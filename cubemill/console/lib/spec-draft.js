@@ -132,8 +132,8 @@ function withType({ type, firstType, schema }) {
   return allowsNull ? { ...result, type: [result.type, "null"] } : result;
 }
 
-function ruleOf({ test, check, references, using, message, severity }) {
-  const condition = test === "check" ? { check } : { references, using: listOf(using) };
+function ruleOf({ test, check, references, using, as_of, message, severity }) {
+  const condition = test === "check" ? { check } : { references, using: listOf(using), as_of: as_of || undefined };
   return { ...condition, message: message || undefined, severity };
 }
 
