@@ -16,7 +16,7 @@ from cubemill.ingestion.parse.batch import RowViolations
 from cubemill.ingestion.parse.cell_parser import CellParser, Parsed
 from cubemill.ingestion.parse.dates import DateParser
 from cubemill.ingestion.parse.numbers import NumberParser, mark_exact, rounded_cells
-from cubemill.ingestion.parse.scanning import has_clue
+from cubemill.ingestion.parse.scanning import has_clue, may_contain
 from cubemill.spec.columns import Column, Type
 from cubemill.spec.validator import RecordValidator
 from cubemill.spec.violations import Violation
@@ -120,7 +120,9 @@ def _json_or_text(text: str, settings: Settings) -> object:
 
 def trimmed(cells: pl.Series, options: ReadOptions) -> pl.Series:
     """The cells without what surrounds their text, and null where a cell is empty or one of `null_values`."""
-    stripped = cells.str.strip_chars()
+    stripped = cells
+    if may_contain(cells, r"\s"):
+        stripped = cells.str.strip_chars()
     if has_clue(stripped, _WRAPPING):
         stripped = _unwrapped(stripped)
     if not options.null_values and not (stripped == "").any():

@@ -11,6 +11,7 @@ import polars as pl
 from cubemill.core.errors import Choice, Code
 from cubemill.ingestion.parse.date_text import in_words
 from cubemill.ingestion.parse.format_detection import Ambiguous, FormatDetector
+from cubemill.ingestion.parse.scanning import all_match
 
 _SWAPPABLE = r"\A([0-9]{4})-(0[1-9]|1[0-2])-(0[1-9]|1[0-2])"
 
@@ -25,13 +26,13 @@ class ConvertedDates:
     def add(self, iso_cells: pl.Series) -> None:
         if self._has_late_day or iso_cells.is_empty():
             return
-        self._has_late_day = not iso_cells.str.contains(_SWAPPABLE).all()
+        self._has_late_day = not all_match(iso_cells, _SWAPPABLE)
         if self._has_late_day or self._example:
             return
-        days = iso_cells.str.head(10)
-        changed = days.filter((days != swap_day_and_month(days)) & ~days.str.starts_with("0000"))
-        if len(changed):
-            self._example = date.fromisoformat(changed.sort()[0])
+        days = {cell[:10] for cell in iso_cells.to_list() if cell}
+        changed = [day for day in days if day[5:7] != day[8:] and not day.startswith("0000")]
+        if changed:
+            self._example = date.fromisoformat(min(changed))
 
     def check(self, field: str, typed: FormatDetector) -> None:
         """Raises `Ambiguous` if the column looks half converted. `typed` has the evidence of its other cells."""

@@ -14,6 +14,7 @@ from cubemill.ingestion.parse.converted_dates import ConvertedDates, swap_day_an
 from cubemill.ingestion.parse.date_text import DAY_FIRST, MONTH_FIRST, TIME_OF_DAY, WEEKDAY
 from cubemill.ingestion.parse.digits import with_ascii_digits
 from cubemill.ingestion.parse.format_detection import Ambiguous, FormatDetector
+from cubemill.ingestion.parse.scanning import all_match
 
 _ISO_DATE = r"\A[0-9]{4}-[0-9]{2}-[0-9]{2}\z"
 _STARTS_WITH_ISO_DATE = r"\A[0-9]{4}-[0-9]{2}-[0-9]{2}(?:\z|[Tt ])"
@@ -53,7 +54,8 @@ class DateParser:
         self._assumed_utc = False
 
     def parse(self, cells: pl.Series) -> Parsed:
-        if self._with_time and self._mixed_dates != "swap" and cells.str.contains(_CANONICAL_TIMESTAMP).all():
+        canonical_pattern = _CANONICAL_TIMESTAMP if self._with_time else _ISO_DATE
+        if self._mixed_dates != "swap" and all_match(cells, canonical_pattern):
             self._converted.add(cells)
             return Parsed(cells, cells.to_list())
 

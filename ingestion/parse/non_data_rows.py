@@ -1,5 +1,6 @@
 """Rows that hold no record: empty rows, rows that are too long, totals, notes, and the header again."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import polars as pl
 
 from cubemill.ingestion.parse.batch import RowViolations
 from cubemill.ingestion.parse.note_rows import column_number_rows, footnote_rows
+from cubemill.ingestion.parse.scanning import may_contain, true_indexes
 from cubemill.ingestion.readers.base import Cells
 from cubemill.ingestion.readers.headers import SURPLUS
 from cubemill.spec.violations import Violation
@@ -27,7 +29,7 @@ def without_empty_rows(cells: Cells, names: Sequence[str]) -> Cells:
     first, *others = cells.columns
     if surplus is not None:
         others.append(surplus)
-    empty = _is_blank(first).arg_true()
+    empty = true_indexes(_is_blank(first))
     for column in others:
         if empty.is_empty():
             return cells
@@ -67,7 +69,9 @@ def surplus_of(cells: Cells, names: Sequence[str]) -> pl.Series | None:
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:
-    return (cells.str.strip_chars() == "").fill_null(True)
+    if may_contain(cells, r"\s"):
+        cells = cells.str.strip_chars()
+    return (cells == "") | cells.is_null()
 
 
 def _exact_header_repeats(cells: Cells, names: Sequence[str]) -> list[int]:
@@ -77,6 +81,8 @@ def _exact_header_repeats(cells: Cells, names: Sequence[str]) -> list[int]:
         return []
     # The search starts from the last name, as a byte-order mark may come before the first.
     last_position, last_name = named[-1]
+    if not may_contain(cells.columns[last_position], re.escape(last_name)):
+        return []
     indexes = cells.columns[last_position].str.contains(last_name, literal=True).arg_true()
     for position, name in reversed(named):
         if indexes.is_empty():

@@ -11,7 +11,7 @@ from cubemill.core.read_options import ReadOptions
 from cubemill.ingestion.parse.cell_parser import Parsed
 from cubemill.ingestion.parse.format_detection import Ambiguous, FormatDetector
 from cubemill.ingestion.parse.number_signs import currency_code, without_signs
-from cubemill.ingestion.parse.scanning import matching
+from cubemill.ingestion.parse.scanning import all_match, matching
 from cubemill.spec.columns import Column, Type
 
 _PLAIN_INTEGER = r"\A(?:0|-?[1-9][0-9]{0,17})\z"
@@ -71,7 +71,7 @@ class NumberParser:
                 self._detect_and_normalize(sample, sample)
             if detector.certain:
                 return Parsed(cells, cells.cast(pl.Float64).to_list())
-        if cells.str.contains(_PLAIN_INTEGER).all():
+        if all_match(cells, _PLAIN_INTEGER):
             return Parsed(cells, cells.cast(pl.Int64).to_list())
 
         bare = without_signs(cells)

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 import polars as pl
 
 from cubemill.core.errors import Invalid
+from cubemill.ingestion.parse.scanning import may_contain
 from cubemill.ingestion.readers.base import Cells
 from cubemill.ingestion.readers.headers import Header
 from cubemill.spec.names import format_list, loose_name
 
 _PUNCTUATION = r"[\x00-/;-@\[-`{-~\x{feff}]*"  # all but the colon, which marks a label such as `Date:`
 _STARTS_AS_NUMBER = r"\A\s*[-+]?[0-9]"
+_PART_OF_A_NAME = r"[^0-9 ./:-]"  # a name that is searched for is not all digits
 _COLUMNS_SEARCHED = 3
 _NAMES_SEARCHED = 40
 _LONGEST_NAME = 60
@@ -55,6 +57,8 @@ class RepeatedHeaders:
             return []
         indexes: set[int] = set()
         for position in list(self._names)[:_COLUMNS_SEARCHED]:
+            if not may_contain(distinct[position], _PART_OF_A_NAME):
+                continue
             names = distinct[position].filter(distinct[position].str.contains(self._pattern))
             if len(names):
                 indexes.update(cells.columns[position].is_in(names.implode()).arg_true())

@@ -13,7 +13,7 @@ import polars as pl
 
 from cubemill.ingestion.parse.note_rows import column_number_rows
 from cubemill.ingestion.parse.running_sums import Figures, Label, RunningSums, sum_of
-from cubemill.ingestion.parse.scanning import matching
+from cubemill.ingestion.parse.scanning import matching, true_indexes
 from cubemill.ingestion.readers.base import Cells
 from cubemill.spec.columns import Column, Type
 
@@ -164,7 +164,7 @@ def row_names(columns: Iterable[tuple[pl.Series, pl.Series]]) -> pl.Series | Non
 
 def _unnamed_rows(names: pl.Series, texts: Mapping[Column, pl.Series]) -> list[int]:
     """The rows that have nothing, or `All`, where most rows have a name, and no date or id of their own instead."""
-    indexes = names.str.contains(_NO_NAME).fill_null(True).arg_true()
+    indexes = true_indexes(names.str.contains(_NO_NAME) | names.is_null())
     if len(indexes) > _MOST_UNNAMED * len(names):
         return []
     for column, cells in texts.items():
