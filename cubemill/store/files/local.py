@@ -60,7 +60,8 @@ class Folders:
             (root / folder).mkdir(parents=True, exist_ok=True)
         self._temp_dir.mkdir(exist_ok=True)
         sync_directory(root)
-        self._required = [self._temp_dir, *(root / folder for folder in self._ON_DISK)]
+        self._paths = {folder: root / folder for folder in Folder}
+        self._required = [self._temp_dir, *(self._paths[folder] for folder in self._ON_DISK)]
 
     def marked_ids(self) -> list[str]:
         """The ids of the databases that have marked these folders as theirs."""
@@ -104,8 +105,8 @@ class Folders:
         """
         temp_file.make_durable()
         self._require_in_place()
-        temp_file.path.rename(self._root / folder / name)
-        sync_directory(self._root / folder)
+        temp_file.path.rename(self._paths[folder] / name)
+        sync_directory(self._paths[folder])
 
     def append(self, folder: Folder, name: str, committed: int, content: bytes) -> None:
         """Durably adds `content` to a file that ends at `committed`; to any other, raises `FileNotFoundError`.
@@ -113,7 +114,7 @@ class Folders:
         No byte is ever written twice, as the writer of an uncommitted tail may be paused, not dead.
         """
         self._require_in_place()
-        path = self._root / folder / name
+        path = self._paths[folder] / name
         with path.open("r+b" if committed else "ab") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -132,7 +133,7 @@ class Folders:
         """Opens the file, in whichever folder it is. It stays readable if it is moved meanwhile."""
         for folder in Folder:
             try:
-                file = (self._root / folder / name).open("rb")
+                file = (self._paths[folder] / name).open("rb")
             except FileNotFoundError:
                 continue
             with file:
@@ -145,7 +146,7 @@ class Folders:
         """The length of the file, in whichever folder it is, or 0 if there is none."""
         for folder in Folder:
             with suppress(FileNotFoundError):
-                return (self._root / folder / name).stat().st_size
+                return (self._paths[folder] / name).stat().st_size
         return 0
 
     def move(self, name: str, destination: Folder, committed: int | None = None) -> None:
@@ -157,11 +158,11 @@ class Folders:
         if committed is not None and path.stat().st_size > committed:
             os.truncate(path, committed)
         if path.parent.name != destination:
-            path.rename(self._root / destination / name)
-            sync_directory(self._root / destination)
+            path.rename(self._paths[destination] / name)
+            sync_directory(self._paths[destination])
 
     def _find(self, name: str) -> Path | None:
-        paths = (self._root / folder / name for folder in Folder)
+        paths = (self._paths[folder] / name for folder in Folder)
         return next((path for path in paths if path.exists()), None)
 
     def remove(self, name: str) -> None:
@@ -173,12 +174,12 @@ class Folders:
         """Removes what may have been written under a name to which nothing was committed."""
         for folder in Folder:
             with suppress(FileNotFoundError):
-                (self._root / folder / name).unlink()
-                sync_directory(self._root / folder)
+                (self._paths[folder] / name).unlink()
+                sync_directory(self._paths[folder])
 
     def names_in(self, *folders: Folder) -> list[str]:
         self._require_in_place()
-        return [path.name for folder in folders for path in (self._root / folder).iterdir()]
+        return [path.name for folder in folders for path in (self._paths[folder]).iterdir()]
 
     def check_writable(self) -> None:
         probe = self.temp_file()
