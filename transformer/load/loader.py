@@ -94,7 +94,7 @@ class Loader:
         """
         spec_id = files[0].spec_id or 0
         catalog = await _lock_rows(connection, self._catalogs, spec_id)
-        files = [await tracker.move(connection, file, Status.PROCESSING) for file in files]
+        files = await tracker.move_all(connection, files, Status.PROCESSING)
         loaded = await self._replace_files(TempTables(connection), catalog, catalog.specs[spec_id], files, [])
         if any(file.key_counts and file.key_counts.repeated for file in loaded.files):
             raise Abandoned  # of two files with one key, the first must count it as new and the second as replaced
@@ -214,8 +214,7 @@ class Loader:
         reports = await self._change_rows(
             temp, catalog, spec, add=files, restore=corrections, remove=deleted, staged=staged, scope=scope
         )
-        moved = [await tracker.move(connection, file, Status.LOADED) for file in files]
-        return Loaded(moved, reports)
+        return Loaded(await tracker.move_all(connection, files, Status.LOADED), reports)
 
     async def _change_rows(
         self,
@@ -255,8 +254,7 @@ class Loader:
         if scope and (loaded or restore):
             plan = require_scope_plan(scope, spec, catalog, self._store.settings.timezone_or_utc)
             await check_stays_inside(connection, plan, merged.delta, _scope_refusal(add, restore))
-        for pid, outcome in merged.outcomes.items():
-            await tracker.record_key_counts(connection, pid, outcome.counts)
+        await tracker.record_key_counts(connection, {pid: outcome.counts for pid, outcome in merged.outcomes.items()})
         if add:
             incoming = {file.pid: Incoming.of(file) for file in add}
             outcomes = {pid: outcome for pid, outcome in merged.outcomes.items() if pid in incoming}

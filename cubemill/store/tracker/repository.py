@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import product
 
@@ -144,15 +144,28 @@ async def move(
     connection: Connection, file: File, to: Status, *, error: Failure | None = None, held: bool = False
 ) -> File:
     """Changes a file's state, provided that nobody else has changed it since `file` was read."""
-    if to not in MOVES[file.file_status]:
-        raise Conflict(f"{file} is {file.file_status} and cannot become {to}")
+    [moved] = await move_all(connection, [file], to, error=error, held=held)
+    return moved
+
+
+async def move_all(
+    connection: Connection, files: Sequence[File], to: Status, *, error: Failure | None = None, held: bool = False
+) -> list[File]:
+    """Like `move`, for files in one state. If it raises, some may have moved, so call it in a transaction."""
+    if not files:
+        return []
+    status = files[0].file_status
+    if to not in MOVES[status]:
+        raise Conflict(f"{files[0]} is {status} and cannot become {to}")
     error_columns: tuple[object, ...] = (None, None, None, None, None)
     if error:
         error_columns = (_storable(error.message), error.code, error.spec_ids, error.pids, _storable_choices(error))
-    row = await connection.fetchrow(SQL["move"], file.pid, file.file_status, to, held, *error_columns)
-    if row is None:
-        raise Conflict(f"{file} is no longer {file.file_status}; ask for its status and try again")
-    return row_as(File, row)
+    rows = await connection.fetch(SQL["move"], [file.pid for file in files], status, to, held, *error_columns)
+    moved = {file.pid: file for file in files_of(rows)}
+    for file in files:
+        if file.pid not in moved:
+            raise Conflict(f"{file} is no longer {status}; ask for its status and try again")
+    return [moved[file.pid] for file in files]
 
 
 async def delete(
@@ -208,8 +221,9 @@ async def record_dataset_counts(connection: Connection, pid: int, counts: Datase
     await connection.execute(SQL["record_dataset_counts"], pid, counts)
 
 
-async def record_key_counts(connection: Connection, pid: int, counts: KeyCounts) -> None:
-    await connection.execute(SQL["record_key_counts"], pid, counts)
+async def record_key_counts(connection: Connection, counts_by_pid: Mapping[int, KeyCounts]) -> None:
+    if counts_by_pid:
+        await connection.executemany(SQL["record_key_counts"], counts_by_pid.items())
 
 
 async def add_note(connection: Connection, pids: Sequence[int], note: str) -> None:
@@ -311,9 +325,7 @@ async def sync_folders(connection: Connection, folders: Folders, *pids: int) -> 
         if not files:
             return
         await asyncio.to_thread(_move_artifacts, folders, files)
-        for file in files:
-            if file.file_status is Status.LOADED:
-                await move(connection, file, Status.ARCHIVED)
+        await move_all(connection, [file for file in files if file.file_status is Status.LOADED], Status.ARCHIVED)
         await connection.execute(SQL["mark_folders_synced"], [file.pid for file in files])
 
 

@@ -48,7 +48,7 @@ SET file_status = $3::text, held = $4, open = false,
     error_choices = coalesce($9, error_choices),
     updated_at = clock_timestamp(),
     history = history || jsonb_build_object('status', $3::text, 'at', clock_timestamp())
-WHERE pid = $1 AND file_status = $2
+WHERE pid = ANY($1) AND file_status = $2
 RETURNING *
 
 -- name: set_cause_of_deletion
