@@ -99,10 +99,15 @@ class FileWriter:
             temp_file.make_durable()
 
     def commit(self, file: File) -> None:
-        """Moves into place each artifact to which the file's tracker entry gives a size."""
+        """Moves into place each artifact to which the file's tracker entry gives a size, and discards the others."""
         for artifact, temp_file in self._temp_files.items():
             if file.stats.size(artifact):
                 self._folders.commit(temp_file, file.folder_for(artifact), file.name(artifact))
+        self.discard()
+
+    @property
+    def has_temp_files(self) -> bool:
+        return bool(self._temp_files)
 
     def discard(self) -> None:
         while self._temp_files:

@@ -24,6 +24,7 @@ from cubemill.ingestion.validate.result import FileResult
 from cubemill.ingestion.validate.scope import FindOutside, scope_check
 from cubemill.ingestion.validate.stored import check_against_stored
 from cubemill.ingestion.validate.submission import Replacement, Submission, replacement_at
+from cubemill.ingestion.validate.turns import Turn, Turns
 from cubemill.ingestion.validate.upload import validate_upload
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.field_changes import changes_since, options_of
@@ -33,14 +34,11 @@ from cubemill.store.context import Store
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock
-from cubemill.store.db.sql import named_queries
 from cubemill.store.files import missing
 from cubemill.store.files.drafts import Draft
 from cubemill.store.jobs.queue import run_queue
 from cubemill.store.tracker import repository as tracker
 from cubemill.store.tracker.model import Artifact, File, Status
-
-SQL = named_queries(__file__)
 
 _MOST_CRASHES = 3
 _PROCESS = secrets.token_hex(8)  # tells this process from others in the tracker
@@ -62,20 +60,17 @@ class ValidationJob:
         self._apply_schema_change = apply_schema_change
         self._find_outside = find_outside
         self._after_crash = asyncio.Lock()
+        self._turns = Turns(store.wakeup)
 
     async def work(self, validate: Validate) -> NoReturn:
         """Calls `validate` for each upload that waits, until it is cancelled."""
-
-        async def waiting(connection: Connection) -> list[int]:
-            return [pid for (pid,) in await connection.fetch(SQL["next_files"])]
-
         store = self._store
         guarded = partial(self._validate_with_crash_guard, validate)
         await run_queue(
             store.database,
             store.wakeup,
             Lock.VALIDATION,
-            waiting,
+            self._turns.next_files,
             guarded,
             self._slot,
             store.settings.drain_seconds,
@@ -111,19 +106,29 @@ class ValidationJob:
     async def validate(self, connection: Connection, pid: int) -> None:
         """Makes one attempt at a file. Of two attempts at the same file, only the later one can commit."""
         before = await tracker.get(connection, pid)
-        if before.file_status is Status.VALIDATING:
-            await asyncio.to_thread(missing.require_original, self._store.folders, before)
+        if before.file_status is not Status.VALIDATING:
+            return
+        with self._turns.attempt(before):
+            catalog = await self._catalogs.current(connection)
+            spec = catalog.specs.get(before.spec_id or 0)
+            if spec is None:
+                return
+            turn = await self._turns.turn_of(connection, spec, before)
+            if turn:
+                await self._attempt(connection, catalog, spec, before, turn)
+
+    async def _attempt(self, connection: Connection, catalog: Catalog, spec: Spec, before: File, turn: Turn) -> None:
+        pid = before.pid
+        await asyncio.to_thread(missing.require_original, self._store.folders, before)
         file = await tracker.begin_validation(connection, pid, _PROCESS)
         if file is None:
             return
+        is_committed = False
         try:
             await self._discard_superseded(before, file)
-            catalog = await self._catalogs.current(connection)
-            spec = catalog.specs.get(file.spec_id or 0)
-            if spec:
-                file = await _follow_field_changes(connection, spec, file)
-                with self._store.drafts.writing(file, spec.version) as draft:
-                    await self._validate_and_commit(connection, catalog, spec, draft)
+            file = await _follow_field_changes(connection, spec, file)
+            with self._store.drafts.writing(file, spec.version) as draft:
+                is_committed = await self._validate_and_commit(connection, catalog, spec, draft, turn)
         except Exception as error:
             if is_transient(error):
                 raise
@@ -131,10 +136,14 @@ class ValidationJob:
             message = f"Validation failed ({type(error).__name__}); see the service's log"
             await _fail(connection, pid, Failure(Code.INTERNAL, message))
         finally:
-            with suppress(Exception):
-                async with self._store.database.connection() as other:  # the first may be what failed
-                    await tracker.end_validation(other, pid, _PROCESS)
-                    await self._discard_superseded(file, await tracker.get(other, pid))
+            if not is_committed:
+                await self._end_without_result(file)
+
+    async def _end_without_result(self, file: File) -> None:
+        with suppress(Exception):
+            async with self._store.database.connection() as connection:  # the attempt's own may be what failed
+                await tracker.end_validation(connection, file.pid, _PROCESS)
+                await self._discard_superseded(file, await tracker.get(connection, file.pid))
 
     async def _discard_superseded(self, earlier: File, later: File) -> None:
         """Removes what an earlier attempt wrote. Each attempt has its own names for the file's artifacts."""
@@ -142,34 +151,41 @@ class ValidationJob:
             if earlier.name(artifact) != later.name(artifact):
                 await asyncio.to_thread(self._store.folders.remove, earlier.name(artifact))
 
-    async def _validate_and_commit(self, connection: Connection, catalog: Catalog, spec: Spec, draft: Draft) -> None:
+    async def _validate_and_commit(
+        self, connection: Connection, catalog: Catalog, spec: Spec, draft: Draft, turn: Turn
+    ) -> bool:
+        """Returns whether the tracker has this attempt's result."""
         file = draft.file
         replacement = await replacement_at(connection, spec, file.positions, file)
         writer = FileWriter(self._store.folders, file.pid, draft)
         ranges = RangeFinder()
         outputs: list[Output] = [writer] if spec.unique_columns else [writer, ranges]
         try:
-            result = await self._validate_original(catalog, spec, file, replacement, outputs)
+            result = await self._validate_original(catalog, spec, file, replacement, outputs, turn)
             if result.failure:
                 draft.abandon()
             draft.finish()
             await asyncio.to_thread(writer.make_durable)
-            await tracker.reset_crash_count(connection, file.pid)
+            if file.attempt_count > 1:
+                await tracker.reset_crash_count(connection, file.pid)
+            await turn()
             if result.failure is None:
                 try:
                     timezone = self._store.settings.timezone_or_utc
                     new = _submission(spec, file, replacement, result, ranges.ranges, writer, timezone)
                     await check_against_stored(connection, self._store.folders, catalog, new)
-                    await self._commit_accepted(connection, spec, file, writer, result, new.ranges)
-                    return
+                    return await self._commit_accepted(connection, spec, file, writer, result, new.ranges)
                 except (Conflict, Invalid) as error:
                     result = dataclasses.replace(result, failure=error.failure)
             async with connection.transaction():
-                if await self._is_latest_attempt(connection, spec, file):
+                is_latest = await self._is_latest_attempt(connection, spec, file)
+                if is_latest:
                     await _commit(connection, spec, file, writer, result)
+            return is_latest
         finally:
             writer.stop()
-            await asyncio.to_thread(writer.discard)
+            if writer.has_temp_files:
+                await asyncio.to_thread(writer.discard)
 
     async def _is_latest_attempt(self, connection: Connection, spec: Spec, file: File) -> bool:
         """Whether the file still waits for this attempt's result. Locks the file's row.
@@ -184,7 +200,7 @@ class ValidationJob:
         return catalog.specs[spec.id].definition.changes == spec.definition.changes
 
     async def _validate_original(
-        self, catalog: Catalog, spec: Spec, file: File, replacement: Replacement, outputs: list[Output]
+        self, catalog: Catalog, spec: Spec, file: File, replacement: Replacement, outputs: list[Output], turn: Turn
     ) -> FileResult:
         name = file.name(Artifact.ORIGINAL)
         terms = UploadTerms(
@@ -200,18 +216,19 @@ class ValidationJob:
                     failure=Failure(Code.INVALID, f"{name} has been changed since it came; send the file again")
                 )
             scope = scope_check(self._store, catalog, file.scope, self._find_outside)
-            return await validate_upload(self._store, spec, file.uploaded_file_name, content, terms, outputs, scope)
+            file_name = file.uploaded_file_name
+            return await validate_upload(self._store, spec, file_name, content, terms, outputs, scope, turn)
 
     async def _commit_accepted(
         self, connection: Connection, spec: Spec, file: File, writer: FileWriter, result: FileResult, ranges: Ranges
-    ) -> None:
+    ) -> bool:
         """Commits a valid file together with any version of the spec that it brings. If it raises, neither is."""
         async with connection.transaction():
             change = result.schema_change
             if change:
                 is_applied = await self._apply_schema_change(connection, change, file)
                 if not is_applied:
-                    return  # the file still waits, and will be validated against the newer spec
+                    return False  # the file still waits, and will be validated against the newer spec
                 spec = change.spec
                 result = dataclasses.replace(result, notes=[*result.notes, *change.notes("gained")])
             if not await self._is_latest_attempt(connection, spec, file):
@@ -219,6 +236,7 @@ class ValidationJob:
             if not spec.unique_columns:
                 await value_ranges.save(connection, spec, file.pid, ranges)
             await _commit(connection, spec, file, writer, result)
+        return True
 
 
 def _submission(

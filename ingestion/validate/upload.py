@@ -14,6 +14,7 @@ from cubemill.ingestion.validate.file import Output, unreadable, validate_file
 from cubemill.ingestion.validate.references import DimensionKeys, fetch_all_keys
 from cubemill.ingestion.validate.result import FileResult
 from cubemill.ingestion.validate.scope import ScopeCheck
+from cubemill.ingestion.validate.turns import Turn, at_once
 from cubemill.spec.field_changes import with_current_names, with_layout_of
 from cubemill.spec.model import Spec
 from cubemill.store.context import Store
@@ -28,6 +29,7 @@ async def validate_upload(
     terms: UploadTerms,
     outputs: Sequence[Output],
     scope: ScopeCheck | None,
+    turn: Turn = at_once,
 ) -> FileResult:
     """Raises only transient errors: any other is in the result."""
     sheet = None
@@ -40,6 +42,7 @@ async def validate_upload(
             terms = await _with_original_layout(store, spec, sheet, terms)
             sheet = await asyncio.to_thread(read_sheet, file_name, content, spec, terms.options, store.settings)
         if sheet:
+            await turn()  # earlier files may correct the same rows
             async with store.database.connection() as connection:
                 correction = await prepare_correction(connection, store, spec, sheet, terms)
         if spec.references:

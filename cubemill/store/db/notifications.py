@@ -37,14 +37,16 @@ class Wakeup:
 
     def __init__(self, delay_seconds: float = 0) -> None:
         self.upcoming = asyncio.Event()  # is set, and replaced, at the next notification
-        self._delay_seconds = delay_seconds
+        self.count = 0  # of the notifications so far, with those that are being delayed
+        self.delay_seconds = delay_seconds
         self._timer: asyncio.TimerHandle | None = None
 
     def notify(self) -> None:
-        if not self._delay_seconds:
+        self.count += 1
+        if not self.delay_seconds:
             self._wake()
         elif self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(self._delay_seconds, self._wake)
+            self._timer = asyncio.get_running_loop().call_later(self.delay_seconds, self._wake)
 
     async def until(self, is_done: Callable[[], Awaitable[object]]) -> None:
         """Calls `is_done` now, and again at each notification or slow poll, until it returns something true."""

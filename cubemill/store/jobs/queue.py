@@ -137,6 +137,7 @@ async def run_queue(
 
     async def run_job(job: int) -> None:
         notified = wakeup.upcoming
+        count_before = wakeup.count
         error = await retry(f"{kind} {job}", lambda: under_claim(job, do))
         if error is not None:
             parked.add(job)
@@ -144,7 +145,8 @@ async def run_queue(
                 failure = Failure(Code.INTERNAL, f"{kind} {job} failed ({type(error).__name__}); see the service's log")
                 await retry(f"Recording that {kind} {job} failed", lambda: under_claim(job, fail, failure))
         active.remove(job)
-        if notified.is_set():  # the search that followed passed over this job, which may have more to do now
+        # A search since then passed over this job, which may have more to do now. A delayed one would come late.
+        if notified.is_set() or wakeup.count > count_before:
             await _run_step(f"{kind} search", start_jobs)
 
     async def start_jobs() -> float | None:

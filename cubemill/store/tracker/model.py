@@ -138,6 +138,7 @@ class File(Struct, frozen=True, kw_only=True):
     scope: RowScope | None  # its sender's; rows outside it are rejected
     reopened_by: str | None  # who last had it loaded again after an undo
     stats: FileStats = field(name="tally")
+    attempt_count: int = field(name="checks")  # how many times its validation has begun
     open: bool  # JSON requests are still being appended
     held: bool  # in Processing, but runs skip it
     folders_synced: bool = field(name="filed")  # its artifacts are in the folders that its state calls for
