@@ -24,7 +24,7 @@ _MAX_CHARACTER_BYTES = 4
 
 def read_document(content: BinaryIO, context: ReadContext) -> list[Table]:
     """Reads a JSON document that is one record, is a list of records, or holds such a list."""
-    head = next(filter(str.strip, read_text_chunks(content, context.options, JSON_BATCH_BYTES)), "")
+    head = _head(content, context)
     if not head:
         return []
     if _starts_with_record_lines(head):
@@ -71,7 +71,10 @@ def read_lines(content: BinaryIO, context: ReadContext) -> list[Table]:
     first = next(batches(), None)
     if first is None:
         return []
-    raise Invalid(f"No line holds a record. Row {first.rows[0]}: {first.errors.get(0, 'must be a JSON object')}")
+    message = f"No line holds a record. Row {first.rows[0]}: {first.errors.get(0, 'must be a JSON object')}"
+    if _head(content, context).lstrip().startswith("["):
+        message += ". If the file is one JSON list, end its name in .json"
+    raise Invalid(message)
 
 
 def records_at(value: object, path: str) -> list[Any] | None:
@@ -104,6 +107,11 @@ def _parts_at(value: object, path: str, columns: ColumnDecoder | None = None) ->
         yield from parts_of(value["items"], columns)
     else:
         yield [value]
+
+
+def _head(content: BinaryIO, context: ReadContext) -> str:
+    """The first chunk of the file's text that is not blank, if there is one."""
+    return next(filter(str.strip, read_text_chunks(content, context.options, JSON_BATCH_BYTES)), "")
 
 
 def _starts_with_record_lines(head: str) -> bool:

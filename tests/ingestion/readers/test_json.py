@@ -74,6 +74,11 @@ def test_a_bad_line_rejects_that_row_alone(service):
     assert "MAX_NESTING" in nested["message"]
 
 
+@pytest.mark.parametrize("content", ['[{"id": 1}]', '[\n  {\n    "id": 1\n  }\n]'])
+def test_a_list_that_is_named_as_lines_is_told_its_right_name(content):
+    assert refusal(RECORD, content, file_name="a.jsonl").endswith("end its name in .json")
+
+
 def long_records(count):
     """Some 500 make a batch."""
     return [b'{"id": %d%s}' % (number, b" " * 2000) for number in range(1, count + 1)]
