@@ -11,6 +11,10 @@ from itertools import islice
 from typing import Any, BinaryIO
 from uuid import UUID
 
+if __name__ == "__main__":
+    # PyArrow works without NumPy. With it, and pandas if that is installed, starting takes longer than most files do.
+    sys.modules["numpy"] = None  # type: ignore[assignment]
+
 import pyarrow as pa
 
 from cubemill.core.confined import serve

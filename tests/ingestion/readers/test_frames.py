@@ -98,6 +98,12 @@ def test_parquets_rarer_numbers_and_identifiers_keep_their_values(batches):
     assert {0, 1} <= batch.exact.keys()
 
 
+def test_a_list_may_hold_times_in_nanoseconds(batches):
+    times = pa.array([[datetime(2024, 3, 1, 9, 30)]], pa.list_(pa.timestamp("ns")))
+    [batch] = batches("a.parquet", parquet_of({"times": times}))
+    assert batch.columns[0].to_list() == ['["2024-03-01T09:30:00"]']
+
+
 def test_row_groups_may_each_have_their_own_dictionary(batches):
     kind = pa.dictionary(pa.int8(), pa.string())
     groups = [[f"{group}-{number}" for number in range(100)] * 5 for group in range(3)]
