@@ -1,4 +1,4 @@
-"""Text: the one Unicode form, NFC, in which what looks the same compares as equal, and counts for messages."""
+"""Text in the form that it is compared in (NFC), stored in, and shown in."""
 
 import unicodedata
 from typing import Any
@@ -39,3 +39,8 @@ def caseless(name: str) -> str:
 def pluralize(count: int, noun: str) -> str:
     """A count with its noun, such as `1 row` or `1,200 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def to_storable(text: str) -> str:
+    """The text with an escape for each character that Postgres cannot store, as a remote file's name may have."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")

@@ -11,6 +11,7 @@ from cubemill.access import tokens
 from cubemill.access.roles import ADMIN
 from cubemill.access.visibility import Visibility
 from cubemill.core.errors import CubemillError, Invalid, is_transient
+from cubemill.core.text import to_storable
 from cubemill.queries.builder import Selection
 from cubemill.queries.exports import export
 from cubemill.sinks import registry
@@ -20,7 +21,6 @@ from cubemill.sources.config import ConfigLoader
 from cubemill.sources.connectors.base import Destination, Stopped
 from cubemill.sources.pull.connector_thread import ConnectorThread
 from cubemill.sources.pull.job import Alert
-from cubemill.sources.pull.new_files import to_storable
 from cubemill.store.db import locks
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.locks import Lock

@@ -12,6 +12,7 @@ from msgspec import Struct
 from cubemill.core.errors import Invalid, NotFound
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import MIB, Settings
+from cubemill.core.text import to_storable
 from cubemill.ingestion.readers import base
 from cubemill.ingestion.readers.registry import extension_of
 from cubemill.ingestion.readers.tables import open_tables
@@ -20,7 +21,7 @@ from cubemill.sources.config import ConfigLoader
 from cubemill.sources.connectors.base import Files, FilesConfig, Item, Pull, SourceError, Stopped, Tables
 from cubemill.sources.model import Definition
 from cubemill.sources.pull.connector_thread import BufferWriter, ConnectorThread
-from cubemill.sources.pull.new_files import fetch_whole, is_wanted, to_storable
+from cubemill.sources.pull.new_files import fetch_whole, is_wanted
 from cubemill.spec.read_options import parse_read_options
 
 _MAX_FILES_LISTED = 10_000

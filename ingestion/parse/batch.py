@@ -30,6 +30,19 @@ class RowViolations:
         rows = pl.Series("index", indexes, pl.UInt32).to_frame()
         return cls([violation], rows.with_columns(violation=pl.lit(0, pl.UInt32)))
 
+    @classmethod
+    def showing(
+        cls, indexes: pl.Series, cells: Sequence[tuple[str, pl.Series]], keyword: str, message: str
+    ) -> "RowViolations":
+        """Like `at`, for a violation of any number of fields. `cells` pairs each field with the rows' text in it."""
+        fields = tuple(field for field, _ in cells)
+        path = fields if len(fields) == 1 else ()
+        found = cls.at(indexes, Violation(path, keyword, message))
+        if not cells:
+            return found
+        shown = pl.concat_str([pl.lit(texts.fill_null("")) for _, texts in cells], separator=", ")
+        return cls(found.violations, found.rows.with_columns(column=pl.lit(", ".join(fields)), value=shown))
+
 
 class DistinctValues(Protocol):
     """JSON values to validate, each of which stands for all the rows that have it."""

@@ -25,8 +25,8 @@ def has_quoted_rows(text: str, dialect: Dialect, width: int) -> bool:
     lines = [found for found in _QUOTED_LINE.finditer(top) if found[1]]
     rows = [next(dialect.rows(unquote_lines(found[0]))) for found in lines]
     are_whole_rows = all(len(row) == width for row in rows) and all(found[0].endswith('"') for found in lines)
-    is_no_name = any('""' in found[1] for found in lines) or len(lines) == len(top.strip().splitlines()) > 1
-    return are_whole_rows and is_no_name
+    cannot_be_single_cells = any('""' in found[1] for found in lines) or len(lines) == len(top.strip().splitlines()) > 1
+    return are_whole_rows and cannot_be_single_cells
 
 
 def has_backslash_escapes(block: str, dialect: Dialect) -> bool:

@@ -10,7 +10,7 @@ from cubemill.core.errors import Invalid
 from cubemill.ingestion.readers.base import Cells, ReadContext, Table, numbered_names, title_notes
 from cubemill.ingestion.readers.batching import BATCH_CELLS
 from cubemill.ingestion.readers.headers import FoundHeader
-from cubemill.ingestion.readers.merges import resolve_merges, settle_figures
+from cubemill.ingestion.readers.merges import copies_to_use, resolve_merges
 from cubemill.ingestion.readers.number_formats import Meaning, meaning_of, shown
 from cubemill.ingestion.readers.sheets import (
     CELL_SCHEMA,
@@ -138,7 +138,7 @@ class _Grid:
         named = [position for position, name in enumerate(names) if name.strip()]
         copies = self._copies.filter(pl.col("top") > header_row, pl.col("row") >= first_row)
         copies = copies.filter(pl.col("column").is_in(named))
-        copies = settle_figures(copies, figure_columns, self._context.options.merged_figures)
+        copies = copies_to_use(copies, figure_columns, self._context.options.merged_figures)
         totals = self._total_rows()
         batch_size = max(1, BATCH_CELLS // len(names))
         for start in range(0, len(rows), batch_size):

@@ -67,8 +67,8 @@ def _title_rows(cells: pl.DataFrame, merges: pl.DataFrame) -> pl.Series:
     return candidates.group_by("row").agg(is_title=is_wide.all()).filter("is_title")["row"]
 
 
-def settle_figures(copies: pl.DataFrame, figure_columns: Collection[int], answer: str | None) -> pl.DataFrame:
-    """The copies to use, given the option `merged_figures`. Without it, a figure that would be repeated asks."""
+def copies_to_use(copies: pl.DataFrame, figure_columns: Collection[int], answer: str | None) -> pl.DataFrame:
+    """`answer` is the option `merged_figures`. If it is not set and a figure would be repeated, raises a question."""
     is_figure = pl.col("column").is_in(list(figure_columns)) & pl.col("text").str.contains(_FIGURE)
     if answer == "repeat":
         return copies

@@ -101,7 +101,7 @@ def _scan_outline(content: BinaryIO, context: ReadContext) -> _Outline:
                 largest[path] = size - size_before
             size += _free_and_measure_tails(element)
             continue
-        path = name = _local_name(element.tag)
+        path = name = local_name(element.tag)
         if open_elements:
             parent_path = open_elements[-1][0]
             names_by_path[parent_path][name] = None
@@ -193,12 +193,12 @@ def _records(content: BinaryIO, path: str, outline: _Outline) -> Iterator[dict[s
 
 
 def _path_of(element: Element) -> str:
-    return ".".join(_local_name(node.tag) for node in reversed([element, *element.iterancestors()]))
+    return ".".join(local_name(node.tag) for node in reversed([element, *element.iterancestors()]))
 
 
 def _fields(element: Element) -> dict[str, Any]:
     """An element's attributes and children, by name. A name that occurs several times gives a list."""
-    children = [(_local_name(child.tag), _value(child)) for child in element]
+    children = [(local_name(child.tag), _value(child)) for child in element]
     fields: dict[str, Any] = {}
     for name, value in (*_attributes(element), *children):
         if name not in fields:
@@ -224,15 +224,15 @@ def _value(element: Element) -> object:
 
 def _is_marked_null(element: Element) -> bool:
     """Whether it says that it has no value, as `<v m:null="true"/>` does in OData and `<v nil="true"/>` in Rails."""
-    return any(_local_name(name) in ("null", "nil") and value in ("true", "1") for name, value in element.items())
+    return any(local_name(name) in ("null", "nil") and value in ("true", "1") for name, value in element.items())
 
 
 def _attributes(element: Element) -> list[tuple[str, str]]:
     return [
-        (_local_name(name), value) for name, value in element.items() if not name.startswith(_SCHEMA_INSTANCE_NAMESPACE)
+        (local_name(name), value) for name, value in element.items() if not name.startswith(_SCHEMA_INSTANCE_NAMESPACE)
     ]
 
 
-def _local_name(tag: object) -> str:
+def local_name(tag: object) -> str:
     """A tag or attribute name without its namespace."""
     return str(tag).rpartition("}")[2]

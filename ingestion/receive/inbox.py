@@ -47,7 +47,9 @@ class _Dropped(NamedTuple):
 
 class Inbox:
     def __init__(self, store: Store, catalogs: CatalogCache, uploads: UploadReceiver) -> None:
-        self._store, self._catalogs, self._uploads = store, catalogs, uploads
+        self._store = store
+        self._catalogs = catalogs
+        self._uploads = uploads
         self._root = store.settings.data_dir / INBOX
         self._first_seen: dict[_Dropped, float] = {}
         self._complained_of: set[_Dropped] = set()
@@ -68,16 +70,13 @@ class Inbox:
                         log.warning("%s stays in the inbox: %s", dropped.path, str(error))
 
     def _settled(self) -> list[_Dropped]:
+        """The files that have not changed for `inbox_settle_seconds`, oldest first."""
         now = time.monotonic()
-        paths = (path for path in self._root.glob("*/*") if not path.parent.is_symlink())
-        wanted = (
-            path for path in paths if not path.name.startswith((".", "~")) and path.suffix.lower() not in UNFINISHED
-        )
-        self._first_seen = {each: self._first_seen.get(each, now) for each in filter(None, map(_Dropped.at, wanted))}
+        found = filter(None, map(_Dropped.at, filter(_is_wanted, self._root.glob("*/*"))))
+        self._first_seen = {dropped: self._first_seen.get(dropped, now) for dropped in found}
         self._complained_of &= self._first_seen.keys()
-        return sorted(
-            each for each, seen in self._first_seen.items() if now - seen >= self._store.settings.inbox_settle_seconds
-        )
+        wait = self._store.settings.inbox_settle_seconds
+        return sorted(dropped for dropped, seen in self._first_seen.items() if now - seen >= wait)
 
     async def _take(self, dropped: _Dropped) -> None:
         async with (
@@ -107,7 +106,7 @@ class Inbox:
         )
 
     def _copy(self, dropped: _Dropped, buffer: UploadBuffer) -> bool:
-        """Says whether the file was whole."""
+        """Copies the file into the buffer. False if it has changed or is still being written."""
         if _Dropped.at(dropped.path) != dropped:
             return False
         if not dropped.size:
@@ -123,8 +122,13 @@ class Inbox:
         return _Dropped.at(dropped.path) == dropped
 
 
+def _is_wanted(path: Path) -> bool:
+    is_temporary = path.name.startswith((".", "~")) or path.suffix.lower() in UNFINISHED
+    return not path.parent.is_symlink() and not is_temporary
+
+
 def _may_remove(path: Path) -> bool:
-    """In a folder with the sticky bit, as shared ones often have, only an owner may."""
+    """Whether this process may delete the file. In a folder with the sticky bit, only an owner may."""
     folder = path.parent.stat()
     is_owner = os.geteuid() in (0, folder.st_uid, path.lstat().st_uid)
     return os.access(path.parent, os.W_OK) and (is_owner or not folder.st_mode & stat.S_ISVTX)
@@ -136,7 +140,7 @@ def _remove_if_unchanged(dropped: _Dropped) -> None:
 
 
 def is_being_written(content: BinaryIO) -> bool:
-    """A slow copy can pause for long. Linux refuses a read lease while any process has the file open to write."""
+    """Whether any process has the file open to write, which Linux shows by refusing a read lease."""
     if sys.platform != "linux":
         return False
     try:

@@ -12,7 +12,7 @@ from cubemill.spec.expressions.series import as_text
 from cubemill.spec.expressions.tree import Field
 from cubemill.spec.model import Reference, Rule
 from cubemill.spec.rules import Check, plan_day
-from cubemill.spec.violations import RULE, Violation
+from cubemill.spec.violations import RULE
 
 
 def check_violations(checks: Sequence[Check], evaluator: Evaluator) -> Iterator[tuple[Rule, RowViolations]]:
@@ -51,14 +51,8 @@ def reference_violations(
 
 def rule_violations(indexes: pl.Series, columns: Sequence[Column], message: str, evaluator: Evaluator) -> RowViolations:
     """The same violation in each of these rows, showing their values in the columns concerned."""
-    cells = [as_text(_values(column, evaluator).gather(indexes), column.type).fill_null("") for column in columns]
-    path = (columns[0].field,) if len(columns) == 1 else ()
-    found = RowViolations.at(indexes, Violation(path, RULE, message))
-    if not columns:
-        return found
-    shown = pl.concat_str([pl.lit(texts) for texts in cells], separator=", ")
-    label = ", ".join(column.field for column in columns)
-    return RowViolations(found.violations, found.rows.with_columns(column=pl.lit(label), value=shown))
+    cells = [(column.field, as_text(_values(column, evaluator).gather(indexes), column.type)) for column in columns]
+    return RowViolations.showing(indexes, cells, RULE, message)
 
 
 def _values(column: Column, evaluator: Evaluator) -> pl.Series:

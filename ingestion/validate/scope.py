@@ -13,7 +13,6 @@ from cubemill.ingestion.parse.batch import RowViolations
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Spec
 from cubemill.spec.row_scope import ScopePlan, require_scope_plan
-from cubemill.spec.violations import Violation
 from cubemill.store.context import Store
 from cubemill.store.db.connection import Connection
 
@@ -99,10 +98,5 @@ def scope_check(
 
 def _violations(plan: ScopePlan, rows: pl.DataFrame, message: str) -> RowViolations:
     """The same violation in each of these rows, showing their values in the columns that were checked."""
-    columns = plan.checked_columns
-    path = (columns[0].field,) if len(columns) == 1 else ()
-    found = RowViolations.at(rows["row index"], Violation(path, "scope", message))
-    cells = [pl.col(column.name).fill_null("") for column in columns]
-    shown = rows.select(pl.concat_str(cells, separator=", ")).to_series()
-    label = ", ".join(column.field for column in columns)
-    return RowViolations(found.violations, found.rows.with_columns(column=pl.lit(label), value=shown))
+    cells = [(column.field, rows[column.name]) for column in plan.checked_columns]
+    return RowViolations.showing(rows["row index"], cells, "scope", message)

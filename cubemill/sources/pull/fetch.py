@@ -10,6 +10,7 @@ from itertools import count
 
 from cubemill.core.errors import Conflict, Invalid, NotFound, TooLarge
 from cubemill.core.serialization import decode_json, encode_json
+from cubemill.core.text import to_storable
 from cubemill.ingestion.receive.uploads import UploadBuffer
 from cubemill.sources.connectors.base import Files, FilesConfig, Item, Records, SourceError
 from cubemill.sources.pull import checkpoints
@@ -17,7 +18,7 @@ from cubemill.sources.pull import queue as pulls
 from cubemill.sources.pull.attempt import Attempt
 from cubemill.sources.pull.checkpoints import Checkpoint
 from cubemill.sources.pull.connector_thread import BufferWriter, ConnectorThread
-from cubemill.sources.pull.new_files import Listing, fetch_whole, new_files, to_storable
+from cubemill.sources.pull.new_files import Listing, fetch_whole, new_files
 from cubemill.sources.pull.proof import record_files
 from cubemill.sources.pull.proof.files import KnownFiles
 from cubemill.sources.pull.proof.records import KnownRecords, resume, supersede_failed
@@ -108,7 +109,7 @@ class Fetcher:
         digest_of = partial(self._digest_of, files)
         known = KnownFiles(self.attempt, place_id, of_files, listing, digest_of, starts_over=not checkpoint.last_run)
         changed, errors = await self._fetch_each(files, listing.ready, known)
-        await known.settle()
+        await known.record_missing()
         growing = [item.path for item in listing.growing] + changed
         await self._record_listing(listing, len(growing))
         if len(errors) > 1:

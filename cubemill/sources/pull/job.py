@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from cubemill.core.errors import CubemillError, is_transient
+from cubemill.core.text import to_storable
 from cubemill.ingestion.receive.uploads import UploadReceiver
 from cubemill.sources import registry
 from cubemill.sources.config import ConfigLoader
@@ -19,7 +20,6 @@ from cubemill.sources.pull import queue as pulls
 from cubemill.sources.pull.attempt import Attempt
 from cubemill.sources.pull.connector_thread import ConnectorThread
 from cubemill.sources.pull.fetch import Fetcher
-from cubemill.sources.pull.new_files import to_storable
 from cubemill.sources.pull.proof import places
 from cubemill.sources.pull.proof.places import Place
 from cubemill.sources.pull.queue import Job

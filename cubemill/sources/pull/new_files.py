@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from cubemill.core.errors import TooLarge
+from cubemill.core.text import to_storable
 from cubemill.ingestion.readers.registry import is_known
 from cubemill.ingestion.receive.inbox import UNFINISHED
 from cubemill.sources.connectors.base import Files, FilesConfig, Item, Pull, Writer
@@ -22,11 +23,6 @@ class Listing:
     paths: frozenset[str]  # of all the files that match, new or not
     ready: list[Item]  # oldest first
     growing: list[Item]  # still being written
-
-
-def to_storable(text: str) -> str:
-    """The text with an escape for each character that Postgres cannot store, as a remote file's name may have."""
-    return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
 
 
 def is_wanted(item: Item, glob: str | None) -> bool:

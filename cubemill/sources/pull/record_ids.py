@@ -30,7 +30,7 @@ def with_key(document: dict[str, Any], ids: RecordIds | None) -> dict[str, Any]:
     return document | {"key": [field]}
 
 
-async def refuse_doubling(
+async def refuse_changed_records(
     connection: Connection, source: Source, spec: Spec, ids: RecordIds | None, buffer: UploadBuffer, name: str
 ) -> None:
     """Raises if a record has changed, and the spec has no key by which it could replace its earlier row."""

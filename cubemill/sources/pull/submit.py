@@ -19,7 +19,7 @@ from cubemill.sources.pull import checkpoints, record_ids
 from cubemill.sources.pull import queue as pulls
 from cubemill.sources.pull.attempt import Attempt
 from cubemill.sources.pull.checkpoints import Checkpoint
-from cubemill.sources.pull.proof.files import KnownFiles, Verdict
+from cubemill.sources.pull.proof.files import FileMatch, KnownFiles
 from cubemill.sources.pull.proof.places import Place
 from cubemill.sources.pull.proof.records import KnownRecords, require_still_failed
 from cubemill.spec.model import Spec
@@ -87,16 +87,16 @@ class Submitter:
                 await self._put_checkpoint(connection, fetched, known.digest_before(fetched.path))
             return
         spec = await self._target_spec(fetched)
-        verdict = Verdict()
+        match = FileMatch()
         if not self.refresh_ids:
-            verdict = await known.judge(fetched.path, fetched.buffer, fetched.definition, spec)
+            match = await known.match(fetched.path, fetched.buffer, fetched.definition, spec)
         await asyncio.to_thread(fetched.buffer.temp_file.make_durable)
         async with self.attempt.transaction() as connection:
             await self._put_checkpoint(connection, fetched, fetched.digest)
-            if verdict.same_as:
-                await self._record_copy(connection, fetched, verdict.same_as)
+            if match.same_as:
+                await self._record_copy(connection, fetched, match.same_as)
             else:
-                await self._accept(connection, fetched, self._make_upload(fetched, spec, verdict.replaces))
+                await self._accept(connection, fetched, self._make_upload(fetched, spec, match.replaces))
 
     async def submit_records(self, fetched: Fetched, known: KnownRecords) -> None:
         """Tracks a batch that was read from `known.checkpoint`, and moves that checkpoint past it."""
@@ -109,7 +109,7 @@ class Submitter:
             return
         spec = await self._target_spec(fetched)
         async with self.attempt.database.connection() as connection:
-            await record_ids.refuse_doubling(
+            await record_ids.refuse_changed_records(
                 connection, self.attempt.source, spec, fetched.ids, fetched.buffer, fetched.name
             )
         records_change = source_type_of(fetched.definition.source_type or "").records_change

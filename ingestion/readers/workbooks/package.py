@@ -30,14 +30,10 @@ class Package:
         return self._archive.open(self._entries[path.lower()])
 
     def elements(self, path: str | None, *names: str) -> Iterator[Element]:
-        """A part's elements with these names, in any namespace. None if there is no such part."""
+        """A part's elements with these names, in any namespace. There are none if `path` is None."""
         if path is None:
             return
         with self.open(path) as xml:
             for element in iter_elements(xml, [f"{{*}}{name}" for name in names]):
                 yield element
                 free_element(element)
-
-
-def local_name(element: Element) -> str:
-    return str(element.tag).rpartition("}")[2]

@@ -147,7 +147,7 @@ def _text_at(data: bytes, start: int) -> tuple[str, int]:
 
 
 def _records(package: Package, path: str | None) -> Iterator[tuple[int, bytes]]:
-    """The type and the data of each record in a part. None if there is no such part."""
+    """The type and the data of each record in a part. There are none if `path` is None."""
     if path is None:
         return
     with BufferedReader(cast(RawIOBase, package.open(path))) as stream:

@@ -25,8 +25,9 @@ from cubemill.ingestion.readers.sheets import (
     check_size,
 )
 from cubemill.ingestion.readers.workbooks.formulas import sums_own_column
-from cubemill.ingestion.readers.workbooks.package import Package, local_name
+from cubemill.ingestion.readers.workbooks.package import Package
 from cubemill.ingestion.readers.workbooks.xlsx_cells import TRUE, StoredCells, rich_text
+from cubemill.ingestion.readers.xml import local_name
 
 _ESCAPED_CHARACTER = re.compile(r"_x(00[0-9A-Fa-f]{2})_")  # such as `_x000D_`, for what XML cannot hold
 _STRINGS_PER_CHUNK = 10_000
@@ -92,7 +93,7 @@ def _number_formats(package: Package) -> list[str]:
     codes = dict(BUILT_IN_FORMATS)
     format_ids = []
     for group in package.elements(package.parts.get("styles"), "numFmts", "cellXfs"):
-        if local_name(group) == "numFmts":
+        if local_name(group.tag) == "numFmts":
             codes |= {int(child.get("numFmtId", 0)): child.get("formatCode", "") for child in group}
         else:
             format_ids = [int(child.get("numFmtId", 0)) for child in group]

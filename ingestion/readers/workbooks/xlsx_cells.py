@@ -13,8 +13,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from cubemill.ingestion.readers.sheets import Merge, SheetBuilder, column_position
-from cubemill.ingestion.readers.workbooks.package import local_name
-from cubemill.ingestion.readers.xml import free_element
+from cubemill.ingestion.readers.xml import free_element, local_name
 
 TRUE = ("1", "true")
 BLOCK_BYTES = 4 << 20
@@ -109,7 +108,7 @@ class StoredCells:
         self._parser.feed(xml)
         cells = []
         for event, element in self._parser.read_events():
-            name = local_name(element)
+            name = local_name(element.tag)
             if event == "start":
                 if name == "row":
                     self._start_row(element)
@@ -138,7 +137,7 @@ class StoredCells:
             self._column += 1
         formula = shared = value = None
         for child in cell:
-            match local_name(child):
+            match local_name(child.tag):
                 case "f":
                     formula = child.text or ""
                     shared = child.get("si")

@@ -132,6 +132,11 @@ class Counted(_Pagination, frozen=True, kw_only=True):
         """The request for the page after this one, also if this one is empty."""
         raise NotImplementedError
 
+    def _next_request(self, page: Page, total: int | None) -> Request | None:
+        if self._is_last(page, total):
+            return None
+        return self.past(page)
+
     def _is_last(self, page: Page, total: int | None) -> bool:
         if self.has_more_path is not None and page.document is not None:
             return False  # `after` has seen that the server says there is more
@@ -151,11 +156,6 @@ class PageNumber(Counted, frozen=True, kw_only=True, tag="page"):
             request = request.with_value(self.part, self.size_param, self.size)
         return request.with_value(self.part, self.param, self.start)
 
-    def _next_request(self, page: Page, total: int | None) -> Request | None:
-        if self._is_last(page, total):
-            return None
-        return self.past(page)
-
     def past(self, page: Page) -> Request:
         return page.request.with_value(self.part, self.param, self.start + page.number)
 
@@ -174,11 +174,6 @@ class Offset(Counted, frozen=True, kw_only=True, tag="offset"):
 
     def first(self, request: Request) -> Request:
         return request.with_value(self.part, self.limit_param, self.limit).with_value(self.part, self.param, self.start)
-
-    def _next_request(self, page: Page, total: int | None) -> Request | None:
-        if self._is_last(page, total):
-            return None
-        return self.past(page)
 
     def past(self, page: Page) -> Request:
         if self.advance == "limit":

@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 from cubemill.core.errors import Invalid
 from cubemill.core.settings import MIB
+from cubemill.core.text import to_storable
 from cubemill.ingestion.receive.uploads import UploadBuffer
 from cubemill.sources.config import on_change_required
 from cubemill.sources.connectors import source_type_of
@@ -20,7 +21,7 @@ from cubemill.sources.model import Definition
 from cubemill.sources.pull import checkpoints
 from cubemill.sources.pull.attempt import Attempt
 from cubemill.sources.pull.checkpoints import Checkpoint
-from cubemill.sources.pull.new_files import Listing, to_storable
+from cubemill.sources.pull.new_files import Listing
 from cubemill.spec.model import Spec
 from cubemill.store.db.sql import named_queries
 from cubemill.store.tracker import history
@@ -34,7 +35,7 @@ DigestOf: TypeAlias = Callable[[Item], Awaitable[bytes]]
 
 
 @dataclass(frozen=True)
-class Verdict:
+class FileMatch:
     """What a fetched file is. With neither field, it is new."""
 
     same_as: File | None = None  # its rows are this file's, so it is not loaded
@@ -86,23 +87,23 @@ class KnownFiles:
         """Whether the file is as the last pull left it, and nobody has asked for it again."""
         return digest == self.digest_before(path) and not self._starts_over and not self._attempt.job.path
 
-    async def judge(self, path: str, buffer: UploadBuffer, definition: Definition, spec: Spec) -> Verdict:
+    async def match(self, path: str, buffer: UploadBuffer, definition: Definition, spec: Spec) -> FileMatch:
         is_asked_for = self._attempt.job.path is not None
         if definition.is_full:  # just this file is fetched again, and the checkpoints may be those of a failed pull
             async with self._attempt.transaction() as connection:
-                return Verdict(replaces=await tracker.fetched_as(connection, self._attempt.source.id, spec.id, path))
+                return FileMatch(replaces=await tracker.fetched_as(connection, self._attempt.source.id, spec.id, path))
 
         digest = buffer.digest.digest()
         versions = await self._earlier_versions(path, spec)
         if versions and digest == self.digest_before(path) and not is_asked_for and _holds_rows(versions[0]):
-            return Verdict(same_as=versions[0])
+            return FileMatch(same_as=versions[0])
         if versions and await self._replaces(path, buffer, definition, spec, versions):
-            return Verdict(replaces=versions[0])
+            return FileMatch(replaces=versions[0])
         if is_asked_for:
-            return Verdict()
-        return Verdict(same_as=await self._moved_from(path, digest, spec))
+            return FileMatch()
+        return FileMatch(same_as=await self._moved_from(path, digest, spec))
 
-    async def settle(self) -> None:
+    async def record_missing(self) -> None:
         """Records which paths have gone. One whose bytes have moved is forgotten, so that its next file is new."""
         if not self._files_change:  # such a connector does not list what it has fetched
             return
