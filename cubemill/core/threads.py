@@ -3,8 +3,9 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import asynccontextmanager, contextmanager
+from contextvars import copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -18,11 +19,14 @@ _MIN_BYTES_FOR_A_THREAD = 8 << 10  # less JSON than this is handled faster than 
 _PRODUCERS = ThreadPoolExecutor(1024, "prefetch")
 
 
-async def in_thread_if_large(size: int, work: Callable[[], T]) -> T:
-    """Calls `work`, which handles `size` bytes, in a thread if it would otherwise hold up the event loop."""
+async def in_thread_if_large(size: int, work: Callable[[], T], threads: Executor | None = None) -> T:
+    """Calls `work`, which handles `size` bytes, in a thread if it would otherwise hold up the event loop.
+
+    The thread is one of `threads`, or else of the event loop's own.
+    """
     if size < _MIN_BYTES_FOR_A_THREAD:
         return work()
-    return await asyncio.to_thread(work)
+    return await asyncio.get_running_loop().run_in_executor(threads, copy_context().run, work)
 
 
 @contextmanager

@@ -62,6 +62,18 @@ def _index_and_position(indexes: Sequence[int], positions: Sequence[int]) -> pl.
     return pl.DataFrame([pl.Series("index", indexes, pl.UInt32), pl.Series("position", positions, pl.UInt32)])
 
 
+def _distinct_values(sent: FieldValues) -> _RowValues | _DeduplicatedValues:
+    if len(sent) >= _ROWS_WORTH_POLARS and not sent.absent and sent.distinct is not None:
+        return _DeduplicatedValues(sent.distinct.to_list(), sent)
+    present = _RowValues(sent.by_row, range(len(sent)))
+    if sent.absent:
+        indexes = list(filterfalse(set(sent.absent).__contains__, present.indexes))
+        present = _RowValues(sent.at(indexes), indexes)
+    if sent.types <= _SAFE_IN_A_SET or sent.types <= {bool, NoneType}:
+        return _DeduplicatedValues(list(set(present.values)), sent)
+    return present
+
+
 class _RecordColumn:
     """One field of every record of a batch."""
 
@@ -69,18 +81,8 @@ class _RecordColumn:
 
     def __init__(self, sent: FieldValues) -> None:
         self.sent = sent
-        self.by_row = sent.by_row
-        self.present_count = len(sent.by_row) - len(sent.absent)
-
-        present = _RowValues(self.by_row, range(len(self.by_row)))
-        if sent.absent:
-            indexes = list(filterfalse(set(sent.absent).__contains__, present.indexes))
-            present = _RowValues([self.by_row[index] for index in indexes], indexes)
-        self.distinct: _RowValues | _DeduplicatedValues = present
-        if len(self.by_row) >= _ROWS_WORTH_POLARS and sent.distinct is not None and not sent.absent:
-            self.distinct = _DeduplicatedValues(sent.distinct.to_list(), sent)
-        elif sent.types <= _SAFE_IN_A_SET or sent.types <= {bool, NoneType}:
-            self.distinct = _DeduplicatedValues(list(set(present.values)), sent)
+        self.present_count = len(sent) - len(sent.absent)
+        self.distinct = _distinct_values(sent)
 
     def empty_rows(self) -> pl.Series | None:
         if not self.sent.absent:
@@ -136,7 +138,7 @@ class ParsedRecords:
     def rejected_rows(self, indexes: pl.Series, invalid_fields: Collection[str]) -> pl.DataFrame:
         rows = indexes.to_list()
         cells = {
-            column.name: [_as_correctable_cell(column, parsed.by_row[index]) for index in rows]
+            column.name: [_as_correctable_cell(column, value) for value in parsed.sent.at(rows)]
             for column, parsed in self.columns.items()
         }
         cells[SURPLUS] = [self._as_sent(index, None) for index in rows]

@@ -6,7 +6,6 @@ unknown key, a record that is no object or any error is left to `decode_json`.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, cached_property, lru_cache
 from itertools import chain, repeat
@@ -22,23 +21,29 @@ from cubemill.core.serialization import is_nested_past
 # Decodes some text into records of the given struct, or raises as msgspec does.
 DecodeAs: TypeAlias = Callable[[type[Struct]], Sequence[Struct]]
 
-_DTYPES: Mapping[type, pl.DataType] = {str: pl.String(), int: pl.Int64(), bool: pl.Boolean()}
+DTYPES: Mapping[type, pl.DataType] = {str: pl.String(), int: pl.Int64(), bool: pl.Boolean()}
 _MAX_KEYS = 256  # a key is found by comparing it with each of them
 _MIN_BYTES_PER_CELL = 4  # records that lack most of the keys would take more memory as columns than as dicts
 
 
-@dataclass(frozen=True)
 class FieldValues:
     """What each of some records has under one key."""
 
-    by_row: list[Any]  # None for a null, and where the key is absent
-    types: frozenset[type]  # of `by_row`
-    absent: Sequence[int] = ()  # the indexes of the records that lack the key
+    def __init__(self, by_row: list[Any], types: frozenset[type], absent: Sequence[int] = ()) -> None:
+        self.by_row = by_row  # None for a null, and where the key is absent
+        self.types = types  # of `by_row`
+        self.absent = absent  # the indexes of the records that lack the key
+
+    def __len__(self) -> int:
+        return len(self.by_row)
+
+    def at(self, indexes: Sequence[int]) -> list[Any]:
+        return [self.by_row[index] for index in indexes]
 
     @cached_property
     def series(self) -> pl.Series | None:
         """The values, if apart from nulls they are all text, all 64-bit integers or all booleans."""
-        for value_type, dtype in _DTYPES.items():
+        for value_type, dtype in DTYPES.items():
             if self.types - {NoneType} == {value_type}:
                 with suppress(TypeError, OverflowError):
                     return pl.Series(values=self.by_row, dtype=dtype)
@@ -48,6 +53,27 @@ class FieldValues:
     def distinct(self) -> pl.Series | None:
         """Each value of `series`, once."""
         return None if self.series is None else self.series.unique()
+
+
+class SeriesValues(FieldValues):
+    """Values that Polars holds, none of them absent. They become Python values only if `by_row` is asked for."""
+
+    def __init__(self, series: pl.Series) -> None:
+        self.series: pl.Series = series
+        self.types = frozenset([series.dtype.to_python()])
+        if series.has_nulls():
+            self.types |= {NoneType}
+        self.absent = ()
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    def at(self, indexes: Sequence[int]) -> list[Any]:
+        return self.series.gather(list(indexes)).to_list()
+
+    @cached_property
+    def by_row(self) -> list[Any]:  # type: ignore[override]
+        return self.series.to_list()
 
 
 class RecordColumns(Sequence[Any]):
@@ -132,11 +158,14 @@ def joined(parts: Sequence[RecordColumns]) -> RecordColumns:
     """The records of all the parts, in order."""
 
     def join(key: str) -> FieldValues:
+        pieces = [field_values(part, key) for part in parts]
+        series = [values.series for values in pieces if isinstance(values, SeriesValues)]
+        if len(series) == len(pieces) and len({each.dtype for each in series}) == 1:
+            return SeriesValues(pl.concat(series, rechunk=True))
         by_row: list[Any] = []
         types: set[type] = set()
         absent: list[int] = []
-        for part in parts:
-            values = field_values(part, key)
+        for values in pieces:
             absent += [len(by_row) + index for index in values.absent]
             by_row += values.by_row
             types |= values.types
@@ -177,7 +206,7 @@ class ColumnDecoder:
             self._types = {
                 key: value_type
                 for key, values in records.columns.items()
-                for value_type in _DTYPES
+                for value_type in DTYPES
                 if values.types == {value_type} and (known is None or known.get(key) is value_type)
             }
         return records

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,14 +12,16 @@ from msgspec import Struct
 from cubemill.core.errors import Invalid
 from cubemill.core.settings import Settings
 from cubemill.ingestion.readers.batching import JSON_BATCH_BYTES
-from cubemill.ingestion.readers.json_columns import ColumnDecoder, decoder_of
+from cubemill.ingestion.readers.json_columns import ColumnDecoder, RecordColumns, decoder_of
+from cubemill.ingestion.readers.json_frames import FrameDecoder
 from cubemill.ingestion.readers.json_parts import LongList, count_byte, decode_text
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.columns import Column
-from cubemill.spec.model import Kind
+from cubemill.spec.model import Kind, Spec
 from cubemill.spec.violations import Malformed, Violation
 
 _MIN_BYTES_FOR_COLUMNS = 8 << 10  # the records of shorter bodies are joined first, and then arranged by column
+_MIN_BYTES_FOR_A_FRAME = 64 << 10  # below this, calling Polars costs more than it saves
 _NAME = re.compile(rb'_name"\s*:\s*"([^"]{1,200})"')
 
 
@@ -41,9 +43,12 @@ class NoRecords(Invalid):
 
 def decode_body(kind: Kind, text: bytes, catalog: Catalog, settings: Settings) -> JsonBody:
     """The catalog only says which keys to expect, so one that is out of date changes nothing but the speed."""
-    columns = _likely_decoder(text, catalog)
-    if columns and len(text) <= JSON_BATCH_BYTES:
-        body = _decode_as_columns(kind, text, columns, settings)
+    spec = _likely_spec(text, catalog)
+    if spec is None:
+        return _unwrap(kind, decode_text(text, settings), None)
+    frames, columns = _decoders(spec.columns)
+    if len(text) <= JSON_BATCH_BYTES:
+        body = _decode_as_frame(kind, text, frames, settings) or _decode_as_columns(kind, text, columns, settings)
         if body:
             return body
     return _unwrap(kind, decode_text(text, settings), columns)
@@ -71,41 +76,67 @@ def _unwrap(kind: Kind, body: object, columns: ColumnDecoder | None) -> JsonBody
     return JsonBody(name, records, path, body.get("program_name"), body.get("confirm"))
 
 
-def _likely_decoder(text: bytes, catalog: Catalog) -> ColumnDecoder | None:
-    """A decoder for the fields of the spec that the body seems to name."""
+def _likely_spec(text: bytes, catalog: Catalog) -> Spec | None:
+    """The spec that a body seems to name, if the body is long enough to be decoded by column."""
     if len(text) < _MIN_BYTES_FOR_COLUMNS:
         return None
     for name in _NAME.findall(text[:256] + text[-256:]):
         spec = catalog.named(name.decode(errors="replace").lower())
         if spec:
-            return _column_decoder(spec.columns)
+            return spec
     return None
 
 
 @lru_cache(maxsize=256)
-def _column_decoder(columns: tuple[Column, ...]) -> ColumnDecoder:
-    return ColumnDecoder(column.field for column in columns)
+def _decoders(columns: tuple[Column, ...]) -> tuple[FrameDecoder, ColumnDecoder]:
+    fields = [column.field for column in columns]
+    return FrameDecoder(fields), ColumnDecoder(fields)
+
+
+def _decode_as_frame(kind: Kind, text: bytes, frames: FrameDecoder, settings: Settings) -> JsonBody | None:
+    """The body, if it has a name and a list of uniform records, and nothing else."""
+    start, end = text.find(b"["), text.rfind(b"]") + 1
+    if start < 0 or end - start < _MIN_BYTES_FOR_A_FRAME:
+        return None
+    try:  # the brackets are the only pair that is left, so if this has a list of records, they are that list's
+        name, _, path = _decode_with(kind, text[:start] + b"[]" + text[end:], Struct)
+    except ValueError:
+        return None
+    records = frames.decode(text[start:end], partial(_dicts, kind, text, settings))
+    return _checked_body(name, records, path, settings)
 
 
 def _decode_as_columns(kind: Kind, text: bytes, columns: ColumnDecoder, settings: Settings) -> JsonBody | None:
     """The body, if it has a name and a list of records, and nothing else."""
     name = ""
-    path: tuple[str, ...] = (str(kind),)
+    path: tuple[str, ...] = ()
 
     def decode_as(record: type[Struct]) -> Sequence[Struct]:
         nonlocal name, path
-        body = decoder_of(_body_struct(kind, record)).decode(text)
-        name = body.name
-        if isinstance(body.records, list):
-            return body.records
-        path = (str(kind), "items")
-        items: list[Struct] = body.records.items
-        return items
+        name, structs, path = _decode_with(kind, text, record)
+        return structs
 
-    def dicts() -> list[Any]:
-        return list(_unwrap(kind, decode_text(text, settings), None).records)
-
+    dicts = partial(_dicts, kind, text, settings)
     records = columns.decode(decode_as, dicts, size=len(text), max_count=count_byte(text, b"{"))
+    return _checked_body(name, records, path, settings)
+
+
+def _decode_with(kind: Kind, text: bytes, record: type[Struct]) -> tuple[str, list[Struct], tuple[str, ...]]:
+    """A body's name, its records and the path to them. Raises as msgspec does if it has anything else."""
+    body = decoder_of(_body_struct(kind, record)).decode(text)
+    if isinstance(body.records, list):
+        return body.name, body.records, (str(kind),)
+    return body.name, body.records.items, (str(kind), "items")
+
+
+def _dicts(kind: Kind, text: bytes, settings: Settings) -> list[Any]:
+    return list(_unwrap(kind, decode_text(text, settings), None).records)
+
+
+def _checked_body(
+    name: str, records: RecordColumns | None, path: tuple[str, ...], settings: Settings
+) -> JsonBody | None:
+    """None leaves it to `_unwrap` and `decode_text` to say what is wrong."""
     if not records or not name or records.is_nested_past(settings.max_nesting - len(path) - 1):
         return None
     records.arrange()

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 
 from cubemill.access.permissions import sendable_spec
@@ -18,6 +19,9 @@ from cubemill.ingestion.receive.group_commit import BatchKey
 from cubemill.ingestion.receive.json_bodies import JsonBody, NoRecords, decode_body
 from cubemill.spec.catalog import Catalog
 from cubemill.spec.model import Kind
+
+# Bodies that are decoded side by side take turns at the GIL, and keep a group's commit waiting for a thread.
+_DECODING_THREAD = ThreadPoolExecutor(1, "decoding")
 
 
 async def send_records(kind: Kind, context: RequestContext) -> object:
@@ -63,8 +67,9 @@ def _follow_up(pid: int | None, spec_id: int, caller: Caller, catalog: Catalog, 
 async def _decode(context: RequestContext, kind: Kind, body: bytes) -> JsonBody:
     """As in cQube, an unknown spec is reported before anything that is wrong with the records."""
     decode = partial(decode_body, kind, body, context.service.catalogs.latest, context.service.store.settings)
+    threads = _DECODING_THREAD if len(body) <= JSON_BATCH_BYTES else None  # a long body must not hold up the others
     try:
-        decoded = await in_thread_if_large(len(body), decode)
+        decoded = await in_thread_if_large(len(body), decode, threads)
     except NoRecords as error:
         (await context.visibility()).catalog.spec(kind, error.spec_name)
         raise
