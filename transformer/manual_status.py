@@ -73,7 +73,7 @@ def _allowed_moves(file: File) -> list[Status]:
         return [Status.PROCESSING, Status.UPLOADED, Status.ARCHIVED]
     if file.file_status is Status.UPLOADED:
         return [Status.PROCESSING, Status.ARCHIVED]
-    if file.file_status in (Status.ERROR, Status.DELETED):
+    if not file.holds_rows:
         return []
     return [Status.ARCHIVED]
 

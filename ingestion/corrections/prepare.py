@@ -86,9 +86,7 @@ async def _still_to_replace(connection: Connection, originals: Sequence[File], t
     if not originals or any(file.file_status is not Status.ERROR or file.stats.accepted for file in originals):
         return []
     named = [await tracker.get(connection, pid) for pid in originals[-1].replaced_pids]
-    return [
-        file for file in named if file.file_status not in (Status.ERROR, Status.DELETED) and not terms.removes(file)
-    ]
+    return [file for file in named if file.holds_rows and not terms.removes(file)]
 
 
 def _staying(related: Sequence[File], terms: UploadTerms) -> dict[int, File]:

@@ -202,9 +202,8 @@ class ColumnParser:
         """`distinct` holds each of the cells once. `exact` and `errors` are the reader's masks; see `Cells`."""
         marked = distinct
         if exact is not None and self._column.type.is_numeric and has_clue(distinct, r"\."):
-            if (
-                exact & cells.is_not_null()
-            ).sum() == cells.count():  # all are exact, so it is enough to mark each distinct one
+            are_all_exact = (exact & cells.is_not_null()).sum() == cells.count()
+            if are_all_exact:  # then it is enough to mark each distinct cell
                 marked = mark_exact(distinct, distinct.is_not_null())
             else:
                 cells = mark_exact(cells, exact)

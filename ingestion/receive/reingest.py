@@ -76,12 +76,12 @@ async def _accept(
     if successor and successor.file_status is not Status.ERROR and _is_same_reading(successor, buffer, upload, spec):
         return Accepted(successor, catalog, is_duplicate=True)
     is_unchanged = _is_same_reading(file, buffer, upload, spec)
-    if is_unchanged and _holds_rows(file) and await history.corrections_of(connection, [file.pid]):
+    if is_unchanged and file.holds_rows and await history.corrections_of(connection, [file.pid]):
         return Accepted(file, catalog, is_duplicate=True)  # reading it again could only lose its corrections
 
     pids = [pid for pid in upload.replaces if pid != file.pid and pid not in file.replaced_pids]
     named = await replacing.named_files(connection, spec, pids, all_requests=upload.all_requests)
-    if successor and _holds_rows(successor) and successor not in named:
+    if successor and successor.holds_rows and successor not in named:
         positions = {position for each in (file, *named) for position in each.positions}
         if not positions.issuperset(successor.positions):
             raise _successor_question(file, successor)
@@ -96,7 +96,7 @@ async def _accept(
         return Accepted(await tracker.reopen(connection, file, upload.sender), catalog)
     new = await uploads.track(connection, buffer, upload, spec, inherited)
     for reading in (file, successor):
-        if reading and not _holds_rows(reading):
+        if reading and not reading.holds_rows:
             await tracker.supersede(connection, reading, new)
     return Accepted(new, catalog)
 
@@ -124,10 +124,6 @@ def _check_readable_again(file: File, upload: Upload) -> None:
             code=Code.DELETED_WITH_ORIGINAL,
             choices=[Choice("Load these rows without the rest", {"force": "true"})],
         )
-
-
-def _holds_rows(file: File) -> bool:
-    return file.file_status not in (Status.ERROR, Status.DELETED)
 
 
 def _is_same_reading(file: File, buffer: UploadBuffer, upload: Upload, spec: Spec) -> bool:

@@ -64,10 +64,9 @@ def inheritance(named: Sequence[File], stored: File | None = None) -> Inheritanc
         source_id, source_path = originals[-1].source_id, originals[-1].source_path
 
     if stored:
-        holds_no_rows = stored.file_status in (Status.ERROR, Status.DELETED)
-        if not (named and holds_no_rows and stored.position == stored.pid):
+        if stored.holds_rows or not named or stored.position != stored.pid:
             positions.update(stored.positions)
-        if not holds_no_rows:
+        if stored.holds_rows:
             pids.add(stored.pid)
         if not stored.has_been(Status.LOADED):
             pids.update(stored.replaced_pids)

@@ -180,6 +180,11 @@ class File(Struct, frozen=True, kw_only=True):
         return self.file_status in (Status.LOADED, Status.ARCHIVED)
 
     @property
+    def holds_rows(self) -> bool:
+        """Whether it is loaded or is still to be: it has neither failed nor been deleted."""
+        return self.file_status not in (Status.ERROR, Status.DELETED)
+
+    @property
     def is_finished(self) -> bool:
         """Whether nothing more happens to the file unless someone asks for it."""
         return self.file_status in (Status.ARCHIVED, Status.ERROR, Status.DELETED)

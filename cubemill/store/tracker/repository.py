@@ -13,8 +13,9 @@ from msgspec.structs import astuple
 from cubemill.core.errors import Choice, Code, Conflict, Failure, NotFound
 from cubemill.core.read_options import ReadOptions, ResolvedOptions
 from cubemill.core.row_scope import RowScope
+from cubemill.core.text import to_storable
 from cubemill.store.db.connection import Connection
-from cubemill.store.db.sql import named_queries, row_as
+from cubemill.store.db.sql import named_queries, optional_row_as, row_as
 from cubemill.store.files.local import Folders
 from cubemill.store.tracker.model import MOVES, RESTORED_AS, Artifact, DatasetCounts, File, FileStats, KeyCounts, Status
 
@@ -159,7 +160,7 @@ async def move_all(
         raise Conflict(f"{files[0]} is {status} and cannot become {to}")
     error_columns: tuple[object, ...] = (None, None, None, None, None)
     if error:
-        error_columns = (_storable(error.message), error.code, error.spec_ids, error.pids, _storable_choices(error))
+        error_columns = (to_storable(error.message), error.code, error.spec_ids, error.pids, _storable_choices(error))
     rows = await connection.fetch(SQL["move"], [file.pid for file in files], status, to, held, *error_columns)
     moved = {file.pid: file for file in files_of(rows)}
     for file in files:
@@ -212,9 +213,8 @@ async def hold(connection: Connection, file: File) -> None:
 
 async def record_stats(connection: Connection, pid: int, version: int, stats: FileStats, notes: Sequence[str]) -> File:
     """Commits what has been written to a file's artifacts."""
-    return files_of(
-        await connection.fetch(SQL["record_stats"], pid, version, stats, [_storable(note) for note in notes])
-    )[0]
+    storable_notes = [to_storable(note) for note in notes]
+    return files_of(await connection.fetch(SQL["record_stats"], pid, version, stats, storable_notes))[0]
 
 
 async def record_dataset_counts(connection: Connection, pid: int, counts: DatasetCounts) -> None:
@@ -241,7 +241,7 @@ async def begin_validation(connection: Connection, pid: int, process: str) -> Fi
 
     Returns None if the file is no longer waiting for validation.
     """
-    return _file_or_none(await connection.fetchrow(SQL["begin_validation"], pid, process))
+    return optional_row_as(File, await connection.fetchrow(SQL["begin_validation"], pid, process))
 
 
 async def end_validation(connection: Connection, pid: int, process: str) -> None:
@@ -290,7 +290,7 @@ async def detach_from_pull(connection: Connection, pids: Sequence[int]) -> None:
 
 async def expire(connection: Connection, pid: int, note: str, *, purged: bool = False) -> File | None:
     """Records that a file's artifacts are being removed. Returns None if they are gone, or are needed again."""
-    return _file_or_none(await connection.fetchrow(SQL["expire"], pid, note, purged))
+    return optional_row_as(File, await connection.fetchrow(SQL["expire"], pid, note, purged))
 
 
 async def request_folder_sync(connection: Connection, pids: Sequence[int]) -> None:
@@ -302,7 +302,7 @@ async def original_of(connection: Connection, spec_id: int, pid: int | None, *, 
     """The file with this pid, if a correction sent to this spec under the pid `before` could come from it."""
     if not pid or (before is not None and pid >= before):
         return None
-    original = _file_or_none(await connection.fetchrow(SQL["get"], pid))
+    original = optional_row_as(File, await connection.fetchrow(SQL["get"], pid))
     if original is None or original.spec_id != spec_id:
         return None
     return original
@@ -310,7 +310,7 @@ async def original_of(connection: Connection, spec_id: int, pid: int | None, *, 
 
 async def fetched_as(connection: Connection, source_id: int, spec_id: int, path: str) -> File | None:
     """The latest file that a source fetched from this path, or the file that has replaced it."""
-    return _file_or_none(await connection.fetchrow(SQL["fetched_as"], source_id, spec_id, path))
+    return optional_row_as(File, await connection.fetchrow(SQL["fetched_as"], source_id, spec_id, path))
 
 
 async def pending_moves(connection: Connection) -> list[int]:
@@ -338,19 +338,8 @@ def _move_artifacts(folders: Folders, files: Sequence[File]) -> None:
             folders.discard(file.name(artifact))
 
 
-def _file_or_none(row: asyncpg.Record | None) -> File | None:
-    if row is None:
-        return None
-    return row_as(File, row)
-
-
 def _storable_choices(error: Failure) -> list[Choice]:
     return [
-        Choice(_storable(choice.label), {name: _storable(value) for name, value in choice.options.items()})
+        Choice(to_storable(choice.label), {name: to_storable(value) for name, value in choice.options.items()})
         for choice in error.choices
     ]
-
-
-def _storable(text: str) -> str:
-    """Postgres's text cannot hold NUL, which a message may quote from a file."""
-    return text.replace("\0", "\\0")

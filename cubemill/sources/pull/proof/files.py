@@ -26,7 +26,7 @@ from cubemill.spec.model import Spec
 from cubemill.store.db.sql import named_queries
 from cubemill.store.tracker import history
 from cubemill.store.tracker import repository as tracker
-from cubemill.store.tracker.model import File, Status
+from cubemill.store.tracker.model import File
 
 SQL = named_queries(__file__)
 
@@ -95,7 +95,7 @@ class KnownFiles:
 
         digest = buffer.digest.digest()
         versions = await self._earlier_versions(path, spec)
-        if versions and digest == self.digest_before(path) and not is_asked_for and _holds_rows(versions[0]):
+        if versions and digest == self.digest_before(path) and not is_asked_for and versions[0].holds_rows:
             return FileMatch(same_as=versions[0])
         if versions and await self._replaces(path, buffer, definition, spec, versions):
             return FileMatch(replaces=versions[0])
@@ -170,7 +170,7 @@ class KnownFiles:
         return versions
 
     async def _loaded_copies(self, path: str, digest: bytes | None, spec: Spec) -> list[File]:
-        return [file for file in await self._with_bytes(path, digest, spec) if _holds_rows(file)]
+        return [file for file in await self._with_bytes(path, digest, spec) if file.holds_rows]
 
     async def _with_bytes(self, path: str, digest: bytes | None, spec: Spec) -> list[File]:
         """The source's files with this digest. Those that came from `path` are first."""
@@ -179,10 +179,6 @@ class KnownFiles:
         async with self._attempt.transaction() as connection:
             rows = await connection.fetch(SQL["with_bytes"], self._attempt.source.id, spec.id, digest, path)
         return tracker.files_of(rows)
-
-
-def _holds_rows(file: File) -> bool:
-    return file.file_status not in (Status.ERROR, Status.DELETED)
 
 
 def _has_grown_from(buffer: UploadBuffer, earlier: File) -> bool:
