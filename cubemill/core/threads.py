@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import copy_context
 from typing import TypeVar
@@ -13,10 +13,6 @@ R = TypeVar("R")
 
 _MAX_THREADS = 4
 _MIN_BYTES_FOR_A_THREAD = 8 << 10  # less JSON than this is handled faster than it can be handed to a thread
-
-# Starting a thread costs more than a small file's batch does, so these are kept. The limit is never meant to be met,
-# as a producer may wait for another.
-_PRODUCERS = ThreadPoolExecutor(1024, "prefetch")
 
 
 async def in_thread_if_large(size: int, work: Callable[[], T], threads: Executor | None = None) -> T:
@@ -36,21 +32,16 @@ def prefetch(items: Iterable[T]) -> Iterator[Iterator[T]]:
     Leaving the block waits for the thread to stop.
     """
     source = iter(items)
-    upcoming: Future[T | None] | None = None
 
     def prefetched() -> Iterator[T]:
-        nonlocal upcoming
         item = next(source, None)  # not in the thread, where Polars would compile its patterns again
         while item is not None:
-            upcoming = _PRODUCERS.submit(next, source, None)
+            upcoming = thread.submit(next, source, None)
             yield item
             item = upcoming.result()
 
-    try:
+    with ThreadPoolExecutor(1) as thread:
         yield prefetched()
-    finally:
-        if upcoming:
-            wait([upcoming])
 
 
 @asynccontextmanager
@@ -58,7 +49,8 @@ async def in_background(items: Iterable[T]) -> AsyncIterator[AsyncIterator[T]]:
     """Like `prefetch`, for a coroutine. Leaving the block waits for the thread, without holding up the event loop."""
     source = iter(items)
     loop = asyncio.get_running_loop()
-    upcoming = loop.run_in_executor(_PRODUCERS, next, source, None)
+    thread = ThreadPoolExecutor(1)
+    upcoming = loop.run_in_executor(thread, next, source, None)
 
     async def prefetched() -> AsyncIterator[T]:
         nonlocal upcoming
@@ -66,12 +58,13 @@ async def in_background(items: Iterable[T]) -> AsyncIterator[AsyncIterator[T]]:
             item = await asyncio.shield(upcoming)
             if item is None:
                 return
-            upcoming = loop.run_in_executor(_PRODUCERS, next, source, None)
+            upcoming = loop.run_in_executor(thread, next, source, None)
             yield item
 
     try:
         yield prefetched()
     finally:
+        thread.shutdown(wait=False)
         await asyncio.gather(upcoming, return_exceptions=True)
 
 
