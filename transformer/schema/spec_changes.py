@@ -64,14 +64,18 @@ class SpecService:
         async def attempt(connection: Connection) -> T:
             await locks.take(connection, Lock.SPECS)
             result = await change(connection, await self._catalogs.current(connection))
-            catalog = await self._catalogs.current(connection)
-            await self._after_edit(connection, catalog)
-            await search_indexes.sync(connection, catalog)
+            await self.finish_edit(connection)
             return result
 
         database = self._store.database
         seconds = self._store.settings.spec_change_seconds
         return await retry_while_locked(database, database.transaction, attempt, seconds)
+
+    async def finish_edit(self, connection: Connection) -> None:
+        """Brings grants and indexes into line with the specs. It ends each transaction that changes them."""
+        catalog = await self._catalogs.current(connection)
+        await self._after_edit(connection, catalog)
+        await search_indexes.sync(connection, catalog)
 
     async def register(self, parsed: Parsed, document: object) -> Spec:
         return await self.edit(lambda connection, catalog: self.create(connection, catalog, parsed, document))

@@ -155,6 +155,9 @@ def test_a_source_has_search_indexes_only_while_a_dataset_needs_them(service):
     assert indexed() == {"school numeric_bloom_ops"}
     service.call("DELETE", f"/spec/dataset/{dataset}")
     assert indexed() == set()
+    document = {"dataset_name": dataset, "from": marks, "join": join, "measures": {"rows": {"count": "*"}}}
+    service.call("POST", "/apply", {"files": {"dataset.yaml": document}})
+    assert indexed() == {"school numeric_bloom_ops"}
 
 
 def test_a_percentile_keeps_every_digit(service):

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from cubemill.access.audit import Audit
-from cubemill.access.db_users.grants import update_grants
 from cubemill.access.roles import ADMINS, EDITORS
 from cubemill.access.visibility import Visibility
 from cubemill.api.request import Endpoint, RequestContext
@@ -66,7 +65,7 @@ async def apply(context: RequestContext) -> object:
         catalog = await context.service.catalogs.current(connection)
         transaction = Transaction(context, connection, catalog, request.secrets, answers)
         changes = await _apply_all(transaction, documents)
-        await update_grants(connection, await context.service.catalogs.current(connection))
+        await context.service.specs.finish_edit(connection)
         return changes
 
     changes = await retry_while_locked(store.database, begin, attempt, store.settings.spec_change_seconds)
