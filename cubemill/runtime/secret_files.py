@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 from cubemill.core.errors import Invalid
 from cubemill.core.settings import Settings
+from cubemill.store.files.local import sync_directory
 
 
 def admin_token_path(settings: Settings) -> Path:
@@ -38,7 +39,7 @@ def _read_or_create(path: Path, what: str, setting: str) -> str:
 
 
 def write_private(path: Path, text: str, *, overwrite: bool = True) -> None:
-    """Writes a file with mode 0600, atomically, as two services may start at once."""
+    """Writes a file with mode 0600, durably and atomically, as two services may start at once."""
     temp_file = path.with_name(f"{path.name}.{secrets.token_hex(4)}")
     with create_private(temp_file) as file:
         file.write(text.encode())
@@ -46,10 +47,11 @@ def write_private(path: Path, text: str, *, overwrite: bool = True) -> None:
         os.fsync(file.fileno())
     if overwrite:
         temp_file.replace(path)
-        return
-    with suppress(FileExistsError):
-        path.hardlink_to(temp_file)
-    temp_file.unlink()
+    else:
+        with suppress(FileExistsError):
+            path.hardlink_to(temp_file)
+        temp_file.unlink()
+    sync_directory(path.parent)
 
 
 def create_private(path: Path) -> BinaryIO:
