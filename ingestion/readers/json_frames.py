@@ -6,11 +6,11 @@ only booleans, besides nulls.
 """
 
 import io
+import re
 from collections.abc import Callable, Collection
 from typing import Any
 
 import msgspec
-import numpy as np
 import polars as pl
 
 from cubemill.core.errors import Invalid
@@ -65,10 +65,6 @@ def _is_flat_and_dense(text: bytes, key_count: int) -> bool:
 
     Polars needs both: deep nesting overflows its stack, and it makes a cell for each key that an item lacks.
     """
-    if text.find(b"[", 1) >= 0 or not text.endswith(b"}]"):
-        return False
-    codes = np.frombuffer(text, np.uint8)
-    later_braces = np.flatnonzero(codes == ord("{"))[1:]
-    each_follows_an_object = (codes[later_braces - 2] == ord("}")) & (codes[later_braces - 1] == ord(","))
-    most_records = len(later_braces) + 1
-    return bool(each_follows_an_object.all()) and most_records * key_count * _MIN_BYTES_PER_CELL <= len(text)
+    # From one opening brace to the next lies one whole object, which is long enough to have all the keys.
+    objects = rb"\[(?:\{[^{]{%d,}+(?<=\}[,\]]))++" % (key_count * _MIN_BYTES_PER_CELL)
+    return text.find(b"[", 1) < 0 and re.fullmatch(objects, text) is not None
