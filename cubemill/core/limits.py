@@ -9,7 +9,7 @@ from cubemill.core.errors import Busy
 from cubemill.core.settings import Settings
 
 UPLOADS_AT_ONCE = 64
-_SMALL_FILE_BYTES = 256 << 10
+SMALL_FILE_BYTES = 256 << 10
 _PLAIN_TEXT = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
 
 
@@ -136,16 +136,16 @@ class Limits:
         self._small_files = Limiter("validations", shared=2, waiting=None)
 
     def for_validation(self, file_name: str, size: int) -> Limiter:
-        if _is_quick_to_read(file_name, size):
+        if is_quick_to_read(file_name, size):
             return self._small_files
         return self._validations
 
     def for_dry_run(self, file_name: str, size: int) -> Limiter:
-        if _is_quick_to_read(file_name, size):
+        if is_quick_to_read(file_name, size):
             return self._small_files
         return self._dry_runs
 
 
-def _is_quick_to_read(file_name: str, size: int) -> bool:
+def is_quick_to_read(file_name: str, size: int) -> bool:
     """Only plain text shows its cost by its size: a small workbook or archive may unpack to gigabytes."""
-    return size <= _SMALL_FILE_BYTES and file_name.lower().endswith(_PLAIN_TEXT)
+    return size <= SMALL_FILE_BYTES and file_name.lower().endswith(_PLAIN_TEXT)

@@ -1,13 +1,15 @@
 """The pipeline for one file, whether it is to be loaded or only tried: read, parse, validate, write."""
 
 import logging
+import os
 from collections.abc import Generator, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import BinaryIO, Protocol
 
 import polars as pl
 
 from cubemill.core.errors import Code, CubemillError, Failure, Invalid, is_transient
+from cubemill.core.limits import is_quick_to_read
 from cubemill.core.memory import release_freed_memory
 from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
@@ -63,6 +65,7 @@ def validate_file(
             schema_change = find_new_columns(file_name, content, spec, options, settings)
         if schema_change:
             spec = schema_change.spec
+        is_small = is_quick_to_read(file_name, _size_of(content))
 
         def validate(*, may_presume_keys: bool) -> FileSummary:
             opened = open_reshaped(
@@ -71,7 +74,7 @@ def validate_file(
             with opened as (tables, context):
                 if correction:
                     tables = [correction.table]
-                return _validate_tables(spec, tables, context, outputs, correction, keys)
+                return _validate_tables(spec, tables, context, outputs, correction, keys, is_small=is_small)
 
         try:
             summary = validate(may_presume_keys=not correction)
@@ -95,6 +98,8 @@ def _validate_tables(
     outputs: Sequence[Output],
     correction: Correction | None,
     keys: DimensionKeys | None,
+    *,
+    is_small: bool,
 ) -> FileSummary:
     """One pass is usually enough. If a late row shows that earlier ones were misread, it starts over from the top."""
     headers = [context.matcher.match(table.names, complete=not table.has_records) for table in tables]
@@ -113,7 +118,7 @@ def _validate_tables(
             output.start(columns)
         try:
             for parser in parsers:
-                with closing(_validate_table(parser, validator, keep_sums=keep_sums)) as results:
+                with closing(_validate_table(parser, validator, keep_sums=keep_sums, is_small=is_small)) as results:
                     for result in results:
                         summary.add(parser, result)
                         for output in outputs:
@@ -127,13 +132,21 @@ def _validate_tables(
 
 
 def _validate_table(
-    parser: TableParser, validator: RowValidator, *, keep_sums: bool
+    parser: TableParser, validator: RowValidator, *, keep_sums: bool, is_small: bool
 ) -> Generator[BatchResult, None, None]:
     """While the caller writes one batch, the next is validated and the one after it is read."""
-    with prefetch(parser.table.batches()) as read:
+    ahead = nullcontext if is_small else prefetch  # for a single batch, threads only cost time
+    with ahead(parser.table.batches()) as read:
         parsed = parser.parse(read, keep_sums=keep_sums)
-        with prefetch(map(validator.validate, parsed)) as validated:
+        with ahead(map(validator.validate, parsed)) as validated:
             yield from validated
+
+
+def _size_of(content: BinaryIO) -> int:
+    position = content.tell()
+    size = content.seek(0, os.SEEK_END)
+    content.seek(position)
+    return size
 
 
 def _output_columns(spec: Spec, tables: Sequence[Table], headers: Sequence[Header]) -> Sequence[Column]:

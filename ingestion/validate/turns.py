@@ -11,6 +11,7 @@ from functools import partial
 from typing import TypeAlias
 
 from cubemill.core.errors import Unavailable
+from cubemill.core.limits import SMALL_FILE_BYTES
 from cubemill.spec.model import Spec
 from cubemill.store.db.connection import Connection
 from cubemill.store.db.notifications import Wakeup, wait_at_most
@@ -19,7 +20,6 @@ from cubemill.store.tracker.model import File, Status
 
 SQL = named_queries(__file__)
 
-_SMALL_FILE_BYTES = 256 << 10
 _WAIT_SECONDS = 1  # in a validation slot, which other specs' files may need
 # Each file's arrival and validation wake several jobs. While this many small ones wait, they are woken less often.
 _BACKLOG = 5
@@ -87,7 +87,7 @@ async def _waiting_before(connection: Connection, file: File) -> int | None:
 
 
 def _is_small(file: File) -> bool:
-    return file.stats.original_size <= _SMALL_FILE_BYTES
+    return file.stats.original_size <= SMALL_FILE_BYTES
 
 
 def _may_read_ahead(spec: Spec, file: File) -> bool:
