@@ -20,17 +20,19 @@ from cubemill.transformer.sql.temp_tables import TempTables
 
 # At most so many stored rows are compared for each row of the file. An unchanged row that this misses is merged.
 _COMPARED_PER_ROW = 4
+_SAMPLE_ROWS = 1000
+_MIN_UNCHANGED_SHARE = 0.1  # below it, comparing all the rows costs more than it saves
 
 
 async def set_aside_unchanged(temp: TempTables, spec: Spec, staged: StagedFile) -> StagedFile | None:
     """Returns the file with the rows that are still to be merged, or None if there are none."""
-    if not await _is_eligible(temp, spec, staged):
+    if not await _is_eligible(temp, spec, staged) or await _has_few_unchanged(temp, spec, staged.rows):
         return staged
     query = sql(
         "SELECT * FROM {rows} AS sent WHERE NOT EXISTS (SELECT FROM {stored} AS stored WHERE {is_same})",
         rows=staged.rows.sql,
         stored=await _stored_in_range(temp, spec, staged.rows),
-        is_same=all_of(_is_same(spec, column) for column in spec.columns),
+        is_same=_is_same_row(spec),
     )
     changed = await temp.materialize(query, Hint.INDEX_SEARCH)
     if changed and changed.count == staged.rows.count:
@@ -59,6 +61,23 @@ async def _is_eligible(temp: TempTables, spec: Spec, staged: StagedFile) -> bool
     return not await history.has_loaded_after(temp.connection, spec.id, staged.position)
 
 
+async def _has_few_unchanged(temp: TempTables, spec: Spec, rows: Relation) -> bool:
+    """Estimates it from a sample of rows from all over the file."""
+    step = rows.count // _SAMPLE_ROWS
+    if not step:
+        return False
+    query = sql(
+        """SELECT count(*) FROM {rows} AS sent, LATERAL (SELECT FROM {table} AS stored WHERE {is_same} LIMIT 1) AS found
+           WHERE sent._row % {step} = 0""",
+        rows=rows.sql,
+        table=table(spec.table),
+        is_same=_is_same_row(spec),
+        step=str(step),
+    )
+    ((unchanged_count,),) = await temp.fetch(query, Hint.NESTED_LOOP)
+    return bool(unchanged_count < _MIN_UNCHANGED_SHARE * _SAMPLE_ROWS)
+
+
 async def _stored_in_range(temp: TempTables, spec: Spec, rows: Relation) -> Sql:
     """The stored rows that lie between the first and the last of `rows`, by the leading column of the index."""
     leading = time_first(spec.unique_columns)[0]
@@ -73,6 +92,10 @@ async def _stored_in_range(temp: TempTables, spec: Spec, rows: Relation) -> Sql:
         last=parameter(last, leading.type),
         limit=str(_COMPARED_PER_ROW * rows.count),
     )
+
+
+def _is_same_row(spec: Spec) -> Sql:
+    return all_of(_is_same(spec, column) for column in spec.columns)
 
 
 def _is_same(spec: Spec, column: Column) -> str:

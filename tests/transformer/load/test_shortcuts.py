@@ -50,6 +50,18 @@ def test_a_file_sent_again_changes_only_the_rows_that_differ(service, keyed):
     assert figures() == (COUNT, COUNT)
 
 
+def test_a_file_in_which_nearly_all_rows_differ_replaces_the_others_too(service, keyed):
+    name, figures = keyed
+    service.load(name, marks())
+    again = service.load(name, marks(dict.fromkeys(range(1, COUNT), "2,1.5")))
+
+    assert key_counts(again) == (0, COUNT, 0)
+    assert figures() == (COUNT, 2 * COUNT - 1)
+    assert service.sql(f"SELECT DISTINCT _file_id FROM ingestion.{name}") == [(again["pid"],)]
+    undo(service, again)
+    assert figures() == (COUNT, COUNT)
+
+
 def test_unchanged_rows_stay_when_the_file_that_first_brought_them_is_undone(service, keyed):
     name, figures = keyed
     first = service.load(name, marks())
