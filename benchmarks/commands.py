@@ -45,7 +45,8 @@ def _jobs(bench: Bench, rows: pl.DataFrame) -> Iterator[tuple[str, float]]:
         return seconds(run)
 
     def change_spec(**document: object) -> float:
-        return seconds(lambda: service.call("PUT", f"/spec/event/{name}", {"event_name": name, **document}))
+        body = {"event_name": name, **document}
+        return seconds(lambda: service.call("PUT", f"/spec/event/{name}", body, restore_replaced=True))
 
     school = service.register(SCHOOL, "dimension", key=["school_id"])
     bench.load(school, bench.csv(schools()), kind="dimension")
