@@ -64,7 +64,7 @@ def _jobs(bench: Bench, rows: pl.DataFrame) -> Iterator[tuple[str, float]]:
     summary = ["--join", school, "--group-by", "district_id,month(date)", "--measures", "total=sum(present)"]
     yield "`query` by district and month", cubemill("query", name, *summary)
     yield (
-        "`query` of a tenth, as xlsx",
+        "`query` of one grade, as xlsx",
         cubemill("query", name, "--where", "grade=1", "--output", "out.xlsx"),
     )
     yield "`export`", cubemill("export", "specs")
