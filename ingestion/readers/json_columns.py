@@ -89,7 +89,7 @@ class RecordColumns(Sequence[Any]):
         text_size: int = 0,
     ) -> None:
         """`is_flat` says that no value is a list or an object, if that is known without the columns."""
-        self.text_size = text_size  # in bytes, of the JSON that `ColumnDecoder` made them from
+        self.text_size = text_size  # in bytes, of the JSON that they were decoded from
         self._count = count
         self._is_flat = is_flat
         self._columns: Mapping[str, FieldValues] | Callable[[], Mapping[str, FieldValues]] = columns
@@ -187,14 +187,14 @@ class ColumnDecoder:
         self.expect(keys)
 
     def expect(self, keys: Iterable[str]) -> None:
-        self._keys = tuple(keys)
+        self.keys = tuple(keys)
         self._types: Mapping[str, type] | None = None
 
     def decode(
         self, decode_as: DecodeAs, dicts: Callable[[], list[Any]], *, size: int, max_count: int
     ) -> RecordColumns | None:
         """The records, or None if they must be decoded as `dicts`. They have `size` bytes of text."""
-        if not 0 < len(self._keys) <= _MAX_KEYS or len(self._keys) * max_count * _MIN_BYTES_PER_CELL > size:
+        if not 0 < len(self.keys) <= _MAX_KEYS or len(self.keys) * max_count * _MIN_BYTES_PER_CELL > size:
             return None
         known = self._types
         if known is not None:
@@ -214,7 +214,7 @@ class ColumnDecoder:
     def _decode_with(
         self, types: Mapping[str, type], decode_as: DecodeAs, dicts: Callable[[], list[Any]], size: int
     ) -> RecordColumns | None:
-        fields = tuple((key, types.get(key)) for key in self._keys)
+        fields = tuple((key, types.get(key)) for key in self.keys)
         try:
             structs = decode_as(_struct_of(fields))
         except (ValueError, ArithmeticError, RecursionError):  # also of a key that a struct cannot have

@@ -41,7 +41,7 @@ class FrameDecoder:
             self._skips_left = _SKIPS_AFTER_A_MISS
             return None
         columns = {series.name: SeriesValues(series) for series in frame.get_columns()}
-        return RecordColumns(frame.height, lambda: columns, dicts, is_flat=True)
+        return RecordColumns(frame.height, lambda: columns, dicts, is_flat=True, text_size=len(text))
 
     def _read(self, text: bytes) -> pl.DataFrame | None:
         first_text = text[1 : text.find(b"}") + 1]

@@ -7,7 +7,7 @@ import io
 import re
 from collections.abc import Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
@@ -19,6 +19,7 @@ from cubemill.core.serialization import decode_json, is_nested_past
 from cubemill.core.settings import Settings
 from cubemill.ingestion.readers.batching import JSON_BATCH_BYTES, VALUE_BYTES, max_record_bytes, record_too_large
 from cubemill.ingestion.readers.json_columns import ColumnDecoder, decoder_of
+from cubemill.ingestion.readers.json_frames import FrameDecoder
 
 _Places: TypeAlias = NDArray[np.intp]  # positions in a window, in order
 
@@ -112,6 +113,7 @@ class _Decoder:
         self._file = file
         self._known_cuts = cuts
         self._settings = settings
+        self._frame_decoder = cache(FrameDecoder)  # one for each set of keys
         self._held_bytes = 0  # of all that is decoded outside the long lists
 
     def decode(self, span: _Span) -> Any:
@@ -148,6 +150,9 @@ class _Decoder:
 
         if columns is None:
             return as_list()
+        uniform = self._frame_decoder(columns.keys).decode(text, as_list)
+        if uniform:
+            return uniform
         return columns.decode(decode_as, as_list, size=len(text), max_count=count_byte(text, b"{")) or as_list()
 
     def _decode_object(self, parts: Sequence[_Span]) -> dict[str, Any]:

@@ -11,8 +11,9 @@ from cubemill.core.read_options import ReadOptions
 from cubemill.core.settings import Settings
 from cubemill.ingestion.output.writer import encode_batch
 from cubemill.ingestion.readers import json as json_reader
-from cubemill.ingestion.readers import json_parts
+from cubemill.ingestion.readers import json_frames, json_parts
 from cubemill.ingestion.readers.json_columns import ColumnDecoder
+from cubemill.ingestion.readers.json_frames import FrameDecoder
 from cubemill.ingestion.receive import json_bodies
 from cubemill.ingestion.receive.json_requests import JsonRequest, validate_requests
 from cubemill.ingestion.validate.file import validate_file
@@ -50,9 +51,9 @@ BROKEN = ["NaN", "01", '"\\ud800"', "1e99999999999999999999", "9" * 5000, "", "1
 ODD_KEYS = [*FIELDS, "other", "Mark", "m\\u0061rk", 'a\\"b']
 
 
-def random_records(dice, names=None):
+def random_records(dice, names=None, among=FIELDS):
     """As text, since a dict can hold neither a repeated key nor the digits as they were written."""
-    fields = [field for field in FIELDS if field == "pupil" or dice.random() < 0.8]
+    fields = [field for field in among if field == "pupil" or dice.random() < 0.8]
     oddness = dice.choice([0, 0.01, 0.05])
     records = []
     for _ in range(dice.randrange(1, 80)):
@@ -134,6 +135,29 @@ def test_a_file_gives_the_same_rows_errors_and_notes(assert_both_ways_agree, see
         )
         options = ReadOptions(json_types=dice.choice([None, None, "strict"]))
         assert_both_ways_agree(outcome_of_file, name, text, random_spec(dice), options)
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_a_file_of_uniform_records_gives_the_same_when_polars_decodes_it(monkeypatch, seed):
+    monkeypatch.setattr(json_parts, "JSON_BATCH_BYTES", 600)
+    monkeypatch.setattr(json_parts, "_WINDOW_BYTES", 300)
+    monkeypatch.setattr(json_frames, "_SKIPS_AFTER_A_MISS", 0)
+    dice, decode, as_frames = random.Random(seed), FrameDecoder.decode, []
+
+    def counted(*arguments):
+        records = decode(*arguments)
+        as_frames.append(records is not None)
+        return records
+
+    for _ in range(20):
+        records = random_records(dice, among=["pupil", "mark", "day", "passed"])
+        options = ReadOptions(json_types=dice.choice([None, "strict"]))
+        arguments = "a.json", f"[{','.join(records)}]", random_spec(dice), options
+        monkeypatch.setattr(FrameDecoder, "decode", lambda *_: None)
+        expected = outcome_of_file(*arguments)
+        monkeypatch.setattr(FrameDecoder, "decode", counted)
+        assert outcome_of_file(*arguments) == expected
+    assert sum(as_frames) > 20
 
 
 def outcome_of_requests(kind, texts, spec):
