@@ -150,6 +150,9 @@ def _compare(
     for matcher in matchers:
         for pid, count in matcher.repeated(row_counts).items():
             repeated[pid] = max(count, repeated.get(pid, 0))
+    if not repeated:
+        return []
+
     unchanged = whole_rows.matching()
     return [
         Repeat(file, repeated[file.pid], max(0, repeated[file.pid] - unchanged.get(file.pid, 0)))
